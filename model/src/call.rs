@@ -1,0 +1,267 @@
+//! A call and its reply, as the model sees them.
+
+use crate::{Code, Function, Info, Kind, Operation, Param};
+use std::fmt;
+
+/// The identity of a call, and of the object, command or callback that it makes.
+///
+/// Unlike an address, an `Id` is never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(u64);
+
+impl Id {
+    /// How many root devices the model tells apart.
+    pub const ROOT_DEVICES: u64 = 64;
+    const PLATFORM: Id = Id(Id::ROOT_DEVICES);
+    const FIRST_CALL: u64 = Id::ROOT_DEVICES + 2;
+
+    /// The identity of the caller's `n`th call, in any numbering that it likes.
+    pub fn nth(n: u64) -> Id {
+        Id(Id::FIRST_CALL + 2 * n)
+    }
+
+    /// The `n` of the call that made this. The platform and root devices have none.
+    pub fn call_number(self) -> Option<u64> {
+        Some(self.0.checked_sub(Id::FIRST_CALL)? / 2)
+    }
+
+    /// A map call makes two things: its command has the call's `Id`, and its mapping this one.
+    pub(crate) fn mapping(self) -> Id {
+        Id(self.0 + 1)
+    }
+
+    pub(crate) fn root_device(index: i32) -> Id {
+        Id(u64::from(index.unsigned_abs()) % Id::ROOT_DEVICES)
+    }
+
+    /// Every pair whose first half is this, in an ordered set.
+    pub(crate) fn pairs(self) -> std::ops::RangeInclusive<(Id, Id)> {
+        (self, Id(0))..=(self, Id(u64::MAX))
+    }
+
+    /// Replaces each `Id` that `Display` wrote into `text` with the caller's name for it.
+    pub(crate) fn spell_out(text: &str, name: &dyn Fn(Id) -> String) -> String {
+        let spell = |(index, piece): (usize, &str)| match piece.parse() {
+            Ok(number) if index % 2 == 1 => name(Id(number)),
+            _ => piece.to_owned(),
+        };
+        text.split(['⟨', '⟩']).enumerate().map(spell).collect()
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "⟨{}⟩", self.0)
+    }
+}
+
+/// What the application passes where an object is expected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Handle {
+    Null,
+    /// A value that no call has returned.
+    Garbage,
+    /// The handle of this object, whether or not it still exists.
+    Of(Id),
+}
+
+impl Handle {
+    pub fn id(self) -> Option<Id> {
+        match self {
+            Handle::Of(id) => Some(id),
+            Handle::Null | Handle::Garbage => None,
+        }
+    }
+}
+
+impl fmt::Display for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Handle::Null => f.write_str("NULL"),
+            Handle::Garbage => f.write_str("an unknown handle"),
+            Handle::Of(id) => id.fmt(f),
+        }
+    }
+}
+
+/// A thread, of the application or of the driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Thread {
+    /// A thread that the caller has numbered.
+    Numbered(u64),
+    /// The driver's own thread for this queue.
+    OfQueue(Id),
+    /// Some other thread of the driver, which runs only this callback.
+    Spare(Id),
+}
+
+/// An argument. `H` is how handles are written: the model's own [`Handle`], or a name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Value<H = Handle> {
+    Handle(H),
+    Handles(Vec<H>),
+    Number(i32),
+    /// A flag, or whether a function pointer is other than NULL.
+    Flag(bool),
+    Info(Info),
+    Signature(Vec<Kind>),
+}
+
+impl<H> Value<H> {
+    pub fn handles(&self) -> &[H] {
+        match self {
+            Value::Handle(handle) => std::slice::from_ref(handle),
+            Value::Handles(handles) => handles,
+            _ => &[],
+        }
+    }
+}
+
+/// A function with its arguments.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Call<H = Handle> {
+    pub id: Id,
+    pub function: Function,
+    args: Vec<(Param, Value<H>)>,
+}
+
+impl<H> Call<H> {
+    pub fn new(id: Id, function: Function) -> Self {
+        Call { id, function, args: Vec::new() }
+    }
+
+    pub fn with(mut self, param: Param, value: Value<H>) -> Self {
+        self.set(param, value);
+        self
+    }
+
+    pub fn set(&mut self, param: Param, value: Value<H>) {
+        self.args.retain(|(other, _)| *other != param);
+        self.args.push((param, value));
+    }
+
+    pub fn args(&self) -> impl Iterator<Item = (Param, &Value<H>)> {
+        self.args.iter().map(|(param, value)| (*param, value))
+    }
+
+    pub fn get(&self, param: Param) -> Option<&Value<H>> {
+        self.args().find(|(other, _)| *other == param).map(|(_, value)| value)
+    }
+
+    /// The handles given for a parameter: none if it was left out.
+    pub fn handles(&self, param: Param) -> &[H] {
+        self.get(param).map_or(&[], Value::handles)
+    }
+
+    pub fn flag(&self, param: Param) -> bool {
+        matches!(self.get(param), Some(Value::Flag(true)))
+    }
+
+    pub fn number(&self, param: Param) -> Option<i32> {
+        match self.get(param) {
+            Some(Value::Number(number)) => Some(*number),
+            _ => None,
+        }
+    }
+
+    pub fn info(&self) -> Option<Info> {
+        match self.get(Param::Info) {
+            Some(Value::Info(info)) => Some(*info),
+            _ => None,
+        }
+    }
+
+    pub fn signature(&self) -> Option<&[Kind]> {
+        match self.get(Param::Parameters) {
+            Some(Value::Signature(kinds)) => Some(kinds),
+            _ => None,
+        }
+    }
+
+    /// The handle that the function is applied to: its first parameter.
+    pub fn first_handle(&self) -> Option<&H> {
+        self.handles(*self.function.required().first()?).first()
+    }
+
+    /// The object whose handle a successful call returns, not counting a command's event.
+    pub fn product(&self) -> Option<Id> {
+        Some(match self.function.makes()? {
+            Kind::Platform => Id::PLATFORM,
+            Kind::RootDevice => Id::root_device(self.number(Param::Index).unwrap_or(0)),
+            Kind::Mapping => self.id.mapping(),
+            _ => self.id,
+        })
+    }
+
+    /// Whether the call waits for work, which a callback must not do.
+    pub fn blocks(&self) -> bool {
+        match self.function.operation() {
+            Operation::Finish | Operation::Wait => true,
+            Operation::Build => !self.flag(Param::Notify),
+            _ => self.flag(Param::Blocking) || self.number(Param::Until).is_some(),
+        }
+    }
+
+    /// The same call with its handles written another way.
+    pub fn map<T>(&self, mut convert: impl FnMut(Param, &H) -> T) -> Call<T> {
+        let mut convert_value = |param, value: &Value<H>| match value {
+            Value::Handle(handle) => Value::Handle(convert(param, handle)),
+            Value::Handles(all) => Value::Handles(all.iter().map(|h| convert(param, h)).collect()),
+            Value::Number(number) => Value::Number(*number),
+            Value::Flag(flag) => Value::Flag(*flag),
+            Value::Info(info) => Value::Info(*info),
+            Value::Signature(kinds) => Value::Signature(kinds.clone()),
+        };
+        let args = self.args().map(|(param, value)| (param, convert_value(param, value))).collect();
+        Call { id: self.id, function: self.function, args }
+    }
+}
+
+impl Call {
+    pub(crate) fn ids(&self, param: Param) -> impl Iterator<Item = Id> {
+        self.handles(param).iter().filter_map(|handle| handle.id())
+    }
+
+    pub(crate) fn object(&self, param: Param) -> Option<Id> {
+        self.ids(param).next()
+    }
+
+    pub(crate) fn subject(&self) -> Option<Id> {
+        self.first_handle()?.id()
+    }
+
+    pub(crate) fn mentioned(&self) -> impl Iterator<Item = Id> {
+        self.args().flat_map(|(_, value)| value.handles()).filter_map(|handle| handle.id())
+    }
+}
+
+/// What a call gives back besides its code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Answer {
+    Nothing,
+    /// A handle for what the call made. `reuses` is the object that had the same address before.
+    Created { reuses: Option<Id> },
+    Number(i32),
+    Handle(Handle),
+    Thread(Thread),
+}
+
+/// How a call returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reply {
+    pub code: Code,
+    pub answer: Answer,
+}
+
+impl Reply {
+    pub fn code(code: Code) -> Reply {
+        Reply { code, answer: Answer::Nothing }
+    }
+
+    pub fn success(answer: Answer) -> Reply {
+        Reply { code: Code::SUCCESS, answer }
+    }
+}

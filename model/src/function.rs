@@ -1,0 +1,153 @@
+//! The API's functions. Scenarios and traces are both read against this one table.
+
+use crate::Param::{self, *};
+use crate::Version::{self, *};
+use crate::{Info as Query, Kind as K};
+use Operation as Op;
+
+/// The family of rules that governs a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Operation {
+    /// Hands out the platform or a root device.
+    Discover(K),
+    Create(K),
+    Retain,
+    Release,
+    Query,
+    SetDestructor,
+    SetEventCallback,
+    SetUserEventStatus,
+    SetArgument,
+    Build,
+    Enqueue,
+    Flush,
+    Finish,
+    Wait,
+    SvmFree,
+}
+
+/// The first version, the operation, the required parameters and the optional ones.
+type Row = (Version, Operation, &'static [Param], &'static [Param]);
+
+const COMMAND: &[Param] = &[After, Long, Abort, WantEvent];
+const TRANSFER: &[Param] = &[After, Blocking, Long, Abort, WantEvent];
+const BRIEF: &[Param] = &[After, Abort, WantEvent];
+
+named! {
+    /// A function of the API.
+    Function: Row {
+        GetPlatformIDs = "clGetPlatformIDs" => (V1_1, Op::Discover(K::Platform), &[], &[]),
+        GetPlatformInfo = "clGetPlatformInfo" => (V1_1, Op::Query, &[Platform, Info], &[]),
+        GetDeviceIDs = "clGetDeviceIDs" => (V1_1, Op::Discover(K::RootDevice), &[], &[Index]),
+        GetDeviceInfo = "clGetDeviceInfo" => (V1_2, Op::Query, &[Device, Info], &[]),
+        CreateSubDevices = "clCreateSubDevices" => (V1_2, Op::Create(K::SubDevice), &[Device], &[]),
+        RetainDevice = "clRetainDevice" => (V1_2, Op::Retain, &[Device], &[]),
+        ReleaseDevice = "clReleaseDevice" => (V1_2, Op::Release, &[Device], &[]),
+
+        CreateContext = "clCreateContext" => (V1_1, Op::Create(K::Context), &[], &[Devices]),
+        RetainContext = "clRetainContext" => (V1_1, Op::Retain, &[Context], &[]),
+        ReleaseContext = "clReleaseContext" => (V1_1, Op::Release, &[Context], &[]),
+        GetContextInfo = "clGetContextInfo" => (V1_1, Op::Query, &[Context, Info], &[]),
+        SetContextDestructorCallback = "clSetContextDestructorCallback" => (V3_0, Op::SetDestructor, &[Context, Notify], &[]),
+
+        CreateCommandQueue = "clCreateCommandQueue" => (V1_1, Op::Create(K::Queue), &[Context], &[Device, OutOfOrder]),
+        CreateCommandQueueWithProperties = "clCreateCommandQueueWithProperties" => (V2_0, Op::Create(K::Queue), &[Context], &[Device, OutOfOrder]),
+        RetainCommandQueue = "clRetainCommandQueue" => (V1_1, Op::Retain, &[Queue], &[]),
+        ReleaseCommandQueue = "clReleaseCommandQueue" => (V1_1, Op::Release, &[Queue], &[]),
+        GetCommandQueueInfo = "clGetCommandQueueInfo" => (V1_1, Op::Query, &[Queue, Info], &[]),
+        Flush = "clFlush" => (V1_1, Op::Flush, &[Queue], &[]),
+        Finish = "clFinish" => (V1_1, Op::Finish, &[Queue], &[]),
+
+        CreateBuffer = "clCreateBuffer" => (V1_1, Op::Create(K::Buffer), &[Context], &[Svm]),
+        CreateSubBuffer = "clCreateSubBuffer" => (V1_1, Op::Create(K::SubBuffer), &[Buffer], &[]),
+        CreateImage = "clCreateImage" => (V1_2, Op::Create(K::Image), &[Context], &[Buffer]),
+        RetainMemObject = "clRetainMemObject" => (V1_1, Op::Retain, &[Memory], &[]),
+        ReleaseMemObject = "clReleaseMemObject" => (V1_1, Op::Release, &[Memory], &[]),
+        GetMemObjectInfo = "clGetMemObjectInfo" => (V1_1, Op::Query, &[Memory, Info], &[]),
+        SetMemObjectDestructorCallback = "clSetMemObjectDestructorCallback" => (V1_1, Op::SetDestructor, &[Memory, Notify], &[]),
+        SvmAlloc = "clSVMAlloc" => (V2_0, Op::Create(K::Svm), &[Context], &[]),
+        SvmFree = "clSVMFree" => (V2_0, Op::SvmFree, &[Context, Svm], &[]),
+
+        CreateSampler = "clCreateSampler" => (V1_1, Op::Create(K::Sampler), &[Context], &[]),
+        RetainSampler = "clRetainSampler" => (V1_1, Op::Retain, &[Sampler], &[]),
+        ReleaseSampler = "clReleaseSampler" => (V1_1, Op::Release, &[Sampler], &[]),
+        GetSamplerInfo = "clGetSamplerInfo" => (V1_1, Op::Query, &[Sampler, Info], &[]),
+
+        CreateProgramWithSource = "clCreateProgramWithSource" => (V1_1, Op::Create(K::Program), &[Context], &[Broken]),
+        BuildProgram = "clBuildProgram" => (V1_1, Op::Build, &[Program], &[Notify]),
+        RetainProgram = "clRetainProgram" => (V1_1, Op::Retain, &[Program], &[]),
+        ReleaseProgram = "clReleaseProgram" => (V1_1, Op::Release, &[Program], &[]),
+        GetProgramInfo = "clGetProgramInfo" => (V1_1, Op::Query, &[Program, Info], &[]),
+        GetProgramBuildInfo = "clGetProgramBuildInfo" => (V1_1, Op::Query, &[Program, Info], &[]),
+        SetProgramReleaseCallback = "clSetProgramReleaseCallback" => (V2_2, Op::SetDestructor, &[Program, Notify], &[]),
+
+        CreateKernel = "clCreateKernel" => (V1_1, Op::Create(K::Kernel), &[Program], &[Parameters]),
+        CloneKernel = "clCloneKernel" => (V2_1, Op::Create(K::Kernel), &[Kernel], &[]),
+        RetainKernel = "clRetainKernel" => (V1_1, Op::Retain, &[Kernel], &[]),
+        ReleaseKernel = "clReleaseKernel" => (V1_1, Op::Release, &[Kernel], &[]),
+        GetKernelInfo = "clGetKernelInfo" => (V1_1, Op::Query, &[Kernel, Info], &[]),
+        SetKernelArg = "clSetKernelArg" => (V1_1, Op::SetArgument, &[Kernel, Index, Value], &[]),
+        SetKernelArgSvmPointer = "clSetKernelArgSVMPointer" => (V2_0, Op::SetArgument, &[Kernel, Index, Svm], &[]),
+
+        CreateUserEvent = "clCreateUserEvent" => (V1_1, Op::Create(K::UserEvent), &[Context], &[]),
+        SetUserEventStatus = "clSetUserEventStatus" => (V1_1, Op::SetUserEventStatus, &[Event, Status], &[]),
+        RetainEvent = "clRetainEvent" => (V1_1, Op::Retain, &[Event], &[]),
+        ReleaseEvent = "clReleaseEvent" => (V1_1, Op::Release, &[Event], &[]),
+        GetEventInfo = "clGetEventInfo" => (V1_1, Op::Query, &[Event, Info], &[Until]),
+        SetEventCallback = "clSetEventCallback" => (V1_1, Op::SetEventCallback, &[Event, Status, Notify], &[]),
+        WaitForEvents = "clWaitForEvents" => (V1_1, Op::Wait, &[Events], &[]),
+
+        EnqueueReadBuffer = "clEnqueueReadBuffer" => (V1_1, Op::Enqueue, &[Queue, Buffer], TRANSFER),
+        EnqueueWriteBuffer = "clEnqueueWriteBuffer" => (V1_1, Op::Enqueue, &[Queue, Buffer], TRANSFER),
+        EnqueueCopyBuffer = "clEnqueueCopyBuffer" => (V1_1, Op::Enqueue, &[Queue, Buffer, Target], COMMAND),
+        EnqueueFillBuffer = "clEnqueueFillBuffer" => (V1_2, Op::Enqueue, &[Queue, Buffer], COMMAND),
+        EnqueueReadImage = "clEnqueueReadImage" => (V1_1, Op::Enqueue, &[Queue, Image], &[After, Blocking, Abort, WantEvent]),
+        EnqueueWriteImage = "clEnqueueWriteImage" => (V1_1, Op::Enqueue, &[Queue, Image], &[After, Blocking, Abort, WantEvent]),
+        EnqueueMapBuffer = "clEnqueueMapBuffer" => (V1_1, Op::Enqueue, &[Queue, Buffer], &[After, Blocking, Abort, WantEvent]),
+        EnqueueUnmapMemObject = "clEnqueueUnmapMemObject" => (V1_1, Op::Enqueue, &[Queue, Memory, Mapping], BRIEF),
+        EnqueueNDRangeKernel = "clEnqueueNDRangeKernel" => (V1_1, Op::Enqueue, &[Queue, Kernel], COMMAND),
+        EnqueueMarkerWithWaitList = "clEnqueueMarkerWithWaitList" => (V1_2, Op::Enqueue, &[Queue], BRIEF),
+        EnqueueBarrierWithWaitList = "clEnqueueBarrierWithWaitList" => (V1_2, Op::Enqueue, &[Queue], BRIEF),
+        EnqueueSvmMemFill = "clEnqueueSVMMemFill" => (V2_0, Op::Enqueue, &[Queue, Svm], COMMAND),
+        EnqueueSvmFree = "clEnqueueSVMFree" => (V2_0, Op::Enqueue, &[Queue, Pointers], BRIEF),
+    }
+}
+
+impl Function {
+    /// The first version that has this function.
+    pub fn since(self) -> Version {
+        self.row().0
+    }
+
+    pub fn operation(self) -> Operation {
+        self.row().1
+    }
+
+    pub fn required(self) -> &'static [Param] {
+        self.row().2
+    }
+
+    /// Every parameter, the required ones first. Any call can have a failure injected.
+    pub fn params(self) -> impl Iterator<Item = Param> {
+        self.required().iter().chain(self.row().3).copied().chain([Fail])
+    }
+
+    /// The kind of handle that the function returns, not counting a command's event.
+    pub fn makes(self) -> Option<K> {
+        match self.operation() {
+            Op::Discover(kind) | Op::Create(kind) => Some(kind),
+            _ if self == Function::EnqueueMapBuffer => Some(K::Mapping),
+            _ => None,
+        }
+    }
+
+    /// The queries that this function takes.
+    pub fn infos(self) -> impl Iterator<Item = Query> {
+        Query::ALL.iter().copied().filter(move |&info| {
+            self.operation() == Op::Query
+                && self.required()[0].ty() == crate::Type::Handle(info.class())
+                && (info == Query::BuildStatus) == (self == Function::GetProgramBuildInfo)
+        })
+    }
+}

@@ -1,0 +1,53 @@
+//! The state machine: what OpenCL allows for lifetimes, events and callbacks.
+//!
+//! A [`State`] changes by [`Step`]s. A call is three of them (entry, effect, return), and the
+//! driver's own progress is more. [`State::step`] takes any step and reports the rules that it
+//! breaks, so a step is *allowed* when that report is empty. The rules are in `src/rules/`.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use tenure_model::*;
+//!
+//! let semantics = Semantics::new(Version::V3_0);
+//! let mut state = State::default();
+//! let call = Call::new(Id::nth(0), Function::RetainContext)
+//!     .with(Param::Context, Value::Handle(Handle::Null));
+//! let thread = Thread::Numbered(0);
+//! state.step(&semantics, &Step::Enter(thread, Arc::new(call)));
+//! state.step(&semantics, &Step::TakeEffect(Id::nth(0)));
+//!
+//! let report = state.step(&semantics, &Step::Return(thread, Reply::code(Code::SUCCESS)));
+//! assert_eq!(report.breaches[0].rule, Rule::NullIsRefused);
+//! ```
+
+#![forbid(unsafe_code)]
+
+#[macro_use]
+mod macros;
+
+mod call;
+mod choices;
+mod code;
+mod function;
+mod lazy;
+mod machine;
+mod object;
+mod param;
+mod question;
+mod rule;
+mod rules;
+mod semantics;
+mod state;
+mod step;
+
+pub use call::{Answer, Call, Handle, Id, Reply, Thread, Value};
+pub use code::{Code, Stage};
+pub use function::{Function, Operation};
+pub use object::Kind;
+pub use param::{Class, Info, Param, Type};
+pub use question::{Question, Reading};
+pub use rule::{Basis, Party, Rule, RuleSet};
+pub use rules::calls::Excuse;
+pub use semantics::{Profile, Semantics, Stance, Version};
+pub use state::{Activity, State};
+pub use step::{Breach, Debt, Duty, Report, Step};

@@ -1,0 +1,114 @@
+//! Takes a step: hands it to its rules, and collects what their guards say.
+
+use crate::{Breach, Code, Function, Id, Party, Report, Rule, Semantics, Stance, State, Step};
+use std::ops::{Deref, DerefMut};
+
+/// A state in the middle of a step. The rules are methods of this.
+pub(crate) struct Machine<'a> {
+    state: &'a mut State,
+    pub semantics: &'a Semantics,
+    pub report: Report,
+    /// The call that the step belongs to.
+    pub call: Option<(Id, Function)>,
+    /// The context that the step concerns.
+    pub context: Option<Id>,
+    /// The errors that the current call has earned so far.
+    pub refusals: Vec<(Code, Rule)>,
+    /// Objects that the step may have left unneeded.
+    pub loosened: Vec<Id>,
+}
+
+impl State {
+    /// Takes a step and reports the rules that it breaks.
+    ///
+    /// A step that breaks a driver's rule is still taken, as far as it makes sense, so that a
+    /// judge can go on. One that does not apply, such as a return with no call, does nothing.
+    pub fn step(&mut self, semantics: &Semantics, step: &Step) -> Report {
+        let mut machine = Machine::new(self, semantics);
+        match *step {
+            Step::Enter(thread, ref call) => machine.enter(thread, call),
+            Step::TakeEffect(call) => machine.take_effect(call),
+            Step::Return(thread, reply) => machine.give_reply(thread, reply),
+            Step::BeginCallback { thread, callback, handle, status } => {
+                machine.begin_callback(thread, callback, handle, status);
+            }
+            Step::EndCallback(thread) => machine.end_callback(thread),
+            Step::Advance(command, stage) => machine.advance(command, stage),
+            Step::Terminate(command) => machine.terminate(command),
+            Step::EndBuild(program) => machine.end_build(program),
+            Step::Delete(object) => machine.delete(object),
+            Step::Abandon(context) => machine.abandon(context),
+        }
+        machine.forget_unneeded();
+        machine.report
+    }
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(state: &'a mut State, semantics: &'a Semantics) -> Self {
+        let (refusals, loosened) = Default::default();
+        let report = Report::default();
+        Machine { state, semantics, report, call: None, context: None, refusals, loosened }
+    }
+
+    /// The body of `require!`. A rule that is not in force always holds.
+    pub fn require(
+        &mut self,
+        rule: Rule,
+        about: Id,
+        holds: bool,
+        describe: impl FnOnce() -> (String, String),
+    ) -> bool {
+        let stance = self.semantics.stance(rule);
+        if stance == Stance::Off {
+            return true;
+        }
+        self.report.consulted.insert(rule);
+        if !holds {
+            let (seen, allowed) = describe();
+            let after_termination = rule.party() == Party::Driver && self.is_spoiled();
+            let call = self.call;
+            let breach = Breach { rule, stance, after_termination, about, call, seen, allowed };
+            self.report.breaches.push(breach);
+        }
+        holds
+    }
+
+    /// A guard on a call's arguments: if `wrong`, then `rule` has the call fail with `code`.
+    pub fn refuse_if(&mut self, wrong: bool, code: Code, rule: Rule) {
+        if wrong && !self.refusals.contains(&(code, rule)) {
+            self.refusals.push((code, rule));
+        }
+    }
+
+    pub fn is_misused(&self) -> bool {
+        self.report.breaches.iter().any(Breach::is_misuse)
+    }
+
+    /// Whether the call has failed a guard, and so must change nothing.
+    pub fn is_stopped(&self) -> bool {
+        !self.refusals.is_empty() || self.is_misused()
+    }
+
+    fn is_spoiled(&self) -> bool {
+        let spoiled = match self.context {
+            Some(context) => self.spoiled.contains(&context),
+            None => self.call.is_none() && !self.spoiled.is_empty(),
+        };
+        spoiled && !self.semantics.binds(Rule::FailureStaysLocal)
+    }
+}
+
+impl Deref for Machine<'_> {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        self.state
+    }
+}
+
+impl DerefMut for Machine<'_> {
+    fn deref_mut(&mut self) -> &mut State {
+        self.state
+    }
+}

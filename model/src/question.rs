@@ -1,0 +1,56 @@
+//! Where the standard can be read in two ways.
+
+named! {
+    /// An open question. Its strict reading makes some rules binding; its lenient one drops them.
+    Question: [&'static str; 2] {
+        RecoveredHandles = "recovered-handles" => ["released-is-gone", "queries-revive"],
+        IdleCount = "idle-count" => ["idle-count-is-exact", "count-may-exceed"],
+        CallbackEvent = "callback-event" => ["callback-needs-reference", "callback-borrows-event"],
+        FailureScope = "failure-scope" => ["failure-stays-local", "failure-spoils-context"],
+        SkippedStatus = "skipped-status" => ["skipped-status-calls-back", "skipped-status-is-silent"],
+        GatedRelease = "gated-release" => ["gate-forbids-any-release", "gate-guards-its-objects"],
+        ContextDeletion = "context-deletion" => ["context-awaits-deletion", "context-awaits-release"],
+        AttachedEvents = "attached-events" => ["events-are-attached", "events-are-detached"],
+        ImageSource = "image-source" => ["image-keeps-buffer", "image-keeps-nothing"],
+        SvmUnderBuffer = "svm-under-buffer" => ["svm-free-after-deletion", "svm-free-after-release"],
+        BlockingRelease = "blocking-release" => ["release-returns-at-once", "release-may-drain"],
+        OutOfOrderProgress = "out-of-order-progress" => ["independent-work-proceeds", "queue-may-stall"],
+        BusyKernels = "busy-kernels" => ["released-kernels-detach", "busy-kernels-stay-attached"],
+        BlockingCallbacks = "blocking-callbacks" => ["no-callback-may-block", "some-callbacks-may-block"],
+        LingeringEvents = "lingering-events" => ["deletion-is-prompt", "events-may-keep-objects"],
+    }
+}
+
+/// One answer to a [`Question`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reading {
+    pub question: Question,
+    pub strict: bool,
+}
+
+impl Question {
+    /// The strict reading, then the lenient one.
+    pub fn readings(self) -> [Reading; 2] {
+        [true, false].map(|strict| Reading { question: self, strict })
+    }
+}
+
+impl Reading {
+    pub fn all() -> impl Iterator<Item = Reading> {
+        Question::ALL.iter().flat_map(|question| question.readings())
+    }
+
+    pub fn name(self) -> &'static str {
+        self.question.row()[usize::from(!self.strict)]
+    }
+
+    pub fn from_name(name: &str) -> Option<Reading> {
+        Reading::all().find(|reading| reading.name() == name)
+    }
+}
+
+impl std::fmt::Display for Reading {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(self.name())
+    }
+}

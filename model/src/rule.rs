@@ -1,0 +1,189 @@
+//! The rules' names, whom each binds, and when. `spec/rules/` has their prose.
+
+use crate::Profile::{AmdQueueThread, CheckedHandles};
+use crate::{Profile, Question, Question as Q, Version};
+use Basis::{Before, Disputed, Promised, Since, Standard};
+use Party::{Application, Driver};
+
+named! {
+    /// Whose fault it is when a rule is broken.
+    Party {
+        Driver = "driver",
+        Application = "application",
+    }
+}
+
+/// What puts a rule in force.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Basis {
+    Standard,
+    Since(Version),
+    Before(Version),
+    /// The strict reading of this question.
+    Disputed(Question),
+    Promised(Profile),
+}
+
+named! {
+    /// A rule of the specification.
+    Rule: (Party, Basis) {
+        CallSucceeds = "call.succeeds" => (Driver, Standard),
+        CallReturns = "call.returns" => (Driver, Standard),
+        CallDoesNotCrash = "call.does-not-crash" => (Driver, Standard),
+        CreationAllOrNothing = "creation.all-or-nothing" => (Driver, Standard),
+        ProgramDeadlock = "deadlock.circular-wait" => (Application, Standard),
+
+        NullIsRefused = "handle.null-is-refused" => (Driver, Standard),
+        SameContext = "handle.same-context" => (Driver, Standard),
+        HandleIsUnique = "handle.unique" => (Driver, Standard),
+        HandleIsChecked = "handle.checked" => (Driver, Promised(CheckedHandles)),
+        UseAfterRelease = "handle.use-after-release" => (Application, Standard),
+        DoubleRelease = "handle.double-release" => (Application, Standard),
+        WrongType = "handle.wrong-type" => (Application, Standard),
+        NeverValid = "handle.never-valid" => (Application, Standard),
+        RecoveredByQuery = "handle.recovered-by-query" => (Application, Disputed(Q::RecoveredHandles)),
+
+        CountCoversReferences = "count.covers-references" => (Driver, Standard),
+        CountExactWhenIdle = "count.exact-when-idle" => (Driver, Disputed(Q::IdleCount)),
+        RootDeviceIsPermanent = "count.root-device-is-one" => (Driver, Since(Version::V1_2)),
+        QueryNamesOwner = "query.names-owner" => (Driver, Standard),
+        LeakedReference = "leak.reference" => (Application, Standard),
+        LeakedSvm = "leak.svm" => (Application, Since(Version::V2_0)),
+        LeakedMapping = "leak.mapping" => (Application, Standard),
+
+        OutlivesReferences = "object.outlives-references" => (Driver, Standard),
+        BufferOutlivesSubBuffers = "buffer.outlives-sub-buffers" => (Driver, Standard),
+        BufferOutlivesImages = "buffer.outlives-images" => (Driver, Disputed(Q::ImageSource)),
+        MemoryOutlivesCommands = "memory.outlives-commands" => (Driver, Standard),
+        SamplerOutlivesCommands = "sampler.outlives-commands" => (Driver, Standard),
+        KernelOutlivesCommands = "kernel.outlives-commands" => (Driver, Standard),
+        QueueOutlivesCommands = "queue.outlives-commands" => (Driver, Standard),
+        EventOutlivesWaiters = "event.outlives-waiters" => (Driver, Standard),
+        EventOutlivesItsWork = "event.outlives-its-work" => (Driver, Standard),
+        ProgramOutlivesKernels = "program.outlives-kernels" => (Driver, Standard),
+        DeviceOutlivesQueues = "device.outlives-queues" => (Driver, Since(Version::V1_2)),
+        ContextOutlivesAttached = "context.outlives-attached" => (Driver, Standard),
+        ContextOutlivesEvents = "context.outlives-events" => (Driver, Disputed(Q::AttachedEvents)),
+        ContextOutlivesReleased = "context.outlives-released" => (Driver, Disputed(Q::ContextDeletion)),
+
+        DestructorReverseOrder = "destructor.reverse-order" => (Driver, Standard),
+        DestructorNoOverlap = "destructor.no-overlap" => (Driver, Standard),
+        DestructorEventually = "destructor.eventually" => (Driver, Standard),
+        DestructorDespiteEvents = "destructor.despite-events" => (Driver, Disputed(Q::LingeringEvents)),
+        DestructorHandleIsDead = "destructor.handle-is-dead" => (Application, Standard),
+
+        ContextNeedsDevice = "context.needs-a-device" => (Driver, Standard),
+        QueueDeviceInContext = "queue.device-in-context" => (Driver, Standard),
+        MemoryKindIsChecked = "memory.kind-is-checked" => (Driver, Standard),
+        UnmapNeedsMapping = "memory.unmap-needs-mapping" => (Driver, Standard),
+        SvmUseAfterFree = "svm.use-after-free" => (Application, Since(Version::V2_0)),
+        SvmSameContext = "svm.same-context" => (Application, Since(Version::V2_0)),
+        SvmFreeAfterCommands = "svm.free-after-commands" => (Application, Since(Version::V2_0)),
+        SvmFreeAfterRelease = "svm.free-after-buffer-release" => (Application, Since(Version::V2_0)),
+        SvmFreeAfterDeletion = "svm.free-after-buffer-deletion" => (Application, Disputed(Q::SvmUnderBuffer)),
+
+        StatusAdvances = "event.status-advances" => (Driver, Standard),
+        CommandWaitsForList = "command.waits-for-list" => (Driver, Standard),
+        QueueInOrder = "queue.in-order" => (Driver, Standard),
+        MarkerWaitsForEarlier = "marker.waits-for-earlier" => (Driver, Since(Version::V1_2)),
+        BarrierHoldsLater = "barrier.holds-later" => (Driver, Since(Version::V1_2)),
+        IndependentProgress = "queue.independent-progress" => (Driver, Disputed(Q::OutOfOrderProgress)),
+        FlushStartsCommands = "flush.starts-commands" => (Driver, Standard),
+        FlushOnBlockingCall = "flush.on-blocking-call" => (Driver, Standard),
+        FlushOnQueueRelease = "flush.on-queue-release" => (Driver, Standard),
+        FlushMissing = "flush.missing" => (Application, Standard),
+        FlushCrossQueue = "flush.cross-queue" => (Application, Standard),
+        ReleaseDoesNotBlock = "queue.release-does-not-block" => (Driver, Disputed(Q::BlockingRelease)),
+        FinishWaitsForCommands = "finish.waits-for-commands" => (Driver, Standard),
+        BlockingEnqueueWaits = "command.blocking-waits" => (Driver, Standard),
+        WaitWaitsForEvents = "wait.waits-for-events" => (Driver, Standard),
+        WaitReportsFailure = "wait.reports-failure" => (Driver, Standard),
+        WaitNeedsEvent = "wait.needs-an-event" => (Driver, Standard),
+        FailureNeedsCause = "failure.needs-a-cause" => (Driver, Standard),
+        FailureTerminatesDependants = "failure.terminates-dependants" => (Driver, Standard),
+        FailureStaysLocal = "failure.stays-local" => (Driver, Disputed(Q::FailureScope)),
+
+        UserEventStatus = "user-event.status" => (Driver, Standard),
+        UserEventSetOnce = "user-event.set-once" => (Driver, Standard),
+        UserEventArguments = "user-event.arguments-are-checked" => (Driver, Standard),
+        UserEventNeverSet = "user-event.never-set" => (Application, Standard),
+        ReleaseWhileGated = "user-event.release-while-gated" => (Application, Standard),
+        ReleaseWhileAwaited = "user-event.release-while-awaited" => (Application, Disputed(Q::GatedRelease)),
+
+        CallbackOnce = "callback.once" => (Driver, Standard),
+        CallbackHandle = "callback.handle-argument" => (Driver, Standard),
+        CallbackArguments = "callback.registration-is-checked" => (Driver, Standard),
+        CallbackNotEarly = "callback.not-early" => (Driver, Standard),
+        CallbackEventually = "callback.eventually" => (Driver, Standard),
+        CallbackLateRegistration = "callback.late-registration" => (Driver, Standard),
+        CallbackOnFailure = "callback.on-failure" => (Driver, Standard),
+        CallbackSkippedStatus = "callback.skipped-status" => (Driver, Disputed(Q::SkippedStatus)),
+        CallbackStatusArgument = "callback.status-argument" => (Driver, Since(Version::V2_0)),
+        CallbackStatusReached = "callback.status-reached" => (Driver, Before(Version::V2_0)),
+        CallbackErrorArgument = "callback.error-argument" => (Driver, Standard),
+        CallbackNoBlocking = "callback.no-blocking-calls" => (Application, Standard),
+        CallbackNoSetUp = "callback.no-context-or-queue" => (Application, Standard),
+        CallbackAnyKind = "callback.limits-bind-every-kind" => (Application, Disputed(Q::BlockingCallbacks)),
+        CallbackNeedsReference = "callback.event-needs-reference" => (Application, Disputed(Q::CallbackEvent)),
+        QueueThread = "affinity.queue-thread" => (Driver, Promised(AmdQueueThread)),
+        SubmittedAfterWaitList = "affinity.submitted-after-wait-list" => (Driver, Promised(AmdQueueThread)),
+
+        BuildBlocks = "build.blocks-without-callback" => (Driver, Standard),
+        BuildCallsBack = "build.calls-back" => (Driver, Standard),
+        BuildStatus = "build.status" => (Driver, Standard),
+        BuildOneAtATime = "build.one-at-a-time" => (Driver, Standard),
+        BuildWithoutKernels = "build.no-attached-kernels" => (Driver, Standard),
+        BuildDespiteBusyKernels = "build.despite-busy-kernels" => (Driver, Disputed(Q::BusyKernels)),
+        KernelNeedsBuild = "kernel.needs-built-program" => (Driver, Standard),
+        KernelArgumentsSet = "kernel.arguments-are-set" => (Driver, Standard),
+        ArgumentsNotRetained = "kernel.arguments-not-retained" => (Driver, Standard),
+        ArgumentReleased = "kernel.argument-released" => (Application, Standard),
+        ArgumentContext = "kernel.argument-context" => (Application, Before(Version::V3_1)),
+        KernelOneSetter = "kernel.one-setter-at-a-time" => (Application, Standard),
+    }
+}
+
+impl Rule {
+    pub fn party(self) -> Party {
+        self.row().0
+    }
+
+    pub fn basis(self) -> Basis {
+        self.row().1
+    }
+
+    /// The open question that this rule hangs on.
+    pub fn question(self) -> Option<Question> {
+        match self.basis() {
+            Disputed(question) => Some(question),
+            _ => None,
+        }
+    }
+}
+
+/// A set of rules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RuleSet(u128);
+
+const _: () = assert!(Rule::ALL.len() <= u128::BITS as usize);
+
+impl RuleSet {
+    pub fn insert(&mut self, rule: Rule) {
+        self.0 |= 1 << rule as u32;
+    }
+
+    pub fn contains(self, rule: Rule) -> bool {
+        self.0 & (1 << rule as u32) != 0
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Rule> {
+        Rule::ALL.iter().copied().filter(move |&rule| self.contains(rule))
+    }
+}
+
+impl std::ops::BitOrAssign for RuleSet {
+    fn bitor_assign(&mut self, other: RuleSet) {
+        self.0 |= other.0;
+    }
+}

@@ -1,0 +1,260 @@
+//! The state, and plain questions about it. No rule lives here.
+
+use crate::object::{Command, Detail, Event, Kernel, Object, Program, Queue};
+use crate::{Call, Code, Id, Kind, Rule, Stage, Thread};
+use imbl::{OrdMap, OrdSet};
+use std::sync::Arc;
+
+/// Everything that the past can still affect. A deleted object leaves nothing behind.
+///
+/// The collections are persistent, so a clone costs the same however many objects are alive.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct State {
+    /// Calls and callbacks in progress, by thread and then outermost first.
+    pub(crate) frames: Vec<(Thread, Frame)>,
+    pub(crate) objects: OrdMap<Id, Arc<Object>>,
+    /// `(held, holder)`: the driver's references, as opposed to the application's.
+    pub(crate) holds: OrdSet<(Id, Id)>,
+    /// Callbacks that are registered and have not begun.
+    pub(crate) callbacks: OrdMap<Id, Callback>,
+    /// `(queue, command)` for commands that no flush has covered.
+    pub(crate) unflushed: OrdSet<(Id, Id)>,
+    /// Unset user events that have been put in a wait list.
+    pub(crate) gates: OrdSet<Id>,
+    /// Unfinished commands that free SVM.
+    pub(crate) queued_frees: OrdSet<Id>,
+    /// Contexts in which a command has been, or is bound to be, terminated.
+    pub(crate) spoiled: OrdSet<Id>,
+    /// Each queue's own thread, once something has shown it.
+    pub(crate) queue_threads: OrdMap<Id, Thread>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Frame {
+    Call(Arc<Activation>),
+    Callback(Id, Callback),
+}
+
+/// A call between its entry and its return.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Activation {
+    pub call: Arc<Call>,
+    pub context: Option<Id>,
+    /// For a status query, the status at entry: its answer may be no older.
+    pub oldest_status: i32,
+    /// For a build, whether a released kernel may still have been in use at entry.
+    pub busy_kernels: bool,
+    /// None until the call takes effect.
+    pub result: Option<Expected>,
+}
+
+/// How a call that has taken effect must return.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Expected {
+    Success,
+    /// Any one of these errors, each required by its rule.
+    Refusal(Vec<(Code, Rule)>),
+    /// Success, once these commands have ended.
+    Drained(Vec<Id>),
+    /// Once these events have ended, a code that says whether any failed.
+    Waited(Vec<Id>, Rule),
+    Built(Id),
+    Count(u32, Exactness),
+    Owner(Option<Id>),
+    Status(Id),
+    BuildStatus(Id, i32),
+    QueueThread(Id),
+    /// The application broke its side, so anything goes.
+    Undefined,
+}
+
+/// The rule, if any, by which a count must equal the application's references.
+pub(crate) type Exactness = Option<Rule>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Callback {
+    pub object: Id,
+    pub context: Option<Id>,
+    pub trigger: Trigger,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Trigger {
+    Deletion(Kind),
+    Status { stage: Stage, late: bool },
+    Build,
+    /// The standard does not say whether a build that is refused calls back.
+    RefusedBuild,
+}
+
+/// What a thread is in the middle of.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Activity<'a> {
+    Call(&'a Call),
+    Callback(Id),
+}
+
+/// Typed access to an object's [`Detail`]. A wrong or missing object gives `None`.
+macro_rules! details {
+    ($($variant:ident: $get:ident, $get_mut:ident;)*) => {$(
+        pub(crate) fn $get(&self, id: Id) -> Option<&$variant> {
+            match &self.object(id)?.detail {
+                Detail::$variant(detail) => Some(detail),
+                _ => None,
+            }
+        }
+
+        pub(crate) fn $get_mut(&mut self, id: Id) -> Option<&mut $variant> {
+            match &mut self.object_mut(id)?.detail {
+                Detail::$variant(detail) => Some(detail),
+                _ => None,
+            }
+        }
+    )*};
+}
+
+impl State {
+    /// The innermost call or callback on a thread.
+    pub fn activity(&self, thread: Thread) -> Option<Activity<'_>> {
+        Some(match self.stack(thread).next_back()? {
+            Frame::Call(activation) => Activity::Call(&activation.call),
+            Frame::Callback(id, _) => Activity::Callback(*id),
+        })
+    }
+
+    /// The threads that are inside a call or a callback, each with the innermost one.
+    pub fn activities(&self) -> impl Iterator<Item = (Thread, Activity<'_>)> {
+        let stacks = self.frames.chunk_by(|a, b| a.0 == b.0);
+        stacks.filter_map(|stack| Some((stack[0].0, self.activity(stack[0].0)?)))
+    }
+
+    /// Whether the state still refers to this object, call or callback.
+    pub fn remembers(&self, id: Id) -> bool {
+        let in_progress = |(_, frame): &(Thread, Frame)| match frame {
+            Frame::Call(activation) => activation.call.id == id,
+            Frame::Callback(callback, _) => *callback == id,
+        };
+        self.objects.contains_key(&id)
+            || self.callbacks.contains_key(&id)
+            || self.frames.iter().any(in_progress)
+    }
+
+    /// Whether the application holds a reference to the object.
+    pub fn is_valid(&self, id: Id) -> bool {
+        self.object(id).is_some_and(Object::is_valid)
+    }
+
+    /// Makes the object's deletion a [`Step::Delete`](crate::Step::Delete), which may come late.
+    /// Otherwise an object whose deletion nothing can observe goes as soon as it is unneeded.
+    pub fn watch(&mut self, id: Id) {
+        self.update(id, |object| object.watched = true);
+    }
+
+    pub(crate) fn stack(&self, thread: Thread) -> impl DoubleEndedIterator<Item = &Frame> {
+        self.frames.iter().filter(move |(owner, _)| *owner == thread).map(|(_, frame)| frame)
+    }
+
+    pub(crate) fn push(&mut self, thread: Thread, frame: Frame) {
+        let top = self.frames.partition_point(|(owner, _)| *owner <= thread);
+        self.frames.insert(top, (thread, frame));
+    }
+
+    pub(crate) fn pop(&mut self, thread: Thread) -> Option<Frame> {
+        let top = self.frames.iter().rposition(|(owner, _)| *owner == thread)?;
+        Some(self.frames.remove(top).1)
+    }
+
+    pub(crate) fn activations(&self) -> impl Iterator<Item = (Thread, &Activation)> {
+        self.frames.iter().filter_map(|(thread, frame)| match frame {
+            Frame::Call(activation) => Some((*thread, &**activation)),
+            Frame::Callback(..) => None,
+        })
+    }
+
+    pub(crate) fn activation(&self, id: Id) -> Option<(Thread, &Activation)> {
+        self.activations().find(|(_, activation)| activation.call.id == id)
+    }
+
+    pub(crate) fn current_call(&self, thread: Thread) -> Option<&Activation> {
+        match self.stack(thread).next_back()? {
+            Frame::Call(activation) => Some(activation),
+            Frame::Callback(..) => None,
+        }
+    }
+
+    /// The callbacks that a thread is inside, outermost first.
+    pub(crate) fn callbacks_on(&self, thread: Thread) -> impl Iterator<Item = Callback> {
+        self.stack(thread).filter_map(|frame| match frame {
+            Frame::Callback(_, callback) => Some(*callback),
+            Frame::Call(_) => None,
+        })
+    }
+
+    pub(crate) fn object(&self, id: Id) -> Option<&Object> {
+        self.objects.get(&id).map(|object| &**object)
+    }
+
+    pub(crate) fn object_mut(&mut self, id: Id) -> Option<&mut Object> {
+        self.objects.get_mut(&id).map(Arc::make_mut)
+    }
+
+    pub(crate) fn update(&mut self, id: Id, change: impl FnOnce(&mut Object)) {
+        if let Some(object) = self.object_mut(id) {
+            change(object);
+        }
+    }
+
+    details! {
+        Queue: queue, queue_mut;
+        Program: program, program_mut;
+        Kernel: kernel, kernel_mut;
+        Event: event, event_mut;
+    }
+
+    pub(crate) fn command(&self, id: Id) -> Option<&Command> {
+        self.event(id)?.command.as_ref()
+    }
+
+    pub(crate) fn command_mut(&mut self, id: Id) -> Option<&mut Command> {
+        self.event_mut(id)?.command.as_mut()
+    }
+
+    /// Every unfinished command.
+    pub(crate) fn commands(&self) -> impl Iterator<Item = Id> {
+        self.objects.keys().copied().filter(|&id| self.command(id).is_some())
+    }
+
+    pub(crate) fn kind(&self, id: Id) -> Option<Kind> {
+        Some(self.object(id)?.kind)
+    }
+
+    pub(crate) fn parent(&self, id: Id) -> Option<Id> {
+        self.object(id)?.parent
+    }
+
+    /// The context that an object belongs to, or is.
+    pub(crate) fn context_of(&self, id: Id) -> Option<Id> {
+        let object = self.object(id)?;
+        if object.kind == Kind::Context { Some(id) } else { object.context }
+    }
+
+    pub(crate) fn holders(&self, id: Id) -> impl Iterator<Item = Id> {
+        self.holds.range(id.pairs()).map(|&(_, holder)| holder)
+    }
+
+    /// The unfinished commands that use an object.
+    pub(crate) fn users(&self, id: Id) -> impl Iterator<Item = Id> {
+        let uses_it = move |command: &Command| command.uses.contains(&id);
+        self.holders(id).filter(move |&holder| self.command(holder).is_some_and(uses_it))
+    }
+
+    /// An event that is gone must have ended.
+    pub(crate) fn has_ended(&self, id: Id) -> bool {
+        self.event(id).is_none_or(Event::has_ended)
+    }
+
+    pub(crate) fn has_failed(&self, id: Id) -> bool {
+        self.event(id).is_some_and(|event| event.failure.is_some())
+    }
+}

@@ -1,0 +1,98 @@
+//! The steps that change a state, and what taking one reports.
+
+use crate::{Call, Function, Handle, Id, Party, Reply, Rule, RuleSet, Stage, Stance, Thread};
+use std::sync::Arc;
+
+/// One move of the application or the driver. A trace shows the first four kinds only.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Step {
+    Enter(Thread, Arc<Call>),
+    /// The thread's innermost call returns.
+    Return(Thread, Reply),
+    /// A callback, named by the call that registered it, is entered with these arguments.
+    BeginCallback { thread: Thread, callback: Id, handle: Option<Handle>, status: Option<i32> },
+    /// The thread's innermost callback returns.
+    EndCallback(Thread),
+
+    /// A call that has been entered does its work, all at once.
+    TakeEffect(Id),
+    /// A command moves on to a later stage.
+    Advance(Id, Stage),
+    /// A command is terminated.
+    Terminate(Id),
+    /// The build of this program ends.
+    EndBuild(Id),
+    /// An object with no destructor callback is deleted.
+    Delete(Id),
+    /// The driver gives up on a context in which a command was terminated.
+    Abandon(Id),
+}
+
+/// A broken rule.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Breach {
+    pub rule: Rule,
+    /// `Binding`, or `Open` if the rule hangs on an open question.
+    pub stance: Stance,
+    /// It came after a termination had made the context's behaviour implementation-defined.
+    pub after_termination: bool,
+    /// The object or callback concerned.
+    pub about: Id,
+    /// The call in which it shows.
+    pub call: Option<(Id, Function)>,
+    pub(crate) seen: String,
+    pub(crate) allowed: String,
+}
+
+impl Breach {
+    /// Whether someone could defend the behaviour by the standard's text.
+    pub fn is_disputed(&self) -> bool {
+        self.stance == Stance::Open || self.after_termination
+    }
+
+    /// Whether the application has broken its side, after which anything may happen.
+    pub fn is_misuse(&self) -> bool {
+        self.rule.party() == Party::Application && !self.is_disputed()
+    }
+
+    /// What happened, with the caller's names for objects and callbacks.
+    pub fn seen(&self, name: &dyn Fn(Id) -> String) -> String {
+        Id::spell_out(&self.seen, name)
+    }
+
+    /// What would have been allowed instead.
+    pub fn allowed(&self, name: &dyn Fn(Id) -> String) -> String {
+        Id::spell_out(&self.allowed, name)
+    }
+}
+
+/// What came of a step.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    pub breaches: Vec<Breach>,
+    /// The rules that had a say, whether or not they were broken.
+    pub consulted: RuleSet,
+    pub deleted: Vec<Id>,
+}
+
+/// Something that the driver must do sooner or later, and could do now.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Duty {
+    pub debt: Debt,
+    pub rule: Rule,
+    pub stance: Stance,
+}
+
+/// The step that discharges a [`Duty`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Debt {
+    Hidden(Step),
+    /// The return of this call.
+    Return(Id),
+    Callback(Id),
+}
