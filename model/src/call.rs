@@ -12,6 +12,8 @@ pub struct Id(u64);
 impl Id {
     /// How many root devices the model tells apart.
     pub const ROOT_DEVICES: u64 = 64;
+    /// The root device of a context that names none.
+    pub const FIRST_DEVICE: Id = Id(0);
     const PLATFORM: Id = Id(Id::ROOT_DEVICES);
     const FIRST_CALL: u64 = Id::ROOT_DEVICES + 2;
 
@@ -243,7 +245,9 @@ impl Call {
 pub enum Answer {
     Nothing,
     /// A handle for what the call made. `reuses` is the object that had the same address before.
-    Created { reuses: Option<Id> },
+    Created {
+        reuses: Option<Id>,
+    },
     Number(i32),
     Handle(Handle),
     Thread(Thread),

@@ -75,6 +75,7 @@ pub(crate) enum Detail {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Queue {
     pub in_order: bool,
+    pub enqueued: u64,
     /// The unfinished command that the next one must follow: the last, or the last barrier.
     pub fence: Option<Id>,
 }
@@ -125,6 +126,8 @@ pub(crate) enum Failure {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Command {
+    /// How many commands its queue had taken before it.
+    pub place: u64,
     /// The events that it must wait for, each with the rule that says so.
     pub prerequisites: Vec<(Id, Rule)>,
     /// What it keeps alive, its queue and wait list included.

@@ -21,6 +21,8 @@ pub struct State {
     pub(crate) unflushed: OrdSet<(Id, Id)>,
     /// Unset user events that have been put in a wait list.
     pub(crate) gates: OrdSet<Id>,
+    /// Programs whose build is running.
+    pub(crate) builds: OrdSet<Id>,
     /// Unfinished commands that free SVM.
     pub(crate) queued_frees: OrdSet<Id>,
     /// Contexts in which a command has been, or is bound to be, terminated.
@@ -81,10 +83,13 @@ pub(crate) struct Callback {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Trigger {
     Deletion(Kind),
-    Status { stage: Stage, late: bool },
+    Status {
+        stage: Stage,
+        late: bool,
+    },
     Build,
-    /// The standard does not say whether a build that is refused calls back.
-    RefusedBuild,
+    /// Never owed: the callback of a refused build, or one that the driver called without cause.
+    Stray,
 }
 
 /// What a thread is in the middle of.

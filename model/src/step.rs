@@ -11,7 +11,12 @@ pub enum Step {
     /// The thread's innermost call returns.
     Return(Thread, Reply),
     /// A callback, named by the call that registered it, is entered with these arguments.
-    BeginCallback { thread: Thread, callback: Id, handle: Option<Handle>, status: Option<i32> },
+    BeginCallback {
+        thread: Thread,
+        callback: Id,
+        handle: Option<Handle>,
+        status: Option<i32>,
+    },
     /// The thread's innermost callback returns.
     EndCallback(Thread),
 

@@ -1,0 +1,247 @@
+//! The states that the driver could be in, each as little advanced as the trace allows.
+//!
+//! A call's effect is put off until its return, unless a visible step needs it sooner or its
+//! order against a rival matters. Only rivals make more than one candidate.
+
+use tenure_model::{Activity, Breach, Code, Semantics, State, Step};
+
+/// The most states that the judge keeps at once.
+pub const MAX_CANDIDATES: usize = 512;
+
+/// More states fit the trace than [`MAX_CANDIDATES`].
+#[derive(Debug)]
+pub(super) struct TooAmbiguous;
+
+type Forks<T> = Result<Vec<T>, TooAmbiguous>;
+type Observed = (State, Vec<Breach>);
+
+/// A breach, and the line of the trace at which it showed.
+pub(super) type Charge = (Breach, usize);
+
+#[derive(Clone, Default)]
+struct Candidate {
+    state: State,
+    /// What this explanation of the trace holds against the driver, and some other does not.
+    charges: Vec<Charge>,
+}
+
+#[derive(Clone)]
+pub(super) struct Candidates {
+    semantics: Semantics,
+    all: Vec<Candidate>,
+}
+
+/// Firm breaches, then disputed ones. The driver gets the explanation for which this is least.
+fn gravity<'a>(breaches: impl IntoIterator<Item = &'a Breach>) -> (usize, usize) {
+    breaches.into_iter().fold((0, 0), |(firm, disputed), breach| match breach.is_disputed() {
+        true => (firm, disputed + 1),
+        false => (firm + 1, disputed),
+    })
+}
+
+fn least_gravity(outcomes: &[Observed]) -> Option<(usize, usize)> {
+    outcomes.iter().map(|(_, breaches)| gravity(breaches)).min()
+}
+
+impl Candidates {
+    pub fn new(semantics: Semantics) -> Self {
+        Candidates { semantics, all: vec![Candidate::default()] }
+    }
+
+    pub fn semantics(&self) -> &Semantics {
+        &self.semantics
+    }
+
+    pub fn states(&self) -> impl Iterator<Item = &State> {
+        self.all.iter().map(|candidate| &candidate.state)
+    }
+
+    /// Any one state, for what they all share: which calls and callbacks are in progress.
+    pub fn any(&self) -> &State {
+        &self.all[0].state
+    }
+
+    /// Takes a step that is the application's to take, and so needs no explanation.
+    pub fn apply(&mut self, step: &Step) {
+        for candidate in &mut self.all {
+            candidate.state.step(&self.semantics, step);
+        }
+    }
+
+    /// Takes a visible step of the driver. Gives the charges that no candidate escapes.
+    pub fn observe(&mut self, visible: &Step, line: usize) -> Forks<Charge> {
+        self.advance(line, |this, state| {
+            let mut outcomes = Vec::new();
+            for start in this.before(state, visible)? {
+                outcomes.extend(this.explain(start, visible)?);
+            }
+            Ok(outcomes)
+        })
+    }
+
+    /// Supposes that the driver does nothing more. Gives what it then owes on any account.
+    pub fn fall_silent(&mut self, line: usize) -> Forks<Charge> {
+        let mut charges = self.advance(line, |this, state| {
+            let steps = state.pending_steps();
+            let owed = |mut state: State| {
+                let breaches = state.overdue(&this.semantics);
+                (state, breaches)
+            };
+            Ok(this.take_all(state, &steps)?.into_iter().map(owed).collect())
+        })?;
+        // Some candidate has no charge left, and it is the one that explains a deadlock.
+        self.all.sort_by_key(|candidate| candidate.charges.len());
+        charges.append(&mut self.all[0].charges);
+        Ok(charges)
+    }
+
+    /// Supposes that the process dies now, with its calls as far along as excuses it most.
+    pub fn crash(&self) -> Vec<Breach> {
+        let breaches = self.states().map(|state| {
+            let mut state = state.clone();
+            for step in state.pending_steps() {
+                state.step(&self.semantics, &step);
+            }
+            state.crash(&self.semantics).breaches
+        });
+        breaches.min_by_key(|breaches| gravity(breaches)).unwrap_or_default()
+    }
+
+    fn advance(
+        &mut self,
+        line: usize,
+        successors: impl Fn(&Self, State) -> Forks<Observed>,
+    ) -> Forks<Charge> {
+        let mut next: Vec<Candidate> = Vec::new();
+        let weigh = |it: &Candidate| gravity(it.charges.iter().map(|(breach, _)| breach));
+        // Should the cap be hit, an empty state stands in for the ones that were given up.
+        for Candidate { state, charges } in
+            std::mem::replace(&mut self.all, vec![Candidate::default()])
+        {
+            for (state, breaches) in successors(self, state)? {
+                let fresh = breaches.into_iter().map(|breach| (breach, line));
+                let new =
+                    Candidate { state, charges: charges.iter().cloned().chain(fresh).collect() };
+                match next.iter_mut().find(|old| old.state == new.state) {
+                    Some(old) if weigh(&new) < weigh(old) => *old = new,
+                    Some(_) => {}
+                    None => next.push(new),
+                }
+            }
+            let fewest_firm = next.iter().map(|it| weigh(it).0).min();
+            next.retain(|it| Some(weigh(it).0) == fewest_firm);
+            if next.len() > MAX_CANDIDATES {
+                return Err(TooAmbiguous);
+            }
+        }
+
+        let mildest = next.iter().min_by_key(|it| weigh(it));
+        let charges = mildest.map(|it| it.charges.clone()).unwrap_or_default();
+        if !charges.is_empty() {
+            next.iter_mut().for_each(|candidate| candidate.charges.clear());
+        }
+        self.all = next;
+        Ok(charges)
+    }
+
+    /// A call that returns has taken effect, unless it returns an error.
+    fn before(&self, state: State, visible: &Step) -> Forks<State> {
+        let &Step::Return(thread, reply) = visible else { return Ok(vec![state]) };
+        let Some(Activity::Call(call)) = state.activity(thread) else { return Ok(vec![state]) };
+        let effect = Step::TakeEffect(call.id);
+        let may_decline = reply.code != Code::SUCCESS && state.pending_steps().contains(&effect);
+        let declined = may_decline.then(|| state.clone());
+        let mut starts = self.take(state, &effect)?;
+        starts.extend(declined);
+        Ok(starts)
+    }
+
+    /// Takes a visible step, after the fewest pending steps that make it as legal as it can be.
+    fn explain(&self, state: State, visible: &Step) -> Forks<Observed> {
+        if !state.pending_steps().iter().any(|step| state.may_enable(step)) {
+            return Ok(state.observe(&self.semantics, visible));
+        }
+        let after = |steps: &[Step]| -> Forks<Observed> {
+            let states = self.take_all(state.clone(), steps)?.into_iter();
+            Ok(states.flat_map(|state| state.observe(&self.semantics, visible)).collect())
+        };
+        let direct = after(&[])?;
+        if least_gravity(&direct) == Some((0, 0)) {
+            return Ok(direct);
+        }
+
+        let (mut helpers, mut ahead) = (Vec::new(), state.clone());
+        while let Some(step) = ahead.pending_steps().into_iter().find(|it| ahead.may_enable(it)) {
+            ahead.step(&self.semantics, &step);
+            helpers.push(step);
+        }
+        let mut best = after(&helpers)?;
+        if least_gravity(&direct) <= least_gravity(&best) {
+            return Ok(direct);
+        }
+        for index in (0..helpers.len()).rev() {
+            let helper = helpers.remove(index);
+            let without = after(&helpers)?;
+            if least_gravity(&without) <= least_gravity(&best) {
+                best = without;
+            } else {
+                helpers.insert(index, helper);
+            }
+        }
+        Ok(best)
+    }
+
+    fn take_all(&self, state: State, steps: &[Step]) -> Forks<State> {
+        steps.iter().try_fold(vec![state], |states, step| {
+            let mut next = Vec::new();
+            for state in states {
+                for state in self.take(state, step)? {
+                    add_new(&mut next, state)?;
+                }
+            }
+            Ok(next)
+        })
+    }
+
+    /// Takes a pending step, once after each sequence of its rivals that could have come first.
+    fn take(&self, state: State, step: &Step) -> Forks<State> {
+        let mut states = vec![state];
+        let mut next = 0;
+        while let Some(state) = states.get(next) {
+            let after = |rival: &Step| {
+                let mut fork = state.clone();
+                fork.step(&self.semantics, rival);
+                fork
+            };
+            let forks: Vec<State> = self.rivals(state, step).iter().map(after).collect();
+            for fork in forks {
+                add_new(&mut states, fork)?;
+            }
+            next += 1;
+        }
+        for state in &mut states {
+            state.step(&self.semantics, step);
+        }
+        Ok(states)
+    }
+
+    /// The pending steps whose order against `step` matters, directly or through one another.
+    fn rivals(&self, state: &State, step: &Step) -> Vec<Step> {
+        let mut others = state.pending_steps();
+        let mut group: Vec<Step> = others.extract_if(.., |other| other == step).collect();
+        let mut next = 0;
+        while let Some(member) = group.get(next).cloned() {
+            group
+                .extend(others.extract_if(.., |it| state.are_rivals(&self.semantics, &member, it)));
+            next += 1;
+        }
+        group.into_iter().skip(1).collect()
+    }
+}
+
+fn add_new(states: &mut Vec<State>, state: State) -> Result<(), TooAmbiguous> {
+    if !states.contains(&state) {
+        states.push(state);
+    }
+    if states.len() > MAX_CANDIDATES { Err(TooAmbiguous) } else { Ok(()) }
+}

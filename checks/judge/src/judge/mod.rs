@@ -1,0 +1,312 @@
+//! The judge: steps the model through a trace, one record at a time. It knows no rule.
+
+mod blame;
+mod candidates;
+mod names;
+mod threads;
+
+use crate::{End, Judgement, Record};
+use blame::Ledger;
+use candidates::{Candidates, Charge, MAX_CANDIDATES, TooAmbiguous};
+use names::{Names, Origin};
+use std::sync::Arc;
+use tenure_model::{Activity, Answer, Call, Code, Excuse, Function, Id, Operation, Param, Reply};
+use tenure_model::{Semantics, Step, Thread};
+use threads::{Threads, Wait};
+
+/// The most calls and callbacks that may be in progress at once, on all threads together.
+const MAX_IN_PROGRESS: usize = 256;
+
+/// Checks the records of one trace against the model, as they come.
+pub struct Judge {
+    candidates: Candidates,
+    names: Names,
+    threads: Threads,
+    ledger: Ledger,
+    in_progress: usize,
+    refusal: Option<(Function, Code, Excuse)>,
+    inconclusive: Option<String>,
+    ended: bool,
+}
+
+impl Judge {
+    /// A judge always admits the mishaps that a real driver may have.
+    pub fn new(semantics: Semantics) -> Judge {
+        Judge {
+            candidates: Candidates::new(semantics.with_mishaps()),
+            names: Names::default(),
+            threads: Threads::default(),
+            ledger: Ledger::default(),
+            in_progress: 0,
+            refusal: None,
+            inconclusive: None,
+            ended: false,
+        }
+    }
+
+    /// Judges the record on this line of the trace. An error means that no recorder could have
+    /// written it there, such as a return with no call.
+    pub fn feed(&mut self, line: usize, record: &Record) -> Result<(), String> {
+        if self.ended {
+            return Err("a record follows the end record".to_owned());
+        }
+        self.ended = matches!(record, Record::End { .. });
+        if self.is_settled() {
+            return Ok(());
+        }
+        match record {
+            Record::Call { .. } => self.enter(line, record)?,
+            Record::Return { .. } => self.reply(line, record)?,
+            &Record::Callback { thread, id, ref handle, status } => {
+                let callback =
+                    self.names.callback(id).unwrap_or_else(|| self.names.stray_callback(id));
+                let handle =
+                    handle.as_ref().and_then(|it| self.names.callback_argument(callback, it));
+                let thread = Thread::Numbered(thread);
+                self.nest();
+                self.observe(line, &Step::BeginCallback { thread, callback, handle, status });
+            }
+            &Record::CallbackReturn { thread, id } => self.end_callback(thread, id)?,
+            &Record::Spawn { thread, child, .. } => {
+                self.note_thread(thread);
+                self.threads.alive.insert(child);
+            }
+            &Record::Join { thread, child } => self.wait(thread, Wait::Thread(child)),
+            &Record::Await { thread, callback } => self.wait(thread, Wait::Callback(callback)),
+            Record::Resume { thread } => drop(self.threads.waits.remove(thread)),
+            Record::Exit { thread } => drop(self.threads.alive.remove(thread)),
+            Record::End { how, waited_ms, detail } => {
+                self.end(line, *how, *waited_ms, detail.as_deref())
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a return or a callback is still owed, if only under one reading.
+    pub fn awaits_driver(&self) -> bool {
+        let semantics = self.candidates.semantics();
+        !self.is_settled()
+            && self.candidates.states().any(|state| !state.clone().overdue(semantics).is_empty())
+    }
+
+    /// Whether every thread of the application has exited or waits.
+    pub fn all_blocked(&self) -> bool {
+        let origin = |number| self.names.origin(self.names.callback(number)?);
+        let has_returned = |number| origin(number).is_some_and(|origin| origin.has_returned);
+        self.threads.all_blocked(self.candidates.any(), has_returned)
+    }
+
+    /// Whether misuse or a limit has made further records pointless.
+    pub fn is_settled(&self) -> bool {
+        self.ledger.misused || self.inconclusive.is_some()
+    }
+
+    /// The first call that the driver turned down with a valid excuse.
+    pub fn refusal(&self) -> Option<(Function, Code, Excuse)> {
+        self.refusal
+    }
+
+    pub fn finish(self) -> Judgement {
+        let cut = (!self.ended && !self.ledger.misused).then(|| {
+            "the trace has no end record, so leaks and what the driver still owed are not judged"
+        });
+        let inconclusive = self.inconclusive.or(cut.map(str::to_owned));
+        Judgement { findings: self.ledger.findings, inconclusive }
+    }
+
+    fn enter(&mut self, record: usize, entry: &Record) -> Result<(), String> {
+        let Record::Call { thread, call, callback, line, name, event_name, callback_name } = entry
+        else {
+            return Ok(());
+        };
+        let (function, version) = (call.function, self.candidates.semantics().version());
+        if function.since() > version {
+            let since = function.since();
+            return Err(format!("{function} needs OpenCL {since}, and the header says {version}"));
+        }
+        if let Some(Activity::Call(outer)) = self.activity(*thread) {
+            return Err(format!(
+                "thread {thread} makes a call before {} has returned",
+                outer.function
+            ));
+        }
+        let pending =
+            |number| self.names.callback(number).filter(|&id| self.candidates.any().remembers(id));
+        if let Some(number) = callback.filter(|&number| pending(number).is_some()) {
+            return Err(format!("callback {number} is registered again before it has run"));
+        }
+
+        let call = self.names.resolve(call);
+        let origin = || Origin::new(function, record, *line);
+        let is_command = function.operation() == Operation::Enqueue;
+        let own_name = callback_name.as_ref().or(event_name.as_ref());
+        let own_name =
+            own_name.or(name.as_ref().filter(|_| is_command && call.product().is_none()));
+        self.names.introduce(call.id, origin(), own_name);
+        if let Some(product) = call.product() {
+            self.names.introduce(product, origin(), name.as_ref());
+        }
+        if let Some(number) = *callback {
+            self.names.register_callback(number, &call);
+        }
+
+        let id = call.id;
+        self.note_thread(*thread);
+        self.nest();
+        self.candidates.apply(&Step::Enter(Thread::Numbered(*thread), Arc::new(call)));
+        self.look_for_misuse(record, id);
+        self.names.sweep(|id| self.candidates.states().any(|state| state.remembers(id)));
+        Ok(())
+    }
+
+    /// If any order that fits the trace is misuse, the application is at fault.
+    fn look_for_misuse(&mut self, record: usize, call: Id) {
+        let semantics = self.candidates.semantics();
+        let states = self.candidates.states();
+        let mut hazards: Vec<_> = states.flat_map(|state| state.hazards(semantics, call)).collect();
+        if let Some(first) = hazards.iter().position(|breach| breach.is_misuse()) {
+            hazards = vec![hazards.swap_remove(first)];
+        }
+        for breach in &hazards {
+            self.ledger.add(&self.names, breach, record, None);
+        }
+    }
+
+    fn reply(&mut self, line: usize, record: &Record) -> Result<(), String> {
+        let &Record::Return { thread, code, ref handle, ref event, value, queue_thread } = record
+        else {
+            return Ok(());
+        };
+        let Some(Activity::Call(call)) = self.activity(thread) else {
+            return Err(format!("thread {thread} returns, but is not in a call"));
+        };
+        let call = call.clone();
+        let answer = match (call.info().map(|info| info.handle_class()), queue_thread) {
+            (None, _) => self.bind_products(&call, code, handle.as_deref(), event.as_deref()),
+            (Some(Some(class)), _) => Answer::Handle(self.names.answer(class, handle.as_deref())),
+            (Some(None), Some(thread)) => Answer::Thread(Thread::Numbered(thread)),
+            (Some(None), None) => value.map_or(Answer::Nothing, Answer::Number),
+        };
+
+        let findings = self.ledger.findings.len();
+        self.in_progress -= 1;
+        self.observe(line, &Step::Return(Thread::Numbered(thread), Reply { code, answer }));
+        let excuse = Excuse::of(&call, code, self.candidates.semantics());
+        if self.ledger.findings.len() == findings && call.number(Param::Fail).is_none() {
+            self.refusal = self.refusal.or(excuse.map(|excuse| (call.function, code, excuse)));
+        }
+        Ok(())
+    }
+
+    fn bind_products(
+        &mut self,
+        call: &Call,
+        code: Code,
+        handle: Option<&str>,
+        event: Option<&str>,
+    ) -> Answer {
+        if code != Code::SUCCESS {
+            return handle.map_or(Answer::Nothing, |_| Answer::Created { reuses: None });
+        }
+        let event = event.filter(|_| call.flag(Param::WantEvent));
+        let event = event.map(|address| self.names.bind(call, call.id, address));
+        let product =
+            call.product().zip(handle).map(|(id, address)| self.names.bind(call, id, address));
+        let lacks = (call.product().is_some() && product.is_none())
+            || (call.flag(Param::WantEvent) && event.is_none());
+        event.or(product).filter(|_| !lacks).unwrap_or(Answer::Nothing)
+    }
+
+    fn end_callback(&mut self, thread: u64, number: u64) -> Result<(), String> {
+        match self.activity(thread) {
+            Some(Activity::Callback(id)) if self.names.callback(number) == Some(id) => {
+                self.names.note_return(id);
+                self.in_progress -= 1;
+                self.candidates.apply(&Step::EndCallback(Thread::Numbered(thread)));
+                Ok(())
+            }
+            _ => Err(format!("thread {thread} returns from callback {number}, but is not in it")),
+        }
+    }
+
+    fn end(&mut self, line: usize, how: End, waited_ms: Option<u64>, detail: Option<&str>) {
+        if how == End::Crash {
+            let earlier = self.ledger.findings.len();
+            let charges = self.candidates.crash().into_iter().map(|breach| (breach, line));
+            self.charge(Ok(charges.collect()), None);
+            for (finding, detail) in self.ledger.findings[earlier..].iter_mut().zip(detail) {
+                finding.seen += &format!(" ({detail})");
+            }
+            return;
+        }
+
+        let all_blocked = self.all_blocked();
+        let owed = self.candidates.fall_silent(line);
+        let is_owed = owed.as_ref().is_ok_and(|charges| !charges.is_empty());
+        if is_owed && waited_ms.unwrap_or(0) == 0 {
+            let reason = "the driver still owed something, and the trace records no wait for it";
+            self.inconclusive = Some(reason.to_owned());
+            return;
+        }
+        self.charge(owed, waited_ms);
+
+        let (state, semantics) = (self.candidates.any(), self.candidates.semantics());
+        let awaited = self.threads.awaited_callbacks().filter_map(|it| self.names.callback(it));
+        let (report, waited_ms) = match how {
+            _ if self.inconclusive.is_some() => return,
+            End::Finished if state.activities().next().is_none() => (state.leaks(semantics), None),
+            _ if is_owed => return,
+            End::Timeout if all_blocked && !self.threads.alive.is_empty() => {
+                (state.deadlock(semantics, &awaited.collect::<Vec<_>>()), waited_ms)
+            }
+            _ => {
+                self.inconclusive =
+                    Some("the trace ends while the application is running".to_owned());
+                return;
+            }
+        };
+        for breach in &report.breaches {
+            self.ledger.add(&self.names, breach, line, waited_ms);
+        }
+    }
+
+    fn observe(&mut self, line: usize, visible: &Step) {
+        let charges = self.candidates.observe(visible, line);
+        self.charge(charges, None);
+    }
+
+    fn charge(&mut self, charges: Result<Vec<Charge>, TooAmbiguous>, waited_ms: Option<u64>) {
+        let Ok(charges) = charges else {
+            self.inconclusive =
+                Some(format!("overlapping calls leave more than {MAX_CANDIDATES} orders open"));
+            return;
+        };
+        for (breach, record) in &charges {
+            self.ledger.add(&self.names, breach, *record, waited_ms);
+        }
+    }
+
+    fn nest(&mut self) {
+        self.in_progress += 1;
+        if self.in_progress > MAX_IN_PROGRESS {
+            self.inconclusive =
+                Some(format!("more than {MAX_IN_PROGRESS} calls and callbacks are in progress"));
+        }
+    }
+
+    fn wait(&mut self, thread: u64, wait: Wait) {
+        self.note_thread(thread);
+        self.threads.waits.insert(thread, wait);
+    }
+
+    /// A thread that acts outside any callback is the application's.
+    fn note_thread(&mut self, thread: u64) {
+        if self.activity(thread).is_none() {
+            self.threads.alive.insert(thread);
+        }
+    }
+
+    fn activity(&self, thread: u64) -> Option<Activity<'_>> {
+        self.candidates.any().activity(Thread::Numbered(thread))
+    }
+}

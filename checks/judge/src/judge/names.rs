@@ -1,0 +1,171 @@
+//! From a trace's addresses, names and callback numbers to the model's identities, and back.
+
+use std::collections::HashMap;
+use tenure_model::{Answer, Call, Class, Function, Handle, Id, Kind, Param, Type};
+
+/// How many calls back a deleted object is still known, so that its misuse can be named.
+const RECENT_CALLS: u64 = 10_000;
+
+/// Where an object or a callback came from.
+pub(super) struct Origin {
+    pub function: Function,
+    pub record: usize,
+    pub line: Option<u32>,
+    name: Option<String>,
+    address: Option<String>,
+    /// For a callback, the object that it was registered on, and that object's address.
+    target: Option<(Id, String)>,
+    pub has_returned: bool,
+}
+
+impl Origin {
+    pub fn new(function: Function, record: usize, line: Option<u32>) -> Origin {
+        let (name, address, target) = (None, None, None);
+        Origin { function, record, line, name, address, target, has_returned: false }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Names {
+    origins: HashMap<Id, Origin>,
+    by_name: HashMap<String, Id>,
+    by_address: HashMap<String, Id>,
+    /// Mapped pointers need not be unique: `(memory object, mapping)`, oldest first.
+    mappings: HashMap<String, Vec<(Handle, Id)>>,
+    callbacks: HashMap<u64, Id>,
+    calls: u64,
+    kept_by_last_sweep: usize,
+}
+
+impl Names {
+    /// Binds a call's handles to the objects that they stand for at its entry.
+    pub fn resolve(&mut self, written: &Call<Option<String>>) -> Call {
+        let memory =
+            written.handles(Param::Memory).first().map(|text| self.handle(text.as_deref()));
+        let mut call = written.map(|param, text| match text {
+            Some(text) if param.ty() == Type::Handle(Class::Mapping) => {
+                self.take_mapping(text, memory)
+            }
+            text => self.handle(text.as_deref()),
+        });
+        call.id = Id::nth(self.calls);
+        self.calls += 1;
+        call
+    }
+
+    fn handle(&self, text: Option<&str>) -> Handle {
+        let Some(text) = text else { return Handle::Null };
+        let id = self.by_name.get(text).or_else(|| self.by_address.get(text));
+        id.map_or(Handle::Garbage, |&id| Handle::Of(id))
+    }
+
+    fn take_mapping(&mut self, text: &str, memory: Option<Handle>) -> Handle {
+        let Some(mappings) = self.mappings.get_mut(text) else { return self.handle(Some(text)) };
+        let newest = mappings.iter().rposition(|&(owner, _)| Some(owner) == memory);
+        newest.map_or(Handle::Garbage, |index| Handle::Of(mappings.remove(index).1))
+    }
+
+    pub fn introduce(&mut self, id: Id, mut origin: Origin, name: Option<&String>) {
+        origin.name = name.cloned();
+        self.origins.insert(id, origin);
+    }
+
+    pub fn register_callback(&mut self, number: u64, call: &Call) {
+        let object = call.first_handle().and_then(|handle| handle.id());
+        let target = object.and_then(|id| Some((id, self.origins.get(&id)?.address.clone()?)));
+        if let Some(origin) = self.origins.get_mut(&call.id) {
+            origin.target = target;
+        }
+        self.callbacks.insert(number, call.id);
+    }
+
+    /// Records the handle that a call has returned for `id`.
+    pub fn bind(&mut self, call: &Call, id: Id, address: &str) -> Answer {
+        if let Some(origin) = self.origins.get_mut(&id) {
+            origin.address = Some(address.to_owned());
+            self.by_name.extend(origin.name.clone().map(|name| (name, id)));
+        }
+        if call.function.makes() == Some(Kind::Mapping) && id != call.id {
+            let owners = call.handles(Param::Buffer).iter().map(|&memory| (memory, id));
+            self.mappings.entry(address.to_owned()).or_default().extend(owners);
+            return Answer::Created { reuses: None };
+        }
+        let old = self.by_address.insert(address.to_owned(), id);
+        // The platform and root devices can be handed out any number of times.
+        Answer::Created { reuses: old.filter(|_| id.call_number().is_some()) }
+    }
+
+    /// The object that a query has named. This may be the first sight of the default device.
+    pub fn answer(&mut self, class: Class, address: Option<&str>) -> Handle {
+        let Some(address) = address else { return Handle::Null };
+        let is_unseen = || !self.by_address.values().any(|&id| id == Id::FIRST_DEVICE);
+        if class == Class::Device && !self.by_address.contains_key(address) && is_unseen() {
+            self.by_address.insert(address.to_owned(), Id::FIRST_DEVICE);
+        }
+        self.by_address.get(address).map_or(Handle::Garbage, |&id| Handle::Of(id))
+    }
+
+    pub fn callback(&self, number: u64) -> Option<Id> {
+        self.callbacks.get(&number).copied()
+    }
+
+    /// An identity for a callback number that no call has registered.
+    pub fn stray_callback(&mut self, number: u64) -> Id {
+        let id = Id::nth(self.calls);
+        self.calls += 1;
+        self.callbacks.insert(number, id);
+        id
+    }
+
+    /// The handle that a callback was passed. Its address may be a newer object's by now.
+    pub fn callback_argument(&self, callback: Id, passed: &str) -> Option<Handle> {
+        let (object, address) = self.origins.get(&callback)?.target.as_ref()?;
+        Some(if address == passed { Handle::Of(*object) } else { self.handle(Some(passed)) })
+    }
+
+    pub fn note_return(&mut self, callback: Id) {
+        if let Some(origin) = self.origins.get_mut(&callback) {
+            origin.has_returned = true;
+        }
+    }
+
+    pub fn origin(&self, id: Id) -> Option<&Origin> {
+        self.origins.get(&id)
+    }
+
+    pub fn describe(&self, id: Id) -> String {
+        match self.origins.get(&id) {
+            Some(Origin { name: Some(name), .. }) => format!("`{name}`"),
+            Some(Origin { address: Some(address), .. }) => address.clone(),
+            Some(Origin { function, line: Some(line), .. }) => {
+                format!("the {function} of line {line}")
+            }
+            Some(Origin { function, record, .. }) => {
+                format!("the {function} of trace line {record}")
+            }
+            None if id == Id::FIRST_DEVICE => "the first device".to_owned(),
+            None => match self.callbacks.iter().find(|(_, other)| **other == id) {
+                Some((number, _)) => format!("callback {number}"),
+                None => "an object deleted long before".to_owned(),
+            },
+        }
+    }
+
+    /// Forgets what is neither recent nor `alive`, when enough has piled up to be worth a pass.
+    pub fn sweep(&mut self, alive: impl Fn(Id) -> bool) {
+        if self.origins.len() < 2 * self.kept_by_last_sweep + RECENT_CALLS as usize {
+            return;
+        }
+        let horizon = self.calls.saturating_sub(RECENT_CALLS);
+        self.origins.retain(|&id, _| id.call_number().is_none_or(|n| n >= horizon) || alive(id));
+        let known = |id: &Id| id.call_number().is_none() || self.origins.contains_key(id);
+        self.by_name.retain(|_, id| known(id));
+        self.by_address.retain(|_, id| known(id));
+        self.callbacks.retain(|_, id| known(id));
+        self.mappings.retain(|_, mappings| {
+            mappings.retain(|(_, id)| known(id));
+            !mappings.is_empty()
+        });
+        self.kept_by_last_sweep = self.origins.len();
+    }
+}

@@ -1,0 +1,189 @@
+//! The progress of commands and deletions that a visible step implies.
+
+use crate::state::{Expected, Trigger};
+use crate::*;
+use std::collections::BTreeSet;
+
+/// A state being advanced, with the disputed or application rules broken on the way.
+#[derive(Clone)]
+pub(super) struct Pursuit<'a> {
+    pub state: State,
+    pub semantics: &'a Semantics,
+    pub breaches: Vec<Breach>,
+}
+
+impl State {
+    /// Makes the least progress that `visible` needs, as far as the rules allow, then takes it.
+    /// There are several results only when a wait reports that one of several events failed.
+    pub fn observe(self, semantics: &Semantics, visible: &Step) -> Vec<(State, Vec<Breach>)> {
+        let mut pursuit = Pursuit { state: self, semantics, breaches: Vec::new() };
+        let suspects = match *visible {
+            Step::Return(thread, reply) => pursuit.prepare_return(thread, reply),
+            Step::BeginCallback { callback, status, .. } => {
+                pursuit.prepare_callback(callback, status)
+            }
+            _ => Vec::new(),
+        };
+        let blame = |&event: &Id| {
+            let mut fork = pursuit.clone();
+            fork.attempt(&Step::Terminate(event));
+            fork
+        };
+        let mut forks: Vec<Pursuit> = suspects.iter().map(blame).collect();
+        if forks.is_empty() {
+            forks.push(pursuit);
+        }
+        let finish = |Pursuit { mut state, mut breaches, .. }| {
+            breaches.extend(state.step(semantics, visible).breaches);
+            (state, breaches)
+        };
+        forks.into_iter().map(finish).collect()
+    }
+}
+
+impl Pursuit<'_> {
+    /// Gives the events of which one must have failed unseen.
+    fn prepare_return(&mut self, thread: Thread, reply: Reply) -> Vec<Id> {
+        if let Answer::Created { reuses: Some(old) } = reply.answer {
+            let frees_it =
+                |&id: &Id| self.state.command(id).is_some_and(|it| it.frees.contains(&old));
+            if let Some(freer) = self.state.queued_frees.iter().copied().find(frees_it) {
+                self.reach(freer, Stage::Running, Some(Rule::HandleIsUnique));
+            }
+        }
+        let expected = self.state.current_call(thread).and_then(|it| it.result.clone());
+        let failed = reply.code == Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+        match (expected, reply.answer) {
+            (Some(Expected::Drained(commands)), _) if reply.code == Code::SUCCESS => {
+                self.end_all(&commands, Rule::FinishWaitsForCommands);
+            }
+            (Some(Expected::Waited(events, rule)), _) if failed || reply.code == Code::SUCCESS => {
+                self.end_all(&events, rule);
+                if failed {
+                    return self.suspects(&events);
+                }
+            }
+            (Some(Expected::Status(event)), Answer::Number(status)) => {
+                let stage = Stage::from_number(status);
+                if stage.is_some() || status < 0 {
+                    self.reach(event, stage.unwrap_or(Stage::Complete), None);
+                }
+                if status < 0 {
+                    return self.suspects(&[event]);
+                }
+            }
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    fn prepare_callback(&mut self, id: Id, status: Option<i32>) -> Vec<Id> {
+        let Some(&callback) = self.state.callbacks.get(&id) else { return Vec::new() };
+        match callback.trigger {
+            Trigger::Deletion(_) => self.free_up(callback.object, None),
+            Trigger::Status { stage, .. } => {
+                let failed = status.is_some_and(|status| status < 0);
+                let passed = status.and_then(Stage::from_number);
+                let stage =
+                    match passed.filter(|_| self.semantics.binds(Rule::CallbackStatusReached)) {
+                        _ if failed => Stage::Complete,
+                        Some(passed) => passed.max(stage),
+                        None => stage,
+                    };
+                self.reach(callback.object, stage, Some(Rule::CallbackNotEarly));
+                if failed {
+                    return self.suspects(&[callback.object]);
+                }
+            }
+            Trigger::Build | Trigger::Stray => {}
+        }
+        Vec::new()
+    }
+
+    fn suspects(&self, events: &[Id]) -> Vec<Id> {
+        if events.iter().any(|&event| self.state.has_failed(event)) {
+            return Vec::new();
+        }
+        let unproven = |&event: &Id| self.state.may_have_failed_unseen(event, self.semantics);
+        events.iter().copied().filter(unproven).collect()
+    }
+
+    fn end_all(&mut self, events: &[Id], because: Rule) {
+        for &event in events {
+            self.reach(event, Stage::Complete, Some(because));
+        }
+    }
+
+    /// Brings a command to `stage`, and first whatever it needs to its end. `because` is the
+    /// rule to blame should a query later deny this progress.
+    pub fn reach(&mut self, target: Id, stage: Stage, because: Option<Rule>) {
+        let needs = |id: Id, rule: Rule| {
+            let submitting = id == target && stage < Stage::Running;
+            let held_back = self.semantics.binds(Rule::SubmittedAfterWaitList);
+            !submitting || (held_back && rule == Rule::CommandWaitsForList)
+        };
+        if self.state.event(target).is_none_or(|event| event.has_reached(stage)) {
+            return;
+        }
+        // A queue can be far deeper than the call stack.
+        let (mut order, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut pending = vec![(target, because, false)];
+        while let Some((id, because, expanded)) = pending.pop() {
+            if expanded {
+                order.push((id, because));
+            } else if self.state.command(id).is_some() && seen.insert(id) {
+                pending.push((id, because, true));
+                if !self.state.is_doomed(id) {
+                    let needed = self.state.prerequisites(id).filter(|&(_, rule)| needs(id, rule));
+                    pending.extend(needed.map(|(it, rule)| (it, because.or(Some(rule)), false)));
+                }
+            }
+        }
+
+        for (id, because) in order {
+            let stage = if id == target { stage } else { Stage::Complete };
+            let doomed = stage >= Stage::Running && self.state.is_doomed(id);
+            let step = if doomed { Step::Terminate(id) } else { Step::Advance(id, stage) };
+            if self.attempt(&step)
+                && let Some(event) = self.state.event_mut(id)
+            {
+                event.inferred_by = because;
+            }
+        }
+    }
+
+    /// Ends the holds that the standard puts on an object.
+    fn free_up(&mut self, id: Id, because: Option<Rule>) {
+        let semantics = self.semantics;
+        for holder in self.state.holders(id).collect::<Vec<_>>() {
+            let rule = self.state.hold_rule(id, holder);
+            let Some(rule) = rule.filter(|&rule| semantics.stance(rule) != Stance::Off) else {
+                continue;
+            };
+            // What follows from a disputed rule is itself no more than disputed.
+            let because = because.filter(|&rule| !semantics.binds(rule)).or(Some(rule));
+            if self.state.command(holder).is_some_and(|command| command.uses.contains(&id)) {
+                self.reach(holder, Stage::Complete, because);
+            } else if !self.state.is_valid(holder) {
+                self.free_up(holder, because);
+                self.attempt(&Step::Delete(holder));
+            }
+        }
+    }
+
+    /// Takes a hidden step if no rule forbids the driver to.
+    pub fn attempt(&mut self, step: &Step) -> bool {
+        // The commonest step by far needs no copy to go back to.
+        let is_safe = matches!(*step, Step::Advance(id, _) if self.state.obstacle(id).is_none());
+        let before = (!is_safe).then(|| self.state.clone());
+        let breaches = self.state.step(self.semantics, step).breaches;
+        let forbids =
+            |it: &Breach| it.stance == Stance::Binding && it.rule.party() == Party::Driver;
+        if let Some(before) = before.filter(|_| breaches.iter().any(forbids)) {
+            self.state = before;
+            return false;
+        }
+        self.breaches.extend(breaches);
+        true
+    }
+}

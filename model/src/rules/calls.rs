@@ -1,0 +1,189 @@
+//! The life of a call: entry, effect and return.
+
+use crate::machine::Machine;
+use crate::object::Build;
+use crate::state::{Activation, Expected, Frame};
+use crate::*;
+use std::sync::Arc;
+
+/// Why a driver may turn down a call that has nothing wrong with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Excuse {
+    /// It ran out of something.
+    Resources,
+    /// It lacks an optional feature.
+    Feature,
+}
+
+impl Excuse {
+    /// The excuse that returning `code` from `call` amounts to.
+    pub fn of<H>(call: &Call<H>, code: Code, semantics: &Semantics) -> Option<Excuse> {
+        use Function::*;
+        let lacks_feature = match (call.function, code) {
+            (_, Code::OUT_OF_HOST_MEMORY | Code::OUT_OF_RESOURCES)
+            | (_, Code::MEM_OBJECT_ALLOCATION_FAILURE) => return Some(Excuse::Resources),
+            (SetProgramReleaseCallback, Code::INVALID_OPERATION) => {
+                semantics.version() != Version::V2_2
+            }
+            (_, Code::INVALID_QUEUE_PROPERTIES) => call.flag(Param::OutOfOrder),
+            (GetDeviceIDs, Code::DEVICE_NOT_FOUND)
+            | (CreateContext, Code::DEVICE_NOT_AVAILABLE)
+            | (BuildProgram, Code::COMPILER_NOT_AVAILABLE)
+            | (CreateImage, Code::IMAGE_FORMAT_NOT_SUPPORTED)
+            | (CreateImage | CreateSampler, Code::INVALID_OPERATION)
+            | (CreateSubDevices, Code::INVALID_VALUE | Code::DEVICE_PARTITION_FAILED)
+            | (CreateSubDevices, Code::INVALID_DEVICE_PARTITION_COUNT) => true,
+            _ => false,
+        };
+        lacks_feature.then_some(Excuse::Feature)
+    }
+}
+
+impl Machine<'_> {
+    pub(crate) fn enter(&mut self, thread: Thread, call: &Arc<Call>) {
+        let subject = call.subject();
+        let activation = Activation {
+            call: call.clone(),
+            context: subject.and_then(|id| self.context_of(id)),
+            oldest_status: subject.map_or(0, |id| self.status_number(id)),
+            busy_kernels: self.may_have_busy_kernels(call),
+            result: None,
+        };
+        self.push(thread, Frame::Call(Arc::new(activation)));
+    }
+
+    pub(crate) fn take_effect(&mut self, id: Id) {
+        let Some((thread, activation @ Activation { result: None, .. })) = self.activation(id)
+        else {
+            return;
+        };
+        let call = activation.call.clone();
+        (self.call, self.context) = (Some((id, call.function)), activation.context);
+
+        self.check_handles(thread, &call);
+        self.check_call_from_callback(thread, &call);
+        if let Some(injected) = call.number(Param::Fail) {
+            self.refuse_if(true, Code(injected), Rule::CreationAllOrNothing);
+        }
+        let performed = self.perform(&call);
+        let result = if self.is_misused() {
+            Expected::Undefined
+        } else {
+            performed.unwrap_or_else(|| Expected::Refusal(std::mem::take(&mut self.refusals)))
+        };
+
+        for (_, frame) in &mut self.frames {
+            if let Frame::Call(activation) = frame
+                && activation.call.id == id
+            {
+                Arc::make_mut(activation).result = Some(result);
+                break;
+            }
+        }
+    }
+
+    /// Gives `None`, and changes nothing, if the call fails a guard.
+    fn perform(&mut self, call: &Call) -> Option<Expected> {
+        match call.function.operation() {
+            Operation::Discover(kind) => self.discover(call, kind),
+            Operation::Create(kind) => self.create(call, kind),
+            Operation::Retain => self.retain(call),
+            Operation::Release => self.release(call),
+            Operation::Query => self.query(call),
+            Operation::SetDestructor => self.set_destructor(call),
+            Operation::SetEventCallback => self.set_event_callback(call),
+            Operation::SetUserEventStatus => self.set_user_event_status(call),
+            Operation::SetArgument => self.set_argument(call),
+            Operation::Build => self.build(call),
+            Operation::Enqueue => self.enqueue(call),
+            Operation::Flush => self.flush(call),
+            Operation::Finish => self.finish(call),
+            Operation::Wait => self.wait_for_events(call),
+            Operation::SvmFree => self.svm_free(call),
+        }
+    }
+
+    /// Ends a run of guards: `None` if the call must stop here.
+    pub(crate) fn proceed(&self) -> Option<()> {
+        (!self.is_stopped()).then_some(())
+    }
+
+    pub(crate) fn give_reply(&mut self, thread: Thread, reply: Reply) {
+        let Some(activation) = self.current_call(thread).cloned() else { return };
+        let (call, code) = (&*activation.call, reply.code);
+        (self.call, self.context) = (Some((call.id, call.function)), activation.context);
+        self.pop(thread);
+
+        match &activation.result {
+            Some(Expected::Undefined) => return,
+            None => self.decline(&activation, code),
+            Some(Expected::Refusal(refusals)) => self.check_refusal(call, refusals, code),
+            Some(Expected::Drained(commands)) => self.check_drained(call, commands, code),
+            Some(Expected::Waited(events, rule)) => self.check_waited(call, events, *rule, code),
+            Some(Expected::Built(program)) => self.check_built(call, *program, code),
+            Some(Expected::QueueThread(queue)) => self.check_queue_thread(call, *queue, reply),
+            Some(expected) => {
+                if self.check_success(call, code) {
+                    self.check_answer(&activation, expected, reply.answer);
+                }
+            }
+        }
+        self.check_creation(call, reply);
+    }
+
+    pub(crate) fn check_success(&mut self, call: &Call, code: Code) -> bool {
+        let function = call.function;
+        require!(self, Rule::CallSucceeds, call.id, code == Code::SUCCESS,
+            seen: "{function} returned {code}", allowed: "CL_SUCCESS")
+    }
+
+    /// With several things wrong, the driver may report any one of them.
+    fn check_refusal(&mut self, call: &Call, refusals: &[(Code, Rule)], code: Code) {
+        let reported = refusals.iter().find(|(required, _)| *required == code);
+        let Some(&(_, rule)) = reported.or(refusals.first()) else { return };
+        self.require(rule, call.id, reported.is_some(), || {
+            let codes: Vec<_> = refusals.iter().map(|(code, _)| code.to_string()).collect();
+            (format!("{} returned {code}", call.function), codes.join(" or "))
+        });
+    }
+
+    /// The call returns without having taken effect, which needs a reason.
+    fn decline(&mut self, activation: &Activation, code: Code) {
+        let call = &*activation.call;
+        let function = call.function;
+        if code == Code::INVALID_OPERATION
+            && (activation.busy_kernels || self.may_have_busy_kernels(call))
+        {
+            require!(self, Rule::BuildDespiteBusyKernels, call.id, false,
+                seen: "{function} returned {code} although every kernel had been released",
+                allowed: "CL_SUCCESS");
+            return;
+        }
+        require!(self, Rule::CallSucceeds, call.id, self.may_decline(call, code),
+            seen: "{function} returned {code} and did nothing", allowed: "CL_SUCCESS");
+    }
+
+    pub(crate) fn is_excused(&self, call: &Call, code: Code) -> bool {
+        match Excuse::of(call, code, self.semantics) {
+            Some(Excuse::Feature) if call.function == Function::SetProgramReleaseCallback => true,
+            excuse => excuse.is_some() && self.semantics.admits_mishaps(),
+        }
+    }
+
+    fn may_decline(&self, call: &Call, code: Code) -> bool {
+        // The standard leaves open what a NULL platform means.
+        let null_platform = call.handles(Param::Platform) == [Handle::Null];
+        let failed_dependency = call.ids(Param::After).any(|event| self.has_failed(event));
+        // A build that went on in the background may have failed unseen.
+        let unbuilt = |id| self.program(id).is_some_and(|it| it.build == Build::Presumed);
+        match code {
+            Code::INVALID_PLATFORM => null_platform,
+            Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => failed_dependency,
+            Code::INVALID_PROGRAM_EXECUTABLE => {
+                call.function == Function::CreateKernel && call.subject().is_some_and(unbuilt)
+            }
+            _ => self.is_excused(call, code),
+        }
+    }
+}

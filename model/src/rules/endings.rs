@@ -1,0 +1,133 @@
+//! How a run can end badly: a leak, a deadlock, a crash, or a duty left undone.
+
+use crate::machine::Machine;
+use crate::state::{Callback, Trigger};
+use crate::*;
+
+impl State {
+    /// What the application has left behind, supposing that it has ended.
+    pub fn leaks(&self, semantics: &Semantics) -> Report {
+        self.inspect(semantics, |machine| machine.check_leaks())
+    }
+
+    /// Why the application is stuck, supposing that a thread waits and the driver owes nothing.
+    /// `awaited` are the callbacks that threads wait for outside any call.
+    pub fn deadlock(&self, semantics: &Semantics, awaited: &[Id]) -> Report {
+        self.inspect(semantics, |machine| machine.explain_deadlock(awaited))
+    }
+
+    /// The driver's breach, supposing that the process has crashed.
+    pub fn crash(&self, semantics: &Semantics) -> Report {
+        self.inspect(semantics, |machine| machine.blame_crash())
+    }
+
+    pub(crate) fn inspect(&self, semantics: &Semantics, ask: impl FnOnce(&mut Machine)) -> Report {
+        let mut copy = self.clone();
+        let mut machine = Machine::new(&mut copy, semantics);
+        ask(&mut machine);
+        machine.report
+    }
+}
+
+impl Machine<'_> {
+    fn check_leaks(&mut self) {
+        for (id, object) in self.objects.clone() {
+            let (kind, references) = (object.kind, object.references);
+            match kind {
+                Kind::Platform | Kind::RootDevice => true,
+                Kind::Svm => require!(self, Rule::LeakedSvm, id, references == 0,
+                    seen: "{id} was never freed", allowed: "clSVMFree or clEnqueueSVMFree"),
+                Kind::Mapping => require!(self, Rule::LeakedMapping, id, references == 0,
+                    seen: "{id} was never unmapped", allowed: "an unmap for each map"),
+                _ => require!(self, Rule::LeakedReference, id, references == 0,
+                    seen: "the {kind} {id} still had {references} reference(s) at the end",
+                    allowed: "a release for its creation and for each retain"),
+            };
+        }
+    }
+
+    fn explain_deadlock(&mut self, awaited_callbacks: &[Id]) {
+        let blocked = self.activations().map(|(_, it)| (&it.call, self.awaited_by(it)));
+        let blocked: Vec<_> = blocked.filter(|(_, events)| !events.is_empty()).collect();
+        let mut awaited: Vec<Id> = blocked.iter().flat_map(|(_, it)| it).copied().collect();
+        let call = blocked.first().map(|(call, _)| (call.id, call.function));
+        for callback in awaited_callbacks.iter().filter_map(|id| self.callbacks.get(id)) {
+            awaited.extend(self.events_before(*callback));
+        }
+        self.call = call;
+
+        let stuck = self.waited_for(awaited);
+        let is_flushed = |id| self.command(id).is_some_and(|it| it.flushed.is_some());
+        let unset = stuck.iter().copied().find(|&id| self.kind(id) == Some(Kind::UserEvent));
+        let unflushed = |&id: &Id| self.command(id).is_some() && !is_flushed(id);
+        let flushed = stuck.iter().copied().filter(|&id| is_flushed(id));
+        let across = flushed.flat_map(|id| self.prerequisites(id)).map(|it| it.0).find(unflushed);
+        let unflushed = stuck.iter().copied().find(unflushed);
+
+        if let Some(gate) = unset {
+            require!(self, Rule::UserEventNeverSet, gate, false,
+                seen: "a thread waits for {gate}, which nothing will set",
+                allowed: "setting it from a thread that is not waiting");
+        } else if let Some(command) = across {
+            require!(self, Rule::FlushCrossQueue, command, false,
+                seen: "a thread waits for a command that needs {command}, in an unflushed queue",
+                allowed: "flushing the queue of {command} first");
+        } else if let Some(command) = unflushed {
+            require!(self, Rule::FlushMissing, command, false,
+                seen: "a thread waits for {command}, which nothing will flush",
+                allowed: "clFlush before waiting");
+        } else {
+            let about = awaited_callbacks.first().copied();
+            let what = about.map_or("another thread".to_owned(), |id| id.to_string());
+            require!(self, Rule::ProgramDeadlock, about.unwrap_or(Id::nth(0)), false,
+                seen: "a thread waits for {what}, and the driver owes nothing that would end the wait",
+                allowed: "waiting only for what is bound to come");
+        }
+    }
+
+    /// The events that must end before a callback is due.
+    fn events_before(&self, callback: Callback) -> Vec<Id> {
+        let mut needed = vec![callback.object];
+        if let Trigger::Deletion(_) = callback.trigger {
+            let mut next = 0;
+            while let Some(&id) = needed.get(next) {
+                if self.event(id).is_none() {
+                    needed.extend(self.holders(id));
+                }
+                next += 1;
+            }
+        }
+        needed
+    }
+
+    fn blame_crash(&mut self) {
+        let call = self.activations().map(|(_, it)| (it.call.id, it.call.function)).max();
+        (self.call, self.context) = (call, self.spoiled.get_min().copied());
+        let place = call.map_or("between calls".to_owned(), |(_, it)| format!("in {it}"));
+        require!(self, Rule::CallDoesNotCrash, call.map_or(Id::nth(0), |it| it.0), false,
+            seen: "the process died {place}", allowed: "no crash on a legal program");
+    }
+
+    /// The breach of a visible duty that was never done, blamed on `rule`.
+    pub(crate) fn blame_debt(&mut self, debt: &Debt, rule: Rule) {
+        match *debt {
+            Debt::Return(id) => {
+                let Some((_, activation)) = self.activation(id) else { return };
+                let function = activation.call.function;
+                (self.call, self.context) = (Some((id, function)), activation.context);
+                require!(self, rule, id, false,
+                    seen: "{function} did not return", allowed: "a return, as nothing holds it up");
+            }
+            Debt::Callback(id) => {
+                let Some(&Callback { object, context, .. }) = self.callbacks.get(&id) else {
+                    return;
+                };
+                (self.call, self.context) = (None, context);
+                require!(self, rule, id, false,
+                    seen: "{id}, registered on {object}, was due and was not called",
+                    allowed: "one call");
+            }
+            Debt::Hidden(_) => {}
+        }
+    }
+}

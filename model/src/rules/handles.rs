@@ -1,0 +1,114 @@
+//! Which handles a call may be given. The standard has a driver detect NULL and mixed
+//! contexts; any other invalid handle is the application's fault, unless a profile says more.
+
+use crate::machine::Machine;
+use crate::state::Trigger;
+use crate::*;
+
+impl Machine<'_> {
+    pub(crate) fn check_handles(&mut self, thread: Thread, call: &Call) {
+        for (param, value) in call.args() {
+            let class = match param.ty() {
+                // Pointers are not objects, and have rules of their own.
+                Type::Handle(Class::Svm | Class::Mapping) | Type::Handles(Class::Svm) => continue,
+                Type::Handle(class) | Type::Handles(class) => class,
+                Type::KernelArgument => self.argument_class(call),
+                _ => continue,
+            };
+            let code = match (param, call.function) {
+                (Param::After, _) => Code::INVALID_EVENT_WAIT_LIST,
+                (Param::Buffer, Function::CreateImage) => Code::INVALID_IMAGE_DESCRIPTOR,
+                _ => class.invalid(),
+            };
+            for &handle in value.handles() {
+                match handle {
+                    Handle::Null => {
+                        self.refuse_if(!self.takes_null(call, param), code, Rule::NullIsRefused);
+                    }
+                    _ => self.check_handle(thread, call, handle, class, code),
+                }
+            }
+        }
+        self.check_same_context(call);
+    }
+
+    fn takes_null(&self, call: &Call, param: Param) -> bool {
+        match param {
+            Param::Platform => true,
+            Param::Value => self.parameter_kind(call).is_none_or(|kind| kind == Kind::Buffer),
+            Param::Buffer => call.function == Function::CreateImage,
+            _ => call.function == Function::SvmFree,
+        }
+    }
+
+    fn check_handle(&mut self, thread: Thread, call: &Call, it: Handle, class: Class, code: Code) {
+        let function = call.function;
+        let Some(id) = it.id() else {
+            return self.invalid_handle(code, Rule::NeverValid, call.id, || {
+                (format!("{function} was given {it}"), format!("a valid {class}"))
+            });
+        };
+        if !self.is_valid(id) {
+            let rule = self.rule_against_released(thread, call, id);
+            self.invalid_handle(code, rule, id, || {
+                let seen = format!("{function} was given {id} after its last release");
+                (seen, format!("a {class} to which the application holds a reference"))
+            });
+        }
+        if let Some(kind) = self.kind(id).filter(|kind| kind.class() != class) {
+            self.invalid_handle(code, Rule::WrongType, id, || {
+                (format!("{function} was given the {kind} {id}"), format!("a {class}"))
+            });
+        }
+    }
+
+    fn rule_against_released(&self, thread: Thread, call: &Call, id: Id) -> Rule {
+        let own_callback = self.callbacks_on(thread).filter(|it| it.object == id).last();
+        match own_callback.map(|callback| callback.trigger) {
+            Some(Trigger::Deletion(_)) => Rule::DestructorHandleIsDead,
+            _ if call.function.operation() == Operation::Release => Rule::DoubleRelease,
+            Some(Trigger::Status { .. }) => Rule::CallbackNeedsReference,
+            _ if self.object(id).is_some_and(|it| it.recovered) => Rule::RecoveredByQuery,
+            _ => Rule::UseAfterRelease,
+        }
+    }
+
+    /// Misuse under `rule`, or the error `code` from a driver that promises to check handles.
+    pub(crate) fn invalid_handle(
+        &mut self,
+        code: Code,
+        rule: Rule,
+        about: Id,
+        describe: impl FnOnce() -> (String, String),
+    ) {
+        if self.semantics.binds(Rule::HandleIsChecked) {
+            self.refuse_if(true, code, Rule::HandleIsChecked);
+        } else {
+            self.require(rule, about, false, describe);
+        }
+    }
+
+    fn check_same_context(&mut self, call: &Call) {
+        let code = match call.function {
+            Function::CreateImage => Code::INVALID_IMAGE_DESCRIPTOR,
+            function if matches!(function.operation(), Operation::Enqueue | Operation::Wait) => {
+                Code::INVALID_CONTEXT
+            }
+            _ => return,
+        };
+        let is_object = |&id: &Id| !matches!(self.kind(id), Some(Kind::Svm | Kind::Mapping));
+        let objects = call.mentioned().filter(is_object);
+        let contexts: Vec<Id> = objects.filter_map(|id| self.context_of(id)).collect();
+        let mixed = contexts.iter().any(|&context| context != contexts[0]);
+        self.refuse_if(mixed, code, Rule::SameContext);
+        // The text names no one code for an image on another context's buffer.
+        self.refuse_if(mixed, Code::INVALID_CONTEXT, Rule::SameContext);
+    }
+
+    /// A valid memory object of the wrong sort is an ordinary error.
+    pub(crate) fn check_memory_kind(&mut self, call: &Call, param: Param, kinds: &[Kind]) {
+        let kind = call.object(param).and_then(|id| self.kind(id));
+        let wrong = kind.is_some_and(|it| it.class() == Class::Memory && !kinds.contains(&it));
+        self.refuse_if(wrong, Code::INVALID_MEM_OBJECT, Rule::MemoryKindIsChecked);
+    }
+}

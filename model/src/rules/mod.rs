@@ -1,0 +1,24 @@
+//! The rules, a file per subject. Each operation is a run of guards and then its change.
+//!
+//! There are three kinds of guard. `require!` names a rule that the step must keep.
+//! `refuse_if` names an error that the call must return. `owe` names a step that must come.
+
+pub(crate) mod calls;
+
+mod affinity;
+mod callbacks;
+mod commands;
+mod creation;
+mod deletion;
+mod destructors;
+mod duties;
+mod endings;
+mod failure;
+mod handles;
+mod kernels;
+mod programs;
+mod queries;
+mod references;
+mod svm;
+mod user_events;
+mod waiting;

@@ -1,0 +1,103 @@
+//! Building programs.
+
+use crate::machine::Machine;
+use crate::object::Build;
+use crate::state::{Expected, Trigger};
+use crate::*;
+
+impl State {
+    pub(crate) fn is_building(&self, program: Id, call: Id) -> bool {
+        self.program(program).is_some_and(|it| it.build == Build::Running(call))
+    }
+
+    /// For a build: whether a released kernel of its program may still be held by a command.
+    pub(crate) fn may_have_busy_kernels(&self, call: &Call) -> bool {
+        let busy = |program| {
+            self.holders(program).all(|kernel| !self.is_valid(kernel))
+                && (self.holders(program).next().is_some() || self.may_linger(program))
+        };
+        call.function == Function::BuildProgram && call.subject().is_some_and(busy)
+    }
+}
+
+impl Machine<'_> {
+    pub(crate) fn build(&mut self, call: &Call) -> Option<Expected> {
+        if let Some(id) = call.subject() {
+            let building = self.builds.contains(&id);
+            let attached = self.holders(id).any(|kernel| self.is_valid(kernel));
+            self.refuse_if(building, Code::INVALID_OPERATION, Rule::BuildOneAtATime);
+            self.refuse_if(attached, Code::INVALID_OPERATION, Rule::BuildWithoutKernels);
+        }
+        if call.flag(Param::Notify) {
+            // Whether a refused build calls back is not specified.
+            let trigger = if self.is_stopped() { Trigger::Stray } else { Trigger::Build };
+            self.register(call.id, call.subject().unwrap_or(call.id), trigger);
+        }
+        self.proceed()?;
+
+        let id = call.subject()?;
+        self.program_mut(id)?.build = Build::Running(call.id);
+        self.builds.insert(id);
+        Some(Expected::Built(id))
+    }
+
+    pub(crate) fn end_build(&mut self, id: Id) {
+        let good = if self.semantics.admits_mishaps() { Build::Presumed } else { Build::Succeeded };
+        if self.builds.remove(&id).is_some()
+            && let Some(program) = self.program_mut(id)
+        {
+            program.build = if program.broken { Build::Failed } else { good };
+        }
+    }
+
+    pub(crate) fn begin_build_callback(&mut self, callback: Id, program: Id) {
+        require!(self, Rule::BuildCallsBack, program, !self.is_building(program, callback),
+            seen: "{callback} was called before the build of {program} had ended",
+            allowed: "a call when it ends");
+    }
+
+    pub(crate) fn check_built(&mut self, call: &Call, id: Id, code: Code) {
+        let Some(program) = self.program(id) else { return };
+        let (broken, presumed) = (program.broken, program.build == Build::Presumed);
+        let (blocks, ended) = (call.blocks(), !self.is_building(id, call.id));
+        if blocks {
+            require!(self, Rule::BuildBlocks, id, ended,
+                seen: "clBuildProgram returned before the build ended", allowed: "a return after");
+        }
+
+        let failed = code == Code::BUILD_PROGRAM_FAILURE;
+        let mishap = self.semantics.admits_mishaps() && (failed || self.is_excused(call, code));
+        if broken && (blocks || failed) {
+            require!(self, Rule::BuildStatus, id, (failed || mishap) && ended,
+                seen: "clBuildProgram returned {code} for a source that cannot compile",
+                allowed: "CL_BUILD_PROGRAM_FAILURE, once the build has ended");
+        } else if !mishap {
+            self.check_success(call, code);
+        }
+        if presumed
+            && (blocks || mishap)
+            && let Some(program) = self.program_mut(id)
+        {
+            program.build = if mishap { Build::Failed } else { Build::Succeeded };
+        }
+    }
+
+    /// The answer to `CL_PROGRAM_BUILD_STATUS`, numbered as in [`Info::BUILD_STATUSES`].
+    pub(crate) fn build_status(&self, id: Id) -> Option<i32> {
+        Some(match self.program(id)?.build {
+            Build::Succeeded | Build::Presumed => 0,
+            Build::None => -1,
+            Build::Failed => BUILD_ERROR,
+            Build::Running(_) => -3,
+        })
+    }
+
+    pub(crate) fn check_build_status(&mut self, id: Id, status: i32, answer: i32) {
+        let presumed = self.program(id).is_some_and(|it| it.build == Build::Presumed);
+        let (got, due) = (Info::BuildStatus.describe(answer), Info::BuildStatus.describe(status));
+        require!(self, Rule::BuildStatus, id, answer == status || (presumed && answer == BUILD_ERROR),
+            seen: "the build status of {id} was {got}", allowed: "{due}");
+    }
+}
+
+const BUILD_ERROR: i32 = -2;
