@@ -1,0 +1,36 @@
+//! Finds everything that a scenario can observe, on every schedule of every conforming driver.
+//!
+//! The explorer runs the scenario's statements and asks the model what the driver may do in
+//! between. It knows no rule of its own.
+//!
+//! ```
+//! use tenure_explore::{ClaimStatus, Limits, explore};
+//! use tenure_model::Semantics;
+//! use tenure_scenario::{outcome::Watch, parse};
+//!
+//! let scenario = parse("opencl 1.2\nctx = clCreateContext()\nnever leak").unwrap();
+//! let (semantics, watch) = (Semantics::new(scenario.version), Watch::new(&scenario, &[]));
+//!
+//! let exploration = explore(&scenario, &semantics, &watch, &Limits::default());
+//! assert_eq!(exploration.claims[0].status, ClaimStatus::Refuted);
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod conclusions;
+mod end;
+mod exploration;
+mod limits;
+mod readings;
+mod reduction;
+mod search;
+mod stepper;
+mod walk;
+mod witness;
+mod world;
+
+pub use conclusions::{explore, explore_unreduced};
+pub use exploration::{Allowed, ClaimResult, ClaimStatus, Exploration, Fault};
+pub use limits::{Cut, Limits};
+pub use walk::walk;
+pub use witness::{Deed, Move, Witness};

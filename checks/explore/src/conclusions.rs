@@ -1,0 +1,184 @@
+//! Draws outcomes, claims' results and faults from the searches.
+
+use crate::end::End;
+use crate::limits::Budget;
+use crate::readings::{Cover, Surveyor, agrees, shared_readings};
+use crate::search::{Effort, FaultKey, Survey, fault_key};
+use crate::{Allowed, ClaimResult, ClaimStatus, Exploration, Fault, Limits, Witness};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use tenure_model::{Rule, Semantics};
+use tenure_scenario::outcome::{Ending, Outcome, Watch};
+use tenure_scenario::{Claim, Fact, Quantifier, Scenario};
+
+/// Explores every schedule of `scenario`, under every reading that `semantics` leaves open.
+///
+/// `watch` must have been made for the same scenario.
+pub fn explore(
+    scenario: &Scenario,
+    semantics: &Semantics,
+    watch: &Watch,
+    limits: &Limits,
+) -> Exploration {
+    let (budget, effort) = (Budget::starting_now(*limits), Effort::default());
+    conclude(Surveyor { scenario, watch, budget, reduces: true, effort }, semantics)
+}
+
+/// Like [`explore`], but also visits the schedules that cannot add an outcome. Tests compare the two.
+pub fn explore_unreduced(
+    scenario: &Scenario,
+    semantics: &Semantics,
+    watch: &Watch,
+    limits: &Limits,
+) -> Exploration {
+    let (budget, effort) = (Budget::starting_now(*limits), Effort::default());
+    conclude(Surveyor { scenario, watch, budget, reduces: false, effort }, semantics)
+}
+
+fn conclude(mut surveyor: Surveyor, semantics: &Semantics) -> Exploration {
+    let (scenario, watch) = (surveyor.scenario, surveyor.watch);
+    let cover = surveyor.cover(semantics);
+    let decide_claim = |claim: &Claim| {
+        let given = semantics.clone().with_readings(&claim.under);
+        if agrees(semantics, &claim.under) {
+            decide(claim, watch, &cover, &given)
+        } else {
+            // A claim about one reading stays about it when the user has chosen the other.
+            decide(claim, watch, &surveyor.cover(&given), &given)
+        }
+    };
+    let claims: Vec<ClaimResult> = scenario.claims.iter().map(decide_claim).collect();
+
+    let standing = scenario.claims.iter().zip(&claims);
+    let standing = standing.filter(|(_, result)| result.status != ClaimStatus::Refuted);
+    let standing: Vec<&Claim> = standing.map(|(claim, _)| claim).collect();
+    let Effort { states, consulted, cut } = surveyor.effort;
+    Exploration {
+        outcomes: outcomes(&cover, semantics),
+        faults: faults(&cover, semantics, &standing),
+        claims,
+        states,
+        cut,
+        consulted,
+    }
+}
+
+fn outcomes(cover: &Cover, given: &Semantics) -> Vec<Allowed> {
+    let describe = |(outcome, sightings): (&Outcome, Sightings)| Allowed {
+        outcome: outcome.clone(),
+        disputed: sightings.len() < cover.surveys.len(),
+        readings: shared_readings(&surveys_of(&sightings), given),
+        witness: witness(&sightings).expect("an outcome has been seen"),
+    };
+    sightings_by_key(cover, |survey| &survey.outcomes).into_iter().map(describe).collect()
+}
+
+fn faults(cover: &Cover, given: &Semantics, claims: &[&Claim]) -> Vec<Fault> {
+    let hangs_on_a_reading =
+        |rule: Rule| rule.question().is_some_and(|question| given.reading_of(question).is_none());
+    // A misuse that one reading adds ends the run early, and so can hide a fault that is common
+    // to all readings. The program is no better off for that.
+    let ends_early = |survey: &Survey| survey.faults.keys().any(|key| hangs_on_a_reading(key.0));
+
+    let describe = |(key, sightings): (&FaultKey, Sightings)| {
+        let is_spared = |survey: &Survey| !survey.faults.contains_key(key) && !ends_early(survey);
+        let disputed = hangs_on_a_reading(key.0) || cover.surveys.iter().any(is_spared);
+        let (survey, end) = shortest(&sightings).expect("a fault has been seen");
+        let breach = end.breaches.iter().find(|&breach| fault_key(breach) == *key);
+        let is_announced = |&(survey, end): &(&Survey, &End)| {
+            let applies = |claim: &&&Claim| agrees(&survey.semantics, &claim.under);
+            claims.iter().filter(applies).any(|claim| announces(claim, key.0, &end.outcome.ending))
+        };
+        let mut readings = shared_readings(&surveys_of(&sightings), given);
+        readings.retain(|_| disputed);
+        Fault {
+            breach: breach.expect("a fault's run breaks its rule").clone(),
+            disputed,
+            readings,
+            claimed: sightings.iter().any(is_announced),
+            witness: end.witness(&survey.semantics),
+        }
+    };
+    sightings_by_key(cover, |survey| &survey.faults).into_iter().map(describe).collect()
+}
+
+/// Whether the claim says that a run breaks `rule`, or ends in the way that breaking it does.
+fn announces(claim: &Claim, rule: Rule, ending: &Ending) -> bool {
+    let names_it = |fact: &Fact| match *fact {
+        Fact::Misuse(Some(named)) => named == rule,
+        _ => ending.is_named_by(fact),
+    };
+    claim.quantifier != Quantifier::Never
+        && claim.conjuncts.iter().any(|conjunct| !conjunct.negated && names_it(&conjunct.fact))
+}
+
+fn decide(claim: &Claim, watch: &Watch, cover: &Cover, given: &Semantics) -> ClaimResult {
+    // One run of this truth refutes an `always` or a `never`, and proves a `sometimes`.
+    let decisive = claim.quantifier != Quantifier::Always;
+    let (if_found, if_absent) = match claim.quantifier {
+        Quantifier::Sometimes => (ClaimStatus::Holds, ClaimStatus::Refuted),
+        Quantifier::Always | Quantifier::Never => (ClaimStatus::Refuted, ClaimStatus::Holds),
+    };
+    let (mut found, mut undefined, mut holding) = (Vec::new(), Vec::new(), Vec::new());
+    let mut statuses = Vec::new();
+    for survey in cover.surveys.iter().filter(|survey| agrees(&survey.semantics, &claim.under)) {
+        let runs = |truth: Option<bool>| -> Sightings {
+            let ends = survey.outcomes.values();
+            let ends = ends.filter(|end| watch.holds(claim, &end.outcome) == truth);
+            ends.map(|end| (survey, &**end)).collect()
+        };
+        let (decisive_runs, undefined_runs) = (runs(Some(decisive)), runs(None));
+        let status = if !decisive_runs.is_empty() {
+            if_found
+        } else if !cover.is_complete {
+            ClaimStatus::Unknown
+        } else if !undefined_runs.is_empty() {
+            ClaimStatus::Disputed
+        } else {
+            if_absent
+        };
+        found.extend(decisive_runs);
+        undefined.extend(undefined_runs);
+        holding.extend((status == ClaimStatus::Holds).then_some(survey));
+        statuses.push(status);
+    }
+
+    statuses.dedup();
+    let status = if let [unanimous] = statuses[..] { unanimous } else { ClaimStatus::Disputed };
+    let is_disputed = status == ClaimStatus::Disputed;
+    ClaimResult {
+        status,
+        needs: if is_disputed { shared_readings(&holding, given) } else { Vec::new() },
+        witness: witness(&found).or_else(|| witness(&undefined).filter(|_| is_disputed)),
+    }
+}
+
+/// Runs that have something in common, each with the survey that found it.
+type Sightings<'a> = Vec<(&'a Survey, &'a End)>;
+
+fn sightings_by_key<'a, K: Ord>(
+    cover: &'a Cover,
+    table: fn(&Survey) -> &BTreeMap<K, Arc<End>>,
+) -> Vec<(&'a K, Sightings<'a>)> {
+    let keys: BTreeSet<&K> = cover.surveys.iter().flat_map(|survey| table(survey).keys()).collect();
+    let sightings = |key| {
+        cover
+            .surveys
+            .iter()
+            .filter_map(|survey| Some((survey, &**table(survey).get(key)?)))
+            .collect()
+    };
+    keys.into_iter().map(|key| (key, sightings(key))).collect()
+}
+
+fn surveys_of<'a>(sightings: &Sightings<'a>) -> Vec<&'a Survey> {
+    sightings.iter().map(|&(survey, _)| survey).collect()
+}
+
+fn shortest<'a>(sightings: &Sightings<'a>) -> Option<(&'a Survey, &'a End)> {
+    sightings.iter().copied().min_by_key(|(_, end)| end.past.trail.length())
+}
+
+fn witness(sightings: &Sightings) -> Option<Witness> {
+    shortest(sightings).map(|(survey, end)| end.witness(&survey.semantics))
+}
