@@ -1,0 +1,117 @@
+//! What a scenario says about its own runs.
+
+use std::ops::Range;
+use tenure_model::{Code, Handle, Id, Reading, Rule};
+
+/// A statement about every run, some run or no run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Claim {
+    pub quantifier: Quantifier,
+    /// All must be true of the same run.
+    pub conjuncts: Vec<Conjunct>,
+    /// The claim is made for these readings only.
+    pub under: Vec<Reading>,
+    pub span: Range<usize>,
+    pub line: u32,
+    /// The claim on one line, as the printer writes it.
+    pub text: String,
+}
+
+/// Of how many runs a claim is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantifier {
+    Always,
+    Sometimes,
+    Never,
+}
+
+impl Quantifier {
+    pub(crate) const ALL: [Quantifier; 3] = [Self::Always, Self::Sometimes, Self::Never];
+
+    /// The word that begins the claim.
+    pub fn name(self) -> &'static str {
+        match self {
+            Quantifier::Always => "always",
+            Quantifier::Sometimes => "sometimes",
+            Quantifier::Never => "never",
+        }
+    }
+}
+
+/// A fact, or its negation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Conjunct {
+    pub negated: bool,
+    pub fact: Fact,
+}
+
+/// Something that is true or false of a finished run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fact {
+    /// The subject began.
+    Runs(Subject),
+    /// The first ended, and then the second began.
+    Before(Subject, Subject),
+    /// The callback with this routine ran on this thread.
+    On(usize, Host),
+    /// The call at this site returned such a code.
+    Returns(usize, Expected),
+    /// The query at this site gave such an answer.
+    Answers(usize, Expected),
+    /// The event callback with this routine was passed such a status.
+    Gets(usize, Expected),
+    Deadlock,
+    Leak,
+    /// Without a rule, any misuse. With one, a misuse, leak or deadlock under that rule.
+    Misuse(Option<Rule>),
+}
+
+/// Something that begins and ends in a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Subject {
+    /// The call at this site, from entry to return.
+    Call(usize),
+    /// The thread or callback with this routine.
+    Routine(usize),
+    /// The instant at which this command begins to run.
+    Start(Id),
+    /// The instant at which this command completes or is terminated.
+    End(Id),
+    /// The instant at which this object is deleted.
+    Deletion(Id),
+}
+
+impl Subject {
+    /// Whether it happens inside the driver, where no trace can show it.
+    pub fn is_hidden(self) -> bool {
+        !matches!(self, Subject::Call(_) | Subject::Routine(_))
+    }
+}
+
+/// The thread that a callback runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Host {
+    /// The application's thread with this routine.
+    Thread(usize),
+    /// The driver's own thread for this queue.
+    Queue(Id),
+    /// A thread of the driver. In a claim, that includes the queues' threads.
+    Driver,
+}
+
+/// The codes, answers or statuses that make a fact true.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Expected {
+    Code(Code),
+    /// A count, an execution status or a build status.
+    Number(i32),
+    AtLeast(i32),
+    /// Any negative code or status.
+    Error,
+    Handle(Handle),
+}

@@ -1,0 +1,54 @@
+//! Decides whether a claim's facts are true of an outcome.
+
+use super::{Aspect, Ending, Note, Outcome, Watch};
+use crate::{Claim, Expected, Fact, Host};
+
+impl Watch {
+    /// Whether the claim's conjunction is true of the outcome. Its quantifier and its readings are
+    /// the caller's business.
+    ///
+    /// `None` means that the outcome cannot tell: the run became implementation-defined while a
+    /// fact could still have come true, or [`Watch::visible`] has dropped what the fact needs.
+    pub fn holds(&self, claim: &Claim, outcome: &Outcome) -> Option<bool> {
+        let mut truth = Some(true);
+        for conjunct in &claim.conjuncts {
+            match self.is_true(&conjunct.fact, outcome) {
+                Some(is_true) if is_true == conjunct.negated => return Some(false),
+                Some(_) => {}
+                None => truth = None,
+            }
+        }
+        truth
+    }
+
+    fn is_true(&self, fact: &Fact, outcome: &Outcome) -> Option<bool> {
+        let Some(aspect) = Aspect::deciding(fact) else {
+            return Some(outcome.ending.is_named_by(fact));
+        };
+        let index = self.aspects.iter().position(|&watched| watched == aspect)?;
+        let note = *outcome.notes.0.get(index)?;
+        let was_cut_off = outcome.ending == Ending::ImplementationDefined;
+        Some(match (*fact, note) {
+            (_, Note::Hidden) => return None,
+            (_, Note::Blank | Note::FirstEnded) if was_cut_off => return None,
+            (_, Note::Ran | Note::InOrder) => true,
+            (Fact::On(_, Host::Driver), Note::Host(Host::Queue(_))) => true,
+            (Fact::On(_, expected), Note::Host(host)) => expected == host,
+            (Fact::Returns(_, Expected::Code(expected)), Note::Code(code)) => expected == code,
+            (Fact::Returns(_, Expected::Error), Note::Code(code)) => code.0 < 0,
+            (Fact::Answers(_, expected) | Fact::Gets(_, expected), _) => admits(expected, note),
+            _ => false,
+        })
+    }
+}
+
+fn admits(expected: Expected, note: Note) -> bool {
+    match (expected, note) {
+        (Expected::Number(expected), Note::Number(number)) => number == expected,
+        (Expected::AtLeast(least), Note::Number(number)) => number >= least,
+        (Expected::Error, Note::Number(number)) => number < 0,
+        (Expected::Handle(expected), Note::Handle(handle)) => handle == expected,
+        (Expected::AtLeast(_), Note::Many) | (Expected::Error, Note::OtherError) => true,
+        _ => false,
+    }
+}

@@ -1,0 +1,127 @@
+//! Outcomes: runs reduced to what the claims name.
+//!
+//! The explorer and the replayer both tell a [`Watch`] what happens in a run, so an outcome seen
+//! on a driver equals the model's exactly when the two agree on everything watched.
+//!
+//! ```
+//! use tenure_model::{Code, Reply};
+//! use tenure_scenario::outcome::{Ending, Outcome, Watch};
+//!
+//! let scenario = tenure_scenario::parse("opencl 1.2\nflushed: clFlush(NULL)").unwrap();
+//! let watch = Watch::new(&scenario, &[]);
+//! let mut notes = watch.notes();
+//! watch.replied(&mut notes, 0, Reply::code(Code::INVALID_COMMAND_QUEUE));
+//!
+//! let outcome = Outcome { notes, ending: Ending::Clean };
+//! assert_eq!(watch.describe(&outcome), "flushed returns CL_INVALID_COMMAND_QUEUE");
+//! ```
+
+mod describe;
+mod evaluate;
+mod watch;
+
+pub use crate::{Host, Subject, parse_observation};
+pub use watch::Watch;
+
+use crate::Fact;
+use std::collections::BTreeSet;
+use tenure_model::{Code, Handle, Rule};
+
+/// Something for a [`Watch`] to record besides what the claims name. See [`parse_observation`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Observation(pub(crate) Vec<Fact>);
+
+/// One thing about a run that an outcome records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Aspect {
+    Runs(Subject),
+    Order(Subject, Subject),
+    /// Where the callback with this routine ran.
+    Thread(usize),
+    /// What the call at this site returned.
+    Code(usize),
+    /// What the query at this site answered.
+    Answer(usize),
+    /// The status passed to the event callback with this routine.
+    Status(usize),
+}
+
+impl Aspect {
+    /// The aspect that decides a fact. The ending decides the others.
+    fn deciding(fact: &Fact) -> Option<Aspect> {
+        Some(match *fact {
+            Fact::Runs(subject) => Aspect::Runs(subject),
+            Fact::Before(first, second) => Aspect::Order(first, second),
+            Fact::On(routine, _) => Aspect::Thread(routine),
+            Fact::Returns(site, _) => Aspect::Code(site),
+            Fact::Answers(site, _) => Aspect::Answer(site),
+            Fact::Gets(routine, _) => Aspect::Status(routine),
+            Fact::Deadlock | Fact::Leak | Fact::Misuse(_) => return None,
+        })
+    }
+}
+
+/// What a [`Watch`] has seen of one run so far. [`Watch::notes`] makes blank ones.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Notes(Box<[Note]>);
+
+/// What is known of one [`Aspect`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Note {
+    Blank,
+    Ran,
+    /// The first subject of an order has ended and the second has not begun.
+    FirstEnded,
+    InOrder,
+    OutOfOrder,
+    Host(Host),
+    Code(Code),
+    Number(i32),
+    /// A count at or above the ceiling.
+    Many,
+    /// A negative status that the scenario does not name.
+    OtherError,
+    Handle(Handle),
+    /// Dropped by [`Watch::visible`].
+    Hidden,
+}
+
+/// A finished run, as far as it was watched.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Outcome {
+    pub notes: Notes,
+    pub ending: Ending,
+}
+
+/// How a run ended, with the application's rules that it broke.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Ending {
+    Clean,
+    Leak(BTreeSet<Rule>),
+    Deadlock(BTreeSet<Rule>),
+    Misuse(BTreeSet<Rule>),
+    /// A command was terminated and the driver gave up on its context.
+    ImplementationDefined,
+}
+
+impl Ending {
+    /// The rules that the application broke.
+    pub fn rules(&self) -> impl Iterator<Item = Rule> {
+        let rules = match self {
+            Ending::Leak(rules) | Ending::Deadlock(rules) | Ending::Misuse(rules) => Some(rules),
+            Ending::Clean | Ending::ImplementationDefined => None,
+        };
+        rules.into_iter().flatten().copied()
+    }
+
+    /// Whether `fact` is a `deadlock`, `leak` or `misuse` that this ending makes true.
+    pub fn is_named_by(&self, fact: &Fact) -> bool {
+        match *fact {
+            Fact::Deadlock => matches!(self, Ending::Deadlock(_)),
+            Fact::Leak => matches!(self, Ending::Leak(_)),
+            Fact::Misuse(None) => matches!(self, Ending::Misuse(_)),
+            Fact::Misuse(Some(rule)) => self.rules().any(|broken| broken == rule),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Decides what to record of a run, and records it.
+
+use super::{Aspect, Note, Notes, Observation, Outcome};
+use crate::{Expected, Fact, Host, Scenario, Site, Subject};
+use std::collections::BTreeSet;
+use tenure_model::{Answer, Id, Info, Operation, Param, Reply};
+
+/// What is recorded of a scenario's runs.
+///
+/// Tell it of everything that happens, or of everything that it [`sees`](Watch::sees): it ignores
+/// the rest. Values that the scenario cannot tell apart are recorded as one.
+#[derive(Clone, Debug)]
+pub struct Watch {
+    pub(super) scenario: Scenario,
+    /// One for each note.
+    pub(super) aspects: Vec<Aspect>,
+    /// The lowest count that is recorded only as "or more".
+    pub(super) ceiling: i32,
+    pub(super) named_errors: BTreeSet<i32>,
+    /// The pairs of a callback and a queue that some fact names.
+    named_queues: BTreeSet<(usize, Id)>,
+    subjects: BTreeSet<Subject>,
+    samples: Vec<i32>,
+}
+
+impl Watch {
+    /// Watches what the claims name or, with no claims, the labelled results; and `extra` too.
+    pub fn new(scenario: &Scenario, extra: &[Observation]) -> Watch {
+        let claimed = scenario.claims.iter().flat_map(|claim| &claim.conjuncts).map(|c| c.fact);
+        let mut facts: Vec<Fact> = claimed.collect();
+        if facts.is_empty() {
+            let labelled = scenario.sites.iter().enumerate().filter(|(_, s)| s.label.is_some());
+            facts.extend(labelled.flat_map(|(site, _)| Observation::of_call(scenario, site).0));
+        }
+        facts.extend(extra.iter().flat_map(|observation| &observation.0));
+
+        let mut seen = BTreeSet::new();
+        let aspects: Vec<Aspect> =
+            facts.iter().filter_map(Aspect::deciding).filter(|&a| seen.insert(a)).collect();
+        let named_queue = |fact: &Fact| match *fact {
+            Fact::On(routine, Host::Queue(queue)) => Some((routine, queue)),
+            _ => None,
+        };
+        let ceiling = count_ceiling(scenario, &facts);
+        let named_errors = named_errors(scenario, &facts);
+        let other_error = (i32::MIN..0).rev().find(|status| !named_errors.contains(status));
+        Watch {
+            scenario: scenario.clone(),
+            subjects: aspects.iter().flat_map(|aspect| aspect.subjects()).collect(),
+            named_queues: facts.iter().filter_map(named_queue).collect(),
+            samples: (0..=ceiling).chain(named_errors.iter().copied()).chain(other_error).collect(),
+            aspects,
+            ceiling,
+            named_errors,
+        }
+    }
+
+    /// The notes of a run in which nothing has happened yet.
+    pub fn notes(&self) -> Notes {
+        Notes(vec![Note::Blank; self.aspects.len()].into())
+    }
+
+    /// A count or error status for each value that outcomes tell apart.
+    pub fn samples(&self) -> &[i32] {
+        &self.samples
+    }
+
+    /// Whether anything about the subject is recorded: its moment, its result or its thread.
+    pub fn sees(&self, subject: Subject) -> bool {
+        self.subjects.contains(&subject)
+    }
+
+    /// Whether the thread of the callback with this routine is recorded.
+    pub fn sees_thread_of(&self, routine: usize) -> bool {
+        self.aspects.contains(&Aspect::Thread(routine))
+    }
+
+    /// A call is entered, or a thread or callback starts. For an instant, call [`Watch::ended`] too.
+    pub fn began(&self, notes: &mut Notes, subject: Subject) {
+        self.update(notes, |aspect, note| match (aspect, note) {
+            (Aspect::Runs(watched), _) if watched == subject => Note::Ran,
+            (Aspect::Order(_, second), Note::FirstEnded) if second == subject => Note::InOrder,
+            (Aspect::Order(_, second), Note::Blank) if second == subject => Note::OutOfOrder,
+            _ => note,
+        });
+    }
+
+    /// A call or callback returns, or a thread ends.
+    pub fn ended(&self, notes: &mut Notes, subject: Subject) {
+        self.update(notes, |aspect, note| match (aspect, note) {
+            (Aspect::Order(first, _), Note::Blank) if first == subject => Note::FirstEnded,
+            _ => note,
+        });
+    }
+
+    /// The call at `site` returns `reply`. This includes [`Watch::ended`].
+    pub fn replied(&self, notes: &mut Notes, site: usize, reply: Reply) {
+        self.ended(notes, Subject::Call(site));
+        self.update(notes, |aspect, note| match aspect {
+            Aspect::Code(watched) if watched == site => Note::Code(reply.code),
+            Aspect::Answer(watched) if watched == site => self.answer(site, reply),
+            _ => note,
+        });
+    }
+
+    /// The callback with this routine is entered. This includes [`Watch::began`].
+    pub fn called_back(&self, notes: &mut Notes, routine: usize, host: Host, status: Option<i32>) {
+        self.began(notes, Subject::Routine(routine));
+        let host = match host {
+            Host::Queue(queue) if !self.named_queues.contains(&(routine, queue)) => Host::Driver,
+            _ => host,
+        };
+        self.update(notes, |aspect, note| match (aspect, status) {
+            (Aspect::Thread(watched), _) if watched == routine => Note::Host(host),
+            (Aspect::Status(watched), Some(status)) if watched == routine => self.status(status),
+            _ => note,
+        });
+    }
+
+    /// The outcome without what no trace can show: starts, ends and deletions.
+    ///
+    /// Apply it to the model's outcomes and to a driver's before comparing them.
+    pub fn visible(&self, outcome: &Outcome) -> Outcome {
+        let mut outcome = outcome.clone();
+        self.update(&mut outcome.notes, |aspect, note| {
+            if aspect.subjects().any(Subject::is_hidden) { Note::Hidden } else { note }
+        });
+        outcome
+    }
+
+    fn update(&self, notes: &mut Notes, revise: impl Fn(Aspect, Note) -> Note) {
+        for (&aspect, note) in self.aspects.iter().zip(&mut notes.0) {
+            *note = revise(aspect, *note);
+        }
+    }
+
+    fn answer(&self, site: usize, reply: Reply) -> Note {
+        match (reply.answer, self.scenario.sites[site].call.info()) {
+            (Answer::Number(status), Some(Info::EventStatus)) => self.status(status),
+            (Answer::Number(count), Some(info)) if info.is_count() && count >= self.ceiling => {
+                Note::Many
+            }
+            (Answer::Number(number), _) => Note::Number(number),
+            (Answer::Handle(handle), _) => Note::Handle(handle),
+            _ => Note::Code(reply.code),
+        }
+    }
+
+    fn status(&self, status: i32) -> Note {
+        let is_told_apart = status >= 0 || self.named_errors.contains(&status);
+        if is_told_apart { Note::Number(status) } else { Note::OtherError }
+    }
+}
+
+impl Aspect {
+    fn subjects(self) -> impl Iterator<Item = Subject> {
+        let (first, second) = match self {
+            Aspect::Runs(subject) => (subject, None),
+            Aspect::Order(first, second) => (first, Some(second)),
+            Aspect::Code(site) | Aspect::Answer(site) => (Subject::Call(site), None),
+            Aspect::Thread(routine) | Aspect::Status(routine) => (Subject::Routine(routine), None),
+        };
+        std::iter::once(first).chain(second)
+    }
+}
+
+impl Observation {
+    /// A call's answer, if it is a query with one worth recording, or else its code.
+    pub(crate) fn of_call(scenario: &Scenario, site: usize) -> Observation {
+        let answers = scenario.sites[site].call.info().is_some_and(has_recorded_answer);
+        let fact = if answers { Fact::Answers } else { Fact::Returns };
+        Observation(vec![fact(site, Expected::Error)])
+    }
+}
+
+fn has_recorded_answer(info: Info) -> bool {
+    info.is_count()
+        || info.handle_class().is_some()
+        || matches!(info, Info::EventStatus | Info::BuildStatus)
+}
+
+/// Above every count that a fact names and every count that the application's own references
+/// can explain, so that the samples always hold a legal answer.
+fn count_ceiling(scenario: &Scenario, facts: &[Fact]) -> i32 {
+    let is_retain = |site: &&Site| site.call.function.operation() == Operation::Retain;
+    let references = scenario.sites.iter().filter(is_retain).fold(1, |count, _| count + 1);
+    let counts = |site: usize| scenario.sites[site].call.info().is_some_and(Info::is_count);
+    let named = facts.iter().filter_map(|fact| match *fact {
+        Fact::Answers(site, Expected::Number(count)) if counts(site) => Some(count + 1),
+        Fact::Answers(_, Expected::AtLeast(count)) => Some(count),
+        _ => None,
+    });
+    named.fold(references + 1, i32::max)
+}
+
+fn named_errors(scenario: &Scenario, facts: &[Fact]) -> BTreeSet<i32> {
+    let asks_status = |site: usize| scenario.sites[site].call.info() == Some(Info::EventStatus);
+    let claimed = facts.iter().filter_map(|fact| match *fact {
+        Fact::Answers(site, Expected::Number(status)) if asks_status(site) => Some(status),
+        Fact::Gets(_, Expected::Number(status)) => Some(status),
+        _ => None,
+    });
+    let passed = scenario.sites.iter().filter_map(|site| site.call.number(Param::Status));
+    claimed.chain(passed).filter(|&status| status < 0).collect()
+}

@@ -1,0 +1,177 @@
+//! Writes a scenario back as text, which parses to the same scenario.
+//!
+//! Repetitions stay unrolled, comments are gone, and callback blocks follow `main`.
+
+use crate::signature::{self, Signatures};
+use crate::{Action, Claim, Expected, Fact, Host, Operand, Role, Scenario, Site, Subject};
+use std::fmt;
+use tenure_model::{Code, Handle, Id, Info, Param, Stage, Type, Value};
+
+impl fmt::Display for Scenario {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(f, "opencl {}", self.version)?;
+        self.profiles.iter().try_for_each(|profile| writeln!(f, "profile {profile}"))?;
+        self.readings.iter().try_for_each(|reading| writeln!(f, "reading {reading}"))?;
+
+        let signatures = signature::inferred(self);
+        for (index, routine) in self.routines.iter().enumerate() {
+            match routine.role {
+                _ if routine.body.is_empty() => {}
+                Role::Main => {
+                    writeln!(f)?;
+                    write_body(f, self, index, "", &signatures)?;
+                }
+                Role::Callback { .. } => {
+                    writeln!(f, "\ncallback {} {{", routine.name)?;
+                    write_body(f, self, index, "    ", &signatures)?;
+                    writeln!(f, "}}")?;
+                }
+                // Written where it is started.
+                Role::Thread => {}
+            }
+        }
+        if !self.claims.is_empty() {
+            writeln!(f)?;
+        }
+        self.claims.iter().try_for_each(|claim| writeln!(f, "{}", claim_text(self, claim)))
+    }
+}
+
+fn write_body(
+    f: &mut fmt::Formatter,
+    scenario: &Scenario,
+    routine: usize,
+    indent: &str,
+    signatures: &Signatures,
+) -> fmt::Result {
+    let name = |routine: usize| &scenario.routines[routine].name;
+    for statement in &scenario.routines[routine].body {
+        match statement.action {
+            Action::Call(site) => writeln!(f, "{indent}{}", site_text(scenario, site, signatures))?,
+            Action::Join(thread) => writeln!(f, "{indent}join {}", name(thread))?,
+            Action::Await(callback) => writeln!(f, "{indent}await {}", name(callback))?,
+            Action::Spawn(thread) => {
+                writeln!(f, "{indent}thread {} {{", name(thread))?;
+                write_body(f, scenario, thread, &format!("{indent}    "), signatures)?;
+                writeln!(f, "{indent}}}")?;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn site_text(scenario: &Scenario, index: usize, signatures: &Signatures) -> String {
+    let site = &scenario.sites[index];
+    let call = &site.call;
+    let goes_without_saying = |param| match param {
+        Param::WantEvent => site.event.is_some(),
+        Param::Parameters => call.signature() == signatures.get(&index).map(Vec::as_slice),
+        _ => false,
+    };
+    let arguments = call.args().filter(|&(param, _)| !goes_without_saying(param));
+    let arguments = arguments.map(|(param, value)| {
+        let value = value_text(scenario, site, param, value);
+        let is_positional = call.function.required().contains(&param) || param == Param::Notify;
+        if is_positional { value } else { format!("{param}: {value}") }
+    });
+    let results = site.result.iter().chain(&site.event);
+    let results = commas(results.map(|&variable| &scenario.variables[variable].name));
+    let equals = if results.is_empty() { "" } else { " = " };
+    let label = site.label.as_ref().map_or(String::new(), |label| format!("{label}: "));
+    format!("{label}{results}{equals}{}({})", call.function, commas(arguments))
+}
+
+fn value_text(scenario: &Scenario, site: &Site, param: Param, value: &Value<Operand>) -> String {
+    let operands = commas(value.handles().iter().map(|operand| match *operand {
+        Operand::Null => "NULL",
+        Operand::Garbage => "GARBAGE",
+        Operand::Variable(variable) => &scenario.variables[variable].name,
+    }));
+    match (value, param.ty()) {
+        (_, Type::Callback) => {
+            site.callback.map_or("NULL", |routine| &scenario.routines[routine].name).to_owned()
+        }
+        (&Value::Number(status), Type::Status) => Stage::describe(status),
+        (&Value::Number(code), Type::Code) => Code(code).to_string(),
+        (Value::Number(number), _) => number.to_string(),
+        (Value::Flag(flag), _) => flag.to_string(),
+        (Value::Info(info), _) => info.to_string(),
+        (Value::Signature(kinds), _) => format!("[{}]", commas(kinds)),
+        (Value::Handles(_), _) => format!("[{operands}]"),
+        _ => operands,
+    }
+}
+
+pub(crate) fn claim_text(scenario: &Scenario, claim: &Claim) -> String {
+    let conjuncts = claim.conjuncts.iter().map(|conjunct| {
+        let not = if conjunct.negated { "not " } else { "" };
+        format!("{not}{}", fact_text(scenario, conjunct.fact))
+    });
+    let facts = conjuncts.collect::<Vec<_>>().join(" and ");
+    let under = if claim.under.is_empty() { "" } else { " under " };
+    format!("{} {facts}{under}{}", claim.quantifier.name(), commas(&claim.under))
+}
+
+fn fact_text(scenario: &Scenario, fact: Fact) -> String {
+    let subject = |subject| subject_text(scenario, subject);
+    let callback = |routine: usize| &scenario.routines[routine].name;
+    let value = |info: Option<Info>, expected| match expected {
+        Expected::Code(code) => code.to_string(),
+        Expected::Number(number) => info.map_or(number.to_string(), |info| info.describe(number)),
+        Expected::AtLeast(count) => format!("at least {count}"),
+        Expected::Error => "error".to_owned(),
+        Expected::Handle(handle) => handle_text(scenario, handle),
+    };
+    match fact {
+        Fact::Runs(it) => format!("{} runs", subject(it)),
+        Fact::Before(first, second) => format!("{} before {}", subject(first), subject(second)),
+        Fact::On(routine, host) => {
+            format!("{} on {}", callback(routine), host_text(scenario, host))
+        }
+        Fact::Returns(site, code) => {
+            format!("{} returns {}", scenario.site_name(site), value(None, code))
+        }
+        Fact::Answers(site, answer) => {
+            let answer = value(scenario.sites[site].call.info(), answer);
+            format!("{} answers {answer}", scenario.site_name(site))
+        }
+        Fact::Gets(routine, status) => {
+            format!("{} gets {}", callback(routine), value(Some(Info::EventStatus), status))
+        }
+        Fact::Deadlock => "deadlock".to_owned(),
+        Fact::Leak => "leak".to_owned(),
+        Fact::Misuse(None) => "misuse".to_owned(),
+        Fact::Misuse(Some(rule)) => format!("misuse {rule}"),
+    }
+}
+
+pub(crate) fn subject_text(scenario: &Scenario, subject: Subject) -> String {
+    // A map with no event has only its pointer's name, which `name_of` keeps for the mapping.
+    let command = |id: Id| match (scenario.site_of(id), id.call_number()) {
+        (Some(site), Some(index)) if site.event.is_none() => scenario.site_name(index as usize),
+        _ => scenario.name_of(id),
+    };
+    match subject {
+        Subject::Call(site) => scenario.site_name(site),
+        Subject::Routine(routine) => scenario.routines[routine].name.clone(),
+        Subject::Start(id) => format!("start of {}", command(id)),
+        Subject::End(id) => format!("end of {}", command(id)),
+        Subject::Deletion(object) => format!("deletion of {}", scenario.name_of(object)),
+    }
+}
+
+pub(crate) fn host_text(scenario: &Scenario, host: Host) -> String {
+    match host {
+        Host::Thread(routine) => scenario.routines[routine].name.clone(),
+        Host::Queue(queue) => scenario.name_of(queue),
+        Host::Driver => "driver".to_owned(),
+    }
+}
+
+pub(crate) fn handle_text(scenario: &Scenario, handle: Handle) -> String {
+    handle.id().map_or_else(|| handle.to_string(), |object| scenario.name_of(object))
+}
+
+fn commas(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}

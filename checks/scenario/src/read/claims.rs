@@ -1,0 +1,284 @@
+//! Reads claims, against a scenario whose names are known.
+
+use super::cursor::{Cursor, Parsed, Word};
+use super::lexer::Lexeme;
+use super::names::{Meaning, Names, Scope};
+use super::{Mistakes, header, values};
+use crate::limits::{MAX_COUNT, MAX_FACTS};
+use crate::outcome::Observation;
+use crate::print::claim_text;
+use crate::{
+    Claim, Conjunct, Diagnostic, Expected, Fact, Host, Quantifier, Role, Scenario, Subject,
+};
+use tenure_model::{Function, Handle, Id, Info, Kind, Operation, Party, Rule};
+
+const VERBS: [&str; 6] = ["runs", "before", "on", "returns", "answers", "gets"];
+const ENDINGS: [&str; 3] = ["deadlock", "leak", "misuse"];
+
+pub(super) fn read_all(
+    scenario: &Scenario,
+    names: &Names,
+    starts: Vec<Cursor>,
+    mistakes: &mut Mistakes,
+) -> Vec<Claim> {
+    let mut claims = Vec::new();
+    let mut facts = 0;
+    for cursor in starts {
+        if mistakes.is_full() {
+            break;
+        }
+        let Some(claim) = mistakes.keep(Reader { cursor, scenario, names }.claim()) else {
+            continue;
+        };
+        facts += claim.conjuncts.len();
+        if facts > MAX_FACTS {
+            let message = format!("the claims have more facts than the limit of {MAX_FACTS}");
+            mistakes.add(Diagnostic::new(&claim.span, message));
+            break;
+        }
+        claims.push(claim);
+    }
+    claims
+}
+
+pub(super) fn read_observation(
+    scenario: &Scenario,
+    names: &Names,
+    cursor: Cursor,
+) -> Parsed<Observation> {
+    let mut reader = Reader { cursor, scenario, names };
+    let observation = match reader.subject() {
+        Ok(subject) if reader.cursor.is_at(Lexeme::End) => reader.everything_about(subject),
+        _ => {
+            reader.cursor = cursor;
+            Observation(vec![reader.fact()?])
+        }
+    };
+    reader.cursor.expect(Lexeme::End, "nothing more")?;
+    Ok(observation)
+}
+
+struct Reader<'a> {
+    cursor: Cursor<'a>,
+    scenario: &'a Scenario,
+    names: &'a Names,
+}
+
+impl Reader<'_> {
+    fn claim(&mut self) -> Parsed<Claim> {
+        let start = self.cursor.token();
+        let quantifiers = Quantifier::ALL.map(|quantifier| (quantifier.name(), quantifier));
+        let quantifier = self.cursor.word("a claim")?.one_of("claim", quantifiers)?;
+        let mut conjuncts = Vec::new();
+        while conjuncts.is_empty() || self.cursor.eat_keyword("and") {
+            let negated = self.cursor.eat_keyword("not");
+            conjuncts.push(Conjunct { negated, fact: self.fact()? });
+        }
+        let mut under = Vec::new();
+        if self.cursor.eat_keyword("under") {
+            header::add_readings(&mut self.cursor, &mut under)?;
+        } else if !self.cursor.is_at_statement_end() {
+            let mistake = self.cursor.expected("`and`, `under` or the end of the line");
+            return Err(mistake.suggesting(self.cursor.text(), ["and", "under"]));
+        }
+        self.cursor.expect_statement_end()?;
+
+        let (span, line) = (self.cursor.span_from(start), start.line);
+        let mut claim = Claim { quantifier, conjuncts, under, span, line, text: String::new() };
+        claim.text = claim_text(self.scenario, &claim);
+        Ok(claim)
+    }
+
+    fn fact(&mut self) -> Parsed<Fact> {
+        if self.cursor.eat_keyword("deadlock") {
+            return Ok(Fact::Deadlock);
+        } else if self.cursor.eat_keyword("leak") {
+            return Ok(Fact::Leak);
+        } else if self.cursor.eat_keyword("misuse") {
+            return self.rule().map(Fact::Misuse);
+        }
+        let (start, first_word) = (self.cursor.token(), self.cursor.text());
+        let subject = self.subject().map_err(|mistake| mistake.suggesting(first_word, ENDINGS))?;
+        let subject_span = self.cursor.span_from(start);
+        let verb = self.cursor.word("`runs`, `before`, `on`, `returns`, `answers` or `gets`")?;
+        let misfit = |wanted: &str| {
+            Diagnostic::new(&subject_span, format!("`{}` needs {wanted} before it", verb.text))
+        };
+        match (verb.one_of("verb", VERBS.map(|verb| (verb, verb)))?, subject) {
+            ("runs", _) => Ok(Fact::Runs(subject)),
+            ("before", _) => Ok(Fact::Before(subject, self.subject()?)),
+            ("on", Subject::Routine(routine)) if self.registration(routine).is_some() => {
+                Ok(Fact::On(routine, self.host()?))
+            }
+            ("on", _) => Err(misfit("a callback")),
+            ("gets", Subject::Routine(routine)) if self.is_passed_a_status(routine) => {
+                Ok(Fact::Gets(routine, self.status()?))
+            }
+            ("gets", _) => Err(misfit("an event callback")),
+            ("returns", Subject::Call(site)) => Ok(Fact::Returns(site, self.code()?)),
+            ("returns", _) => Err(misfit("a call's label")),
+            (_, Subject::Call(site)) => match self.answer(site)? {
+                Some(answer) => Ok(Fact::Answers(site, answer)),
+                None => Err(misfit("a query of a count, status or handle")),
+            },
+            _ => Err(misfit("a query's label")),
+        }
+    }
+
+    fn rule(&mut self) -> Parsed<Option<Rule>> {
+        if !self.cursor.is_at(Lexeme::Word) || matches!(self.cursor.text(), "and" | "under") {
+            return Ok(None);
+        }
+        let word = self.cursor.word("a rule")?;
+        let rule = word
+            .one_of("rule", Rule::ALL.iter().map(|&rule| (rule.name(), rule)))
+            .map_err(|mistake| mistake.help("`tenure explain` lists the rules"))?;
+        if rule.party() != Party::Application {
+            return Err(word.mistake(format!("`{rule}` binds the driver, so no program breaks it")));
+        }
+        Ok(Some(rule))
+    }
+
+    fn subject(&mut self) -> Parsed<Subject> {
+        let instant = self.cursor.text();
+        if matches!(instant, "start" | "end" | "deletion") && self.cursor.ahead().text() == "of" {
+            self.cursor = self.cursor.ahead().ahead();
+            return Ok(match instant {
+                "start" => Subject::Start(self.command()?),
+                "end" => Subject::End(self.command()?),
+                _ => Subject::Deletion(self.mortal_object()?),
+            });
+        }
+        let word = self.cursor.name("a name, `deadlock`, `leak` or `misuse`")?;
+        self.names.expect(&word, &Scope::default(), "a subject", |meaning| match meaning {
+            Meaning::Thread(routine) | Meaning::Callback(routine) => {
+                Some(Subject::Routine(routine))
+            }
+            _ => self.site(meaning).map(Subject::Call),
+        })
+    }
+
+    fn command(&mut self) -> Parsed<Id> {
+        let word = self.cursor.name("a command")?;
+        self.names.expect(&word, &Scope::default(), "an enqueued command", |meaning| {
+            let call = &self.scenario.sites[self.site(meaning)?].call;
+            (call.function.operation() == Operation::Enqueue).then_some(call.id)
+        })
+    }
+
+    fn mortal_object(&mut self) -> Parsed<Id> {
+        let word = self.cursor.name("an object")?;
+        match self.object(&word)? {
+            (_, Kind::Platform | Kind::RootDevice) => {
+                Err(word.mistake(format!("`{}` is never deleted", word.text)))
+            }
+            (object, _) => Ok(object),
+        }
+    }
+
+    fn object(&self, word: &Word) -> Parsed<(Id, Kind)> {
+        let variable = self.names.expect(word, &Scope::default(), "an object", |m| match m {
+            Meaning::Variable(variable) => Some(variable),
+            _ => None,
+        })?;
+        let object = self.scenario.object_of(variable).zip(self.scenario.kind_of(variable));
+        object.ok_or_else(|| {
+            word.mistake(format!("`{}` holds a query's answer, which can vary", word.text))
+                .help("use the name that the object got when it was created")
+        })
+    }
+
+    fn host(&mut self) -> Parsed<Host> {
+        let word = self.cursor.name("a thread, a queue or `driver`")?;
+        if word.text == "driver" && self.names.find(&word, &Scope::default()).is_none() {
+            return Ok(Host::Driver);
+        }
+        let host = |meaning| match meaning {
+            Meaning::Thread(routine) => Some(Host::Thread(routine)),
+            Meaning::Variable(variable) if self.scenario.kind_of(variable) == Some(Kind::Queue) => {
+                self.scenario.object_of(variable).map(Host::Queue)
+            }
+            _ => None,
+        };
+        self.names
+            .expect(&word, &Scope::default(), "a thread or a created queue", host)
+            .map_err(|mistake| mistake.suggesting(word.text, ["driver"]))
+    }
+
+    fn code(&mut self) -> Parsed<Expected> {
+        if self.cursor.eat_keyword("error") {
+            return Ok(Expected::Error);
+        }
+        values::code(&mut self.cursor).map(Expected::Code)
+    }
+
+    fn status(&mut self) -> Parsed<Expected> {
+        if self.cursor.eat_keyword("error") {
+            return Ok(Expected::Error);
+        }
+        values::status(&mut self.cursor).map(Expected::Number)
+    }
+
+    /// Reads an answer of the type that the site's query gives, if a claim can name one.
+    fn answer(&mut self, site: usize) -> Parsed<Option<Expected>> {
+        Ok(Some(match self.scenario.sites[site].call.info() {
+            Some(Info::EventStatus) => self.status()?,
+            Some(Info::BuildStatus) => Expected::Number(values::build_status(&mut self.cursor)?),
+            Some(info) if info.is_count() => self.count()?,
+            Some(info) if info.handle_class().is_some() => {
+                let word = self.cursor.name("an object or NULL")?;
+                let is_null = word.text == "NULL";
+                Expected::Handle(if is_null {
+                    Handle::Null
+                } else {
+                    Handle::Of(self.object(&word)?.0)
+                })
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn count(&mut self) -> Parsed<Expected> {
+        let is_bound = self.cursor.eat_keyword("at");
+        if is_bound && !self.cursor.eat_keyword("least") {
+            return Err(self.cursor.expected("`least`"));
+        }
+        let count = self.cursor.number_in("a count", 0..=MAX_COUNT)?;
+        Ok(if is_bound { Expected::AtLeast(count) } else { Expected::Number(count) })
+    }
+
+    fn everything_about(&self, subject: Subject) -> Observation {
+        match subject {
+            Subject::Call(site) => Observation::of_call(self.scenario, site),
+            Subject::Routine(routine) if self.registration(routine).is_some() => {
+                let status = Fact::Gets(routine, Expected::Error);
+                let status = self.is_passed_a_status(routine).then_some(status);
+                Observation(
+                    std::iter::once(Fact::On(routine, Host::Driver)).chain(status).collect(),
+                )
+            }
+            _ => Observation(vec![Fact::Runs(subject)]),
+        }
+    }
+
+    /// The call that a label or a result's name stands for.
+    fn site(&self, meaning: Meaning) -> Option<usize> {
+        match meaning {
+            Meaning::Label(site) => Some(site),
+            Meaning::Variable(variable) => Some(self.scenario.variables[variable].site),
+            Meaning::Thread(_) | Meaning::Callback(_) => None,
+        }
+    }
+
+    /// The function that registers a callback.
+    fn registration(&self, routine: usize) -> Option<Function> {
+        match self.scenario.routines[routine].role {
+            Role::Callback { site } => Some(self.scenario.sites[site].call.function),
+            Role::Main | Role::Thread => None,
+        }
+    }
+
+    fn is_passed_a_status(&self, routine: usize) -> bool {
+        self.registration(routine) == Some(Function::SetEventCallback)
+    }
+}

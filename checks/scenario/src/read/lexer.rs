@@ -1,0 +1,61 @@
+//! Cuts text into tokens.
+
+use logos::Logos;
+use std::ops::Range;
+
+#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+#[logos(skip r"[ \t\u{a0}\u{feff}]+")]
+#[logos(skip(r"#[^\r\n]*", allow_greedy = true))]
+pub(super) enum Lexeme {
+    /// Wider than a name: rules have dots and hyphens, and a bad name is best reported whole.
+    #[regex(r"[A-Za-z_][A-Za-z0-9_.\-]*")]
+    Word,
+    /// Wider than an integer: versions have dots.
+    #[regex(r"-?[0-9][A-Za-z0-9_.]*")]
+    Number,
+    #[regex(r"[\r\n]")]
+    LineEnd,
+    #[token(";")]
+    Semicolon,
+    #[token(",")]
+    Comma,
+    #[token(":")]
+    Colon,
+    #[token("=")]
+    Equals,
+    #[token("(")]
+    OpenParen,
+    #[token(")")]
+    CloseParen,
+    #[token("[")]
+    OpenBracket,
+    #[token("]")]
+    CloseBracket,
+    #[token("{")]
+    OpenBrace,
+    #[token("}")]
+    CloseBrace,
+    /// A character that has no meaning outside comments.
+    Stray,
+    /// The last token of every text.
+    End,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Token {
+    pub lexeme: Lexeme,
+    pub span: Range<usize>,
+    pub line: u32,
+}
+
+pub(super) fn tokens(text: &str) -> Vec<Token> {
+    let mut tokens = Vec::new();
+    let mut line = 1;
+    for (lexeme, span) in Lexeme::lexer(text).spanned() {
+        let is_new_line = text.as_bytes()[span.start] == b'\n';
+        tokens.push(Token { lexeme: lexeme.unwrap_or(Lexeme::Stray), span, line });
+        line += u32::from(is_new_line);
+    }
+    tokens.push(Token { lexeme: Lexeme::End, span: text.len()..text.len(), line });
+    tokens
+}

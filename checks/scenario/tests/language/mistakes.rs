@@ -1,0 +1,164 @@
+//! Each mistake is reported once, at its place, with its cause.
+
+use crate::{after_set_up, only_mistake};
+use tenure_scenario::{parse, suggest};
+
+/// Each case is a text with `^` before the place to be reported, and part of the report.
+#[track_caller]
+fn assert_reports(wrap: fn(&str) -> String, cases: &[(&str, &str)]) {
+    for (marked, expected) in cases {
+        let marked = wrap(marked);
+        let text = marked.replace('^', "");
+        let mistake = only_mistake(&text);
+        assert!(mistake.to_string().contains(expected), "{marked}\ngave: {mistake}");
+        assert_eq!(Some(mistake.span.start), marked.find('^'), "{marked}\ngave: {mistake}");
+    }
+}
+
+#[test]
+fn in_the_header() {
+    assert_reports(
+        str::to_owned,
+        &[
+            ("^", "begins with a line such as `opencl 1.2`"),
+            ("^ctx = clCreateContext()", "begins with a line such as `opencl 1.2`"),
+            ("^OpenCL 1.2", "did you mean `opencl`?"),
+            ("opencl^\n", "expected a version"),
+            ("opencl ^1.0", "use one of: 1.1, 1.2"),
+            ("# Receives match in order.\n^libfabric rdm\na = fi_endpoint()", "not supported"),
+            ("^gni", "not supported"),
+            ("format ^2\nopencl 1.2", "reads format 1"),
+            ("opencl 1.2\nprofile ^checked-handle", "did you mean `checked-handles`?"),
+            ("opencl 1.2\nreading ^querys-revive", "did you mean `queries-revive`?"),
+            ("opencl 1.2\nreading ^recovered-handles", "`released-is-gone` and `queries-revive`"),
+            ("opencl 1.2\nreading queries-revive\nreading ^released-is-gone", "contradicts"),
+            ("^\u{fffd}\u{fffd}o\0p\0", "save the file as UTF-8"),
+        ],
+    );
+}
+
+#[test]
+fn in_calls() {
+    assert_reports(
+        after_set_up,
+        &[
+            ("^clRelaseContext(ctx)", "did you mean `clReleaseContext`?"),
+            ("^clSetContextDestructorCallback(ctx, gone)", "needs OpenCL 3.0, not 2.1"),
+            ("^clEnqueueReadBuffer(queue)", "lacks its `buffer` argument"),
+            ("clFlush(queue, ^-5)", "too many arguments"),
+            ("clFlush(queue, ^queue)", "write `clFlush(queue)`"),
+            ("clFlush(queue^\nclFinish(queue)", "expected `,` or `)`"),
+            ("clFlush^", "expected `(`"),
+            ("clFlush(queue) ^// now", "a comment starts with `#`"),
+            ("^cl_mem other = clCreateBuffer(ctx)", "leave out the type"),
+            ("clFlush(queue, ^queue: queue)", "given twice"),
+            ("clFlush(queue, fail: ^0)", "cannot be a failure code"),
+            ("clEnqueueReadBuffer(queue: queue, ^buf)", "needs a name"),
+            ("clEnqueueReadBuffer(queue, buf, ^blokcing: true)", "did you mean `blocking`?"),
+            ("clEnqueueReadBuffer(queue, buf, blocking: ^yes)", "use one of: true, false"),
+            ("clWaitForEvents(^buf)", "a list stands in brackets"),
+            ("clSetUserEventStatus(NULL, ^CL_COMPLETED)", "did you mean `CL_COMPLETE`?"),
+            ("clSetUserEventStatus(NULL, ^-99999999999)", "whole number"),
+            ("clGetContextInfo(ctx, ^CL_MEM_REFERENCE_COUNT)", "use `clGetMemObjectInfo`"),
+            ("^clGetEventInfo(NULL, CL_EVENT_CONTEXT, until: CL_COMPLETE)", "can poll only"),
+            ("one, ^two = clCreateBuffer(ctx)", "no handle for `two`"),
+            ("^e = clEnqueueReadBuffer(queue, buf, want_event: false)", "names an event"),
+        ],
+    );
+}
+
+#[test]
+fn in_names() {
+    assert_reports(
+        after_set_up,
+        &[
+            ("clFlush(^qeueu)", "unknown name `qeueu`"),
+            ("clFlush(^queu)", "did you mean `queue`?"),
+            ("clFlush(^null)", "did you mean `NULL`?"),
+            ("^buf = clCreateBuffer(ctx)", "is a handle already"),
+            ("^leak = clCreateBuffer(ctx)", "reserved word"),
+            ("^my-buffer = clCreateBuffer(ctx)", "write `my_buffer`"),
+            ("^über = clCreateBuffer(ctx)", "only comments may go beyond ASCII"),
+            ("clFlush(^later)\nlater = clCreateCommandQueue(ctx)", "line 4 defines it"),
+            ("sub = clCreateSubBuffer(^sub)", "used before it is defined"),
+            ("done: clFinish(queue); clReleaseEvent(^done)", "is a label, not a handle"),
+            ("repeat 12 { b = clCreateBuffer(ctx) }; clReleaseMemObject(^b)", "`b[1]` to `b[12]`"),
+            ("repeat 99 { clFlush(^nothing) }", "unknown name"),
+            ("clBuildProgram(NULL, built); clBuildProgram(NULL, ^built)", "a callback of its own"),
+        ],
+    );
+}
+
+#[test]
+fn in_blocks() {
+    assert_reports(
+        after_set_up,
+        &[
+            ("^thraed worker {\n clFlush(queue)\n}", "did you mean `thread`?"),
+            ("thread worker ^{\n clFlush(queue)", "never closed"),
+            ("^}", "closes no block"),
+            ("repeat ^0 { clFlush(queue) }", "from 1 to"),
+            ("join ^main", "cannot be joined"),
+            ("thread worker { join ^worker }", "cannot join itself"),
+            ("join ^worker; thread worker {}", "before it is started"),
+            ("await ^buf", "is a handle, not a callback"),
+            ("clBuildProgram(NULL, built); callback ^biult {}", "did you mean `built`?"),
+            (
+                "clBuildProgram(NULL, built); callback built {}; callback ^built {}",
+                "a block already",
+            ),
+            ("clBuildProgram(NULL, built); callback built { ^thread t {} }", "inside a callback"),
+            ("repeat 2 { clBuildProgram(NULL, built) }; callback ^built {}", "into the `repeat`"),
+            ("thread worker { ^never leak }", "outside every block"),
+            ("^profile checked-handles", "before the first statement"),
+        ],
+    );
+}
+
+#[test]
+fn in_claims() {
+    let wrap = |claim: &str| {
+        after_set_up(&format!(
+            "clSetMemObjectDestructorCallback(buf, gone); device = clGetDeviceIDs()
+             count: clGetContextInfo(ctx, CL_CONTEXT_REFERENCE_COUNT)
+             owner = clGetMemObjectInfo(buf, CL_MEM_CONTEXT)\n{claim}"
+        ))
+    };
+    assert_reports(
+        wrap,
+        &[
+            ("^somtimes gone runs", "did you mean `sometimes`?"),
+            ("always^", "expected a name"),
+            ("never ^deadlok", "did you mean `deadlock`?"),
+            ("always ^goen runs", "did you mean `gone`?"),
+            ("always gone ^befor count", "did you mean `before`?"),
+            ("never leak ^or deadlock", "expected `and`, `under` or the end of the line"),
+            ("always ^gone returns CL_SUCCESS", "needs a call's label"),
+            ("always count returns ^CL_SUCESS", "did you mean `CL_SUCCESS`?"),
+            ("always ^count on main", "needs a callback"),
+            ("always gone on ^buf", "not a thread or a created queue"),
+            ("always ^gone gets CL_COMPLETE", "needs an event callback"),
+            ("always ^buf answers 1", "needs a query"),
+            ("always count answers ^CL_COMPLETE", "expected a count"),
+            ("always start of ^buf runs", "not an enqueued command"),
+            ("always deletion of ^owner runs", "a query's answer"),
+            ("always deletion of ^device runs", "never deleted"),
+            ("never misuse ^handle.double-free", "did you mean `handle.double-release`?"),
+            ("never misuse ^destructor.reverse-order", "binds the driver"),
+        ],
+    );
+}
+
+#[test]
+fn several_are_reported_together_in_order() {
+    let text = after_set_up("never leek\nthread t {\n\tclFlush(qeue)\n}\nclFinish(nowhere)");
+    let places: Vec<_> = parse(&text).unwrap_err().iter().map(|m| m.position(&text)).collect();
+    assert_eq!(places, [(3, 7), (5, 10), (7, 10)]);
+}
+
+#[test]
+fn a_suggestion_is_the_nearest_candidate_and_never_a_distant_one() {
+    assert_eq!(suggest("clflsuh", ["clFinish", "clFlush"]), Some("clFlush"));
+    assert_eq!(suggest("sampler", ["queue", "buffer"]), None);
+    assert_eq!(suggest("a", ["b"]), None);
+}
