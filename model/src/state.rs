@@ -188,9 +188,11 @@ impl State {
         }
     }
 
-    /// The callbacks that a thread is inside, outermost first.
-    pub(crate) fn callbacks_on(&self, thread: Thread) -> impl Iterator<Item = Callback> {
-        self.stack(thread).filter_map(|frame| match frame {
+    /// The callbacks from inside which a call was made, outermost first.
+    pub(crate) fn callbacks_around(&self, call: Id) -> impl Iterator<Item = Callback> {
+        let stack = self.activation(call).into_iter().flat_map(|(thread, _)| self.stack(thread));
+        let outside = move |frame: &&Frame| !matches!(frame, Frame::Call(it) if it.call.id == call);
+        stack.take_while(outside).filter_map(|frame| match frame {
             Frame::Callback(_, callback) => Some(*callback),
             Frame::Call(_) => None,
         })

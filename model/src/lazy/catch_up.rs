@@ -63,6 +63,12 @@ impl Pursuit<'_> {
                     return self.suspects(&events);
                 }
             }
+            (None, _) if failed => {
+                let call = self.state.current_call(thread).map(|it| &it.call);
+                let list: Vec<Id> = call.iter().flat_map(|it| it.ids(Param::After)).collect();
+                self.end_all(&list, Rule::WaitReportsFailure);
+                return self.suspects(&list);
+            }
             (Some(Expected::Status(event)), Answer::Number(status)) => {
                 let stage = Stage::from_number(status);
                 if stage.is_some() || status < 0 {

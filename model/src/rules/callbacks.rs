@@ -134,9 +134,9 @@ impl Machine<'_> {
     }
 
     /// The standard spells these limits out for event callbacks and memory destructors.
-    pub(crate) fn check_call_from_callback(&mut self, thread: Thread, call: &Call) {
+    pub(crate) fn check_call_from_callback(&mut self, call: &Call) {
         let function = call.function;
-        let spelt_out = self.callbacks_on(thread).map(|callback| match callback.trigger {
+        let spelt_out = self.callbacks_around(call.id).map(|callback| match callback.trigger {
             Trigger::Status { .. } => true,
             Trigger::Deletion(kind) => kind.class() == Class::Memory,
             Trigger::Build | Trigger::Stray => false,

@@ -54,15 +54,14 @@ impl Machine<'_> {
     }
 
     pub(crate) fn take_effect(&mut self, id: Id) {
-        let Some((thread, activation @ Activation { result: None, .. })) = self.activation(id)
-        else {
+        let Some((_, activation @ Activation { result: None, .. })) = self.activation(id) else {
             return;
         };
         let call = activation.call.clone();
         (self.call, self.context) = (Some((id, call.function)), activation.context);
 
-        self.check_handles(thread, &call);
-        self.check_call_from_callback(thread, &call);
+        self.check_handles(&call);
+        self.check_call_from_callback(&call);
         if let Some(injected) = call.number(Param::Fail) {
             self.refuse_if(true, Code(injected), Rule::CreationAllOrNothing);
         }

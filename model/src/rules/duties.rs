@@ -26,7 +26,7 @@ impl Machine<'_> {
         let in_callback = self.frames.iter().any(|(_, it)| matches!(it, Frame::Callback(..)));
         for (thread, _) in self.activities() {
             if let Some(activation) = self.current_call(thread)
-                && (!in_callback || self.callbacks_on(thread).next().is_some())
+                && (!in_callback || self.callbacks_around(activation.call.id).next().is_some())
             {
                 self.owe_return(activation, &mut duties);
             }
@@ -54,7 +54,7 @@ impl Machine<'_> {
     fn blocks_callback(&self, thread: Thread, activation: &Activation) -> bool {
         activation.call.blocks()
             && self.current_call(thread) == Some(activation)
-            && self.callbacks_on(thread).next().is_some()
+            && self.callbacks_around(activation.call.id).next().is_some()
     }
 
     fn owe_return(&self, activation: &Activation, duties: &mut Vec<Duty>) {

@@ -6,7 +6,7 @@ use crate::state::Trigger;
 use crate::*;
 
 impl Machine<'_> {
-    pub(crate) fn check_handles(&mut self, thread: Thread, call: &Call) {
+    pub(crate) fn check_handles(&mut self, call: &Call) {
         for (param, value) in call.args() {
             let class = match param.ty() {
                 // Pointers are not objects, and have rules of their own.
@@ -25,7 +25,7 @@ impl Machine<'_> {
                     Handle::Null => {
                         self.refuse_if(!self.takes_null(call, param), code, Rule::NullIsRefused);
                     }
-                    _ => self.check_handle(thread, call, handle, class, code),
+                    _ => self.check_handle(call, handle, class, code),
                 }
             }
         }
@@ -41,7 +41,7 @@ impl Machine<'_> {
         }
     }
 
-    fn check_handle(&mut self, thread: Thread, call: &Call, it: Handle, class: Class, code: Code) {
+    fn check_handle(&mut self, call: &Call, it: Handle, class: Class, code: Code) {
         let function = call.function;
         let Some(id) = it.id() else {
             return self.invalid_handle(code, Rule::NeverValid, call.id, || {
@@ -49,7 +49,7 @@ impl Machine<'_> {
             });
         };
         if !self.is_valid(id) {
-            let rule = self.rule_against_released(thread, call, id);
+            let rule = self.rule_against_released(call, id);
             self.invalid_handle(code, rule, id, || {
                 let seen = format!("{function} was given {id} after its last release");
                 (seen, format!("a {class} to which the application holds a reference"))
@@ -62,8 +62,8 @@ impl Machine<'_> {
         }
     }
 
-    fn rule_against_released(&self, thread: Thread, call: &Call, id: Id) -> Rule {
-        let own_callback = self.callbacks_on(thread).filter(|it| it.object == id).last();
+    fn rule_against_released(&self, call: &Call, id: Id) -> Rule {
+        let own_callback = self.callbacks_around(call.id).filter(|it| it.object == id).last();
         match own_callback.map(|callback| callback.trigger) {
             Some(Trigger::Deletion(_)) => Rule::DestructorHandleIsDead,
             _ if call.function.operation() == Operation::Release => Rule::DoubleRelease,

@@ -1,0 +1,77 @@
+//! Traces in shorthand. Records are separated by `;`, and `@N` puts one on thread N.
+//!
+//! `Fn arg=value` enters `clFn`; `= CODE field=value` returns; both on one record make a whole
+//! call. `in N field=value` and `out N` bracket a callback, and `run N` is both.
+
+use serde_json::{Map, Value, json};
+use tenure_judge::{Judge, Judgement, Reader};
+
+/// A context `c`, an in-order queue `q` and a buffer `b`.
+pub const SET_UP: &str = "CreateContext = 0 handle=c; CreateCommandQueue context=c = 0 handle=q;
+    CreateBuffer context=c = 0 handle=b";
+
+fn fields<'a>(words: impl Iterator<Item = &'a str>) -> Map<String, Value> {
+    let value = |text: &str| match text.strip_prefix('[') {
+        Some(list) => json!(list.split([',', ']']).filter(|it| !it.is_empty()).collect::<Vec<_>>()),
+        None => serde_json::from_str(text).unwrap_or(json!(text)),
+    };
+    words.map(|word| word.split_once('=').unwrap()).map(|(k, v)| (k.to_owned(), value(v))).collect()
+}
+
+pub fn expand(shorthand: &str) -> String {
+    let mut text = String::new();
+    for record in shorthand.split(';').map(str::trim).filter(|it| !it.is_empty()) {
+        let (thread, record) = match record.strip_prefix('@').and_then(|it| it.split_once(' ')) {
+            Some((thread, rest)) => (thread.parse().unwrap(), rest),
+            None => (0, record),
+        };
+        let mut emit = |key: &str, value: Value, mut rest: Map<String, Value>| {
+            rest.insert(key.to_owned(), value);
+            rest.insert("thread".to_owned(), json!(thread));
+            text += &format!("{}\n", Value::Object(rest));
+        };
+        let record = format!(" {record}");
+        for (index, part) in record.split(" = ").enumerate() {
+            let mut words = part.split_whitespace();
+            let Some(first) = words.next() else { continue };
+            let mut number = || json!(words.next().unwrap().parse::<u64>().unwrap());
+            match first {
+                code if index == 1 => emit("return", json!(code.parse::<i32>().unwrap()), fields(words)),
+                "in" => emit("callback", number(), fields(words)),
+                "out" => emit("callback_return", number(), Map::new()),
+                "run" => {
+                    let id = number();
+                    emit("callback", id.clone(), fields(words));
+                    emit("callback_return", id, Map::new());
+                }
+                "await" | "spawn" | "join" => emit(first, number(), Map::new()),
+                "finished" | "timeout" | "crash" => emit("end", json!(first), fields(words)),
+                function => {
+                    let args = Map::from_iter([("args".to_owned(), Value::Object(fields(words)))]);
+                    emit("call", json!(format!("cl{function}")), args);
+                }
+            }
+        }
+    }
+    text
+}
+
+/// Judges [`SET_UP`] and then `shorthand`, under a header with these further fields.
+pub fn judge(header: &str, shorthand: &str) -> Judgement {
+    let header = format!("tenure_trace=1 api=opencl version=\"3.0\" {header}");
+    let header = Value::Object(fields(header.split_whitespace()));
+    let text = format!("{header}\n{}{}", expand(SET_UP), expand(shorthand));
+    let reader = Reader::new(text.as_bytes()).unwrap();
+    let mut judge = Judge::new(reader.header().semantics());
+    for record in reader {
+        let (line, record) = record.unwrap();
+        judge.feed(line, &record).unwrap();
+    }
+    judge.finish()
+}
+
+/// The names of the rules broken, with `?` after each disputed one.
+pub fn broken(judgement: &Judgement) -> Vec<String> {
+    let name = |it: &tenure_judge::Finding| format!("{}{}", it.rule, if it.disputed { "?" } else { "" });
+    judgement.findings.iter().map(name).collect()
+}
