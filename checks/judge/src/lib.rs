@@ -1,0 +1,18 @@
+//! The trace format, and the judge of traces. `docs/trace-format.md` describes the format.
+//!
+//! A [`Reader`] streams [`Record`]s out of a trace, and a [`Judge`] checks them against the model.
+
+mod fields;
+mod finding;
+mod judge;
+mod reader;
+mod record;
+mod restage;
+mod schedule;
+
+pub use finding::{Finding, Judgement};
+pub use judge::Judge;
+pub use reader::{MAX_LINE_BYTES, Reader, TraceError};
+pub use record::{End, Header, Record};
+pub use restage::{Restaged, Turn, listing, restage};
+pub use schedule::schedule;
