@@ -87,7 +87,7 @@ impl Candidates {
                 let breaches = state.overdue(&this.semantics);
                 (state, breaches)
             };
-            Ok(this.take_all(state, &steps)?.into_iter().map(owed).collect())
+            Ok(this.take_all(state, &steps, Self::take)?.into_iter().map(owed).collect())
         })?;
         // Some candidate has no charge left, and it is the one that explains a deadlock.
         self.all.sort_by_key(|candidate| candidate.charges.len());
@@ -162,7 +162,7 @@ impl Candidates {
             return Ok(state.observe(&self.semantics, visible));
         }
         let after = |steps: &[Step]| -> Forks<Observed> {
-            let states = self.take_all(state.clone(), steps)?.into_iter();
+            let states = self.take_all(state.clone(), steps, Self::take_as_helper)?.into_iter();
             Ok(states.flat_map(|state| state.observe(&self.semantics, visible)).collect())
         };
         let direct = after(&[])?;
@@ -191,11 +191,16 @@ impl Candidates {
         Ok(best)
     }
 
-    fn take_all(&self, state: State, steps: &[Step]) -> Forks<State> {
+    fn take_all(
+        &self,
+        state: State,
+        steps: &[Step],
+        take: fn(&Self, State, &Step) -> Forks<State>,
+    ) -> Forks<State> {
         steps.iter().try_fold(vec![state], |states, step| {
             let mut next = Vec::new();
             for state in states {
-                for state in self.take(state, step)? {
+                for state in take(self, state, step)? {
                     add_new(&mut next, state)?;
                 }
             }
@@ -205,22 +210,36 @@ impl Candidates {
 
     /// Takes a pending step, once after each sequence of its rivals that could have come first.
     fn take(&self, state: State, step: &Step) -> Forks<State> {
+        let rivals = self.rivals(&state, step);
+        let mut states = self.sequences(state, &rivals)?;
+        for state in &mut states {
+            state.step(&self.semantics, step);
+        }
+        Ok(states)
+    }
+
+    /// Takes a step that may be what a visible step needs. If it has rivals, the need may really
+    /// be for one of them, so every sequence is kept and the visible step chooses among them.
+    fn take_as_helper(&self, state: State, step: &Step) -> Forks<State> {
+        let mut group = self.rivals(&state, step);
+        if group.is_empty() {
+            return self.take(state, step);
+        }
+        group.push(step.clone());
+        self.sequences(state, &group)
+    }
+
+    /// The states after every sequence of these steps, the empty one included.
+    fn sequences(&self, state: State, steps: &[Step]) -> Forks<State> {
         let mut states = vec![state];
         let mut next = 0;
-        while let Some(state) = states.get(next) {
-            let after = |rival: &Step| {
+        while let Some(state) = states.get(next).filter(|_| !steps.is_empty()).cloned() {
+            for step in state.pending_steps().iter().filter(|step| steps.contains(step)) {
                 let mut fork = state.clone();
-                fork.step(&self.semantics, rival);
-                fork
-            };
-            let forks: Vec<State> = self.rivals(state, step).iter().map(after).collect();
-            for fork in forks {
+                fork.step(&self.semantics, step);
                 add_new(&mut states, fork)?;
             }
             next += 1;
-        }
-        for state in &mut states {
-            state.step(&self.semantics, step);
         }
         Ok(states)
     }
