@@ -1,0 +1,40 @@
+//! Runs scenarios on real OpenCL drivers.
+//!
+//! Drivers crash and hang, so none is ever loaded into the caller's process. A [`Launcher`]
+//! starts a program that calls [`child_main`], hands it a job, and judges the trace as it arrives.
+//!
+//! ```no_run
+//! use tenure_drivers::{Driver, Launcher, Options, Replay};
+//!
+//! if std::env::args().nth(1).as_deref() == Some("child") {
+//!     tenure_drivers::child_main();
+//! }
+//! let launcher = Launcher::new(std::env::current_exe()?, &["child"]);
+//! let pocl = launcher.probe(&Driver::named("pocl")?)?;
+//! let scenario = tenure_scenario::parse("opencl 1.1\nclRetainContext(NULL)").unwrap();
+//! match launcher.run(&pocl, &scenario, &Options::default())? {
+//!     Replay::Ran(run) => println!("{} findings", run.judgement.findings.len()),
+//!     Replay::Unsupported(reason) => println!("{reason}"),
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod activity;
+#[allow(unsafe_code)]
+mod child;
+mod discovery;
+mod error;
+mod job;
+mod kernels;
+mod launcher;
+mod layout;
+mod origins;
+mod process;
+mod supervisor;
+mod support;
+
+pub use child::child_main;
+pub use discovery::{Driver, discover};
+pub use error::Error;
+pub use launcher::{Launcher, Options, Replay, Run};
+pub use support::{Capabilities, Probed};

@@ -1,0 +1,58 @@
+//! What an ICD loader answers by itself. It finds the driver through one argument of each call,
+//! so with NULL there the driver never hears of the call.
+
+use tenure_model::{Call, Class, Code, Function, Param, Type};
+
+pub(super) fn answer(call: &Call<usize>) -> Option<Code> {
+    let param = match call.function {
+        Function::CreateContext => Param::Devices,
+        function => *function.required().first()?,
+    };
+    let (Type::Handle(class) | Type::Handles(class)) = param.ty() else { return None };
+    match call.get(param)?.handles().first() {
+        None => Some(Code::INVALID_VALUE),
+        Some(0) if call.function == Function::SvmFree => Some(Code::SUCCESS),
+        Some(0) => invalid(class),
+        Some(_) => None,
+    }
+}
+
+fn invalid(class: Class) -> Option<Code> {
+    Some(match class {
+        Class::Platform => Code::INVALID_PLATFORM,
+        Class::Device => Code::INVALID_DEVICE,
+        Class::Context => Code::INVALID_CONTEXT,
+        Class::Queue => Code::INVALID_COMMAND_QUEUE,
+        Class::Memory => Code::INVALID_MEM_OBJECT,
+        Class::Sampler => Code::INVALID_SAMPLER,
+        Class::Program => Code::INVALID_PROGRAM,
+        Class::Kernel => Code::INVALID_KERNEL,
+        Class::Event => Code::INVALID_EVENT,
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use tenure_model::{Id, Value};
+
+    #[test]
+    fn only_the_dispatching_argument_is_checked() {
+        let write = |queue, buffer| {
+            Call::new(Id::nth(0), Function::EnqueueWriteBuffer)
+                .with(Param::Queue, Value::Handle(queue))
+                .with(Param::Buffer, Value::Handle(buffer))
+        };
+        assert_eq!(answer(&write(0, 8)), Some(Code::INVALID_COMMAND_QUEUE));
+        assert_eq!(answer(&write(8, 0)), None);
+
+        let wait = |events: &[usize]| {
+            let call = Call::new(Id::nth(0), Function::WaitForEvents);
+            answer(&call.with(Param::Events, Value::Handles(events.to_vec())))
+        };
+        assert_eq!(wait(&[]), Some(Code::INVALID_VALUE));
+        assert_eq!(wait(&[0, 8]), Some(Code::INVALID_EVENT));
+        assert_eq!(wait(&[8, 0]), None);
+    }
+}

@@ -1,0 +1,90 @@
+//! The process in which a driver runs.
+//!
+//! Its foreign calls are sound for a legal scenario on a correct driver. Running the other kinds
+//! is its purpose, and the reason why it is a process of its own.
+
+#[macro_use]
+mod library;
+
+mod calibration;
+mod callbacks;
+mod calls;
+mod commands;
+mod creation;
+mod journal;
+mod loader;
+mod pacing;
+mod probe;
+mod queries;
+mod runner;
+
+use crate::job::{Greeting, Job, OWN_FAULT};
+use runner::Runner;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+
+/// Does the job that a [`crate::Launcher`] writes to standard input, then ends the process.
+pub fn child_main() -> ! {
+    // A fault of ours must not look like a crash of the driver's.
+    std::panic::set_hook(Box::new(|panic| give_up(panic)));
+    match work() {
+        Ok(()) => leave(0),
+        Err(error) => give_up(&error),
+    }
+}
+
+fn work() -> io::Result<()> {
+    let job: Job = serde_json::from_reader(io::stdin().lock())?;
+    let mut out = isolate(job.parent)?;
+    let (platform, capabilities) = match probe::open(&job.driver.library) {
+        Ok(opened) => opened,
+        Err(reason) => return greet(&mut out, Err(reason)),
+    };
+    let Some(script) = job.script else { return greet(&mut out, Ok(capabilities)) };
+
+    let runner = Runner::new(platform, job.driver.bare, script, out.try_clone()?)?;
+    let header = tenure_judge::Header::new(capabilities.version);
+    greet(&mut out, Ok(capabilities))?;
+    writeln!(out, "{}", header.to_line())?;
+    runner.run_thread(0);
+    // Callbacks may outlive the scenario's threads. The parent decides when the run is over.
+    loop {
+        std::thread::park();
+    }
+}
+
+fn greet(out: &mut File, greeting: Greeting) -> io::Result<()> {
+    out.write_all(format!("{}\n", serde_json::to_string(&greeting)?).as_bytes())
+}
+
+/// Ties this process to its parent, and returns the only way left to write to standard output.
+fn isolate(parent: u32) -> io::Result<File> {
+    let out = io::stdout().as_fd().try_clone_to_owned()?;
+    // One byte is too little for a core file, and also stops dumps that are piped to a program.
+    let no_core = libc::rlimit { rlim_cur: 1, rlim_max: 1 };
+    // SAFETY: the only memory involved is `no_core`, which outlives the call.
+    unsafe {
+        libc::setrlimit(libc::RLIMIT_CORE, &no_core);
+        if libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) < 0
+            || libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) < 0
+        {
+            return Err(io::Error::last_os_error());
+        }
+    }
+    if std::os::unix::process::parent_id() != parent {
+        return Err(io::Error::other("the parent process is gone"));
+    }
+    Ok(out.into())
+}
+
+fn give_up(reason: &dyn std::fmt::Display) -> ! {
+    let _ = writeln!(io::stderr(), "{reason}");
+    leave(OWN_FAULT)
+}
+
+/// Skips exit handlers, in which drivers with live threads tend to crash or hang.
+fn leave(status: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status) }
+}

@@ -1,0 +1,194 @@
+//! Finds drivers without loading any.
+
+use crate::Error;
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+const VENDORS: &str = "/etc/OpenCL/vendors";
+
+/// Libraries that are often installed with no `.icd` file.
+const UNREGISTERED: &[&str] = &["oclgrind/liboclgrind-rt-icd.so", "libnvidia-opencl.so.1"];
+const LIBRARY_DIRECTORIES: &[&str] = &[
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/local/lib",
+    "/usr/lib/x86_64-linux-gnu",
+    "/usr/lib/aarch64-linux-gnu",
+];
+
+/// A file whose name contains one of these gives its driver that name.
+const SHORT_NAMES: &[&str] = &["pocl", "rusticl", "oclgrind", "nvidia", "intel"];
+
+/// A vendor's OpenCL library. Whether it works is for [`crate::Launcher::probe`] to say.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Driver {
+    /// A short name for tables, such as `pocl`.
+    pub name: String,
+    /// What [`Driver::named`] takes to give this driver again: its name, or the path given.
+    pub selector: String,
+    /// What to hand to `dlopen`.
+    pub library: PathBuf,
+    /// Whether calls reach it with no stand-in for the ICD loader, which refuses a NULL handle
+    /// in the argument that it dispatches on.
+    pub bare: bool,
+}
+
+impl Driver {
+    /// The driver that a name from [`discover`], an `.icd` file or a library's path stands for.
+    pub fn named(selector: &str) -> Result<Driver, Error> {
+        let installed = discover();
+        if let Some(driver) = installed.iter().find(|driver| driver.name == selector) {
+            return Ok(driver.clone());
+        }
+        let path = Path::new(selector);
+        let unusable = |reason| Error::Unusable { driver: selector.to_owned(), reason };
+        let library = if is_icd(path) {
+            read_icd(path).map_err(unusable)?
+        } else if path.is_file() {
+            // `dlopen` would search its own directories for a path with no slash.
+            std::path::absolute(path).map_err(|error| unusable(error.to_string()))?
+        } else if selector.contains('/') {
+            return Err(unusable("there is no such file".to_owned()));
+        } else {
+            let known = installed.into_iter().map(|driver| driver.name).collect();
+            return Err(Error::UnknownDriver { name: selector.to_owned(), known });
+        };
+        let selector = selector.to_owned();
+        Ok(Driver { name: short_name(path), selector, library, bare: !is_icd(path) })
+    }
+}
+
+/// The installed drivers, each under a name of its own.
+///
+/// `OCL_ICD_VENDORS`, a directory of `.icd` files or one such file, replaces the system's list.
+pub fn discover() -> Vec<Driver> {
+    match std::env::var_os("OCL_ICD_VENDORS").filter(|vendors| !vendors.is_empty()) {
+        Some(vendors) => name_apart(registered(Path::new(&vendors))),
+        None => {
+            let mut found = registered(Path::new(VENDORS));
+            for (name, library) in unregistered() {
+                if found.iter().all(|(other, _)| *other != name) {
+                    found.push((name, library));
+                }
+            }
+            name_apart(found)
+        }
+    }
+}
+
+fn registered(vendors: &Path) -> Vec<(String, PathBuf)> {
+    let mut files: Vec<PathBuf> = match fs::read_dir(vendors) {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        // As in ocl-icd, a lone file name refers to the system's directory.
+        Err(_) if !vendors.exists() => vec![Path::new(VENDORS).join(vendors)],
+        Err(_) => vec![vendors.to_owned()],
+    };
+    files.retain(|file| is_icd(file));
+    files.sort();
+    files.iter().filter_map(|file| Some((short_name(file), read_icd(file).ok()?))).collect()
+}
+
+fn unregistered() -> impl Iterator<Item = (String, PathBuf)> {
+    let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let directories: Vec<PathBuf> = std::env::split_paths(&search_path)
+        .filter(|directory| directory.is_absolute())
+        .chain(LIBRARY_DIRECTORIES.iter().map(PathBuf::from))
+        .collect();
+    UNREGISTERED.iter().filter_map(move |file| {
+        let library = directories.iter().map(|at| at.join(file)).find(|path| path.is_file())?;
+        Some((short_name(&library), library))
+    })
+}
+
+fn name_apart(found: Vec<(String, PathBuf)>) -> Vec<Driver> {
+    let mut drivers: Vec<Driver> = Vec::new();
+    for (stem, library) in found {
+        if drivers.iter().any(|driver| driver.library == library) {
+            continue;
+        }
+        let (mut name, mut number) = (stem.clone(), 1);
+        while drivers.iter().any(|driver| driver.name == name) {
+            number += 1;
+            name = format!("{stem}-{number}");
+        }
+        drivers.push(Driver { selector: name.clone(), name, library, bare: false });
+    }
+    drivers
+}
+
+fn is_icd(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "icd")
+}
+
+fn read_icd(path: &Path) -> Result<PathBuf, String> {
+    if !path.is_file() {
+        return Err("there is no such file".to_owned());
+    }
+    let mut line = String::new();
+    File::open(path)
+        .and_then(|file| BufReader::new(file.take(libc::PATH_MAX as u64)).read_line(&mut line))
+        .map_err(|error| error.to_string())?;
+    match line.trim() {
+        "" => Err("its first line should name a library, but is empty".to_owned()),
+        library => Ok(library.into()),
+    }
+}
+
+fn short_name(path: &Path) -> String {
+    let file = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let stem = file.split('.').next().unwrap_or_default();
+    let own = stem.strip_prefix("lib").unwrap_or(stem);
+    SHORT_NAMES.iter().copied().find(|name| file.contains(name)).unwrap_or(own).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_vendors_directory_gives_each_library_one_name() {
+        let vendors = tempfile::tempdir().unwrap();
+        for (file, text) in [
+            ("acme.icd", "libacme.so\r\n"),
+            ("empty.icd", "\n"),
+            ("notes.txt", "libnotes.so"),
+            ("pocl-new.icd", "/new/libpocl.so"),
+            ("pocl.icd", "libpocl.so"),
+            ("same.icd", "libacme.so"),
+        ] {
+            fs::write(vendors.path().join(file), text).unwrap();
+        }
+        let drivers = name_apart(registered(vendors.path()));
+        let found: Vec<_> = drivers
+            .iter()
+            .map(|driver| (&*driver.name, driver.library.to_str().unwrap()))
+            .collect();
+        assert_eq!(
+            found,
+            [("acme", "libacme.so"), ("pocl", "/new/libpocl.so"), ("pocl-2", "libpocl.so")]
+        );
+    }
+
+    #[test]
+    fn only_a_library_path_is_bare() {
+        let directory = tempfile::tempdir().unwrap();
+        let named = |file: &str| {
+            let path = directory.path().join(file);
+            fs::write(&path, "libacme.so").unwrap();
+            let driver = Driver::named(path.to_str().unwrap()).unwrap();
+            (driver.name, driver.bare)
+        };
+        assert_eq!(named("acme.icd"), ("acme".to_owned(), false));
+        assert_eq!(named("libAcme.so.1"), ("acme".to_owned(), true));
+    }
+
+    #[test]
+    fn a_missing_file_is_not_an_unknown_name() {
+        assert!(matches!(Driver::named("absent.icd"), Err(Error::Unusable { .. })));
+        assert!(matches!(Driver::named("./absent.so"), Err(Error::Unusable { .. })));
+        assert!(matches!(Driver::named("absent"), Err(Error::UnknownDriver { .. })));
+    }
+}

@@ -1,0 +1,58 @@
+//! What the parent and the child say to each other.
+//!
+//! The parent writes a [`Job`] as JSON to the child's standard input. The child answers with a
+//! [`Greeting`] on one line and, if it has a scenario to run, a trace.
+
+use crate::{Capabilities, Driver, Options};
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+use tenure_judge::Turn;
+use tenure_scenario::Scenario;
+
+/// The child's exit status after a fault that is not the driver's.
+pub(crate) const OWN_FAULT: i32 = 121;
+
+/// How long a forced order waits for a turn that does not come.
+pub(crate) const TURN_WAIT: Duration = Duration::from_millis(500);
+
+/// What the driver can do, or why it cannot be used.
+pub(crate) type Greeting = Result<Capabilities, String>;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Job {
+    /// The process that the child must not outlive.
+    pub parent: u32,
+    pub driver: Driver,
+    /// With none, the child only greets.
+    pub script: Option<Script>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Script {
+    text: String,
+    /// Each site's line in the original, which printing does not keep.
+    lines: Vec<u32>,
+    pub seed: u64,
+    pub order: Vec<Turn>,
+}
+
+impl Script {
+    pub fn new(scenario: &Scenario, options: &Options) -> Script {
+        let lines = scenario.sites.iter().map(|site| site.line).collect();
+        Script {
+            text: scenario.to_string(),
+            lines,
+            seed: options.seed,
+            order: options.order.clone(),
+        }
+    }
+
+    pub fn scenario(&self) -> Result<Scenario, String> {
+        let mut scenario = tenure_scenario::parse(&self.text)
+            .map_err(|mistakes| format!("the printed scenario does not parse: {mistakes:?}"))?;
+        for (site, &line) in scenario.sites.iter_mut().zip(&self.lines) {
+            site.line = line;
+        }
+        Ok(scenario)
+    }
+}

@@ -1,0 +1,145 @@
+//! The OpenCL C behind a scenario's kernels.
+
+use crate::origins::{maker, original_kernel};
+use std::collections::{BTreeMap, BTreeSet};
+use tenure_model::{Function, Kind, Param};
+use tenure_scenario::{Operand, Scenario};
+
+/// The source of a program that is meant not to build.
+pub(crate) const BROKEN: &str = "#error this program is broken on purpose\n";
+
+/// The type of a kernel's parameter.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Parameter {
+    Buffer,
+    Image,
+    /// An image made from a buffer has a type of its own.
+    BufferImage,
+    Sampler,
+}
+
+/// The signatures of a scenario's kernels, by the site that creates each.
+pub(crate) struct Kernels(BTreeMap<usize, Vec<Parameter>>);
+
+impl Kernels {
+    /// Fails if the scenario passes one parameter two types of image.
+    pub fn of(scenario: &Scenario) -> Result<Kernels, &'static str> {
+        let mut images = BTreeMap::new();
+        for site in &scenario.sites {
+            let Some(value) = maker(scenario, site, Param::Value) else { continue };
+            let value = &scenario.sites[value].call;
+            let image = match (value.function, value.handles(Param::Buffer)) {
+                (Function::CreateImage, [] | [Operand::Null]) => Parameter::Image,
+                (Function::CreateImage, _) => Parameter::BufferImage,
+                _ => continue,
+            };
+            let place = original_kernel(scenario, site).zip(site.call.number(Param::Index));
+            if place.is_some_and(|place| *images.entry(place).or_insert(image) != image) {
+                return Err("no kernel parameter takes both plain images and those of buffers");
+            }
+        }
+        let mut signatures = BTreeMap::new();
+        for (index, site) in scenario.sites.iter().enumerate() {
+            let parameter = |(kind, position): (&Kind, i32)| match kind {
+                Kind::Image => images.get(&(index, position)).copied().unwrap_or(Parameter::Image),
+                Kind::Sampler => Parameter::Sampler,
+                _ => Parameter::Buffer,
+            };
+            if site.call.function == Function::CreateKernel {
+                let kinds = site.call.signature().unwrap_or_default();
+                signatures.insert(index, kinds.iter().zip(0..).map(parameter).collect());
+            }
+        }
+        Ok(Kernels(signatures))
+    }
+
+    /// The name of the kernel that a site creates.
+    pub fn name(&self, site: usize) -> String {
+        name(&self.0[&site])
+    }
+
+    /// The source of every program: all the scenario's kernels, and at least one.
+    pub fn source(&self) -> String {
+        let signatures: BTreeSet<&[Parameter]> = self.0.values().map(Vec::as_slice).collect();
+        if signatures.is_empty() { plain().1 } else { signatures.into_iter().map(define).collect() }
+    }
+}
+
+/// The name and source of the kernel with no parameters.
+pub(crate) fn plain() -> (String, String) {
+    (name(&[]), define(&[]))
+}
+
+fn name(signature: &[Parameter]) -> String {
+    let letter = |parameter: &Parameter| match parameter {
+        Parameter::Buffer => 'b',
+        Parameter::Image => 'i',
+        Parameter::BufferImage => 'j',
+        Parameter::Sampler => 's',
+    };
+    "spin_".chars().chain(signature.iter().map(letter)).collect()
+}
+
+/// A kernel that spins as many times as its global offset says, which needs no extra argument.
+///
+/// It uses its arguments, so that no compiler drops them, but only on a path that a launch of one
+/// work-item never takes, so that it races with no other command.
+fn define(signature: &[Parameter]) -> String {
+    let image = signature.iter().position(|&parameter| parameter == Parameter::Image);
+    let spell = |(n, parameter): (usize, &Parameter)| {
+        let (ty, usage) = match (parameter, image) {
+            (Parameter::Buffer, _) => ("__global uint *", format!("a{n}[0] = x;")),
+            (Parameter::Image, _) => {
+                ("__read_only image2d_t ", format!("x += get_image_width(a{n});"))
+            }
+            (Parameter::BufferImage, _) => {
+                ("__read_only image1d_buffer_t ", format!("x += read_imagef(a{n}, 0).x;"))
+            }
+            (Parameter::Sampler, Some(image)) => {
+                ("sampler_t ", format!("x += read_imagef(a{image}, a{n}, (int2)(0, 0)).x;"))
+            }
+            (Parameter::Sampler, None) => ("sampler_t ", String::new()),
+        };
+        (format!("{ty}a{n}"), usage)
+    };
+    let (parameters, usages): (Vec<_>, String) = signature.iter().enumerate().map(spell).unzip();
+    let parameters = if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
+    format!(
+        "__kernel void {}({parameters}) {{
+            volatile uint x = 1;
+            for (uint i = get_global_offset(0); i > 0; i--) x = x * 3 + 1;
+            if (get_global_size(0) > 1) {{ {usages} }}
+        }}\n",
+        name(signature)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TWO_IMAGES: &str = "opencl 2.1
+        ctx = clCreateContext()
+        buf = clCreateBuffer(ctx)
+        plain = clCreateImage(ctx)
+        view = clCreateImage(ctx, buffer: buf)
+        program = clCreateProgramWithSource(ctx)
+        kernel = clCreateKernel(program, parameters: [image, image])
+        twin = clCloneKernel(kernel)
+        clSetKernelArg(twin, 1, view)\n";
+
+    fn kernels(more: &str) -> Result<Kernels, &'static str> {
+        Kernels::of(&tenure_scenario::parse(&format!("{TWO_IMAGES}{more}")).unwrap())
+    }
+
+    #[test]
+    fn an_image_parameter_has_the_type_of_its_argument() {
+        let source = kernels("clSetKernelArg(kernel, 0, plain)").unwrap().source();
+        assert!(source.contains("image2d_t a0, __read_only image1d_buffer_t a1"), "{source}");
+    }
+
+    #[test]
+    fn one_parameter_cannot_have_two_types() {
+        assert!(kernels("clSetKernelArg(kernel, 1, plain)").is_err());
+    }
+}

@@ -1,0 +1,118 @@
+//! The sizes and offsets that a scenario leaves out.
+//!
+//! Each command gets bytes of its own in every buffer, and sub-buffers do not overlap. So no copy
+//! overlaps itself, nothing writes under a mapping, and no two mappings share an address.
+//!
+//! A buffer is a row of equal parts: one for its own commands and one for each sub-buffer. A part
+//! starts with the commands' slots and ends with the room that long commands share.
+
+use crate::origins::maker;
+use std::collections::HashMap;
+use std::ops::Range;
+use tenure_model::{Function, Param};
+use tenure_scenario::{Scenario, Site};
+
+/// What a long command moves.
+const LONG: usize = 16 << 20;
+const SLOT: usize = 128;
+/// A multiple of any device's alignment for sub-buffers.
+const PAGE: usize = 4096;
+
+/// The width and height of an image. Its pixels have four bytes.
+pub(crate) const IMAGE_SIDE: usize = 64;
+
+pub(crate) struct Layout {
+    /// For each site, its first slot if it is a command and its part if it makes a sub-buffer.
+    places: Vec<usize>,
+    slots_size: usize,
+    part_size: usize,
+    parts: usize,
+}
+
+impl Layout {
+    pub fn of(scenario: &Scenario) -> Layout {
+        let (mut slots, mut long_room) = (0, 0);
+        let mut sub_buffers: HashMap<usize, usize> = HashMap::new();
+        let mut place = |site: &Site| {
+            let regions = regions(site);
+            if site.call.flag(Param::Long) {
+                long_room = long_room.max(regions * LONG);
+            }
+            slots += regions;
+            if site.call.function != Function::CreateSubBuffer {
+                return slots - regions;
+            }
+            // Any other parent is to be refused, and not for a region that is out of bounds.
+            let parent = maker(scenario, site, Param::Buffer)
+                .filter(|&parent| scenario.sites[parent].call.function == Function::CreateBuffer);
+            parent
+                .map_or(0, |parent| *sub_buffers.entry(parent).and_modify(|n| *n += 1).or_insert(1))
+        };
+        let places = scenario.sites.iter().map(&mut place).collect();
+        let slots_size = (slots * SLOT).max(1).next_multiple_of(PAGE);
+        let parts = 1 + sub_buffers.into_values().max().unwrap_or(0);
+        Layout { places, slots_size, part_size: slots_size + long_room, parts }
+    }
+
+    /// The size of every buffer and SVM allocation.
+    pub fn buffer_size(&self) -> usize {
+        self.part_size * self.parts
+    }
+
+    pub fn sub_buffer(&self, site: usize) -> Range<usize> {
+        let start = self.places[site] * self.part_size;
+        start..start + self.part_size
+    }
+
+    /// The bytes that a command works on. A copy writes to as many again, right after them.
+    pub fn region(&self, site: usize, long: bool) -> Range<usize> {
+        let (start, size) =
+            if long { (self.slots_size, LONG) } else { (self.places[site] * SLOT, SLOT) };
+        start..start + size
+    }
+
+    /// The bytes that a run can come to hold, in buffers and on the host.
+    pub fn footprint(&self, scenario: &Scenario) -> usize {
+        let bytes = |site: &Site| match site.call.function {
+            Function::CreateBuffer | Function::SvmAlloc => self.buffer_size(),
+            _ => usize::from(site.call.flag(Param::Long)) * LONG,
+        };
+        scenario.sites.iter().map(bytes).sum()
+    }
+}
+
+fn regions(site: &Site) -> usize {
+    use Function::*;
+    match site.call.function {
+        EnqueueCopyBuffer => 2,
+        EnqueueReadBuffer | EnqueueWriteBuffer | EnqueueFillBuffer | EnqueueMapBuffer
+        | EnqueueSvmMemFill => 1,
+        _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn regions_are_apart_and_in_bounds() {
+        let text = "opencl 1.2
+            ctx = clCreateContext()
+            queue = clCreateCommandQueue(ctx)
+            whole = clCreateBuffer(ctx)
+            left = clCreateSubBuffer(whole)
+            parent = clGetMemObjectInfo(left, CL_MEM_ASSOCIATED_MEMOBJECT)
+            right = clCreateSubBuffer(parent)
+            clEnqueueCopyBuffer(queue, left, right, long: true)
+            clEnqueueWriteBuffer(queue, left)";
+        let layout = Layout::of(&tenure_scenario::parse(text).unwrap());
+        let (left, right) = (layout.sub_buffer(3), layout.sub_buffer(5));
+        assert_eq!(
+            (left.start, left.end, right.end),
+            (left.len(), right.start, layout.buffer_size())
+        );
+        assert_eq!(layout.region(6, true).end + LONG, left.len());
+        assert_eq!(layout.region(6, false).end + SLOT, layout.region(7, false).start);
+    }
+}

@@ -1,0 +1,167 @@
+//! A child process, seen as a stream of messages.
+
+use crate::Error;
+use crate::activity::{Allowance, Silence};
+use crate::job::{Greeting, Job};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::Duration;
+use tenure_judge::{MAX_LINE_BYTES, Reader, Record};
+
+/// How much of a driver's own output is kept.
+const OUTPUT_BYTES: usize = 4096;
+const START_UP: Allowance =
+    Allowance { idle: Duration::from_secs(20), busy: Duration::from_secs(60) };
+
+pub(crate) enum Message {
+    Greeting(Greeting),
+    Record(Record),
+    Garbled(String),
+    /// The child has stopped writing for good.
+    Closed,
+}
+
+/// Dropping it ends the child and whatever the child started.
+pub(crate) struct Process {
+    child: Child,
+    status: Option<ExitStatus>,
+    messages: Receiver<Message>,
+    output: Receiver<String>,
+}
+
+impl Process {
+    pub fn start(program: &Path, args: &[String], job: &Job) -> Result<Process, Error> {
+        let mut command = Command::new(program);
+        command.args(args).process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if std::env::var_os("RUSTICL_ENABLE").is_none() {
+            // Otherwise rusticl shows no device at all.
+            command.env("RUSTICL_ENABLE", "llvmpipe");
+        }
+        let job = serde_json::to_vec(job).map_err(|error| Error::Child(error.to_string()))?;
+        let mut child = command
+            .spawn()
+            .map_err(|error| Error::Child(format!("{}: {error}", program.display())))?;
+        let (Some(mut stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            unreachable!("all three streams are piped")
+        };
+        let (message_sender, messages) = mpsc::channel();
+        let (output_sender, output) = mpsc::channel();
+        thread::spawn(move || {
+            // A child that does not read its job shows that by not greeting.
+            let _ = stdin.write_all(&job);
+            drop(stdin);
+            forward(stdout, &message_sender);
+        });
+        thread::spawn(move || output_sender.send(tail(stderr)));
+        Ok(Process { child, status: None, messages, output })
+    }
+
+    /// The id of its process group.
+    pub fn group(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn next(&self, within: Duration) -> Option<Message> {
+        match self.messages.recv_timeout(within) {
+            Ok(message) => Some(message),
+            Err(RecvTimeoutError::Disconnected) => Some(Message::Closed),
+            Err(RecvTimeoutError::Timeout) => None,
+        }
+    }
+
+    /// Whether it has died. A process that it forked can keep its streams open after that.
+    pub fn has_died(&self) -> bool {
+        let stat = procfs::process::Process::new(self.child.id() as i32).and_then(|it| it.stat());
+        stat.is_ok_and(|stat| stat.state == 'Z')
+    }
+
+    /// Waits until the child has loaded its driver, or says why it has not.
+    pub fn greeting(&mut self) -> Greeting {
+        let mut silence = Silence::begin();
+        loop {
+            match self.next(Duration::from_millis(50)) {
+                Some(Message::Greeting(greeting)) => return greeting,
+                Some(Message::Garbled(reason)) => return Err(reason),
+                Some(_) => break,
+                None if silence.expiry(self.group(), START_UP).is_some() => {
+                    return Err("it hangs while loading".to_owned());
+                }
+                None => {}
+            }
+        }
+        let how = self.stop().map_or_else(|| "an unknown status".to_owned(), describe);
+        let output = self.output();
+        let last_words = output.lines().last().map(|line| format!(": {line}")).unwrap_or_default();
+        Err(format!("it ended with {how} while loading{last_words}"))
+    }
+
+    /// Ends it, unless it has ended already, and says how it ended.
+    #[allow(unsafe_code)]
+    pub fn stop(&mut self) -> Option<ExitStatus> {
+        if self.status.is_none() {
+            // SAFETY: no memory is involved. The child is not reaped yet, so the id is still its.
+            unsafe { libc::killpg(self.group() as i32, libc::SIGKILL) };
+            self.status = self.child.wait().ok();
+        }
+        self.status
+    }
+
+    /// The last of what the driver printed. Call it after [`Process::stop`].
+    pub fn output(&self) -> String {
+        self.output.recv_timeout(Duration::from_secs(1)).unwrap_or_default()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+pub(crate) fn describe(status: ExitStatus) -> String {
+    match status.signal() {
+        Some(libc::SIGSEGV) => "SIGSEGV".to_owned(),
+        Some(libc::SIGABRT) => "SIGABRT".to_owned(),
+        Some(libc::SIGBUS) => "SIGBUS".to_owned(),
+        Some(libc::SIGILL) => "SIGILL".to_owned(),
+        Some(libc::SIGFPE) => "SIGFPE".to_owned(),
+        Some(libc::SIGTRAP) => "SIGTRAP".to_owned(),
+        Some(signal) => format!("signal {signal}"),
+        None => format!("exit status {}", status.code().unwrap_or_default()),
+    }
+}
+
+/// Turns the greeting and the trace that follows it into messages.
+fn forward(stdout: ChildStdout, to: &Sender<Message>) -> Option<()> {
+    let mut stdout = BufReader::new(stdout);
+    let mut line = Vec::new();
+    stdout.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).ok()?;
+    line.first()?;
+    let greeting = serde_json::from_slice::<Greeting>(&line);
+    let garbled = |_| Message::Garbled("the child process did not greet".to_owned());
+    to.send(greeting.map_or_else(garbled, Message::Greeting)).ok()?;
+    for item in Reader::new(stdout).ok()? {
+        to.send(match item {
+            Ok((_, record)) => Message::Record(record),
+            Err(error) => Message::Garbled(error.message),
+        })
+        .ok()?;
+    }
+    Some(())
+}
+
+fn tail(mut stderr: ChildStderr) -> String {
+    let (mut kept, mut chunk) = (Vec::new(), [0; OUTPUT_BYTES]);
+    while let Ok(length @ 1..) = stderr.read(&mut chunk) {
+        kept.extend(&chunk[..length]);
+        kept.drain(..kept.len().saturating_sub(OUTPUT_BYTES));
+    }
+    String::from_utf8_lossy(&kept).into_owned()
+}

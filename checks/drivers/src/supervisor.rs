@@ -1,0 +1,149 @@
+//! Feeds a child's records to the judge, and decides when the run is over.
+
+use crate::activity::{Allowance, Expiry, Silence};
+use crate::job::{OWN_FAULT, TURN_WAIT};
+use crate::process::{self, Message, Process};
+use crate::{Error, Options, Replay, Run};
+use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
+use tenure_judge::{End, Header, Judge, Record};
+use tenure_model::{Excuse, Semantics};
+
+/// How long a finished run goes on, in case the driver calls a callback a second time.
+const LINGER: Duration = Duration::from_millis(10);
+
+/// For a run that the driver cannot be blamed for any more. It goes on only to show what happens.
+const BRIEF: Allowance =
+    Allowance { idle: Duration::from_millis(300), busy: Duration::from_secs(2) };
+
+/// Far more than the longest scenario records, unless the driver calls back without end.
+const MAX_RECORDS: usize = 200_000;
+
+enum Ending {
+    Finished,
+    Silent {
+        waited: Duration,
+        busy: bool,
+    },
+    Died,
+    /// Cut off for a reason that is no evidence against anyone.
+    Abandoned(&'static str),
+}
+
+struct Supervisor {
+    judge: Judge,
+    records: Vec<Record>,
+    /// Application threads that have not exited, and callbacks that have not returned.
+    running: usize,
+}
+
+pub(crate) fn supervise(
+    mut process: Process,
+    header: Header,
+    semantics: Semantics,
+    options: &Options,
+) -> Result<Replay, Error> {
+    let mut supervisor = Supervisor { judge: Judge::new(semantics), records: vec![], running: 1 };
+    let ending = supervisor.watch(&process, options)?;
+    let status = process.stop();
+    let output = process.output();
+    let ending = match (ending, status) {
+        (Ending::Died, Some(status)) if status.code() == Some(OWN_FAULT) => {
+            return Err(Error::Child(output.trim().to_owned()));
+        }
+        (Ending::Died, Some(status))
+            if matches!(status.signal(), Some(libc::SIGKILL | libc::SIGTERM)) =>
+        {
+            Ending::Abandoned("the driver's process was killed from outside")
+        }
+        (ending, _) => ending,
+    };
+    if let Some((function, code, Excuse::Feature)) = supervisor.judge.refusal() {
+        return Ok(Replay::Unsupported(format!("{function} is refused with {code}")));
+    }
+
+    let (how, waited_ms, detail) = match ending {
+        Ending::Finished => (End::Finished, None, None),
+        Ending::Silent { waited, busy } => {
+            let detail = busy.then(|| "the driver was still busy".to_owned());
+            (End::Timeout, Some(waited.as_millis() as u64), detail)
+        }
+        Ending::Died => (End::Crash, None, status.map(process::describe)),
+        Ending::Abandoned(reason) => {
+            // With no end record the trace counts as cut off, now and when it is judged again.
+            let mut judgement = supervisor.judge.finish();
+            judgement.inconclusive = Some(reason.to_owned());
+            let records = supervisor.records;
+            return Ok(Replay::Ran(Box::new(Run { header, records, judgement, output })));
+        }
+    };
+    supervisor.take(Record::End { how, waited_ms, detail })?;
+    let Supervisor { judge, records, .. } = supervisor;
+    Ok(Replay::Ran(Box::new(Run { header, records, judgement: judge.finish(), output })))
+}
+
+impl Supervisor {
+    fn watch(&mut self, process: &Process, options: &Options) -> Result<Ending, Error> {
+        let mut silence = Silence::begin();
+        // Asking the judge costs something, and only a new record can change its answer.
+        let mut allowance = None;
+        while self.records.len() < MAX_RECORDS {
+            match process.next(LINGER) {
+                Some(Message::Record(record)) => {
+                    self.take(record)?;
+                    (silence, allowance) = (Silence::begin(), None);
+                }
+                Some(Message::Garbled(reason)) => return Err(Error::Child(reason)),
+                Some(Message::Closed | Message::Greeting(_)) => return Ok(Ending::Died),
+                None if allowance.is_none() && self.is_finished() => return Ok(Ending::Finished),
+                None => {
+                    let allowance = *allowance.get_or_insert_with(|| self.allowance(options));
+                    let Some(expiry) = silence.expiry(process.group(), allowance) else { continue };
+                    return Ok(match expiry {
+                        _ if process.has_died() => Ending::Died,
+                        Expiry::Starved => Ending::Abandoned("the driver got too little CPU time"),
+                        _ => Ending::Silent {
+                            waited: silence.length(),
+                            busy: expiry == Expiry::Busy,
+                        },
+                    });
+                }
+            }
+        }
+        Ok(Ending::Abandoned("the driver kept calling back"))
+    }
+
+    fn take(&mut self, record: Record) -> Result<(), Error> {
+        match record {
+            Record::Spawn { .. } | Record::Callback { .. } => self.running += 1,
+            Record::Exit { .. } | Record::CallbackReturn { .. } => {
+                self.running = self.running.saturating_sub(1);
+            }
+            _ => {}
+        }
+        // Line 1 is the header.
+        let line = self.records.len() + 2;
+        let malformed = |reason| Error::Child(format!("line {line} of its trace: {reason}"));
+        self.judge.feed(line, &record).map_err(malformed)?;
+        self.records.push(record);
+        Ok(())
+    }
+
+    fn is_finished(&self) -> bool {
+        self.running == 0 && (self.judge.is_settled() || !self.judge.awaits_driver())
+    }
+
+    fn allowance(&self, options: &Options) -> Allowance {
+        let judge = &self.judge;
+        let mut allowance = Allowance { idle: options.patience, busy: options.deadline };
+        if judge.is_settled() || (judge.all_blocked() && !judge.awaits_driver()) {
+            allowance.idle = allowance.idle.min(BRIEF.idle);
+            allowance.busy = allowance.busy.min(BRIEF.busy);
+        }
+        if !options.order.is_empty() {
+            // A call that waits for its turn is silent and idle too.
+            allowance.idle = allowance.idle.saturating_add(TURN_WAIT);
+        }
+        allowance
+    }
+}
