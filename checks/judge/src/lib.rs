@@ -11,7 +11,7 @@ mod restage;
 mod schedule;
 
 pub use finding::{Finding, Judgement};
-pub use judge::Judge;
+pub use judge::{Comparison, Judge, compare_judges};
 pub use reader::{MAX_LINE_BYTES, Reader, TraceError};
 pub use record::{End, Header, Record};
 pub use restage::{Restaged, Turn, listing, restage};

@@ -18,7 +18,10 @@ fn assert_breaks(trace: &str, rules: &[&str]) {
 #[test]
 fn a_status_may_be_as_old_as_its_query() {
     let write = format!("{WRITE} = 0 event=e");
-    assert_breaks(&format!("{write}; @1 {STATUS} event=e; Finish queue=q = 0; @1 = 0 value=3"), &[]);
+    assert_breaks(
+        &format!("{write}; @1 {STATUS} event=e; Finish queue=q = 0; @1 = 0 value=3"),
+        &[],
+    );
     assert_breaks(
         &format!("{write}; Finish queue=q = 0; @1 {STATUS} event=e = 0 value=3"),
         &["finish.waits-for-commands"],
@@ -27,8 +30,10 @@ fn a_status_may_be_as_old_as_its_query() {
 
 #[test]
 fn either_of_two_awaited_events_may_have_failed() {
-    let wait = format!("{WRITE} = 0 event=e; {WRITE} = 0 event=f; WaitForEvents events=[e,f] = -14");
-    let statuses = |e, f| format!("{wait}; {STATUS} event=e = 0 value={e}; {STATUS} event=f = 0 value={f}");
+    let wait =
+        format!("{WRITE} = 0 event=e; {WRITE} = 0 event=f; WaitForEvents events=[e,f] = -14");
+    let statuses =
+        |e, f| format!("{wait}; {STATUS} event=e = 0 value={e}; {STATUS} event=f = 0 value={f}");
     assert_breaks(&statuses(-5, 0), &[]);
     assert_breaks(&statuses(0, -5), &[]);
     assert_breaks(&statuses(0, 0), &["failure.terminates-dependants?"]);
@@ -38,15 +43,20 @@ fn either_of_two_awaited_events_may_have_failed() {
 fn overlapping_enqueues_keep_their_order_open() {
     let gated = format!("{WRITE} after=[g]");
     let seen = format!("{STATUS} event=f = 0 value=0");
-    assert_breaks(&format!("{GATE}; {gated}; @1 {WRITE}; = 0 event=e; @1 = 0 event=f; {seen}"), &[]);
+    assert_breaks(
+        &format!("{GATE}; {gated}; @1 {WRITE}; = 0 event=e; @1 = 0 event=f; {seen}"),
+        &[],
+    );
     assert_breaks(
         &format!("{GATE}; {gated} = 0 event=e; @1 {WRITE} = 0 event=f; {seen}"),
         &["queue.in-order"],
     );
     // In the other order the second write is stuck behind the gate, so the hang is not the driver's.
     assert_breaks(
-        &format!("{GATE}; @1 {WRITE}; {gated} = 0 event=e; @1 = 0 event=f; join 1;
-            @1 WaitForEvents events=[f]; timeout waited_ms=2000"),
+        &format!(
+            "{GATE}; @1 {WRITE}; {gated} = 0 event=e; @1 = 0 event=f; join 1;
+            @1 WaitForEvents events=[f]; timeout waited_ms=2000"
+        ),
         &["user-event.never-set"],
     );
 }
@@ -69,9 +79,11 @@ fn a_crash_after_a_possible_misuse_is_not_the_drivers() {
 #[test]
 fn a_handle_need_only_be_valid_until_its_call_takes_effect() {
     assert_breaks(
-        &format!("{GATE}; SetUserEventStatus event=g status=0 = 0;
+        &format!(
+            "{GATE}; SetUserEventStatus event=g status=0 = 0;
             SetEventCallback event=g status=0 notify=1;
-            @9 in 1 status=0; @9 ReleaseEvent event=g = 0; @9 out 1; = 0"),
+            @9 in 1 status=0; @9 ReleaseEvent event=g = 0; @9 out 1; = 0"
+        ),
         &[],
     );
 }
@@ -79,13 +91,17 @@ fn a_handle_need_only_be_valid_until_its_call_takes_effect() {
 #[test]
 fn an_address_may_be_reused_before_its_release_returns() {
     let create = "CreateBuffer context=c = 0 handle=b";
-    assert_breaks(&format!("@1 ReleaseMemObject memory=b; {create}; @1 = 0; RetainMemObject memory=b = 0"), &[]);
+    assert_breaks(
+        &format!("@1 ReleaseMemObject memory=b; {create}; @1 = 0; RetainMemObject memory=b = 0"),
+        &[],
+    );
     assert_breaks(create, &["handle.unique"]);
 }
 
 #[test]
 fn late_is_told_from_never_only_by_a_recorded_wait() {
-    let owed = "SetMemObjectDestructorCallback memory=b notify=1 = 0; ReleaseMemObject memory=b = 0";
+    let owed =
+        "SetMemObjectDestructorCallback memory=b notify=1 = 0; ReleaseMemObject memory=b = 0";
     let waited = judge("", &format!("{owed}; finished waited_ms=2000"));
     assert_eq!(broken(&waited), ["destructor.eventually"]);
     assert_eq!(waited.findings[0].waited_ms, Some(2000));
@@ -105,7 +121,8 @@ fn a_flush_is_missing_only_if_no_thread_could_supply_it() {
 
 #[test]
 fn a_deep_queue_with_callbacks_needs_no_search() {
-    let command = |n| format!("{WRITE} = 0 event=e{n}; SetEventCallback event=e{n} status=0 notify={n} = 0;");
+    let command =
+        |n| format!("{WRITE} = 0 event=e{n}; SetEventCallback event=e{n} status=0 notify={n} = 0;");
     let commands: String = (0..5000).map(command).collect();
     let callbacks: String = (0..5000).rev().map(|n| format!("@9 run {n} status=0;")).collect();
     assert_breaks(&format!("{commands} {callbacks}"), &[]);
@@ -114,25 +131,38 @@ fn a_deep_queue_with_callbacks_needs_no_search() {
 #[test]
 fn many_threads_releasing_at_once_need_no_search() {
     let each = |text: &str| (1..=40).map(|n| format!("@{n} {text};")).collect::<String>();
-    let (retains, releases) = (each("RetainMemObject memory=b = 0"), each("ReleaseMemObject memory=b"));
+    let (retains, releases) =
+        (each("RetainMemObject memory=b = 0"), each("ReleaseMemObject memory=b"));
     let destructor = "SetMemObjectDestructorCallback memory=b notify=1 = 0";
     let last = "ReleaseMemObject memory=b = 0";
-    assert_breaks(&format!("{destructor}; {retains} {last}; {releases} @99 run 1; {}", each("= 0")), &[]);
+    assert_breaks(
+        &format!("{destructor}; {retains} {last}; {releases} @99 run 1; {}", each("= 0")),
+        &[],
+    );
 }
 
 #[test]
 fn objects_long_dead_are_forgotten_and_live_ones_are_not() {
-    let churn = |n| format!("CreateSampler context=c = 0 handle=s{n}; ReleaseSampler sampler=s{n} = 0;");
+    let churn =
+        |n| format!("CreateSampler context=c = 0 handle=s{n}; ReleaseSampler sampler=s{n} = 0;");
     let churn: String = (0..30_000).map(churn).collect();
     let live = "RetainMemObject memory=b = 0";
-    assert_breaks(&format!("{churn} {live}; RetainSampler sampler=s29999"), &["handle.use-after-release"]);
+    assert_breaks(
+        &format!("{churn} {live}; RetainSampler sampler=s29999"),
+        &["handle.use-after-release"],
+    );
     assert_breaks(&format!("{churn} {live}; RetainSampler sampler=s0"), &["handle.never-valid"]);
 }
 
 #[test]
 fn running_out_of_memory_changes_nothing() {
     let release_all = "ReleaseMemObject memory=b = 0; ReleaseCommandQueue queue=q = 0; ReleaseContext context=c = 0";
-    assert_breaks(&format!("CreateSampler context=c = -6; RetainContext context=c = -5; {release_all}; finished"), &[]);
+    assert_breaks(
+        &format!(
+            "CreateSampler context=c = -6; RetainContext context=c = -5; {release_all}; finished"
+        ),
+        &[],
+    );
 }
 
 #[test]
@@ -146,8 +176,10 @@ fn judging_goes_on_after_a_violation() {
 #[test]
 fn a_fault_after_a_disputed_misuse_is_only_disputed() {
     assert_breaks(
-        &format!("{GATE}; CreateSampler context=c = 0 handle=s; {WRITE} after=[g] = 0 event=e;
-            ReleaseSampler sampler=s; crash"),
+        &format!(
+            "{GATE}; CreateSampler context=c = 0 handle=s; {WRITE} after=[g] = 0 event=e;
+            ReleaseSampler sampler=s; crash"
+        ),
         &["user-event.release-while-awaited?", "call.does-not-crash?"],
     );
 }

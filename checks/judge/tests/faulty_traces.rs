@@ -10,7 +10,10 @@ const ABBREVIATIONS: &[(&str, &str)] = &[
     ("$late", "$written; Finish queue=q = 0; SetEventCallback event=e notify=1"),
     ("$written", "$write = 0 event=e"),
     ("$write", "EnqueueWriteBuffer queue=q buffer=b want_event=true"),
-    ("$unordered", "CreateCommandQueue context=c out_of_order=true = 0 handle=o; $gate; EnqueueWriteBuffer queue=o buffer=b after=[g] = 0"),
+    (
+        "$unordered",
+        "CreateCommandQueue context=c out_of_order=true = 0 handle=o; $gate; EnqueueWriteBuffer queue=o buffer=b after=[g] = 0",
+    ),
     ("$gate", "CreateUserEvent context=c = 0 handle=g"),
     ("$kernel", "$built; CreateKernel program=p parameters=[buffer] = 0 handle=k"),
     ("$built", "$program; BuildProgram program=p = 0"),
@@ -18,7 +21,10 @@ const ABBREVIATIONS: &[(&str, &str)] = &[
     ("$status", "GetEventInfo info=CL_EVENT_COMMAND_EXECUTION_STATUS"),
     ("$destructor", "SetMemObjectDestructorCallback memory=b notify"),
     ("$drop", "ReleaseMemObject memory=b = 0"),
-    ("$context", "SetContextDestructorCallback context=c notify=1 = 0; ReleaseContext context=c = 0"),
+    (
+        "$context",
+        "SetContextDestructorCallback context=c notify=1 = 0; ReleaseContext context=c = 0",
+    ),
     ("$hang", "timeout waited_ms=2000"),
 ];
 
@@ -117,7 +123,9 @@ const UNSEEN: &[Rule] = &[
 fn each_faulty_trace_breaks_its_rule() {
     let mut wrong = Vec::new();
     for &(rule, header, trace) in FAULTS {
-        let trace = ABBREVIATIONS.iter().fold(trace.to_owned(), |it, (short, long)| it.replace(short, long));
+        let trace = ABBREVIATIONS
+            .iter()
+            .fold(trace.to_owned(), |it, (short, long)| it.replace(short, long));
         let mut found = broken(&judge(header, &trace));
         // Where a second thread makes the blocking call, that hangs too.
         found.retain(|other| other == rule || other != "call.returns" || !trace.contains("@1"));

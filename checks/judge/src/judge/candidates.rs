@@ -3,20 +3,13 @@
 //! A call's effect is put off until its return, unless a visible step needs it sooner or its
 //! order against a rival matters. Only rivals make more than one candidate.
 
-use tenure_model::{Activity, Breach, Code, Semantics, State, Step};
+use super::account::{Account, Charge, Forks, TooAmbiguous};
+use tenure_model::{Activity, Breach, Code, Id, Semantics, State, Step};
 
 /// The most states that the judge keeps at once.
-pub const MAX_CANDIDATES: usize = 512;
+const MAX_CANDIDATES: usize = 512;
 
-/// More states fit the trace than [`MAX_CANDIDATES`].
-#[derive(Debug)]
-pub(super) struct TooAmbiguous;
-
-type Forks<T> = Result<Vec<T>, TooAmbiguous>;
 type Observed = (State, Vec<Breach>);
-
-/// A breach, and the line of the trace at which it showed.
-pub(super) type Charge = (Breach, usize);
 
 #[derive(Clone, Default)]
 struct Candidate {
@@ -25,7 +18,6 @@ struct Candidate {
     charges: Vec<Charge>,
 }
 
-#[derive(Clone)]
 pub(super) struct Candidates {
     semantics: Semantics,
     all: Vec<Candidate>,
@@ -43,33 +35,30 @@ fn least_gravity(outcomes: &[Observed]) -> Option<(usize, usize)> {
     outcomes.iter().map(|(_, breaches)| gravity(breaches)).min()
 }
 
-impl Candidates {
-    pub fn new(semantics: Semantics) -> Self {
-        Candidates { semantics, all: vec![Candidate::default()] }
-    }
-
-    pub fn semantics(&self) -> &Semantics {
+impl Account for Candidates {
+    fn semantics(&self) -> &Semantics {
         &self.semantics
     }
 
-    pub fn states(&self) -> impl Iterator<Item = &State> {
-        self.all.iter().map(|candidate| &candidate.state)
+    fn states(&self) -> Box<dyn Iterator<Item = &State> + '_> {
+        Box::new(self.all.iter().map(|candidate| &candidate.state))
     }
 
-    /// Any one state, for what they all share: which calls and callbacks are in progress.
-    pub fn any(&self) -> &State {
+    fn any(&self) -> &State {
         &self.all[0].state
     }
 
-    /// Takes a step that is the application's to take, and so needs no explanation.
-    pub fn apply(&mut self, step: &Step) {
+    fn apply(&mut self, step: &Step) {
         for candidate in &mut self.all {
             candidate.state.step(&self.semantics, step);
         }
     }
 
-    /// Takes a visible step of the driver. Gives the charges that no candidate escapes.
-    pub fn observe(&mut self, visible: &Step, line: usize) -> Forks<Charge> {
+    fn hazards(&mut self, call: Id) -> Forks<Breach> {
+        Ok(self.states().flat_map(|state| state.hazards(&self.semantics, call)).collect())
+    }
+
+    fn observe(&mut self, visible: &Step, line: usize) -> Forks<Charge> {
         self.advance(line, |this, state| {
             let mut outcomes = Vec::new();
             for start in this.before(state, visible)? {
@@ -79,8 +68,7 @@ impl Candidates {
         })
     }
 
-    /// Supposes that the driver does nothing more. Gives what it then owes on any account.
-    pub fn fall_silent(&mut self, line: usize) -> Forks<Charge> {
+    fn fall_silent(&mut self, line: usize) -> Forks<Charge> {
         let mut charges = self.advance(line, |this, state| {
             let steps = state.pending_steps();
             let owed = |mut state: State| {
@@ -94,17 +82,11 @@ impl Candidates {
         charges.append(&mut self.all[0].charges);
         Ok(charges)
     }
+}
 
-    /// Supposes that the process dies now, with its calls as far along as excuses it most.
-    pub fn crash(&self) -> Vec<Breach> {
-        let breaches = self.states().map(|state| {
-            let mut state = state.clone();
-            for step in state.pending_steps() {
-                state.step(&self.semantics, &step);
-            }
-            state.crash(&self.semantics).breaches
-        });
-        breaches.min_by_key(|breaches| gravity(breaches)).unwrap_or_default()
+impl Candidates {
+    pub fn new(semantics: Semantics) -> Self {
+        Candidates { semantics, all: vec![Candidate::default()] }
     }
 
     fn advance(
@@ -131,7 +113,7 @@ impl Candidates {
             let fewest_firm = next.iter().map(|it| weigh(it).0).min();
             next.retain(|it| Some(weigh(it).0) == fewest_firm);
             if next.len() > MAX_CANDIDATES {
-                return Err(TooAmbiguous);
+                return Err(TooAmbiguous(MAX_CANDIDATES));
             }
         }
 
@@ -262,5 +244,5 @@ fn add_new(states: &mut Vec<State>, state: State) -> Result<(), TooAmbiguous> {
     if !states.contains(&state) {
         states.push(state);
     }
-    if states.len() > MAX_CANDIDATES { Err(TooAmbiguous) } else { Ok(()) }
+    if states.len() > MAX_CANDIDATES { Err(TooAmbiguous(MAX_CANDIDATES)) } else { Ok(()) }
 }

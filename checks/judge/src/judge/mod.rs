@@ -1,13 +1,19 @@
 //! The judge: steps the model through a trace, one record at a time. It knows no rule.
 
+mod account;
 mod blame;
 mod candidates;
+mod comparison;
+mod ending;
 mod names;
+mod plain;
 mod threads;
 
-use crate::{End, Judgement, Record};
+use crate::{Judgement, Record};
+use account::{Account, Charge, Forks, TooAmbiguous};
 use blame::Ledger;
-use candidates::{Candidates, Charge, MAX_CANDIDATES, TooAmbiguous};
+use candidates::Candidates;
+pub use comparison::{Comparison, compare_judges};
 use names::{Names, Origin};
 use std::sync::Arc;
 use tenure_model::{Activity, Answer, Call, Code, Excuse, Function, Id, Operation, Param, Reply};
@@ -19,27 +25,33 @@ const MAX_IN_PROGRESS: usize = 256;
 
 /// Checks the records of one trace against the model, as they come.
 pub struct Judge {
-    candidates: Candidates,
+    account: Box<dyn Account>,
     names: Names,
     threads: Threads,
     ledger: Ledger,
     in_progress: usize,
     refusal: Option<(Function, Code, Excuse)>,
     inconclusive: Option<String>,
+    overflowed: bool,
     ended: bool,
 }
 
 impl Judge {
     /// A judge always admits the mishaps that a real driver may have.
     pub fn new(semantics: Semantics) -> Judge {
+        Judge::over(Box::new(Candidates::new(semantics.with_mishaps())))
+    }
+
+    fn over(account: Box<dyn Account>) -> Judge {
         Judge {
-            candidates: Candidates::new(semantics.with_mishaps()),
+            account,
             names: Names::default(),
             threads: Threads::default(),
             ledger: Ledger::default(),
             in_progress: 0,
             refusal: None,
             inconclusive: None,
+            overflowed: false,
             ended: false,
         }
     }
@@ -84,16 +96,16 @@ impl Judge {
 
     /// Whether a return or a callback is still owed, if only under one reading.
     pub fn awaits_driver(&self) -> bool {
-        let semantics = self.candidates.semantics();
+        let semantics = self.account.semantics();
         !self.is_settled()
-            && self.candidates.states().any(|state| !state.clone().overdue(semantics).is_empty())
+            && self.account.states().any(|state| !state.clone().overdue(semantics).is_empty())
     }
 
     /// Whether every thread of the application has exited or waits.
     pub fn all_blocked(&self) -> bool {
         let origin = |number| self.names.origin(self.names.callback(number)?);
         let has_returned = |number| origin(number).is_some_and(|origin| origin.has_returned);
-        self.threads.all_blocked(self.candidates.any(), has_returned)
+        self.threads.all_blocked(self.account.any(), has_returned)
     }
 
     /// Whether misuse or a limit has made further records pointless.
@@ -107,9 +119,9 @@ impl Judge {
     }
 
     pub fn finish(self) -> Judgement {
-        let cut = (!self.ended && !self.ledger.misused).then(|| {
-            "the trace has no end record, so leaks and what the driver still owed are not judged"
-        });
+        let cut = (!self.ended && !self.ledger.misused).then_some(
+            "the trace has no end record, so leaks and what the driver still owed are not judged",
+        );
         let inconclusive = self.inconclusive.or(cut.map(str::to_owned));
         Judgement { findings: self.ledger.findings, inconclusive }
     }
@@ -119,7 +131,7 @@ impl Judge {
         else {
             return Ok(());
         };
-        let (function, version) = (call.function, self.candidates.semantics().version());
+        let (function, version) = (call.function, self.account.semantics().version());
         if function.since() > version {
             let since = function.since();
             return Err(format!("{function} needs OpenCL {since}, and the header says {version}"));
@@ -131,7 +143,7 @@ impl Judge {
             ));
         }
         let pending =
-            |number| self.names.callback(number).filter(|&id| self.candidates.any().remembers(id));
+            |number| self.names.callback(number).filter(|&id| self.account.any().remembers(id));
         if let Some(number) = callback.filter(|&number| pending(number).is_some()) {
             return Err(format!("callback {number} is registered again before it has run"));
         }
@@ -153,17 +165,16 @@ impl Judge {
         let id = call.id;
         self.note_thread(*thread);
         self.nest();
-        self.candidates.apply(&Step::Enter(Thread::Numbered(*thread), Arc::new(call)));
+        self.account.apply(&Step::Enter(Thread::Numbered(*thread), Arc::new(call)));
         self.look_for_misuse(record, id);
-        self.names.sweep(|id| self.candidates.states().any(|state| state.remembers(id)));
+        self.names.sweep(|id| self.account.states().any(|state| state.remembers(id)));
         Ok(())
     }
 
     /// If any order that fits the trace is misuse, the application is at fault.
     fn look_for_misuse(&mut self, record: usize, call: Id) {
-        let semantics = self.candidates.semantics();
-        let states = self.candidates.states();
-        let mut hazards: Vec<_> = states.flat_map(|state| state.hazards(semantics, call)).collect();
+        let hazards = self.account.hazards(call);
+        let mut hazards = self.within_limit(hazards);
         if let Some(first) = hazards.iter().position(|breach| breach.is_misuse()) {
             hazards = vec![hazards.swap_remove(first)];
         }
@@ -191,7 +202,7 @@ impl Judge {
         let findings = self.ledger.findings.len();
         self.in_progress -= 1;
         self.observe(line, &Step::Return(Thread::Numbered(thread), Reply { code, answer }));
-        let excuse = Excuse::of(&call, code, self.candidates.semantics());
+        let excuse = Excuse::of(&call, code, self.account.semantics());
         if self.ledger.findings.len() == findings && call.number(Param::Fail).is_none() {
             self.refusal = self.refusal.or(excuse.map(|excuse| (call.function, code, excuse)));
         }
@@ -222,68 +233,31 @@ impl Judge {
             Some(Activity::Callback(id)) if self.names.callback(number) == Some(id) => {
                 self.names.note_return(id);
                 self.in_progress -= 1;
-                self.candidates.apply(&Step::EndCallback(Thread::Numbered(thread)));
+                self.account.apply(&Step::EndCallback(Thread::Numbered(thread)));
                 Ok(())
             }
             _ => Err(format!("thread {thread} returns from callback {number}, but is not in it")),
         }
     }
 
-    fn end(&mut self, line: usize, how: End, waited_ms: Option<u64>, detail: Option<&str>) {
-        if how == End::Crash {
-            let earlier = self.ledger.findings.len();
-            let charges = self.candidates.crash().into_iter().map(|breach| (breach, line));
-            self.charge(Ok(charges.collect()), None);
-            for (finding, detail) in self.ledger.findings[earlier..].iter_mut().zip(detail) {
-                finding.seen += &format!(" ({detail})");
-            }
-            return;
-        }
-
-        let all_blocked = self.all_blocked();
-        let owed = self.candidates.fall_silent(line);
-        let is_owed = owed.as_ref().is_ok_and(|charges| !charges.is_empty());
-        if is_owed && waited_ms.unwrap_or(0) == 0 {
-            let reason = "the driver still owed something, and the trace records no wait for it";
-            self.inconclusive = Some(reason.to_owned());
-            return;
-        }
-        self.charge(owed, waited_ms);
-
-        let (state, semantics) = (self.candidates.any(), self.candidates.semantics());
-        let awaited = self.threads.awaited_callbacks().filter_map(|it| self.names.callback(it));
-        let (report, waited_ms) = match how {
-            _ if self.inconclusive.is_some() => return,
-            End::Finished if state.activities().next().is_none() => (state.leaks(semantics), None),
-            _ if is_owed => return,
-            End::Timeout if all_blocked && !self.threads.alive.is_empty() => {
-                (state.deadlock(semantics, &awaited.collect::<Vec<_>>()), waited_ms)
-            }
-            _ => {
-                self.inconclusive =
-                    Some("the trace ends while the application is running".to_owned());
-                return;
-            }
-        };
-        for breach in &report.breaches {
-            self.ledger.add(&self.names, breach, line, waited_ms);
-        }
-    }
-
     fn observe(&mut self, line: usize, visible: &Step) {
-        let charges = self.candidates.observe(visible, line);
+        let charges = self.account.observe(visible, line);
         self.charge(charges, None);
     }
 
-    fn charge(&mut self, charges: Result<Vec<Charge>, TooAmbiguous>, waited_ms: Option<u64>) {
-        let Ok(charges) = charges else {
-            self.inconclusive =
-                Some(format!("overlapping calls leave more than {MAX_CANDIDATES} orders open"));
-            return;
-        };
-        for (breach, record) in &charges {
+    fn charge(&mut self, charges: Forks<Charge>, waited_ms: Option<u64>) {
+        for (breach, record) in &self.within_limit(charges) {
             self.ledger.add(&self.names, breach, *record, waited_ms);
         }
+    }
+
+    fn within_limit<T>(&mut self, found: Forks<T>) -> Vec<T> {
+        found.unwrap_or_else(|TooAmbiguous(limit)| {
+            self.overflowed = true;
+            self.inconclusive =
+                Some(format!("overlapping calls leave more than {limit} orders open"));
+            Vec::new()
+        })
     }
 
     fn nest(&mut self) {
@@ -307,6 +281,6 @@ impl Judge {
     }
 
     fn activity(&self, thread: u64) -> Option<Activity<'_>> {
-        self.candidates.any().activity(Thread::Numbered(thread))
+        self.account.any().activity(Thread::Numbered(thread))
     }
 }

@@ -36,7 +36,9 @@ pub fn expand(shorthand: &str) -> String {
             let Some(first) = words.next() else { continue };
             let mut number = || json!(words.next().unwrap().parse::<u64>().unwrap());
             match first {
-                code if index == 1 => emit("return", json!(code.parse::<i32>().unwrap()), fields(words)),
+                code if index == 1 => {
+                    emit("return", json!(code.parse::<i32>().unwrap()), fields(words))
+                }
                 "in" => emit("callback", number(), fields(words)),
                 "out" => emit("callback_return", number(), Map::new()),
                 "run" => {
@@ -72,6 +74,7 @@ pub fn judge(header: &str, shorthand: &str) -> Judgement {
 
 /// The names of the rules broken, with `?` after each disputed one.
 pub fn broken(judgement: &Judgement) -> Vec<String> {
-    let name = |it: &tenure_judge::Finding| format!("{}{}", it.rule, if it.disputed { "?" } else { "" });
+    let name =
+        |it: &tenure_judge::Finding| format!("{}{}", it.rule, if it.disputed { "?" } else { "" });
     judgement.findings.iter().map(name).collect()
 }

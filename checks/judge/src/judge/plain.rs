@@ -1,0 +1,120 @@
+//! The definition of judging: keep every state that the driver could be in.
+//!
+//! It explodes on all but small traces, and serves as the oracle for the judge that people use.
+//! It is exact up to the first fault, and only with every question settled.
+
+use super::account::{Account, Charge, Forks, TooAmbiguous};
+use std::collections::HashSet;
+use tenure_model::{Answer, Breach, Code, Id, Party, Semantics, State, Step};
+
+const MAX_STATES: usize = 3000;
+
+pub(super) struct Plain {
+    semantics: Semantics,
+    states: Vec<State>,
+    calls: Vec<Id>,
+}
+
+impl Plain {
+    pub fn new(semantics: Semantics) -> Plain {
+        Plain { semantics, states: vec![State::default()], calls: Vec::new() }
+    }
+
+    /// Adds every state that hidden steps reach, and gives the misuse met on the way.
+    fn close(&mut self, mishaps: bool) -> Forks<Breach> {
+        let mut seen: HashSet<State> = self.states.iter().cloned().collect();
+        let (mut misuse, mut next) = (Vec::new(), 0);
+        while let Some(state) = self.states.get(next).cloned() {
+            let mut steps = state.hidden_steps(&self.semantics);
+            steps.retain(|step| !matches!(step, Step::Abandon(_)));
+            steps.extend(self.calls.iter().filter(|_| mishaps).map(|&id| Step::Terminate(id)));
+            for step in steps {
+                let mut successor = state.clone();
+                let breaches = successor.step(&self.semantics, &step).breaches;
+                if breaches.is_empty() {
+                    self.states.extend(seen.insert(successor.clone()).then_some(successor));
+                } else if breaches.iter().all(|it| it.rule.party() == Party::Application) {
+                    misuse.extend(breaches);
+                }
+            }
+            if self.states.len() > MAX_STATES {
+                return Err(TooAmbiguous(MAX_STATES));
+            }
+            next += 1;
+        }
+        Ok(misuse)
+    }
+
+    /// Keeps the states that `test` passes. If it passes none, gives what it held against one.
+    fn keep(&mut self, line: usize, test: impl Fn(&mut State) -> Vec<Breach>) -> Vec<Charge> {
+        let (mut passed, mut failed) = (Vec::new(), None);
+        let mut seen = HashSet::new();
+        for mut state in std::mem::take(&mut self.states) {
+            let breaches = test(&mut state);
+            if !breaches.is_empty() {
+                failed.get_or_insert((state, breaches));
+            } else if seen.insert(state.clone()) {
+                passed.push(state);
+            }
+        }
+        let (state, breaches) = failed.filter(|_| passed.is_empty()).unzip();
+        self.states = passed.into_iter().chain(state).collect();
+        breaches.into_iter().flatten().map(|breach| (breach, line)).collect()
+    }
+}
+
+/// A command's unprompted failure is believed only when the driver reports one. Otherwise it
+/// would excuse almost anything.
+fn reports_failure(visible: &Step) -> bool {
+    match *visible {
+        Step::Return(_, reply) => {
+            reply.code == Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+                || matches!(reply.answer, Answer::Number(..0))
+        }
+        Step::BeginCallback { status, .. } => matches!(status, Some(..0)),
+        _ => false,
+    }
+}
+
+impl Account for Plain {
+    fn semantics(&self) -> &Semantics {
+        &self.semantics
+    }
+
+    fn states(&self) -> Box<dyn Iterator<Item = &State> + '_> {
+        Box::new(self.states.iter())
+    }
+
+    fn any(&self) -> &State {
+        &self.states[0]
+    }
+
+    fn apply(&mut self, step: &Step) {
+        for state in &mut self.states {
+            state.step(&self.semantics, step);
+        }
+    }
+
+    fn hazards(&mut self, call: Id) -> Forks<Breach> {
+        self.calls.push(call);
+        self.close(false)
+    }
+
+    fn observe(&mut self, visible: &Step, line: usize) -> Forks<Charge> {
+        self.close(reports_failure(visible))?;
+        let semantics = self.semantics.clone();
+        Ok(self.keep(line, |state| state.step(&semantics, visible).breaches))
+    }
+
+    fn fall_silent(&mut self, line: usize) -> Forks<Charge> {
+        self.close(false)?;
+        let is_at_rest = |state: &State| state.duties(&self.semantics).is_empty();
+        let at_rest: Vec<State> = self.states.iter().filter(|it| is_at_rest(it)).cloned().collect();
+        if at_rest.is_empty() {
+            let overdue = self.states[0].overdue(&self.semantics);
+            return Ok(overdue.into_iter().map(|breach| (breach, line)).collect());
+        }
+        self.states = at_rest;
+        Ok(Vec::new())
+    }
+}
