@@ -1,0 +1,68 @@
+//! `tenure explain`: the specification's prose, by name.
+
+use crate::terminal::table;
+use crate::verdict::Status;
+use anyhow::bail;
+use tenure_model::{Basis, Profile, Question, Reading, Rule};
+use tenure_spec::{Entry, Topic};
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// A rule, an open question, a reading, a profile or a built-in scenario
+    name: Option<String>,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Status> {
+    let Some(name) = args.name.as_deref() else {
+        list();
+        return Ok(Status::Success);
+    };
+    // A reading is explained beside its rival, under their question.
+    let topic = Reading::from_name(name).map_or(name, |reading| reading.question.name());
+    if let Some(entry) = tenure_spec::entry(topic) {
+        say!("{}  ({})\n\n{}", entry.name, summary(&entry), entry.text);
+    } else if let Ok(source) = crate::inputs::built_in(name.as_ref()) {
+        say!("{}", source.text.trim_end());
+    } else {
+        let names = tenure_spec::entries().into_iter().map(|entry| entry.name);
+        let names: Vec<_> = names.chain(Reading::all().map(Reading::name)).collect();
+        let hint = match tenure_scenario::suggest(name, names.iter().copied()) {
+            Some(similar) => format!("did you mean `{similar}`?"),
+            None => "`tenure explain` lists the names".to_owned(),
+        };
+        bail!("no rule, question or profile is named `{name}`; {hint}");
+    }
+    Ok(Status::Success)
+}
+
+fn list() {
+    for chapter in tenure_spec::entries().chunk_by(|one, next| one.chapter == next.chapter) {
+        let rows = chapter.iter().map(|entry| vec![format!("  {}", entry.name), summary(entry)]);
+        say!("{}\n{}\n", chapter[0].chapter, table(rows));
+    }
+    say!("`tenure explain NAME` gives the text of one.");
+}
+
+/// What the model itself knows about an entry, in a few words.
+fn summary(entry: &Entry) -> String {
+    let summary = match entry.topic {
+        Topic::Rule => Rule::from_name(entry.name).map(scope),
+        Topic::Question => Question::from_name(entry.name).map(|question| {
+            let [strict, lenient] = question.readings();
+            format!("{strict} or {lenient}")
+        }),
+        _ => Profile::from_name(entry.name).map(|profile| format!("--profile {profile}")),
+    };
+    summary.unwrap_or_default()
+}
+
+fn scope(rule: Rule) -> String {
+    let condition = match rule.basis() {
+        Basis::Since(version) => format!(" since OpenCL {version}"),
+        Basis::Before(version) => format!(" before OpenCL {version}"),
+        Basis::Disputed(question) => format!(" under the reading {}", question.readings()[0]),
+        Basis::Promised(profile) => format!(" under the profile {profile}"),
+        _ => String::new(),
+    };
+    format!("binds the {}{condition}", rule.party())
+}

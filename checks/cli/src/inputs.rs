@@ -1,0 +1,149 @@
+//! Turns command-line arguments into scenarios and traces. Bad ones are reported and skipped.
+
+use crate::diagnostics::Excerpt;
+use crate::results::Results;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use tenure_scenario::{Scenario, suggest};
+
+/// The most that is read into memory. The parser holds scenarios to a tighter limit of its own.
+const MAX_BYTES: u64 = 16 << 20;
+const SCENARIO: &str = "scenario";
+pub const TRACE: &str = "jsonl";
+
+/// The text of a file or of a built-in scenario.
+pub struct Source {
+    /// The name in reports. As an argument, it selects this source again.
+    pub subject: String,
+    pub text: String,
+}
+
+impl Source {
+    pub fn is_trace(&self) -> bool {
+        !has_extension(Path::new(&self.subject), &[SCENARIO])
+            && self.text.trim_start_matches('\u{feff}').trim_start().starts_with('{')
+    }
+
+    /// Parses a scenario, or reports its mistakes.
+    pub fn parse(&self, results: &mut Results) -> Option<Scenario> {
+        let mistakes = match tenure_scenario::parse(&self.text) {
+            Ok(scenario) => return Some(scenario),
+            Err(mistakes) => mistakes,
+        };
+        let excerpt = Excerpt { subject: &self.subject, text: &self.text, first_line: 1 };
+        for mistake in mistakes {
+            excerpt.reject(mistake.span, &mistake.message, mistake.help.as_deref(), results);
+        }
+        None
+    }
+}
+
+/// The scenarios that `arguments` name. No argument means the built-in suite.
+pub fn scenarios(arguments: &[PathBuf], results: &mut Results) -> Vec<(Source, Scenario)> {
+    let mut scenarios = Vec::new();
+    for source in sources(arguments, &[SCENARIO], results) {
+        if source.is_trace() {
+            results.reject(&source.subject, "this is a trace; give it to `tenure judge`");
+        } else if let Some(scenario) = source.parse(results) {
+            scenarios.push((source, scenario));
+        }
+    }
+    scenarios
+}
+
+/// Like [`scenarios`], but with traces too, and not yet parsed.
+pub fn scenarios_and_traces(arguments: &[PathBuf], results: &mut Results) -> Vec<Source> {
+    sources(arguments, &[SCENARIO, TRACE], results)
+}
+
+fn sources(arguments: &[PathBuf], extensions: &[&str], results: &mut Results) -> Vec<Source> {
+    if arguments.is_empty() {
+        return suite().collect();
+    }
+    let mut sources = Vec::new();
+    for path in files(arguments, extensions, results) {
+        match read(&path) {
+            Ok(bytes) => sources.extend(decode(path.display().to_string(), bytes, results)),
+            Err(error) if error.kind() == ErrorKind::NotFound => match built_in(&path) {
+                Ok(source) => sources.push(source),
+                Err(message) => results.reject(&path.display().to_string(), message),
+            },
+            Err(error) => results.reject(&path.display().to_string(), error),
+        }
+    }
+    sources
+}
+
+/// `arguments`, with each directory replaced by the files below it that have one of `extensions`.
+pub fn files(arguments: &[PathBuf], extensions: &[&str], results: &mut Results) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for argument in arguments {
+        if !argument.is_dir() {
+            files.push(argument.clone());
+            continue;
+        }
+        let (subject, before) = (argument.display().to_string(), files.len());
+        for entry in walkdir::WalkDir::new(argument).sort_by_file_name() {
+            match entry.map(walkdir::DirEntry::into_path) {
+                Ok(path) if has_extension(&path, extensions) && !path.is_dir() => files.push(path),
+                Ok(_) => {}
+                Err(error) => results.reject(&subject, error),
+            }
+        }
+        if files.len() == before {
+            results.reject(&subject, format!("holds no .{} file", extensions.join(" or .")));
+        }
+    }
+    files
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|wanted| found == *wanted))
+}
+
+fn read(path: &Path) -> std::io::Result<Vec<u8>> {
+    // A pipe or a device has no length to ask for, so the limit is on the reading.
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(std::io::Error::other(format!("larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(bytes)
+}
+
+fn decode(subject: String, bytes: Vec<u8>, results: &mut Results) -> Option<Source> {
+    match String::from_utf8(bytes) {
+        Ok(text) => Some(Source { subject, text }),
+        Err(error) => {
+            let at = error.utf8_error().valid_up_to();
+            let text = String::from_utf8_lossy(error.as_bytes());
+            let excerpt = Excerpt { subject: &subject, text: &text, first_line: 1 };
+            let help = Some("save the file as UTF-8");
+            excerpt.reject(at..at, "this is not UTF-8 text", help, results);
+            None
+        }
+    }
+}
+
+/// The scenarios that are embedded in the binary.
+pub fn suite() -> impl Iterator<Item = Source> {
+    tenure_spec::scenarios()
+        .into_iter()
+        .map(|file| Source { subject: file.name.to_owned(), text: file.text.to_owned() })
+}
+
+/// The built-in scenario that `name` stands for, with or without its folder and extension.
+pub fn built_in(name: &Path) -> Result<Source, String> {
+    let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let is_named = |source: &Source| {
+        let path = Path::new(&source.subject);
+        path.ends_with(name) || path.with_extension("").ends_with(name)
+    };
+    suite().find(is_named).ok_or_else(|| {
+        let stems: Vec<_> = suite().map(|source| stem(Path::new(&source.subject))).collect();
+        match suggest(&stem(name), stems.iter().map(String::as_str)) {
+            Some(similar) => format!("no such file; did you mean the built-in `{similar}`?"),
+            None => "no such file or built-in scenario".to_owned(),
+        }
+    })
+}

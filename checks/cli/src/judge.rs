@@ -1,0 +1,67 @@
+//! `tenure judge`: checks saved traces, a record at a time.
+
+use crate::options::Common;
+use crate::results::{Entry, Finding, Results};
+use crate::terminal::{counted, shell_command};
+use crate::verdict::Status;
+use crate::{findings, inputs, traces};
+use std::fs::File;
+use std::io::BufReader;
+use std::path::PathBuf;
+use tenure_judge::{Reader, TraceError};
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// Traces, or directories that hold .jsonl files
+    #[arg(value_name = "TRACE", required = true)]
+    traces: Vec<PathBuf>,
+
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Status> {
+    let mut results = Results::default();
+    for path in inputs::files(&args.traces, &[inputs::TRACE], &mut results) {
+        let subject = path.display().to_string();
+        match File::open(&path).map(|file| judge(&subject, file, &args.common)) {
+            Ok(Ok((entry, records))) => {
+                say!("{subject}: {} ({})", entry.verdict, counted(records, "record"));
+                findings::print(&entry, |finding| finding.record);
+                results.push(entry);
+            }
+            Ok(Err(error)) => {
+                // Opening a pipe for a second time would block.
+                let again = path.is_file().then(|| File::open(&path).ok()).flatten();
+                traces::reject(&subject, error, again.map(BufReader::new), &mut results);
+            }
+            Err(error) => results.reject(&subject, error),
+        }
+    }
+    results.conclude(&args.common)
+}
+
+/// The result for one trace, and the number of its records.
+fn judge(subject: &str, file: File, common: &Common) -> Result<(Entry, usize), TraceError> {
+    let reader = Reader::new(BufReader::new(file))?;
+    let header = reader.header().clone();
+    let semantics = common.semantics(header.version, &header.profiles, &header.readings);
+    let mut entry = Entry {
+        driver: header.driver,
+        driver_version: header.driver_version,
+        seed: header.seed,
+        ..Entry::new(subject, &semantics)
+    };
+
+    let mut records = 0;
+    let judgement = traces::judge(semantics, reader.inspect(|_| records += 1))?;
+    let mut command = ["tenure", "judge", subject].map(String::from).to_vec();
+    command.extend(common.flags());
+    for finding in judgement.findings {
+        entry.add(Finding { reproduce: Some(shell_command(&command)), ..finding.into() });
+    }
+    if let Some(reason) = judgement.inconclusive {
+        entry.cut_short(reason);
+    }
+    Ok((entry, records))
+}

@@ -1,0 +1,58 @@
+//! The flags that `check`, `replay` and `judge` share.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use std::path::PathBuf;
+use tenure_model::{Profile, Reading, Semantics, Version};
+
+#[derive(clap::Args, Debug)]
+pub struct Common {
+    /// Add a driver's own promises to the standard's
+    #[arg(long = "profile", value_name = "NAME", value_parser = profile_parser())]
+    pub profiles: Vec<Profile>,
+
+    /// Settle an open question; `tenure explain` lists the readings
+    #[arg(long = "reading", value_name = "NAME", value_parser = reading_parser())]
+    #[arg(hide_possible_values = true)]
+    pub readings: Vec<Reading>,
+
+    /// Exit with status 1 on a disputed result too
+    #[arg(long)]
+    pub strict: bool,
+
+    /// Also write the results to FILE as JSON
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+}
+
+impl Common {
+    /// What a scenario or trace states for itself, plus the flags. A flag's reading wins.
+    pub fn semantics(
+        &self,
+        version: Version,
+        profiles: &[Profile],
+        readings: &[Reading],
+    ) -> Semantics {
+        Semantics::new(version)
+            .with_profiles(profiles)
+            .with_profiles(&self.profiles)
+            .with_readings(readings)
+            .with_readings(&self.readings)
+    }
+
+    /// The flags that select these semantics again.
+    pub fn flags(&self) -> Vec<String> {
+        let profiles = self.profiles.iter().map(|profile| ["--profile", profile.name()]);
+        let readings = self.readings.iter().map(|reading| ["--reading", reading.name()]);
+        profiles.chain(readings).flatten().map(String::from).collect()
+    }
+}
+
+fn profile_parser() -> impl TypedValueParser<Value = Profile> {
+    PossibleValuesParser::new(Profile::ALL.iter().map(|profile| profile.name()))
+        .try_map(|name| Profile::from_name(&name).ok_or("no such profile"))
+}
+
+fn reading_parser() -> impl TypedValueParser<Value = Reading> {
+    PossibleValuesParser::new(Reading::all().map(Reading::name))
+        .try_map(|name| Reading::from_name(&name).ok_or("no such reading"))
+}

@@ -1,0 +1,91 @@
+//! `tenure replay`: runs scenarios and saved traces on real drivers.
+
+mod expectation;
+mod observe;
+mod report;
+mod script;
+mod trial;
+
+use crate::options::Common;
+use crate::results::Results;
+use crate::terminal::show_progress;
+use crate::verdict::Status;
+use crate::{drivers, inputs};
+use anyhow::Context;
+use rayon::prelude::*;
+use script::Script;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+use trial::{Bench, Trial};
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// Scenarios, saved traces, directories or names of built-in scenarios [default: the suite]
+    #[arg(value_name = "FILE|DIR")]
+    inputs: Vec<PathBuf>,
+
+    /// A name from `tenure drivers`, an .icd file or a vendor library [default: all that work]
+    #[arg(long = "driver", value_name = "D")]
+    drivers: Vec<String>,
+
+    /// How often to run each scenario on each driver
+    #[arg(long, value_name = "N", default_value = "3")]
+    runs: NonZeroUsize,
+
+    /// Chooses the first run's delays; each later run takes the next seed, and 0 has no delays
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+
+    /// Keep every run's trace in DIR
+    #[arg(long, value_name = "DIR")]
+    save: Option<PathBuf>,
+
+    /// How long an idle driver may owe a return or a callback [default: 2]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    patience: Option<Duration>,
+
+    /// How long a busy driver may stay silent [default: 15]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    deadline: Option<Duration>,
+
+    #[command(flatten)]
+    common: Common,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a number from 0.001 to 86400")
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Status> {
+    let mut results = Results::default();
+    let scripts =
+        script::load(inputs::scenarios_and_traces(&args.inputs, &mut results), &mut results);
+    let launcher = drivers::launcher()?;
+    let drivers = drivers::choose(&launcher, &args.drivers, &mut results);
+    if let Some(directory) = &args.save {
+        std::fs::create_dir_all(directory)
+            .with_context(|| format!("cannot create {}", directory.display()))?;
+    }
+    if scripts.is_empty() || drivers.is_empty() {
+        return results.conclude(&args.common);
+    }
+
+    let bench = Bench { launcher, args };
+    let finished = AtomicUsize::new(0);
+    let replay = |script: &Script| {
+        let trials = bench.try_all(script, &drivers);
+        let finished = finished.fetch_add(1, Ordering::Relaxed) + 1;
+        show_progress(&format!("replayed {finished} of {}", scripts.len()));
+        trials
+    };
+    let rows: anyhow::Result<Vec<Vec<Trial>>> = scripts.par_iter().map(replay).collect();
+    show_progress("");
+
+    let rows = rows?;
+    report::print(&drivers, &rows);
+    rows.into_iter().flatten().for_each(|trial| results.push(trial.entry));
+    results.conclude(&args.common)
+}

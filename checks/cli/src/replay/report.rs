@@ -1,0 +1,88 @@
+//! Prints the results of a replay.
+
+use super::trial::Trial;
+use crate::findings;
+use crate::results::{Entry, OutcomeResult};
+use crate::terminal::table;
+use crate::verdict::Verdict;
+use tenure_drivers::Probed;
+
+/// `rows` has a row for each script, and in it a trial for each driver.
+pub fn print(drivers: &[Probed], rows: &[Vec<Trial>]) {
+    let names = || drivers.iter().map(|on| on.driver.name.clone());
+    let verdicts = rows.iter().map(|trials| {
+        line(&trials[0].entry.subject, trials.iter().map(|trial| trial.entry.verdict.to_string()))
+    });
+    say!("{}", table(std::iter::once(line("", names())).chain(verdicts)));
+
+    let is_single = rows.len() == 1;
+    if is_single {
+        print_outcomes(line("outcome", names()), &rows[0]);
+    }
+    for Trial { entry, .. } in rows.iter().flatten() {
+        let driver = entry.driver.as_deref().unwrap_or_default();
+        // Among many results, what a scenario sets out to provoke would bury the real findings.
+        if is_single || entry.verdict > Verdict::Allowed {
+            findings::print(entry, |finding| finding.line.map(|line| line as usize));
+        }
+        if let (true, Verdict::Unsupported, Some(reason)) =
+            (is_single, entry.verdict, &entry.reason)
+        {
+            say!("\nunsupported on {driver}: {reason}");
+        }
+        print_differences(entry, driver);
+    }
+}
+
+fn line(heading: &str, cells: impl Iterator<Item = String>) -> Vec<String> {
+    std::iter::once(heading.to_owned()).chain(cells).collect()
+}
+
+/// The allowed outcomes beside each driver's counts.
+fn print_outcomes(heading: Vec<String>, trials: &[Trial]) {
+    let mut outcomes: Vec<&OutcomeResult> = Vec::new();
+    for outcome in trials.iter().flat_map(|trial| &trial.entry.outcomes) {
+        if outcomes.iter().all(|other| other.outcome != outcome.outcome) {
+            outcomes.push(outcome);
+        }
+    }
+    if outcomes.is_empty() {
+        return;
+    }
+    let rows = outcomes.iter().map(|outcome| {
+        let cell = |trial: &Trial| match trial
+            .entry
+            .outcomes
+            .iter()
+            .find(|own| own.outcome == outcome.outcome)
+        {
+            Some(&OutcomeResult { count: Some(count), in_model: Some(false), .. }) => {
+                format!("{count} *")
+            }
+            Some(&OutcomeResult { count: Some(count), .. }) => count.to_string(),
+            _ => "-".to_owned(),
+        };
+        let needs = match &outcome.readings[..] {
+            [] => String::new(),
+            readings => format!(" (under {})", readings.join(", ")),
+        };
+        line(&format!("{}{needs}", outcome.outcome), trials.iter().map(cell))
+    });
+    say!("\n{}", table(std::iter::once(heading).chain(rows)));
+
+    let mut all = trials.iter().flat_map(|trial| &trial.entry.outcomes);
+    if all.any(|outcome| outcome.in_model == Some(false)) {
+        say!("* not among the model's outcomes");
+    }
+    if let Some(gap) = trials.iter().find_map(|trial| trial.gap.as_ref()) {
+        say!("The model may allow more outcomes: {gap}.");
+    }
+}
+
+fn print_differences(entry: &Entry, driver: &str) {
+    match entry.differences.as_deref() {
+        Some("") => say!("\n{}: the trace on {driver} is the same", entry.subject),
+        Some(lines) => say!("\n--- {}\n+++ {driver}\n{}", entry.subject, lines.trim_end()),
+        None => {}
+    }
+}

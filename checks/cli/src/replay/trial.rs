@@ -1,0 +1,207 @@
+//! The runs of one script on one driver, summed up as one result.
+
+use super::expectation::Expectation;
+use super::script::Script;
+use super::{Args, observe};
+use crate::results::{ClaimResult, Entry, Finding};
+use crate::terminal::shell_command;
+use crate::verdict::Verdict;
+use anyhow::Context;
+use rayon::prelude::*;
+use std::collections::{BTreeMap, BTreeSet};
+use tenure_drivers::{Launcher, Options, Probed, Replay, Run};
+use tenure_judge::{End, Record};
+use tenure_model::{Party, Semantics, Version};
+use tenure_scenario::outcome::Outcome;
+
+pub struct Trial {
+    pub entry: Entry,
+    /// Why the model's outcomes in the entry may be incomplete.
+    pub gap: Option<String>,
+}
+
+/// What all trials share.
+pub struct Bench<'a> {
+    pub launcher: Launcher,
+    pub args: &'a Args,
+}
+
+impl Bench<'_> {
+    /// One trial for each driver. An error means that a trace could not be saved.
+    pub fn try_all(&self, script: &Script, drivers: &[Probed]) -> anyhow::Result<Vec<Trial>> {
+        // A saved trace is one schedule with no claims, so there is nothing to explore.
+        let explores = |on: &&Probed| script.saved.is_none() && self.obstacle(script, on).is_none();
+        let versions: BTreeSet<_> =
+            drivers.iter().filter(explores).map(|on| on.capabilities.version).collect();
+        let expect = |version| Expectation::new(&script.scenario, self.semantics(script, version));
+        let expectations: BTreeMap<_, _> =
+            versions.into_iter().map(|version| (version, expect(version))).collect();
+        let try_on =
+            |on: &Probed| self.try_on(script, on, expectations.get(&on.capabilities.version));
+        drivers.par_iter().map(try_on).collect()
+    }
+
+    fn semantics(&self, script: &Script, version: Version) -> Semantics {
+        self.args.common.semantics(version, &[], &script.scenario.readings)
+    }
+
+    /// Why the script is not for this driver.
+    fn obstacle(&self, script: &Script, on: &Probed) -> Option<String> {
+        let mut needed = script.scenario.profiles.iter();
+        match needed.find(|profile| !self.args.common.profiles.contains(profile)) {
+            Some(profile) => {
+                Some(format!("needs --profile {profile}, if the driver promises that"))
+            }
+            None => on.capabilities.lacks(&script.scenario),
+        }
+    }
+
+    fn try_on(
+        &self,
+        script: &Script,
+        on: &Probed,
+        expectation: Option<&Expectation>,
+    ) -> anyhow::Result<Trial> {
+        let mut entry = Entry {
+            driver: Some(on.driver.name.clone()),
+            driver_version: Some(on.capabilities.driver_version.clone()),
+            seed: Some(self.args.seed),
+            ..Entry::new(&script.subject, &self.semantics(script, on.capabilities.version))
+        };
+        let (mut runs, mut seen) = (0, BTreeMap::new());
+        let mut obstacle = self.obstacle(script, on);
+        while obstacle.is_none() && runs < self.args.runs.get() {
+            let seed = self.args.seed.wrapping_add(runs as u64);
+            let mut run = match self.launcher.run(on, &script.scenario, &self.options(script, seed))
+            {
+                Ok(Replay::Ran(run)) => run,
+                Ok(Replay::Unsupported(reason)) => {
+                    obstacle = Some(reason);
+                    break;
+                }
+                Err(error) => {
+                    entry.cut_short(error.to_string());
+                    break;
+                }
+            };
+            runs += 1;
+            self.save(script, on, seed, &mut run)?;
+            add_findings(&mut entry, &run, expectation, &self.command(script, on, seed));
+            if let Some(expectation) = expectation {
+                *seen.entry(outcome(&mut entry, script, &run, expectation)).or_insert(0) += 1;
+            }
+            if let Some(saved) = script.saved.as_ref().filter(|_| runs == 1) {
+                entry.differences = Some(saved.differences_to(&run.records));
+            }
+            // Each further run would cost the same wait, and most likely say the same.
+            if matches!(run.records.last(), Some(Record::End { how: End::Timeout, .. })) {
+                break;
+            }
+        }
+        entry.runs = Some(runs);
+        if let Some(saved) = &script.saved {
+            for finding in &mut entry.findings {
+                finding.line = finding.line.and_then(|line| saved.line_behind(line));
+            }
+        }
+        match (obstacle, expectation) {
+            (Some(reason), _) if runs == 0 => {
+                (entry.verdict, entry.reason) = (Verdict::Unsupported, Some(reason));
+            }
+            (_, Some(expectation)) => self.compare(&mut entry, script, expectation, &seen),
+            _ => {}
+        }
+        Ok(Trial { entry, gap: expectation.and_then(Expectation::gap) })
+    }
+
+    /// Adds what the model knows and the runs alone do not show.
+    fn compare(
+        &self,
+        entry: &mut Entry,
+        script: &Script,
+        expectation: &Expectation,
+        seen: &BTreeMap<Outcome, usize>,
+    ) {
+        entry.outcomes = expectation.outcomes(seen);
+        for claim in &script.scenario.claims {
+            let result = expectation.weigh(claim, seen);
+            entry.claims.push(ClaimResult { claim: claim.text.clone(), line: claim.line, result });
+        }
+        let mut command = ["tenure", "check", &script.subject].map(String::from).to_vec();
+        command.extend(self.args.common.flags());
+        for fault in expectation.unclaimed_faults() {
+            if entry.findings.iter().all(|found| found.rule != fault.rule) {
+                entry.add(Finding { reproduce: Some(shell_command(&command)), ..fault });
+            }
+        }
+    }
+
+    fn options(&self, script: &Script, seed: u64) -> Options {
+        let mut options = Options::default();
+        options.seed = seed;
+        options.profiles.clone_from(&self.args.common.profiles);
+        options.readings.clone_from(&self.args.common.readings);
+        options.order = script.saved.as_ref().map_or(Vec::new(), |saved| saved.order.clone());
+        options.patience = self.args.patience.unwrap_or(options.patience);
+        options.deadline = self.args.deadline.unwrap_or(options.deadline);
+        options
+    }
+
+    /// The command that makes one run again.
+    fn command(&self, script: &Script, on: &Probed, seed: u64) -> String {
+        let (subject, driver, seed) = (&script.subject, &on.driver.selector, seed.to_string());
+        let words =
+            ["tenure", "replay", subject, "--driver", driver, "--seed", &seed, "--runs", "1"];
+        let mut words = words.map(String::from).to_vec();
+        words.extend(self.args.common.flags());
+        for (flag, wait) in [("--patience", self.args.patience), ("--deadline", self.args.deadline)]
+        {
+            words
+                .extend(wait.iter().flat_map(|wait| [flag.into(), wait.as_secs_f64().to_string()]));
+        }
+        shell_command(&words)
+    }
+
+    fn save(&self, script: &Script, on: &Probed, seed: u64, run: &mut Run) -> anyhow::Result<()> {
+        let Some(directory) = &self.args.save else { return Ok(()) };
+        run.header.scenario = Some(script.subject.clone());
+        let lines =
+            std::iter::once(run.header.to_line()).chain(run.records.iter().map(Record::to_line));
+        let path = directory.join(format!("{}.{}.{seed}.jsonl", script.stem, on.driver.name));
+        std::fs::write(&path, lines.map(|line| line + "\n").collect::<String>())
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+/// Adds a run's findings, less those that an earlier run has made already.
+fn add_findings(entry: &mut Entry, run: &Run, expectation: Option<&Expectation>, command: &str) {
+    for found in &run.judgement.findings {
+        let key = (found.rule, found.disputed, found.line);
+        if entry.findings.iter().any(|old| (old.rule, old.disputed, old.line) == key) {
+            continue;
+        }
+        let is_own_fault = found.rule.party() == Party::Application;
+        entry.add(Finding {
+            claimed: expectation.is_some_and(|expectation| expectation.announces(found.rule)),
+            aftermath: observe::aftermath(&run.records, found).filter(|_| is_own_fault),
+            reproduce: Some(command.to_owned()),
+            ..found.clone().into()
+        });
+    }
+    if let Some(reason) = &run.judgement.inconclusive {
+        entry.cut_short(reason.clone());
+    }
+}
+
+/// A run's outcome. One that belies a true claim must not pass, though the judge let it.
+fn outcome(entry: &mut Entry, script: &Script, run: &Run, expectation: &Expectation) -> Outcome {
+    let findings = &run.judgement.findings;
+    let outcome = observe::outcome(&script.scenario, &expectation.watch, &run.records, findings);
+    if let Some(claim) = expectation.contradicted_by(&outcome).filter(|_| findings.is_empty()) {
+        entry.cut_short(format!(
+            "a run went against `{}` without breaking a rule, as when a command fails by itself",
+            claim.text
+        ));
+    }
+    outcome
+}

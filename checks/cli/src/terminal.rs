@@ -1,0 +1,88 @@
+//! All output goes through here, so that no input can send control characters to a terminal.
+
+use std::borrow::Cow;
+use std::io::{IsTerminal, Write};
+
+/// Like `println!`, but harmless whatever the text holds, and quiet when the pipe has closed.
+macro_rules! say {
+    () => { $crate::terminal::print_line("") };
+    ($($format:tt)*) => { $crate::terminal::print_line(&format!($($format)*)) };
+}
+
+pub fn print_line(text: &str) {
+    // A reader that has left must not cost the exit status or the JSON file.
+    let _ = writeln!(std::io::stdout(), "{}", printable(text));
+}
+
+pub fn print_error(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", printable(text));
+}
+
+/// Prints `error: MESSAGE` on standard error.
+pub fn complain(message: &str) {
+    print_error(&format!("error: {message}"));
+}
+
+/// Prints `note: MESSAGE` on standard error.
+pub fn note(message: &str) {
+    print_error(&format!("note: {message}"));
+}
+
+/// Rewrites one line of standard error, if a person is watching it. `""` clears the line.
+pub fn show_progress(text: &str) {
+    if std::io::stderr().is_terminal() {
+        let _ = write!(std::io::stderr(), "\r{text:40}\r");
+    }
+}
+
+/// Whether a terminal would obey `c` rather than show it. That includes the marks that reorder text.
+pub fn is_command(c: char) -> bool {
+    c.is_control() && !matches!(c, '\n' | '\t')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn printable(text: &str) -> Cow<'_, str> {
+    if text.contains(is_command) {
+        text.replace(is_command, "\u{fffd}").into()
+    } else {
+        text.into()
+    }
+}
+
+/// `1 run`, `2 runs`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Aligned columns without borders.
+pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = comfy_table::Table::new();
+    table.load_preset(comfy_table::presets::NOTHING).add_rows(rows);
+    table.column_iter_mut().for_each(|column| {
+        column.set_padding((0, 2));
+    });
+    table.trim_fmt()
+}
+
+/// A command line that a POSIX shell splits back into `words`.
+pub fn shell_command(words: &[String]) -> String {
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    quoter.join(words.iter().map(String::as_str)).expect("only NUL can fail to be quoted")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_are_defused_and_text_is_kept() {
+        assert_eq!(printable("a\x1b[2J\r\u{9b}\u{202e}"), "a\u{fffd}[2J\u{fffd}\u{fffd}\u{fffd}");
+        assert_eq!(printable("größe\t1\n"), "größe\t1\n");
+    }
+
+    #[test]
+    fn commands_survive_the_shell() {
+        let words = ["tenure", "it's $HOME; a b.scenario"].map(String::from);
+        assert_eq!(shlex::split(&shell_command(&words)).unwrap(), words);
+    }
+}

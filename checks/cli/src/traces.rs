@@ -1,0 +1,50 @@
+//! Feeds a trace to the judge, and reports a trace's mistakes.
+
+use crate::diagnostics::Excerpt;
+use crate::results::{InputError, Results};
+use crate::terminal::complain;
+use std::io::BufRead;
+use tenure_judge::{Judge, Judgement, MAX_LINE_BYTES, Record, TraceError};
+use tenure_model::Semantics;
+
+/// Judges records as they come, each with its line in the trace.
+pub fn judge(
+    semantics: Semantics,
+    records: impl Iterator<Item = Result<(usize, Record), TraceError>>,
+) -> Result<Judgement, TraceError> {
+    let mut judge = Judge::new(semantics);
+    for record in records {
+        let (line, record) = record?;
+        let malformed = |message| TraceError { line, column: 1, message, help: None };
+        judge.feed(line, &record).map_err(malformed)?;
+    }
+    Ok(judge.finish())
+}
+
+/// Reports `error`, against its line if the trace can be read `again` from the start.
+pub fn reject(
+    subject: &str,
+    error: TraceError,
+    again: Option<impl BufRead>,
+    results: &mut Results,
+) {
+    let TraceError { line, column, message, help } = error;
+    if let Some(text) = again.and_then(|trace| nth_line(trace, line)) {
+        let at = text.char_indices().nth(column.saturating_sub(1)).map_or(text.len(), |(at, _)| at);
+        let excerpt = Excerpt { subject, text: &text, first_line: line };
+        return excerpt.reject(at..at, &message, help.as_deref(), results);
+    }
+    let message = help.map_or(message.clone(), |help| format!("{message}; {help}"));
+    complain(&format!("{subject}:{line}:{column}: {message}"));
+    let (subject, line, column) = (subject.to_owned(), Some(line), Some(column));
+    results.push_error(InputError { subject, line, column, message });
+}
+
+fn nth_line(mut trace: impl BufRead, line: usize) -> Option<String> {
+    for _ in 1..line {
+        trace.skip_until(b'\n').ok()?;
+    }
+    let mut bytes = Vec::new();
+    trace.take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim_end().to_owned())
+}

@@ -1,0 +1,110 @@
+//! Runs the built program in a directory of its own.
+
+// Each test program uses its own part of this.
+#![allow(dead_code)]
+
+use libtest_mimic::{Failed, Trial};
+use serde_json::Value;
+use std::process::Command;
+use std::sync::LazyLock;
+use tempfile::TempDir;
+
+pub const DESTRUCTORS: &str = "opencl 1.1
+ctx = clCreateContext()
+buf = clCreateBuffer(ctx)
+clSetMemObjectDestructorCallback(buf, first)
+clSetMemObjectDestructorCallback(buf, second)
+clReleaseMemObject(buf)
+clReleaseContext(ctx)
+always second before first
+";
+
+/// A test that needs a driver. Without the driver it is ignored, except in CI, where it fails.
+pub fn on_driver(
+    driver: &'static str,
+    name: &str,
+    test: impl FnOnce() -> Result<(), Failed> + Send + 'static,
+) -> Trial {
+    static LISTING: LazyLock<String> =
+        LazyLock::new(|| Sandbox::with_drivers().run("drivers").stdout);
+    let is_usable =
+        LISTING.lines().any(|line| line.split_whitespace().take(2).eq([driver, "OpenCL"]));
+    let is_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty());
+    let test = move || {
+        if is_usable { test() } else { Err(format!("{driver} is missing or has no device").into()) }
+    };
+    Trial::test(format!("{driver}::{name}"), test).with_ignored_flag(!is_usable && !is_ci)
+}
+
+pub struct Sandbox {
+    pub directory: TempDir,
+    hides_drivers: bool,
+}
+
+/// What came of one command.
+pub struct Ran {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    pub json: Value,
+}
+
+impl Sandbox {
+    pub fn with_drivers() -> Sandbox {
+        Sandbox { directory: tempfile::tempdir().unwrap(), hides_drivers: false }
+    }
+
+    pub fn without_drivers() -> Sandbox {
+        Sandbox { hides_drivers: true, ..Sandbox::with_drivers() }
+    }
+
+    pub fn file(self, name: &str, content: impl AsRef<[u8]>) -> Sandbox {
+        let path = self.directory.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+        self
+    }
+
+    /// Runs `tenure` with these arguments, split as a shell would.
+    pub fn run(&self, arguments: &str) -> Ran {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tenure"));
+        command.args(shlex::split(arguments).unwrap()).current_dir(&self.directory);
+        if self.hides_drivers {
+            command.env("OCL_ICD_VENDORS", self.directory.path());
+        }
+        let output = command.env("NO_COLOR", "1").output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let (stdout, stderr) = (text(output.stdout), text(output.stderr));
+        Ran { status: output.status.code(), stdout, stderr, json: Value::Null }
+    }
+
+    /// Like [`Sandbox::run`], and reads what `--json` writes.
+    pub fn report(&self, arguments: &str) -> Ran {
+        let ran = self.run(&format!("{arguments} --json results.json"));
+        let json = std::fs::read(self.directory.path().join("results.json"));
+        let json = json.unwrap_or_else(|_| panic!("no results:\n{}", ran.stderr));
+        Ran { json: serde_json::from_slice(&json).unwrap(), ..ran }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Ran {
+        assert_eq!(self.status, Some(status), "\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(&self, pieces: &[&str]) {
+        for piece in pieces {
+            assert!(self.stdout.contains(piece), "no `{piece}` in:\n{}", self.stdout);
+        }
+    }
+
+    #[track_caller]
+    pub fn complains(&self, pieces: &[&str]) {
+        for piece in pieces {
+            assert!(self.stderr.contains(piece), "no `{piece}` in:\n{}", self.stderr);
+        }
+    }
+}

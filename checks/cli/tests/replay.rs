@@ -1,0 +1,128 @@
+//! What `tenure replay` makes of real runs. These need PoCL, and one needs Oclgrind.
+
+mod common;
+
+use common::{DESTRUCTORS, Sandbox, on_driver};
+use libtest_mimic::Arguments;
+use serde_json::json;
+
+const PARENT_FIRST: &str = "opencl 1.1
+ctx = clCreateContext()
+parent = clCreateBuffer(ctx)
+part = clCreateSubBuffer(parent)
+clSetMemObjectDestructorCallback(parent, parent_gone)
+clSetMemObjectDestructorCallback(part, part_gone)
+clReleaseMemObject(parent)
+clReleaseMemObject(part)
+clReleaseContext(ctx)
+always part_gone before parent_gone
+";
+
+const DOUBLE_RELEASE: &str = "opencl 1.1
+ctx = clCreateContext()
+buf = clCreateBuffer(ctx)
+clReleaseMemObject(buf)
+clReleaseMemObject(buf)
+";
+
+fn main() {
+    macro_rules! trials {
+        ($($driver:literal: $test:ident,)*) => {
+            vec![$(on_driver($driver, stringify!($test), || { $test(); Ok(()) })),*]
+        };
+    }
+    let trials = trials![
+        "pocl": outcomes_are_counted_beside_the_allowed_ones,
+        "pocl": a_misuse_is_never_the_drivers_fault,
+        "pocl": a_misuse_that_the_runs_miss_still_counts,
+        "pocl": a_timeout_is_not_repeated,
+        "pocl": a_profile_needs_the_drivers_promise,
+        "pocl": a_saved_trace_can_be_judged_and_replayed,
+        "oclgrind": a_violation_comes_with_a_command_that_reproduces_it,
+    ];
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn with(text: &str) -> Sandbox {
+    Sandbox::with_drivers().file("a.scenario", text)
+}
+
+fn outcomes_are_counted_beside_the_allowed_ones() {
+    let ran = with(DESTRUCTORS).report("replay a.scenario --driver pocl --runs 4").exits(0);
+    let result = &ran.json["results"][0];
+    let outcomes = json!([{"outcome": "second before first", "count": 4, "in_model": true}]);
+    assert_eq!(result["outcomes"], outcomes);
+    assert_eq!(result["claims"][0]["result"], "holds");
+    ran.says(&["second before first  4"]);
+}
+
+fn a_misuse_is_never_the_drivers_fault() {
+    for (claim, verdict, status) in [("", "misuse", 1), ("always misuse", "allowed", 0)] {
+        let sandbox = with(&format!("{DOUBLE_RELEASE}{claim}"));
+        let ran = sandbox.report("replay a.scenario --driver pocl").exits(status);
+        let result = &ran.json["results"][0];
+        assert_eq!(result["verdict"], verdict);
+        assert_eq!(result["findings"].as_array().unwrap().len(), 1);
+        ran.says(&["handle.double-release", "a.scenario:5", "not blamed"]);
+    }
+}
+
+fn a_misuse_that_the_runs_miss_still_counts() {
+    // PoCL runs a command that was never flushed, so no run of this hangs.
+    let unflushed = "opencl 1.2
+        ctx = clCreateContext()
+        queue = clCreateCommandQueue(ctx)
+        marker = clEnqueueMarkerWithWaitList(queue)
+        clSetEventCallback(marker, CL_COMPLETE, done)
+        await done
+        clReleaseEvent(marker)
+        clReleaseCommandQueue(queue)
+        clReleaseContext(ctx)";
+    let ran = with(unflushed).run("replay a.scenario --driver pocl").exits(1);
+    ran.says(&["misuse: flush.missing", "tenure check a.scenario"]);
+}
+
+fn a_timeout_is_not_repeated() {
+    let stuck = "opencl 1.2
+        ctx = clCreateContext()
+        gate = clCreateUserEvent(ctx)
+        clWaitForEvents([gate])
+        always deadlock";
+    let ran = with(stuck).report("replay a.scenario --driver pocl --runs 50").exits(0);
+    assert_eq!(ran.json["results"][0]["runs"], 1);
+    ran.says(&["as claimed: user-event.never-set"]);
+}
+
+fn a_profile_needs_the_drivers_promise() {
+    let sandbox = with(&DESTRUCTORS.replace("1.1\n", "1.1\nprofile checked-handles\n"));
+    sandbox.run("replay a.scenario --driver pocl").exits(3).says(&["unsupported", "--profile"]);
+    sandbox.run("replay a.scenario --driver pocl --profile checked-handles").exits(0);
+}
+
+fn a_saved_trace_can_be_judged_and_replayed() {
+    let sandbox = with(DESTRUCTORS);
+    sandbox.run("replay a.scenario --driver pocl --seed 7 --runs 2 --save kept").exits(0);
+    sandbox.run("judge kept").exits(0).says(&["a.pocl.7.jsonl: allowed", "a.pocl.8.jsonl"]);
+
+    // As if from a driver that ran out of memory at the last call.
+    let saved =
+        std::fs::read_to_string(sandbox.directory.path().join("kept/a.pocl.7.jsonl")).unwrap();
+    let (before, after) = saved.rsplit_once(r#""return":0"#).unwrap();
+    let sandbox = sandbox.file("b.jsonl", format!(r#"{before}"return":-6{after}"#));
+    sandbox.run("replay b.jsonl --driver pocl").exits(0).says(&[
+        "-main: clReleaseContext returns CL_OUT_OF_HOST_MEMORY",
+        "+main: clReleaseContext returns CL_SUCCESS",
+    ]);
+}
+
+fn a_violation_comes_with_a_command_that_reproduces_it() {
+    let sandbox = Sandbox::with_drivers().file("it's a.scenario", PARENT_FIRST);
+    let ran = sandbox.report("replay . --driver oclgrind").exits(1);
+    let result = &ran.json["results"][0];
+    assert_eq!(result["findings"][0]["rule"], "buffer.outlives-sub-buffers");
+    assert_eq!(result["claims"][0]["result"], "broken");
+
+    let command = result["findings"][0]["reproduce"].as_str().unwrap();
+    let again = sandbox.run(command.strip_prefix("tenure ").unwrap()).exits(1);
+    again.says(&["violation: buffer.outlives-sub-buffers", command, "not among"]);
+}
