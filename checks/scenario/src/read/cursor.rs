@@ -186,6 +186,7 @@ impl<'a> Cursor<'a> {
         match self.text() {
             "/" => mistake.help("a comment starts with `#`"),
             "\0" | "\u{fffd}" => mistake.help("save the file as UTF-8"),
+            "\u{1b}" => mistake.help("remove the terminal's colour codes"),
             "&" | "*" | "\"" | "'" => mistake.help("write the bare name"),
             text if !text.is_ascii() => mistake.help("only comments may go beyond ASCII"),
             _ => mistake,

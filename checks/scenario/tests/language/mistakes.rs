@@ -26,6 +26,7 @@ fn in_the_header() {
             ("opencl^\n", "expected a version"),
             ("opencl ^1.0", "use one of: 1.1, 1.2"),
             ("# Receives match in order.\n^libfabric rdm\na = fi_endpoint()", "not supported"),
+            ("^\u{1b}[32mopencl 1.2", "colour codes"),
             ("^gni", "not supported"),
             ("format ^2\nopencl 1.2", "reads format 1"),
             ("opencl 1.2\nprofile ^checked-handle", "did you mean `checked-handles`?"),
