@@ -50,6 +50,9 @@ impl State {
         match &activation.result {
             None => match call.function {
                 Function::GetPlatformInfo => vec![Reply::code(Code::INVALID_PLATFORM)],
+                function if function.makes() == Some(Kind::Queue) => {
+                    vec![Reply::code(Code::INVALID_DEVICE)]
+                }
                 Function::BuildProgram | Function::SetProgramReleaseCallback => {
                     vec![Reply::code(Code::INVALID_OPERATION)]
                 }

@@ -102,6 +102,8 @@ pub(crate) struct Kernel {
     /// Unknown when a trace does not give it.
     pub signature: Option<Vec<Kind>>,
     pub arguments: std::collections::BTreeMap<i32, Handle>,
+    /// A mishap in setting an argument may have unset it.
+    pub maybe_unset: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

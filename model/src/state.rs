@@ -19,7 +19,7 @@ pub struct State {
     pub(crate) callbacks: OrdMap<Id, Callback>,
     /// `(queue, command)` for commands that no flush has covered.
     pub(crate) unflushed: OrdSet<(Id, Id)>,
-    /// Unset user events that have been put in a wait list.
+    /// Unset user events that an unfinished command waits for.
     pub(crate) gates: OrdSet<Id>,
     /// Programs whose build is running.
     pub(crate) builds: OrdSet<Id>,

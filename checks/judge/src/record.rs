@@ -57,7 +57,7 @@ impl Header {
 }
 
 /// How a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum End {
     Finished,
     Timeout,
@@ -77,7 +77,7 @@ impl End {
 }
 
 /// One thing that happened. A handle is a name or an address, and `None` is NULL.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Record {
     /// A thread is about to make a call. The call's `id` is a placeholder.

@@ -183,3 +183,37 @@ fn a_fault_after_a_disputed_misuse_is_only_disputed() {
         &["user-event.release-while-awaited?", "call.does-not-crash?"],
     );
 }
+
+#[test]
+fn what_the_standard_leaves_to_the_driver_is_no_fault() {
+    let kernel = "CreateProgramWithSource context=c = 0 handle=p; BuildProgram program=p = 0;
+        CreateKernel program=p parameters=[buffer] = 0 handle=k; SetKernelArg kernel=k index=0 value=b";
+    let unmap = "EnqueueUnmapMemObject queue=q memory=b mapping=m";
+    for trace in [
+        "GetDeviceIDs = 0 handle=d; CreateSubDevices device=d = 0 handle=s; CreateCommandQueue context=c device=s = -33".to_owned(),
+        format!("{kernel} = 0; SetKernelArg kernel=k index=0 value=b = -5; EnqueueNDRangeKernel queue=q kernel=k = -52"),
+        format!("{kernel} = 0; CreateImage context=c = 0 handle=i; SetKernelArg kernel=k index=0 value=i = -50"),
+        format!("EnqueueMapBuffer queue=q buffer=b = 0 handle=m; {unmap} = -6; {unmap} = 0"),
+        format!("{GATE}; CreateUserEvent context=c = 0 handle=h; {WRITE} after=[g,h] = 0 event=e;
+            SetUserEventStatus event=g status=-5 = 0; WaitForEvents events=[e] = -14; ReleaseEvent event=h = 0"),
+        format!("{GATE}; SVMAlloc context=c = 0 handle=v; EnqueueSVMFree queue=q pointers=[v] after=[g] = 0;
+            SetUserEventStatus event=g status=-5 = 0; Finish queue=q = 0; SVMFree context=c svm=v = 0"),
+    ] {
+        assert_breaks(&trace, &[]);
+    }
+}
+
+#[test]
+fn an_odd_error_from_a_wait_may_be_a_command_that_failed() {
+    assert_breaks(&format!("{WRITE} = 0 event=e; Finish queue=q = -36"), &["call.succeeds?"]);
+    assert_breaks("Finish queue=q = -36", &["call.succeeds"]);
+}
+
+#[test]
+fn svm_is_in_use_through_a_buffer_made_on_it() {
+    assert_breaks(
+        "SVMAlloc context=c = 0 handle=v; CreateBuffer context=c svm=v = 0 handle=w;
+        EnqueueWriteBuffer queue=q buffer=w = 0; ReleaseMemObject memory=w = 0; SVMFree context=c svm=v",
+        &["svm.free-after-commands"],
+    );
+}

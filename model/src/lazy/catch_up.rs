@@ -1,6 +1,6 @@
 //! The progress of commands and deletions that a visible step implies.
 
-use crate::state::{Expected, Trigger};
+use crate::state::{Activation, Expected, Trigger};
 use crate::*;
 use std::collections::BTreeSet;
 
@@ -53,6 +53,8 @@ impl Pursuit<'_> {
         }
         let expected = self.state.current_call(thread).and_then(|it| it.result.clone());
         let failed = reply.code == Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+        let excuses = |it: &Activation| Excuse::of(&it.call, reply.code, self.semantics).is_some();
+        let excused = self.state.current_call(thread).is_some_and(excuses);
         match (expected, reply.answer) {
             (Some(Expected::Drained(commands)), _) if reply.code == Code::SUCCESS => {
                 self.end_all(&commands, Rule::FinishWaitsForCommands);
@@ -62,6 +64,11 @@ impl Pursuit<'_> {
                 if failed {
                     return self.suspects(&events);
                 }
+            }
+            // Any other error from a wait may be how a driver shows that a command has failed.
+            (Some(Expected::Drained(events) | Expected::Waited(events, _)), _) if !excused => {
+                self.end_all(&events, Rule::CallSucceeds);
+                return self.suspects(&events).into_iter().take(1).collect();
             }
             (None, _) if failed => {
                 let call = self.state.current_call(thread).map(|it| &it.call);

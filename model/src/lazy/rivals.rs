@@ -49,6 +49,7 @@ impl State {
             Enqueue => {
                 let mapping = call.object(Param::Mapping);
                 (same && matches!(theirs, Enqueue | Flush | Finish | Release))
+                    || other.ids(Param::Events).any(|event| self.parent(event) == Some(subject))
                     || (mapping.is_some() && mapping == other.object(Param::Mapping))
             }
             ours @ (SetDestructor | SetUserEventStatus) => same && theirs == ours,

@@ -26,12 +26,22 @@ impl Excuse {
             (SetProgramReleaseCallback, Code::INVALID_OPERATION) => {
                 semantics.version() != Version::V2_2
             }
+            // Early texts let a driver offer CL_COMPLETE callbacks only.
+            (SetEventCallback, Code::INVALID_VALUE) => {
+                semantics.version() < Version::V2_0
+                    && call.flag(Param::Notify)
+                    && matches!(call.number(Param::Status), Some(1 | 2))
+            }
             (_, Code::INVALID_QUEUE_PROPERTIES) => call.flag(Param::OutOfOrder),
             (GetDeviceIDs, Code::DEVICE_NOT_FOUND)
             | (CreateContext, Code::DEVICE_NOT_AVAILABLE)
             | (BuildProgram, Code::COMPILER_NOT_AVAILABLE)
             | (CreateImage, Code::IMAGE_FORMAT_NOT_SUPPORTED)
             | (CreateImage | CreateSampler, Code::INVALID_OPERATION)
+            | (
+                SetKernelArgSvmPointer | EnqueueSvmMemFill | EnqueueSvmFree,
+                Code::INVALID_OPERATION,
+            )
             | (CreateSubDevices, Code::INVALID_VALUE | Code::DEVICE_PARTITION_FAILED)
             | (CreateSubDevices, Code::INVALID_DEVICE_PARTITION_COUNT) => true,
             _ => false,
@@ -120,7 +130,11 @@ impl Machine<'_> {
             Some(Expected::Refusal(refusals)) => self.check_refusal(call, refusals, code),
             Some(Expected::Drained(commands)) => self.check_drained(call, commands, code),
             Some(Expected::Waited(events, rule)) => self.check_waited(call, events, *rule, code),
-            Some(Expected::Built(program)) => self.check_built(call, *program, code),
+            Some(Expected::Built(program)) => {
+                if !self.blames_busy_kernels(&activation, code) {
+                    self.check_built(call, *program, code);
+                }
+            }
             Some(Expected::QueueThread(queue)) => self.check_queue_thread(call, *queue, reply),
             Some(expected) => {
                 if self.check_success(call, code) {
@@ -151,12 +165,12 @@ impl Machine<'_> {
     fn decline(&mut self, activation: &Activation, code: Code) {
         let call = &*activation.call;
         let function = call.function;
-        if code == Code::INVALID_OPERATION
-            && (activation.busy_kernels || self.may_have_busy_kernels(call))
-        {
-            require!(self, Rule::BuildDespiteBusyKernels, call.id, false,
-                seen: "{function} returned {code} although every kernel had been released",
-                allowed: "CL_SUCCESS");
+        match function.operation() {
+            Operation::Build => self.allow_stray_callback(call),
+            Operation::SetArgument => self.unsettle_arguments(call),
+            _ => {}
+        }
+        if self.blames_busy_kernels(activation, code) {
             return;
         }
         require!(self, Rule::CallSucceeds, call.id, self.may_decline(call, code),
@@ -178,6 +192,11 @@ impl Machine<'_> {
         let unbuilt = |id| self.program(id).is_some_and(|it| it.build == Build::Presumed);
         match code {
             Code::INVALID_PLATFORM => null_platform,
+            Code::INVALID_DEVICE => self.names_unlisted_device(call),
+            Code::INVALID_KERNEL_ARGS => {
+                call.ids(Param::Kernel).any(|id| self.kernel(id).is_some_and(|it| it.maybe_unset))
+                    && call.function == Function::EnqueueNDRangeKernel
+            }
             Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => failed_dependency,
             Code::INVALID_PROGRAM_EXECUTABLE => {
                 call.function == Function::CreateKernel && call.subject().is_some_and(unbuilt)

@@ -129,6 +129,9 @@ impl Machine<'_> {
         let Some(command) = self.event_mut(id).and_then(|it| it.command.take()) else { return };
         for &used in &command.uses {
             self.let_go(used, id);
+            if self.gates.contains(&used) && self.users(used).next().is_none() {
+                self.gates.remove(&used);
+            }
         }
         if let Some(queue) = self.parent(id) {
             self.unflushed.remove(&(queue, id));
@@ -136,10 +139,7 @@ impl Machine<'_> {
                 queue.fence = queue.fence.filter(|&fence| fence != id);
             }
         }
-        if !command.frees.is_empty() {
-            self.queued_frees.remove(&id);
-            command.frees.iter().for_each(|&svm| self.disown(svm));
-        }
+        self.queued_frees.remove(&id);
         self.loosened.push(id);
     }
 

@@ -59,18 +59,27 @@ impl Machine<'_> {
     }
 
     fn new_queue(&mut self, call: &Call) -> (Option<Id>, Detail) {
-        let devices = match call.subject().and_then(|id| self.object(id)).map(|it| &it.detail) {
-            Some(Detail::Context { devices }) => devices.clone(),
-            _ => Vec::new(),
-        };
+        let devices = self.devices_of_context(call);
         let device = call.object(Param::Device).or(devices.first().copied());
-        // A sub-device of one of them may count as the context's own.
         let mut lineage = std::iter::successors(device, |&device| self.parent(device));
         let foreign = !devices.is_empty() && !lineage.any(|it| devices.contains(&it));
         self.refuse_if(foreign, Code::INVALID_DEVICE, Rule::QueueDeviceInContext);
 
         let in_order = !call.flag(Param::OutOfOrder);
         (device, Detail::Queue(Queue { in_order, enqueued: 0, fence: None }))
+    }
+
+    /// A driver may refuse a queue on a mere part of one of the context's devices, or accept it.
+    pub(crate) fn names_unlisted_device(&self, call: &Call) -> bool {
+        call.function.makes() == Some(Kind::Queue)
+            && call.ids(Param::Device).any(|it| !self.devices_of_context(call).contains(&it))
+    }
+
+    fn devices_of_context(&self, call: &Call) -> &[Id] {
+        match call.subject().and_then(|id| self.object(id)).map(|it| &it.detail) {
+            Some(Detail::Context { devices }) => devices,
+            _ => &[],
+        }
     }
 
     /// Brings an object into being, holding whatever it was made from.

@@ -67,7 +67,7 @@ impl Machine<'_> {
         match own_callback.map(|callback| callback.trigger) {
             Some(Trigger::Deletion(_)) => Rule::DestructorHandleIsDead,
             _ if call.function.operation() == Operation::Release => Rule::DoubleRelease,
-            Some(Trigger::Status { .. }) => Rule::CallbackNeedsReference,
+            Some(Trigger::Status { .. } | Trigger::Build) => Rule::CallbackNeedsReference,
             _ if self.object(id).is_some_and(|it| it.recovered) => Rule::RecoveredByQuery,
             _ => Rule::UseAfterRelease,
         }
@@ -89,20 +89,22 @@ impl Machine<'_> {
     }
 
     fn check_same_context(&mut self, call: &Call) {
-        let code = match call.function {
-            Function::CreateImage => Code::INVALID_IMAGE_DESCRIPTOR,
-            function if matches!(function.operation(), Operation::Enqueue | Operation::Wait) => {
-                Code::INVALID_CONTEXT
+        // The text names no code for the first two, so any that fits will do.
+        let other_codes: &[Code] = match (call.function, call.function.operation()) {
+            (Function::CreateImage, _) => {
+                &[Code::INVALID_IMAGE_DESCRIPTOR, Code::INVALID_MEM_OBJECT, Code::INVALID_VALUE]
             }
+            (Function::EnqueueSvmFree, _) => &[Code::INVALID_EVENT_WAIT_LIST, Code::INVALID_VALUE],
+            (_, Operation::Enqueue | Operation::Wait) => &[],
             _ => return,
         };
         let is_object = |&id: &Id| !matches!(self.kind(id), Some(Kind::Svm | Kind::Mapping));
         let objects = call.mentioned().filter(is_object);
         let contexts: Vec<Id> = objects.filter_map(|id| self.context_of(id)).collect();
         let mixed = contexts.iter().any(|&context| context != contexts[0]);
-        self.refuse_if(mixed, code, Rule::SameContext);
-        // The text names no one code for an image on another context's buffer.
-        self.refuse_if(mixed, Code::INVALID_CONTEXT, Rule::SameContext);
+        for &code in [Code::INVALID_CONTEXT].iter().chain(other_codes) {
+            self.refuse_if(mixed, code, Rule::SameContext);
+        }
     }
 
     /// A valid memory object of the wrong sort is an ordinary error.

@@ -42,7 +42,8 @@ impl Machine<'_> {
         self.refuse_if(unbuilt, Code::INVALID_PROGRAM_EXECUTABLE, Rule::KernelNeedsBuild);
 
         let signature = call.signature().map(<[Kind]>::to_vec);
-        (Some(subject), Detail::Kernel(Kernel { signature, arguments: Default::default() }))
+        let kernel = Kernel { signature, arguments: Default::default(), maybe_unset: false };
+        (Some(subject), Detail::Kernel(kernel))
     }
 
     pub(crate) fn set_argument(&mut self, call: &Call) -> Option<Expected> {
@@ -62,10 +63,21 @@ impl Machine<'_> {
         if let Some(object) = call.object(Param::Value).filter(|&id| self.is_valid(id)) {
             self.check_argument_context(kernel, object);
         }
+        // Before 3.1 one general code covers any value that does not fit its parameter.
+        if let Some(&(_, rule)) = self.refusals.first() {
+            self.refuse_if(self.semantics.version() < Version::V3_1, Code::INVALID_ARG_VALUE, rule);
+        }
         self.proceed()?;
 
         self.kernel_mut(kernel)?.arguments.insert(index, value);
         Some(Expected::Success)
+    }
+
+    /// A driver that runs out of memory while setting an argument may leave it unset.
+    pub(crate) fn unsettle_arguments(&mut self, call: &Call) {
+        if let Some(kernel) = call.subject().and_then(|id| self.kernel_mut(id)) {
+            kernel.maybe_unset = true;
+        }
     }
 
     /// Only from 3.1 must a driver detect an argument from another context.

@@ -2,7 +2,7 @@
 
 use crate::machine::Machine;
 use crate::object::Build;
-use crate::state::{Expected, Trigger};
+use crate::state::{Activation, Expected, Trigger};
 use crate::*;
 
 impl State {
@@ -12,9 +12,10 @@ impl State {
 
     /// For a build: whether a released kernel of its program may still be held by a command.
     pub(crate) fn may_have_busy_kernels(&self, call: &Call) -> bool {
+        // Nothing shows when a driver lets go of a kernel that has been launched.
         let busy = |program| {
-            self.holders(program).all(|kernel| !self.is_valid(kernel))
-                && (self.holders(program).next().is_some() || self.may_linger(program))
+            self.object(program).is_some_and(|it| it.ever_used)
+                && self.holders(program).all(|kernel| !self.is_valid(kernel))
         };
         call.function == Function::BuildProgram && call.subject().is_some_and(busy)
     }
@@ -28,17 +29,37 @@ impl Machine<'_> {
             self.refuse_if(building, Code::INVALID_OPERATION, Rule::BuildOneAtATime);
             self.refuse_if(attached, Code::INVALID_OPERATION, Rule::BuildWithoutKernels);
         }
-        if call.flag(Param::Notify) {
-            // Whether a refused build calls back is not specified.
-            let trigger = if self.is_stopped() { Trigger::Stray } else { Trigger::Build };
-            self.register(call.id, call.subject().unwrap_or(call.id), trigger);
+        if self.is_stopped() {
+            self.allow_stray_callback(call);
+            return None;
         }
-        self.proceed()?;
 
         let id = call.subject()?;
+        if call.flag(Param::Notify) {
+            self.register(call.id, id, Trigger::Build);
+        }
         self.program_mut(id)?.build = Build::Running(call.id);
         self.builds.insert(id);
         Some(Expected::Built(id))
+    }
+
+    /// Whether a refused build calls back is not specified.
+    pub(crate) fn allow_stray_callback(&mut self, call: &Call) {
+        if call.flag(Param::Notify) {
+            self.register(call.id, call.subject().unwrap_or(call.id), Trigger::Stray);
+        }
+    }
+
+    /// Whether `code` refuses a build on account of kernels that have all been released.
+    pub(crate) fn blames_busy_kernels(&mut self, build: &Activation, code: Code) -> bool {
+        let blames = code == Code::INVALID_OPERATION
+            && (build.busy_kernels || self.may_have_busy_kernels(&build.call));
+        if blames {
+            require!(self, Rule::BuildDespiteBusyKernels, build.call.id, false,
+                seen: "clBuildProgram returned {code} although every kernel had been released",
+                allowed: "CL_SUCCESS");
+        }
+        blames
     }
 
     pub(crate) fn end_build(&mut self, id: Id) {

@@ -43,8 +43,7 @@ impl Machine<'_> {
         for &id in allocations {
             require!(self, Rule::SvmUseAfterFree, id, self.is_valid(id),
                 seen: "{id} was freed twice", allowed: "one free");
-            let holders: Vec<Id> = self.holders(id).filter(|&holder| holder != freer).collect();
-            for holder in holders {
+            for holder in self.dependants(id, freer) {
                 if self.command(holder).is_some() {
                     require!(self, Rule::SvmFreeAfterCommands, id, false,
                         seen: "{id} was freed while {holder} may still have been using it",
@@ -60,5 +59,18 @@ impl Machine<'_> {
             }
             self.disown(id);
         }
+    }
+
+    /// The buffers and commands that rest on an allocation, directly or through one another.
+    fn dependants(&self, id: Id, except: Id) -> Vec<Id> {
+        let mut found: Vec<Id> = self.holders(id).filter(|&holder| holder != except).collect();
+        let mut next = 0;
+        while let Some(&holder) = found.get(next) {
+            if self.command(holder).is_none() {
+                found.extend(self.holders(holder));
+            }
+            next += 1;
+        }
+        found
     }
 }

@@ -26,9 +26,7 @@ impl Machine<'_> {
         let events: Vec<Id> = call.ids(Param::Events).collect();
         for &event in &events {
             if let Some(queue) = self.parent(event) {
-                // The text does not say that commands after the awaited one are flushed too.
-                let last = self.command(event).map(|it| it.place);
-                self.flush_where(queue, Rule::FlushOnBlockingCall, |place| Some(place) <= last);
+                self.flush_queue(queue, Rule::FlushOnBlockingCall);
             }
         }
         Some(Expected::Waited(events, Rule::WaitWaitsForEvents))
@@ -36,13 +34,7 @@ impl Machine<'_> {
 
     /// From now on, by `rule`, the commands in the queue must make progress.
     pub(crate) fn flush_queue(&mut self, queue: Id, rule: Rule) {
-        self.flush_where(queue, rule, |_| true);
-    }
-
-    fn flush_where(&mut self, queue: Id, rule: Rule, covers: impl Fn(u64) -> bool) {
-        let unflushed = self.unflushed.range(queue.pairs()).map(|&(_, command)| command);
-        let is_covered = |&id: &Id| self.command(id).is_some_and(|it| covers(it.place));
-        let commands: Vec<Id> = unflushed.filter(is_covered).collect();
+        let commands: Vec<Id> = self.unflushed.range(queue.pairs()).map(|it| it.1).collect();
         for id in commands {
             self.unflushed.remove(&(queue, id));
             if let Some(command) = self.command_mut(id) {

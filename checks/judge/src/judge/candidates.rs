@@ -41,7 +41,9 @@ impl Account for Candidates {
     }
 
     fn states(&self) -> Box<dyn Iterator<Item = &State> + '_> {
-        Box::new(self.all.iter().map(|candidate| &candidate.state))
+        // The application is not judged by an account that needs the driver to be at fault.
+        let blameless = self.all.iter().filter(|candidate| candidate.charges.is_empty());
+        Box::new(blameless.map(|candidate| &candidate.state))
     }
 
     fn any(&self) -> &State {

@@ -217,6 +217,7 @@ impl Judge {
         event: Option<&str>,
     ) -> Answer {
         if code != Code::SUCCESS {
+            self.names.restore_mapping(call);
             return handle.map_or(Answer::Nothing, |_| Answer::Created { reuses: None });
         }
         let event = event.filter(|_| call.flag(Param::WantEvent));

@@ -65,6 +65,21 @@ impl Names {
         newest.map_or(Handle::Garbage, |index| Handle::Of(mappings.remove(index).1))
     }
 
+    /// An unmap that fails leaves its mapping to be named again.
+    pub fn restore_mapping(&mut self, call: &Call) {
+        let ([memory], [Handle::Of(id)]) =
+            (call.handles(Param::Memory), call.handles(Param::Mapping))
+        else {
+            return;
+        };
+        if let Some(address) = self.origins.get(id).and_then(|origin| origin.address.clone()) {
+            let mappings = self.mappings.entry(address).or_default();
+            if mappings.iter().all(|(_, other)| other != id) {
+                mappings.push((*memory, *id));
+            }
+        }
+    }
+
     pub fn introduce(&mut self, id: Id, mut origin: Origin, name: Option<&String>) {
         origin.name = name.cloned();
         self.origins.insert(id, origin);
