@@ -1,9 +1,9 @@
 //! Which interleavings the search may skip because no outcome tells them apart.
 
 use std::collections::BTreeSet;
-use tenure_model::{Id, Info, Operation, Param, Semantics, Stage, Step};
+use tenure_model::{Function, Id, Info, Operation, Param, Semantics, Stage, Step};
 use tenure_scenario::outcome::Watch;
-use tenure_scenario::{Action, Operand, Scenario, Site, Subject};
+use tenure_scenario::{Action, Operand, Role, Scenario, Site, Subject};
 
 /// The default skips nothing.
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub(crate) struct Reduction {
     homeless_callbacks: BTreeSet<Id>,
     /// Commands of which nothing shows but the end.
     opaque_commands: BTreeSet<Id>,
-    /// Threads of which nothing shows the start or the exit.
+    /// Threads and callbacks of which nothing shows the start or the end.
     unwatched_routines: BTreeSet<usize>,
     hurries_waits: bool,
 }
@@ -33,6 +33,19 @@ impl Reduction {
         let shown: BTreeSet<Id> =
             scenario.sites.iter().filter_map(|site| shows_stages_of(scenario, site)).collect();
         let is_opaque = |id: &Id| !shown.contains(id) && !watch.sees(Subject::Start(*id));
+        let is_unwatched = |&index: &usize| {
+            let routine = &scenario.routines[index];
+            // A destructor's span is its object's death, and a callback's calls take time.
+            let leaves_no_mark = match routine.role {
+                Role::Callback { site } => {
+                    scenario.sites[site].call.function == Function::SetEventCallback
+                        && routine.body.is_empty()
+                        && !calls_host_callbacks
+                }
+                Role::Main | Role::Thread => true,
+            };
+            leaves_no_mark && !watch.sees(Subject::Routine(index))
+        };
 
         Reduction {
             atomic_calls: (scenario.sites.iter().enumerate().filter(is_atomic))
@@ -42,9 +55,7 @@ impl Reduction {
                 .map(|(id, _)| id)
                 .collect(),
             opaque_commands: scenario.sites.iter().map(|s| s.call.id).filter(is_opaque).collect(),
-            unwatched_routines: (0..scenario.routines.len())
-                .filter(|&routine| !watch.sees(Subject::Routine(routine)))
-                .collect(),
+            unwatched_routines: (0..scenario.routines.len()).filter(is_unwatched).collect(),
             hurries_waits: true,
         }
     }
@@ -64,7 +75,7 @@ impl Reduction {
             if stage != Stage::Complete && self.opaque_commands.contains(&command))
     }
 
-    /// Whether a thread's next action, or with `None` its exit, commutes with every other move.
+    /// Whether a routine's next action, or with `None` its end, commutes with every other move.
     /// If so it is taken as soon as it can be, and nothing else is tried first.
     pub fn hurries(&self, routine: usize, action: Option<Action>) -> bool {
         match action {
@@ -88,7 +99,7 @@ fn waits(scenario: &Scenario, routine: usize) -> bool {
 fn overlap_matters(site: &Site) -> bool {
     let function = site.call.function;
     matches!(function.operation(), Operation::SetArgument | Operation::Build)
-        || function == tenure_model::Function::CloneKernel
+        || function == Function::CloneKernel
 }
 
 /// The event whose stages before the last this call lets the program see.

@@ -48,12 +48,10 @@ impl Stepper {
             let deed = self.deed(world, thread, routine, action);
             let is_blocked = matches!(deed, Deed::Join(_, other) | Deed::Await(_, other)
                 if world.progress[other] != Progress::Done);
-            let is_hurried =
-                !matches!(deed, Deed::Model(_)) && self.reduction.hurries(routine, action);
             let next = Move { deed, routine: Some(routine), line: statement.map(|s| s.line) };
             if is_blocked {
                 blocked.push(next);
-            } else if is_hurried {
+            } else if self.reduction.hurries(routine, action) {
                 self.run_statement(world, next, &mut found);
                 return found;
             } else {

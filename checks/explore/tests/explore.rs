@@ -216,3 +216,27 @@ fn walks_repeat_by_seed_and_reach_every_outcome() {
     let explored = explore(&scenario, &semantics, &watch, &Limits::default()).outcomes;
     assert_eq!(walked, explored.into_iter().map(|allowed| allowed.outcome).collect());
 }
+
+#[test]
+fn reductions_keep_the_outcomes_and_drop_most_states() {
+    let program = "opencl 1.2
+        ctx = clCreateContext()
+        queue = clCreateCommandQueue(ctx)
+        repeat 3 {
+            marker = clEnqueueMarkerWithWaitList(queue)
+            clSetEventCallback(marker, CL_COMPLETE, done)
+            clReleaseEvent(marker)
+        }
+        await done[2]
+        clReleaseCommandQueue(queue)
+        clReleaseContext(ctx)";
+    let (scenario, watch) = parse(program, "sometimes deadlock\nsometimes done[3] runs");
+    let [reduced, full] = [explore, explore_unreduced]
+        .map(|search| search(&scenario, &scenario.semantics(), &watch, &Limits::default()));
+    let outcomes = |found: &Exploration| {
+        found.outcomes.iter().map(|it| it.outcome.clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(full.cut, None);
+    assert_eq!(outcomes(&reduced), outcomes(&full));
+    assert!(reduced.states * 10 < full.states, "{} of {}", reduced.states, full.states);
+}

@@ -1,0 +1,45 @@
+//! Writes the explorer's schedules as traces.
+
+use super::report::Report;
+use anyhow::Context;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+pub struct Saver {
+    directory: PathBuf,
+    /// How many scenarios have had each file stem, so that none overwrites another's traces.
+    stems: HashMap<String, usize>,
+}
+
+impl Saver {
+    pub fn new(directory: &Path) -> anyhow::Result<Saver> {
+        std::fs::create_dir_all(directory)
+            .with_context(|| format!("cannot create {}", directory.display()))?;
+        Ok(Saver { directory: directory.to_owned(), stems: HashMap::new() })
+    }
+
+    /// Writes `STEM.N.jsonl` for the report's outcome number `N`.
+    pub fn save(&mut self, report: &Report) -> anyhow::Result<()> {
+        let stem = self.unique_stem(report.subject);
+        for (index, allowed) in report.exploration.outcomes.iter().enumerate() {
+            let (mut header, records) =
+                tenure_judge::schedule(report.scenario, report.semantics, &allowed.witness);
+            header.scenario = Some(report.subject.to_owned());
+            let lines = [header.to_line()].into_iter().chain(records.iter().map(|it| it.to_line()));
+            let name = format!("{stem}.{}.{}", index + 1, crate::inputs::TRACE);
+            let path = self.directory.join(name);
+            std::fs::write(&path, lines.map(|line| line + "\n").collect::<String>())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+            say!("saved {}: {}", path.display(), report.watch.describe(&allowed.outcome));
+        }
+        Ok(())
+    }
+
+    fn unique_stem(&mut self, subject: &str) -> String {
+        let stem =
+            Path::new(subject).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let uses = self.stems.entry(stem.clone()).or_default();
+        *uses += 1;
+        if *uses == 1 { stem } else { format!("{stem}~{uses}") }
+    }
+}

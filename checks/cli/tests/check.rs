@@ -1,0 +1,93 @@
+//! What `tenure check` prints and saves, and its own flags.
+
+mod common;
+
+use common::{DESTRUCTORS, Ran, Sandbox};
+
+const COUNT: &str = "opencl 1.2
+ctx = clCreateContext()
+count: clGetContextInfo(ctx, CL_CONTEXT_REFERENCE_COUNT)
+clReleaseContext(ctx)
+always count answers 1
+";
+
+fn with(text: &str) -> Sandbox {
+    Sandbox::without_drivers().file("a.scenario", text)
+}
+
+/// The rows of the first schedule, with their columns one space apart.
+fn schedule(ran: &Ran) -> Vec<String> {
+    let rows = ran.stdout.lines().skip_while(|line| !line.contains("a shortest schedule")).skip(2);
+    let rows = rows.take_while(|line| !line.is_empty());
+    rows.map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+}
+
+#[test]
+fn a_refuted_claim_comes_with_its_schedule() {
+    let text = "opencl 1.2\nflushed: clFlush(NULL)\nalways flushed returns CL_SUCCESS\n";
+    let ran = with(text).run("check a.scenario").exits(1);
+    ran.says(&["refuted: always flushed returns CL_SUCCESS", "a.scenario:3", "5 states"]);
+    let rows = ["2 main flushed: clFlush(NULL) -> CL_INVALID_COMMAND_QUEUE", "main ends"];
+    assert_eq!(schedule(&ran), rows);
+}
+
+#[test]
+fn a_schedule_shows_a_callback_inside_a_call() {
+    let text = format!("{DESTRUCTORS}never first on main\n");
+    let rows = schedule(&with(&text).run("check a.scenario").exits(1));
+    let called = rows.iter().position(|row| row == "first on main is called").unwrap();
+    assert!(rows[..called].iter().any(|row| row.contains("clRelease") && row.ends_with("ed)")));
+    assert!(rows[called..].iter().any(|row| row.contains("clRelease") && row.ends_with("returns")));
+}
+
+#[test]
+fn a_deadlock_ends_at_the_line_that_waits() {
+    let text = DESTRUCTORS.replace("clReleaseMemObject", "await first\nclReleaseMemObject");
+    let ran = with(&text.replace("always second before first", "")).report("check a.scenario");
+    let ran = ran.exits(1);
+    assert_eq!(schedule(&ran).last().unwrap(), "6 main await first (never ends)");
+    assert_eq!(ran.json["results"][0]["findings"][0]["line"], 6);
+}
+
+#[test]
+fn a_reading_settles_a_disputed_claim() {
+    let sandbox = with(COUNT);
+    let ran = sandbox.run("check a.scenario").exits(0);
+    ran.says(&["holds only under idle-count-is-exact", "(only under count-may-exceed)"]);
+    sandbox.run("check a.scenario --strict").exits(1);
+    sandbox.run("check a.scenario --strict --reading idle-count-is-exact").exits(0);
+    sandbox.run("check a.scenario --reading count-may-exceed").exits(1);
+}
+
+#[test]
+fn a_profile_gives_a_misuse_a_result() {
+    let sandbox = with("opencl 1.2\nretained: clRetainContext(GARBAGE)\n");
+    sandbox.run("check a.scenario").exits(1).says(&["handle.never-valid"]);
+    let ran = sandbox.run("check a.scenario --profile checked-handles").exits(0);
+    ran.says(&["retained returns CL_INVALID_CONTEXT"]);
+}
+
+#[test]
+fn observing_tells_more_outcomes_apart() {
+    let sandbox = with(DESTRUCTORS);
+    sandbox.run("check a.scenario").exits(0).says(&["(1 outcome,"]);
+    let ran = sandbox.run("check a.scenario --observe first").exits(0);
+    ran.says(&["(2 outcomes,", "first on main", "first on driver"]);
+    sandbox.run("check a.scenario --observe frist").exits(2).complains(&["`first`"]);
+}
+
+#[test]
+fn a_limit_makes_the_result_inconclusive() {
+    let ran = with(DESTRUCTORS).report("check a.scenario --max-states 3").exits(3);
+    ran.says(&["--max-states"]);
+    assert_eq!(ran.json["results"][0]["claims"][0]["result"], "unknown");
+    with(DESTRUCTORS).run("check a.scenario --max-states 0").exits(2);
+}
+
+#[test]
+fn saved_schedules_are_traces_that_the_judge_allows() {
+    let sandbox = with(DESTRUCTORS).file("other/a.scenario", DESTRUCTORS);
+    sandbox.run("check a.scenario other --observe first --save traces").exits(0);
+    let ran = sandbox.report("judge traces").exits(0);
+    assert_eq!(ran.json["results"].as_array().unwrap().len(), 4);
+}

@@ -1,0 +1,118 @@
+//! The scenario suite against the model: one case for each scenario, and one for each rule.
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, OnceLock};
+use tenure_explore::{ClaimStatus, Exploration, Limits, explore, explore_unreduced};
+use tenure_model::{Rule, State};
+use tenure_scenario::Scenario;
+use tenure_scenario::outcome::Watch;
+
+/// The search without reductions is given up after this many states.
+const UNREDUCED_STATES: usize = 200_000;
+
+fn main() -> std::process::ExitCode {
+    let scenarios = tenure_spec::scenarios().into_iter().map(|file| {
+        Trial::test(format!("scenario::{}", file.name), move || {
+            let case = explored(file.name)?;
+            case.is_as_claimed()?;
+            case.needs_no_skipped_schedule()
+        })
+    });
+    let rules = Rule::ALL.iter().map(|&rule| {
+        Trial::test(format!("rule::{rule}"), move || is_consulted_by_its_scenarios(rule))
+    });
+    libtest_mimic::run(&Arguments::from_args(), scenarios.chain(rules).collect()).exit_code()
+}
+
+struct Case {
+    scenario: Scenario,
+    watch: Watch,
+    exploration: Exploration,
+}
+
+/// Explores a scenario once, however many cases ask for it.
+fn explored(name: &str) -> Result<&'static Case, Failed> {
+    type Cases = BTreeMap<&'static str, (&'static str, OnceLock<Result<Case, String>>)>;
+    static CASES: LazyLock<Cases> = LazyLock::new(|| {
+        let files = tenure_spec::scenarios().into_iter();
+        files.map(|file| (file.name, (file.text, OnceLock::new()))).collect()
+    });
+    let (text, case) = CASES.get(name).ok_or_else(|| format!("there is no scenario {name}"))?;
+    let case = case.get_or_init(|| Case::new(text)).as_ref();
+    case.map_err(|mistake| format!("{name}:{mistake}").into())
+}
+
+impl Case {
+    fn new(text: &str) -> Result<Case, String> {
+        let scenario = tenure_scenario::parse(text)
+            .map_err(|mistakes| format!("{}: {}", mistakes[0].position(text).0, mistakes[0]))?;
+        let watch = Watch::new(&scenario, &[]);
+        let exploration = explore(&scenario, &scenario.semantics(), &watch, &Limits::default());
+        Ok(Case { scenario, watch, exploration })
+    }
+
+    fn consults(&self, rule: Rule) -> bool {
+        // The model never crashes, but what it says of a crash bears on every legal program.
+        let of_crashes = State::default().crash(&self.scenario.semantics()).consulted;
+        self.exploration.consulted.contains(rule)
+            || of_crashes.contains(rule) && self.exploration.faults.is_empty()
+    }
+
+    fn is_as_claimed(&self) -> Result<(), Failed> {
+        let Exploration { claims, faults, cut, .. } = &self.exploration;
+        let mut problems: Vec<String> = cut.iter().map(ToString::to_string).collect();
+        if claims.is_empty() {
+            problems.push("it claims nothing".to_owned());
+        }
+        for (claim, result) in self.scenario.claims.iter().zip(claims) {
+            if result.status != ClaimStatus::Holds {
+                problems.push(format!("{:?}: {}", result.status, claim.text));
+            }
+        }
+        for fault in faults.iter().filter(|fault| !fault.claimed) {
+            let seen = fault.breach.seen(&|id| self.scenario.name_of(id));
+            problems.push(format!("unclaimed {}: {seen}", fault.breach.rule));
+        }
+        fail_on(&problems)
+    }
+
+    fn needs_no_skipped_schedule(&self) -> Result<(), Failed> {
+        let Case { scenario, watch, exploration } = self;
+        let limits = Limits { max_states: UNREDUCED_STATES, ..Limits::default() };
+        let full = explore_unreduced(scenario, &scenario.semantics(), watch, &limits);
+        let summary = |exploration: &Exploration| -> Vec<String> {
+            let outcomes = exploration.outcomes.iter();
+            outcomes
+                .map(|it| format!("{} {:?}", watch.describe(&it.outcome), it.readings))
+                .collect()
+        };
+        let (reduced, unreduced) = (summary(exploration), summary(&full));
+
+        // Even a search that is cut short must find nothing new.
+        let lost = unreduced.iter().filter(|outcome| !reduced.contains(outcome));
+        let invented = reduced.iter().filter(|it| full.cut.is_none() && !unreduced.contains(it));
+        let problems: Vec<String> = (lost.map(|outcome| format!("reductions lose: {outcome}")))
+            .chain(invented.map(|outcome| format!("reductions add: {outcome}")))
+            .collect();
+        fail_on(&problems)
+    }
+}
+
+fn is_consulted_by_its_scenarios(rule: Rule) -> Result<(), Failed> {
+    let prose = tenure_spec::entry(rule.name()).ok_or("it has no prose")?;
+    let mut problems = Vec::new();
+    if prose.scenarios().next().is_none() {
+        problems.push("its prose lists no scenario".to_owned());
+    }
+    for name in prose.scenarios() {
+        if !explored(name)?.consults(rule) {
+            problems.push(format!("{name} never consults it"));
+        }
+    }
+    fail_on(&problems)
+}
+
+fn fail_on(problems: &[String]) -> Result<(), Failed> {
+    if problems.is_empty() { Ok(()) } else { Err(problems.join("\n").into()) }
+}
