@@ -35,6 +35,7 @@ fn main() {
         "pocl": outcomes_are_counted_beside_the_allowed_ones,
         "pocl": a_misuse_is_never_the_drivers_fault,
         "pocl": a_misuse_that_the_runs_miss_still_counts,
+        "pocl": a_stranded_user_event_is_no_deadlock,
         "pocl": a_timeout_is_not_repeated,
         "pocl": a_profile_needs_the_drivers_promise,
         "pocl": a_saved_trace_can_be_judged_and_replayed,
@@ -80,6 +81,11 @@ fn a_misuse_that_the_runs_miss_still_counts() {
         clReleaseContext(ctx)";
     let ran = with(unflushed).run("replay a.scenario --driver pocl").exits(1);
     ran.says(&["misuse: flush.missing", "tenure check a.scenario"]);
+}
+
+fn a_stranded_user_event_is_no_deadlock() {
+    let ran = Sandbox::with_drivers().run("replay user-event/never-set --driver pocl").exits(0);
+    assert!(!ran.stdout.contains("not among"), "{}", ran.stdout);
 }
 
 fn a_timeout_is_not_repeated() {

@@ -4,7 +4,7 @@ use super::observe;
 use crate::results::{Finding, OutcomeResult};
 use std::collections::BTreeMap;
 use tenure_explore::{ClaimStatus, Exploration, Fault, Limits, explore};
-use tenure_model::{Party, Rule, Semantics};
+use tenure_model::{Party, Semantics};
 use tenure_scenario::outcome::{Outcome, Watch};
 use tenure_scenario::{Claim, Quantifier, Scenario};
 
@@ -50,14 +50,15 @@ impl<'a> Expectation<'a> {
         needs.keys().chain(unexpected).map(describe).collect()
     }
 
-    /// Whether the scenario's claims announce that it breaks this rule.
-    pub fn announces(&self, rule: Rule) -> bool {
+    /// Whether the scenario's claims announce this fault.
+    pub fn announces(&self, found: &tenure_judge::Finding) -> bool {
+        let rule = found.rule;
         if let Some(fault) = self.exploration.faults.iter().find(|fault| fault.breach.rule == rule)
         {
             return fault.claimed;
         }
         // The search did not get that far, so the claims are taken at their word.
-        let ending = observe::ending([rule].into());
+        let ending = observe::ending(&[found]);
         let affirmed = self.scenario.claims.iter().filter(|c| c.quantifier != Quantifier::Never);
         rule.party() == Party::Application
             && (affirmed.flat_map(|claim| &claim.conjuncts))

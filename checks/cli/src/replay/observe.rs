@@ -1,6 +1,6 @@
 //! Reduces a driver's trace to an outcome, as the explorer does with the model's runs.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use tenure_judge::{End, Finding, Record};
 use tenure_model::{Answer, Code, Function, Handle, Id, Info, Party, Reply, Rule};
 use tenure_scenario::outcome::{Ending, Notes, Outcome, Watch};
@@ -19,7 +19,7 @@ pub fn outcome(
     let is_firm_fault =
         |found: &&Finding| found.rule.party() == Party::Application && !found.disputed;
     let faults: Vec<_> = findings.iter().filter(is_firm_fault).collect();
-    let ending = ending(faults.iter().map(|fault| fault.rule).collect());
+    let ending = ending(&faults);
     let length = match ending {
         Ending::Misuse(_) => culprit(records, faults[0]).map_or(records.len(), |call| call + 1),
         _ => records.len(),
@@ -31,15 +31,17 @@ pub fn outcome(
     watch.visible(&Outcome { notes: observer.notes, ending })
 }
 
-/// How a run ends if the application breaks these rules.
-pub fn ending(rules: BTreeSet<Rule>) -> Ending {
-    use Rule::*;
-    let all_among = |family: &[Rule]| rules.iter().all(|rule| family.contains(rule));
-    if rules.is_empty() {
+/// How a run ends in which the application has these faults.
+pub fn ending(faults: &[&Finding]) -> Ending {
+    let rules = faults.iter().map(|fault| fault.rule).collect();
+    let is_leak =
+        |rule| matches!(rule, Rule::LeakedReference | Rule::LeakedSvm | Rule::LeakedMapping);
+    if faults.is_empty() {
         Ending::Clean
-    } else if all_among(&[LeakedReference, LeakedSvm, LeakedMapping]) {
+    } else if faults.iter().all(|fault| is_leak(fault.rule)) {
         Ending::Leak(rules)
-    } else if all_among(&[ProgramDeadlock, FlushMissing, FlushCrossQueue, UserEventNeverSet]) {
+    } else if faults.iter().all(|fault| fault.waited_ms.is_some()) {
+        // The rule cannot tell: a user event that is never set may be awaited or thrown away.
         Ending::Deadlock(rules)
     } else {
         Ending::Misuse(rules)
@@ -48,7 +50,7 @@ pub fn ending(rules: BTreeSet<Rule>) -> Ending {
 
 /// What the driver did with a misuse: the call's answer, and a crash or hang if one followed.
 pub fn aftermath(records: &[Record], misuse: &Finding) -> Option<String> {
-    if !matches!(ending([misuse.rule].into()), Ending::Misuse(_)) {
+    if !matches!(ending(&[misuse]), Ending::Misuse(_)) {
         return None;
     }
     let returned = culprit(records, misuse).and_then(|call| code_of(&records[call..]));

@@ -182,7 +182,7 @@ fn add_findings(entry: &mut Entry, run: &Run, expectation: Option<&Expectation>,
         }
         let is_own_fault = found.rule.party() == Party::Application;
         entry.add(Finding {
-            claimed: expectation.is_some_and(|expectation| expectation.announces(found.rule)),
+            claimed: expectation.is_some_and(|expectation| expectation.announces(found)),
             aftermath: observe::aftermath(&run.records, found).filter(|_| is_own_fault),
             reproduce: Some(command.to_owned()),
             ..found.clone().into()
