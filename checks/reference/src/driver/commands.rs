@@ -1,0 +1,134 @@
+//! Enqueueing commands, and waiting for a queue to drain.
+
+use super::context::Lists;
+use super::decisions::Decisions;
+use super::object::{Blueprint, Ref};
+use super::queue::Command;
+use super::request::{Outcome, Request, is_buffer};
+use crate::{Condvar, Primitives, Returned};
+use std::sync::Arc;
+use tenure_model::{Class, Code, Function, Kind, Param, Stage};
+
+/// The arguments that an enqueue does more with than hold.
+struct Operands<P: Primitives> {
+    /// The memory object that it reads, writes, maps or unmaps.
+    memory: Option<Ref<P>>,
+    unmaps: Option<Ref<P>>,
+    frees: Vec<Ref<P>>,
+}
+
+impl<P: Primitives, D: Decisions> Request<'_, P, D> {
+    pub fn enqueue(&mut self) -> Outcome {
+        let queue = self.subject()?;
+        let operands = self.hold_operands()?;
+        self.check_one_context(Code::INVALID_CONTEXT)?;
+
+        match (self.call.function, operands.memory.clone()) {
+            (Function::EnqueueMapBuffer, Some(buffer)) => {
+                let mapping = self.make(Blueprint::from_parent(Kind::Mapping, &buffer))?;
+                let submitted = self.submit(&queue, operands);
+                Ok(Returned { handle: mapping.handle, ..self.or_undo(&mapping, submitted)? })
+            }
+            _ => self.submit(&queue, operands),
+        }
+    }
+
+    fn hold_operands(&mut self) -> Result<Operands<P>, Code> {
+        let mut operands = Operands { memory: None, unmaps: None, frees: Vec::new() };
+        let bad_memory = Code::INVALID_MEM_OBJECT;
+        for &param in self.call.function.required() {
+            let handle = self.handle(param);
+            match param {
+                Param::Buffer => {
+                    operands.memory = Some(self.look_up(handle, is_buffer, bad_memory)?)
+                }
+                Param::Memory => operands.memory = Some(self.object(handle, Class::Memory)?),
+                Param::Mapping => operands.unmaps = Some(self.object(handle, Class::Mapping)?),
+                Param::Target => _ = self.look_up(handle, is_buffer, bad_memory)?,
+                Param::Image => _ = self.look_up(handle, |kind| kind == Kind::Image, bad_memory)?,
+                Param::Kernel => _ = self.object(handle, Class::Kernel)?,
+                Param::Svm => _ = self.object(handle, Class::Svm)?,
+                _ => {}
+            }
+        }
+        if let Some(mapping) = &operands.unmaps
+            && mapping.parent.as_ref().map(|it| it.handle) != Some(self.handle(Param::Memory))
+        {
+            return Err(Code::INVALID_VALUE);
+        }
+        for &pointer in self.call.handles(Param::Pointers).iter().filter(|&&it| it != 0) {
+            operands.frees.push(self.object(pointer, Class::Svm)?);
+        }
+        for &event in self.call.handles(Param::After) {
+            self.look_up(event, |it| it.class() == Class::Event, Code::INVALID_EVENT_WAIT_LIST)?;
+        }
+        Ok(operands)
+    }
+
+    /// Every command has an event. Its first reference is the call's, until the call hands it out.
+    fn submit(&mut self, queue: &Ref<P>, operands: Operands<P>) -> Outcome {
+        let plan = Blueprint { queue: queue.handle, ..Blueprint::beside(Kind::Event, queue) };
+        let event = self.make_listed(plan, |it, lists, event| it.append(lists, event, operands))?;
+
+        if self.driver.decisions.blocks(self.call) {
+            let context = event.home()?;
+            let ended = self.wait(context, context.lock(), &[event.handle]);
+            self.or_undo(&event, ended)?;
+        }
+        if self.call.flag(Param::WantEvent) {
+            return Ok(Returned::SUCCESS.with_event(event.handle));
+        }
+        self.driver.disown(&event);
+        Ok(Returned::SUCCESS)
+    }
+
+    fn append(
+        &mut self,
+        lists: &mut Lists<P>,
+        event: &Ref<P>,
+        operands: Operands<P>,
+    ) -> Result<(), Code> {
+        if self.call.function == Function::EnqueueNDRangeKernel {
+            self.hold_arguments(lists, self.handle(Param::Kernel))?;
+        }
+        let queue = lists.queues.get_mut(&event.queue).ok_or(Code::INVALID_COMMAND_QUEUE)?;
+
+        // Nothing can fail from here on. Under the lock, only one of two unmaps gets this far.
+        if let Some(mapping) = &operands.unmaps {
+            self.driver.disown(mapping);
+        }
+        let decisions = &self.driver.decisions;
+        if decisions.queue_holds_event() {
+            event.hold();
+        }
+        queue.commands.push_back(Arc::new(Command {
+            place: queue.enqueued,
+            event: event.clone(),
+            wait_list: decisions.wait_list(self.call),
+            fence: decisions.fence(queue.in_order, self.call),
+            uses: self.hand_over(),
+            frees: operands.frees,
+            aborts: self.call.flag(Param::Abort),
+        }));
+        queue.enqueued += 1;
+        lists.events.add(event.handle, Stage::Queued);
+        lists.wake_workers();
+        Ok(())
+    }
+
+    /// Waits for the commands enqueued so far, so other threads cannot keep it waiting for ever.
+    pub fn finish(&mut self) -> Outcome {
+        let object = self.subject()?;
+        let context = object.home()?;
+        let lists = self.lock(context)?;
+        let horizon = lists.queues.get(&object.handle).map_or(0, |queue| queue.enqueued);
+
+        drop(context.progress.wait_while(lists, |lists| {
+            let commands = lists.queues.get(&object.handle).into_iter().flat_map(|it| &it.commands);
+            let mut earlier = commands.take_while(|command| command.place < horizon);
+            earlier
+                .any(|it| self.driver.decisions.delays_finish(lists.events.status(it.event.handle)))
+        }));
+        Ok(Returned::SUCCESS)
+    }
+}

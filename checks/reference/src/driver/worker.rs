@@ -1,0 +1,135 @@
+//! The thread of each queue, which runs its commands and their callbacks.
+//!
+//! A worker does not hold its queue; each command does. So the last release of a queue never
+//! waits, and the worker leaves once the last command has let go.
+
+use super::context::{Context, Lists, Locked};
+use super::decisions::Decisions;
+use super::queue::Command;
+use super::{Reference, device};
+use crate::{Condvar, JoinHandle, Mutex, Primitives, RawHandle, ThreadId};
+use std::sync::Arc;
+use tenure_model::{Code, Stage};
+
+pub struct Worker<P: Primitives> {
+    context: Arc<Context<P>>,
+    queue: RawHandle,
+    thread: P::JoinHandle,
+}
+
+impl<P: Primitives, D: Decisions> Reference<P, D> {
+    pub(super) fn start_worker(self: &Arc<Self>, context: &Arc<Context<P>>, queue: RawHandle) {
+        let (driver, own_context) = (self.clone(), context.clone());
+        let thread = P::spawn(move || {
+            while let Some((lists, command)) = next_command(&own_context, queue) {
+                driver.run(&own_context, lists, &command);
+            }
+        });
+        self.workers.lock().push(Worker { context: context.clone(), queue, thread });
+    }
+
+    pub(super) fn thread_of(&self, queue: RawHandle) -> Option<ThreadId> {
+        self.workers.lock().iter().rfind(|it| it.queue == queue).map(|it| it.thread.id())
+    }
+
+    fn run<'c>(&self, context: &'c Context<P>, lists: Locked<'c, P>, command: &Command<P>) {
+        let event = command.event.handle;
+        let (mut lists, status) = if self.decisions.is_doomed(&lists.events, &command.wait_list) {
+            (lists, Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST.0)
+        } else {
+            let lists = self.advance(context, lists, event, Stage::Submitted);
+            drop(self.advance(context, lists, event, Stage::Running));
+            command.event.touch();
+            let status = device::execute(&command.uses, command.aborts);
+            for allocation in &command.frees {
+                self.disown(allocation);
+            }
+            (context.lock(), status)
+        };
+
+        if let Some(queue) = lists.queues.get_mut(&command.event.queue) {
+            queue.remove(command.place);
+        }
+        lists.commands_ended += 1;
+        self.end_event(context, lists, event, status);
+
+        // Only now, or a destructor could run while the command still seemed to need its object.
+        let held = command.uses.iter().filter(|it| self.decisions.command_holds(it.kind));
+        held.for_each(|object| self.let_go(object));
+        if self.decisions.queue_holds_event() {
+            self.let_go(&command.event);
+        }
+    }
+
+    /// Moves a command on, giving up the lock only if there are callbacks to run.
+    fn advance<'c>(
+        &self,
+        context: &'c Context<P>,
+        mut lists: Locked<'c, P>,
+        event: RawHandle,
+        stage: Stage,
+    ) -> Locked<'c, P> {
+        let due = lists.events.set(event, stage.number(), &self.decisions);
+        context.progress.notify_all();
+        if due.is_empty() {
+            return lists;
+        }
+        drop(lists);
+        for listener in &due {
+            self.decisions.call_listener::<P>(listener, event, stage.number());
+        }
+        context.lock()
+    }
+
+    /// Lets the workers do all that they can, then stops them.
+    pub(super) fn stop_workers(&self) {
+        // One worker's callback can give work to another that was already found asleep. When
+        // two rounds agree, none did.
+        let mut seen = (0, 0);
+        loop {
+            let contexts: Vec<_> =
+                self.workers.lock().iter().map(|it| it.context.clone()).collect();
+            let now = (contexts.len(), contexts.iter().map(|it| await_calm(it)).sum());
+            if std::mem::replace(&mut seen, now) == now {
+                break;
+            }
+        }
+
+        let workers = std::mem::take(&mut *self.workers.lock());
+        for Worker { context, queue, thread } in workers {
+            if let Some(queue) = context.lock().queues.get_mut(&queue) {
+                queue.close();
+            }
+            thread.join();
+        }
+    }
+}
+
+/// Sleeps until a command is ready, or gives `None` when the worker is to leave.
+fn next_command<P: Primitives>(
+    context: &Context<P>,
+    handle: RawHandle,
+) -> Option<(Locked<'_, P>, Arc<Command<P>>)> {
+    let mut lists = context.lock();
+    loop {
+        let Lists { queues, events, .. } = &mut *lists;
+        let queue = queues.get_mut(&handle)?;
+        if let Some(command) = queue.next_ready(events).cloned() {
+            return Some((lists, command));
+        }
+        context.calm.notify_all();
+        if queue.closed {
+            queues.remove(&handle);
+            return None;
+        }
+        queue.asleep = true;
+        let bell = queue.bell.clone();
+        lists = bell.wait_while(lists, |it| it.queues.get(&handle).is_some_and(|it| it.asleep));
+    }
+}
+
+/// Waits until no worker of a context is awake, and gives how many commands have ended there.
+fn await_calm<P: Primitives>(context: &Context<P>) -> u64 {
+    let is_busy = |lists: &mut Lists<P>| lists.queues.values().any(|queue| !queue.asleep);
+    context.calm.wait_while(context.lock(), is_busy).commands_ended
+}
