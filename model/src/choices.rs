@@ -13,9 +13,7 @@ impl State {
             if let Some(event) = self.event(id).filter(|event| event.command.is_some()) {
                 let later = Stage::ALL.iter().filter(|&&stage| stage > event.stage);
                 steps.extend(later.map(|&stage| Step::Advance(id, stage)));
-                if self.has_cause_to_fail(id) {
-                    steps.push(Step::Terminate(id));
-                }
+                steps.push(Step::Terminate(id));
             }
             // A context's early deletion shows only in the commands that it terminates.
             let matters = object.kind != Kind::Context || self.commands().next().is_some();

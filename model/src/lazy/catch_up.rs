@@ -148,7 +148,8 @@ impl Pursuit<'_> {
                 pending.push((id, because, true));
                 if !self.state.is_doomed(id) {
                     let needed = self.state.prerequisites(id).filter(|&(_, rule)| needs(id, rule));
-                    pending.extend(needed.map(|(it, rule)| (it, because.or(Some(rule)), false)));
+                    let next = needed.map(|(it, rule)| (it, self.reason(because, rule), false));
+                    pending.extend(next);
                 }
             }
         }
@@ -173,8 +174,7 @@ impl Pursuit<'_> {
             let Some(rule) = rule.filter(|&rule| semantics.stance(rule) != Stance::Off) else {
                 continue;
             };
-            // What follows from a disputed rule is itself no more than disputed.
-            let because = because.filter(|&rule| !semantics.binds(rule)).or(Some(rule));
+            let because = self.reason(because, rule);
             if self.state.command(holder).is_some_and(|command| command.uses.contains(&id)) {
                 self.reach(holder, Stage::Complete, because);
             } else if !self.state.is_valid(holder) {
@@ -182,6 +182,12 @@ impl Pursuit<'_> {
                 self.attempt(&Step::Delete(holder));
             }
         }
+    }
+
+    /// The rule to blame one inference further on. What follows from a disputed rule is itself
+    /// no more than disputed.
+    fn reason(&self, so_far: Option<Rule>, next: Rule) -> Option<Rule> {
+        so_far.filter(|&rule| !self.semantics.binds(rule)).or(Some(next))
     }
 
     /// Takes a hidden step if no rule forbids the driver to.

@@ -73,6 +73,8 @@ impl State {
     /// The event whose progress a callback or a polling loop is waiting for.
     fn event_behind(&self, debt: &Debt) -> Option<Id> {
         match *debt {
+            // With a blocking call stuck too, the callback is the more telling thing to name.
+            Debt::Callback(_) if self.activations().any(|(_, it)| it.call.blocks()) => None,
             Debt::Callback(id) => Some(self.callbacks.get(&id)?.object),
             Debt::Return(id) => match self.activation(id)?.1 {
                 activation if !activation.call.blocks() => None,

@@ -15,9 +15,7 @@ impl State {
     pub fn may_enable(&self, step: &Step) -> bool {
         let Some(call) = self.call_of(step) else { return true };
         match call.function.operation() {
-            Operation::Release | Operation::SvmFree | Operation::Build => true,
-            Operation::SetUserEventStatus | Operation::SetEventCallback => true,
-            Operation::SetDestructor => true,
+            Operation::Release | Operation::SvmFree | Operation::SetUserEventStatus => true,
             Operation::Enqueue => {
                 let is_gate = |event| self.kind(event) == Some(Kind::UserEvent);
                 call.function == Function::EnqueueSvmFree

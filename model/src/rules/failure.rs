@@ -11,12 +11,12 @@ impl State {
         prerequisites.any(|(it, rule)| rule == Rule::CommandWaitsForList && self.has_failed(it))
     }
 
-    pub(crate) fn has_lost_context(&self, id: Id) -> bool {
+    fn has_lost_context(&self, id: Id) -> bool {
         let context = self.context_of(id).and_then(|context| self.object(context));
         context.is_none_or(|context| context.dying)
     }
 
-    pub(crate) fn has_cause_to_fail(&self, id: Id) -> bool {
+    fn has_cause_to_fail(&self, id: Id) -> bool {
         let may_fail = self.command(id).is_some_and(|command| command.may_fail);
         self.is_doomed(id) || self.has_lost_context(id) || (may_fail && self.obstacle(id).is_none())
     }

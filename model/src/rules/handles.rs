@@ -52,12 +52,12 @@ impl Machine<'_> {
             let rule = self.rule_against_released(call, id);
             self.invalid_handle(code, rule, id, || {
                 let seen = format!("{function} was given {id} after its last release");
-                (seen, format!("a {class} to which the application holds a reference"))
+                (seen, "a handle to which the application holds a reference".to_owned())
             });
         }
         if let Some(kind) = self.kind(id).filter(|kind| kind.class() != class) {
             self.invalid_handle(code, Rule::WrongType, id, || {
-                (format!("{function} was given the {kind} {id}"), format!("a {class}"))
+                (format!("{function} was given the {kind} {id}"), format!("a valid {class}"))
             });
         }
     }

@@ -40,6 +40,8 @@ impl Machine<'_> {
             .program(subject)
             .is_some_and(|it| !matches!(it.build, Build::Succeeded | Build::Presumed));
         self.refuse_if(unbuilt, Code::INVALID_PROGRAM_EXECUTABLE, Rule::KernelNeedsBuild);
+        // With no executable, no name can be found either.
+        self.refuse_if(unbuilt, Code::INVALID_KERNEL_NAME, Rule::KernelNeedsBuild);
 
         let signature = call.signature().map(<[Kind]>::to_vec);
         let kernel = Kernel { signature, arguments: Default::default(), maybe_unset: false };

@@ -128,8 +128,11 @@ impl Candidates {
         Ok(charges)
     }
 
-    /// A call that returns has taken effect, unless it returns an error.
+    /// A call has taken effect once its callback begins, or it returns other than an error.
     fn before(&self, state: State, visible: &Step) -> Forks<State> {
+        if let Step::BeginCallback { callback, .. } = *visible {
+            return self.take(state, &Step::TakeEffect(callback));
+        }
         let &Step::Return(thread, reply) = visible else { return Ok(vec![state]) };
         let Some(Activity::Call(call)) = state.activity(thread) else { return Ok(vec![state]) };
         let effect = Step::TakeEffect(call.id);
