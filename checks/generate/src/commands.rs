@@ -1,0 +1,160 @@
+//! Enqueueing commands, and waiting for them.
+
+use crate::draft::{Draft, Made, call_on, list, one};
+use crate::routine::{Role, Routine, Var};
+use tenure_model::*;
+use tenure_scenario::Operand;
+
+impl Draft<'_, '_> {
+    pub fn transfer(&mut self, routine: &mut Routine) -> Option<()> {
+        let call = self.plain_command(routine)?;
+        self.enqueue(routine, call).map(drop)
+    }
+
+    /// A marker, a barrier, or a command on memory objects.
+    pub fn plain_command(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
+        use Param::{Buffer, Image, Queue, Target};
+        let function = self.choose_function(|it| {
+            it.operation() == Operation::Enqueue
+                && it.makes().is_none()
+                && it.required().iter().all(|it| matches!(it, Queue | Buffer | Target | Image))
+        })?;
+        let mut operands = Vec::new();
+        for param in function.required() {
+            operands.push(match param {
+                Queue => self.provide(routine, Kind::Queue)?,
+                Image => self.provide(routine, Kind::Image)?,
+                // A copy within one allocation could overlap itself.
+                Target => self.create(routine, Kind::Buffer)?,
+                _ => self.any_buffer(routine)?,
+            });
+        }
+        Some(call_on(function, &operands))
+    }
+
+    fn any_buffer(&mut self, routine: &mut Routine) -> Option<Var> {
+        self.choose(routine, |draft, it| {
+            draft.is(it, Kind::Buffer) || draft.is(it, Kind::SubBuffer)
+        })
+        .or_else(|| self.create(routine, Kind::Buffer))
+    }
+
+    /// Writes a command, with a wait list and flags of the dice's choosing.
+    pub fn enqueue(&mut self, routine: &mut Routine, mut call: Call<Operand>) -> Option<Made> {
+        let &Operand::Variable(queue) = call.first_handle()? else { return None };
+        if call.get(Param::After).is_none() && self.dice.one_in(3) {
+            let events = self.wait_list(routine, queue);
+            call.set(Param::After, list(&events));
+        }
+        if !self.dice.one_in(3) {
+            call.set(Param::WantEvent, Value::Flag(true));
+        }
+        if self.may_block(routine) {
+            self.maybe_flag(&mut call, Param::Blocking, 5);
+        }
+        if self.allows_failure && self.bounds.injection {
+            self.maybe_flag(&mut call, Param::Abort, 6);
+            self.has_failure |= call.flag(Param::Abort);
+        }
+
+        // Anything written later can still overtake a routine other than `main`.
+        let meets_failure = self.has_failure || (self.allows_failure && routine.role != Role::Main);
+        let may_fail = meets_failure && (call.blocks() || call.get(Param::After).is_some());
+        let made = self.call(routine, call)?;
+        if let Some(event) = made.event {
+            self.objects[event].may_be_null = may_fail;
+        }
+        Some(made)
+    }
+
+    fn wait_list(&mut self, routine: &mut Routine, queue: Var) -> Vec<Var> {
+        let mut events = Vec::new();
+        for _ in 0..=self.dice.up_to(1) {
+            let event = self.choose(routine, |draft, it| {
+                draft.is(it, Kind::Event)
+                    || (draft.is(it, Kind::UserEvent) && draft.is_known_settled(routine, it))
+            });
+            events.extend(event.filter(|&it| {
+                // Waiting on one queue flushes no other.
+                self.is(it, Kind::UserEvent)
+                    || self.objects[it].source == Some(queue)
+                    || self.flush_queue_of(routine, it).is_some()
+            }));
+        }
+        events
+    }
+
+    pub fn flush_queue_of(&mut self, routine: &mut Routine, event: Var) -> Option<Made> {
+        self.call(routine, call_on(Function::Flush, &[self.objects[event].source?]))
+    }
+
+    pub fn flush_or_wait(&mut self, routine: &mut Routine) -> Option<()> {
+        let can_end = |draft: &Self, it: Var| {
+            draft.is(it, Kind::Event)
+                || (draft.is(it, Kind::UserEvent) && draft.objects[it].settles_unaided)
+        };
+        let functions =
+            [Function::Finish, Function::WaitForEvents, Function::Flush, Function::GetEventInfo];
+        let call = match self.dice.pick(&functions)? {
+            function @ Function::WaitForEvents => {
+                let mut events = vec![self.choose(routine, can_end)?];
+                events.extend(self.choose(routine, can_end).filter(|it| !events.contains(it)));
+                call_on(function, &[]).with(Param::Events, list(&events))
+            }
+            function @ Function::GetEventInfo => {
+                let event = self.choose(routine, |draft, it| draft.is(it, Kind::Event))?;
+                self.flush_queue_of(routine, event)?;
+                call_on(function, &[event])
+                    .with(Param::Info, Value::Info(Info::EventStatus))
+                    .with(Param::Until, Value::Number(Stage::Complete.number()))
+            }
+            function => call_on(function, &[self.choose(routine, |d, it| d.is(it, Kind::Queue))?]),
+        };
+        self.call(routine, call).map(drop)
+    }
+
+    /// The argument is set anew for each launch, since the last one may have been released.
+    pub fn launch(&mut self, routine: &mut Routine) -> Option<()> {
+        let queue = self.provide(routine, Kind::Queue)?;
+        let kernel = self.own_kernel(routine).or_else(|| self.create(routine, Kind::Kernel))?;
+        let argument = self.provide(routine, self.objects[kernel].parameter?)?;
+        let set = call_on(Function::SetKernelArg, &[kernel])
+            .with(Param::Index, Value::Number(0))
+            .with(Param::Value, one(argument));
+        self.call(routine, set)?;
+        self.enqueue(routine, call_on(Function::EnqueueNDRangeKernel, &[queue, kernel])).map(drop)
+    }
+
+    pub fn map_and_unmap(&mut self, routine: &mut Routine) -> Option<()> {
+        let (queue, buffer) = (self.provide(routine, Kind::Queue)?, self.any_buffer(routine)?);
+        let map = self.enqueue(routine, call_on(Function::EnqueueMapBuffer, &[queue, buffer]))?;
+        let unmap = call_on(Function::EnqueueUnmapMemObject, &[queue, buffer, map.result?]);
+        self.call(routine, unmap);
+        routine.on_loan.remove(&map.result?);
+        Some(())
+    }
+
+    /// An allocation has no count, so its whole life stays within one action.
+    pub fn use_svm(&mut self, routine: &mut Routine) -> Option<()> {
+        (self.bounds.version >= Version::V2_0 && self.may_block(routine)).then_some(())?;
+        let queue = self.provide(routine, Kind::Queue)?;
+        let context = self.objects[queue].source?;
+        let svm = self.call(routine, call_on(Function::SvmAlloc, &[context]))?.result?;
+        if self.dice.one_in(2) {
+            self.enqueue(routine, call_on(Function::EnqueueSvmMemFill, &[queue, svm]));
+            self.call(routine, call_on(Function::Finish, &[queue]));
+        }
+        // A queued free leaks if it is terminated, by a failure or with its context.
+        let queued =
+            call_on(Function::EnqueueSvmFree, &[queue]).with(Param::Pointers, list(&[svm]));
+        let is_queued = !self.allows_failure && self.dice.one_in(2);
+        let free = if is_queued { queued } else { call_on(Function::SvmFree, &[context, svm]) };
+        // The shadow's fill never ends, so it would object to what clFinish has made safe.
+        self.write_call(routine, free);
+        if is_queued {
+            self.call(routine, call_on(Function::Finish, &[queue]));
+        }
+        routine.on_loan.remove(&svm);
+        Some(())
+    }
+}

@@ -1,0 +1,35 @@
+//! Choices, drawn from the input. Once it has run out, each is the first or plainest on offer.
+
+use arbitrary::Unstructured;
+
+pub(crate) struct Dice<'a, 'bytes>(pub &'a mut Unstructured<'bytes>);
+
+impl Dice<'_, '_> {
+    pub fn is_spent(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn up_to(&mut self, most: usize) -> usize {
+        self.0.int_in_range(0..=most).unwrap_or(0)
+    }
+
+    pub fn one_in(&mut self, cases: usize) -> bool {
+        self.up_to(cases - 1) == cases - 1
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> Option<T> {
+        self.0.choose(choices).ok().copied()
+    }
+
+    pub fn weighted<T: Copy>(&mut self, choices: &[(usize, T)]) -> Option<T> {
+        let total: usize = choices.iter().map(|choice| choice.0).sum();
+        let mut ticket = self.up_to(total.checked_sub(1)?);
+        for &(weight, choice) in choices {
+            match ticket.checked_sub(weight) {
+                Some(rest) => ticket = rest,
+                None => return Some(choice),
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,99 @@
+//! Makes scenarios out of arbitrary bytes, for fuzzers and property tests alike.
+//!
+//! Two things keep a [legal](Mode::Legal) scenario legal. The model tries each call on one
+//! schedule and vetoes those that do not fit. Ownership extends that to every schedule: a thread
+//! or callback touches only what it holds a reference to, or has borrowed until it is joined.
+//!
+//! ```
+//! use tenure_generate::{Bounds, Mode, Unstructured, scenario};
+//!
+//! let mut bytes = Unstructured::new(b"any bytes at all will do");
+//! let made = scenario(&mut bytes, Mode::Legal, Bounds::default()).unwrap();
+//! assert!(made.to_string().contains("clCreateContext"));
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod callbacks;
+mod commands;
+mod dice;
+mod draft;
+mod objects;
+mod routine;
+mod shadow;
+mod threads;
+mod user_events;
+mod wild;
+mod writing;
+
+pub use arbitrary::Unstructured;
+use tenure_model::Version;
+use tenure_scenario::{Scenario, limits};
+
+/// What a scenario may do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// No schedule has a misuse, leak or deadlock, under any reading of the open questions.
+    Legal,
+    /// A legal scenario with any number of unchecked statements mixed in.
+    Any,
+}
+
+/// How large a scenario may be, and what it may ask of a driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Bounds {
+    /// Things that the scenario sets out to do. Each may take several calls, since it first makes
+    /// the objects that it needs. The closing joins and releases come on top.
+    pub actions: usize,
+    /// Threads, `main` included.
+    pub threads: usize,
+    /// The newest version that the scenario may need.
+    pub version: Version,
+    /// Whether a legal scenario may say `fail:` and `abort:`, which real drivers cannot obey.
+    pub injection: bool,
+}
+
+impl Bounds {
+    /// More actions than this could outgrow the language's limits.
+    const MAX_ACTIONS: usize = 300;
+
+    pub fn new(actions: usize, threads: usize) -> Bounds {
+        Bounds { actions, threads, version: Version::V3_0, injection: true }
+    }
+
+    pub fn with_version(self, version: Version) -> Bounds {
+        Bounds { version, ..self }
+    }
+
+    pub fn without_injection(self) -> Bounds {
+        Bounds { injection: false, ..self }
+    }
+}
+
+impl Default for Bounds {
+    fn default() -> Bounds {
+        Bounds::new(12, 3)
+    }
+}
+
+/// The scenario that these bytes stand for. Fewer bytes give a shorter one, and what it does not
+/// need is left in `bytes`. Bounds beyond 300 actions or 64 threads are lowered to those.
+///
+/// # Errors
+///
+/// If there are no bytes.
+pub fn scenario(
+    bytes: &mut Unstructured,
+    mode: Mode,
+    bounds: Bounds,
+) -> arbitrary::Result<Scenario> {
+    if bytes.is_empty() {
+        return Err(arbitrary::Error::NotEnoughData);
+    }
+    let actions = bounds.actions.min(Bounds::MAX_ACTIONS);
+    let bounds = Bounds { actions, threads: bounds.threads.min(limits::MAX_THREADS), ..bounds };
+    let text = draft::Draft::new(dice::Dice(bytes), mode, bounds).write();
+    Ok(tenure_scenario::parse(&text)
+        .unwrap_or_else(|mistakes| panic!("the generator wrote nonsense: {mistakes:?}\n{text}")))
+}
