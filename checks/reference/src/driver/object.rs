@@ -132,3 +132,12 @@ impl<P: Primitives> Object<P> {
         resources.unwrap_or_default()
     }
 }
+
+impl<P: Primitives> Drop for Object<P> {
+    /// Rust would drop a long line of parents by recursion, and overflow the stack.
+    fn drop(&mut self) {
+        while let Some(mut parent) = self.parent.take().and_then(Arc::into_inner) {
+            self.parent = parent.parent.take();
+        }
+    }
+}

@@ -155,7 +155,7 @@ impl Decisions for Option<Fault> {
                 let listener = listener.clone();
                 P::spawn(move || listener.call(event, status)).join();
             }
-            Some(CallbackWithoutEvent) => listener.call(0, status),
+            Some(CallbackGetsWrongHandle) => listener.call(event - 1, status),
             Some(CallbackHidesError) => listener.call(event, listener.wanted),
             _ => Correct.call_listener::<P>(listener, event, status),
         }

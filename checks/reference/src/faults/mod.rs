@@ -17,6 +17,8 @@ pub type Faulty<P> = Reference<P, Option<Fault>>;
 pub enum Symptom {
     /// The judge blames the driver under this rule.
     Breaks(Rule),
+    /// Two calls race. Each of their orders breaks a different rule, and the judge names one.
+    BreaksEither(Rule, Rule),
     /// No trace can show it, but this assertion inside the driver fails.
     Asserts(Assertion),
     /// Two threads use an object's memory with nothing to order them. Only loom can tell.
@@ -57,7 +59,7 @@ macro_rules! faults {
 
 faults! {
     /// A retain tests the count and then adds to it, in two steps.
-    CheckThenIncrement: Breaks(OutlivesReferences), "retain-races-release";
+    CheckThenIncrement: BreaksEither(OutlivesReferences, HandleIsChecked), "retain-races-release";
     /// The decrement that ends an object's life has relaxed ordering.
     RelaxedDecrement: DataRace, "sampler-races-context";
     /// A count query leaves out one reference.
@@ -107,15 +109,15 @@ faults! {
     DestructorsAtLastRelease: Breaks(MemoryOutlivesCommands), "write-then-release";
 
     /// A registration gives up the lock between reading the status and adding the callback.
-    RegistrationRacesStatus: Breaks(CallbackEventually), "registration-races-status";
+    RegistrationRacesStatus: BreaksEither(CallbackEventually, CallbackLateRegistration), "registration-races-status";
     /// A callback that is already due when it is registered is dropped.
     LateCallbackDropped: Breaks(CallbackLateRegistration), "late-registration";
     /// A command's callback runs on a thread other than its queue's.
     CallbackOnWrongThread: Breaks(QueueThread), "gated-write";
     /// A callback runs whatever status the event has.
     CallbackEarly: Breaks(CallbackNotEarly), "gated-write";
-    /// A callback is passed NULL instead of its event.
-    CallbackWithoutEvent: Breaks(CallbackHandle), "gated-write";
+    /// A callback is passed the handle of another object.
+    CallbackGetsWrongHandle: Breaks(CallbackHandle), "gated-write";
     /// A late callback is passed the event's present status.
     CallbackGetsPresentStatus: Breaks(CallbackStatusArgument), "late-registration";
     /// An event that fails calls nobody back.
@@ -124,7 +126,7 @@ faults! {
     CallbackHidesError: Breaks(CallbackErrorArgument), "failed-gate";
 
     /// A command does not wait for its wait list.
-    WaitListIgnored: Breaks(CommandWaitsForList), "gated-write";
+    WaitListIgnored: Breaks(CommandWaitsForList), "wait-list";
     /// An in-order queue runs a command past one that is waiting.
     InOrderQueueReorders: Breaks(QueueInOrder), "in-order";
     /// A marker does not wait for earlier commands.
