@@ -50,7 +50,9 @@ macro_rules! faults {
             /// The text of a scenario that exposes it, on some schedule.
             pub fn scenario(self) -> &'static str {
                 match self {
-                    $(Fault::$fault => include_str!(concat!("scenarios/", $scenario, ".scenario")),)*
+                    $(Fault::$fault => {
+                        include_str!(concat!("scenarios/", $scenario, ".scenario"))
+                    })*
                 }
             }
         }
@@ -109,7 +111,8 @@ faults! {
     DestructorsAtLastRelease: Breaks(MemoryOutlivesCommands), "write-then-release";
 
     /// A registration gives up the lock between reading the status and adding the callback.
-    RegistrationRacesStatus: BreaksEither(CallbackEventually, CallbackLateRegistration), "registration-races-status";
+    RegistrationRacesStatus: BreaksEither(CallbackEventually, CallbackLateRegistration),
+        "registration-races-status";
     /// A callback that is already due when it is registered is dropped.
     LateCallbackDropped: Breaks(CallbackLateRegistration), "late-registration";
     /// A command's callback runs on a thread other than its queue's.
