@@ -98,6 +98,7 @@ const FAULTS: &[(&str, &str, &str)] = &[
         EnqueueMarkerWithWaitList queue=o want_event=true = 0 event=m; WaitForEvents events=[m] = 0; $status event=e = 0 value=3"),
     ("callback.status-reached", "version=\"1.2\"", "$late status=1 = 0; run 1 status=2"),
     ("callback.error-argument", "", "$gate; SetEventCallback event=g status=0 notify=1 = 0; SetUserEventStatus event=g status=-5 = 0; run 1 status=0"),
+    ("callback.error-argument", "", "$gate; SetEventCallback event=g status=0 notify=1 = 0; SetUserEventStatus event=g status=-5; run 1 status=0; = 0"),
     ("affinity.queue-thread", AMD, "GetCommandQueueInfo queue=q info=CL_QUEUE_THREAD_HANDLE_AMD = 0 queue_thread=8; $late status=0 = 0; @9 run 1 status=0"),
     ("affinity.submitted-after-wait-list", AMD, "$gated; $status event=e = 0 value=2"),
     ("build.calls-back", "", "$program; BuildProgram program=p notify=1 = 0; await 1; $hang"),

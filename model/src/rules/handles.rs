@@ -64,9 +64,14 @@ impl Machine<'_> {
 
     fn rule_against_released(&self, call: &Call, id: Id) -> Rule {
         let own_callback = self.callbacks_around(call.id).filter(|it| it.object == id).last();
+        // No reading lets the application use what the driver has begun to destroy.
+        let stands = |id| self.object(id).is_some_and(|it| !it.dying);
+        let needs_context = self.event(id).is_none();
+        let intact = stands(id) && (!needs_context || self.context_of(id).is_none_or(stands));
         match own_callback.map(|callback| callback.trigger) {
             Some(Trigger::Deletion(_)) => Rule::DestructorHandleIsDead,
             _ if call.function.operation() == Operation::Release => Rule::DoubleRelease,
+            _ if !intact => Rule::UseAfterRelease,
             Some(Trigger::Status { .. } | Trigger::Build) => Rule::CallbackNeedsReference,
             _ if self.object(id).is_some_and(|it| it.recovered) => Rule::RecoveredByQuery,
             _ => Rule::UseAfterRelease,
@@ -81,7 +86,8 @@ impl Machine<'_> {
         about: Id,
         describe: impl FnOnce() -> (String, String),
     ) {
-        if self.semantics.binds(Rule::HandleIsChecked) {
+        if self.semantics.binds(Rule::HandleIsChecked) && self.semantics.stance(rule) != Stance::Off
+        {
             self.refuse_if(true, code, Rule::HandleIsChecked);
         } else {
             self.require(rule, about, false, describe);

@@ -4,7 +4,7 @@
 //! order against a rival matters. Only rivals make more than one candidate.
 
 use super::account::{Account, Charge, Forks, TooAmbiguous};
-use tenure_model::{Activity, Breach, Code, Id, Semantics, State, Step};
+use tenure_model::{Activity, Breach, Code, Id, Rule, Semantics, State, Step};
 
 /// The most states that the judge keeps at once.
 const MAX_CANDIDATES: usize = 512;
@@ -31,8 +31,11 @@ fn gravity<'a>(breaches: impl IntoIterator<Item = &'a Breach>) -> (usize, usize)
     })
 }
 
-fn least_gravity(outcomes: &[Observed]) -> Option<(usize, usize)> {
-    outcomes.iter().map(|(_, breaches)| gravity(breaches)).min()
+/// The gravity of the mildest outcome, and the rules that it breaks.
+fn mildest(outcomes: &[Observed]) -> ((usize, usize), Vec<Rule>) {
+    let weigh =
+        |(_, breaches): &Observed| (gravity(breaches), breaches.iter().map(|it| it.rule).collect());
+    outcomes.iter().map(weigh).min().unwrap_or_default()
 }
 
 impl Account for Candidates {
@@ -119,8 +122,8 @@ impl Candidates {
             }
         }
 
-        let mildest = next.iter().min_by_key(|it| weigh(it));
-        let charges = mildest.map(|it| it.charges.clone()).unwrap_or_default();
+        let least = next.iter().min_by_key(|it| weigh(it));
+        let charges = least.map(|it| it.charges.clone()).unwrap_or_default();
         if !charges.is_empty() {
             next.iter_mut().for_each(|candidate| candidate.charges.clear());
         }
@@ -153,7 +156,7 @@ impl Candidates {
             Ok(states.flat_map(|state| state.observe(&self.semantics, visible)).collect())
         };
         let direct = after(&[])?;
-        if least_gravity(&direct) == Some((0, 0)) {
+        if mildest(&direct).1.is_empty() {
             return Ok(direct);
         }
 
@@ -163,13 +166,19 @@ impl Candidates {
             helpers.push(step);
         }
         let mut best = after(&helpers)?;
-        if least_gravity(&direct) <= least_gravity(&best) {
+        // A step that trades one breach for another is kept: a callback with a wrong argument,
+        // say, is likelier than one that also came before its cause.
+        let is_as_good = |without: &[Observed], with: &[Observed]| {
+            let (without, with) = (mildest(without), mildest(with));
+            without.0 < with.0 || without == with
+        };
+        if is_as_good(&direct, &best) {
             return Ok(direct);
         }
         for index in (0..helpers.len()).rev() {
             let helper = helpers.remove(index);
             let without = after(&helpers)?;
-            if least_gravity(&without) <= least_gravity(&best) {
+            if is_as_good(&without, &best) {
                 best = without;
             } else {
                 helpers.insert(index, helper);
