@@ -1,0 +1,89 @@
+//! What the tests of the reference driver share.
+
+// Each test program uses its own part of this.
+#![allow(dead_code)]
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use std::path::Path;
+use tenure_explore::Limits;
+use tenure_model::Semantics;
+use tenure_reference::{Driver, PROFILES, Reference, VERSION};
+use tenure_refine::{Bounds, Check, Coverage, Loom, Schedules, Shuttle};
+use tenure_scenario::Scenario;
+
+const SEED: u64 = 0x7e_2026;
+
+/// A scenario with the name of its test.
+pub type Case = (String, Scenario);
+
+/// The second value if `TENURE_DEEP=1` asks for deeper bounds.
+pub fn by_depth(usual: usize, deep: usize) -> usize {
+    if std::env::var_os("TENURE_DEEP").is_some_and(|value| value == "1") { deep } else { usual }
+}
+
+pub fn run(trials: impl IntoIterator<Item = Trial>) {
+    libtest_mimic::run(&Arguments::from_args(), trials.into_iter().collect()).exit();
+}
+
+pub fn suite() -> Vec<Case> {
+    tenure_spec::scenarios().iter().map(|file| case(file.name, file.text)).collect()
+}
+
+/// The scenarios in a folder beside the tests.
+pub fn folder(folder: &str) -> Vec<Case> {
+    let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder).read_dir();
+    let mut files: Vec<_> = files.unwrap().map(|entry| entry.unwrap().path()).collect();
+    files.sort();
+    let read = |path: &Path| {
+        let name = format!("{folder}/{}", path.file_name().unwrap().display());
+        case(&name, &std::fs::read_to_string(path).unwrap())
+    };
+    files.iter().map(|path| read(path)).collect()
+}
+
+fn case(file: &str, text: &str) -> Case {
+    let scenario = tenure_scenario::parse(text).unwrap_or_else(|wrong| panic!("{file}: {wrong:?}"));
+    (file.trim_end_matches(".scenario").to_owned(), scenario)
+}
+
+/// Holds the reference driver to the judge alone.
+pub fn judged(scenario: &Scenario) -> Check {
+    Check::new(scenario, Semantics::new(VERSION).with_profiles(PROFILES))
+}
+
+/// Holds it to the explorer's outcomes too.
+pub fn judged_and_compared(scenario: &Scenario) -> Result<Check, Failed> {
+    Ok(judged(scenario).comparing_outcomes(&Limits::default())?)
+}
+
+pub fn on_loom(name: &str, check: &Check, preemptions: usize) -> Result<Coverage, Failed> {
+    let coverage = check.loom(Reference::<Loom>::new, Bounds::preemptions(preemptions))?;
+    announce(name, &format!("loom, {preemptions} preemptions"), &coverage);
+    Ok(coverage)
+}
+
+/// Runs this many random schedules and as many from PCT, or the one in `TENURE_SCHEDULE`.
+pub fn on_shuttle(name: &str, check: &Check, executions: usize) -> Result<Vec<Coverage>, Failed> {
+    let searches = match std::env::var("TENURE_SCHEDULE") {
+        Ok(hex) => vec![("given", Schedules::from_hex(&hex).ok_or("TENURE_SCHEDULE is not hex")?)],
+        Err(_) => vec![
+            ("random", Schedules::Random { seed: SEED, executions }),
+            ("PCT", Schedules::Pct { seed: SEED, depth: 3, executions }),
+        ],
+    };
+    let search = |(kind, schedules)| {
+        let coverage = check.shuttle(Reference::<Shuttle>::new, schedules)?;
+        announce(name, &format!("shuttle, {kind}"), &coverage);
+        Ok(coverage)
+    };
+    searches.into_iter().map(search).collect()
+}
+
+/// Test programs with a `main` of their own capture nothing, so this waits to be asked.
+fn announce(name: &str, search: &str, coverage: &Coverage) {
+    if std::env::args().any(|argument| argument == "--nocapture") {
+        let Coverage { executions, traces, outcomes, .. } = coverage;
+        let outcomes = outcomes.len();
+        println!("{name}: {search}: {executions} executions, {traces} traces, {outcomes} outcomes");
+    }
+}

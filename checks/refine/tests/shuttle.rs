@@ -1,0 +1,41 @@
+//! The reference driver under shuttle, on the whole suite and on crowds of threads.
+
+mod common;
+
+use common::{Case, by_depth, on_shuttle};
+use libtest_mimic::Trial;
+use tenure_scenario::outcome::Watch;
+use tenure_scenario::{Quantifier, Role};
+
+fn of_the_suite((name, scenario): Case) -> Trial {
+    Trial::test(name.clone(), move || {
+        on_shuttle(&name, &common::judged_and_compared(&scenario)?, by_depth(100, 5_000)).map(drop)
+    })
+}
+
+/// These have too many states for the explorer, so their claims stand in for its outcomes.
+fn crowd((name, scenario): Case) -> Trial {
+    Trial::test(name.clone(), move || {
+        assert!(scenario.routines.iter().filter(|it| it.role == Role::Thread).count() >= 8);
+        let searches = on_shuttle(&name, &common::judged(&scenario), by_depth(100, 5_000))?;
+        let watch = Watch::new(&scenario, &[]);
+        for claim in &scenario.claims {
+            let mut truths =
+                searches.iter().flat_map(|it| &it.outcomes).map(|it| watch.holds(claim, it));
+            let holds = match claim.quantifier {
+                Quantifier::Always => truths.all(|truth| truth == Some(true)),
+                Quantifier::Sometimes => truths.any(|truth| truth == Some(true)),
+                Quantifier::Never => truths.all(|truth| truth == Some(false)),
+            };
+            if !holds {
+                return Err(format!("these runs do not bear out `{}`", claim.text).into());
+            }
+        }
+        Ok(())
+    })
+}
+
+fn main() {
+    let suite = common::suite().into_iter().map(of_the_suite);
+    common::run(common::folder("crowds").into_iter().map(crowd).chain(suite));
+}
