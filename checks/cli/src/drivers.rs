@@ -5,12 +5,13 @@ use crate::terminal::{note, table};
 use crate::verdict::Status;
 use anyhow::Context;
 use rayon::prelude::*;
-use tenure_drivers::{Driver, Error, Launcher, Probed, discover};
+use tenure_drivers::{Capabilities, Driver, Error, Launcher, Probed, discover};
 
 /// The hidden subcommand under which this program hosts a driver.
 pub const CHILD: &str = "host-driver";
 
-const NONE_FOUND: &str = "no OpenCL driver was found; Debian's `pocl-opencl-icd` is one";
+const NONE_FOUND: &str =
+    "no OpenCL driver was found besides `reference`; Debian's `pocl-opencl-icd` is one";
 
 pub fn launcher() -> anyhow::Result<Launcher> {
     Ok(Launcher::new(std::env::current_exe().context("cannot find this program")?, &[CHILD]))
@@ -18,27 +19,32 @@ pub fn launcher() -> anyhow::Result<Launcher> {
 
 pub fn run() -> anyhow::Result<Status> {
     let (launcher, drivers) = (launcher()?, discover());
-    if drivers.is_empty() {
-        say!("{NONE_FOUND}");
-        return Ok(Status::Success);
-    }
     let describe = |driver: &Driver| {
         let about = match launcher.probe(driver) {
-            Ok(Probed { capabilities: it, .. }) => format!(
-                "OpenCL {}, {} {}\n{}\nfeatures: {}",
-                it.version,
-                it.platform,
-                it.driver_version,
-                it.device,
-                it.features().join(", ")
-            ),
+            Ok(probed) => summary(&probed.capabilities),
             Err(Error::Unusable { reason, .. }) => format!("unusable: {reason}"),
             Err(error) => format!("unusable: {error}"),
         };
-        vec![driver.name.clone(), format!("{about}\n{}", driver.library.display())]
+        let library = driver.library.as_ref().map_or("built in".into(), |it| it.to_string_lossy());
+        vec![driver.name.clone(), format!("{about}\n{library}")]
     };
     say!("{}", table(drivers.par_iter().map(describe).collect::<Vec<_>>()));
+    if drivers.iter().all(|driver| driver.library.is_none()) {
+        note(NONE_FOUND);
+    }
     Ok(Status::Success)
+}
+
+fn summary(capabilities: &Capabilities) -> String {
+    let Capabilities { version, platform, driver_version, device, profiles, .. } = capabilities;
+    let features = capabilities.features().join(", ");
+    let mut text =
+        format!("OpenCL {version}, {platform} {driver_version}\n{device}\nfeatures: {features}");
+    if !profiles.is_empty() {
+        let names: Vec<_> = profiles.iter().map(|profile| profile.name()).collect();
+        text += &format!("\nprofiles: {}", names.join(", "));
+    }
+    text
 }
 
 /// The drivers that `selectors` name or, with none, every one that works. No two share a name.
@@ -46,7 +52,7 @@ pub fn choose(launcher: &Launcher, selectors: &[String], results: &mut Results) 
     if selectors.is_empty() {
         let found: Vec<_> =
             discover().par_iter().filter_map(|driver| launcher.probe(driver).ok()).collect();
-        if found.is_empty() {
+        if found.iter().all(|probed| probed.driver.library.is_none()) {
             note(NONE_FOUND);
         }
         return found;

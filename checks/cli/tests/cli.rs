@@ -182,10 +182,23 @@ fn a_malformed_trace_is_located_and_the_others_are_still_judged() {
 }
 
 #[test]
-fn replay_without_a_driver_does_not_pass() {
+fn replay_needs_no_installed_driver() {
     let sandbox = with("a.scenario", DESTRUCTORS);
-    sandbox.run("replay a.scenario").exits(3).complains(&["no OpenCL driver"]);
-    sandbox.run("drivers").exits(0).says(&["no OpenCL driver"]);
+    sandbox.run("replay a.scenario").exits(0).complains(&["no OpenCL driver"]);
+    let listing = ["reference", "profiles: amd-queue-thread, checked-handles", "built in"];
+    sandbox.run("drivers").exits(0).says(&listing);
+}
+
+#[test]
+fn the_reference_driver_runs_the_whole_suite_without_a_fault() {
+    let ran = Sandbox::without_drivers().report("replay --driver reference --runs 2").exits(0);
+    let results = ran.json["results"].as_array().unwrap();
+    assert_eq!(results.len(), tenure_spec::scenarios().len());
+    for result in results {
+        let findings = result["findings"].as_array().unwrap();
+        assert!(findings.iter().all(|finding| finding["blame"] != "driver"), "{result:#}");
+        assert!(result["runs"] != 0, "{result:#}");
+    }
 }
 
 #[test]

@@ -21,7 +21,7 @@ const LIBRARY_DIRECTORIES: &[&str] = &[
 /// A file whose name contains one of these gives its driver that name.
 const SHORT_NAMES: &[&str] = &["pocl", "rusticl", "oclgrind", "nvidia", "intel"];
 
-/// A vendor's OpenCL library. Whether it works is for [`crate::Launcher::probe`] to say.
+/// A vendor's OpenCL library, or the built-in driver. Whether it works is for [`crate::Launcher::probe`] to say.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Driver {
@@ -29,8 +29,8 @@ pub struct Driver {
     pub name: String,
     /// What [`Driver::named`] takes to give this driver again: its name, or the path given.
     pub selector: String,
-    /// What to hand to `dlopen`.
-    pub library: PathBuf,
+    /// What to hand to `dlopen`. The built-in driver needs nothing.
+    pub library: Option<PathBuf>,
     /// Whether calls reach it with no stand-in for the ICD loader, which refuses a NULL handle
     /// in the argument that it dispatches on.
     pub bare: bool,
@@ -57,11 +57,11 @@ impl Driver {
             return Err(Error::UnknownDriver { name: selector.to_owned(), known });
         };
         let selector = selector.to_owned();
-        Ok(Driver { name: short_name(path), selector, library, bare: !is_icd(path) })
+        Ok(Driver { name: short_name(path), selector, library: Some(library), bare: !is_icd(path) })
     }
 }
 
-/// The installed drivers, each under a name of its own.
+/// The built-in driver and then the installed ones, each under a name of its own.
 ///
 /// `OCL_ICD_VENDORS`, a directory of `.icd` files or one such file, replaces the system's list.
 pub fn discover() -> Vec<Driver> {
@@ -104,8 +104,10 @@ fn unregistered() -> impl Iterator<Item = (String, PathBuf)> {
 }
 
 fn name_apart(found: Vec<(String, PathBuf)>) -> Vec<Driver> {
-    let mut drivers: Vec<Driver> = Vec::new();
+    let name = "reference".to_owned();
+    let mut drivers = vec![Driver { selector: name.clone(), name, library: None, bare: true }];
     for (stem, library) in found {
+        let library = Some(library);
         if drivers.iter().any(|driver| driver.library == library) {
             continue;
         }
@@ -164,7 +166,7 @@ mod tests {
         let drivers = name_apart(registered(vendors.path()));
         let found: Vec<_> = drivers
             .iter()
-            .map(|driver| (&*driver.name, driver.library.to_str().unwrap()))
+            .filter_map(|driver| Some((&*driver.name, driver.library.as_ref()?.to_str()?)))
             .collect();
         assert_eq!(
             found,

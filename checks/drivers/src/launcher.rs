@@ -90,6 +90,7 @@ impl Launcher {
             return Ok(Replay::Unsupported(reason));
         }
         let semantics = Semantics::new(on.capabilities.version)
+            .with_profiles(&on.capabilities.profiles)
             .with_profiles(&scenario.profiles)
             .with_profiles(&options.profiles)
             .with_readings(&scenario.readings)

@@ -1,4 +1,4 @@
-//! Runs scenarios on real OpenCL drivers.
+//! Runs scenarios on real OpenCL drivers and on the built-in one, `reference`.
 //!
 //! Drivers crash and hang, so none is ever loaded into the caller's process. A [`Launcher`]
 //! starts a program that calls [`child_main`], hands it a job, and judges the trace as it arrives.

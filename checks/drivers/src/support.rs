@@ -6,7 +6,7 @@ use crate::layout::Layout;
 use crate::origins::{implied_device, maker};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use tenure_model::{Call, Function, Kind, Param, Version};
+use tenure_model::{Call, Function, Kind, Param, Profile, Version};
 use tenure_scenario::{Operand, Scenario};
 
 /// The most memory that a run may need for its buffers and transfers.
@@ -42,6 +42,11 @@ pub struct Capabilities {
     pub max_allocation: u64,
     /// Functions of its version for which it has no entry point.
     pub missing_functions: Vec<String>,
+    /// It takes calls as a scenario writes them, `fail:` and `abort:` included, and moves no data.
+    pub simulated: bool,
+    /// The promises that it makes beyond the standard, and is always held to.
+    #[serde(with = "profiles_by_name")]
+    pub profiles: Vec<Profile>,
 }
 
 impl Capabilities {
@@ -53,6 +58,7 @@ impl Capabilities {
             (self.svm, "SVM"),
             (self.sub_devices, "sub-devices"),
             (self.out_of_order, "out-of-order queues"),
+            (self.simulated, "injected failures"),
         ]
         .into_iter()
         .filter_map(|(has, name)| has.then_some(name))
@@ -76,6 +82,9 @@ impl Capabilities {
 
     /// Why there is no legal way to fill in the arguments that the scenario leaves out.
     fn cannot_stage(&self, scenario: &Scenario) -> Option<&'static str> {
+        if self.simulated {
+            return None;
+        }
         let layout = Layout::of(scenario);
         if layout.buffer_size() as u64 > self.max_allocation
             || layout.footprint(scenario) > MAX_FOOTPRINT
@@ -108,10 +117,14 @@ impl Capabilities {
             || call.get(Param::Image).is_some();
         let uses_svm =
             makes(Kind::Svm) || call.get(Param::Svm).or(call.get(Param::Pointers)).is_some();
+        let is_real = !self.simulated;
         let device_index = call.number(Param::Index).unwrap_or(0) as usize;
         [
-            (call.get(Param::Fail).is_some(), "a real driver cannot be made to fail a call"),
-            (call.flag(Param::Abort), "a real driver cannot be made to abort a command"),
+            (
+                call.get(Param::Fail).is_some() && is_real,
+                "a real driver cannot be made to fail a call",
+            ),
+            (call.flag(Param::Abort) && is_real, "a real driver cannot be made to abort a command"),
             (call.function == Function::BuildProgram && !self.compiler, "needs a compiler"),
             (uses_images && !self.images, "needs images"),
             (uses_svm && !self.svm, "needs SVM"),
@@ -121,6 +134,21 @@ impl Capabilities {
         ]
         .into_iter()
         .find_map(|(applies, reason)| applies.then_some(reason))
+    }
+}
+
+mod profiles_by_name {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+    use tenure_model::Profile;
+
+    pub fn serialize<S: Serializer>(profiles: &[Profile], to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(profiles.iter().map(|profile| profile.name()))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Profile>, D::Error> {
+        let named =
+            |name: &String| Profile::from_name(name).ok_or(Error::custom("unknown profile"));
+        Vec::deserialize(from)?.iter().map(named).collect()
     }
 }
 

@@ -1,10 +1,10 @@
 //! What the model says about a scenario, to set beside what a driver does with it.
 
-use super::observe;
 use crate::results::{Finding, OutcomeResult};
 use std::collections::BTreeMap;
 use tenure_explore::{ClaimStatus, Exploration, Fault, Limits, explore};
 use tenure_model::{Party, Semantics};
+use tenure_runner::observe;
 use tenure_scenario::outcome::{Outcome, Watch};
 use tenure_scenario::{Claim, Quantifier, Scenario};
 

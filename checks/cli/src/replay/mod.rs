@@ -1,7 +1,6 @@
 //! `tenure replay`: runs scenarios and saved traces on real drivers.
 
 mod expectation;
-mod observe;
 mod report;
 mod script;
 mod trial;

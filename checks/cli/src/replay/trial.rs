@@ -1,17 +1,18 @@
 //! The runs of one script on one driver, summed up as one result.
 
+use super::Args;
 use super::expectation::Expectation;
 use super::script::Script;
-use super::{Args, observe};
 use crate::results::{ClaimResult, Entry, Finding};
 use crate::terminal::shell_command;
 use crate::verdict::Verdict;
 use anyhow::Context;
 use rayon::prelude::*;
-use std::collections::{BTreeMap, BTreeSet};
-use tenure_drivers::{Launcher, Options, Probed, Replay, Run};
+use std::collections::BTreeMap;
+use tenure_drivers::{Capabilities, Launcher, Options, Probed, Replay, Run};
 use tenure_judge::{End, Record};
-use tenure_model::{Party, Semantics, Version};
+use tenure_model::{Party, Semantics};
+use tenure_runner::observe;
 use tenure_scenario::outcome::Outcome;
 
 pub struct Trial {
@@ -31,24 +32,25 @@ impl Bench<'_> {
     pub fn try_all(&self, script: &Script, drivers: &[Probed]) -> anyhow::Result<Vec<Trial>> {
         // A saved trace is one schedule with no claims, so there is nothing to explore.
         let explores = |on: &&Probed| script.saved.is_none() && self.obstacle(script, on).is_none();
-        let versions: BTreeSet<_> =
-            drivers.iter().filter(explores).map(|on| on.capabilities.version).collect();
-        let expect = |version| Expectation::new(&script.scenario, self.semantics(script, version));
-        let expectations: BTreeMap<_, _> =
-            versions.into_iter().map(|version| (version, expect(version))).collect();
-        let try_on =
-            |on: &Probed| self.try_on(script, on, expectations.get(&on.capabilities.version));
+        let rules = |on: &Probed| (on.capabilities.version, on.capabilities.profiles.clone());
+        let mut expectations = BTreeMap::new();
+        for on in drivers.iter().filter(explores) {
+            let expect = || Expectation::new(&script.scenario, self.semantics(script, on));
+            expectations.entry(rules(on)).or_insert_with(expect);
+        }
+        let try_on = |on: &Probed| self.try_on(script, on, expectations.get(&rules(on)));
         drivers.par_iter().map(try_on).collect()
     }
 
-    fn semantics(&self, script: &Script, version: Version) -> Semantics {
-        self.args.common.semantics(version, &[], &script.scenario.readings)
+    fn semantics(&self, script: &Script, on: &Probed) -> Semantics {
+        let Capabilities { version, profiles, .. } = &on.capabilities;
+        self.args.common.semantics(*version, profiles, &script.scenario.readings)
     }
 
     /// Why the script is not for this driver.
     fn obstacle(&self, script: &Script, on: &Probed) -> Option<String> {
-        let mut needed = script.scenario.profiles.iter();
-        match needed.find(|profile| !self.args.common.profiles.contains(profile)) {
+        let promised = self.semantics(script, on);
+        match script.scenario.profiles.iter().find(|it| !promised.profiles().contains(it)) {
             Some(profile) => {
                 Some(format!("needs --profile {profile}, if the driver promises that"))
             }
@@ -66,7 +68,7 @@ impl Bench<'_> {
             driver: Some(on.driver.name.clone()),
             driver_version: Some(on.capabilities.driver_version.clone()),
             seed: Some(self.args.seed),
-            ..Entry::new(&script.subject, &self.semantics(script, on.capabilities.version))
+            ..Entry::new(&script.subject, &self.semantics(script, on))
         };
         let (mut runs, mut seen) = (0, BTreeMap::new());
         let mut obstacle = self.obstacle(script, on);

@@ -1,11 +1,12 @@
 //! Makes one call of a scenario on the driver.
 
-use super::callbacks::{on_event, on_object};
+use super::callbacks::{on_event, on_object, user_data};
 use super::library::Pointer;
-use super::runner::Runner;
+use super::vendor::Vendor;
 use opencl_sys::CL_SUCCESS;
 use std::ptr::{null, null_mut, with_exposed_provenance_mut};
 use tenure_model::{Call, Function, Operation, Param};
+use tenure_reference::{Callback, RawHandle};
 
 /// What a call gave back. Handles are addresses, with 0 for NULL or none.
 #[derive(Default)]
@@ -31,15 +32,17 @@ impl Returned {
 pub(super) const UNWRITTEN: i32 = i32::MIN;
 
 /// A site's call, with its variables replaced by their values.
-pub(super) struct Invocation {
-    pub runner: &'static Runner,
+pub(super) struct Invocation<'a> {
+    pub vendor: &'a Vendor,
     pub site: usize,
     pub call: Call<usize>,
+    pub notify: Option<Callback>,
+    pub variables: &'a dyn Fn(usize) -> Option<RawHandle>,
 }
 
-impl Invocation {
+impl Invocation<'_> {
     pub fn perform(&self) -> Returned {
-        if let Some(code) = super::loader::answer(&self.call).filter(|_| !self.runner.bare) {
+        if let Some(code) = super::loader::answer(&self.call).filter(|_| !self.vendor.bare) {
             return Returned::code(code.0);
         }
         match self.call.function.operation() {
@@ -72,9 +75,9 @@ impl Invocation {
     /// The calls that give back nothing but a code.
     fn apply(&self) -> i32 {
         use Function::*;
-        let (api, it) = (&self.runner.platform, self.subject());
-        let callback = self.runner.scenario.sites[self.site].callback;
-        let data = callback.map_or(null_mut(), |routine| self.runner.user_data(routine));
+        let (api, it) = (&self.vendor.platform, self.subject());
+        let callback = self.notify.as_ref();
+        let data = callback.cloned().map_or(null_mut(), user_data);
         let notify = callback.and(Some(on_object as _));
         let status = self.call.number(Param::Status).unwrap_or(0);
         let index = self.call.number(Param::Index).unwrap_or(0) as u32;

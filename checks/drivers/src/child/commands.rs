@@ -9,14 +9,14 @@ use tenure_model::{Function, Param};
 
 static PATTERN: u32 = 0x5EED;
 
-impl Invocation {
+impl Invocation<'_> {
     pub(super) fn enqueue(&self) -> Returned {
         use Function::*;
-        let (api, queue) = (&self.runner.platform, self.subject());
+        let (api, queue) = (&self.vendor.platform, self.subject());
         let (buffer, image) = (self.handle(Param::Buffer), self.handle(Param::Image));
         let (blocking, long) =
             (self.call.flag(Param::Blocking).into(), self.call.flag(Param::Long));
-        let region = self.runner.layout.region(self.site, long);
+        let region = self.vendor.layout.region(self.site, long);
         let (at, size) = (region.start, region.len());
         let (origin, pixel) = ([self.site % IMAGE_SIDE, 0, 0], [1_usize; 3]);
         let (origin, pixel) = (origin.as_ptr(), pixel.as_ptr());
@@ -138,7 +138,7 @@ impl Invocation {
                 }
                 EnqueueNDRangeKernel => {
                     let kernel = self.handle(Param::Kernel);
-                    let spins = if long { &raw const self.runner.long_spins } else { null() };
+                    let spins = if long { &raw const self.vendor.long_spins } else { null() };
                     cl!(
                         api,
                         clEnqueueNDRangeKernel(

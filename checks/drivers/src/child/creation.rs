@@ -10,9 +10,9 @@ use std::ffi::CString;
 use std::ptr::{null, null_mut};
 use tenure_model::{Function, Param};
 
-impl Invocation {
+impl Invocation<'_> {
     pub(super) fn discover(&self) -> Returned {
-        let api = &self.runner.platform;
+        let api = &self.vendor.platform;
         if self.call.function == Function::GetPlatformIDs {
             return Returned::handle(CL_SUCCESS, api.handle);
         }
@@ -25,7 +25,7 @@ impl Invocation {
 
     pub(super) fn create(&self) -> Returned {
         use Function::*;
-        let (api, from, layout) = (&self.runner.platform, self.subject(), &self.runner.layout);
+        let (api, from, layout) = (&self.vendor.platform, self.subject(), &self.vendor.layout);
         let mut code = UNWRITTEN;
         let errcode = &raw mut code;
         let ordering = if self.call.flag(Param::OutOfOrder) {
@@ -49,7 +49,7 @@ impl Invocation {
                 }
                 CreateContext => {
                     let properties = [CL_CONTEXT_PLATFORM, api.handle as isize, 0];
-                    let first = self.runner.platform.first_device;
+                    let first = self.vendor.platform.first_device;
                     let (count, devices) = match self.call.get(Param::Devices) {
                         Some(_) => self.list(Param::Devices),
                         None => (1, &raw const first),
@@ -131,7 +131,7 @@ impl Invocation {
                     let source = c_string(if broken {
                         kernels::BROKEN.into()
                     } else {
-                        self.runner.kernels.source()
+                        self.vendor.kernels.source()
                     });
                     cl!(
                         api,
@@ -139,7 +139,7 @@ impl Invocation {
                     )
                 }
                 CreateKernel => {
-                    let name = c_string(self.runner.kernels.name(self.site));
+                    let name = c_string(self.vendor.kernels.name(self.site));
                     cl!(api, clCreateKernel(from, name.as_ptr(), errcode))
                 }
                 CloneKernel => cl!(api, clCloneKernel(from, errcode)),
@@ -152,18 +152,19 @@ impl Invocation {
 
     /// The device that the call names, or else the first one of its context.
     pub(super) fn device(&self) -> Pointer {
-        let scenario = &self.runner.scenario;
+        let scenario = &self.vendor.scenario;
         if self.call.get(Param::Device).is_some() {
             return self.handle(Param::Device);
         }
         implied_device(scenario, &scenario.sites[self.site])
-            .and_then(|site| self.runner.journal().address_of(scenario.sites[site].result?))
-            .map_or(self.runner.platform.first_device, std::ptr::with_exposed_provenance_mut)
+            .and_then(|site| (self.variables)(scenario.sites[site].result?))
+            .map(|handle| handle as usize)
+            .map_or(self.vendor.platform.first_device, std::ptr::with_exposed_provenance_mut)
     }
 
     /// A sub-device gets one compute unit, or two if the scenario partitions it further.
     fn compute_units(&self) -> isize {
-        let scenario = &self.runner.scenario;
+        let scenario = &self.vendor.scenario;
         let is_partitioned = scenario.sites.iter().any(|site| {
             site.call.function == Function::CreateSubDevices
                 && maker(scenario, site, Param::Device) == Some(self.site)

@@ -60,6 +60,8 @@ pub(super) struct Platform {
 
 // SAFETY: the handles are only passed to the driver, whose calls are thread-safe.
 unsafe impl Sync for Platform {}
+// SAFETY: likewise.
+unsafe impl Send for Platform {}
 
 impl Platform {
     /// Every platform of the library.

@@ -11,18 +11,23 @@ mod callbacks;
 mod calls;
 mod commands;
 mod creation;
-mod journal;
 mod loader;
 mod pacing;
 mod probe;
 mod queries;
-mod runner;
+mod reference;
+mod vendor;
 
 use crate::job::{Greeting, Job, OWN_FAULT};
-use runner::Runner;
+use pacing::Pacing;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
+use std::sync::Arc;
+use tenure_judge::{Record, Turn};
+use tenure_reference::{Driver, Reference, Std};
+use tenure_runner::{Embedded, Recorder, Runner};
+use vendor::Vendor;
 
 /// Does the job that a [`crate::Launcher`] writes to standard input, then ends the process.
 pub fn child_main() -> ! {
@@ -37,20 +42,48 @@ pub fn child_main() -> ! {
 fn work() -> io::Result<()> {
     let job: Job = serde_json::from_reader(io::stdin().lock())?;
     let mut out = isolate(job.parent)?;
-    let (platform, capabilities) = match probe::open(&job.driver.library) {
-        Ok(opened) => opened,
-        Err(reason) => return greet(&mut out, Err(reason)),
+    let (platform, capabilities) = match job.driver.library.as_deref().map(probe::open) {
+        None => (None, reference::capabilities()),
+        Some(Ok((platform, capabilities))) => (Some(platform), capabilities),
+        Some(Err(reason)) => return greet(&mut out, Err(reason)),
     };
     let Some(script) = job.script else { return greet(&mut out, Ok(capabilities)) };
 
-    let runner = Runner::new(platform, job.driver.bare, script, out.try_clone()?)?;
+    let scenario = Arc::new(script.scenario().map_err(io::Error::other)?);
+    let pacing = Pacing::new(script.seed, &script.order);
+    let pipe = Arc::new(Pipe { out: out.try_clone()?, pacing });
+    let runner = match platform {
+        Some(platform) => {
+            let vendor = Vendor::new(platform, job.driver.bare, scenario.clone())?;
+            Runner::<Std>::new(scenario, vendor, pipe)
+        }
+        None => Runner::new(scenario, Embedded::new(Reference::<Std>::new()), pipe),
+    };
     let header = tenure_judge::Header::new(capabilities.version);
     greet(&mut out, Ok(capabilities))?;
     writeln!(out, "{}", header.to_line())?;
-    runner.run_thread(0);
+    runner.run();
     // Callbacks may outlive the scenario's threads. The parent decides when the run is over.
     loop {
         std::thread::park();
+    }
+}
+
+/// Sends the trace to the parent.
+struct Pipe {
+    out: File,
+    pacing: Pacing,
+}
+
+impl Recorder for Pipe {
+    /// One unbuffered write, so that a crash loses nothing that came before it.
+    fn write(&self, record: Record) {
+        let line = record.to_line() + "\n";
+        (&self.out).write_all(line.as_bytes()).expect("the parent reads the trace");
+    }
+
+    fn pace(&self, turn: Turn, take: &mut dyn FnMut()) {
+        self.pacing.take(turn, take);
     }
 }
 

@@ -1,11 +1,13 @@
 //! Holds threads back: at random, so that races go both ways, or to follow a given order.
 
-use super::runner::UNPOISONED;
 use crate::job::TURN_WAIT;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 use tenure_judge::Turn;
+
+/// A panic ends the process before any lock is released.
+const UNPOISONED: &str = "no thread unwinds";
 
 pub(super) struct Pacing {
     seed: u64,

@@ -61,6 +61,8 @@ fn describe(platform: &mut Platform, devices: &[Pointer]) -> Result<Capabilities
         compute_units: least(CL_DEVICE_MAX_COMPUTE_UNITS, u64::MAX),
         max_allocation: least(CL_DEVICE_MAX_MEM_ALLOC_SIZE, u64::MAX),
         missing_functions,
+        simulated: false,
+        profiles: Vec::new(),
     })
 }
 

@@ -13,7 +13,7 @@ const CL_QUEUE_THREAD_HANDLE_AMD: u32 = 0x403E;
 /// Slow enough for a polling thread to count as idle.
 const SLOWEST_POLL: Duration = Duration::from_millis(10);
 
-impl Invocation {
+impl Invocation<'_> {
     pub(super) fn query(&self) -> Returned {
         let info = self.call.info().expect("a query says what it asks for");
         let returned = match info {
@@ -48,7 +48,7 @@ impl Invocation {
     /// `T` is a type of which any bytes are a value.
     fn ask<T>(&self, info: Info, mut answer: T) -> Result<T, i32> {
         use Function::*;
-        let (api, it, name) = (&self.runner.platform, self.subject(), number(info));
+        let (api, it, name) = (&self.vendor.platform, self.subject(), number(info));
         let (size, into): (_, Pointer) = (size_of::<T>(), (&raw mut answer).cast());
         // SAFETY: the handle is the scenario's to get right, and `into` has room for `size` bytes.
         let code = unsafe {

@@ -1,0 +1,72 @@
+//! A vendor's library, as the target of a scenario's calls.
+
+use super::calls::Invocation;
+use super::library::Platform;
+use crate::kernels::Kernels;
+use crate::layout::Layout;
+use std::io;
+use std::sync::Arc;
+use tenure_model::{Code, Function, Param};
+use tenure_reference::{RawHandle, Returned, ThreadId};
+use tenure_runner::{Request, Target};
+use tenure_scenario::{Scenario, Site};
+
+/// Large enough for a driver to take for any of its objects.
+const GARBAGE_WORDS: usize = 8192;
+
+/// The library, and what it takes to fill in the arguments that a scenario leaves out.
+pub(super) struct Vendor {
+    pub platform: Platform,
+    pub bare: bool,
+    pub scenario: Arc<Scenario>,
+    pub layout: Layout,
+    pub kernels: Kernels,
+    /// How often a long kernel spins.
+    pub long_spins: usize,
+    /// The address of a zeroed block.
+    garbage: usize,
+}
+
+impl Vendor {
+    pub fn new(platform: Platform, bare: bool, scenario: Arc<Scenario>) -> io::Result<Vendor> {
+        let is_long_kernel = |site: &Site| {
+            site.call.function == Function::EnqueueNDRangeKernel && site.call.flag(Param::Long)
+        };
+        let long_spins = if scenario.sites.iter().any(is_long_kernel) {
+            super::calibration::long_spins(&platform)
+                .ok_or_else(|| io::Error::other("the driver cannot run a kernel to time it"))?
+        } else {
+            0
+        };
+        Ok(Vendor {
+            platform,
+            bare,
+            layout: Layout::of(&scenario),
+            kernels: Kernels::of(&scenario).map_err(io::Error::other)?,
+            long_spins,
+            garbage: vec![0_u64; GARBAGE_WORDS].leak().as_mut_ptr().expose_provenance(),
+            scenario,
+        })
+    }
+}
+
+impl Target for Vendor {
+    fn call(&self, Request { site, call, notify, variables, .. }: Request) -> Returned {
+        let call = call.map(|_, &handle| handle as usize);
+        let raw = Invocation { vendor: self, site, call, notify, variables }.perform();
+        let mut returned = Returned::code(Code(raw.code)).with_event(raw.event as RawHandle);
+        returned.handle = raw.handle as RawHandle;
+        returned.value = raw.value;
+        returned.queue_thread = raw.queue_thread.map(|thread| thread as ThreadId);
+        returned
+    }
+
+    fn garbage(&self) -> RawHandle {
+        self.garbage as RawHandle
+    }
+
+    fn current_thread(&self) -> ThreadId {
+        // SAFETY: `pthread_self` has no preconditions.
+        unsafe { libc::pthread_self() as ThreadId }
+    }
+}
