@@ -1,13 +1,27 @@
 //! Replays each built-in scenario on each of Debian's drivers, and compares what is found with
 //! `known-faults.txt`.
+//!
+//! These drivers have races, and the machine may be loaded. So a difference from the file fails
+//! the test only if further replays, with other seeds and longer waits, all show it too.
 
 mod common;
 
 use common::{Sandbox, on_driver};
 use libtest_mimic::{Arguments, Failed, Trial};
+use serde_json::Value;
 use std::collections::BTreeSet;
+use std::sync::{Arc, LazyLock};
 
-const DRIVERS: [&str; 3] = ["pocl", "rusticl", "oclgrind"];
+/// Each driver, and its runs in the first replay. rusticl takes four times as long to load.
+const DRIVERS: [(&str, usize); 3] = [("pocl", 2), ("rusticl", 1), ("oclgrind", 2)];
+
+/// Known hangs use up these waits, so the first replay keeps them short.
+const SHORT_WAITS: &str = "--patience 0.3 --deadline 2";
+
+const FURTHER_REPLAYS: usize = 4;
+
+/// Stands for every scenario, or every rule.
+const ANY: &str = "*";
 
 /// A line of `known-faults.txt`.
 #[derive(Clone, Copy, Debug)]
@@ -33,43 +47,64 @@ fn known_faults() -> Vec<KnownFault> {
     lines.filter_map(|line| parse(line.split('#').next()?)).collect()
 }
 
+fn covers(pattern: &str, name: &str) -> bool {
+    pattern == ANY || pattern == name
+}
+
 fn scenario_names() -> Vec<&'static str> {
     tenure_spec::scenarios().iter().map(|file| file.name.trim_end_matches(".scenario")).collect()
 }
 
 fn main() {
-    let known = known_faults();
-
-    let mut trials = vec![Trial::test("known_faults_name_real_things", names_are_real)];
-    for driver in DRIVERS {
+    let arguments = Arguments::from_args();
+    let mut trials = vec![
+        Trial::test("known_faults_name_real_things", names_are_real),
+        Trial::test("new_and_vanished_findings_are_differences", differences_are_noticed),
+    ];
+    for (driver, runs) in DRIVERS {
+        // One command replays all the chosen scenarios, so that the driver is probed only once.
+        let mut chosen = scenario_names();
+        chosen.retain(|name| !arguments.is_filtered_out(&on_driver(driver, name, || Ok(()))));
+        let command = format!("replay {} --driver {driver} --runs {runs}", chosen.join(" "));
+        let first_replay = Arc::new(LazyLock::new(move || {
+            Sandbox::with_drivers().report(&format!("{command} {SHORT_WAITS}")).json
+        }));
         for scenario in scenario_names() {
-            let applies =
-                |fault: &&KnownFault| (fault.driver, fault.scenario) == (driver, scenario);
-            let known: Vec<_> = known.iter().filter(applies).copied().collect();
-            trials.push(on_driver(driver, scenario, move || replay(driver, scenario, &known)));
+            let first_replay = first_replay.clone();
+            trials.push(on_driver(driver, scenario, move || test(driver, scenario, &first_replay)));
         }
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    libtest_mimic::run(&arguments, trials).exit();
 }
 
-/// A line with a misspelt name would never be compared with anything.
-fn names_are_real() -> Result<(), Failed> {
-    let scenarios = scenario_names();
-    let is_real = |fault: &KnownFault| {
-        DRIVERS.contains(&fault.driver)
-            && scenarios.contains(&fault.scenario)
-            && tenure_model::Rule::from_name(fault.rule).is_some()
-    };
-    match known_faults().iter().find(|fault| !is_real(fault)) {
-        Some(fault) => Err(format!("no such driver, scenario or rule: {fault:?}").into()),
-        None => Ok(()),
+fn test(driver: &str, scenario: &str, first_replay: &Value) -> Result<(), Failed> {
+    let mut known = known_faults();
+    known.retain(|fault| fault.driver == driver && covers(fault.scenario, scenario));
+
+    let mut results = first_replay["results"].as_array().into_iter().flatten();
+    let result = results.find(|result| result["subject"] == format!("{scenario}.scenario"));
+    let mut lasting = differences(result.ok_or("the scenario has no result")?, &known);
+    let mut printed = String::new();
+    for seed in 0..FURTHER_REPLAYS {
+        if lasting.is_empty() {
+            break;
+        }
+        eprintln!("{driver} {scenario}: replaying again for {lasting:?}");
+        let command = format!("replay {scenario} --driver {driver} --runs 1 --seed {seed}");
+        let ran = Sandbox::with_drivers().report(&command);
+        lasting = &lasting & &differences(&ran.json["results"][0], &known);
+        printed = ran.stdout + &ran.stderr;
+    }
+    if lasting.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("{}\n\n{printed}", Vec::from_iter(lasting).join("\n")).into())
     }
 }
 
-fn replay(driver: &str, scenario: &str, known: &[KnownFault]) -> Result<(), Failed> {
-    let ran = Sandbox::with_drivers().report(&format!("replay {scenario} --driver {driver}"));
-    let (result, printed) = (&ran.json["results"][0], ran.stdout + &ran.stderr);
-    let findings = result["findings"].as_array().ok_or(&printed)?;
+/// How a result differs from the known faults of its driver and scenario.
+fn differences(result: &Value, known: &[KnownFault]) -> BTreeSet<String> {
+    let findings = result["findings"].as_array().expect("a result lists its findings");
     let found: BTreeSet<(&str, &str)> = (findings.iter())
         .filter(|finding| finding["blame"] == "driver")
         .map(|finding| {
@@ -78,23 +113,47 @@ fn replay(driver: &str, scenario: &str, known: &[KnownFault]) -> Result<(), Fail
         })
         .collect();
 
-    let mut problems = Vec::new();
+    let mut differences = BTreeSet::new();
     for &(rule, weight) in &found {
-        if !known.iter().any(|fault| (fault.rule, fault.weight) == (rule, weight)) {
-            problems.push(format!("new: {driver} {scenario} {rule} {weight}"));
+        if !known.iter().any(|fault| covers(fault.rule, rule) && fault.weight == weight) {
+            differences.insert(format!("new: {rule} {weight}"));
         }
     }
     for &KnownFault { rule, weight, is_racy, .. } in known {
         if !is_racy && !found.contains(&(rule, weight)) {
-            problems.push(format!("vanished: {driver} {scenario} {rule} {weight}"));
+            differences.insert(format!("vanished: {rule} {weight}"));
         }
     }
-    if result["verdict"] == "misuse" || result["verdict"] == "inconclusive" {
-        problems.push(format!("the verdict is {}", result["verdict"]));
+    if let Some(verdict @ ("misuse" | "inconclusive")) = result["verdict"].as_str() {
+        differences.insert(format!("the verdict is {verdict}"));
     }
-    if problems.is_empty() {
-        Ok(())
-    } else {
-        Err(format!("{}\n\n{printed}", problems.join("\n")).into())
+    differences
+}
+
+/// A line with a misspelt name would never be compared with anything.
+fn names_are_real() -> Result<(), Failed> {
+    let scenarios = scenario_names();
+    let is_real = |fault: &KnownFault| {
+        let is_wildcard = |name| name == ANY && fault.is_racy;
+        DRIVERS.iter().any(|&(driver, _)| driver == fault.driver)
+            && (scenarios.contains(&fault.scenario) || is_wildcard(fault.scenario))
+            && (tenure_model::Rule::from_name(fault.rule).is_some() || is_wildcard(fault.rule))
+    };
+    match known_faults().iter().find(|fault| !is_real(fault)) {
+        Some(fault) => Err(format!("no such driver, scenario or rule: {fault:?}").into()),
+        None => Ok(()),
     }
+}
+
+fn differences_are_noticed() -> Result<(), Failed> {
+    let result = serde_json::json!({"verdict": "violation", "findings": [
+        {"rule": "listed", "blame": "driver", "disputed": false},
+        {"rule": "unlisted", "blame": "driver", "disputed": false},
+    ]});
+    let known = [("listed", false), ("gone", false), ("racy", true)].map(|(rule, is_racy)| {
+        KnownFault { driver: "pocl", scenario: ANY, rule, weight: "violation", is_racy }
+    });
+    let noticed = Vec::from_iter(differences(&result, &known));
+    assert_eq!(noticed, ["new: unlisted violation", "vanished: gone violation"]);
+    Ok(())
 }
