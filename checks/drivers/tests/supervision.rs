@@ -8,6 +8,7 @@ use tenure_model::Rule;
 const GREET: &str = r#"
     echo '{"Ok":{"version":"1.2","platform":"","device":"","driver_version":"0","devices":1,'\
 '"compiler":true,"images":false,"svm":false,"sub_devices":false,"out_of_order":false,'\
+'"simulated":false,"profiles":[],'\
 '"compute_units":1,"max_allocation":1000000,"missing_functions":["clCreateUserEvent"]}}'
     echo '{"tenure_trace":1,"api":"opencl","version":"1.2"}'"#;
 const CALL: &str = r#"echo '{"thread":0,"call":"clRetainContext","args":{"context":null}}'"#;
