@@ -1,7 +1,7 @@
 //! The state, and plain questions about it. No rule lives here.
 
 use crate::object::{Command, Detail, Event, Kernel, Object, Program, Queue};
-use crate::{Call, Code, Id, Kind, Rule, Stage, Thread};
+use crate::{Call, Code, Function, Id, Kind, Rule, Stage, Thread};
 use imbl::{OrdMap, OrdSet};
 use std::sync::Arc;
 
@@ -90,6 +90,18 @@ pub(crate) enum Trigger {
     Build,
     /// Never owed: the callback of a refused build, or one that the driver called without cause.
     Stray,
+}
+
+impl Trigger {
+    pub fn registered_by(self) -> Function {
+        match self {
+            Trigger::Deletion(Kind::Context) => Function::SetContextDestructorCallback,
+            Trigger::Deletion(Kind::Program) => Function::SetProgramReleaseCallback,
+            Trigger::Deletion(_) => Function::SetMemObjectDestructorCallback,
+            Trigger::Status { .. } => Function::SetEventCallback,
+            Trigger::Build | Trigger::Stray => Function::BuildProgram,
+        }
+    }
 }
 
 /// What a thread is in the middle of.

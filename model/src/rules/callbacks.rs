@@ -33,8 +33,9 @@ impl Machine<'_> {
         handle: Option<Handle>,
         status: Option<i32>,
     ) {
-        self.call = self.current_call(thread).map(|host| (host.call.id, host.call.function));
         let registered = self.callbacks.get(&id).copied();
+        let host = self.current_call(thread).map(|host| (host.call.id, host.call.function));
+        self.call = host.or(registered.map(|callback| (id, callback.trigger.registered_by())));
         self.context = match registered {
             Some(callback) => callback.context,
             None => self.spoiled.get_min().copied(),
