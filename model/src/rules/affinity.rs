@@ -48,7 +48,7 @@ impl Machine<'_> {
     /// Whether `thread` can be the queue's own. The first that can is taken to be it.
     fn bind_queue_thread(&mut self, queue: Id, thread: Thread) -> bool {
         let of_application = matches!(self.stack(thread).next(), Some(Frame::Call(_)));
-        let taken = matches!(thread, Thread::OfQueue(other) if other != queue);
+        let taken = !matches!(thread, Thread::Numbered(_)) && thread != Thread::OfQueue(queue);
         !of_application && !taken && *self.queue_threads.entry(queue).or_insert(thread) == thread
     }
 }
