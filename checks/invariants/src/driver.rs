@@ -1,0 +1,69 @@
+//! The arbitrary driver: it tries everything, and leaves it to the model to say no.
+
+use crate::world::{Ruling, Setting, World};
+use crate::{Invariant, Violation};
+use tenure_model::{Activity, Debt, Step, Thread};
+
+/// The status of a failed command, wherever the model admits any.
+pub(crate) const FAILURE: i32 = -5;
+
+pub(crate) fn returns(world: &World, setting: &Setting, thread: Thread) -> Vec<Step> {
+    let replies = world.model.replies(&setting.semantics, thread, &[FAILURE]);
+    replies.into_iter().map(|reply| Step::Return(thread, reply)).collect()
+}
+
+/// The model's own candidates. With `any_thread`, callbacks may borrow every thread.
+pub(crate) fn candidates(world: &World, setting: &Setting, any_thread: bool) -> Vec<Step> {
+    let mut steps = world.model.hidden_steps(&setting.semantics);
+    // Giving up on a context ends a run, and changes nothing.
+    steps.retain(|step| !matches!(step, Step::Abandon(_)));
+    for (thread, activity) in world.model.activities() {
+        match activity {
+            Activity::Call(_) => steps.extend(returns(world, setting, thread)),
+            _ => steps.push(Step::EndCallback(thread)),
+        }
+    }
+    steps.extend(world.model.callback_starts(&setting.semantics, &[FAILURE], &|_| any_thread));
+    steps
+}
+
+/// Deleting each object and calling each callback that there has ever been. The model's candidates
+/// leave out most of these, which would hide a missing guard.
+pub(crate) fn provocations(world: &World) -> impl Iterator<Item = Step> {
+    let ledger = &world.monitor.ledger;
+    let call_back = |&callback| Step::BeginCallback {
+        thread: Thread::Spare(callback),
+        callback,
+        handle: None,
+        status: None,
+    };
+    ledger.objects.keys().map(|&id| Step::Delete(id)).chain(ledger.callbacks.keys().map(call_back))
+}
+
+/// Checks that the driver is allowed to pay each of its debts, and counts them.
+pub(crate) fn check_duties(world: &World, setting: &Setting) -> Result<usize, Violation> {
+    let duties = world.model.duties(&setting.semantics);
+    world.check_duties_remain(setting, &duties)?;
+    if duties.is_empty() {
+        return Ok(0);
+    }
+    let steps = candidates(world, setting, false);
+    let is_allowed = |step: &Step| {
+        let report = world.model.clone().step(&setting.semantics, step);
+        !matches!(Ruling::of(&report), Ruling::Forbidden(_))
+    };
+    duties.iter().try_for_each(|duty| {
+        let pays = |step: &&Step| match (&duty.debt, *step) {
+            (Debt::Callback(owed), Step::BeginCallback { callback, .. }) => owed == callback,
+            (Debt::Return(owed), Step::Return(thread, _)) => {
+                matches!(world.model.activity(*thread), Some(Activity::Call(it)) if it.id == *owed)
+            }
+            (Debt::Hidden(owed), step) => owed == step,
+            _ => false,
+        };
+        Invariant::DutiesCanBeMet.require(steps.iter().filter(pays).any(is_allowed), || {
+            format!("{} requires {:?}, which is not allowed", duty.rule, duty.debt)
+        })
+    })?;
+    Ok(duties.len())
+}
