@@ -15,6 +15,8 @@ impl Id {
     /// The root device of a context that names none.
     pub const FIRST_DEVICE: Id = Id(0);
     const PLATFORM: Id = Id(Id::ROOT_DEVICES);
+    /// What a breach is about when it concerns no object or call.
+    pub(crate) const NOTHING: Id = Id(Id::ROOT_DEVICES + 1);
     const FIRST_CALL: u64 = Id::ROOT_DEVICES + 2;
 
     /// The identity of the caller's `n`th call, in any numbering that it likes.

@@ -17,6 +17,7 @@ named! {
         OutOfOrderProgress = "out-of-order-progress" => ["independent-work-proceeds", "queue-may-stall"],
         BusyKernels = "busy-kernels" => ["released-kernels-detach", "busy-kernels-stay-attached"],
         BlockingCallbacks = "blocking-callbacks" => ["no-callback-may-block", "some-callbacks-may-block"],
+        PendingMap = "pending-map" => ["unmap-needs-finished-map", "unmap-may-be-queued-early"],
         LingeringEvents = "lingering-events" => ["deletion-is-prompt", "events-may-keep-objects"],
     }
 }

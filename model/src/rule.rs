@@ -77,6 +77,7 @@ named! {
         QueueDeviceInContext = "queue.device-in-context" => (Driver, Standard),
         MemoryKindIsChecked = "memory.kind-is-checked" => (Driver, Standard),
         UnmapNeedsMapping = "memory.unmap-needs-mapping" => (Driver, Standard),
+        UnmapAfterMap = "memory.unmap-after-map" => (Application, Disputed(Q::PendingMap)),
         SvmUseAfterFree = "svm.use-after-free" => (Application, Since(Version::V2_0)),
         SvmSameContext = "svm.same-context" => (Application, Since(Version::V2_0)),
         SvmFreeAfterCommands = "svm.free-after-commands" => (Application, Since(Version::V2_0)),

@@ -193,7 +193,7 @@ fn what_the_standard_leaves_to_the_driver_is_no_fault() {
         "GetDeviceIDs = 0 handle=d; CreateSubDevices device=d = 0 handle=s; CreateCommandQueue context=c device=s = -33".to_owned(),
         format!("{kernel} = 0; SetKernelArg kernel=k index=0 value=b = -5; EnqueueNDRangeKernel queue=q kernel=k = -52"),
         format!("{kernel} = 0; CreateImage context=c = 0 handle=i; SetKernelArg kernel=k index=0 value=i = -50"),
-        format!("EnqueueMapBuffer queue=q buffer=b = 0 handle=m; {unmap} = -6; {unmap} = 0"),
+        format!("EnqueueMapBuffer queue=q buffer=b blocking=true = 0 handle=m; {unmap} = -6; {unmap} = 0"),
         format!("{GATE}; CreateUserEvent context=c = 0 handle=h; {WRITE} after=[g,h] = 0 event=e;
             SetUserEventStatus event=g status=-5 = 0; WaitForEvents events=[e] = -14; ReleaseEvent event=h = 0"),
         format!("{GATE}; SVMAlloc context=c = 0 handle=v; EnqueueSVMFree queue=q pointers=[v] after=[g] = 0;
@@ -216,4 +216,11 @@ fn svm_is_in_use_through_a_buffer_made_on_it() {
         EnqueueWriteBuffer queue=q buffer=w = 0; ReleaseMemObject memory=w = 0; SVMFree context=c svm=v",
         &["svm.free-after-commands"],
     );
+}
+
+#[test]
+fn a_crash_between_calls_names_no_call() {
+    let judgement = judge("", "crash");
+    assert_eq!(broken(&judgement), ["call.does-not-crash"]);
+    assert_eq!(judgement.findings[0].call, None);
 }

@@ -5,6 +5,7 @@ use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use tenure_generate::{Bounds, Mode, Unstructured};
 use tenure_judge::{Comparison, Record, compare_judges, schedule};
 use tenure_model::{Code, Reading, Semantics};
 use tenure_scenario::Scenario;
@@ -80,7 +81,7 @@ fn assert_judges_agree(scenarios: impl Strategy<Value = Scenario>, cases: u32) {
         cases,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
-        max_shrink_iters: 200,
+        max_shrink_iters: 0,
         ..Config::default()
     };
     let tally = RefCell::new(BTreeMap::<String, u32>::new());
@@ -119,4 +120,14 @@ fn on_runs_of_the_suite() {
     let suite: Vec<Scenario> =
         files.map(|file| tenure_scenario::parse(file.text).unwrap()).collect();
     assert_judges_agree(prop::sample::select(suite).no_shrink(), 6000);
+}
+
+#[test]
+fn on_runs_of_generated_scenarios() {
+    let mode = prop_oneof![3 => Just(Mode::Legal), 1 => Just(Mode::Any)];
+    let generate = |(bytes, mode): (Vec<u8>, Mode)| {
+        tenure_generate::scenario(&mut Unstructured::new(&bytes), mode, Bounds::new(8, 3)).unwrap()
+    };
+    let bytes = prop::collection::vec(any::<u8>(), 100..400);
+    assert_judges_agree((bytes, mode).prop_map(generate).no_shrink(), 600);
 }

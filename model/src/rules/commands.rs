@@ -87,6 +87,12 @@ impl Machine<'_> {
         let mapped = pointer.id().filter(is_mapping).and_then(|id| self.parent(id));
         let wrong = mapped.is_none() || mapped != call.object(Param::Memory);
         self.refuse_if(wrong, Code::INVALID_VALUE, Rule::UnmapNeedsMapping);
+
+        if let Some(map) = pointer.id().filter(|_| !wrong).and_then(Id::call_number).map(Id::nth) {
+            require!(self, Rule::UnmapAfterMap, map, self.has_ended(map),
+                seen: "{pointer} was passed to an unmap before its map was known to have ended",
+                allowed: "waiting for the map first");
+        }
     }
 
     fn mark_used(&mut self, id: Id) {

@@ -79,7 +79,7 @@ impl Machine<'_> {
         } else {
             let about = awaited_callbacks.first().copied();
             let what = about.map_or("another thread".to_owned(), |id| id.to_string());
-            require!(self, Rule::ProgramDeadlock, about.unwrap_or(Id::nth(0)), false,
+            require!(self, Rule::ProgramDeadlock, about.unwrap_or(Id::NOTHING), false,
                 seen: "a thread waits for {what}, and the driver owes nothing that would end the wait",
                 allowed: "waiting only for what is bound to come");
         }
@@ -104,7 +104,7 @@ impl Machine<'_> {
         let call = self.activations().map(|(_, it)| (it.call.id, it.call.function)).max();
         (self.call, self.context) = (call, self.spoiled.get_min().copied());
         let place = call.map_or("between calls".to_owned(), |(_, it)| format!("in {it}"));
-        require!(self, Rule::CallDoesNotCrash, call.map_or(Id::nth(0), |it| it.0), false,
+        require!(self, Rule::CallDoesNotCrash, call.map_or(Id::NOTHING, |it| it.0), false,
             seen: "the process died {place}", allowed: "no crash on a legal program");
     }
 
