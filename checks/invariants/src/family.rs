@@ -112,7 +112,7 @@ const CONTEXTS: Family = Family {
         ReleaseEvent,
     ],
     optional: &[Fail],
-    new_objects: 3,
+    new_objects: 4,
     new_callbacks: 2,
 };
 
@@ -133,7 +133,7 @@ const PROGRAMS: Family = Family {
         ReleaseContext,
     ],
     optional: &[],
-    new_objects: 2,
+    new_objects: 4,
     new_callbacks: 1,
 };
 
@@ -190,8 +190,8 @@ const EVENTS: Family = Family {
     set_up: "ctx = clCreateContext()
              queue = clCreateCommandQueue(ctx)
              gate = clCreateUserEvent(ctx)
-             marker = clEnqueueMarkerWithWaitList(queue, after: [gate])
-             clReleaseContext(ctx)",
+             clReleaseContext(ctx)
+             marker = clEnqueueMarkerWithWaitList(queue, after: [gate])",
     functions: &[
         SetUserEventStatus,
         RetainEvent,
@@ -210,9 +210,9 @@ const WAITS: Family = Family {
     set_up: "ctx = clCreateContext()
              queue = clCreateCommandQueue(ctx)
              gate = clCreateUserEvent(ctx)
+             clReleaseContext(ctx)
              marker = clEnqueueMarkerWithWaitList(queue, after: [gate])
-             clSetEventCallback(marker, CL_COMPLETE, done)
-             clReleaseContext(ctx)",
+             clSetEventCallback(marker, CL_COMPLETE, done)",
     functions: &[
         SetUserEventStatus,
         RetainEvent,
@@ -296,6 +296,6 @@ const MAPPINGS: Family = Family {
         ReleaseCommandQueue,
     ],
     optional: &[Blocking, Abort],
-    new_objects: 3,
+    new_objects: 4,
     new_callbacks: 0,
 };

@@ -4,6 +4,7 @@
 
 use crate::{Invariant, Violation};
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hash;
 use tenure_model::{Call, Function, Id, Kind, Operation, Param, Question, Semantics};
 
 /// Unlike the model, it remembers every object and callback that there has been.
@@ -250,7 +251,27 @@ impl Ledger {
             .or_else(|| self.objects.iter().find(|&(&id, it)| depends(id, it)).map(|(&id, _)| id))
     }
 
+    /// What two ledgers share if they differ only in which object got which name.
+    pub fn without_names(&self) -> impl Hash {
+        let describe = |id: Id| {
+            let it = self.objects.get(&id)?;
+            Some((it.kind, it.references, it.life as u8, it.is_unset))
+        };
+        let objects = (self.objects.iter())
+            .map(|(&id, it)| [Some(id), it.context, it.source].map(|id| describe(id?)));
+        let uses = self.uses.iter().map(|&(command, used)| [command, used].map(describe));
+        let callbacks = (self.callbacks.values())
+            .map(|it| (describe(it.object), it.purpose as u8, it.phase as u8));
+        (sorted(objects), sorted(uses), sorted(callbacks))
+    }
+
     fn sources(&self, id: Id) -> impl Iterator<Item = Id> {
         std::iter::successors(Some(id), |id| self.objects.get(id)?.source)
     }
+}
+
+fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut items: Vec<T> = items.collect();
+    items.sort();
+    items
 }

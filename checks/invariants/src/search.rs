@@ -62,7 +62,7 @@ pub struct Survey {
     pub succeeded: BTreeSet<Function>,
     /// The application's rules that the client broke.
     pub misuses: RuleSet,
-    /// Fingerprints of the monitor's books wherever no call or callback is in progress.
+    /// Fingerprints of the monitor's books, less names, wherever nothing is in progress.
     pub quiet_books: BTreeSet<u64>,
 }
 
@@ -248,7 +248,7 @@ impl Survey {
             self.succeeded.extend(function);
         }
         if world.model.activities().next().is_none() {
-            self.quiet_books.insert(fingerprint(&world.monitor));
+            self.quiet_books.insert(fingerprint(&world.monitor.ledger.without_names()));
         }
     }
 }

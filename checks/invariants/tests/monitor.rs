@@ -106,10 +106,10 @@ fn deleting_what_is_needed_in_each_way() {
     let sub_buffer = format!("{BUFFER}sub = clCreateSubBuffer(buf)\n");
     let image = format!("reading image-keeps-buffer\n{BUFFER}clCreateImage(ctx, buffer: buf)\n");
     let waiter = format!("{write}clEnqueueMarkerWithWaitList(queue, after: [write])\n");
-    let device = format!(
-        "root = clGetDeviceIDs()\npart = clCreateSubDevices(root)\nctx = clCreateContext(devices: [part])
-         clCreateCommandQueue(ctx, device: part)\n"
-    );
+    let device = "root = clGetDeviceIDs()
+         part = clCreateSubDevices(root)
+         ctx = clCreateContext(devices: [part])
+         clCreateCommandQueue(ctx, device: part)\n";
     let cases = [
         (BUFFER, "clReleaseContext", "ctx", Rule::ContextOutlivesAttached),
         (&sub_buffer, "clReleaseMemObject", "buf", Rule::BufferOutlivesSubBuffers),
@@ -122,7 +122,7 @@ fn deleting_what_is_needed_in_each_way() {
         (&kernel, "clReleaseSampler", "sampler", Rule::SamplerOutlivesCommands),
         (&kernel, "clReleaseKernel", "kernel", Rule::KernelOutlivesCommands),
         (&kernel, "clReleaseProgram", "program", Rule::ProgramOutlivesKernels),
-        (&device, "clReleaseDevice", "part", Rule::DeviceOutlivesQueues),
+        (device, "clReleaseDevice", "part", Rule::DeviceOutlivesQueues),
     ];
     for (statements, release, name, rule) in cases {
         println!("{rule}");

@@ -1,0 +1,141 @@
+//! The exhaustive searches. `TENURE_DEEP=1` adds calls to most of them.
+
+use std::collections::BTreeSet;
+use tenure_invariants::{Family, Invariant, Plan, Survey, search};
+use tenure_model::{Function, Profile, Reading, Rule};
+
+/// Each family's states, without profiles and with both. A change to the rules may move them;
+/// see that it moves them the way you meant, then update `docs/invariants.md` too.
+macro_rules! families {
+    ($($family:ident: $bare:literal, $promised:literal;)*) => {
+        const PINNED: &[&str] = &[$(stringify!($family),)*];
+
+        $(mod $family {
+            use super::*;
+
+            #[test]
+            fn keeps_the_invariants() {
+                check_in_full(plan(stringify!($family)), $bare);
+            }
+
+            #[test]
+            fn loses_outcomes_only_under_profiles() {
+                let mut plan = plan(stringify!($family));
+                plan.profiles = Profile::ALL.to_vec();
+                check_in_full(plan, $promised);
+            }
+
+            #[test]
+            fn keeps_them_under_each_profile_and_settled_readings() {
+                check_other_semantics(plan(stringify!($family)));
+            }
+
+            #[test]
+            fn needs_nothing_that_is_skipped() {
+                check_reductions(plan(stringify!($family)));
+            }
+        })*
+    };
+}
+
+families! {
+    memory: 15_194, 15_194;
+    transfers: 4_673, 4_673;
+    devices: 7_771, 7_771;
+    contexts: 13_058, 13_058;
+    programs: 2_453, 2_453;
+    builds: 17_295, 26_150;
+    kernels: 7_497, 7_497;
+    events: 16_571, 15_971;
+    waits: 4_743, 4_743;
+    queues: 32_172, 73_437;
+    svm: 4_268, 4_268;
+    mappings: 19_282, 19_282;
+}
+
+fn is_deep() -> bool {
+    std::env::var_os("TENURE_DEEP").is_some_and(|it| it == "1")
+}
+
+fn plan(name: &str) -> Plan {
+    Plan::new(*Family::ALL.iter().find(|family| family.name == name).unwrap())
+}
+
+/// Searches to the end, and finds no invariant broken.
+fn complete(plan: &Plan) -> Survey {
+    let survey = search(plan);
+    if let Some(run) = &survey.counterexample {
+        panic!("{run}");
+    }
+    assert!(!survey.is_cut, "cut short at {} states: {plan:?}", survey.states);
+    survey
+}
+
+fn check_in_full(mut plan: Plan, pinned_states: usize) {
+    plan.calls += usize::from(is_deep());
+    let survey = complete(&plan);
+    let Plan { family, profiles, calls, .. } = &plan;
+    let Survey { states, attempts, .. } = survey;
+    println!("{} {profiles:?}: {calls} calls, {states} states, {attempts} attempts", family.name);
+
+    for &invariant in Invariant::ALL {
+        let applies = invariant != Invariant::ProfileOnlyRemoves || !profiles.is_empty();
+        assert_eq!(survey.exercised.contains(&invariant), applies, "{}", invariant.occasion());
+    }
+    for function in family.functions {
+        assert!(survey.succeeded.contains(function), "{function} never succeeds");
+    }
+    for rule in [Rule::NeverValid, Rule::WrongType, Rule::UseAfterRelease, Rule::DoubleRelease] {
+        assert_eq!(survey.misuses.contains(rule), profiles.is_empty(), "{rule}");
+    }
+    if !is_deep() {
+        assert_eq!(states, pinned_states, "the number of states has changed");
+    }
+}
+
+fn check_other_semantics(mut plan: Plan) {
+    plan.calls = if is_deep() { 5 } else { 3 };
+    for strict in [true, false] {
+        let readings: Vec<Reading> = Reading::all().filter(|it| it.strict == strict).collect();
+        plan.semantics = plan.semantics.with_readings(&readings);
+        for &profile in Profile::ALL {
+            plan.profiles = vec![profile];
+            complete(&plan);
+        }
+    }
+}
+
+fn check_reductions(mut plan: Plan) {
+    plan.calls = 2;
+    let reduced = complete(&plan).quiet_books;
+
+    let mut interleaved = plan.clone();
+    (interleaved.reduces, interleaved.bad_arguments) = (false, 0);
+    let interleaved = complete(&interleaved).quiet_books;
+    assert!(interleaved.len() > 1 && interleaved.is_subset(&reduced), "reductions lose a state");
+
+    plan.bad_arguments = usize::MAX;
+    assert!(complete(&plan).quiet_books.is_superset(&reduced));
+}
+
+#[test]
+fn the_families_cover_every_function_with_four_objects_each() {
+    let names: Vec<&str> = Family::ALL.iter().map(|family| family.name).collect();
+    assert_eq!(names, PINNED);
+    let called: BTreeSet<Function> =
+        Family::ALL.iter().flat_map(|family| family.functions).copied().collect();
+    assert_eq!(called, Function::ALL.iter().copied().collect());
+    for family in Family::ALL {
+        let objects = family.set_up.matches(" = ").count() + family.new_objects;
+        assert!(objects >= 4, "{} has {objects} objects", family.name);
+    }
+}
+
+#[test]
+fn a_search_that_is_cut_says_so() {
+    let mut plan = plan("memory");
+    plan.max_states = 100;
+    let survey = search(&plan);
+    assert!(survey.is_cut);
+    assert_eq!(survey.states, 100);
+}
