@@ -101,7 +101,10 @@ impl<'a> Writer<'a> {
         // Both calls list their handles in the same order. Only the run's says what each held.
         let mut held = call.args().flat_map(|(_, value)| value.handles());
         let mut call = site.call.map(|_, operand| match (*operand, held.next()) {
-            (Operand::Variable(variable), Some(Handle::Of(_))) => Some(name(variable)),
+            // A trace names only what a call makes, so a queried handle goes by its address.
+            (Operand::Variable(variable), Some(&handle @ Handle::Of(_))) => scenario
+                .kind_of(variable)
+                .map_or_else(|| self.address_of(handle), |_| Some(name(variable))),
             (_, Some(Handle::Null)) => None,
             _ => Some(GARBAGE.to_owned()),
         });
@@ -111,7 +114,7 @@ impl<'a> Writer<'a> {
             call,
             callback: site.callback.map(|routine| routine as u64),
             line: Some(site.line),
-            name: site.result.map(name),
+            name: site.result.filter(|&it| scenario.kind_of(it).is_some()).map(name),
             event_name: site.event.map(name),
             callback_name: site.callback.map(|routine| scenario.routines[routine].name.clone()),
         })

@@ -82,6 +82,7 @@ const FAULTS: &[(&str, &str, &str)] = &[
     ("failure.terminates-dependants", "readings=[failure-stays-local]", "$gated; SetUserEventStatus event=g status=-5 = 0; $status event=e = 0 value=0"),
     ("failure.terminates-dependants?", "", "$gated; SetUserEventStatus event=g status=-5 = 0; $status event=e = 0 value=0"),
     ("user-event.status", "", "$gate; $status event=g = 0 value=3"),
+    ("user-event.status", "profiles=[checked-handles]", "$gate; @1 $status event=g; ReleaseEvent event=g; @1 = 0 value=3"),
     ("user-event.set-once", "", "$gate; SetUserEventStatus event=g status=0 = 0; SetUserEventStatus event=g status=0 = 0"),
     ("user-event.arguments-are-checked", "", "$gate; SetUserEventStatus event=g status=1 = 0"),
     ("callback.once", "", "$destructor=1 = 0; $drop; run 1; run 1"),

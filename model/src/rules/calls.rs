@@ -123,6 +123,7 @@ impl Machine<'_> {
         let (call, code) = (&*activation.call, reply.code);
         (self.call, self.context) = (Some((call.id, call.function)), activation.context);
         self.pop(thread);
+        self.loosened.extend(call.ids(Param::Event).chain(call.ids(Param::Events)));
 
         match &activation.result {
             Some(Expected::Undefined) => return,

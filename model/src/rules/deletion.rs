@@ -5,6 +5,7 @@
 
 use crate::machine::Machine;
 use crate::object::Object;
+use crate::state::Expected;
 use crate::*;
 
 impl State {
@@ -38,6 +39,15 @@ impl State {
         self.object(id).is_some_and(is_idle)
             && self.command(id).is_none()
             && self.holders(id).next().is_none()
+    }
+
+    /// Whether a call in progress has yet to report how this event stands.
+    fn is_asked_about(&self, id: Id) -> bool {
+        self.activations().any(|(_, activation)| match &activation.result {
+            Some(Expected::Status(event)) => *event == id,
+            Some(Expected::Waited(events, _)) => events.contains(&id),
+            _ => false,
+        })
     }
 
     /// Whether the event of a finished command could still be keeping the object.
@@ -111,7 +121,10 @@ impl Machine<'_> {
     pub(crate) fn forget_unneeded(&mut self) {
         while let Some(id) = self.loosened.pop() {
             let unseen = |object: &Object| object.destructors.is_empty() && !object.watched;
-            if self.object(id).is_some_and(unseen) && self.is_unneeded(id) {
+            if self.object(id).is_some_and(unseen)
+                && self.is_unneeded(id)
+                && !self.is_asked_about(id)
+            {
                 self.remove(id);
             }
         }

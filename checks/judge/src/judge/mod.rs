@@ -16,7 +16,7 @@ use candidates::Candidates;
 pub use comparison::{Comparison, compare_judges};
 use names::{Names, Origin};
 use std::sync::Arc;
-use tenure_model::{Activity, Answer, Call, Code, Excuse, Function, Id, Operation, Param, Reply};
+use tenure_model::{Activity, Answer, Call, Code, Excuse, Function, Id, Param, Reply};
 use tenure_model::{Semantics, Step, Thread};
 use threads::{Threads, Wait};
 
@@ -150,10 +150,8 @@ impl Judge {
 
         let call = self.names.resolve(call);
         let origin = || Origin::new(function, record, *line);
-        let is_command = function.operation() == Operation::Enqueue;
         let own_name = callback_name.as_ref().or(event_name.as_ref());
-        let own_name =
-            own_name.or(name.as_ref().filter(|_| is_command && call.product().is_none()));
+        let own_name = own_name.or(name.as_ref().filter(|_| call.product().is_none()));
         self.names.introduce(call.id, origin(), own_name);
         if let Some(product) = call.product() {
             self.names.introduce(product, origin(), name.as_ref());
@@ -194,7 +192,9 @@ impl Judge {
         let call = call.clone();
         let answer = match (call.info().map(|info| info.handle_class()), queue_thread) {
             (None, _) => self.bind_products(&call, code, handle.as_deref(), event.as_deref()),
-            (Some(Some(class)), _) => Answer::Handle(self.names.answer(class, handle.as_deref())),
+            (Some(Some(class)), _) => {
+                Answer::Handle(self.names.answer(call.id, class, handle.as_deref()))
+            }
             (Some(None), Some(thread)) => Answer::Thread(Thread::Numbered(thread)),
             (Some(None), None) => value.map_or(Answer::Nothing, Answer::Number),
         };

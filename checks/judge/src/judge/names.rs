@@ -111,13 +111,16 @@ impl Names {
     }
 
     /// The object that a query has named. This may be the first sight of the default device.
-    pub fn answer(&mut self, class: Class, address: Option<&str>) -> Handle {
+    pub fn answer(&mut self, query: Id, class: Class, address: Option<&str>) -> Handle {
         let Some(address) = address else { return Handle::Null };
         let is_unseen = || !self.by_address.values().any(|&id| id == Id::FIRST_DEVICE);
         if class == Class::Device && !self.by_address.contains_key(address) && is_unseen() {
             self.by_address.insert(address.to_owned(), Id::FIRST_DEVICE);
         }
-        self.by_address.get(address).map_or(Handle::Garbage, |&id| Handle::Of(id))
+        let Some(&id) = self.by_address.get(address) else { return Handle::Garbage };
+        let alias = self.origins.get(&query).and_then(|origin| origin.name.clone());
+        self.by_name.extend(alias.map(|alias| (alias, id)));
+        Handle::Of(id)
     }
 
     pub fn callback(&self, number: u64) -> Option<Id> {

@@ -7,7 +7,7 @@ use super::account::{Account, Charge, Forks, TooAmbiguous};
 use std::collections::HashSet;
 use tenure_model::{Answer, Breach, Code, Id, Party, Semantics, State, Step};
 
-const MAX_STATES: usize = 3000;
+const MAX_STATES: usize = 600;
 
 pub(super) struct Plain {
     semantics: Semantics,
