@@ -125,12 +125,16 @@ impl Draft<'_, '_> {
         self.enqueue(routine, call_on(Function::EnqueueNDRangeKernel, &[queue, kernel])).map(drop)
     }
 
+    /// The map blocks, since under one reading it must have ended before the unmap is enqueued.
     pub fn map_and_unmap(&mut self, routine: &mut Routine) -> Option<()> {
+        self.may_block(routine).then_some(())?;
         let (queue, buffer) = (self.provide(routine, Kind::Queue)?, self.any_buffer(routine)?);
-        let map = self.enqueue(routine, call_on(Function::EnqueueMapBuffer, &[queue, buffer]))?;
-        let unmap = call_on(Function::EnqueueUnmapMemObject, &[queue, buffer, map.result?]);
-        self.call(routine, unmap);
-        routine.on_loan.remove(&map.result?);
+        let map = call_on(Function::EnqueueMapBuffer, &[queue, buffer]);
+        let mapping = self.enqueue(routine, map.with(Param::Blocking, Value::Flag(true)))?.result?;
+        // The shadow's map never ends, so it would object.
+        let unmap = call_on(Function::EnqueueUnmapMemObject, &[queue, buffer, mapping]);
+        self.write_call(routine, unmap);
+        routine.on_loan.remove(&mapping);
         Some(())
     }
 

@@ -1,0 +1,74 @@
+//! Every target on its committed corpus and on seeded random bytes, with no fuzzer.
+
+use arbitrary::Arbitrary;
+use libtest_mimic::{Arguments, Failed, Trial};
+use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use tenure_drivers::Launcher;
+use tenure_fuzz_targets::*;
+
+const CHILD: &str = "--host-driver";
+
+/// What a fuzzer adds to the corpus has no extension, and is not committed.
+fn corpus(target: &str) -> Vec<Vec<u8>> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fuzz/corpus").join(target);
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some()).map(|it| std::fs::read(it).unwrap()).collect()
+}
+
+fn random_bytes(seed: u64) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut bytes = vec![0; random.usize(..400)];
+    random.fill(&mut bytes);
+    bytes
+}
+
+fn run<T: for<'a> Arbitrary<'a> + Debug>(
+    target: &str,
+    random_inputs: u64,
+    check: impl Fn(&T),
+) -> Result<(), Failed> {
+    let is_deep = std::env::var_os("TENURE_DEEP").is_some_and(|it| it == "1");
+    let seeds = 0..random_inputs * if is_deep { 20 } else { 1 };
+    let committed: Vec<T> = corpus(target).iter().filter_map(|bytes| decode(bytes)).collect();
+    assert!(!committed.is_empty(), "{target} has no corpus");
+    for input in committed.into_iter().chain(seeds.filter_map(|it| decode(&random_bytes(it)))) {
+        catch_unwind(AssertUnwindSafe(|| check(&input))).map_err(|_| format!("{input:?}"))?;
+    }
+    Ok(())
+}
+
+fn generated_inputs_print_as_scenarios() -> Result<(), Failed> {
+    // An even first byte selects the generator in each target that has a choice.
+    let bytes = [vec![0xfe], random_bytes(0), random_bytes(1)].concat();
+    for text in [
+        format!("{:?}", decode::<ParserInput>(&bytes).unwrap()),
+        format!("{:?}", decode::<JudgeInput>(&bytes).unwrap()),
+        format!("{:?}", decode::<ModelInput>(&bytes).unwrap()),
+        format!("{:?}", decode::<ReferenceInput>(&bytes).unwrap()),
+        format!("{:?}", decode::<DriverInput>(&bytes).unwrap()),
+    ] {
+        let scenario = tenure_scenario::parse(&text).map_err(|why| format!("{why:?}\n{text}"))?;
+        assert!(scenario.sites.len() > 2, "{text}");
+    }
+    Ok(())
+}
+
+fn main() {
+    if std::env::args().nth(1).as_deref() == Some(CHILD) {
+        tenure_drivers::child_main();
+    }
+    let trials = vec![
+        Trial::test("parser", || run("parser", 300, ParserInput::check)),
+        Trial::test("judge", || run("judge", 300, JudgeInput::check)),
+        Trial::test("model", || run("model", 300, ModelInput::check)),
+        Trial::test("reference", || run("reference", 300, ReferenceInput::check)),
+        Trial::test("driver", || {
+            let bench = Bench::new(Launcher::new(std::env::current_exe()?, &[CHILD]), "reference")?;
+            run("driver", 10, |input: &DriverInput| input.check(&bench))
+        }),
+        Trial::test("generated_inputs_print_as_scenarios", generated_inputs_print_as_scenarios),
+    ];
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}

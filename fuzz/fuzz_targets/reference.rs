@@ -1,0 +1,3 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: tenure_fuzz_targets::ReferenceInput| input.check());
