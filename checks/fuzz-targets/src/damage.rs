@@ -4,8 +4,9 @@ use arbitrary::{Arbitrary, Result, Unstructured};
 use tenure_judge::Record;
 use tenure_model::Code;
 
+/// A record dropped, doubled, moved or altered.
 #[derive(Debug)]
-pub(crate) struct Damage {
+pub struct Damage {
     /// Counted from the end, since the first records are mostly set-up.
     place: u8,
     change: Change,

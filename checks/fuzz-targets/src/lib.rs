@@ -13,6 +13,7 @@ mod parser;
 mod reference;
 mod run;
 
+pub use damage::Damage;
 pub use driver::{Bench, DriverInput};
 pub use judge::JudgeInput;
 pub use model::ModelInput;

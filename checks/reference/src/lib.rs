@@ -29,4 +29,6 @@ pub use api::{Callback, Driver, RawHandle, Returned};
 pub use assertion::Assertion;
 pub use driver::decisions::Correct;
 pub use driver::{PROFILES, ROOT_DEVICES, Reference, VERSION};
-pub use primitives::{AtomicU32, Cell, Condvar, Guard, JoinHandle, Mutex, Primitives, Std, ThreadId};
+pub use primitives::{
+    AtomicU32, Cell, Condvar, Guard, JoinHandle, Mutex, Primitives, Std, ThreadId,
+};

@@ -1,66 +1,15 @@
 //! The judge against the plain set-of-states judge, on the explorer's runs and on damaged ones.
 
 use proptest::prelude::*;
-use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use tenure_fuzz_targets::{Damage, decode};
 use tenure_generate::{Bounds, Mode, Unstructured};
 use tenure_judge::{Comparison, Record, compare_judges, schedule};
-use tenure_model::{Code, Reading, Semantics};
+use tenure_model::{Reading, Semantics};
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
-
-#[derive(Clone, Debug)]
-enum Damage {
-    Drop,
-    Double,
-    Move(isize),
-    Alter(i32),
-}
-
-fn damage() -> impl Strategy<Value = (Index, Damage)> {
-    let value = prop::sample::select(vec![0, 1, 2, 3, -1, -3, -5, -14, -45, -59]);
-    let kind = prop_oneof![
-        1 => Just(Damage::Drop),
-        1 => Just(Damage::Double),
-        3 => (-12isize..12).prop_map(Damage::Move),
-        2 => value.prop_map(Damage::Alter),
-    ];
-    (any::<Index>(), kind)
-}
-
-/// A whole call or callback is damaged as one where its two records are adjacent, since half of
-/// one seldom leaves a trace that a recorder could have written.
-fn apply(records: &mut Vec<Record>, (place, damage): &(Index, Damage)) {
-    // The first records of a trace are mostly set-up, where little can go wrong.
-    let at = records.len() / 4 + place.index(records.len() - records.len() / 4);
-    let is_pair = matches!(
-        records[at..],
-        [Record::Call { thread: a, .. }, Record::Return { thread: b, .. }, ..]
-        | [Record::Callback { thread: a, .. }, Record::CallbackReturn { thread: b, .. }, ..] if a == b
-    );
-    let span = at..at + 1 + usize::from(is_pair);
-    match *damage {
-        Damage::Drop => drop(records.drain(span)),
-        Damage::Double => drop(records.splice(at..at, records[span].to_vec())),
-        Damage::Move(by) => {
-            let moved: Vec<Record> = records.drain(span).collect();
-            let to = at.saturating_add_signed(by).min(records.len());
-            records.splice(to..to, moved);
-        }
-        Damage::Alter(new) => match &mut records[span.end - 1] {
-            Record::Return { value: Some(old), .. }
-            | Record::Callback { status: Some(old), .. } => *old = new,
-            Record::Return { code, .. } => *code = Code(new.min(0)),
-            _ => {
-                if let Record::Callback { status: Some(old), .. } = &mut records[at] {
-                    *old = new;
-                }
-            }
-        },
-    }
-}
 
 fn run_of(scenario: &Scenario, seed: u64) -> (Semantics, Vec<Record>) {
     let is_chosen = |it: &Reading| it.strict == (seed >> it.question as u32 & 1 == 1);
@@ -85,13 +34,11 @@ fn assert_judges_agree(scenarios: impl Strategy<Value = Scenario>, cases: u32) {
         ..Config::default()
     };
     let tally = RefCell::new(BTreeMap::<String, u32>::new());
-    let inputs = (scenarios, any::<u64>(), prop::collection::vec(damage(), 0..3));
+    let inputs = (scenarios, any::<u64>(), prop::collection::vec(any::<[u8; 4]>(), 0..3));
     let result = TestRunner::new(config).run(&inputs, |(scenario, seed, damages)| {
         let (semantics, mut records) = run_of(&scenario, seed);
-        for damage in &damages {
-            if !records.is_empty() {
-                apply(&mut records, damage);
-            }
+        for bytes in &damages {
+            decode::<Damage>(bytes).unwrap().apply(&mut records);
         }
         let comparison = compare_judges(&semantics, &records);
         if let Comparison::Disagree(how) = comparison {
