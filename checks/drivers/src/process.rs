@@ -9,13 +9,15 @@ use std::path::Path;
 use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tenure_judge::{MAX_LINE_BYTES, Reader, Record};
 
 /// How much of a driver's own output is kept.
 const OUTPUT_BYTES: usize = 4096;
 const START_UP: Allowance =
     Allowance { idle: Duration::from_secs(20), busy: Duration::from_secs(60) };
+
+const TIME_TO_DIE: Duration = Duration::from_secs(5);
 
 pub(crate) enum Message {
     Greeting(Greeting),
@@ -82,6 +84,14 @@ impl Process {
         stat.is_ok_and(|stat| stat.state == 'Z')
     }
 
+    /// Its streams can close before its death is final, and ending it then would hide the cause.
+    pub fn let_die(&self) {
+        let began = Instant::now();
+        while !self.has_died() && began.elapsed() < TIME_TO_DIE {
+            thread::sleep(Duration::from_millis(2));
+        }
+    }
+
     /// Waits until the child has loaded its driver, or says why it has not.
     pub fn greeting(&mut self) -> Greeting {
         let mut silence = Silence::begin();
@@ -96,6 +106,7 @@ impl Process {
                 None => {}
             }
         }
+        self.let_die();
         let how = self.stop().map_or_else(|| "an unknown status".to_owned(), describe);
         let output = self.output();
         let last_words = output.lines().last().map(|line| format!(": {line}")).unwrap_or_default();

@@ -45,6 +45,9 @@ pub(crate) fn supervise(
 ) -> Result<Replay, Error> {
     let mut supervisor = Supervisor { judge: Judge::new(semantics), records: vec![], running: 1 };
     let ending = supervisor.watch(&process, options)?;
+    if matches!(ending, Ending::Died) {
+        process.let_die();
+    }
     let status = process.stop();
     let output = process.output();
     let ending = match (ending, status) {
