@@ -20,7 +20,8 @@ named! {
 }
 
 impl Class {
-    pub(crate) fn invalid(self) -> Code {
+    /// The code with which a call refuses an invalid handle of this class.
+    pub fn invalid(self) -> Code {
         self.row()
     }
 }

@@ -61,23 +61,10 @@ impl Draft<'_, '_> {
     }
 
     fn spell(&self, call: usize, param: Param, value: &Value<Operand>) -> String {
-        let operands = commas(value.handles().iter().map(|operand| match *operand {
-            Operand::Null => "NULL",
-            Operand::Garbage => "GARBAGE",
-            Operand::Variable(object) => &self.objects[object].name,
-        }));
-        match (value, param.ty()) {
-            (Value::Flag(true), Type::Callback) => callback_name(call),
-            (_, Type::Callback) => "NULL".to_owned(),
-            (&Value::Number(status), Type::Status) => Stage::describe(status),
-            (&Value::Number(code), Type::Code) => Code(code).to_string(),
-            (Value::Number(number), _) => number.to_string(),
-            (Value::Flag(flag), _) => flag.to_string(),
-            (Value::Info(info), _) => info.to_string(),
-            (Value::Signature(kinds), _) => format!("[{}]", commas(kinds)),
-            (Value::Handles(_), _) => format!("[{operands}]"),
-            _ => operands,
-        }
+        let callback = matches!(value, Value::Flag(true)).then(|| callback_name(call));
+        tenure_scenario::value_text(param, value, callback.as_deref(), |object| {
+            &self.objects[object].name
+        })
     }
 }
 

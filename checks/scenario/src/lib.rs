@@ -25,5 +25,6 @@ mod signature;
 
 pub use claim::{Claim, Conjunct, Expected, Fact, Host, Quantifier, Subject};
 pub use diagnostic::{Diagnostic, suggest};
+pub use print::value_text;
 pub use read::{parse, parse_observation};
 pub use scenario::{Action, Operand, Role, Routine, Scenario, Site, Statement, Variable};

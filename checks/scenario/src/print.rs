@@ -3,7 +3,7 @@
 //! Repetitions stay unrolled, comments are gone, and callback blocks follow `main`.
 
 use crate::signature::{self, Signatures};
-use crate::{Action, Claim, Expected, Fact, Host, Operand, Role, Scenario, Site, Subject};
+use crate::{Action, Claim, Expected, Fact, Host, Operand, Role, Scenario, Subject};
 use std::fmt;
 use tenure_model::{Code, Handle, Id, Info, Param, Stage, Type, Value};
 
@@ -68,9 +68,11 @@ pub(crate) fn site_text(scenario: &Scenario, index: usize, signatures: &Signatur
         Param::Parameters => call.signature() == signatures.get(&index).map(Vec::as_slice),
         _ => false,
     };
+    let callback = site.callback.map(|routine| scenario.routines[routine].name.as_str());
     let arguments = call.args().filter(|&(param, _)| !goes_without_saying(param));
     let arguments = arguments.map(|(param, value)| {
-        let value = value_text(scenario, site, param, value);
+        let value =
+            value_text(param, value, callback, |variable| &scenario.variables[variable].name);
         let is_positional = call.function.required().contains(&param) || param == Param::Notify;
         if is_positional { value } else { format!("{param}: {value}") }
     });
@@ -81,16 +83,20 @@ pub(crate) fn site_text(scenario: &Scenario, index: usize, signatures: &Signatur
     format!("{label}{results}{equals}{}({})", call.function, commas(arguments))
 }
 
-fn value_text(scenario: &Scenario, site: &Site, param: Param, value: &Value<Operand>) -> String {
+/// An argument as a scenario writes it. `callback` is the name of the one that the call registers.
+pub fn value_text<'a>(
+    param: Param,
+    value: &Value<Operand>,
+    callback: Option<&str>,
+    variable_name: impl Fn(usize) -> &'a str,
+) -> String {
     let operands = commas(value.handles().iter().map(|operand| match *operand {
         Operand::Null => "NULL",
         Operand::Garbage => "GARBAGE",
-        Operand::Variable(variable) => &scenario.variables[variable].name,
+        Operand::Variable(variable) => variable_name(variable),
     }));
     match (value, param.ty()) {
-        (_, Type::Callback) => {
-            site.callback.map_or("NULL", |routine| &scenario.routines[routine].name).to_owned()
-        }
+        (_, Type::Callback) => callback.unwrap_or("NULL").to_owned(),
         (&Value::Number(status), Type::Status) => Stage::describe(status),
         (&Value::Number(code), Type::Code) => Code(code).to_string(),
         (Value::Number(number), _) => number.to_string(),

@@ -12,24 +12,10 @@ pub(super) fn answer(call: &Call<usize>) -> Option<Code> {
     match call.get(param)?.handles().first() {
         None => Some(Code::INVALID_VALUE),
         Some(0) if call.function == Function::SvmFree => Some(Code::SUCCESS),
-        Some(0) => invalid(class),
+        Some(0) if matches!(class, Class::Svm | Class::Mapping) => None,
+        Some(0) => Some(class.invalid()),
         Some(_) => None,
     }
-}
-
-fn invalid(class: Class) -> Option<Code> {
-    Some(match class {
-        Class::Platform => Code::INVALID_PLATFORM,
-        Class::Device => Code::INVALID_DEVICE,
-        Class::Context => Code::INVALID_CONTEXT,
-        Class::Queue => Code::INVALID_COMMAND_QUEUE,
-        Class::Memory => Code::INVALID_MEM_OBJECT,
-        Class::Sampler => Code::INVALID_SAMPLER,
-        Class::Program => Code::INVALID_PROGRAM,
-        Class::Kernel => Code::INVALID_KERNEL,
-        Class::Event => Code::INVALID_EVENT,
-        _ => return None,
-    })
 }
 
 #[cfg(test)]
