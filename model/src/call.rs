@@ -1,6 +1,6 @@
 //! A call and its reply, as the model sees them.
 
-use crate::{Code, Function, Info, Kind, Operation, Param};
+use crate::{Code, Function, Info, Kind, Operation, Param, Type};
 use std::fmt;
 
 /// The identity of a call, and of the object, command or callback that it makes.
@@ -111,6 +111,8 @@ pub enum Value<H = Handle> {
     Flag(bool),
     Info(Info),
     Signature(Vec<Kind>),
+    Bits(u64),
+    Bytes(Vec<u8>),
 }
 
 impl<H> Value<H> {
@@ -170,6 +172,35 @@ impl<H> Call<H> {
         }
     }
 
+    /// A tag or a mask: zero if it was left out.
+    pub fn bits(&self, param: Param) -> u64 {
+        match self.get(param) {
+            Some(Value::Bits(bits)) => *bits,
+            _ => 0,
+        }
+    }
+
+    /// The name that was chosen for a parameter of [`Type::Choice`].
+    pub fn choice(&self, param: Param) -> Option<&'static str> {
+        let Type::Choice(names) = param.ty() else { return None };
+        names.get(usize::try_from(self.number(param)?).ok()?).copied()
+    }
+
+    /// The size of a message or a buffer: `len`, or else that of `data`, or else 16 bytes.
+    pub fn length(&self) -> u32 {
+        match (self.number(Param::Length), self.get(Param::Data)) {
+            (Some(length), _) => length.unsigned_abs(),
+            (None, Some(Value::Bytes(data))) => data.len() as u32,
+            (None, _) => 16,
+        }
+    }
+
+    /// `data`, cut or padded with zeros to [`Call::length`].
+    pub fn data(&self) -> Vec<u8> {
+        let Some(Value::Bytes(data)) = self.get(Param::Data) else { return Vec::new() };
+        data.iter().copied().chain(std::iter::repeat(0)).take(self.length() as usize).collect()
+    }
+
     pub fn info(&self) -> Option<Info> {
         match self.get(Param::Info) {
             Some(Value::Info(info)) => Some(*info),
@@ -204,6 +235,9 @@ impl<H> Call<H> {
         match self.function.operation() {
             Operation::Finish | Operation::Wait => true,
             Operation::Build => !self.flag(Param::Notify),
+            _ if self.function == Function::FiCqSread || self.get(Param::Awaiting).is_some() => {
+                true
+            }
             _ => self.flag(Param::Blocking) || self.number(Param::Until).is_some(),
         }
     }
@@ -217,6 +251,8 @@ impl<H> Call<H> {
             Value::Flag(flag) => Value::Flag(*flag),
             Value::Info(info) => Value::Info(*info),
             Value::Signature(kinds) => Value::Signature(kinds.clone()),
+            Value::Bits(bits) => Value::Bits(*bits),
+            Value::Bytes(bytes) => Value::Bytes(bytes.clone()),
         };
         let args = self.args().map(|(param, value)| (param, convert_value(param, value))).collect();
         Call { id: self.id, function: self.function, args }

@@ -1,4 +1,4 @@
-//! The steps that the driver might take next. These lists only have to leave nothing out:
+//! The steps that an OpenCL driver might take next. These lists only have to leave nothing out:
 //! whether a step is allowed is for the rules to say when it is taken.
 
 use crate::object::Failure;
@@ -6,8 +6,7 @@ use crate::state::{Callback, Expected, Trigger};
 use crate::*;
 
 impl State {
-    /// Candidates for the driver's next hidden step.
-    pub fn hidden_steps(&self, semantics: &Semantics) -> Vec<Step> {
+    pub(crate) fn opencl_hidden_steps(&self, semantics: &Semantics) -> Vec<Step> {
         let mut steps = self.pending_steps();
         for (&id, object) in &self.objects {
             if let Some(event) = self.event(id).filter(|event| event.command.is_some()) {
@@ -28,9 +27,12 @@ impl State {
         steps
     }
 
-    /// Candidates for the return of a thread's innermost call. Where the answer could be any of
-    /// endlessly many counts or error statuses, it is drawn from `samples`.
-    pub fn replies(&self, semantics: &Semantics, thread: Thread, samples: &[i32]) -> Vec<Reply> {
+    pub(crate) fn opencl_replies(
+        &self,
+        semantics: &Semantics,
+        thread: Thread,
+        samples: &[i32],
+    ) -> Vec<Reply> {
         let Some(activation) = self.current_call(thread) else { return Vec::new() };
         let call = &*activation.call;
         let creates = call.function.makes().is_some() || call.flag(Param::WantEvent);
@@ -57,7 +59,7 @@ impl State {
                 _ if call.ids(Param::After).any(|event| self.has_failed(event)) => vec![failed],
                 _ => Vec::new(),
             },
-            Some(Expected::Undefined) => Vec::new(),
+            Some(Expected::Undefined | Expected::Datagram(_)) => Vec::new(),
             Some(Expected::Success | Expected::Drained(_)) => vec![success],
             Some(Expected::Refusal(errors)) => errors.iter().map(|it| Reply::code(it.0)).collect(),
             Some(Expected::Waited(..)) => vec![success, failed],
@@ -92,9 +94,9 @@ impl State {
         Stage::ALL.iter().map(|stage| stage.number()).chain(errors)
     }
 
-    /// Candidates for the next callback to begin. A spare thread of the driver can do all that
-    /// any other can, so others are offered only where `any_thread` asks or a profile needs them.
-    pub fn callback_starts(
+    /// A spare thread of the driver can do all that any other can, so others are offered only
+    /// where `any_thread` asks or a profile needs them.
+    pub(crate) fn opencl_callback_starts(
         &self,
         semantics: &Semantics,
         samples: &[i32],

@@ -11,7 +11,7 @@ macro_rules! codes {
         impl Code {
             $(pub const $name: Code = Code($value);)*
 
-            /// Every code that has a name.
+            /// Every code of OpenCL's that has a name.
             pub const NAMED: &[(&str, Code)] =
                 &[$((concat!("CL_", stringify!($name)), Code::$name),)*];
         }
@@ -52,6 +52,54 @@ codes! {
     INVALID_DEVICE_PARTITION_COUNT = -68,
 }
 
+macro_rules! fabric_codes {
+    ($($name:ident = $value:literal,)*) => {
+        /// libfabric's codes, which are positive in a completion and negated by a call.
+        impl Code {
+            $(pub const $name: Code = Code($value);)*
+
+            pub(crate) const FABRIC: &[(&str, Code)] =
+                &[("FI_SUCCESS", Code::SUCCESS), $((stringify!($name), Code::$name),)*];
+        }
+    };
+}
+
+fabric_codes! {
+    FI_ENOENT = 2,
+    FI_EIO = 5,
+    FI_EAGAIN = 11,
+    FI_ENOMEM = 12,
+    FI_EBUSY = 16,
+    FI_EINVAL = 22,
+    FI_ENOSPC = 28,
+    FI_ENOSYS = 38,
+    FI_ENODATA = 61,
+    FI_EMSGSIZE = 90,
+    FI_EOPNOTSUPP = 95,
+    FI_EADDRINUSE = 98,
+    FI_ENOTCONN = 107,
+    FI_ETIMEDOUT = 110,
+    FI_ECONNREFUSED = 111,
+    FI_EHOSTUNREACH = 113,
+    FI_ECANCELED = 125,
+    FI_EOTHER = 256,
+    FI_EOPBADSTATE = 258,
+    FI_EAVAIL = 259,
+    FI_ENOCQ = 263,
+    FI_ETRUNC = 265,
+    FI_ENOAV = 267,
+    FI_ENORX = 269,
+}
+
+impl std::ops::Neg for Code {
+    type Output = Code;
+
+    fn neg(self) -> Code {
+        Code(self.0.wrapping_neg())
+    }
+}
+
+/// By OpenCL's names. [`Api::describe`](crate::Api::describe) knows every API's.
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match Code::NAMED.iter().find(|(_, code)| code == self) {

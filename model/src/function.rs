@@ -1,8 +1,8 @@
-//! The API's functions. Scenarios and traces are both read against this one table.
+//! The APIs' functions. Scenarios and traces are both read against this one table.
 
 use crate::Param::{self, *};
 use crate::Version::{self, *};
-use crate::{Info as Query, Kind as K};
+use crate::{Api, Info as Query, Kind as K};
 use Operation as Op;
 
 /// The family of rules that governs a function.
@@ -25,6 +25,13 @@ pub enum Operation {
     Finish,
     Wait,
     SvmFree,
+    /// Starts something that ends in a [`Completion`](crate::Completion).
+    Post,
+    /// Makes progress on the caller's thread, and may hand over completions before it returns.
+    Poll,
+    Cancel,
+    /// Reads or changes an object at once.
+    Configure,
 }
 
 /// The first version, the operation, the required parameters and the optional ones.
@@ -35,7 +42,7 @@ const TRANSFER: &[Param] = &[After, Blocking, Long, Abort, WantEvent];
 const BRIEF: &[Param] = &[After, Abort, WantEvent];
 
 named! {
-    /// A function of the API.
+    /// A function of one of the APIs.
     Function: Row {
         GetPlatformIDs = "clGetPlatformIDs" => (V1_1, Op::Discover(K::Platform), &[], &[]),
         GetPlatformInfo = "clGetPlatformInfo" => (V1_1, Op::Query, &[Platform, Info], &[]),
@@ -111,6 +118,40 @@ named! {
         EnqueueBarrierWithWaitList = "clEnqueueBarrierWithWaitList" => (V1_2, Op::Enqueue, &[Queue], BRIEF),
         EnqueueSvmMemFill = "clEnqueueSVMMemFill" => (V2_0, Op::Enqueue, &[Queue, Svm], COMMAND),
         EnqueueSvmFree = "clEnqueueSVMFree" => (V2_0, Op::Enqueue, &[Queue, Pointers], BRIEF),
+
+        FiFabric = "fi_fabric" => (Dgram, Op::Create(K::Fabric), &[], &[]),
+        FiDomain = "fi_domain" => (Dgram, Op::Create(K::Domain), &[Fabric], &[Progress]),
+        FiAvOpen = "fi_av_open" => (Dgram, Op::Create(K::AddressVector), &[Domain], &[]),
+        FiCqOpen = "fi_cq_open" => (Dgram, Op::Create(K::CompletionQueue), &[Domain], &[ByHand]),
+        FiEndpoint = "fi_endpoint" => (Dgram, Op::Create(K::Endpoint), &[], &[Domain, Directed, Progress, ByHand]),
+        FiEpBind = "fi_ep_bind" => (Dgram, Op::Configure, &[Endpoint, Fid], &[]),
+        FiEnable = "fi_enable" => (Dgram, Op::Configure, &[Endpoint], &[]),
+        FiAvInsert = "fi_av_insert" => (Dgram, Op::Configure, &[AddressVector, Endpoint], &[]),
+        FiClose = "fi_close" => (Dgram, Op::Release, &[Fid], &[]),
+        FiRecv = "fi_recv" => (Dgram, Op::Post, &[Endpoint], &[From, Length]),
+        FiTrecv = "fi_trecv" => (Dgram, Op::Post, &[Endpoint], &[From, Tag, Ignore, Length]),
+        FiSend = "fi_send" => (Dgram, Op::Post, &[Endpoint, To], &[Length]),
+        FiTsend = "fi_tsend" => (Dgram, Op::Post, &[Endpoint, To], &[Tag, Length]),
+        FiCancel = "fi_cancel" => (Dgram, Op::Cancel, &[Posted], &[]),
+        FiCqRead = "fi_cq_read" => (Dgram, Op::Poll, &[CompletionQueue], &[]),
+        FiCqSread = "fi_cq_sread" => (Dgram, Op::Poll, &[CompletionQueue], &[]),
+
+        NicAlloc = "_gnix_cm_nic_alloc" => (Gni, Op::Create(K::Nic), &[], &[Service, Node, Progress]),
+        NicFree = "_gnix_cm_nic_free" => (Gni, Op::Release, &[Nic], &[]),
+        NicName = "fi_getname" => (Gni, Op::Configure, &[Nic], &[]),
+        DgramAlloc = "_gnix_dgram_alloc" => (Gni, Op::Create(K::Datagram), &[Nic, Pool], &[]),
+        DgramFree = "_gnix_dgram_free" => (Gni, Op::Release, &[Datagram], &[]),
+        DgramPack = "_gnix_dgram_pack_buf" => (Gni, Op::Configure, &[Datagram, Side, Data], &[Length]),
+        DgramUnpack = "_gnix_dgram_unpack_buf" => (Gni, Op::Post, &[Datagram, Side, Length], &[]),
+        DgramRewind = "_gnix_dgram_rewind_buf" => (Gni, Op::Configure, &[Datagram, Side], &[]),
+        WildcardPost = "_gnix_dgram_wc_post" => (Gni, Op::Post, &[Datagram], &[]),
+        BoundPost = "_gnix_dgram_bnd_post" => (Gni, Op::Post, &[Datagram, To], &[Timeout]),
+        PostCancel = "GNI_EpPostDataCancel" => (Gni, Op::Cancel, &[Datagram], &[]),
+        DgramPoll = "_gnix_dgram_poll" => (Gni, Op::Poll, &[Nic], &[Blocking]),
+        NicProgress = "_gnix_cm_nic_progress" => (Gni, Op::Poll, &[Nic], &[Awaiting]),
+        NicEnable = "_gnix_cm_nic_enable" => (Gni, Op::Configure, &[Nic], &[]),
+        NicSend = "_gnix_cm_nic_send" => (Gni, Op::Post, &[Nic, To, Data], &[Length]),
+        VcConnect = "_gnix_vc_connect" => (Gni, Op::Post, &[Nic, To], &[]),
     }
 }
 
@@ -118,6 +159,10 @@ impl Function {
     /// The first version that has this function.
     pub fn since(self) -> Version {
         self.row().0
+    }
+
+    pub fn api(self) -> Api {
+        self.since().api()
     }
 
     pub fn operation(self) -> Operation {
@@ -128,15 +173,22 @@ impl Function {
         self.row().2
     }
 
-    /// Every parameter, the required ones first. Any call can have a failure injected.
+    /// Every parameter, the required ones first. Any OpenCL call can have a failure injected.
     pub fn params(self) -> impl Iterator<Item = Param> {
-        self.required().iter().chain(self.row().3).copied().chain([Fail])
+        let injected = (self.api() == Api::OpenCl).then_some(Fail);
+        self.required().iter().chain(self.row().3).copied().chain(injected)
+    }
+
+    /// Whether a call that succeeds gives a count or an id, where the C function returns one.
+    pub fn answers_number(self) -> bool {
+        matches!(self, Function::NicName | Function::DgramPack | Function::DgramUnpack)
     }
 
     /// The kind of handle that the function returns, not counting a command's event.
     pub fn makes(self) -> Option<K> {
         match self.operation() {
             Op::Discover(kind) | Op::Create(kind) => Some(kind),
+            Op::Post => Some(K::Operation),
             _ if self == Function::EnqueueMapBuffer => Some(K::Mapping),
             _ => None,
         }

@@ -1,4 +1,4 @@
-//! The state machine: what OpenCL allows for lifetimes, events and callbacks.
+//! The state machine: what OpenCL and libfabric allow for lifetimes, callbacks and matching.
 //!
 //! A [`State`] changes by [`Step`]s. A call is three of them (entry, effect, return), and the
 //! driver's own progress is more. [`State::step`] takes any step and reports the rules that it
@@ -25,9 +25,12 @@
 #[macro_use]
 mod macros;
 
+mod api;
 mod call;
 mod choices;
 mod code;
+mod completion;
+mod datagram;
 mod function;
 mod lazy;
 mod machine;
@@ -35,19 +38,22 @@ mod object;
 mod param;
 mod question;
 mod rule;
+mod rulebook;
 mod rules;
 mod semantics;
 mod state;
 mod step;
 
+pub use api::{Api, Version};
 pub use call::{Answer, Call, Handle, Id, Reply, Thread, Value};
 pub use code::{Code, Stage};
+pub use completion::{Completion, Payload};
 pub use function::{Function, Operation};
 pub use object::Kind;
 pub use param::{Class, Info, Param, Type};
 pub use question::{Question, Reading};
 pub use rule::{Basis, Party, Rule, RuleSet};
 pub use rules::calls::Excuse;
-pub use semantics::{Profile, Semantics, Stance, Version};
+pub use semantics::{Profile, Semantics, Stance};
 pub use state::{Activity, State};
 pub use step::{Breach, Debt, Duty, Report, Step};

@@ -1,6 +1,6 @@
-//! Takes a step: hands it to its rules, and collects what their guards say.
+//! Collects what the guards say of one step.
 
-use crate::{Breach, Code, Function, Id, Party, Report, Rule, Semantics, Stance, State, Step};
+use crate::{Breach, Code, Function, Id, Party, Report, Rule, Semantics, Stance, State};
 use std::ops::{Deref, DerefMut};
 
 /// A state in the middle of a step. The rules are methods of this.
@@ -16,32 +16,6 @@ pub(crate) struct Machine<'a> {
     pub refusals: Vec<(Code, Rule)>,
     /// Objects that the step may have left unneeded.
     pub loosened: Vec<Id>,
-}
-
-impl State {
-    /// Takes a step and reports the rules that it breaks.
-    ///
-    /// A step that breaks a driver's rule is still taken, as far as it makes sense, so that a
-    /// judge can go on. One that does not apply, such as a return with no call, does nothing.
-    pub fn step(&mut self, semantics: &Semantics, step: &Step) -> Report {
-        let mut machine = Machine::new(self, semantics);
-        match *step {
-            Step::Enter(thread, ref call) => machine.enter(thread, call),
-            Step::TakeEffect(call) => machine.take_effect(call),
-            Step::Return(thread, reply) => machine.give_reply(thread, reply),
-            Step::BeginCallback { thread, callback, handle, status } => {
-                machine.begin_callback(thread, callback, handle, status);
-            }
-            Step::EndCallback(thread) => machine.end_callback(thread),
-            Step::Advance(command, stage) => machine.advance(command, stage),
-            Step::Terminate(command) => machine.terminate(command),
-            Step::EndBuild(program) => machine.end_build(program),
-            Step::Delete(object) => machine.delete(object),
-            Step::Abandon(context) => machine.abandon(context),
-        }
-        machine.forget_unneeded();
-        machine.report
-    }
 }
 
 impl<'a> Machine<'a> {

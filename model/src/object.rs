@@ -20,6 +20,14 @@ named! {
         UserEvent = "user-event" => Class::Event,
         Svm = "svm" => Class::Svm,
         Mapping = "mapping" => Class::Mapping,
+        Fabric = "fabric" => Class::Fid,
+        Domain = "domain" => Class::Fid,
+        AddressVector = "address-vector" => Class::Fid,
+        CompletionQueue = "completion-queue" => Class::Fid,
+        Endpoint = "endpoint" => Class::Fid,
+        Operation = "operation" => Class::Operation,
+        Nic = "nic" => Class::Nic,
+        Datagram = "datagram" => Class::Datagram,
     }
 }
 

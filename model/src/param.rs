@@ -16,6 +16,11 @@ named! {
         Event = "event" => Code::INVALID_EVENT,
         Svm = "SVM pointer" => Code::INVALID_VALUE,
         Mapping = "mapped pointer" => Code::INVALID_VALUE,
+        Fid = "fabric object" => -Code::FI_EINVAL,
+        Operation = "operation" => -Code::FI_EINVAL,
+        Nic = "NIC" => -Code::FI_EINVAL,
+        Datagram = "datagram" => -Code::FI_EINVAL,
+        Address = "address" => -Code::FI_EINVAL,
     }
 }
 
@@ -45,6 +50,14 @@ pub enum Type {
     Info,
     /// The kinds of a kernel's parameters.
     Signature,
+    /// A number from zero up to this one.
+    UpTo(i32),
+    /// One of these names. Its value is the name's index, as a number.
+    Choice(&'static [&'static str]),
+    /// A tag or a mask.
+    Bits,
+    /// At most this many bytes.
+    Bytes(usize),
 }
 
 named! {
@@ -82,6 +95,32 @@ named! {
         Notify = "notify" => Type::Callback,
         Info = "info" => Type::Info,
         Parameters = "parameters" => Type::Signature,
+
+        Fabric = "fabric" => Type::Handle(Class::Fid),
+        Domain = "domain" => Type::Handle(Class::Fid),
+        AddressVector = "av" => Type::Handle(Class::Fid),
+        CompletionQueue = "cq" => Type::Handle(Class::Fid),
+        Endpoint = "endpoint" => Type::Handle(Class::Fid),
+        Fid = "fid" => Type::Handle(Class::Fid),
+        Posted = "operation" => Type::Handle(Class::Operation),
+        From = "from" => Type::Handle(Class::Address),
+        To = "to" => Type::Handle(Class::Address),
+        Tag = "tag" => Type::Bits,
+        Ignore = "ignore" => Type::Bits,
+        Length = "len" => Type::UpTo(1 << 20),
+        Progress = "progress" => Type::Choice(&["FI_PROGRESS_MANUAL", "FI_PROGRESS_AUTO"]),
+        Directed = "directed" => Type::Choice(&["false", "true"]),
+        ByHand = "by_hand" => Type::Flag,
+
+        Nic = "nic" => Type::Handle(Class::Nic),
+        Datagram = "dgram" => Type::Handle(Class::Datagram),
+        Awaiting = "awaiting" => Type::Handle(Class::Operation),
+        Node = "node" => Type::Index,
+        Service = "service" => Type::UpTo(u16::MAX as i32),
+        Pool = "type" => Type::Choice(&["GNIX_DGRAM_BND", "GNIX_DGRAM_WC"]),
+        Side = "buf" => Type::Choice(&["GNIX_DGRAM_IN_BUF", "GNIX_DGRAM_OUT_BUF"]),
+        Data = "data" => Type::Bytes(256),
+        Timeout = "timeout" => Type::Flag,
     }
 }
 

@@ -1,5 +1,7 @@
 //! Where the standard can be read in two ways.
 
+use crate::{Api, Rule};
+
 named! {
     /// An open question. Its strict reading makes some rules binding; its lenient one drops them.
     Question: [&'static str; 2] {
@@ -30,6 +32,11 @@ pub struct Reading {
 }
 
 impl Question {
+    /// Whether it is a question about this API.
+    pub fn concerns(self, api: Api) -> bool {
+        Rule::ALL.iter().any(|rule| rule.question() == Some(self) && rule.concerns(api))
+    }
+
     /// The strict reading, then the lenient one.
     pub fn readings(self) -> [Reading; 2] {
         [true, false].map(|strict| Reading { question: self, strict })

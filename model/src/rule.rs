@@ -1,8 +1,8 @@
 //! The rules' names, whom each binds, and when. `spec/rules/` has their prose.
 
 use crate::Profile::{AmdQueueThread, CheckedHandles};
-use crate::{Profile, Question, Question as Q, Version};
-use Basis::{Before, Disputed, Promised, Since, Standard};
+use crate::{Api, Profile, Question, Question as Q, Version};
+use Basis::{Before, Disputed, Only, Promised, Since, Standard};
 use Party::{Application, Driver};
 
 named! {
@@ -20,6 +20,7 @@ pub enum Basis {
     Standard,
     Since(Version),
     Before(Version),
+    Only(Version),
     /// The strict reading of this question.
     Disputed(Question),
     Promised(Profile),
@@ -142,6 +143,45 @@ named! {
         ArgumentReleased = "kernel.argument-released" => (Application, Standard),
         ArgumentContext = "kernel.argument-context" => (Application, Before(Version::V3_1)),
         KernelOneSetter = "kernel.one-setter-at-a-time" => (Application, Standard),
+
+        FidIsOpen = "fid.is-open" => (Application, Standard),
+        BindBeforeEnable = "endpoint.bind-before-enable" => (Application, Standard),
+        EnableBeforeUse = "endpoint.enable-before-use" => (Application, Standard),
+        AddressIsInserted = "address.is-inserted" => (Application, Standard),
+        CloseIsRefused = "close.busy-is-refused" => (Driver, Standard),
+        RefusalChangesNothing = "close.refusal-changes-nothing" => (Driver, Standard),
+        CloseDiscardsSilently = "close.discards-silently" => (Driver, Standard),
+        FabricClosesLast = "close.fabric-last" => (Application, Standard),
+
+        PostedOrder = "receive.posted-order" => (Driver, Standard),
+        SameKind = "receive.same-kind" => (Driver, Standard),
+        TagMatches = "receive.tag-matches" => (Driver, Standard),
+        SourceMatches = "receive.source-matches" => (Driver, Standard),
+        SourceIsIgnored = "receive.source-is-ignored" => (Driver, Standard),
+        TakesUnexpected = "receive.takes-unexpected" => (Driver, Only(Version::Rdm)),
+        MessageArrives = "message.arrives" => (Driver, Only(Version::Rdm)),
+        SenderOrder = "message.sender-order" => (Driver, Only(Version::Rdm)),
+        DeliveredOnce = "message.delivered-once" => (Driver, Standard),
+        MessageIsIntact = "message.intact" => (Driver, Standard),
+        MessageMayBeLost = "message.may-be-lost" => (Application, Only(Version::Dgram)),
+        SendCompletes = "send.completes" => (Driver, Standard),
+        SendMayWait = "send.may-wait-for-receive" => (Application, Only(Version::Rdm)),
+
+        CompletionOnce = "completion.once" => (Driver, Standard),
+        CompletionQueue = "completion.own-queue" => (Driver, Standard),
+        ErrorNeedsCause = "completion.error-needs-a-cause" => (Driver, Standard),
+        ErrorIsPositive = "completion.error-is-positive" => (Driver, Standard),
+        ReportsTag = "completion.reports-tag" => (Driver, Standard),
+        SourceNamesSender = "source.names-sender" => (Driver, Standard),
+        SourceOfStranger = "source.unknown-sender" => (Driver, Standard),
+        TruncatedLength = "truncation.reports-length" => (Driver, Standard),
+        TruncatedOverflow = "truncation.reports-overflow" => (Driver, Standard),
+        CancelCompletes = "cancel.completes" => (Driver, Standard),
+        CancelOnRequest = "cancel.only-on-request" => (Driver, Standard),
+        ProgressIsAutomatic = "progress.automatic" => (Driver, Only(Version::Rdm)),
+        ProgressNeedsPolling = "progress.needs-polling" => (Application, Standard),
+
+        PoolExhaustion = "gni-pool.exhaustion" => (Driver, Standard),
     }
 }
 
@@ -152,6 +192,23 @@ impl Rule {
 
     pub fn basis(self) -> Basis {
         self.row().1
+    }
+
+    /// Whether the rule has anything to say about this API. A few hold for them all.
+    pub fn concerns(self, api: Api) -> bool {
+        use Rule::*;
+        // The table has OpenCL's rules first, then libfabric's, then GNI's.
+        match self {
+            CallSucceeds | CallReturns | CallDoesNotCrash | ProgramDeadlock => true,
+            _ if self < FidIsOpen => api == Api::OpenCl,
+            _ if self <= ProgressNeedsPolling => api == Api::Fabric,
+            _ => api == Api::Gni,
+        }
+    }
+
+    /// Whether breaking it leaves something behind, rather than ending the run.
+    pub fn is_leak(self) -> bool {
+        self.name().starts_with("leak.")
     }
 
     /// The open question that this rule hangs on.
@@ -165,17 +222,15 @@ impl Rule {
 
 /// A set of rules.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct RuleSet(u128);
-
-const _: () = assert!(Rule::ALL.len() <= u128::BITS as usize);
+pub struct RuleSet([u64; Rule::ALL.len().div_ceil(64)]);
 
 impl RuleSet {
     pub fn insert(&mut self, rule: Rule) {
-        self.0 |= 1 << rule as u32;
+        self.0[rule as usize / 64] |= 1 << (rule as usize % 64);
     }
 
     pub fn contains(self, rule: Rule) -> bool {
-        self.0 & (1 << rule as u32) != 0
+        self.0[rule as usize / 64] & (1 << (rule as usize % 64)) != 0
     }
 
     pub fn iter(self) -> impl Iterator<Item = Rule> {
@@ -185,6 +240,6 @@ impl RuleSet {
 
 impl std::ops::BitOrAssign for RuleSet {
     fn bitor_assign(&mut self, other: RuleSet) {
-        self.0 |= other.0;
+        self.0.iter_mut().zip(other.0).for_each(|(word, other)| *word |= other);
     }
 }

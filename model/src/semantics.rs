@@ -1,19 +1,6 @@
 //! Which rules are in force: a version, profiles and readings.
 
-use crate::{Basis, Question, Reading, Rule};
-
-named! {
-    /// A version of OpenCL.
-    Version {
-        V1_1 = "1.1",
-        V1_2 = "1.2",
-        V2_0 = "2.0",
-        V2_1 = "2.1",
-        V2_2 = "2.2",
-        V3_0 = "3.0",
-        V3_1 = "3.1",
-    }
-}
+use crate::{Basis, Question, Reading, Rule, Version};
 
 named! {
     /// Promises that one driver makes beyond the standard.
@@ -89,7 +76,9 @@ impl Semantics {
     pub fn stance(&self, rule: Rule) -> Stance {
         let binding_if = |applies| if applies { Stance::Binding } else { Stance::Off };
         match rule.basis() {
+            _ if !rule.concerns(self.version.api()) => Stance::Off,
             Basis::Standard => Stance::Binding,
+            Basis::Only(version) => binding_if(self.version == version),
             Basis::Since(version) => binding_if(self.version >= version),
             Basis::Before(version) => binding_if(self.version < version),
             Basis::Promised(profile) => binding_if(self.profiles.contains(&profile)),

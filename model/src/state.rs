@@ -1,5 +1,6 @@
 //! The state, and plain questions about it. No rule lives here.
 
+use crate::datagram::{Due, fabric::Fabric, gni::Gni};
 use crate::object::{Command, Detail, Event, Kernel, Object, Program, Queue};
 use crate::{Call, Code, Function, Id, Kind, Rule, Stage, Thread};
 use imbl::{OrdMap, OrdSet};
@@ -29,6 +30,9 @@ pub struct State {
     pub(crate) spoiled: OrdSet<Id>,
     /// Each queue's own thread, once something has shown it.
     pub(crate) queue_threads: OrdMap<Id, Thread>,
+    /// The fields above, but for `frames`, are OpenCL's. Each other API has one of its own.
+    pub(crate) fabric: Arc<Fabric>,
+    pub(crate) gni: Arc<Gni>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -66,6 +70,7 @@ pub(crate) enum Expected {
     Status(Id),
     BuildStatus(Id, i32),
     QueueThread(Id),
+    Datagram(Due),
     /// The application broke its side, so anything goes.
     Undefined,
 }
@@ -155,6 +160,8 @@ impl State {
         self.objects.contains_key(&id)
             || self.callbacks.contains_key(&id)
             || self.frames.iter().any(in_progress)
+            || self.fabric.remembers(id)
+            || self.gni.remembers(id)
     }
 
     /// Whether the application holds a reference to the object.
@@ -191,6 +198,18 @@ impl State {
 
     pub(crate) fn activation(&self, id: Id) -> Option<(Thread, &Activation)> {
         self.activations().find(|(_, activation)| activation.call.id == id)
+    }
+
+    /// Settles how a call in progress must return.
+    pub(crate) fn expect(&mut self, id: Id, result: Expected) {
+        for (_, frame) in &mut self.frames {
+            if let Frame::Call(activation) = frame
+                && activation.call.id == id
+            {
+                Arc::make_mut(activation).result = Some(result);
+                break;
+            }
+        }
     }
 
     pub(crate) fn current_call(&self, thread: Thread) -> Option<&Activation> {

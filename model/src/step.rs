@@ -1,9 +1,9 @@
 //! The steps that change a state, and what taking one reports.
 
-use crate::{Call, Function, Handle, Id, Party, Reply, Rule, RuleSet, Stage, Stance, Thread};
+use crate::*;
 use std::sync::Arc;
 
-/// One move of the application or the driver. A trace shows the first four kinds only.
+/// One move of the application or the driver. A trace shows the first five kinds only.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Step {
@@ -16,6 +16,13 @@ pub enum Step {
         callback: Id,
         handle: Option<Handle>,
         status: Option<i32>,
+    },
+    /// The result of an operation, named by the call that posted it, is handed to the application.
+    /// That begins a callback, in which the application reacts.
+    Complete {
+        thread: Thread,
+        operation: Id,
+        completion: Arc<Completion>,
     },
     /// The thread's innermost callback returns.
     EndCallback(Thread),
@@ -32,6 +39,39 @@ pub enum Step {
     Delete(Id),
     /// The driver gives up on a context in which a command was terminated.
     Abandon(Id),
+    /// A receive takes a message.
+    Match {
+        receive: Id,
+        message: Id,
+    },
+    /// An operation is withdrawn, as the application has asked.
+    Withdraw(Id),
+}
+
+impl Step {
+    /// The call whose work a hidden step carries on.
+    pub fn continues(&self) -> Option<Id> {
+        match *self {
+            Step::TakeEffect(id) | Step::Advance(id, _) | Step::Terminate(id) => Some(id),
+            Step::Match { receive: id, .. } | Step::Withdraw(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// What the driver does by itself in a hidden step, with the caller's names for things.
+    pub fn describe(&self, name: &dyn Fn(Id) -> String) -> Option<String> {
+        let text = match *self {
+            Step::Advance(command, stage) => format!("{command} reaches {stage}"),
+            Step::Terminate(command) => format!("{command} is terminated"),
+            Step::EndBuild(program) => format!("the build of {program} ends"),
+            Step::Delete(object) => format!("{object} is deleted"),
+            Step::Abandon(context) => format!("{context} becomes unusable"),
+            Step::Match { receive, message } => format!("{receive} matches {message}"),
+            Step::Withdraw(operation) => format!("{operation} is cancelled"),
+            _ => return None,
+        };
+        Some(Id::spell_out(&text, name))
+    }
 }
 
 /// A broken rule.
@@ -99,5 +139,6 @@ pub enum Debt {
     Hidden(Step),
     /// The return of this call.
     Return(Id),
+    /// This callback, or the completion of this operation.
     Callback(Id),
 }

@@ -13,9 +13,12 @@ pub(super) struct Pursuit<'a> {
 }
 
 impl State {
-    /// Makes the least progress that `visible` needs, as far as the rules allow, then takes it.
     /// There are several results only when a wait reports that one of several events failed.
-    pub fn observe(self, semantics: &Semantics, visible: &Step) -> Vec<(State, Vec<Breach>)> {
+    pub(crate) fn opencl_observe(
+        self,
+        semantics: &Semantics,
+        visible: &Step,
+    ) -> Vec<(State, Vec<Breach>)> {
         let mut pursuit = Pursuit { state: self, semantics, breaches: Vec::new() };
         let suspects = match *visible {
             Step::Return(thread, reply) => pursuit.prepare_return(thread, reply),

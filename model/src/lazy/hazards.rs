@@ -4,9 +4,7 @@ use super::catch_up::Pursuit;
 use crate::*;
 
 impl State {
-    /// The application's breaches in the worst orders of the calls now in progress, of which
-    /// `newest` has just been entered. Hazards among the others were found when they were.
-    pub fn hazards(&self, semantics: &Semantics, newest: Id) -> Vec<Breach> {
+    pub(crate) fn opencl_hazards(&self, semantics: &Semantics, newest: Id) -> Vec<Breach> {
         let pending = self.pending_steps();
         let newest = Step::TakeEffect(newest);
         let is = |step: &Step, operations: &[Operation]| {

@@ -6,9 +6,7 @@ use crate::*;
 use std::collections::BTreeMap;
 
 impl State {
-    /// Takes every hidden step that is owed, and reports the returns and callbacks then due.
-    /// Those that are due under one reading only are reported if no others are.
-    pub fn overdue(&mut self, semantics: &Semantics) -> Vec<Breach> {
+    pub(crate) fn opencl_overdue(&mut self, semantics: &Semantics) -> Vec<Breach> {
         let mut causes = BTreeMap::new();
         for least in [Stance::Binding, Stance::Open] {
             let premise = self.settle(semantics, least, &mut causes);

@@ -4,9 +4,11 @@ use crate::*;
 
 impl State {
     /// The effects of calls that have been entered, and the ends of running builds. Unlike the
-    /// progress of commands, these can change what another of them does.
+    /// progress of commands, these can change what another of them does, so a judge orders them.
+    /// The other APIs have none: there [`State::observe`] tries the orders itself.
     pub fn pending_steps(&self) -> Vec<Step> {
         let pending = self.activations().filter(|(_, it)| it.result.is_none());
+        let pending = pending.filter(|(_, it)| it.call.function.api() == Api::OpenCl);
         let effects = pending.map(|(_, it)| Step::TakeEffect(it.call.id));
         effects.chain(self.builds.iter().map(|&program| Step::EndBuild(program))).collect()
     }

@@ -20,6 +20,9 @@ impl Excuse {
     /// The excuse that returning `code` from `call` amounts to.
     pub fn of<H>(call: &Call<H>, code: Code, semantics: &Semantics) -> Option<Excuse> {
         use Function::*;
+        if call.function.api() != Api::OpenCl {
+            return crate::datagram::excuse(call.function, code);
+        }
         let lacks_feature = match (call.function, code) {
             (_, Code::OUT_OF_HOST_MEMORY | Code::OUT_OF_RESOURCES)
             | (_, Code::MEM_OBJECT_ALLOCATION_FAILURE) => return Some(Excuse::Resources),
@@ -81,15 +84,7 @@ impl Machine<'_> {
         } else {
             performed.unwrap_or_else(|| Expected::Refusal(std::mem::take(&mut self.refusals)))
         };
-
-        for (_, frame) in &mut self.frames {
-            if let Frame::Call(activation) = frame
-                && activation.call.id == id
-            {
-                Arc::make_mut(activation).result = Some(result);
-                break;
-            }
-        }
+        self.expect(id, result);
     }
 
     /// Gives `None`, and changes nothing, if the call fails a guard.
@@ -110,6 +105,7 @@ impl Machine<'_> {
             Operation::Finish => self.finish(call),
             Operation::Wait => self.wait_for_events(call),
             Operation::SvmFree => self.svm_free(call),
+            Operation::Post | Operation::Poll | Operation::Cancel | Operation::Configure => None,
         }
     }
 

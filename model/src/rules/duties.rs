@@ -4,13 +4,6 @@ use crate::machine::Machine;
 use crate::state::{Activation, Expected, Frame};
 use crate::*;
 
-impl State {
-    /// Everything that the driver owes and could do now.
-    pub fn duties(&self, semantics: &Semantics) -> Vec<Duty> {
-        Machine::new(&mut self.clone(), semantics).duties()
-    }
-}
-
 impl Machine<'_> {
     pub(crate) fn owe(&self, duties: &mut Vec<Duty>, rule: Rule, debt: Debt) {
         let stance = self.semantics.stance(rule);

@@ -4,33 +4,8 @@ use crate::machine::Machine;
 use crate::state::{Callback, Trigger};
 use crate::*;
 
-impl State {
-    /// What the application has left behind, supposing that it has ended.
-    pub fn leaks(&self, semantics: &Semantics) -> Report {
-        self.inspect(semantics, |machine| machine.check_leaks())
-    }
-
-    /// Why the application is stuck, supposing that a thread waits and the driver owes nothing.
-    /// `awaited` are the callbacks that threads wait for outside any call.
-    pub fn deadlock(&self, semantics: &Semantics, awaited: &[Id]) -> Report {
-        self.inspect(semantics, |machine| machine.explain_deadlock(awaited))
-    }
-
-    /// The driver's breach, supposing that the process has crashed.
-    pub fn crash(&self, semantics: &Semantics) -> Report {
-        self.inspect(semantics, |machine| machine.blame_crash())
-    }
-
-    pub(crate) fn inspect(&self, semantics: &Semantics, ask: impl FnOnce(&mut Machine)) -> Report {
-        let mut copy = self.clone();
-        let mut machine = Machine::new(&mut copy, semantics);
-        ask(&mut machine);
-        machine.report
-    }
-}
-
 impl Machine<'_> {
-    fn check_leaks(&mut self) {
+    pub(crate) fn check_leaks(&mut self) {
         for (id, object) in self.objects.clone() {
             let (kind, references) = (object.kind, object.references);
             match kind {
@@ -46,7 +21,7 @@ impl Machine<'_> {
         }
     }
 
-    fn explain_deadlock(&mut self, awaited_callbacks: &[Id]) {
+    pub(crate) fn explain_deadlock(&mut self, awaited_callbacks: &[Id]) {
         let blocked = self.activations().map(|(_, it)| (&it.call, self.awaited_by(it)));
         let blocked: Vec<_> = blocked.filter(|(_, events)| !events.is_empty()).collect();
         let mut awaited: Vec<Id> = blocked.iter().flat_map(|(_, it)| it).copied().collect();
@@ -77,12 +52,16 @@ impl Machine<'_> {
                 seen: "a thread waits for {command}, which nothing will flush",
                 allowed: "clFlush before waiting");
         } else {
-            let about = awaited_callbacks.first().copied();
-            let what = about.map_or("another thread".to_owned(), |id| id.to_string());
-            require!(self, Rule::ProgramDeadlock, about.unwrap_or(Id::NOTHING), false,
-                seen: "a thread waits for {what}, and the driver owes nothing that would end the wait",
-                allowed: "waiting only for what is bound to come");
+            self.blame_circular_wait(awaited_callbacks.first().copied());
         }
+    }
+
+    /// A deadlock for which no more telling reason is known.
+    pub(crate) fn blame_circular_wait(&mut self, awaited: Option<Id>) {
+        let what = awaited.map_or("another thread".to_owned(), |id| id.to_string());
+        require!(self, Rule::ProgramDeadlock, awaited.unwrap_or(Id::NOTHING), false,
+            seen: "a thread waits for {what}, and the driver owes nothing that would end the wait",
+            allowed: "waiting only for what is bound to come");
     }
 
     /// The events that must end before a callback is due.
@@ -100,7 +79,7 @@ impl Machine<'_> {
         needed
     }
 
-    fn blame_crash(&mut self) {
+    pub(crate) fn blame_crash(&mut self) {
         let call = self.activations().map(|(_, it)| (it.call.id, it.call.function)).max();
         (self.call, self.context) = (call, self.spoiled.get_min().copied());
         let place = call.map_or("between calls".to_owned(), |(_, it)| format!("in {it}"));

@@ -1,9 +1,12 @@
 //! The rules, a file per subject. Each operation is a run of guards and then its change.
+//! The files here are OpenCL's, and the folders are the other APIs'.
 //!
 //! There are three kinds of guard. `require!` names a rule that the step must keep.
 //! `refuse_if` names an error that the call must return. `owe` names a step that must come.
 
 pub(crate) mod calls;
+pub(crate) mod fabric;
+pub(crate) mod gni;
 
 mod affinity;
 mod callbacks;
