@@ -1,14 +1,14 @@
 //! Turns one line's JSON into a header or a record, checking calls against the model's table.
 
 use crate::record::FORMAT;
-use crate::{End, Header, Record};
+use crate::{End, Header, Record, completion, hex};
 use serde_json::{Map, Value as Json};
+use tenure_model::{Api, Operation, Value, Version};
 use tenure_model::{Call, Code, Function, Id, Info, Kind, Param, Profile, Reading, Type};
-use tenure_model::{Value, Version};
 use tenure_scenario::suggest;
 
 /// The fields that say what kind of record a line is.
-const KINDS: [&str; 10] = [
+const KINDS: [&str; 11] = [
     "call",
     "return",
     "callback",
@@ -19,6 +19,7 @@ const KINDS: [&str; 10] = [
     "resume",
     "exit",
     "end",
+    "completion",
 ];
 
 /// What is wrong with a line.
@@ -44,14 +45,15 @@ impl Fault {
 }
 
 /// How to take one type out of JSON, and what to call that type in an error.
-struct Shape<T>(&'static str, fn(&Json) -> Option<T>);
+pub(crate) struct Shape<T>(pub &'static str, pub fn(&Json) -> Option<T>);
 
-const TEXT: Shape<String> = Shape("a string", |json| json.as_str().map(str::to_owned));
+pub(crate) const TEXT: Shape<String> = Shape("a string", |json| json.as_str().map(str::to_owned));
 const TEXTS: Shape<Vec<String>> =
     Shape("a list of strings", |json| json.as_array()?.iter().map(TEXT.1).collect());
-const NATURAL: Shape<u64> = Shape("a non-negative integer", Json::as_u64);
+pub(crate) const NATURAL: Shape<u64> = Shape("a non-negative integer", Json::as_u64);
 const LINE: Shape<u32> = Shape("a line number", |json| json.as_u64()?.try_into().ok());
-const INTEGER: Shape<i32> = Shape("a 32-bit integer", |json| json.as_i64()?.try_into().ok());
+pub(crate) const INTEGER: Shape<i32> =
+    Shape("a 32-bit integer", |json| json.as_i64()?.try_into().ok());
 const INDEX: Shape<i32> =
     Shape("a non-negative 32-bit integer", |json| json.as_u64()?.try_into().ok());
 const FLAG: Shape<bool> = Shape("true or false", Json::as_bool);
@@ -61,6 +63,14 @@ const HANDLE: Shape<Option<String>> = Shape("a string, or null for NULL", |json|
 });
 const HANDLES: Shape<Vec<Option<String>>> =
     Shape("a list of strings and nulls", |json| json.as_array()?.iter().map(HANDLE.1).collect());
+pub(crate) const BITS: Shape<u64> =
+    Shape("a string of at most 64 bits in hex, such as \"0x1f\"", |json| {
+        hex::read_bits(json.as_str()?)
+    });
+pub(crate) const BYTES: Shape<Vec<u8>> =
+    Shape("a string of two hex digits for each byte", |json| hex::read_bytes(json.as_str()?));
+const CHOICE: Shape<String> =
+    Shape("a name", |json| json.as_bool().map(|flag| flag.to_string()).or_else(|| TEXT.1(json)));
 
 #[derive(Clone, Copy)]
 pub(crate) struct Fields<'a>(pub &'a Map<String, Json>);
@@ -77,9 +87,9 @@ impl Fields<'_> {
             let message = format!("this is trace format {format}, and only {FORMAT} is supported");
             return Err(Fault::at("tenure_trace", message));
         }
-        choose("api", "API", &self.required("api", TEXT)?, ["opencl"], |api| api)?;
+        let api = choose("api", "API", &self.required("api", TEXT)?, all(Api::ALL), Api::name)?;
         let version = self.required("version", TEXT)?;
-        let version = choose("version", "version", &version, all(Version::ALL), Version::name)?;
+        let version = choose("version", "version", &version, all(api.versions()), Version::name)?;
         let profile =
             |name: &String| choose("profiles", "profile", name, all(Profile::ALL), Profile::name);
         let reading =
@@ -123,6 +133,9 @@ impl Fields<'_> {
                 handle: self.optional("handle", TEXT)?,
                 status: self.optional("status", INTEGER)?,
             },
+            "completion" => {
+                Record::Completion { thread, id: number()?, completion: completion::read(self)? }
+            }
             "callback_return" => Record::CallbackReturn { thread, id: number()? },
             "spawn" => {
                 Record::Spawn { thread, child: number()?, name: self.optional("name", TEXT)? }
@@ -137,7 +150,8 @@ impl Fields<'_> {
     fn kind(self) -> Result<&'static str, Fault> {
         let mut present = KINDS.into_iter().filter(|&kind| self.0.contains_key(kind));
         match (present.next(), present.next()) {
-            (Some(kind), None) => Ok(kind),
+            // An OpenCL trace is free to have a field of its own by that name.
+            (Some(kind), None | Some("completion")) => Ok(kind),
             (Some(one), Some(other)) => {
                 Err(Fault::at(other, format!("a record cannot be both `{one}` and `{other}`")))
             }
@@ -178,7 +192,10 @@ impl Fields<'_> {
         Ok(Record::Call {
             thread,
             call,
-            callback: args.optional(Param::Notify.name(), NATURAL)?,
+            callback: match function.operation() {
+                Operation::Post => Some(self.required("operation", NATURAL)?),
+                _ => args.optional(Param::Notify.name(), NATURAL)?,
+            },
             line: self.optional("line", LINE)?,
             name: self.optional("name", TEXT)?,
             event_name: self.optional("event_name", TEXT)?,
@@ -205,6 +222,19 @@ impl Fields<'_> {
                 let kinds = names.iter().map(String::as_str).map(kind);
                 Value::Signature(kinds.collect::<Result<_, _>>()?)
             }
+            Type::UpTo(most) => match self.required(key, INDEX)? {
+                number if number <= most => Value::Number(number),
+                _ => return Err(Fault::at(key, format!("`{key}` must be at most {most}"))),
+            },
+            Type::Choice(names) => {
+                let (name, choices) = (self.required(key, CHOICE)?, (0..).zip(all(names)));
+                Value::Number(choose(key, "choice", &name, choices, |(_, name)| name)?.0)
+            }
+            Type::Bits => Value::Bits(self.required(key, BITS)?),
+            Type::Bytes(most) => match self.required(key, BYTES)? {
+                bytes if bytes.len() <= most => Value::Bytes(bytes),
+                _ => return Err(Fault::at(key, format!("`{key}` must be at most {most} bytes"))),
+            },
             _ => return Err(Fault::at(key, format!("a trace cannot give the argument `{key}`"))),
         })
     }
@@ -219,7 +249,7 @@ impl Fields<'_> {
     }
 
     /// A field that may be left out, or be null to the same effect.
-    fn optional<T>(self, key: &str, shape: Shape<T>) -> Result<Option<T>, Fault> {
+    pub fn optional<T>(self, key: &str, shape: Shape<T>) -> Result<Option<T>, Fault> {
         match self.0.get(key) {
             None | Some(Json::Null) => Ok(None),
             Some(_) => self.required(key, shape).map(Some),

@@ -2,8 +2,10 @@
 //!
 //! A [`Reader`] streams [`Record`]s out of a trace, and a [`Judge`] checks them against the model.
 
+mod completion;
 mod fields;
 mod finding;
+mod hex;
 mod judge;
 mod reader;
 mod record;

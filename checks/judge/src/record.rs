@@ -1,7 +1,9 @@
 //! The lines of a trace, and how they are written.
 
+use crate::{completion, hex};
 use serde_json::{Map, Value as Json, json};
 use tenure_model::{Call, Code, Param, Profile, Reading, Semantics, Value, Version};
+use tenure_model::{Completion, Operation, Type};
 
 /// The version of the trace format.
 pub(crate) const FORMAT: u64 = 1;
@@ -10,7 +12,7 @@ pub(crate) const FORMAT: u64 = 1;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Header {
-    /// The version of OpenCL whose rules apply.
+    /// The API and version whose rules apply.
     pub version: Version,
     pub driver: Option<String>,
     pub driver_version: Option<String>,
@@ -44,7 +46,7 @@ impl Header {
         let unless_empty = |names: Vec<&'static str>| (!names.is_empty()).then_some(names);
         without_nulls(json!({
             "tenure_trace": FORMAT,
-            "api": "opencl",
+            "api": self.version.api().name(),
             "version": self.version.name(),
             "driver": self.driver,
             "driver_version": self.driver_version,
@@ -84,7 +86,8 @@ pub enum Record {
     Call {
         thread: u64,
         call: Call<Option<String>>,
-        /// The number by which later records know the callback that this call registers.
+        /// The number by which later records know the callback that this call registers, or the
+        /// operation that it starts.
         callback: Option<u64>,
         /// The line of the scenario that makes the call.
         line: Option<u32>,
@@ -142,6 +145,13 @@ pub enum Record {
         waited_ms: Option<u64>,
         detail: Option<String>,
     },
+    /// An operation's result is handed to the application. A `CallbackReturn` ends its reaction.
+    Completion {
+        thread: u64,
+        id: u64,
+        /// Its `message` is the number of the operation that sent the bytes.
+        completion: Completion<Option<String>, u64>,
+    },
 }
 
 impl Record {
@@ -151,6 +161,7 @@ impl Record {
             Record::Call { thread, .. }
             | Record::Return { thread, .. }
             | Record::Callback { thread, .. }
+            | Record::Completion { thread, .. }
             | Record::CallbackReturn { thread, .. }
             | Record::Spawn { thread, .. }
             | Record::Join { thread, .. }
@@ -167,7 +178,9 @@ impl Record {
             Record::Call { thread, call, callback, line, name, event_name, callback_name } => {
                 json!({
                     "thread": thread, "call": call.function.name(),
-                    "args": arguments(call, *callback), "line": line,
+                    "args": arguments(call, *callback),
+                    "operation": callback.filter(|_| call.function.operation() == Operation::Post),
+                    "line": line,
                     "name": name, "event_name": event_name, "callback_name": callback_name,
                 })
             }
@@ -177,6 +190,9 @@ impl Record {
             }),
             Record::Callback { thread, id, handle, status } => {
                 json!({"thread": thread, "callback": id, "handle": handle, "status": status})
+            }
+            Record::Completion { thread, id, completion } => {
+                completion::write(*thread, *id, completion)
             }
             Record::CallbackReturn { thread, id } => {
                 json!({"thread": thread, "callback_return": id})
@@ -199,6 +215,9 @@ fn arguments(call: &Call<Option<String>>, callback: Option<u64>) -> Map<String, 
     let argument = |(param, value): (Param, &Value<Option<String>>)| {
         let json = match value {
             _ if param == Param::Notify => json!(callback),
+            _ if matches!(param.ty(), Type::Choice(_)) => choice(call.choice(param)),
+            Value::Bits(bits) => json!(hex::write_bits(*bits)),
+            Value::Bytes(bytes) => json!(hex::write_bytes(bytes)),
             Value::Handle(handle) => json!(handle),
             Value::Handles(handles) => json!(handles),
             Value::Number(number) => json!(number),
@@ -210,6 +229,11 @@ fn arguments(call: &Call<Option<String>>, callback: Option<u64>) -> Map<String, 
         (param.name().to_owned(), json)
     };
     call.args().map(argument).collect()
+}
+
+/// A choice between `true` and `false` is written as a flag is.
+fn choice(name: Option<&str>) -> Json {
+    name.and_then(|name| name.parse().ok()).map_or(json!(name), Json::Bool)
 }
 
 fn without_nulls(mut line: Json) -> String {

@@ -3,7 +3,8 @@
 use crate::{End, Header, Record};
 use std::collections::HashMap;
 use tenure_explore::{Deed, Witness};
-use tenure_model::{Answer, Call, Code, Handle, Id, Param, Reply, Semantics, Step, Thread};
+use tenure_model::{Answer, Call, Code, Handle, Id, Operation, Param, Reply};
+use tenure_model::{Semantics, Step, Thread};
 use tenure_scenario::outcome::Ending;
 use tenure_scenario::{Operand, Scenario, Site};
 
@@ -72,6 +73,14 @@ impl<'a> Writer<'a> {
                 let handle = handle.and_then(|handle| self.address_of(handle));
                 Record::Callback { thread: self.number(thread), id, handle, status }
             }
+            Deed::Model(Step::Complete { thread, operation, ref completion }) => {
+                let scenario = self.scenario;
+                let number = |operation: &Id| Some(scenario.site_of(*operation)?.callback? as u64);
+                let id = number(&operation)?;
+                self.stacks.entry(thread).or_default().push(Frame::Callback(id));
+                let completion = completion.map(|&source| self.address_of(source), number);
+                Record::Completion { thread: self.number(thread), id, completion }
+            }
             Deed::Model(Step::EndCallback(thread)) => {
                 let Frame::Callback(id) = self.stacks.get_mut(&thread)?.pop()? else { return None };
                 Record::CallbackReturn { thread: self.number(thread), id }
@@ -109,6 +118,8 @@ impl<'a> Writer<'a> {
             _ => Some(GARBAGE.to_owned()),
         });
         call.id = Id::nth(0);
+        // An operation goes by the name of its handle.
+        let named_callback = site.callback.filter(|_| call.function.operation() != Operation::Post);
         Some(Record::Call {
             thread: self.number(thread),
             call,
@@ -116,7 +127,7 @@ impl<'a> Writer<'a> {
             line: Some(site.line),
             name: site.result.filter(|&it| scenario.kind_of(it).is_some()).map(name),
             event_name: site.event.map(name),
-            callback_name: site.callback.map(|routine| scenario.routines[routine].name.clone()),
+            callback_name: named_callback.map(|routine| scenario.routines[routine].name.clone()),
         })
     }
 

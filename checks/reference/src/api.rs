@@ -2,13 +2,18 @@
 
 use crate::{Primitives, ThreadId};
 use std::sync::Arc;
-use tenure_model::{Call, Code};
+use tenure_model::{Call, Code, Completion, Id};
 
 /// A handle or a pointer, as the application holds it. Zero is NULL.
 pub type RawHandle = u64;
 
 /// The application's callback. It is given its object's handle and, for an event, a status.
 pub type Callback = Arc<dyn Fn(RawHandle, Option<i32>) + Send + Sync>;
+
+/// Hands an operation's result to the application, which reacts on the calling thread.
+///
+/// A `source` of zero is `FI_ADDR_NOTAVAIL`, and a `message` is the `id` of the call that sent it.
+pub type Completer = Arc<dyn Fn(Completion<RawHandle, Id>) + Send + Sync>;
 
 /// An implementation of the API, which synchronises only through `P`.
 pub trait Driver<P: Primitives>: Send + Sync + 'static {
@@ -21,6 +26,13 @@ pub trait Driver<P: Primitives>: Send + Sync + 'static {
     /// terminated. A query with `until:` blocks until the event has come that far; it must not
     /// spin, because an explorer would follow the loop for ever.
     fn call(self: &Arc<Self>, call: &Call<RawHandle>, notify: Option<Callback>) -> Returned;
+
+    /// Makes a call that starts an operation, and returns a new handle for that operation.
+    ///
+    /// Only libfabric and GNI have such calls.
+    fn post(self: &Arc<Self>, call: &Call<RawHandle>, _complete: Completer) -> Returned {
+        self.call(call, None)
+    }
 
     /// Does the work that is still owed, then stops and joins the driver's threads.
     ///

@@ -25,7 +25,7 @@ mod driver;
 pub mod faults;
 mod primitives;
 
-pub use api::{Callback, Driver, RawHandle, Returned};
+pub use api::{Callback, Completer, Driver, RawHandle, Returned};
 pub use assertion::Assertion;
 pub use driver::decisions::Correct;
 pub use driver::{PROFILES, ROOT_DEVICES, Reference, VERSION};

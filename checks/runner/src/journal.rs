@@ -4,7 +4,7 @@ use crate::Recorder;
 use std::collections::HashMap;
 use std::sync::Arc;
 use tenure_judge::Record;
-use tenure_model::{Call, Code};
+use tenure_model::{Call, Code, Completion, Id, Operation};
 use tenure_reference::{RawHandle, Returned, ThreadId};
 use tenure_scenario::{Operand, Scenario, Site};
 
@@ -64,6 +64,8 @@ impl Journal {
             (_, at) => spell(at),
         };
         let call = site.call.map(|_, operand| address(operand));
+        // An operation goes by the name of its handle.
+        let named_callback = site.callback.filter(|_| call.function.operation() != Operation::Post);
         self.write(Record::Call {
             thread,
             call: site.call.map(|_, operand| spelling(operand)),
@@ -71,7 +73,7 @@ impl Journal {
             line: Some(site.line),
             name: site.result.and_then(name),
             event_name: site.event.and_then(name),
-            callback_name: site.callback.map(|routine| scenario.routines[routine].name.clone()),
+            callback_name: named_callback.map(|routine| scenario.routines[routine].name.clone()),
         });
         call
     }
@@ -88,6 +90,14 @@ impl Journal {
         let (handle, event) = (spell(handle), spell(event));
         self.write(Record::Return { thread, code, handle, event, value, queue_thread });
     }
+}
+
+/// A completion as a trace has it, where an operation has the number of its routine.
+pub(crate) fn recorded(
+    scenario: &Scenario,
+    completion: &Completion<RawHandle, Id>,
+) -> Completion<Option<String>, u64> {
+    completion.map(|&source| spell(source), |&sent| Some(scenario.site_of(sent)?.callback? as u64))
 }
 
 /// A handle as a trace has it.

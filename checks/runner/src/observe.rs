@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use tenure_judge::{End, Finding, Record};
-use tenure_model::{Answer, Code, Function, Handle, Id, Info, Party, Reply, Rule};
+use tenure_model::{Answer, Code, Function, Handle, Id, Info, Party, Reply};
 use tenure_scenario::outcome::{Ending, Notes, Outcome, Watch};
 use tenure_scenario::{Action, Host, Scenario, Subject};
 
@@ -34,11 +34,9 @@ pub fn outcome(
 /// How a run ends in which the application has these faults.
 pub fn ending(faults: &[&Finding]) -> Ending {
     let rules = faults.iter().map(|fault| fault.rule).collect();
-    let is_leak =
-        |rule| matches!(rule, Rule::LeakedReference | Rule::LeakedSvm | Rule::LeakedMapping);
     if faults.is_empty() {
         Ending::Clean
-    } else if faults.iter().all(|fault| is_leak(fault.rule)) {
+    } else if faults.iter().all(|fault| fault.rule.is_leak()) {
         Ending::Leak(rules)
     } else if faults.iter().all(|fault| fault.waited_ms.is_some()) {
         // The rule cannot tell: a user event that is never set may be awaited or thrown away.
@@ -54,7 +52,8 @@ pub fn aftermath(records: &[Record], misuse: &Finding) -> Option<String> {
         return None;
     }
     let returned = culprit(records, misuse).and_then(|call| code_of(&records[call..]));
-    let returned = returned.map(|code| format!("the call returned {code}"));
+    let code = returned.zip(misuse.call).map(|(code, function)| function.api().describe(code));
+    let returned = code.map(|code| format!("the call returned {code}"));
     let parts: Vec<_> = returned.into_iter().chain(mishap(records)).collect();
     (!parts.is_empty()).then(|| parts.join(" and "))
 }

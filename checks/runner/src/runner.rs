@@ -1,10 +1,11 @@
 //! Runs a scenario's routines, on threads of its own and on those that the driver calls back on.
 
-use crate::journal::Journal;
+use crate::journal::{Journal, recorded};
 use crate::{Request, Target};
-use std::sync::{self, Arc};
+use std::sync::{self, Arc, Weak};
 use tenure_judge::{Record, Turn};
-use tenure_reference::{Callback, Condvar, JoinHandle, Mutex, Primitives, RawHandle};
+use tenure_model::Operation;
+use tenure_reference::{Callback, Completer, Condvar, JoinHandle, Mutex, Primitives};
 use tenure_scenario::{Action, Scenario};
 
 /// Takes a run's records, and may hold its threads back.
@@ -86,23 +87,45 @@ impl<P: Primitives> Runner<P> {
         self.open_latch(routine);
     }
 
-    /// The driver keeps the callback and the runner keeps the driver, so this link is weak.
+    /// The driver keeps callbacks and the runner keeps the driver, so a callback's link is weak.
+    fn still_running(link: &Weak<Self>) -> Option<Arc<Self>> {
+        link.upgrade().filter(|runner| !runner.recorder.is_closed())
+    }
+
     fn callback(self: &Arc<Self>, routine: usize) -> Callback {
         let runner = Arc::downgrade(self);
         Arc::new(move |handle, status| {
-            if let Some(runner) = runner.upgrade().filter(|it| !it.recorder.is_closed()) {
-                runner.run_callback(routine, handle, status);
-            }
+            let Some(runner) = Self::still_running(&runner) else { return };
+            // NULL is written out, because a callback with no handle is one whose handle is unknown.
+            let handle = Some(format!("{handle:#x}"));
+            runner.run_callback(routine, |thread, id| Record::Callback {
+                thread,
+                id,
+                handle,
+                status,
+            });
         })
     }
 
-    fn run_callback(self: &Arc<Self>, routine: usize, handle: RawHandle, status: Option<i32>) {
+    fn completer(self: &Arc<Self>, routine: usize) -> Completer {
+        let runner = Arc::downgrade(self);
+        Arc::new(move |completion| {
+            let Some(runner) = Self::still_running(&runner) else { return };
+            let completion = recorded(&runner.scenario, &completion);
+            runner.run_callback(routine, |thread, id| Record::Completion {
+                thread,
+                id,
+                completion,
+            });
+        })
+    }
+
+    /// `entry` makes the first record from the numbers of the thread and the callback.
+    fn run_callback(self: &Arc<Self>, routine: usize, entry: impl FnOnce(u64, u64) -> Record) {
         let (id, host) = (routine as u64, self.target.current_thread());
         let mut journal = self.journal();
         let thread = journal.number(host);
-        // NULL is written out, because a callback with no handle is one whose handle is unknown.
-        let handle = Some(format!("{handle:#x}"));
-        journal.write(Record::Callback { thread, id, handle, status });
+        journal.write(entry(thread, id));
         if std::mem::replace(&mut journal.called_back[routine], true) {
             // Running the body again would turn the driver's fault into the application's.
             return journal.write(Record::CallbackReturn { thread, id });
@@ -135,10 +158,12 @@ impl<P: Primitives> Runner<P> {
         let mut call = None;
         let mut enter = || call = Some(self.journal().enter(&self.scenario, thread, site));
         self.recorder.pace(Turn::Enter(index), &mut enter);
+        let posts = site.call.function.operation() == Operation::Post;
         let returned = self.target.call(Request {
             site: index,
             call: call.expect("the recorder lets every turn be taken"),
-            notify: site.callback.map(|routine| self.callback(routine)),
+            notify: site.callback.filter(|_| !posts).map(|routine| self.callback(routine)),
+            complete: site.callback.filter(|_| posts).map(|routine| self.completer(routine)),
             variables: &|variable| self.journal().variables[variable],
         });
         let mut leave = || self.journal().leave(thread, site, returned);

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 use tenure_model::Call;
-use tenure_reference::{Callback, Driver, Primitives, RawHandle, Returned, ThreadId};
+use tenure_reference::{Callback, Completer, Driver, Primitives, RawHandle, Returned, ThreadId};
 
 /// A driver, as a [`Runner`](crate::Runner) sees it.
 pub trait Target: Send + Sync + 'static {
@@ -22,6 +22,8 @@ pub struct Request<'a> {
     pub site: usize,
     pub call: Call<RawHandle>,
     pub notify: Option<Callback>,
+    /// Where the result goes, if the call starts an operation. It then has no `notify`.
+    pub complete: Option<Completer>,
     /// The value of any of the scenario's variables, once its call has returned.
     pub variables: &'a dyn Fn(usize) -> Option<RawHandle>,
 }
@@ -37,7 +39,10 @@ impl<P: Primitives, D: Driver<P>> Embedded<P, D> {
 
 impl<P: Primitives, D: Driver<P>> Target for Embedded<P, D> {
     fn call(&self, request: Request) -> Returned {
-        self.0.call(&request.call, request.notify)
+        match request.complete {
+            Some(complete) => self.0.post(&request.call, complete),
+            None => self.0.call(&request.call, request.notify),
+        }
     }
 
     fn garbage(&self) -> RawHandle {

@@ -69,7 +69,8 @@ impl Account for Candidates {
             for start in this.before(state, visible)? {
                 outcomes.extend(this.explain(start, visible)?);
             }
-            Ok(outcomes)
+            // The model gives none if it has too many orders of its own to try.
+            if outcomes.is_empty() { Err(TooAmbiguous(MAX_CANDIDATES)) } else { Ok(outcomes) }
         })
     }
 
@@ -77,10 +78,10 @@ impl Account for Candidates {
         let mut charges = self.advance(line, |this, state| {
             let steps = state.pending_steps();
             let owed = |mut state: State| {
-                let breaches = state.overdue(&this.semantics);
-                (state, breaches)
+                let breaches = state.fall_silent(&this.semantics);
+                Ok((state, breaches.ok_or(TooAmbiguous(MAX_CANDIDATES))?))
             };
-            Ok(this.take_all(state, &steps, Self::take)?.into_iter().map(owed).collect())
+            this.take_all(state, &steps, Self::take)?.into_iter().map(owed).collect()
         })?;
         // Some candidate has no charge left, and it is the one that explains a deadlock.
         self.all.sort_by_key(|candidate| candidate.charges.len());
@@ -206,6 +207,9 @@ impl Candidates {
 
     /// Takes a pending step, once after each sequence of its rivals that could have come first.
     fn take(&self, state: State, step: &Step) -> Forks<State> {
+        if !state.pending_steps().contains(step) {
+            return Ok(vec![state]);
+        }
         let rivals = self.rivals(&state, step);
         let mut states = self.sequences(state, &rivals)?;
         for state in &mut states {

@@ -6,6 +6,7 @@ mod candidates;
 mod comparison;
 mod ending;
 mod names;
+mod operations;
 mod plain;
 mod threads;
 
@@ -17,7 +18,7 @@ pub use comparison::{Comparison, compare_judges};
 use names::{Names, Origin};
 use std::sync::Arc;
 use tenure_model::{Activity, Answer, Call, Code, Excuse, Function, Id, Param, Reply};
-use tenure_model::{Semantics, Step, Thread};
+use tenure_model::{Semantics, State, Step, Thread};
 use threads::{Threads, Wait};
 
 /// The most calls and callbacks that may be in progress at once, on all threads together.
@@ -78,6 +79,9 @@ impl Judge {
                 self.nest();
                 self.observe(line, &Step::BeginCallback { thread, callback, handle, status });
             }
+            &Record::Completion { thread, id, ref completion } => {
+                self.complete(line, thread, id, completion)?;
+            }
             &Record::CallbackReturn { thread, id } => self.end_callback(thread, id)?,
             &Record::Spawn { thread, child, .. } => {
                 self.note_thread(thread);
@@ -97,8 +101,8 @@ impl Judge {
     /// Whether a return or a callback is still owed, if only under one reading.
     pub fn awaits_driver(&self) -> bool {
         let semantics = self.account.semantics();
-        !self.is_settled()
-            && self.account.states().any(|state| !state.clone().overdue(semantics).is_empty())
+        let owes = |mut state: State| state.fall_silent(semantics).is_none_or(|it| !it.is_empty());
+        !self.is_settled() && self.account.states().cloned().any(owes)
     }
 
     /// Whether every thread of the application has exited or waits.
@@ -132,6 +136,10 @@ impl Judge {
             return Ok(());
         };
         let (function, version) = (call.function, self.account.semantics().version());
+        if function.api() != version.api() {
+            let (own, other) = (function.api().title(), version.api().title());
+            return Err(format!("{function} is a function of {own}, and the header says {other}"));
+        }
         if function.since() > version {
             let since = function.since();
             return Err(format!("{function} needs OpenCL {since}, and the header says {version}"));
@@ -199,6 +207,9 @@ impl Judge {
             (Some(None), None) => value.map_or(Answer::Nothing, Answer::Number),
         };
 
+        let number = value.filter(|_| call.function.answers_number()).map(Answer::Number);
+        let answer = number.unwrap_or(answer);
+
         let findings = self.ledger.findings.len();
         self.in_progress -= 1;
         self.observe(line, &Step::Return(Thread::Numbered(thread), Reply { code, answer }));
@@ -256,7 +267,7 @@ impl Judge {
         found.unwrap_or_else(|TooAmbiguous(limit)| {
             self.overflowed = true;
             self.inconclusive =
-                Some(format!("overlapping calls leave more than {limit} orders open"));
+                Some(format!("overlapping calls or matches leave more than {limit} orders open"));
             Vec::new()
         })
     }

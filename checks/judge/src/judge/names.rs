@@ -16,12 +16,23 @@ pub(super) struct Origin {
     /// For a callback, the object that it was registered on, and that object's address.
     target: Option<(Id, String)>,
     pub has_returned: bool,
+    /// Whether its address has been another object's.
+    reuses_address: bool,
 }
 
 impl Origin {
     pub fn new(function: Function, record: usize, line: Option<u32>) -> Origin {
         let (name, address, target) = (None, None, None);
-        Origin { function, record, line, name, address, target, has_returned: false }
+        Origin {
+            function,
+            record,
+            line,
+            name,
+            address,
+            target,
+            has_returned: false,
+            reuses_address: false,
+        }
     }
 }
 
@@ -98,6 +109,7 @@ impl Names {
     pub fn bind(&mut self, call: &Call, id: Id, address: &str) -> Answer {
         if let Some(origin) = self.origins.get_mut(&id) {
             origin.address = Some(address.to_owned());
+            origin.reuses_address = self.by_address.contains_key(address);
             self.by_name.extend(origin.name.clone().map(|name| (name, id)));
         }
         if call.function.makes() == Some(Kind::Mapping) && id != call.id {
@@ -141,6 +153,18 @@ impl Names {
         Some(if address == passed { Handle::Of(*object) } else { self.handle(Some(passed)) })
     }
 
+    /// The peer that a completion reports, unless that is in doubt. A message may outlive its
+    /// sender, so an address that has been reused is good only if it was that of `message`'s.
+    pub fn source(&self, text: &str, message: Option<Id>) -> Option<Handle> {
+        let sender = message.and_then(|sent| self.origins.get(&sent)?.target.as_ref());
+        if let Some((sender, _)) = sender.filter(|(_, address)| address == text) {
+            return Some(Handle::Of(*sender));
+        }
+        let newest = self.by_address.get(text).and_then(|id| self.origins.get(id));
+        let is_reused = newest.is_some_and(|origin| origin.reuses_address);
+        (!is_reused).then(|| self.handle(Some(text)))
+    }
+
     pub fn note_return(&mut self, callback: Id) {
         if let Some(origin) = self.origins.get_mut(&callback) {
             origin.has_returned = true;
@@ -154,7 +178,11 @@ impl Names {
     pub fn describe(&self, id: Id) -> String {
         match self.origins.get(&id) {
             Some(Origin { name: Some(name), .. }) => format!("`{name}`"),
-            Some(Origin { address: Some(address), .. }) => address.clone(),
+            Some(Origin { function, address: Some(address), .. })
+                if function.makes() != Some(Kind::Operation) =>
+            {
+                address.clone()
+            }
             Some(Origin { function, line: Some(line), .. }) => {
                 format!("the {function} of line {line}")
             }

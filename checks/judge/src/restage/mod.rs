@@ -1,5 +1,6 @@
 //! Turns a saved trace back into a scenario, so that another driver can be given the same calls.
 
+mod entry;
 mod names;
 mod script;
 mod statement;
@@ -92,8 +93,11 @@ impl<'a> Printer<'a> {
     fn print(&mut self, header: &Header) {
         let script = self.script;
         // The lowest version that will do, so that an older driver can replay a newer one's trace.
-        let version = script.calls.iter().map(|it| it.call.function.since()).max();
-        self.lines.push(format!("opencl {}", version.unwrap_or(Version::V1_1)));
+        let needed = script.calls.iter().map(|it| it.call.function.since()).max();
+        let lowest = needed.unwrap_or(Version::V1_1);
+        // Types of endpoint are not older or newer than one another.
+        let version = if Version::ALL.contains(&header.version) { lowest } else { header.version };
+        self.lines.push(format!("{} {version}", version.api()));
         self.lines.extend(header.profiles.iter().map(|profile| format!("profile {profile}")));
         self.lines.extend(header.readings.iter().map(|reading| format!("reading {reading}")));
 

@@ -1,11 +1,12 @@
 //! Follows a trace, and sorts its calls into the threads and callbacks that made them.
 
-use super::Turn;
 use super::names::Names;
 use super::statement::Statement;
+use super::{Turn, entry};
+use crate::completion::UNKNOWN_SOURCE;
 use crate::{End, Record};
 use std::collections::HashMap;
-use tenure_model::{Code, Info, Param, Stage};
+use tenure_model::{Code, Info, Operation, Param, Stage};
 use tenure_scenario::Role;
 use tenure_scenario::limits::MAX_THREADS;
 
@@ -81,10 +82,14 @@ impl<'a> Follower<'a> {
             Record::Return { .. } => self.leave(record)?,
             Record::Callback { thread, id, status, .. } => {
                 let routine = self.callback(id)?;
-                let host = self.threads.get(&thread).map_or("a driver thread", |&it| self.name(it));
                 let status = status.map(|status| format!(" with {}", Stage::describe(status)));
-                self.list(routine, format!("begins on {host}{}", status.unwrap_or_default()));
-                self.stacks.entry(thread).or_default().push(Frame { routine, call: None });
+                self.begin(thread, routine, "begins", &status.unwrap_or_default());
+            }
+            Record::Completion { thread, id, ref completion } => {
+                let routine = self.callback(id)?;
+                let sender = |sent: &u64| self.callbacks.get(sent).map(|&it| self.name(it));
+                let named = completion.map(|source| self.source(source.as_deref()), sender);
+                self.begin(thread, routine, "completes", &entry::describe(&named));
             }
             Record::CallbackReturn { thread, id } => {
                 let routine = self.callback(id)?;
@@ -118,6 +123,12 @@ impl<'a> Follower<'a> {
         Ok(())
     }
 
+    fn begin(&mut self, thread: u64, routine: usize, verb: &str, details: &str) {
+        let host = self.threads.get(&thread).map_or("a driver thread", |&it| self.name(it));
+        self.list(routine, format!("{verb} on {host}{details}"));
+        self.stacks.entry(thread).or_default().push(Frame { routine, call: None });
+    }
+
     fn enter(&mut self, record: &'a Record) -> Result<(), String> {
         let Record::Call { thread, call, callback, name, event_name, callback_name, .. } = record
         else {
@@ -144,7 +155,10 @@ impl<'a> Follower<'a> {
         self.bind(name, &result);
         self.bind(event_name, &event);
         let callback = callback.map(|id| {
-            let name = self.names.fresh(callback_name.as_deref(), "callback");
+            // An operation's routine has the name of its handle.
+            let name = result.clone().filter(|_| call.function.operation() == Operation::Post);
+            let name =
+                name.unwrap_or_else(|| self.names.fresh(callback_name.as_deref(), "callback"));
             let routine = self.add_routine(name.clone(), Role::Callback { site }, None);
             self.callbacks.insert(id, routine);
             name
@@ -191,6 +205,8 @@ impl<'a> Follower<'a> {
         }
 
         let answer = self.answer(info.filter(|_| *code == Code::SUCCESS), handle, *value);
+        let number = value.filter(|_| function.answers_number()).map(|it| it.to_string());
+        let (answer, code) = (answer.or(number), function.api().describe(*code));
         let outcome = answer.map_or(format!("returns {code}"), |it| format!("answers {it}"));
         self.list(routine, format!("{function} {outcome}"));
         self.script.order.push(Turn::Return(site));
@@ -272,6 +288,10 @@ impl<'a> Follower<'a> {
     fn spell(&self, handle: Option<&str>) -> String {
         let name = |handle| self.variables.get(handle).map_or("GARBAGE", String::as_str);
         handle.map_or("NULL", name).to_owned()
+    }
+
+    fn source(&self, source: Option<&str>) -> String {
+        source.map_or(UNKNOWN_SOURCE.to_owned(), |_| self.spell(source))
     }
 
     fn name(&self, routine: usize) -> &str {

@@ -19,6 +19,9 @@ impl Statement {
             _ if param == Param::WantEvent => return None,
             Value::Flag(false) if !required => return None,
             _ if param == Param::Notify => self.callback.as_deref().unwrap_or("NULL").to_owned(),
+            _ if matches!(param.ty(), Type::Choice(_)) => self.call.choice(param)?.to_owned(),
+            Value::Bits(bits) => format!("{bits:#x}"),
+            Value::Bytes(bytes) => quote(bytes),
             Value::Flag(flag) => flag.to_string(),
             Value::Handle(handle) => handle.clone(),
             Value::Handles(handles) => format!("[{}]", handles.join(", ")),
@@ -31,8 +34,16 @@ impl Statement {
             }
             _ => unreachable!("a trace has no way to give the argument `{param}`"),
         };
-        Some(if required { text } else { format!("{param}: {text}") })
+        Some(if required && param != Param::To { text } else { format!("{param}: {text}") })
     }
+}
+
+fn quote(bytes: &[u8]) -> String {
+    let spell = |&byte: &u8| match byte {
+        b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
+        _ => format!("\\x{byte:02x}"),
+    };
+    format!("\"{}\"", bytes.iter().map(spell).collect::<String>())
 }
 
 impl fmt::Display for Statement {
