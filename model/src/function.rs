@@ -132,7 +132,7 @@ named! {
         FiTrecv = "fi_trecv" => (Dgram, Op::Post, &[Endpoint], &[From, Tag, Ignore, Length]),
         FiSend = "fi_send" => (Dgram, Op::Post, &[Endpoint, To], &[Length]),
         FiTsend = "fi_tsend" => (Dgram, Op::Post, &[Endpoint, To], &[Tag, Length]),
-        FiCancel = "fi_cancel" => (Dgram, Op::Cancel, &[Posted], &[]),
+        FiCancel = "fi_cancel" => (Dgram, Op::Cancel, &[Posted], &[Endpoint]),
         FiCqRead = "fi_cq_read" => (Dgram, Op::Poll, &[CompletionQueue], &[]),
         FiCqSread = "fi_cq_sread" => (Dgram, Op::Poll, &[CompletionQueue], &[]),
 

@@ -21,6 +21,7 @@ named! {
         BlockingCallbacks = "blocking-callbacks" => ["no-callback-may-block", "some-callbacks-may-block"],
         PendingMap = "pending-map" => ["unmap-needs-finished-map", "unmap-may-be-queued-early"],
         LingeringEvents = "lingering-events" => ["deletion-is-prompt", "events-may-keep-objects"],
+        EarlyMessages = "early-messages" => ["early-messages-are-buffered", "early-message-may-block"],
     }
 }
 

@@ -159,6 +159,7 @@ named! {
         SourceMatches = "receive.source-matches" => (Driver, Standard),
         SourceIsIgnored = "receive.source-is-ignored" => (Driver, Standard),
         TakesUnexpected = "receive.takes-unexpected" => (Driver, Only(Version::Rdm)),
+        PassesUnexpected = "message.passes-unexpected" => (Driver, Disputed(Q::EarlyMessages)),
         MessageArrives = "message.arrives" => (Driver, Only(Version::Rdm)),
         SenderOrder = "message.sender-order" => (Driver, Only(Version::Rdm)),
         DeliveredOnce = "message.delivered-once" => (Driver, Standard),

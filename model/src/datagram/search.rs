@@ -10,18 +10,28 @@ use std::collections::{HashSet, VecDeque};
 /// The most states that one search visits.
 const MAX_STATES: usize = 4096;
 
-/// What a step breaks whenever too little progress has been made. Any other breach says more.
-const LAST_RESORTS: [Rule; 3] = [Rule::CallSucceeds, Rule::CompletionOnce, Rule::DeliveredOnce];
+/// The most states from which judging goes on after a step that is wrong in them all.
+const MAX_EXCUSES: usize = 32;
 
-/// The least advanced states in which `visible` is legal, each after it. If there are none, the
-/// one in which it is least wrong. Gives nothing if the search is too large.
+/// What a step breaks whenever too little progress has been made. Any other breach says more.
+const LAST_RESORTS: &[Rule] = &[
+    Rule::CallSucceeds,
+    Rule::ErrorNeedsCause,
+    Rule::CancelOnRequest,
+    Rule::CompletionQueue,
+    Rule::CompletionOnce,
+    Rule::DeliveredOnce,
+];
+
+/// The least advanced states in which `visible` is legal, each after it. If there are none,
+/// those in which it is least wrong. Gives nothing if the search is too large.
 pub(super) fn explain(
     protocol: &impl Protocol,
     state: State,
     semantics: &Semantics,
     visible: &Step,
 ) -> Vec<Observed> {
-    let (mut legal, mut mildest) = (Vec::new(), None::<Observed>);
+    let (mut legal, mut wrong) = (Vec::new(), Vec::new());
     let (mut seen, mut frontier) = (HashSet::new(), VecDeque::from([(state, Vec::new())]));
     while let Some((state, disputes)) = frontier.pop_front() {
         let mut after = state.clone();
@@ -30,8 +40,8 @@ pub(super) fn explain(
         let breaches = [disputes.clone(), breaches].concat();
         if breaches.iter().all(Breach::is_disputed) {
             legal.push((after, breaches));
-        } else if mildest.as_ref().is_none_or(|(_, least)| gravity(&breaches) < gravity(least)) {
-            mildest = Some((after, breaches));
+        } else {
+            wrong.push((after, breaches));
         }
         if !needs_more {
             continue;
@@ -47,7 +57,11 @@ pub(super) fn explain(
             return Vec::new();
         }
     }
-    if legal.is_empty() { Vec::from_iter(mildest) } else { legal }
+    if !legal.is_empty() {
+        return legal;
+    }
+    let least = wrong.iter().map(|(_, breaches)| gravity(breaches)).min();
+    wrong.into_iter().filter(|(_, it)| Some(gravity(it)) == least).take(MAX_EXCUSES).collect()
 }
 
 fn gravity(breaches: &[Breach]) -> (bool, usize) {

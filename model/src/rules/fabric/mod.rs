@@ -1,23 +1,84 @@
-//! Rules.
+//! libfabric's connectionless endpoints, reliable and not.
 
+mod choices;
+mod closing;
+mod deadlock;
+mod matching;
+mod objects;
+mod posting;
+mod progress;
+mod queues;
+mod receives;
+mod sends;
+
+use crate::datagram::fabric::Fabric;
 use crate::datagram::{Due, Protocol};
 use crate::machine::Machine;
 use crate::*;
+use std::sync::Arc;
 
 pub(crate) struct Libfabric;
 
 impl Protocol for Libfabric {
-    fn perform(&self, _: &mut Machine, _: &Call) -> Option<Due> {
-        None
+    fn perform(&self, m: &mut Machine, call: &Call) -> Option<Due> {
+        use Function::*;
+        match call.function {
+            FiFabric | FiDomain | FiAvOpen | FiCqOpen | FiEndpoint => objects::open(m, call),
+            FiEpBind => objects::bind(m, call),
+            FiEnable => objects::enable(m, call),
+            FiAvInsert => objects::insert_address(m, call),
+            FiClose => closing::close(m, call),
+            FiRecv | FiTrecv => posting::receive(m, call),
+            FiSend | FiTsend => posting::send(m, call),
+            FiCancel => posting::cancel(m, call),
+            FiCqRead | FiCqSread => queues::read(m, call),
+            _ => None,
+        }
     }
-    fn advance(&self, _: &mut Machine, _: &Step) {}
-    fn complete(&self, _: &mut Machine, _: Thread, _: Id, _: &Completion) {}
-    fn owe(&self, _: &Machine, _: &mut Vec<Duty>) {}
-    fn explain_deadlock(&self, _: &mut Machine, _: &[Id]) {}
-    fn progress(&self, _: &State, _: &Semantics) -> Vec<Step> {
-        Vec::new()
+
+    fn advance(&self, m: &mut Machine, step: &Step) {
+        match *step {
+            Step::Match { receive, message } => drop(matching::pair(m, receive, message)),
+            Step::Withdraw(operation) => posting::withdraw(m, operation),
+            _ => {}
+        }
     }
-    fn completions(&self, _: &State, _: &Semantics) -> Vec<Step> {
-        Vec::new()
+
+    fn complete(&self, m: &mut Machine, thread: Thread, operation: Id, completion: &Completion) {
+        queues::hand_over(m, thread, operation, completion);
     }
+
+    fn owe(&self, m: &Machine, duties: &mut Vec<Duty>) {
+        progress::owe(m, duties);
+    }
+
+    fn explain_deadlock(&self, m: &mut Machine, awaited: &[Id]) {
+        deadlock::explain(m, awaited);
+    }
+
+    fn progress(&self, state: &State, _: &Semantics) -> Vec<Step> {
+        choices::matches_and_withdrawals(&state.fabric)
+    }
+
+    fn completions(&self, state: &State, _: &Semantics) -> Vec<Step> {
+        choices::completions(state)
+    }
+
+    fn steps_bearing_on(&self, state: &State, _: &Semantics, visible: &Step) -> Vec<Step> {
+        choices::steps_bearing_on(state, visible)
+    }
+}
+
+impl State {
+    fn fabric_mut(&mut self) -> &mut Fabric {
+        Arc::make_mut(&mut self.fabric)
+    }
+}
+
+fn is_reliable(m: &Machine) -> bool {
+    m.semantics.version() == Version::Rdm
+}
+
+fn spell(code: Code) -> String {
+    Api::Fabric.describe(code)
 }

@@ -1,0 +1,57 @@
+//! Why a program waits for a completion that the provider does not owe.
+
+use super::is_reliable;
+use crate::datagram::fabric::Fate;
+use crate::machine::Machine;
+use crate::*;
+
+pub(super) fn explain(m: &mut Machine, awaited: &[Id]) {
+    let fabric = m.fabric.clone();
+    let is_being_read = |&id: &Id| {
+        let queue = fabric.poster(id).and_then(|it| fabric.queue_of(it)).map(|it| it.id);
+        m.waiting_calls().any(|(_, read)| read.subject() == queue)
+    };
+    let suspects: Vec<Id> =
+        awaited.iter().copied().chain(fabric.unread().filter(is_being_read)).collect();
+    if suspects.iter().all(|&id| may_go_on(m, id).unwrap_or(true)) {
+        let queue = m.waiting_calls().find_map(|(_, read)| read.subject());
+        m.blame_circular_wait(awaited.first().copied().or(queue));
+    }
+}
+
+/// False if a rule says why the operation need never complete.
+fn may_go_on(m: &mut Machine, id: Id) -> Option<bool> {
+    let fabric = m.fabric.clone();
+    let endpoint = fabric.poster(id).filter(|&it| !fabric.is_closed(it))?;
+    let (peer, is_matched) = match (fabric.sends.get(&id), fabric.receives.get(&id)) {
+        (Some(send), _) => (send.to, send.fate != Fate::Unmatched),
+        (_, receive) => match receive?.fate {
+            Fate::Matched(message) => (message.offer.from, true),
+            Fate::Cancelled => (endpoint, true),
+            Fate::Unmatched if receive?.cancelling => (endpoint, false),
+            Fate::Unmatched => {
+                let mailbox = &fabric.endpoints[&endpoint].mailbox;
+                (mailbox.offers_for(mailbox.post(id)?).next()?.from, false)
+            }
+        },
+    };
+    if fabric.is_closed(peer) {
+        return None;
+    }
+
+    let idle = if m.is_polled(endpoint) { peer } else { endpoint };
+    Some(
+        require!(m, Rule::ProgressNeedsPolling, id, m.is_polled(endpoint) && m.is_driven(peer),
+        seen: "a thread waits for {id}, and no one reads the queue of {idle}",
+        allowed: "reading the queues at both ends while waiting")
+            && if is_reliable(m) {
+                require!(m, Rule::SendMayWait, id, is_matched || !fabric.sends.contains_key(&id),
+                seen: "a thread waits for {id}, which may not complete until a receive takes it",
+                allowed: "posting the receive first")
+            } else {
+                require!(m, Rule::MessageMayBeLost, id, is_matched,
+                seen: "a thread waits for {id}, whose message may have been lost",
+                allowed: "a reliable endpoint, or a wait that gives up")
+            },
+    )
+}

@@ -1,0 +1,77 @@
+//! Reading completion queues, and what holds for every entry.
+
+use super::closing::check_silent;
+use super::objects::fid;
+use super::posting::may_withdraw;
+use super::{receives, sends, spell};
+use crate::datagram::Due;
+use crate::datagram::fabric::{Fate, Queue};
+use crate::machine::Machine;
+use crate::*;
+
+/// A read that does not block may always find nothing, since nothing says how soon entries come.
+pub(super) fn read(m: &mut Machine, call: &Call) -> Option<Due> {
+    let is_ready_made = |id| m.fabric.queue_of(id).is_some_and(|queue| queue.id == id);
+    if !call.subject().is_some_and(is_ready_made) {
+        fid(m, call, Param::CompletionQueue, &[Kind::CompletionQueue])?;
+    }
+    Some(match call.blocks() {
+        true => Due::Waiting(Rule::CompletionQueue),
+        false => Due::OneOf(Rule::CompletionQueue, vec![-Code::FI_EAGAIN]),
+    })
+}
+
+pub(super) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &Completion) {
+    let endpoint = m.fabric.poster(operation);
+    require!(m, Rule::CompletionOnce, operation, endpoint.is_some(),
+        seen: "{operation} completed again, or without having been posted",
+        allowed: "one completion for each operation");
+
+    let read =
+        m.due(thread).map(|(call, _)| call).filter(|it| it.function.operation() == Operation::Poll);
+    let read = read.map(|call| (call.id, call.subject()));
+    if let Some((call, _)) = read {
+        m.set_due(call, Due::success(Rule::CompletionQueue));
+    }
+    let Some(endpoint) = endpoint else { return };
+    let is_its_own = |queue: Queue| match read {
+        Some((_, read)) => read == Some(queue.id),
+        None => !queue.by_hand && m.current_call(thread).is_none_or(|it| it.result.is_some()),
+    };
+    require!(m, Rule::CompletionQueue, operation, m.fabric.queue_of(endpoint).is_some_and(is_its_own),
+        seen: "the completion of {operation} came from somewhere else",
+        allowed: "a read of the queue that {endpoint} is bound to");
+
+    let (status, positive) = (spell(entry.status), Code(entry.status.0.saturating_abs()));
+    let error = spell(positive);
+    if positive != Code::SUCCESS {
+        require!(m, Rule::ErrorIsPositive, operation, entry.status == positive,
+            seen: "{operation} completed with {status}", allowed: "{error}");
+    }
+    let entry = &Completion { status: positive, ..entry.clone() };
+    if m.fabric.receives.contains_key(&operation) {
+        receives::complete(m, operation, entry);
+    } else {
+        sends::complete(m, operation, entry.status);
+    }
+}
+
+/// `is_explained` says that a short buffer or a closed peer accounts for the error.
+pub(super) fn check_error(m: &mut Machine, id: Id, endpoint: Id, error: Code, is_explained: bool) {
+    let was_withdrawn = m.fabric.receives.get(&id).is_some_and(|it| it.fate == Fate::Cancelled)
+        || m.fabric.sends.get(&id).is_some_and(|it| it.fate == Fate::Cancelled);
+    let is_cancelled = error == Code::FI_ECANCELED;
+    let has_cause =
+        is_explained || (is_cancelled && (was_withdrawn || may_withdraw(&m.fabric, id)));
+    if !has_cause && !check_silent(m, id, endpoint, error) {
+        return;
+    }
+    let error = spell(error);
+    if is_cancelled {
+        require!(m, Rule::CancelOnRequest, id, has_cause,
+            seen: "{id} completed with {error}", allowed: "that only after an fi_cancel that finds it unmatched");
+    } else {
+        require!(m, Rule::ErrorNeedsCause, id, has_cause,
+            seen: "{id} completed with {error}", allowed: "an error only for a short buffer, a cancel or a closed peer");
+    }
+}
