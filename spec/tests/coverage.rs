@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
-use tenure_model::{Basis, Profile, Question, Reading, Rule};
+use tenure_model::{Api, Basis, Profile, Question, Reading, Rule};
 use tenure_spec::{Entry, Topic, entries, entry, scenario, scenarios};
 
 const GROUNDS: [&str; 4] = ["(stated)", "(inferred)", "(settled)", "(convention)"];
@@ -69,6 +69,30 @@ fn every_rule_has_a_source_and_a_scenario_of_its_own_name() {
 }
 
 #[test]
+fn every_rule_about_messages_is_shown_tagged_and_untagged_directed_and_not() {
+    use Rule::*;
+    let form = |line: &str| {
+        let is_tagged = line.contains("fi_trecv(");
+        (is_tagged || line.contains("fi_recv(")).then_some((is_tagged, line.contains("from:")))
+    };
+    let is_libfabrics = |rule: &&Rule| rule.concerns(Api::Fabric) && !rule.concerns(Api::OpenCl);
+    for &rule in Rule::ALL.iter().filter(is_libfabrics) {
+        let applies = |&(is_tagged, is_directed): &(bool, bool)| match rule {
+            FidIsOpen | BindBeforeEnable | FabricClosesLast => false,
+            TagMatches | ReportsTag => is_tagged,
+            SourceMatches | SourceIsIgnored => is_directed,
+            _ => true,
+        };
+        let texts = prose(rule.name()).scenarios().filter_map(scenario).map(|file| file.text);
+        let shown: BTreeSet<_> = texts.flat_map(str::lines).filter_map(form).collect();
+        let forms = [(false, false), (false, true), (true, false), (true, true)];
+        let missing: Vec<_> =
+            forms.into_iter().filter(applies).filter(|it| !shown.contains(it)).collect();
+        assert_eq!(missing, [], "`{rule}` lacks these (tagged, directed) forms");
+    }
+}
+
+#[test]
 fn every_rule_has_a_guard() {
     let code = code_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../model/src/rules"));
     let variants = code.split("Rule::").skip(1);
@@ -97,6 +121,7 @@ fn strength_and_versions_agree_with_the_model() {
         let versions = match rule.basis() {
             Basis::Since(version) => format!("{version} and later"),
             Basis::Before(version) => format!("before {version}"),
+            Basis::Only(version) => format!("{version} only"),
             _ => "all".to_owned(),
         };
         assert_eq!(field(&entry, "Versions"), versions, "{rule}");
