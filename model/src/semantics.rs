@@ -1,12 +1,19 @@
 //! Which rules are in force: a version, profiles and readings.
 
-use crate::{Basis, Question, Reading, Rule, Version};
+use crate::{Api, Basis, Question, Reading, Rule, Version};
 
 named! {
     /// Promises that one driver makes beyond the standard.
     Profile {
         AmdQueueThread = "amd-queue-thread",
         CheckedHandles = "checked-handles",
+    }
+}
+
+impl Profile {
+    /// Whether it promises anything about this API.
+    pub fn concerns(self, api: Api) -> bool {
+        Rule::ALL.iter().any(|rule| rule.basis() == Basis::Promised(self) && rule.concerns(api))
     }
 }
 

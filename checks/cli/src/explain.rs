@@ -58,8 +58,9 @@ fn summary(entry: &Entry) -> String {
 
 fn scope(rule: Rule) -> String {
     let condition = match rule.basis() {
-        Basis::Since(version) => format!(" since OpenCL {version}"),
-        Basis::Before(version) => format!(" before OpenCL {version}"),
+        Basis::Since(version) => format!(" since {}", version.title()),
+        Basis::Before(version) => format!(" before {}", version.title()),
+        Basis::Only(version) => format!(" in {} only", version.title()),
         Basis::Disputed(question) => format!(" under the reading {}", question.readings()[0]),
         Basis::Promised(profile) => format!(" under the profile {profile}"),
         _ => String::new(),

@@ -23,7 +23,7 @@ use verdict::Status;
 const EXIT_STATUSES: &str = "Exit status: 0 nothing is wrong, 1 a rule or claim is broken, \
                              2 bad arguments or input, 3 inconclusive or nothing was supported.";
 
-/// A model-checked reference specification of OpenCL lifetimes and callbacks
+/// A model-checked reference specification of lifetimes, callbacks and datagram matching in OpenCL and libfabric
 #[derive(Parser)]
 #[command(name = "tenure", version, after_help = EXIT_STATUSES)]
 struct Cli {
@@ -41,7 +41,7 @@ enum Command {
     Judge(judge::Args),
     /// Describe a rule or an open question, or list them all
     Explain(explain::Args),
-    /// List the OpenCL drivers on this machine
+    /// List the OpenCL drivers and libfabric providers on this machine
     Drivers,
     /// The process that a driver is loaded into
     #[command(name = drivers::CHILD, hide = true)]

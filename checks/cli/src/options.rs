@@ -32,11 +32,16 @@ impl Common {
         profiles: &[Profile],
         readings: &[Reading],
     ) -> Semantics {
+        // One command may cover several APIs, and a flag is meant for those that it applies to.
+        let api = version.api();
+        let (mut more_profiles, mut more_readings) = (self.profiles.clone(), self.readings.clone());
+        more_profiles.retain(|&profile| profile.concerns(api));
+        more_readings.retain(|reading| reading.question.concerns(api));
         Semantics::new(version)
             .with_profiles(profiles)
-            .with_profiles(&self.profiles)
+            .with_profiles(&more_profiles)
             .with_readings(readings)
-            .with_readings(&self.readings)
+            .with_readings(&more_readings)
     }
 
     /// The flags that select these semantics again.

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{BufWriter, Write};
-use tenure_model::{Function, Party, Rule, Semantics};
+use tenure_model::{Api, Function, Party, Rule, Semantics};
 
 /// The result for one subject, on one driver if any.
 #[derive(Clone, Debug, Serialize)]
@@ -21,7 +21,10 @@ pub struct Entry {
     pub outcomes: Vec<OutcomeResult>,
     /// Why the subject is unsupported, or what cut the work short.
     pub reason: Option<String>,
-    /// The version of OpenCL whose rules were applied.
+    /// The API and the version or type of endpoint whose rules were applied.
+    pub api: &'static str,
+    pub version: &'static str,
+    /// The same version, if it is one of OpenCL.
     pub opencl: Option<&'static str>,
     pub profiles: Vec<&'static str>,
     pub readings: Vec<&'static str>,
@@ -39,6 +42,7 @@ pub struct Entry {
 impl Entry {
     /// An `allowed` result with nothing in it yet.
     pub fn new(subject: &str, semantics: &Semantics) -> Entry {
+        let version = semantics.version();
         Entry {
             subject: subject.to_owned(),
             driver: None,
@@ -47,7 +51,9 @@ impl Entry {
             claims: Vec::new(),
             outcomes: Vec::new(),
             reason: None,
-            opencl: Some(semantics.version().name()),
+            api: version.api().name(),
+            version: version.name(),
+            opencl: (version.api() == Api::OpenCl).then(|| version.name()),
             profiles: semantics.profiles().iter().map(|profile| profile.name()).collect(),
             readings: semantics.readings().iter().map(|reading| reading.name()).collect(),
             driver_version: None,

@@ -1,7 +1,7 @@
 //! Which interleavings the search may skip because no outcome tells them apart.
 
 use std::collections::BTreeSet;
-use tenure_model::{Function, Id, Info, Operation, Param, Semantics, Stage, Step};
+use tenure_model::{Function, Id, Info, Operation, Param, Semantics, Stage, Step, Thread};
 use tenure_scenario::outcome::Watch;
 use tenure_scenario::{Action, Operand, Role, Scenario, Site, Subject};
 
@@ -16,6 +16,10 @@ pub(crate) struct Reduction {
     opaque_commands: BTreeSet<Id>,
     /// Threads and callbacks of which nothing shows the start or the end.
     unwatched_routines: BTreeSet<usize>,
+    /// Operations whose completion does nothing, and of which nothing shows the end.
+    instant_operations: BTreeSet<Id>,
+    /// Operations of which nothing shows whether, when or how they complete.
+    unnoticed_operations: BTreeSet<Id>,
     hurries_waits: bool,
 }
 
@@ -23,12 +27,33 @@ impl Reduction {
     pub fn of(scenario: &Scenario, semantics: &Semantics, watch: &Watch) -> Reduction {
         // A callback that waits also stops the thread that it has borrowed.
         let thread_matters = |routine| watch.sees_thread_of(routine) || waits(scenario, routine);
-        let callbacks = || scenario.sites.iter().filter_map(|s| Some((s.call.id, s.callback?)));
+        let with_routines = |posted: bool| {
+            let sites = scenario.sites.iter().filter(move |site| posts(site) == posted);
+            sites.filter_map(|site| Some((site.call.id, site.callback?)))
+        };
+        let (callbacks, operations) = (|| with_routines(false), || with_routines(true));
         // A profile may leave a callback no thread but the caller's.
         let calls_host_callbacks = !semantics.profiles().is_empty()
             || callbacks().any(|(_, routine)| thread_matters(routine));
+        let shared = shared_results(scenario);
         let is_atomic = |&(index, site): &(usize, &Site)| {
-            !calls_host_callbacks && !watch.sees(Subject::Call(index)) && !overlap_matters(site)
+            // What a post sets off may read the operation's name before the post has returned it.
+            let races_its_result = posts(site) && shared.contains(&index);
+            !(calls_host_callbacks
+                || watch.sees(Subject::Call(index))
+                || overlap_matters(site)
+                || races_its_result)
+        };
+        let is_instant = |&(_, routine): &(Id, usize)| {
+            scenario.routines[routine].body.is_empty()
+                && !watch.sees_end_of(Subject::Routine(routine))
+        };
+        let named = named_by_statements(scenario);
+        let is_unnoticed = |operation @ &(id, routine): &(Id, usize)| {
+            is_instant(operation)
+                && !watch.sees(Subject::Routine(routine))
+                && !named.contains(&id)
+                && scenario.site_of(id).is_some_and(|site| ends_without_effect(site.call.function))
         };
         let shown: BTreeSet<Id> =
             scenario.sites.iter().filter_map(|site| shows_stages_of(scenario, site)).collect();
@@ -56,6 +81,8 @@ impl Reduction {
                 .collect(),
             opaque_commands: scenario.sites.iter().map(|s| s.call.id).filter(is_opaque).collect(),
             unwatched_routines: (0..scenario.routines.len()).filter(is_unwatched).collect(),
+            instant_operations: operations().filter(is_instant).map(|(id, _)| id).collect(),
+            unnoticed_operations: operations().filter(is_unnoticed).map(|(id, _)| id).collect(),
             hurries_waits: true,
         }
     }
@@ -70,9 +97,29 @@ impl Reduction {
         !self.homeless_callbacks.contains(&callback)
     }
 
+    /// Whether the operation's routine ends in the move in which it begins.
+    pub fn is_instant(&self, operation: Id) -> bool {
+        self.instant_operations.contains(&operation)
+    }
+
+    /// The operation that the step completes, if that commutes with every other move. Such a step
+    /// is skipped until it is owed. Then it is taken at once, and nothing else is tried first.
+    pub fn unnoticed(&self, step: &Step) -> Option<Id> {
+        match *step {
+            // On the application's thread it would use up a read.
+            Step::Complete { thread: Thread::Numbered(_), .. } => None,
+            Step::Complete { operation, .. } => self.unnoticed_operations.get(&operation).copied(),
+            _ => None,
+        }
+    }
+
     pub fn skips(&self, step: &Step) -> bool {
-        matches!(*step, Step::Advance(command, stage)
-            if stage != Stage::Complete && self.opaque_commands.contains(&command))
+        match *step {
+            Step::Advance(command, stage) => {
+                stage != Stage::Complete && self.opaque_commands.contains(&command)
+            }
+            _ => self.unnoticed(step).is_some(),
+        }
     }
 
     /// Whether a routine's next action, or with `None` its end, commutes with every other move.
@@ -95,10 +142,48 @@ fn waits(scenario: &Scenario, routine: usize) -> bool {
     })
 }
 
-/// Kernel setters clash by overlapping, and a build's reply depends on when it returns.
+fn posts(site: &Site) -> bool {
+    site.call.function.operation() == Operation::Post
+}
+
+/// Reaping a datagram frees its pairing for another. A queue's entry is only news.
+fn ends_without_effect(function: Function) -> bool {
+    use Function::{FiRecv, FiSend, FiTrecv, FiTsend};
+    matches!(function, FiRecv | FiTrecv | FiSend | FiTsend)
+}
+
+/// The sites whose results a site passes as arguments.
+fn sources<'a>(scenario: &'a Scenario, site: &'a Site) -> impl Iterator<Item = usize> + 'a {
+    site.call.args().flat_map(|(_, value)| value.handles()).filter_map(|operand| match *operand {
+        Operand::Variable(variable) => Some(scenario.variables[variable].site),
+        Operand::Null | Operand::Garbage => None,
+    })
+}
+
+/// The sites whose results another routine uses.
+fn shared_results(scenario: &Scenario) -> BTreeSet<usize> {
+    let from_elsewhere = scenario.sites.iter().flat_map(|user| {
+        sources(scenario, user).filter(|&source| scenario.sites[source].routine != user.routine)
+    });
+    from_elsewhere.collect()
+}
+
+/// The operations that some statement waits for, and all that is passed to a call.
+fn named_by_statements(scenario: &Scenario) -> BTreeSet<Id> {
+    let statements = scenario.routines.iter().flat_map(|routine| &routine.body);
+    let awaited = statements.filter_map(|statement| match statement.action {
+        Action::Await(routine) => scenario.operation_of(routine),
+        _ => None,
+    });
+    let passed = scenario.sites.iter().flat_map(|site| sources(scenario, site));
+    awaited.chain(passed.map(|site| &scenario.sites[site])).map(|site| site.call.id).collect()
+}
+
+/// Kernel setters clash by overlapping, a build's reply depends on when it returns, and a poll
+/// makes progress for as long as it lasts.
 fn overlap_matters(site: &Site) -> bool {
     let function = site.call.function;
-    matches!(function.operation(), Operation::SetArgument | Operation::Build)
+    matches!(function.operation(), Operation::SetArgument | Operation::Build | Operation::Poll)
         || function == Function::CloneKernel
 }
 

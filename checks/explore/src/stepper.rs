@@ -1,16 +1,19 @@
 //! The moves that the program and the driver can make from one world.
 
+mod candidates;
+mod follow;
+
 use crate::end::End;
 use crate::reduction::Reduction;
 use crate::world::{Progress, World};
 use crate::{Deed, Move};
 use std::sync::Arc;
 use tenure_model::{
-    Activity, Breach, Debt, Duty, Id, Party, Report, Rule, RuleSet, Semantics, Stage, Stance, Step,
+    Breach, Debt, Duty, Id, Operation, Party, Report, Rule, RuleSet, Semantics, Stance, Step,
     Thread,
 };
 use tenure_scenario::outcome::{Ending, Watch};
-use tenure_scenario::{Action, Host, Role, Scenario, Site, Subject};
+use tenure_scenario::{Action, Role, Scenario, Site, Subject};
 
 /// A scenario under one choice of semantics.
 pub(crate) struct Stepper {
@@ -61,6 +64,10 @@ impl Stepper {
 
         let duties = world.model.duties(&self.semantics);
         duties.iter().for_each(|duty| found.consulted.insert(duty.rule));
+        let mut steps = self.driver_steps(world);
+        if self.hurry_completion(world, &duties, &steps, &mut found) {
+            return found;
+        }
         let owed = duties.iter().find(|duty| duty.stance == Stance::Binding);
         if runnable.is_empty() && owed.is_none() {
             self.come_to_rest(world, &duties, blocked, &mut found);
@@ -68,7 +75,8 @@ impl Stepper {
         for next in runnable {
             self.run_statement(world, next, &mut found);
         }
-        for step in self.driver_steps(world) {
+        steps.retain(|step| !self.reduction.skips(step));
+        for step in steps {
             let after = self.attempt(world, step, &mut found);
             found.next.extend(after);
         }
@@ -76,6 +84,27 @@ impl Stepper {
             found.stuck_on = Some(owed.map_or(Rule::CallReturns, |duty| duty.rule));
         }
         found
+    }
+
+    /// Hands over a completion that is owed and that nothing can notice, if there is one.
+    fn hurry_completion(
+        &self,
+        world: &World,
+        duties: &[Duty],
+        steps: &[Step],
+        found: &mut Expansion,
+    ) -> bool {
+        let mut owed = duties.iter().filter_map(|duty| match duty.debt {
+            Debt::Callback(operation) if duty.stance == Stance::Binding => Some(operation),
+            _ => None,
+        });
+        owed.any(|operation| {
+            for step in steps.iter().filter(|it| self.reduction.unnoticed(it) == Some(operation)) {
+                let after = self.attempt(world, step.clone(), found);
+                found.next.extend(after);
+            }
+            !found.next.is_empty()
+        })
     }
 
     /// What a routine does for `action`, or at its end.
@@ -135,6 +164,9 @@ impl Stepper {
         let Some(working) = self.attempt(&entered, Step::TakeEffect(call), found) else {
             return;
         };
+        if self.completes_inside(&working, thread, call) {
+            return found.next.push(working);
+        }
         let duties = working.model.duties(&self.semantics);
         let must_return =
             |duty: &&Duty| duty.debt == Debt::Return(call) && duty.stance == Stance::Binding;
@@ -149,27 +181,12 @@ impl Stepper {
         }
     }
 
-    fn returns(&self, world: &World, thread: Thread) -> impl Iterator<Item = Step> + use<> {
-        let replies = world.model.replies(&self.semantics, thread, self.watch.samples());
-        replies.into_iter().map(move |reply| Step::Return(thread, reply))
-    }
-
-    /// The model's candidates, of which it may yet forbid any.
-    fn driver_steps(&self, world: &World) -> Vec<Step> {
-        let mut steps = world.model.hidden_steps(&self.semantics);
-        steps.retain(|step| !self.reduction.skips(step));
-        for (thread, activity) in world.model.activities() {
-            if let Activity::Call(_) = activity {
-                steps.extend(self.returns(world, thread));
-            }
-        }
-        let any_thread = |callback| self.reduction.tries_every_thread(callback);
-        steps.extend(world.model.callback_starts(
-            &self.semantics,
-            self.watch.samples(),
-            &any_thread,
-        ));
-        steps
+    /// Whether a post can hand over a completion before it returns, on its own thread.
+    fn completes_inside(&self, world: &World, caller: Thread, call: Id) -> bool {
+        let is_inside =
+            |step: &Step| matches!(*step, Step::Complete { thread, .. } if thread == caller);
+        self.site(call).1.call.function.operation() == Operation::Post
+            && self.callback_starts(world).iter().any(is_inside)
     }
 
     /// The world after `step`, unless the model forbids the step or the run ends with it.
@@ -188,6 +205,12 @@ impl Stepper {
             self.instant(&mut after, Subject::Deletion(object));
         }
         let abandons = matches!(step, Step::Abandon(_));
+        let ends_at_once = match step {
+            Step::Complete { thread, operation, .. } if self.reduction.is_instant(operation) => {
+                Some(Step::EndCallback(thread))
+            }
+            _ => None,
+        };
         after.past.trail.push(Move { deed: Deed::Model(step), routine, line });
 
         let misuses = firm_breaches(report, &mut after, found);
@@ -195,74 +218,12 @@ impl Stepper {
             found.ends.push(End::new(after, Ending::Misuse, misuses));
         } else if abandons {
             found.ends.push(End::new(after, |_| Ending::ImplementationDefined, Vec::new()));
+        } else if let Some(end) = ends_at_once {
+            return self.attempt(&after, end, found);
         } else {
             return Some(after);
         }
         None
-    }
-
-    /// Brings the program and the notes in line with a step, and says where the step belongs.
-    fn follow(
-        &self,
-        before: &World,
-        step: &Step,
-        after: &mut World,
-    ) -> (Option<usize>, Option<u32>) {
-        let site_on = |thread| match before.model.activity(thread) {
-            Some(Activity::Call(call)) => self.site(call.id),
-            Some(Activity::Callback(callback)) => self.site(callback),
-            _ => unreachable!("only a busy thread returns"),
-        };
-        match *step {
-            Step::Enter(_, ref call) => {
-                let (index, site) = self.site(call.id);
-                self.watch.began(&mut after.notes, Subject::Call(index));
-                (Some(site.routine), Some(site.line))
-            }
-            Step::Return(thread, reply) => {
-                let (index, site) = site_on(thread);
-                self.watch.replied(&mut after.notes, index, reply);
-                after.assign(site, reply);
-                after.finish_statement(site.routine);
-                (Some(site.routine), Some(site.line))
-            }
-            Step::BeginCallback { thread, callback, status, .. } => {
-                let site = self.site(callback).1;
-                let routine = site.callback.expect("a registered callback has a routine");
-                self.watch.called_back(&mut after.notes, routine, host(thread), status);
-                after.progress[routine] = Progress::At(0);
-                (Some(routine), None)
-            }
-            Step::EndCallback(thread) => {
-                let routine = site_on(thread).1.callback;
-                self.finish_routine(after, routine.expect("a running callback has a routine"));
-                (routine, None)
-            }
-            Step::TakeEffect(call) => {
-                let site = self.site(call).1;
-                for made in site.call.product().into_iter().chain([call]) {
-                    if self.watch.sees(Subject::Deletion(made)) {
-                        after.model.watch(made);
-                    }
-                }
-                (None, Some(site.line))
-            }
-            Step::Advance(command, stage) => {
-                // A command that skips ahead still starts, and only its first start is noted.
-                if stage >= Stage::Running {
-                    self.instant(after, Subject::Start(command));
-                }
-                if stage == Stage::Complete {
-                    self.instant(after, Subject::End(command));
-                }
-                (None, Some(self.site(command).1.line))
-            }
-            Step::Terminate(command) => {
-                self.instant(after, Subject::End(command));
-                (None, Some(self.site(command).1.line))
-            }
-            _ => (None, None),
-        }
     }
 
     /// Ends a run in which nothing more has to happen.
@@ -300,16 +261,6 @@ impl Stepper {
         Some(self.scenario.sites[site].call.id)
     }
 
-    fn finish_routine(&self, world: &mut World, routine: usize) {
-        world.progress[routine] = Progress::Done;
-        self.watch.ended(&mut world.notes, Subject::Routine(routine));
-    }
-
-    fn instant(&self, world: &mut World, subject: Subject) {
-        self.watch.began(&mut world.notes, subject);
-        self.watch.ended(&mut world.notes, subject);
-    }
-
     fn site(&self, id: Id) -> (usize, &Site) {
         let index = id.call_number().expect("every call, command and callback has a site") as usize;
         (index, &self.scenario.sites[index])
@@ -328,12 +279,4 @@ fn firm_breaches(report: Report, world: &mut World, found: &mut Expansion) -> Ve
 fn dispute(rule: Rule, world: &mut World, found: &mut Expansion) {
     world.past.disputes.insert(rule);
     found.disputes.insert(rule);
-}
-
-fn host(thread: Thread) -> Host {
-    match thread {
-        Thread::Numbered(routine) => Host::Thread(routine as usize),
-        Thread::OfQueue(queue) => Host::Queue(queue),
-        _ => Host::Driver,
-    }
 }

@@ -16,6 +16,8 @@ pub struct Claim {
     pub line: u32,
     /// The claim on one line, as the printer writes it.
     pub text: String,
+    /// The bytes that its [`Fact::Carries`] name.
+    pub payloads: Vec<Vec<u8>>,
 }
 
 /// Of how many runs a claim is made.
@@ -58,14 +60,24 @@ pub enum Fact {
     On(usize, Host),
     /// The call at this site returned such a code.
     Returns(usize, Expected),
-    /// The query at this site gave such an answer.
+    /// The call at this site gave such an answer.
     Answers(usize, Expected),
-    /// The event callback with this routine was passed such a status.
+    /// The event callback or the operation with this routine was given such a status.
     Gets(usize, Expected),
     Deadlock,
     Leak,
     /// Without a rule, any misuse. With one, a misuse, leak or deadlock under that rule.
     Misuse(Option<Rule>),
+    /// The operation with this routine completed with the message of this send or post.
+    Matches(usize, Id),
+    /// The operation with this routine reported this peer. `FI_ADDR_NOTAVAIL` is NULL.
+    From(usize, Handle),
+    /// The operation with this routine received so many bytes.
+    Receives(usize, u64),
+    /// The operation with this routine had no room for so many bytes.
+    Overflows(usize, u64),
+    /// The operation with this routine gave the bytes with this index in [`Claim::payloads`].
+    Carries(usize, usize),
 }
 
 /// Something that begins and ends in a run.
@@ -74,7 +86,7 @@ pub enum Fact {
 pub enum Subject {
     /// The call at this site, from entry to return.
     Call(usize),
-    /// The thread or callback with this routine.
+    /// The thread, callback or completion with this routine.
     Routine(usize),
     /// The instant at which this command begins to run.
     Start(Id),
@@ -111,7 +123,7 @@ pub enum Expected {
     /// A count, an execution status or a build status.
     Number(i32),
     AtLeast(i32),
-    /// Any negative code or status.
+    /// Any negative code or status, and any completion but a success.
     Error,
     Handle(Handle),
 }

@@ -16,7 +16,9 @@
 
 mod claim;
 mod diagnostic;
+mod inferred;
 pub mod limits;
+mod operation;
 pub mod outcome;
 mod print;
 mod read;
@@ -25,6 +27,6 @@ mod signature;
 
 pub use claim::{Claim, Conjunct, Expected, Fact, Host, Quantifier, Subject};
 pub use diagnostic::{Diagnostic, suggest};
-pub use print::value_text;
+pub use print::{quote, value_text};
 pub use read::{parse, parse_observation};
 pub use scenario::{Action, Operand, Role, Routine, Scenario, Site, Statement, Variable};

@@ -2,28 +2,31 @@
 //!
 //! Repetitions stay unrolled, comments are gone, and callback blocks follow `main`.
 
-use crate::signature::{self, Signatures};
+use crate::inferred::{self, Inferred};
 use crate::{Action, Claim, Expected, Fact, Host, Operand, Role, Scenario, Subject};
 use std::fmt;
 use tenure_model::{Code, Handle, Id, Info, Param, Stage, Type, Value};
 
 impl fmt::Display for Scenario {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(f, "opencl {}", self.version)?;
+        match self.version.api() {
+            api if api.versions().len() == 1 => writeln!(f, "{api}")?,
+            api => writeln!(f, "{api} {}", self.version)?,
+        }
         self.profiles.iter().try_for_each(|profile| writeln!(f, "profile {profile}"))?;
         self.readings.iter().try_for_each(|reading| writeln!(f, "reading {reading}"))?;
 
-        let signatures = signature::inferred(self);
+        let inferred = inferred::arguments(self);
         for (index, routine) in self.routines.iter().enumerate() {
             match routine.role {
                 _ if routine.body.is_empty() => {}
                 Role::Main => {
                     writeln!(f)?;
-                    write_body(f, self, index, "", &signatures)?;
+                    write_body(f, self, index, "", &inferred)?;
                 }
                 Role::Callback { .. } => {
                     writeln!(f, "\ncallback {} {{", routine.name)?;
-                    write_body(f, self, index, "    ", &signatures)?;
+                    write_body(f, self, index, "    ", &inferred)?;
                     writeln!(f, "}}")?;
                 }
                 // Written where it is started.
@@ -42,17 +45,17 @@ fn write_body(
     scenario: &Scenario,
     routine: usize,
     indent: &str,
-    signatures: &Signatures,
+    inferred: &Inferred,
 ) -> fmt::Result {
     let name = |routine: usize| &scenario.routines[routine].name;
     for statement in &scenario.routines[routine].body {
         match statement.action {
-            Action::Call(site) => writeln!(f, "{indent}{}", site_text(scenario, site, signatures))?,
+            Action::Call(site) => writeln!(f, "{indent}{}", site_text(scenario, site, inferred))?,
             Action::Join(thread) => writeln!(f, "{indent}join {}", name(thread))?,
             Action::Await(callback) => writeln!(f, "{indent}await {}", name(callback))?,
             Action::Spawn(thread) => {
                 writeln!(f, "{indent}thread {} {{", name(thread))?;
-                write_body(f, scenario, thread, &format!("{indent}    "), signatures)?;
+                write_body(f, scenario, thread, &format!("{indent}    "), inferred)?;
                 writeln!(f, "{indent}}}")?;
             }
         }
@@ -60,21 +63,25 @@ fn write_body(
     Ok(())
 }
 
-pub(crate) fn site_text(scenario: &Scenario, index: usize, signatures: &Signatures) -> String {
+pub(crate) fn site_text(scenario: &Scenario, index: usize, inferred: &Inferred) -> String {
     let site = &scenario.sites[index];
     let call = &site.call;
     let goes_without_saying = |param| match param {
         Param::WantEvent => site.event.is_some(),
-        Param::Parameters => call.signature() == signatures.get(&index).map(Vec::as_slice),
-        _ => false,
+        _ => inferred.get(&index).is_some_and(|it| it.0 == param && call.get(param) == Some(&it.1)),
     };
     let callback = site.callback.map(|routine| scenario.routines[routine].name.as_str());
     let arguments = call.args().filter(|&(param, _)| !goes_without_saying(param));
+    let mut has_named = false;
     let arguments = arguments.map(|(param, value)| {
         let value =
             value_text(param, value, callback, |variable| &scenario.variables[variable].name);
-        let is_positional = call.function.required().contains(&param) || param == Param::Notify;
-        if is_positional { value } else { format!("{param}: {value}") }
+        has_named |= match param {
+            Param::Notify | Param::Domain => false,
+            Param::To => true,
+            _ => !call.function.required().contains(&param),
+        };
+        if has_named { format!("{param}: {value}") } else { value }
     });
     let results = site.result.iter().chain(&site.event);
     let results = commas(results.map(|&variable| &scenario.variables[variable].name));
@@ -99,6 +106,13 @@ pub fn value_text<'a>(
         (_, Type::Callback) => callback.unwrap_or("NULL").to_owned(),
         (&Value::Number(status), Type::Status) => Stage::describe(status),
         (&Value::Number(code), Type::Code) => Code(code).to_string(),
+        (&Value::Number(index), Type::Choice(names)) => {
+            let name = usize::try_from(index).ok().and_then(|index| names.get(index));
+            name.map_or_else(|| index.to_string(), |&name| name.to_owned())
+        }
+        (Value::Bits(bits @ 0..10), _) => bits.to_string(),
+        (Value::Bits(bits), _) => format!("{bits:#x}"),
+        (Value::Bytes(bytes), _) => quote(bytes),
         (Value::Number(number), _) => number.to_string(),
         (Value::Flag(flag), _) => flag.to_string(),
         (Value::Info(info), _) => info.to_string(),
@@ -111,25 +125,25 @@ pub fn value_text<'a>(
 pub(crate) fn claim_text(scenario: &Scenario, claim: &Claim) -> String {
     let conjuncts = claim.conjuncts.iter().map(|conjunct| {
         let not = if conjunct.negated { "not " } else { "" };
-        format!("{not}{}", fact_text(scenario, conjunct.fact))
+        format!("{not}{}", fact_text(scenario, claim, conjunct.fact))
     });
     let facts = conjuncts.collect::<Vec<_>>().join(" and ");
     let under = if claim.under.is_empty() { "" } else { " under " };
     format!("{} {facts}{under}{}", claim.quantifier.name(), commas(&claim.under))
 }
 
-fn fact_text(scenario: &Scenario, fact: Fact) -> String {
+fn fact_text(scenario: &Scenario, claim: &Claim, fact: Fact) -> String {
     let subject = |subject| subject_text(scenario, subject);
     let callback = |routine: usize| &scenario.routines[routine].name;
     let value = |info: Option<Info>, expected| match expected {
-        Expected::Code(code) => code.to_string(),
+        Expected::Code(code) => scenario.version.api().describe(code),
         Expected::Number(number) => info.map_or(number.to_string(), |info| info.describe(number)),
         Expected::AtLeast(count) => format!("at least {count}"),
         Expected::Error => "error".to_owned(),
         Expected::Handle(handle) => handle_text(scenario, handle),
     };
     match fact {
-        Fact::Runs(it) => format!("{} runs", subject(it)),
+        Fact::Runs(it) => format!("{} {}s", subject(it), verb_of_running(scenario, it)),
         Fact::Before(first, second) => format!("{} before {}", subject(first), subject(second)),
         Fact::On(routine, host) => {
             format!("{} on {}", callback(routine), host_text(scenario, host))
@@ -144,10 +158,29 @@ fn fact_text(scenario: &Scenario, fact: Fact) -> String {
         Fact::Gets(routine, status) => {
             format!("{} gets {}", callback(routine), value(Some(Info::EventStatus), status))
         }
+        Fact::Matches(routine, send) => {
+            format!("{} matches {}", callback(routine), scenario.name_of(send))
+        }
+        Fact::From(routine, peer) => {
+            format!("{} from {}", callback(routine), source_text(scenario, peer))
+        }
+        Fact::Receives(routine, bytes) => format!("{} receives {bytes}", callback(routine)),
+        Fact::Overflows(routine, bytes) => format!("{} overflows {bytes}", callback(routine)),
+        Fact::Carries(routine, index) => {
+            format!("{} carries {}", callback(routine), quote(&claim.payloads[index]))
+        }
         Fact::Deadlock => "deadlock".to_owned(),
         Fact::Leak => "leak".to_owned(),
         Fact::Misuse(None) => "misuse".to_owned(),
         Fact::Misuse(Some(rule)) => format!("misuse {rule}"),
+    }
+}
+
+/// What a subject does when it begins, in the infinitive.
+pub(crate) fn verb_of_running(scenario: &Scenario, subject: Subject) -> &'static str {
+    match subject {
+        Subject::Routine(routine) if scenario.operation_of(routine).is_some() => "complete",
+        _ => "run",
     }
 }
 
@@ -176,6 +209,24 @@ pub(crate) fn host_text(scenario: &Scenario, host: Host) -> String {
 
 pub(crate) fn handle_text(scenario: &Scenario, handle: Handle) -> String {
     handle.id().map_or_else(|| handle.to_string(), |object| scenario.name_of(object))
+}
+
+pub(crate) fn source_text(scenario: &Scenario, source: Handle) -> String {
+    match source {
+        Handle::Null => "FI_ADDR_NOTAVAIL".to_owned(),
+        _ => handle_text(scenario, source),
+    }
+}
+
+/// Bytes as a scenario writes them, in quotation marks.
+pub fn quote(bytes: &[u8]) -> String {
+    let spell = |&byte: &u8| match byte {
+        0 => "\\0".to_owned(),
+        b'"' | b'\\' => format!("\\{}", char::from(byte)),
+        b' '..=b'~' => char::from(byte).to_string(),
+        _ => format!("\\x{byte:02x}"),
+    };
+    format!("\"{}\"", bytes.iter().map(spell).collect::<String>())
 }
 
 fn commas(items: impl IntoIterator<Item = impl ToString>) -> String {

@@ -2,7 +2,7 @@
 
 use crate::Claim;
 use std::ops::Range;
-use tenure_model::{Call, Function, Id, Kind, Profile, Reading, Semantics, Version};
+use tenure_model::{Call, Function, Id, Kind, Operation, Profile, Reading, Semantics, Version};
 
 /// A program and the claims made about it.
 ///
@@ -11,11 +11,11 @@ use tenure_model::{Call, Function, Id, Kind, Profile, Reading, Semantics, Versio
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Scenario {
-    /// The lowest version that the scenario needs.
+    /// The API, with the lowest version or the type of endpoint that the scenario needs.
     pub version: Version,
     pub profiles: Vec<Profile>,
     pub readings: Vec<Reading>,
-    /// Routine 0 is `main`. Every registered callback has one, even if it has no block.
+    /// Routine 0 is `main`. Every callback and operation has one, even if it has no block.
     pub routines: Vec<Routine>,
     pub sites: Vec<Site>,
     pub variables: Vec<Variable>,
@@ -36,7 +36,7 @@ pub struct Routine {
 pub enum Role {
     Main,
     Thread,
-    /// The call at `site` registers it.
+    /// The call at `site` registers it, or posts the operation whose completion starts it.
     Callback {
         site: usize,
     },
@@ -78,7 +78,7 @@ pub struct Site {
     pub result: Option<usize>,
     /// The variable that receives an enqueued command's event.
     pub event: Option<usize>,
-    /// The routine of the callback that the call registers.
+    /// The routine of the callback that the call registers, or of the operation that it posts.
     pub callback: Option<usize>,
     /// The routine that makes the call.
     pub routine: usize,
@@ -116,6 +116,12 @@ impl Scenario {
         self.sites.get(usize::try_from(id.call_number()?).ok()?)
     }
 
+    /// The site that posts the operation with this routine, if the routine is an operation's.
+    pub fn operation_of(&self, routine: usize) -> Option<&Site> {
+        let Role::Callback { site } = self.routines[routine].role else { return None };
+        Some(&self.sites[site]).filter(|site| site.posts())
+    }
+
     /// The object that a variable holds if its call succeeds. Only a run can tell for a query.
     pub fn object_of(&self, variable: usize) -> Option<Id> {
         let site = &self.sites[self.variables[variable].site];
@@ -138,9 +144,9 @@ impl Scenario {
             return if platform == Some(id) { "the platform" } else { "a root device" }.to_owned();
         };
         match (site.callback, &site.label) {
-            (Some(routine), _) => self.routines[routine].name.clone(),
-            (None, Some(label)) => label.clone(),
-            (None, None) => site.whereabouts(),
+            (Some(routine), _) if !site.posts() => self.routines[routine].name.clone(),
+            (_, Some(label)) => label.clone(),
+            (_, None) => site.whereabouts(),
         }
     }
 
@@ -175,6 +181,10 @@ impl Scenario {
 }
 
 impl Site {
+    pub(crate) fn posts(&self) -> bool {
+        self.call.function.operation() == Operation::Post
+    }
+
     fn whereabouts(&self) -> String {
         format!("the {} of line {}", self.call.function, self.line)
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tenure_model::{Class, Function, Info, Kind, Operation, Param};
 
 /// The parameters of each kernel, by the site of its `clCreateKernel`.
-pub(crate) type Signatures = BTreeMap<usize, Vec<Kind>>;
+type Signatures = BTreeMap<usize, Vec<Kind>>;
 
 /// The first object set at an index decides its kind. A parameter with none is a buffer.
 pub(crate) fn inferred(scenario: &Scenario) -> Signatures {
@@ -46,7 +46,7 @@ fn origins(scenario: &Scenario) -> BTreeMap<usize, usize> {
     origins
 }
 
-fn assigning_site(scenario: &Scenario, operand: Option<&Operand>) -> Option<usize> {
+pub(crate) fn assigning_site(scenario: &Scenario, operand: Option<&Operand>) -> Option<usize> {
     match *operand? {
         Operand::Variable(variable) => Some(scenario.variables[variable].site),
         Operand::Null | Operand::Garbage => None,

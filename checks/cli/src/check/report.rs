@@ -85,7 +85,7 @@ impl Report<'_> {
     }
 
     pub fn print_details(&self, entry: &Entry) {
-        let version = format!("OpenCL {}", self.semantics.version());
+        let version = self.semantics.version().title();
         let choices = entry.profiles.iter().chain(&entry.readings).copied();
         say!(
             "\nrules: {}",

@@ -1,7 +1,9 @@
 //! Tells a run against the scenario's lines.
 
 use tenure_explore::{Deed, Move, Witness};
-use tenure_model::{Answer, Call, Code, Handle, Id, Reply, Stage, Step, Thread};
+use tenure_model::{
+    Answer, Call, Code, Completion, Handle, Id, Payload, Reply, Stage, Step, Thread,
+};
 use tenure_scenario::{Role, Scenario, Site};
 
 /// A table with a heading: the line, the thread, and what happens.
@@ -33,10 +35,9 @@ impl<'a> Teller<'a> {
     fn row(&self, first: &Move, text: String) -> Vec<String> {
         let line = first.line.map_or(String::new(), |line| format!("{line:>4}"));
         let host = self.thread_name(thread_of(&first.deed));
-        let routine = first.routine.map(|routine| &self.scenario.routines[routine]);
-        let actor = match routine {
-            Some(callback) if matches!(callback.role, Role::Callback { .. }) => {
-                format!("{} on {host}", callback.name)
+        let actor = match first.routine.map(|routine| self.scenario.routines[routine].role) {
+            Some(Role::Callback { site }) => {
+                format!("{} on {host}", self.scenario.name_of(self.scenario.sites[site].call.id))
             }
             _ => host,
         };
@@ -49,6 +50,11 @@ impl<'a> Teller<'a> {
         let name = |routine: usize| &self.scenario.routines[routine].name;
         let text = match &moves[0].deed {
             Deed::Model(Step::Enter(thread, call)) => return self.tell_call(*thread, call, moves),
+            Deed::Model(Step::Complete { thread, completion, .. }) => {
+                let end = Deed::Model(Step::EndCallback(*thread));
+                let is_instant = moves.get(1).is_some_and(|next| next.deed == end);
+                return (1 + usize::from(is_instant), self.tell_completion(completion));
+            }
             Deed::Model(step) => self.tell_step(step),
             Deed::Spawn(_, child) => format!("starts thread {}", name(*child)),
             Deed::Join(_, child) => format!("join {}", name(*child)),
@@ -91,20 +97,38 @@ impl<'a> Teller<'a> {
             Step::BeginCallback { .. } => "is called".to_owned(),
             Step::EndCallback(_) => "returns".to_owned(),
             Step::TakeEffect(call) => format!("{} takes effect", self.site(call).call.function),
-            Step::Advance(command, stage) => format!("{} reaches {stage}", name(command)),
-            Step::Terminate(command) => format!("{} is terminated", name(command)),
-            Step::EndBuild(program) => format!("the build of {} ends", name(program)),
-            Step::Delete(object) => format!("{} is deleted", name(object)),
-            Step::Abandon(context) => format!("{} becomes unusable", name(context)),
-            _ => format!("{step:?}"),
+            _ => step.describe(&name).unwrap_or_else(|| format!("{step:?}")),
         }
+    }
+
+    fn tell_completion(&self, completion: &Completion) -> String {
+        let mut parts = Vec::new();
+        if completion.status != Code::SUCCESS {
+            parts.push(self.scenario.version.api().describe(completion.status));
+        }
+        if let Payload::Of(message) = completion.message {
+            parts.push(format!("the message of {}", self.scenario.name_of(message)));
+        }
+        parts.extend(completion.source.map(|source| match source.id() {
+            Some(peer) => format!("source {}", self.scenario.name_of(peer)),
+            None => "no known source".to_owned(),
+        }));
+        parts.extend(completion.length.map(|bytes| format!("length {bytes}")));
+        let overflow = completion.overflow.filter(|&bytes| bytes > 0);
+        parts.extend(overflow.map(|bytes| format!("overflow {bytes}")));
+        let with = if parts.is_empty() { "" } else { " with " };
+        format!("completes{with}{}", parts.join(", "))
     }
 
     /// What a call gives back, unless that is plain success.
     fn result(&self, site: &Site, reply: Reply) -> Option<String> {
         match reply.answer {
-            _ if reply.code != Code::SUCCESS => Some(reply.code.to_string()),
-            Answer::Number(number) => Some(site.call.info()?.describe(number)),
+            _ if reply.code != Code::SUCCESS => {
+                Some(self.scenario.version.api().describe(reply.code))
+            }
+            Answer::Number(number) => {
+                Some(site.call.info().map_or(number.to_string(), |info| info.describe(number)))
+            }
             Answer::Handle(Handle::Of(id)) => Some(self.scenario.name_of(id)),
             Answer::Handle(other) => Some(other.to_string()),
             _ => None,
@@ -137,6 +161,7 @@ fn thread_of(deed: &Deed) -> Option<Thread> {
             Step::Enter(thread, _)
             | Step::Return(thread, _)
             | Step::BeginCallback { thread, .. }
+            | Step::Complete { thread, .. }
             | Step::EndCallback(thread),
         ) => Some(thread),
         Deed::Model(_) => None,

@@ -1,17 +1,22 @@
 //! Puts an outcome into words, as near to those of a claim as it can.
 
-use super::{Aspect, Ending, Note, Outcome, Watch};
-use crate::print::{handle_text, host_text, subject_text};
-use tenure_model::{Info, Rule};
+use super::{Aspect, Ending, Note, Outcome, Subject, Watch};
+use crate::operation::Field;
+use crate::print::{handle_text, host_text, quote, source_text, subject_text, verb_of_running};
+use tenure_model::{Code, Id, Info, Rule};
 
 impl Watch {
     /// The outcome on one line. Outcomes that differ read differently.
     pub fn describe(&self, outcome: &Outcome) -> String {
         let noted = self.aspects.iter().zip(&outcome.notes.0);
-        let mut parts: Vec<String> = noted
-            .filter(|&(_, &note)| note != Note::Hidden)
-            .map(|(&aspect, &note)| self.describe_note(aspect, note))
-            .collect();
+        let mut parts = Vec::new();
+        for (&aspect, note) in noted.filter(|&(_, note)| *note != Note::Hidden) {
+            match self.describe_absence(aspect, note) {
+                Some(absence) if parts.contains(&absence) => {}
+                Some(absence) => parts.push(absence),
+                None => parts.push(self.describe_note(aspect, note)),
+            }
+        }
         let rules = outcome.ending.rules().map(Rule::name).collect::<Vec<_>>().join(", ");
         match outcome.ending {
             Ending::Clean if parts.is_empty() => parts.push("ends cleanly".to_owned()),
@@ -24,12 +29,36 @@ impl Watch {
         parts.join(", ")
     }
 
-    fn describe_note(&self, aspect: Aspect, note: Note) -> String {
+    /// Why an operation has nothing to report, which is said once for all its aspects.
+    fn describe_absence(&self, aspect: Aspect, note: &Note) -> Option<String> {
+        let (Aspect::Runs(Subject::Routine(routine))
+        | Aspect::Thread(routine)
+        | Aspect::Status(routine)
+        | Aspect::Report(routine, _)) = aspect
+        else {
+            return None;
+        };
+        let name = self.scenario.name_of(self.scenario.operation_of(routine)?.call.id);
+        match note {
+            Note::Blank => Some(format!("{name} does not complete")),
+            Note::Cancelled | Note::Code(Code::FI_ECANCELED) => {
+                Some(format!("{name} gets FI_ECANCELED"))
+            }
+            _ => None,
+        }
+    }
+
+    fn describe_note(&self, aspect: Aspect, note: &Note) -> String {
         let scenario = &self.scenario;
+        let api = scenario.version.api();
         match aspect {
             Aspect::Runs(subject) => {
-                let verb = if note == Note::Ran { "runs" } else { "does not run" };
-                format!("{} {verb}", subject_text(scenario, subject))
+                let (name, verb) =
+                    (subject_text(scenario, subject), verb_of_running(scenario, subject));
+                match note {
+                    Note::Ran => format!("{name} {verb}s"),
+                    _ => format!("{name} does not {verb}"),
+                }
             }
             Aspect::Order(first, second) => {
                 let [first, second] = [first, second].map(|s| subject_text(scenario, s));
@@ -42,7 +71,7 @@ impl Watch {
             }
             Aspect::Thread(routine) => {
                 let callback = &scenario.routines[routine].name;
-                match note {
+                match *note {
                     Note::Host(host) => format!("{callback} on {}", host_text(scenario, host)),
                     _ => format!("{callback} on no thread"),
                 }
@@ -50,26 +79,69 @@ impl Watch {
             Aspect::Code(site) | Aspect::Answer(site) => {
                 let call = scenario.site_name(site);
                 match (note, scenario.sites[site].call.info()) {
-                    (Note::Code(code), _) => format!("{call} returns {code}"),
+                    (&Note::Code(code), _) => format!("{call} returns {}", api.describe(code)),
+                    (Note::Number(number), None) => format!("{call} answers {number}"),
                     (Note::Blank, _) | (_, None) => format!("{call} does not return"),
                     (_, Some(info)) => format!("{call} answers {}", self.value_text(info, note)),
                 }
             }
             Aspect::Status(routine) => {
-                let status = self.value_text(Info::EventStatus, note);
+                let status = match *note {
+                    Note::Code(code) => api.describe(code),
+                    Note::OtherError if scenario.operation_of(routine).is_some() => {
+                        let is_error =
+                            |status| !matches!(status, Code::SUCCESS | Code::FI_ECANCELED);
+                        error_text(self.named_statuses(routine).any(is_error))
+                    }
+                    _ => self.value_text(Info::EventStatus, note),
+                };
                 format!("{} gets {status}", scenario.routines[routine].name)
+            }
+            Aspect::Report(routine, field) => {
+                let name = &scenario.routines[routine].name;
+                format!("{name} {} {}", field.verb(), self.report_text(field, note))
             }
         }
     }
 
-    fn value_text(&self, info: Info, note: Note) -> String {
-        match note {
+    fn report_text(&self, field: Field, note: &Note) -> String {
+        match (note, field) {
+            (&Note::Message(send), _) => self.message_text(send),
+            (&Note::Handle(peer), _) => source_text(&self.scenario, peer),
+            (Note::Size(size), _) => size.to_string(),
+            (Note::Bytes(bytes), _) => quote(bytes),
+            (Note::Corrupt, _) => "bytes that no one sent".to_owned(),
+            (_, Field::Message) => "an unrecorded message".to_owned(),
+            (_, Field::Source) => "an unrecorded source".to_owned(),
+            _ => "unrecorded bytes".to_owned(),
+        }
+    }
+
+    /// Unnamed sends of one line, as in a `repeat`, are told apart by their turn.
+    fn message_text(&self, send: Id) -> String {
+        let name = self.scenario.name_of(send);
+        let Some(site) = self.scenario.site_of(send) else { return name };
+        let on_its_line = self.scenario.sites.iter().filter(|other| other.line == site.line);
+        let namesakes: Vec<Id> = (on_its_line.map(|other| other.call.id))
+            .filter(|&other| self.scenario.name_of(other) == name)
+            .collect();
+        match namesakes.iter().position(|&other| other == send) {
+            Some(turn) if namesakes.len() > 1 => format!("{name} (number {})", turn + 1),
+            _ => name,
+        }
+    }
+
+    fn value_text(&self, info: Info, note: &Note) -> String {
+        match *note {
             Note::Number(number) => info.describe(number),
             Note::Many => format!("{} or more", self.ceiling),
-            Note::OtherError if self.named_errors.is_empty() => "an error".to_owned(),
-            Note::OtherError => "another error".to_owned(),
+            Note::OtherError => error_text(!self.named_errors.is_empty()),
             Note::Handle(handle) => handle_text(&self.scenario, handle),
             _ => "nothing".to_owned(),
         }
     }
+}
+
+fn error_text(names_others: bool) -> String {
+    if names_others { "another error" } else { "an error" }.to_owned()
 }

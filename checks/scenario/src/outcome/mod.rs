@@ -16,6 +16,7 @@
 //! assert_eq!(watch.describe(&outcome), "flushed returns CL_INVALID_COMMAND_QUEUE");
 //! ```
 
+mod completion;
 mod describe;
 mod evaluate;
 mod watch;
@@ -24,12 +25,20 @@ pub use crate::{Host, Subject, parse_observation};
 pub use watch::Watch;
 
 use crate::Fact;
+use crate::operation::Field;
 use std::collections::BTreeSet;
-use tenure_model::{Code, Handle, Rule};
+use std::sync::Arc;
+use tenure_model::{Code, Handle, Id, Rule};
 
 /// Something for a [`Watch`] to record besides what the claims name. See [`parse_observation`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Observation(pub(crate) Vec<Fact>);
+pub struct Observation(Vec<Fact>);
+
+impl Observation {
+    pub(crate) fn of_facts(facts: impl IntoIterator<Item = Fact>) -> Observation {
+        Observation(facts.into_iter().collect())
+    }
+}
 
 /// One thing about a run that an outcome records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,8 +51,10 @@ enum Aspect {
     Code(usize),
     /// What the query at this site answered.
     Answer(usize),
-    /// The status passed to the event callback with this routine.
+    /// The status given to the event callback or the operation with this routine.
     Status(usize),
+    /// Another part of the completion of the operation with this routine.
+    Report(usize, Field),
 }
 
 impl Aspect {
@@ -56,6 +67,11 @@ impl Aspect {
             Fact::Returns(site, _) => Aspect::Code(site),
             Fact::Answers(site, _) => Aspect::Answer(site),
             Fact::Gets(routine, _) => Aspect::Status(routine),
+            Fact::Matches(routine, _) => Aspect::Report(routine, Field::Message),
+            Fact::From(routine, _) => Aspect::Report(routine, Field::Source),
+            Fact::Receives(routine, _) => Aspect::Report(routine, Field::Length),
+            Fact::Overflows(routine, _) => Aspect::Report(routine, Field::Overflow),
+            Fact::Carries(routine, _) => Aspect::Report(routine, Field::Data),
             Fact::Deadlock | Fact::Leak | Fact::Misuse(_) => return None,
         })
     }
@@ -66,7 +82,7 @@ impl Aspect {
 pub struct Notes(Box<[Note]>);
 
 /// What is known of one [`Aspect`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Note {
     Blank,
     Ran,
@@ -79,9 +95,18 @@ enum Note {
     Number(i32),
     /// A count at or above the ceiling.
     Many,
-    /// A negative status that the scenario does not name.
+    /// An error status that the scenario does not name.
     OtherError,
     Handle(Handle),
+    Message(Id),
+    /// Bytes that no one sent.
+    Corrupt,
+    Size(u64),
+    Bytes(Arc<[u8]>),
+    /// The operation was cancelled, and so has nothing else to report.
+    Cancelled,
+    /// The operation completed, and this part of its completion was not recorded.
+    Unrecorded,
     /// Dropped by [`Watch::visible`].
     Hidden,
 }

@@ -3,7 +3,7 @@
 use super::{Aspect, Note, Notes, Observation, Outcome};
 use crate::{Expected, Fact, Host, Scenario, Site, Subject};
 use std::collections::BTreeSet;
-use tenure_model::{Answer, Id, Info, Operation, Param, Reply};
+use tenure_model::{Answer, Code, Id, Info, Operation, Param, Reply};
 
 /// What is recorded of a scenario's runs.
 ///
@@ -19,18 +19,22 @@ pub struct Watch {
     pub(super) named_errors: BTreeSet<i32>,
     /// The pairs of a callback and a queue that some fact names.
     named_queues: BTreeSet<(usize, Id)>,
+    /// The facts that name one code that a call returns or an operation gets.
+    named_codes: Vec<(Aspect, Code)>,
     subjects: BTreeSet<Subject>,
     samples: Vec<i32>,
 }
 
 impl Watch {
-    /// Watches what the claims name or, with no claims, the labelled results; and `extra` too.
+    /// Watches `extra` and what the claims name. With no claims, that is the labelled results and
+    /// the matches of the named receives.
     pub fn new(scenario: &Scenario, extra: &[Observation]) -> Watch {
         let claimed = scenario.claims.iter().flat_map(|claim| &claim.conjuncts).map(|c| c.fact);
         let mut facts: Vec<Fact> = claimed.collect();
         if facts.is_empty() {
             let labelled = scenario.sites.iter().enumerate().filter(|(_, s)| s.label.is_some());
             facts.extend(labelled.flat_map(|(site, _)| Observation::of_call(scenario, site).0));
+            facts.extend(Observation::of_matches(scenario).0);
         }
         facts.extend(extra.iter().flat_map(|observation| &observation.0));
 
@@ -41,6 +45,12 @@ impl Watch {
             Fact::On(routine, Host::Queue(queue)) => Some((routine, queue)),
             _ => None,
         };
+        let named_code = |fact: &Fact| match *fact {
+            Fact::Returns(_, Expected::Code(code)) | Fact::Gets(_, Expected::Code(code)) => {
+                Some((Aspect::deciding(fact)?, code))
+            }
+            _ => None,
+        };
         let ceiling = count_ceiling(scenario, &facts);
         let named_errors = named_errors(scenario, &facts);
         let other_error = (i32::MIN..0).rev().find(|status| !named_errors.contains(status));
@@ -48,6 +58,7 @@ impl Watch {
             scenario: scenario.clone(),
             subjects: aspects.iter().flat_map(|aspect| aspect.subjects()).collect(),
             named_queues: facts.iter().filter_map(named_queue).collect(),
+            named_codes: facts.iter().filter_map(named_code).collect(),
             samples: (0..=ceiling).chain(named_errors.iter().copied()).chain(other_error).collect(),
             aspects,
             ceiling,
@@ -65,6 +76,25 @@ impl Watch {
         &self.samples
     }
 
+    /// The codes that facts say the call at this site returns.
+    pub fn named_returns(&self, site: usize) -> impl Iterator<Item = Code> {
+        self.codes_named_for(Aspect::Code(site))
+    }
+
+    /// The statuses that facts say the operation with this routine gets.
+    pub fn named_statuses(&self, routine: usize) -> impl Iterator<Item = Code> {
+        self.codes_named_for(Aspect::Status(routine))
+    }
+
+    fn codes_named_for(&self, aspect: Aspect) -> impl Iterator<Item = Code> {
+        self.named_codes.iter().filter(move |named| named.0 == aspect).map(|named| named.1)
+    }
+
+    /// Whether the moment at which the subject ends is recorded.
+    pub fn sees_end_of(&self, subject: Subject) -> bool {
+        self.aspects.iter().any(|it| matches!(*it, Aspect::Order(first, _) if first == subject))
+    }
+
     /// Whether anything about the subject is recorded: its moment, its result or its thread.
     pub fn sees(&self, subject: Subject) -> bool {
         self.subjects.contains(&subject)
@@ -78,28 +108,30 @@ impl Watch {
     /// A call is entered, or a thread or callback starts. For an instant, call [`Watch::ended`] too.
     pub fn began(&self, notes: &mut Notes, subject: Subject) {
         self.update(notes, |aspect, note| match (aspect, note) {
-            (Aspect::Runs(watched), _) if watched == subject => Note::Ran,
-            (Aspect::Order(_, second), Note::FirstEnded) if second == subject => Note::InOrder,
-            (Aspect::Order(_, second), Note::Blank) if second == subject => Note::OutOfOrder,
-            _ => note,
+            (Aspect::Runs(watched), _) if watched == subject => Some(Note::Ran),
+            (Aspect::Order(_, second), Note::FirstEnded) if second == subject => {
+                Some(Note::InOrder)
+            }
+            (Aspect::Order(_, second), Note::Blank) if second == subject => Some(Note::OutOfOrder),
+            _ => None,
         });
     }
 
     /// A call or callback returns, or a thread ends.
     pub fn ended(&self, notes: &mut Notes, subject: Subject) {
         self.update(notes, |aspect, note| match (aspect, note) {
-            (Aspect::Order(first, _), Note::Blank) if first == subject => Note::FirstEnded,
-            _ => note,
+            (Aspect::Order(first, _), Note::Blank) if first == subject => Some(Note::FirstEnded),
+            _ => None,
         });
     }
 
     /// The call at `site` returns `reply`. This includes [`Watch::ended`].
     pub fn replied(&self, notes: &mut Notes, site: usize, reply: Reply) {
         self.ended(notes, Subject::Call(site));
-        self.update(notes, |aspect, note| match aspect {
-            Aspect::Code(watched) if watched == site => Note::Code(reply.code),
-            Aspect::Answer(watched) if watched == site => self.answer(site, reply),
-            _ => note,
+        self.update(notes, |aspect, _| match aspect {
+            Aspect::Code(watched) if watched == site => Some(Note::Code(reply.code)),
+            Aspect::Answer(watched) if watched == site => Some(self.answer(site, reply)),
+            _ => None,
         });
     }
 
@@ -110,10 +142,12 @@ impl Watch {
             Host::Queue(queue) if !self.named_queues.contains(&(routine, queue)) => Host::Driver,
             _ => host,
         };
-        self.update(notes, |aspect, note| match (aspect, status) {
-            (Aspect::Thread(watched), _) if watched == routine => Note::Host(host),
-            (Aspect::Status(watched), Some(status)) if watched == routine => self.status(status),
-            _ => note,
+        self.update(notes, |aspect, _| match (aspect, status) {
+            (Aspect::Thread(watched), _) if watched == routine => Some(Note::Host(host)),
+            (Aspect::Status(watched), Some(status)) if watched == routine => {
+                Some(self.status(status))
+            }
+            _ => None,
         });
     }
 
@@ -122,15 +156,17 @@ impl Watch {
     /// Apply it to the model's outcomes and to a driver's before comparing them.
     pub fn visible(&self, outcome: &Outcome) -> Outcome {
         let mut outcome = outcome.clone();
-        self.update(&mut outcome.notes, |aspect, note| {
-            if aspect.subjects().any(Subject::is_hidden) { Note::Hidden } else { note }
+        self.update(&mut outcome.notes, |aspect, _| {
+            aspect.subjects().any(Subject::is_hidden).then_some(Note::Hidden)
         });
         outcome
     }
 
-    fn update(&self, notes: &mut Notes, revise: impl Fn(Aspect, Note) -> Note) {
+    pub(super) fn update(&self, notes: &mut Notes, revise: impl Fn(Aspect, &Note) -> Option<Note>) {
         for (&aspect, note) in self.aspects.iter().zip(&mut notes.0) {
-            *note = revise(aspect, *note);
+            if let Some(revised) = revise(aspect, note) {
+                *note = revised;
+            }
         }
     }
 
@@ -158,7 +194,9 @@ impl Aspect {
             Aspect::Runs(subject) => (subject, None),
             Aspect::Order(first, second) => (first, Some(second)),
             Aspect::Code(site) | Aspect::Answer(site) => (Subject::Call(site), None),
-            Aspect::Thread(routine) | Aspect::Status(routine) => (Subject::Routine(routine), None),
+            Aspect::Thread(routine) | Aspect::Status(routine) | Aspect::Report(routine, _) => {
+                (Subject::Routine(routine), None)
+            }
         };
         std::iter::once(first).chain(second)
     }
@@ -167,7 +205,9 @@ impl Aspect {
 impl Observation {
     /// A call's answer, if it is a query with one worth recording, or else its code.
     pub(crate) fn of_call(scenario: &Scenario, site: usize) -> Observation {
-        let answers = scenario.sites[site].call.info().is_some_and(has_recorded_answer);
+        let call = &scenario.sites[site].call;
+        let answers =
+            call.function.answers_number() || call.info().is_some_and(has_recorded_answer);
         let fact = if answers { Fact::Answers } else { Fact::Returns };
         Observation(vec![fact(site, Expected::Error)])
     }
@@ -187,7 +227,7 @@ fn count_ceiling(scenario: &Scenario, facts: &[Fact]) -> i32 {
     let counts = |site: usize| scenario.sites[site].call.info().is_some_and(Info::is_count);
     let named = facts.iter().filter_map(|fact| match *fact {
         Fact::Answers(site, Expected::Number(count)) if counts(site) => Some(count + 1),
-        Fact::Answers(_, Expected::AtLeast(count)) => Some(count),
+        Fact::Answers(site, Expected::AtLeast(count)) if counts(site) => Some(count),
         _ => None,
     });
     named.fold(references + 1, i32::max)

@@ -27,7 +27,25 @@ pub(super) fn read<'a>(
         let message = format!("`until` can poll only {}", Info::EventStatus);
         return Err(function_name.mistake(message));
     }
-    Ok((call, callback))
+    if call.function == Function::FiEndpoint && call.get(Param::Domain).is_some() {
+        for (param, owner) in [(Param::Progress, "fi_domain"), (Param::ByHand, "fi_cq_open")] {
+            if call.get(param).is_some() {
+                let mistake =
+                    function_name.mistake(format!("only a bare endpoint takes `{param}`"));
+                return Err(mistake.help(format!("give it to `{owner}`")));
+            }
+        }
+    }
+    Ok((without_unspecified_source(call), callback))
+}
+
+/// `from: FI_ADDR_UNSPEC` is how C leaves the source out.
+fn without_unspecified_source(call: Call<Word>) -> Call<Word> {
+    if !matches!(call.handles(Param::From), [source] if source.text == "FI_ADDR_UNSPEC") {
+        return call;
+    }
+    let others = call.args().filter(|&(param, _)| param != Param::From);
+    others.fold(Call::new(call.id, call.function), |to, (param, it)| to.with(param, it.clone()))
 }
 
 struct Arguments<'a> {
@@ -97,6 +115,15 @@ impl<'a> Arguments<'a> {
             }
             Type::Info => Value::Info(info(cursor, self.call.function)?),
             Type::Signature => Value::Signature(signature(cursor)?),
+            Type::UpTo(most) => {
+                Value::Number(cursor.number_in(&format!("a number for `{param}`"), 0..=most)?)
+            }
+            Type::Choice(names) => {
+                let word = cursor.word(&format!("{} for `{param}`", names.join(" or ")))?;
+                Value::Number(word.one_of("choice", names.iter().copied().zip(0..))?)
+            }
+            Type::Bits => Value::Bits(values::bits(cursor, &format!("bits for `{param}`"))?),
+            Type::Bytes(limit) => Value::Bytes(values::bytes(cursor, limit)?),
             _ => Value::Handle(cursor.name(&format!("a handle for `{param}`"))?),
         })
     }
@@ -176,5 +203,6 @@ fn separated<'a>(
 fn usage(function: Function) -> String {
     let required: Vec<&str> = function.required().iter().map(|param| param.name()).collect();
     let optional: Vec<&str> = function.params().skip(required.len()).map(Param::name).collect();
-    format!("write `{function}({})`; optional: {}", required.join(", "), optional.join(", "))
+    let others = if optional.is_empty() { "" } else { "; optional: " };
+    format!("write `{function}({})`{others}{}", required.join(", "), optional.join(", "))
 }

@@ -1,16 +1,19 @@
 //! Reads claims, against a scenario whose names are known.
 
+mod completions;
+
 use super::cursor::{Cursor, Parsed, Word};
 use super::lexer::Lexeme;
 use super::names::{Meaning, Names, Scope};
 use super::{Mistakes, header, values};
 use crate::limits::{MAX_COUNT, MAX_FACTS};
+use crate::operation::Field;
 use crate::outcome::Observation;
 use crate::print::claim_text;
 use crate::{
     Claim, Conjunct, Diagnostic, Expected, Fact, Host, Quantifier, Role, Scenario, Subject,
 };
-use tenure_model::{Function, Handle, Id, Info, Kind, Operation, Party, Rule};
+use tenure_model::{Api, Function, Handle, Id, Info, Kind, Operation, Party, Rule};
 
 const VERBS: [&str; 6] = ["runs", "before", "on", "returns", "answers", "gets"];
 const ENDINGS: [&str; 3] = ["deadlock", "leak", "misuse"];
@@ -27,7 +30,7 @@ pub(super) fn read_all(
         if mistakes.is_full() {
             break;
         }
-        let Some(claim) = mistakes.keep(Reader { cursor, scenario, names }.claim()) else {
+        let Some(claim) = mistakes.keep(Reader::new(cursor, scenario, names).claim()) else {
             continue;
         };
         facts += claim.conjuncts.len();
@@ -46,12 +49,12 @@ pub(super) fn read_observation(
     names: &Names,
     cursor: Cursor,
 ) -> Parsed<Observation> {
-    let mut reader = Reader { cursor, scenario, names };
+    let mut reader = Reader::new(cursor, scenario, names);
     let observation = match reader.subject() {
         Ok(subject) if reader.cursor.is_at(Lexeme::End) => reader.everything_about(subject),
         _ => {
             reader.cursor = cursor;
-            Observation(vec![reader.fact()?])
+            Observation::of_facts([reader.fact()?])
         }
     };
     reader.cursor.expect(Lexeme::End, "nothing more")?;
@@ -62,10 +65,20 @@ struct Reader<'a> {
     cursor: Cursor<'a>,
     scenario: &'a Scenario,
     names: &'a Names,
+    /// The bytes that the facts so far have named.
+    payloads: Vec<Vec<u8>>,
 }
 
-impl Reader<'_> {
-    fn claim(&mut self) -> Parsed<Claim> {
+impl<'a> Reader<'a> {
+    fn new(cursor: Cursor<'a>, scenario: &'a Scenario, names: &'a Names) -> Self {
+        Reader { cursor, scenario, names, payloads: Vec::new() }
+    }
+
+    fn api(&self) -> Api {
+        self.scenario.version.api()
+    }
+
+    fn claim(mut self) -> Parsed<Claim> {
         let start = self.cursor.token();
         let quantifiers = Quantifier::ALL.map(|quantifier| (quantifier.name(), quantifier));
         let quantifier = self.cursor.word("a claim")?.one_of("claim", quantifiers)?;
@@ -76,7 +89,7 @@ impl Reader<'_> {
         }
         let mut under = Vec::new();
         if self.cursor.eat_keyword("under") {
-            header::add_readings(&mut self.cursor, &mut under)?;
+            header::add_readings(&mut self.cursor, self.scenario.version.api(), &mut under)?;
         } else if !self.cursor.is_at_statement_end() {
             let mistake = self.cursor.expected("`and`, `under` or the end of the line");
             return Err(mistake.suggesting(self.cursor.text(), ["and", "under"]));
@@ -84,7 +97,8 @@ impl Reader<'_> {
         self.cursor.expect_statement_end()?;
 
         let (span, line) = (self.cursor.span_from(start), start.line);
-        let mut claim = Claim { quantifier, conjuncts, under, span, line, text: String::new() };
+        let (text, payloads) = (String::new(), self.payloads);
+        let mut claim = Claim { quantifier, conjuncts, under, span, line, text, payloads };
         claim.text = claim_text(self.scenario, &claim);
         Ok(claim)
     }
@@ -100,11 +114,21 @@ impl Reader<'_> {
         let (start, first_word) = (self.cursor.token(), self.cursor.text());
         let subject = self.subject().map_err(|mistake| mistake.suggesting(first_word, ENDINGS))?;
         let subject_span = self.cursor.span_from(start);
-        let verb = self.cursor.word("`runs`, `before`, `on`, `returns`, `answers` or `gets`")?;
+        let verb = self.verb()?;
         let misfit = |wanted: &str| {
             Diagnostic::new(&subject_span, format!("`{}` needs {wanted} before it", verb.text))
         };
-        match (verb.one_of("verb", VERBS.map(|verb| (verb, verb)))?, subject) {
+        let operation = self.operation(subject);
+        if let Some(field) = Field::ALL.into_iter().find(|field| field.verb() == verb.text) {
+            return match operation.filter(|it| field.is_reported_by(it.function)) {
+                Some(operation) => self.report(operation.routine, field),
+                None => Err(misfit(&self.reporters_of(field))),
+            };
+        }
+        match (verb.text, subject) {
+            ("completes", _) => {
+                operation.map(|_| Fact::Runs(subject)).ok_or_else(|| misfit("an operation"))
+            }
             ("runs", _) => Ok(Fact::Runs(subject)),
             ("before", _) => Ok(Fact::Before(subject, self.subject()?)),
             ("on", Subject::Routine(routine)) if self.registration(routine).is_some() => {
@@ -114,15 +138,31 @@ impl Reader<'_> {
             ("gets", Subject::Routine(routine)) if self.is_passed_a_status(routine) => {
                 Ok(Fact::Gets(routine, self.status()?))
             }
-            ("gets", _) => Err(misfit("an event callback")),
-            ("returns", Subject::Call(site)) => Ok(Fact::Returns(site, self.code()?)),
-            ("returns", _) => Err(misfit("a call's label")),
-            (_, Subject::Call(site)) => match self.answer(site)? {
-                Some(answer) => Ok(Fact::Answers(site, answer)),
-                None => Err(misfit("a query of a count, status or handle")),
+            ("gets", _) => match operation {
+                Some(operation) => Ok(Fact::Gets(operation.routine, self.completion_status()?)),
+                None if self.api() == Api::OpenCl => Err(misfit("an event callback")),
+                None => Err(misfit("an operation")),
             },
-            _ => Err(misfit("a query's label")),
+            ("returns", _) => {
+                let site = self.call(subject).ok_or_else(|| misfit("a call's label"))?;
+                Ok(Fact::Returns(site, self.code()?))
+            }
+            _ => {
+                let site = self.call(subject).ok_or_else(|| misfit("a query's label"))?;
+                let answer = self.answer(site)?.map(|answer| Fact::Answers(site, answer));
+                answer.ok_or_else(|| misfit("a query of a count, status or handle"))
+            }
         }
+    }
+
+    /// One of the verbs that the scenario's API has a use for.
+    fn verb(&mut self) -> Parsed<Word<'a>> {
+        let verbs: Vec<&str> = VERBS.into_iter().chain(self.verbs_of_operations()).collect();
+        let (last, others) = verbs.split_last().expect("there are verbs");
+        let word = self.cursor.word(&format!("`{}` or `{last}`", others.join("`, `")))?;
+        word.one_of("verb", verbs.iter().map(|&verb| (verb, ())))
+            .map_err(|mistake| mistake.help(format!("use one of: {}", verbs.join(", "))))?;
+        Ok(word)
     }
 
     fn rule(&mut self) -> Parsed<Option<Rule>> {
@@ -133,6 +173,9 @@ impl Reader<'_> {
         let rule = word
             .one_of("rule", Rule::ALL.iter().map(|&rule| (rule.name(), rule)))
             .map_err(|mistake| mistake.help("`tenure explain` lists the rules"))?;
+        if !rule.concerns(self.api()) {
+            return Err(word.foreign_to(self.api()));
+        }
         if rule.party() != Party::Application {
             return Err(word.mistake(format!("`{rule}` binds the driver, so no program breaks it")));
         }
@@ -154,7 +197,8 @@ impl Reader<'_> {
             Meaning::Thread(routine) | Meaning::Callback(routine) => {
                 Some(Subject::Routine(routine))
             }
-            _ => self.site(meaning).map(Subject::Call),
+            _ => (meaning.callback(self.scenario).map(Subject::Routine))
+                .or_else(|| self.site(meaning).map(Subject::Call)),
         })
     }
 
@@ -172,6 +216,9 @@ impl Reader<'_> {
             (_, Kind::Platform | Kind::RootDevice) => {
                 Err(word.mistake(format!("`{}` is never deleted", word.text)))
             }
+            _ if self.api() != Api::OpenCl => Err(word
+                .mistake(format!("`deletion of` does not apply to {}", self.api().title()))
+                .help("label the call that closes or frees it")),
             (object, _) => Ok(object),
         }
     }
@@ -209,7 +256,7 @@ impl Reader<'_> {
         if self.cursor.eat_keyword("error") {
             return Ok(Expected::Error);
         }
-        values::code(&mut self.cursor).map(Expected::Code)
+        values::code(&mut self.cursor, self.scenario.version.api()).map(Expected::Code)
     }
 
     fn status(&mut self) -> Parsed<Expected> {
@@ -221,10 +268,12 @@ impl Reader<'_> {
 
     /// Reads an answer of the type that the site's query gives, if a claim can name one.
     fn answer(&mut self, site: usize) -> Parsed<Option<Expected>> {
-        Ok(Some(match self.scenario.sites[site].call.info() {
+        let call = &self.scenario.sites[site].call;
+        Ok(Some(match call.info() {
+            _ if call.function.answers_number() => self.count(i32::MAX)?,
             Some(Info::EventStatus) => self.status()?,
             Some(Info::BuildStatus) => Expected::Number(values::build_status(&mut self.cursor)?),
-            Some(info) if info.is_count() => self.count()?,
+            Some(info) if info.is_count() => self.count(MAX_COUNT)?,
             Some(info) if info.handle_class().is_some() => {
                 let word = self.cursor.name("an object or NULL")?;
                 let is_null = word.text == "NULL";
@@ -238,26 +287,29 @@ impl Reader<'_> {
         }))
     }
 
-    fn count(&mut self) -> Parsed<Expected> {
+    fn count(&mut self, most: i32) -> Parsed<Expected> {
         let is_bound = self.cursor.eat_keyword("at");
         if is_bound && !self.cursor.eat_keyword("least") {
             return Err(self.cursor.expected("`least`"));
         }
-        let count = self.cursor.number_in("a count", 0..=MAX_COUNT)?;
+        let count = self.cursor.number_in("a count", 0..=most)?;
         Ok(if is_bound { Expected::AtLeast(count) } else { Expected::Number(count) })
     }
 
     fn everything_about(&self, subject: Subject) -> Observation {
         match subject {
             Subject::Call(site) => Observation::of_call(self.scenario, site),
+            Subject::Routine(routine) if self.operation(subject).is_some() => {
+                Observation::of_operation(self.scenario, routine)
+            }
             Subject::Routine(routine) if self.registration(routine).is_some() => {
                 let status = Fact::Gets(routine, Expected::Error);
                 let status = self.is_passed_a_status(routine).then_some(status);
-                Observation(
-                    std::iter::once(Fact::On(routine, Host::Driver)).chain(status).collect(),
+                Observation::of_facts(
+                    std::iter::once(Fact::On(routine, Host::Driver)).chain(status),
                 )
             }
-            _ => Observation(vec![Fact::Runs(subject)]),
+            _ => Observation::of_facts([Fact::Runs(subject)]),
         }
     }
 

@@ -4,6 +4,7 @@ use super::lexer::{Lexeme, Token};
 use crate::Diagnostic;
 use crate::limits::{MAX_NAME_LENGTH, MAX_NESTING};
 use std::ops::Range;
+use tenure_model::Api;
 
 pub(super) type Parsed<T> = Result<T, Diagnostic>;
 
@@ -19,6 +20,11 @@ pub(super) struct Word<'a> {
 impl Word<'_> {
     pub fn mistake(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(&self.span, message)
+    }
+
+    /// The mistake of naming something that only another API has.
+    pub fn foreign_to(&self, api: Api) -> Diagnostic {
+        self.mistake(format!("`{}` does not apply to {}", self.text, api.title()))
     }
 
     /// Looks the word up in a closed list of names, such as the versions.
@@ -187,7 +193,8 @@ impl<'a> Cursor<'a> {
             "/" => mistake.help("a comment starts with `#`"),
             "\0" | "\u{fffd}" => mistake.help("save the file as UTF-8"),
             "\u{1b}" => mistake.help("remove the terminal's colour codes"),
-            "&" | "*" | "\"" | "'" => mistake.help("write the bare name"),
+            "&" | "*" | "'" => mistake.help("write the bare name"),
+            _ if self.is_at(Lexeme::Quoted) => mistake.help("write the bare name"),
             text if !text.is_ascii() => mistake.help("only comments may go beyond ASCII"),
             _ => mistake,
         }

@@ -2,7 +2,7 @@
 
 use super::cursor::{Cursor, Parsed};
 use super::lexer::Lexeme;
-use tenure_model::{Profile, Reading, Version};
+use tenure_model::{Api, Profile, Reading, Version};
 
 const FORMAT: &str = "1";
 
@@ -18,16 +18,18 @@ pub(super) fn read(cursor: &mut Cursor) -> Parsed<Header> {
         format(cursor)?;
         end_line(cursor)?;
     }
-    let mut header = Header { version: api(cursor)?, profiles: Vec::new(), readings: Vec::new() };
+    let mut header =
+        Header { version: version(cursor)?, profiles: Vec::new(), readings: Vec::new() };
+    let api = header.version.api();
     end_line(cursor)?;
     while is_at_setting(cursor) {
         if cursor.eat_keyword("format") {
             format(cursor)?;
         } else if cursor.eat_keyword("reading") {
-            add_readings(cursor, &mut header.readings)?;
+            add_readings(cursor, api, &mut header.readings)?;
         } else {
             cursor.advance();
-            add_profiles(cursor, &mut header.profiles)?;
+            add_profiles(cursor, api, &mut header.profiles)?;
         }
         end_line(cursor)?;
     }
@@ -42,7 +44,11 @@ pub(super) fn is_at_setting(cursor: &Cursor) -> bool {
 }
 
 /// Reads `READING, READING`, refusing two answers to one question.
-pub(super) fn add_readings(cursor: &mut Cursor, readings: &mut Vec<Reading>) -> Parsed<()> {
+pub(super) fn add_readings(
+    cursor: &mut Cursor,
+    api: Api,
+    readings: &mut Vec<Reading>,
+) -> Parsed<()> {
     loop {
         let word = cursor.word("a reading")?;
         if let Some(question) = tenure_model::Question::from_name(word.text) {
@@ -53,6 +59,9 @@ pub(super) fn add_readings(cursor: &mut Cursor, readings: &mut Vec<Reading>) -> 
         let reading = word
             .one_of("reading", Reading::all().map(|reading| (reading.name(), reading)))
             .map_err(|mistake| mistake.help("`tenure explain` lists the open questions"))?;
+        if !reading.question.concerns(api) {
+            return Err(word.foreign_to(api));
+        }
         match readings.iter().find(|earlier| earlier.question == reading.question) {
             None => readings.push(reading),
             Some(&earlier) if earlier == reading => {}
@@ -67,10 +76,14 @@ pub(super) fn add_readings(cursor: &mut Cursor, readings: &mut Vec<Reading>) -> 
     }
 }
 
-fn add_profiles(cursor: &mut Cursor, profiles: &mut Vec<Profile>) -> Parsed<()> {
+fn add_profiles(cursor: &mut Cursor, api: Api, profiles: &mut Vec<Profile>) -> Parsed<()> {
     loop {
         let known = Profile::ALL.iter().map(|&profile| (profile.name(), profile));
-        let profile = cursor.word("a profile")?.one_of("profile", known)?;
+        let word = cursor.word("a profile")?;
+        let profile = word.one_of("profile", known)?;
+        if !profile.concerns(api) {
+            return Err(word.foreign_to(api));
+        }
         if !profiles.contains(&profile) {
             profiles.push(profile);
         }
@@ -80,22 +93,26 @@ fn add_profiles(cursor: &mut Cursor, profiles: &mut Vec<Profile>) -> Parsed<()> 
     }
 }
 
-fn api(cursor: &mut Cursor) -> Parsed<Version> {
-    if let name @ ("libfabric" | "gni") = cursor.text() {
-        let mistake = cursor.word(name)?.mistake(format!("{name} scenarios are not supported"));
-        return Err(mistake.help("this version of Tenure models OpenCL only"));
-    }
-    if !cursor.eat_keyword("opencl") {
+fn version(cursor: &mut Cursor) -> Parsed<Version> {
+    let Some(api) = Api::from_name(cursor.text()) else {
         return Err(cursor
             .expected("the API and its version")
-            .suggesting(cursor.text(), ["opencl"])
-            .help("a scenario begins with a line such as `opencl 1.2`"));
-    }
-    let word = cursor.take(Lexeme::Number, "a version such as `1.2`")?;
-    Version::from_name(word.text).ok_or_else(|| {
-        let versions: Vec<&str> = Version::ALL.iter().map(|version| version.name()).collect();
-        word.mistake(format!("unknown OpenCL version `{}`", word.text))
-            .help(format!("use one of: {}", versions.join(", ")))
+            .suggesting(cursor.text(), Api::ALL.iter().map(|api| api.name()))
+            .help("a scenario begins with a line such as `opencl 1.2`, `libfabric rdm` or `gni`"));
+    };
+    cursor.advance();
+    let (lexeme, what, example) = match (api, api.versions()) {
+        (_, &[only]) if cursor.is_at_statement_end() => return Ok(only),
+        (Api::Fabric, _) => (Lexeme::Word, "endpoint type", "an endpoint type such as `rdm`"),
+        (Api::Gni, _) => (Lexeme::Number, "version", "`1.19` or the end of the line"),
+        _ => (Lexeme::Number, "version", "a version such as `1.2`"),
+    };
+    let word = cursor.take(lexeme, example)?;
+    let versions = || api.versions().iter().copied();
+    versions().find(|version| version.name() == word.text).ok_or_else(|| {
+        let names: Vec<&str> = versions().map(Version::name).collect();
+        word.mistake(format!("unknown {} {what} `{}`", api.title(), word.text))
+            .help(format!("use one of: {}", names.join(", ")))
     })
 }
 

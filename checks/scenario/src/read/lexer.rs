@@ -1,6 +1,6 @@
 //! Cuts text into tokens.
 
-use logos::Logos;
+use logos::{Lexer, Logos};
 use std::ops::Range;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +13,12 @@ pub(super) enum Lexeme {
     /// Wider than an integer: versions have dots.
     #[regex(r"-?[0-9][A-Za-z0-9_.]*")]
     Number,
+    /// A code as libfabric returns it: `-FI_EBUSY`.
+    #[regex(r"-[A-Za-z_][A-Za-z0-9_]*")]
+    Negated,
+    /// From a quotation mark to the next, or to the end of the line if there is none.
+    #[token("\"", take_quoted)]
+    Quoted,
     #[regex(r"[\r\n]")]
     LineEnd,
     #[token(";")]
@@ -39,6 +45,20 @@ pub(super) enum Lexeme {
     Stray,
     /// The last token of every text.
     End,
+}
+
+fn take_quoted(lexer: &mut Lexer<Lexeme>) {
+    let mut is_escaped = false;
+    let end = lexer.remainder().bytes().enumerate().find_map(|(at, byte)| {
+        let end = match byte {
+            b'\r' | b'\n' => Some(at),
+            b'"' if !is_escaped => Some(at + 1),
+            _ => None,
+        };
+        is_escaped = byte == b'\\' && !is_escaped;
+        end
+    });
+    lexer.bump(end.unwrap_or(lexer.remainder().len()));
 }
 
 #[derive(Clone, Debug)]

@@ -18,6 +18,18 @@ pub(super) enum Meaning {
 }
 
 impl Meaning {
+    /// The routine of the callback or the operation that this is.
+    pub fn callback(self, scenario: &Scenario) -> Option<usize> {
+        match self {
+            Meaning::Callback(routine) => Some(routine),
+            Meaning::Variable(variable) => {
+                let site = &scenario.sites[scenario.variables[variable].site];
+                site.callback.filter(|_| site.posts())
+            }
+            Meaning::Label(_) | Meaning::Thread(_) => None,
+        }
+    }
+
     fn noun(self) -> &'static str {
         match self {
             Meaning::Variable(_) => "a handle",
@@ -68,6 +80,7 @@ impl Names {
         let variables = variables.map(|(index, v)| (v.name.clone(), Meaning::Variable(index)));
         let sites = scenario.sites.iter().enumerate();
         let labels = sites.filter_map(|(index, s)| Some((s.label.clone()?, Meaning::Label(index))));
+        // An operation has a routine and a variable of one name, which means the variable.
         Names(routines.chain(variables).chain(labels).collect())
     }
 

@@ -6,7 +6,7 @@ use super::syntax::{File, Form, Invocation, Item};
 use super::{Mistakes, arguments, header};
 use crate::limits::{MAX_NESTING, MAX_STATEMENTS};
 use crate::{Diagnostic, Quantifier};
-use tenure_model::{Function, Info, Operation, Param, Value, Version};
+use tenure_model::{Api, Function, Info, Operation, Param, Value, Version};
 
 const STATEMENT_WORDS: [&str; 10] = [
     "thread",
@@ -87,7 +87,9 @@ impl<'a> Parser<'a, '_> {
                 self.cursor.skip_statement();
                 return Ok(None);
             }
-            "opencl" => return here("the API has been named already"),
+            _ if Api::from_name(keyword).is_some() => {
+                return here("the API has been named already");
+            }
             "thread" | "callback" if place.in_callback => {
                 return here(&format!("a `{keyword}` block cannot stand inside a callback"));
             }
@@ -116,7 +118,7 @@ impl<'a> Parser<'a, '_> {
         if self.cursor.text().starts_with("cl_") {
             return mistake.help("leave out the type: a result needs only a name");
         }
-        let functions = Function::ALL.iter().map(|function| function.name());
+        let functions = self.version.api().functions().map(Function::name);
         mistake.suggesting(self.cursor.text(), STATEMENT_WORDS.into_iter().chain(functions))
     }
 
@@ -188,9 +190,15 @@ impl<'a> Parser<'a, '_> {
         if !word.indices.is_empty() {
             return Err(self.cursor.expected("`=` or `:`"));
         }
+        let api = self.version.api();
+        if let Some(foreign) = Function::from_name(word.text).filter(|it| it.api() != api) {
+            let help = format!("it belongs in a scenario that begins with `{}`", foreign.api());
+            return Err(word.foreign_to(api).help(help));
+        }
+        let page = if api == Api::OpenCl { "scenario-language" } else { "datagram-scenarios" };
         let function = word
-            .one_of("function", Function::ALL.iter().map(|&function| (function.name(), function)))
-            .map_err(|mistake| mistake.help("docs/scenario-language.md lists the functions"))?;
+            .one_of("function", api.functions().map(|function| (function.name(), function)))
+            .map_err(|mistake| mistake.help(format!("docs/{page}.md lists the functions")))?;
         let (since, stated) = (function.since(), self.version);
         if since > stated {
             let message = format!("`{function}` needs OpenCL {since}, not {stated}");

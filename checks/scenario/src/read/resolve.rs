@@ -6,17 +6,21 @@ use super::names::{Meaning, Names};
 use super::syntax::Form;
 use super::unroll::{Unrolled, Use};
 use crate::print::site_text;
-use crate::{Action, Operand, Role, Scenario, signature};
-use tenure_model::{Call, Id, Param, Type, Value};
+use crate::{Action, Diagnostic, Operand, Role, Scenario, inferred};
+use tenure_model::{Api, Call, Id, Param, Type, Value};
 
 pub(super) fn resolve(unrolled: Unrolled, mistakes: &mut Mistakes) -> (Scenario, Names) {
     let Unrolled { mut scenario, names, uses } = unrolled;
+    let mut polled_for_ever = Vec::new();
     for used in &uses {
         let mut resolver = Resolver { scenario: &scenario, names: &names, used, mistakes };
         let action = scenario.routines[used.routine].body[used.statement].action;
         let resolved = match (used.form, action) {
             (Form::Call(written), Action::Call(site)) => {
                 let call = written.call.map(|_, word| resolver.operand(word, site));
+                if call.get(Param::ByHand) == Some(&Value::Flag(false)) {
+                    polled_for_ever.push(site);
+                }
                 scenario.sites[site].call = canonical(&call, scenario.sites[site].call.id);
                 None
             }
@@ -29,14 +33,20 @@ pub(super) fn resolve(unrolled: Unrolled, mistakes: &mut Mistakes) -> (Scenario,
         scenario.routines[used.routine].body[used.statement].action = resolved.unwrap_or(action);
     }
 
-    let signatures = signature::inferred(&scenario);
-    for index in 0..scenario.sites.len() {
-        let call = &mut scenario.sites[index].call;
-        if let (Some(kinds), None) = (signatures.get(&index), call.signature()) {
-            call.set(Param::Parameters, Value::Signature(kinds.clone()));
+    let inferred = inferred::arguments(&scenario);
+    for site in polled_for_ever.into_iter().filter(|site| inferred.contains_key(site)) {
+        let message = "this has `by_hand: false`, but the scenario reads its queue";
+        mistakes.add(Diagnostic::new(&scenario.sites[site].span, message));
+    }
+    for (&site, (param, value)) in &inferred {
+        let call = &mut scenario.sites[site].call;
+        if call.get(*param).is_none() {
+            call.set(*param, value.clone());
             *call = canonical(call, call.id);
         }
-        scenario.sites[index].text = site_text(&scenario, index, &signatures);
+    }
+    for index in 0..scenario.sites.len() {
+        scenario.sites[index].text = site_text(&scenario, index, &inferred);
     }
     (scenario, names)
 }
@@ -108,10 +118,9 @@ impl Resolver<'_> {
     }
 
     fn callback(&self, word: &Word) -> Parsed<usize> {
-        self.names.expect(word, &self.used.scope, "a callback", |meaning| match meaning {
-            Meaning::Callback(routine) => Some(routine),
-            _ => None,
-        })
+        let has_callbacks = self.scenario.version.api() == Api::OpenCl;
+        let wanted = if has_callbacks { "a callback" } else { "an operation" };
+        self.names.expect(word, &self.used.scope, wanted, |it| it.callback(self.scenario))
     }
 
     fn is_callback(&self, routine: usize) -> bool {

@@ -155,7 +155,7 @@ impl<'a> Unroller<'a, '_> {
     ) -> Action {
         let index = self.done.scenario.sites.len();
         let registered = Role::Callback { site: index };
-        let site = Site {
+        let mut site = Site {
             call: Call::new(Id::nth(index as u64), written.call.function),
             label: written.label.as_ref().map(|w| self.define(w, scope, Meaning::Label(index))),
             result: written.result.as_ref().map(|word| self.add_variable(word, scope, index)),
@@ -166,8 +166,22 @@ impl<'a> Unroller<'a, '_> {
             line: item.line,
             text: String::new(),
         };
+        if site.posts() {
+            site.callback = Some(self.add_operation(&site, registered));
+        }
         self.done.scenario.sites.push(site);
         Action::Call(index)
+    }
+
+    /// An operation's routine shares its handle's name, or else has one that no text can use.
+    fn add_operation(&mut self, site: &Site, role: Role) -> usize {
+        let scenario = &mut self.done.scenario;
+        let name = match site.result {
+            Some(variable) => scenario.variables[variable].name.clone(),
+            None => format!("{}#{}", site.call.function, scenario.sites.len()),
+        };
+        scenario.routines.push(Routine { name, role, body: Vec::new() });
+        scenario.routines.len() - 1
     }
 
     fn add_variable(&mut self, word: &Word, scope: &Scope, site: usize) -> usize {

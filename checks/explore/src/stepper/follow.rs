@@ -1,0 +1,97 @@
+//! What a step of the model means for the program and for its outcome.
+
+use super::Stepper;
+use crate::world::{Progress, World};
+use tenure_model::{Activity, Stage, Step, Thread};
+use tenure_scenario::{Host, Subject};
+
+impl Stepper {
+    /// Brings the program and the notes in line with a step, and says where the step belongs.
+    pub(super) fn follow(
+        &self,
+        before: &World,
+        step: &Step,
+        after: &mut World,
+    ) -> (Option<usize>, Option<u32>) {
+        let site_on = |thread| match before.model.activity(thread) {
+            Some(Activity::Call(call)) => self.site(call.id),
+            Some(Activity::Callback(callback)) => self.site(callback),
+            _ => unreachable!("only a busy thread returns"),
+        };
+        match *step {
+            Step::Enter(_, ref call) => {
+                let (index, site) = self.site(call.id);
+                self.watch.began(&mut after.notes, Subject::Call(index));
+                (Some(site.routine), Some(site.line))
+            }
+            Step::Return(thread, reply) => {
+                let (index, site) = site_on(thread);
+                self.watch.replied(&mut after.notes, index, reply);
+                after.assign(site, reply);
+                after.finish_statement(site.routine);
+                (Some(site.routine), Some(site.line))
+            }
+            Step::BeginCallback { thread, callback, status, .. } => {
+                let site = self.site(callback).1;
+                let routine = site.callback.expect("a registered callback has a routine");
+                self.watch.called_back(&mut after.notes, routine, host(thread), status);
+                after.progress[routine] = Progress::At(0);
+                (Some(routine), None)
+            }
+            Step::Complete { thread, operation, ref completion } => {
+                let site = self.site(operation).1;
+                let routine = site.callback.expect("an operation has a routine");
+                self.watch.completed(&mut after.notes, routine, host(thread), completion);
+                after.progress[routine] = Progress::At(0);
+                (Some(routine), Some(site.line))
+            }
+            Step::EndCallback(thread) => {
+                let routine = site_on(thread).1.callback;
+                self.finish_routine(after, routine.expect("a running callback has a routine"));
+                (routine, None)
+            }
+            Step::TakeEffect(call) => {
+                let site = self.site(call).1;
+                for made in site.call.product().into_iter().chain([call]) {
+                    if self.watch.sees(Subject::Deletion(made)) {
+                        after.model.watch(made);
+                    }
+                }
+                (None, Some(site.line))
+            }
+            Step::Advance(command, stage) => {
+                // A command that skips ahead still starts, and only its first start is noted.
+                if stage >= Stage::Running {
+                    self.instant(after, Subject::Start(command));
+                }
+                if stage == Stage::Complete {
+                    self.instant(after, Subject::End(command));
+                }
+                (None, Some(self.site(command).1.line))
+            }
+            Step::Terminate(command) => {
+                self.instant(after, Subject::End(command));
+                (None, Some(self.site(command).1.line))
+            }
+            _ => (None, step.continues().and_then(|call| Some(self.scenario.site_of(call)?.line))),
+        }
+    }
+
+    pub(super) fn finish_routine(&self, world: &mut World, routine: usize) {
+        world.progress[routine] = Progress::Done;
+        self.watch.ended(&mut world.notes, Subject::Routine(routine));
+    }
+
+    pub(super) fn instant(&self, world: &mut World, subject: Subject) {
+        self.watch.began(&mut world.notes, subject);
+        self.watch.ended(&mut world.notes, subject);
+    }
+}
+
+fn host(thread: Thread) -> Host {
+    match thread {
+        Thread::Numbered(routine) => Host::Thread(routine as usize),
+        Thread::OfQueue(queue) => Host::Queue(queue),
+        _ => Host::Driver,
+    }
+}

@@ -1,0 +1,45 @@
+//! What the completion of each kind of operation reports, and so what a claim can ask of it.
+
+use tenure_model::Function::{self, *};
+
+/// A part of a completion besides its status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Field {
+    Message,
+    Source,
+    Length,
+    Overflow,
+    Data,
+}
+
+impl Field {
+    pub const ALL: [Field; 5] =
+        [Field::Message, Field::Source, Field::Length, Field::Overflow, Field::Data];
+
+    /// The word of a claim that asks for it.
+    pub fn verb(self) -> &'static str {
+        match self {
+            Field::Message => "matches",
+            Field::Source => "from",
+            Field::Length => "receives",
+            Field::Overflow => "overflows",
+            Field::Data => "carries",
+        }
+    }
+
+    pub fn is_reported_by(self, function: Function) -> bool {
+        match self {
+            Field::Message => matches!(function, FiRecv | FiTrecv | WildcardPost | BoundPost),
+            Field::Source => {
+                matches!(function, FiRecv | FiTrecv | WildcardPost | BoundPost | NicSend)
+            }
+            Field::Length | Field::Overflow => matches!(function, FiRecv | FiTrecv),
+            Field::Data => matches!(function, DgramUnpack | NicSend),
+        }
+    }
+}
+
+/// Whether the function sends something that another operation can match.
+pub(crate) fn sends(function: Function) -> bool {
+    matches!(function, FiSend | FiTsend | WildcardPost | BoundPost)
+}
