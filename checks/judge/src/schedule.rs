@@ -3,7 +3,7 @@
 use crate::{End, Header, Record};
 use std::collections::HashMap;
 use tenure_explore::{Deed, Witness};
-use tenure_model::{Answer, Call, Code, Handle, Id, Operation, Param, Reply};
+use tenure_model::{Answer, Call, Code, Handle, Id, Param, Reply};
 use tenure_model::{Semantics, Step, Thread};
 use tenure_scenario::outcome::Ending;
 use tenure_scenario::{Operand, Scenario, Site};
@@ -119,7 +119,7 @@ impl<'a> Writer<'a> {
         });
         call.id = Id::nth(0);
         // An operation goes by the name of its handle.
-        let named_callback = site.callback.filter(|_| call.function.operation() != Operation::Post);
+        let named_callback = site.callback.filter(|&it| scenario.operation_of(it).is_none());
         Some(Record::Call {
             thread: self.number(thread),
             call,

@@ -4,7 +4,7 @@ use crate::Recorder;
 use std::collections::HashMap;
 use std::sync::Arc;
 use tenure_judge::Record;
-use tenure_model::{Call, Code, Completion, Id, Operation};
+use tenure_model::{Call, Code, Completion, Id};
 use tenure_reference::{RawHandle, Returned, ThreadId};
 use tenure_scenario::{Operand, Scenario, Site};
 
@@ -65,7 +65,7 @@ impl Journal {
         };
         let call = site.call.map(|_, operand| address(operand));
         // An operation goes by the name of its handle.
-        let named_callback = site.callback.filter(|_| call.function.operation() != Operation::Post);
+        let named_callback = site.callback.filter(|&it| scenario.operation_of(it).is_none());
         self.write(Record::Call {
             thread,
             call: site.call.map(|_, operand| spelling(operand)),

@@ -159,9 +159,15 @@ impl<'a> Observer<'a> {
             }
             Record::Callback { id, status, .. } => {
                 let routine = *self.callbacks.get(id)?;
-                let host = self.hosts.get(&thread).copied().unwrap_or(Host::Driver);
-                self.stacks.entry(thread).or_default().push(Frame::new(routine));
+                let host = self.begin_callback(thread, routine);
                 self.watch.called_back(&mut self.notes, routine, host, *status);
+            }
+            Record::Completion { id, completion, .. } => {
+                let routine = *self.callbacks.get(id)?;
+                let host = self.begin_callback(thread, routine);
+                let post = |sent: &u64| self.scenario.operation_of(*self.callbacks.get(sent)?);
+                let result = completion.map(|at| self.handle(at), |sent| Some(post(sent)?.call.id));
+                self.watch.completed(&mut self.notes, routine, host, &result);
             }
             Record::CallbackReturn { .. } | Record::Exit { .. } => {
                 let frame = self.stacks.get_mut(&thread)?.pop()?;
@@ -177,6 +183,16 @@ impl<'a> Observer<'a> {
             _ => {}
         }
         Some(())
+    }
+
+    fn begin_callback(&mut self, thread: u64, routine: usize) -> Host {
+        self.stacks.entry(thread).or_default().push(Frame::new(routine));
+        self.hosts.get(&thread).copied().unwrap_or(Host::Driver)
+    }
+
+    fn handle(&self, address: &Option<String>) -> Handle {
+        let object = |at| self.objects.get(at).map_or(Handle::Garbage, |&id| Handle::Of(id));
+        address.as_deref().map_or(Handle::Null, object)
     }
 
     fn enter(&mut self, thread: u64, function: Function) -> Option<usize> {
@@ -213,14 +229,11 @@ impl<'a> Observer<'a> {
         }
 
         let asks_for_handle = site.call.info().and_then(Info::handle_class).is_some();
-        let answer = match (value, handle.as_deref()) {
+        let answer = match value {
             _ if *code != Code::SUCCESS => Answer::Nothing,
-            (Some(number), _) => Answer::Number(*number),
-            _ if !asks_for_handle => Answer::Nothing,
-            (_, None) => Answer::Handle(Handle::Null),
-            (_, Some(address)) => Answer::Handle(
-                self.objects.get(address).map_or(Handle::Garbage, |&id| Handle::Of(id)),
-            ),
+            Some(number) => Answer::Number(*number),
+            None if asks_for_handle => Answer::Handle(self.handle(handle)),
+            None => Answer::Nothing,
         };
         Some(Reply { code: *code, answer })
     }

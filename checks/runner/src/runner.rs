@@ -4,7 +4,6 @@ use crate::journal::{Journal, recorded};
 use crate::{Request, Target};
 use std::sync::{self, Arc, Weak};
 use tenure_judge::{Record, Turn};
-use tenure_model::Operation;
 use tenure_reference::{Callback, Completer, Condvar, JoinHandle, Mutex, Primitives};
 use tenure_scenario::{Action, Scenario};
 
@@ -158,7 +157,7 @@ impl<P: Primitives> Runner<P> {
         let mut call = None;
         let mut enter = || call = Some(self.journal().enter(&self.scenario, thread, site));
         self.recorder.pace(Turn::Enter(index), &mut enter);
-        let posts = site.call.function.operation() == Operation::Post;
+        let posts = site.callback.is_some_and(|it| self.scenario.operation_of(it).is_some());
         let returned = self.target.call(Request {
             site: index,
             call: call.expect("the recorder lets every turn be taken"),
