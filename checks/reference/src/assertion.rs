@@ -15,6 +15,8 @@ pub enum Assertion {
     DeviceWasSetUp,
     /// A build that ends is the only one of its program.
     SoleBuild,
+    /// What a message is matched with is in the list of posted receives.
+    MatchedReceiveIsPosted,
 }
 
 impl Assertion {
@@ -23,6 +25,7 @@ impl Assertion {
             Assertion::NoUseAfterFree => "no-use-after-free",
             Assertion::DeviceWasSetUp => "device-was-set-up",
             Assertion::SoleBuild => "sole-build",
+            Assertion::MatchedReceiveIsPosted => "matched-receive-is-posted",
         }
     }
 

@@ -19,16 +19,20 @@
 
 #![forbid(unsafe_code)]
 
+mod any;
 mod api;
 mod assertion;
 mod driver;
+mod fabric;
 pub mod faults;
 mod primitives;
 
+pub use any::{AnyReference, semantics};
 pub use api::{Callback, Completer, Driver, RawHandle, Returned};
 pub use assertion::Assertion;
 pub use driver::decisions::Correct;
 pub use driver::{PROFILES, ROOT_DEVICES, Reference, VERSION};
+pub use fabric::FabricReference;
 pub use primitives::{
     AtomicU32, Cell, Condvar, Guard, JoinHandle, Mutex, Primitives, Std, ThreadId,
 };

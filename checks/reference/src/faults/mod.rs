@@ -2,7 +2,10 @@
 //!
 //! A [`Fault`] replaces one of the driver's decisions, so no faulty code is in the driver itself.
 
+mod fabric;
 mod mistakes;
+
+pub use fabric::FabricFault;
 
 use crate::{Assertion, Primitives, Reference};
 use std::sync::Arc;
@@ -32,25 +35,30 @@ impl Fault {
     }
 }
 
+/// Defines one driver's faults. Their scenarios are in `scenarios/`, beside the file that uses this.
 macro_rules! faults {
-    ($($(#[$doc:meta])* $fault:ident: $symptom:expr, $scenario:literal;)*) => {
-        /// A mistake that a driver's author could make.
+    (
+        $(#[$about:meta])* enum $name:ident;
+        $($(#[$doc:meta])* $fault:ident: $symptom:expr, $scenario:literal;)*
+    ) => {
+        $(#[$about])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[non_exhaustive]
-        pub enum Fault { $($(#[$doc])* $fault,)* }
+        pub enum $name { $($(#[$doc])* $fault,)* }
 
-        impl Fault {
-            pub const ALL: &[Fault] = &[$(Fault::$fault,)*];
+        impl $name {
+            pub const ALL: &[$name] = &[$($name::$fault,)*];
 
-            pub fn symptom(self) -> Symptom {
-                use {Assertion::*, Rule::*, Symptom::*};
-                match self { $(Fault::$fault => $symptom,)* }
+            pub fn symptom(self) -> $crate::faults::Symptom {
+                #[allow(unused_imports, reason = "a table need not use every kind of symptom")]
+                use {$crate::Assertion::*, $crate::faults::Symptom::*, tenure_model::Rule::*};
+                match self { $($name::$fault => $symptom,)* }
             }
 
             /// The text of a scenario that exposes it, on some schedule.
             pub fn scenario(self) -> &'static str {
                 match self {
-                    $(Fault::$fault => {
+                    $($name::$fault => {
                         include_str!(concat!("scenarios/", $scenario, ".scenario"))
                     })*
                 }
@@ -58,8 +66,12 @@ macro_rules! faults {
         }
     };
 }
+pub(crate) use faults;
 
 faults! {
+    /// A mistake that the author of an OpenCL driver could make.
+    enum Fault;
+
     /// A retain tests the count and then adds to it, in two steps.
     CheckThenIncrement: BreaksEither(OutlivesReferences, HandleIsChecked), "retain-races-release";
     /// The decrement that ends an object's life has relaxed ordering.

@@ -1,0 +1,84 @@
+//! Wrong variants of the libfabric provider.
+
+mod mistakes;
+
+use crate::{FabricReference, Primitives};
+use std::sync::Arc;
+use tenure_model::Version;
+
+impl FabricFault {
+    /// A new provider of reliable endpoints that has this fault.
+    pub fn plant<P: Primitives>(self) -> Arc<FabricReference<P, Option<FabricFault>>> {
+        FabricReference::deciding(Some(self), Version::Rdm)
+    }
+}
+
+super::faults! {
+    /// A mistake that the author of a libfabric provider could make.
+    enum FabricFault;
+
+    /// A receive that names its source is preferred to an older one that does not.
+    DirectedOvertakesWildcard: Breaks(PostedOrder), "wildcard-then-directed";
+    /// The head of a list is taken for a receive when both kinds of receive are posted.
+    ListHeadTakenForReceive: Asserts(MatchedReceiveIsPosted), "wildcard-then-directed";
+    /// A message takes the newest receive that fits.
+    NewestReceiveFirst: Breaks(PostedOrder), "wildcard-then-directed";
+    /// A receive takes the newest unexpected message that fits.
+    NewestMessageFirst: Breaks(SenderOrder), "unexpected";
+    /// A receive does not look at the unexpected messages.
+    UnexpectedNotSearched: BreaksEither(TakesUnexpected, MessageArrives), "unexpected";
+    /// An unexpected message stays in its list when it is taken.
+    UnexpectedKept: Breaks(DeliveredOnce), "unexpected";
+    /// An unexpected message still points into a packet buffer that has been used again.
+    UnexpectedNotCopied: Breaks(MessageIsIntact), "unexpected";
+    /// A receive gives up the lock between finding no message and being posted.
+    PostRacesArrival: BreaksEither(TakesUnexpected, MessageArrives), "post-races-arrival";
+
+    /// Tagged and untagged traffic share their lists.
+    KindsMix: Breaks(SameKind), "kinds";
+    /// Only the low 32 bits of a tag are compared.
+    TagsCutShort: Breaks(TagMatches), "tags";
+    /// Ignored bits are cleared from the message's tag, but not from the receive's.
+    MaskAppliedToOneSide: BreaksEither(TakesUnexpected, MessageArrives), "tags";
+    /// A sender that is not in the address vector fits every directed receive.
+    StrangerFitsDirected: Breaks(SourceMatches), "stranger";
+    /// A source address counts even without `FI_DIRECTED_RECV`.
+    SourceAlwaysFilters: Breaks(SourceIsIgnored), "undirected";
+
+    /// An entry has the tag that the receive asked for.
+    ReceivesOwnTagReported: Breaks(ReportsTag), "tags";
+    /// Every source is reported as the first address in the vector.
+    SourceAlwaysFirst: Breaks(SourceNamesSender), "wildcard-then-directed";
+    /// An unknown sender is reported as the first address in the vector.
+    StrangerReportedAsFirst: Breaks(SourceOfStranger), "stranger";
+    /// A message that just fits is reported as truncated.
+    ExactFitTruncated: Breaks(ErrorNeedsCause), "wildcard-then-directed";
+    /// A truncated receive reports the length of the whole message.
+    WholeLengthReported: Breaks(TruncatedLength), "truncation";
+    /// A truncated receive reports that nothing was discarded.
+    OverflowLeftZero: Breaks(TruncatedOverflow), "truncation";
+    /// An error entry has a negative code.
+    NegativeError: Breaks(ErrorIsPositive), "truncation";
+
+    /// A receive that is cancelled gets no entry.
+    CancelIsSilent: Breaks(CancelCompletes), "cancel";
+    /// A receive that is cancelled stays posted.
+    CancelledStaysPosted: Breaks(CompletionOnce), "cancel";
+    /// A cancel takes the newest receive, whichever it names.
+    CancelTakesNewest: Breaks(CancelOnRequest), "cancel";
+    /// Closing an endpoint reports its receives as cancelled.
+    CloseCancelsReceives: Breaks(CloseDiscardsSilently), "close-with-receive";
+    /// An object that is in use can be closed.
+    UsersNotCounted: Breaks(CloseIsRefused), "refused-close";
+    /// A close tears the object down before it finds that it is in use.
+    RefusedCloseTearsDown: Breaks(RefusalChangesNothing), "refused-close";
+
+    /// Automatic progress is granted, but made only when the queue is read.
+    AutomaticNeedsPolling: Breaks(ProgressIsAutomatic), "automatic";
+    /// A long send is never told that its message was taken.
+    NoAcknowledgement: Breaks(SendCompletes), "automatic";
+    /// A packet does not wake a thread that is blocked on its endpoint's queue.
+    LostWakeUp: BreaksEither(TakesUnexpected, MessageArrives), "blocked-reader";
+    /// Progress handles one packet, and nothing asks for the rest.
+    OnePacketPerVisit: BreaksEither(TakesUnexpected, MessageArrives), "unexpected";
+}
