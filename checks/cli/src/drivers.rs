@@ -5,38 +5,73 @@ use crate::terminal::{note, table};
 use crate::verdict::Status;
 use anyhow::Context;
 use rayon::prelude::*;
-use tenure_drivers::{Capabilities, Driver, Error, Launcher, Probed, discover};
+use tenure_drivers::{Capabilities, Driver, Error, Launcher, Probed, discover, providers};
+use tenure_model::{Api, Version};
 
 /// The hidden subcommand under which this program hosts a driver.
 pub const CHILD: &str = "host-driver";
 
-const NONE_FOUND: &str =
-    "no OpenCL driver was found besides `reference`; Debian's `pocl-opencl-icd` is one";
+/// The APIs that have real drivers, with what those are called and a package that has one.
+const INSTALLABLE: &[(Api, &str, &str)] = &[
+    (Api::OpenCl, "OpenCL driver", "pocl-opencl-icd"),
+    (Api::Fabric, "libfabric provider", "libfabric1"),
+];
 
 pub fn launcher() -> anyhow::Result<Launcher> {
     Ok(Launcher::new(std::env::current_exe().context("cannot find this program")?, &[CHILD]))
 }
 
 pub fn run() -> anyhow::Result<Status> {
-    let (launcher, drivers) = (launcher()?, discover());
-    let describe = |driver: &Driver| {
-        let about = match launcher.probe(driver) {
+    let probes = probe_all(&launcher()?, |_| true);
+    let works = |api| probes.iter().any(|(it, probed)| is_installed(it, api) && probed.is_ok());
+    let describe = |(driver, probed): &(Driver, Result<Probed, Error>)| {
+        let about = match probed {
             Ok(probed) => summary(&probed.capabilities),
+            // Without libfabric, every provider would say the same.
+            Err(_) if driver.provider.is_some() && !works(Api::Fabric) => return None,
             Err(Error::Unusable { reason, .. }) => format!("unusable: {reason}"),
             Err(error) => format!("unusable: {error}"),
         };
-        let library = driver.library.as_ref().map_or("built in".into(), |it| it.to_string_lossy());
-        vec![driver.name.clone(), format!("{about}\n{library}")]
+        let place = match (&driver.library, &driver.provider) {
+            (None, _) => "\nbuilt in; also runs libfabric and GNI scenarios".to_owned(),
+            (Some(library), None) => format!("\n{}", library.display()),
+            (Some(_), Some(_)) => String::new(),
+        };
+        Some(vec![driver.name.clone(), about + &place])
     };
-    say!("{}", table(drivers.par_iter().map(describe).collect::<Vec<_>>()));
-    if drivers.iter().all(|driver| driver.library.is_none()) {
-        note(NONE_FOUND);
-    }
+    say!("{}", table(probes.iter().filter_map(describe).collect::<Vec<_>>()));
+    note_what_is_missing(&probes, |_| true);
     Ok(Status::Success)
+}
+
+type Probes = Vec<(Driver, Result<Probed, Error>)>;
+
+/// Probes every driver of the APIs that are wanted.
+fn probe_all(launcher: &Launcher, is_wanted: impl Fn(Api) -> bool) -> Probes {
+    let mut drivers = [discover(), providers()].concat();
+    drivers.retain(|driver| Api::ALL.iter().any(|&api| is_wanted(api) && driver.implements(api)));
+    drivers.into_par_iter().map(|driver| (driver.clone(), launcher.probe(&driver))).collect()
+}
+
+fn is_installed(driver: &Driver, api: Api) -> bool {
+    driver.library.is_some() && driver.implements(api)
+}
+
+fn note_what_is_missing(probes: &Probes, is_wanted: impl Fn(Api) -> bool) {
+    for &(api, what, package) in INSTALLABLE.iter().filter(|row| is_wanted(row.0)) {
+        if !probes.iter().any(|(driver, probed)| is_installed(driver, api) && probed.is_ok()) {
+            note(&format!("no {what} was found besides `reference`; Debian's `{package}` has one"));
+        }
+    }
 }
 
 fn summary(capabilities: &Capabilities) -> String {
     let Capabilities { version, platform, driver_version, device, profiles, .. } = capabilities;
+    if let Some(provider) = &capabilities.provider {
+        let line = |(kind, has): (Version, Vec<&str>)| format!("\n{kind}: {}", has.join(", "));
+        let endpoints: String = provider.endpoints().map(line).collect();
+        return format!("{platform} provider {driver_version}{endpoints}");
+    }
     let features = capabilities.features().join(", ");
     let mut text =
         format!("OpenCL {version}, {platform} {driver_version}\n{device}\nfeatures: {features}");
@@ -47,15 +82,27 @@ fn summary(capabilities: &Capabilities) -> String {
     text
 }
 
+/// Every driver of the wanted APIs that works.
+fn all_that_work(launcher: &Launcher, is_wanted: impl Fn(Api) -> bool) -> Vec<Probed> {
+    let probes = probe_all(launcher, &is_wanted);
+    note_what_is_missing(&probes, is_wanted);
+    let mut found: Vec<_> = probes.into_iter().filter_map(|(_, probed)| probed.ok()).collect();
+    // A name that only gives another name's provider would repeat its results.
+    found.retain(|it| {
+        it.driver.provider.as_ref() == it.capabilities.provider.as_ref().map(|it| &it.name)
+    });
+    found
+}
+
 /// The drivers that `selectors` name or, with none, every one that works. No two share a name.
-pub fn choose(launcher: &Launcher, selectors: &[String], results: &mut Results) -> Vec<Probed> {
+pub fn choose(
+    launcher: &Launcher,
+    selectors: &[String],
+    is_wanted: impl Fn(Api) -> bool,
+    results: &mut Results,
+) -> Vec<Probed> {
     if selectors.is_empty() {
-        let found: Vec<_> =
-            discover().par_iter().filter_map(|driver| launcher.probe(driver).ok()).collect();
-        if found.iter().all(|probed| probed.driver.library.is_none()) {
-            note(NONE_FOUND);
-        }
-        return found;
+        return all_that_work(launcher, is_wanted);
     }
     let mut chosen: Vec<Probed> = Vec::new();
     for selector in selectors {

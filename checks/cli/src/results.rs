@@ -29,6 +29,9 @@ pub struct Entry {
     pub profiles: Vec<&'static str>,
     pub readings: Vec<&'static str>,
     pub driver_version: Option<String>,
+    /// The provider that libfabric really gave.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider: Option<String>,
     pub seed: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runs: Option<usize>,
@@ -57,6 +60,7 @@ impl Entry {
             profiles: semantics.profiles().iter().map(|profile| profile.name()).collect(),
             readings: semantics.readings().iter().map(|reading| reading.name()).collect(),
             driver_version: None,
+            provider: None,
             seed: None,
             runs: None,
             states: None,

@@ -1,10 +1,12 @@
 //! Finds drivers without loading any.
 
 use crate::Error;
+use crate::providers::{LIBRARY, LISTED, PREFIX, full_name};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use tenure_model::Api;
 
 const VENDORS: &str = "/etc/OpenCL/vendors";
 
@@ -21,7 +23,9 @@ const LIBRARY_DIRECTORIES: &[&str] = &[
 /// A file whose name contains one of these gives its driver that name.
 const SHORT_NAMES: &[&str] = &["pocl", "rusticl", "oclgrind", "nvidia", "intel"];
 
-/// A vendor's OpenCL library, or the built-in driver. Whether it works is for [`crate::Launcher::probe`] to say.
+/// A vendor's OpenCL library, a libfabric provider or the built-in driver.
+///
+/// Whether it works is for [`crate::Launcher::probe`] to say.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Driver {
@@ -34,11 +38,23 @@ pub struct Driver {
     /// Whether calls reach it with no stand-in for the ICD loader, which refuses a NULL handle
     /// in the argument that it dispatches on.
     pub bare: bool,
+    /// The libfabric provider to ask for, by libfabric's name for it.
+    #[serde(default)]
+    pub provider: Option<String>,
 }
 
 impl Driver {
-    /// The driver that a name from [`discover`], an `.icd` file or a library's path stands for.
+    /// The driver that a name from [`discover`] or [`providers`], an `.icd` file or a library's
+    /// path stands for.
     pub fn named(selector: &str) -> Result<Driver, Error> {
+        if let Some(name) = selector.strip_prefix(PREFIX) {
+            return full_name(name).map(|full| Driver::of_provider(name, full)).ok_or_else(|| {
+                let listed: Vec<_> = providers().into_iter().map(|driver| driver.name).collect();
+                let reason =
+                    format!("only these are known to stay on this machine: {}", listed.join(", "));
+                Error::Unusable { driver: selector.to_owned(), reason }
+            });
+        }
         let installed = discover();
         if let Some(driver) = installed.iter().find(|driver| driver.name == selector) {
             return Ok(driver.clone());
@@ -53,15 +69,38 @@ impl Driver {
         } else if selector.contains('/') {
             return Err(unusable("there is no such file".to_owned()));
         } else {
-            let known = installed.into_iter().map(|driver| driver.name).collect();
+            let meant = providers().into_iter().filter(|it| it.name[PREFIX.len()..] == *selector);
+            let known = installed.into_iter().chain(meant).map(|driver| driver.name).collect();
             return Err(Error::UnknownDriver { name: selector.to_owned(), known });
         };
-        let selector = selector.to_owned();
-        Ok(Driver { name: short_name(path), selector, library: Some(library), bare: !is_icd(path) })
+        let driver = Driver::new(short_name(path), Some(library), !is_icd(path));
+        Ok(Driver { selector: selector.to_owned(), ..driver })
+    }
+
+    fn new(name: String, library: Option<PathBuf>, bare: bool) -> Driver {
+        Driver { selector: name.clone(), name, library, bare, provider: None }
+    }
+
+    fn of_provider(name: &str, full_name: &str) -> Driver {
+        let driver = Driver::new(format!("{PREFIX}{name}"), Some(LIBRARY.into()), true);
+        Driver { provider: Some(full_name.to_owned()), ..driver }
+    }
+
+    /// Whether it implements this API. The built-in driver implements them all.
+    pub fn implements(&self, api: Api) -> bool {
+        let own = if self.provider.is_some() { Api::Fabric } else { Api::OpenCl };
+        self.library.is_none() || api == own
     }
 }
 
-/// The built-in driver and then the installed ones, each under a name of its own.
+/// The libfabric providers that can be replayed on, whether or not libfabric is installed.
+///
+/// They load the `libfabric.so.1` that `dlopen` finds.
+pub fn providers() -> Vec<Driver> {
+    LISTED.iter().map(|(name, full_name)| Driver::of_provider(name, full_name)).collect()
+}
+
+/// The built-in driver and then the installed OpenCL drivers, each under a name of its own.
 ///
 /// `OCL_ICD_VENDORS`, a directory of `.icd` files or one such file, replaces the system's list.
 pub fn discover() -> Vec<Driver> {
@@ -104,8 +143,7 @@ fn unregistered() -> impl Iterator<Item = (String, PathBuf)> {
 }
 
 fn name_apart(found: Vec<(String, PathBuf)>) -> Vec<Driver> {
-    let name = "reference".to_owned();
-    let mut drivers = vec![Driver { selector: name.clone(), name, library: None, bare: true }];
+    let mut drivers = vec![Driver::new("reference".to_owned(), None, true)];
     for (stem, library) in found {
         let library = Some(library);
         if drivers.iter().any(|driver| driver.library == library) {
@@ -116,7 +154,7 @@ fn name_apart(found: Vec<(String, PathBuf)>) -> Vec<Driver> {
             number += 1;
             name = format!("{stem}-{number}");
         }
-        drivers.push(Driver { selector: name.clone(), name, library, bare: false });
+        drivers.push(Driver::new(name, library, false));
     }
     drivers
 }
@@ -185,6 +223,17 @@ mod tests {
         };
         assert_eq!(named("acme.icd"), ("acme".to_owned(), false));
         assert_eq!(named("libAcme.so.1"), ("acme".to_owned(), true));
+    }
+
+    #[test]
+    fn only_providers_that_stay_on_the_machine_have_names() {
+        let asked = |name| Driver::named(name).map(|driver| driver.provider.unwrap());
+        assert_eq!(asked("fabric:rxm").unwrap(), "tcp;ofi_rxm");
+        assert_eq!(asked("fabric:udp;ofi_rxd").unwrap(), "udp;ofi_rxd");
+        for name in ["fabric:", "fabric:verbs", "fabric:verbs;ofi_rxm", "fabric:^shm"] {
+            assert!(asked(name).unwrap_err().to_string().contains("fabric:sockets"), "{name}");
+        }
+        assert!(asked("sockets").unwrap_err().to_string().contains("fabric:sockets"));
     }
 
     #[test]

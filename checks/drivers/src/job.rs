@@ -3,6 +3,7 @@
 //! The parent writes a [`Job`] as JSON to the child's standard input. The child answers with a
 //! [`Greeting`] on one line and, if it has a scenario to run, a trace.
 
+use crate::shared_memory::Stem;
 use crate::{Capabilities, Driver, Options};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -23,6 +24,8 @@ pub(crate) struct Job {
     /// The process that the child must not outlive.
     pub parent: u32,
     pub driver: Driver,
+    /// How the child must name its shared memory.
+    pub stem: Stem,
     /// With none, the child only greets.
     pub script: Option<Script>,
 }
@@ -34,6 +37,7 @@ pub(crate) struct Script {
     lines: Vec<u32>,
     pub seed: u64,
     pub order: Vec<Turn>,
+    pub patience: Duration,
 }
 
 impl Script {
@@ -44,6 +48,7 @@ impl Script {
             lines,
             seed: options.seed,
             order: options.order.clone(),
+            patience: options.patience,
         }
     }
 

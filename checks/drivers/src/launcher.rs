@@ -2,11 +2,12 @@
 
 use crate::job::{Job, Script};
 use crate::process::Process;
+use crate::shared_memory::Stem;
 use crate::{Capabilities, Driver, Error, Probed, supervisor};
 use std::path::PathBuf;
 use std::time::Duration;
 use tenure_judge::{Header, Judgement, Record, Turn};
-use tenure_model::{Profile, Reading, Semantics};
+use tenure_model::{Profile, Reading};
 use tenure_scenario::Scenario;
 
 /// How to start a process that calls [`crate::child_main`].
@@ -89,8 +90,7 @@ impl Launcher {
         if let Some(reason) = on.capabilities.lacks(scenario) {
             return Ok(Replay::Unsupported(reason));
         }
-        let semantics = Semantics::new(on.capabilities.version)
-            .with_profiles(&on.capabilities.profiles)
+        let semantics = (on.capabilities.semantics(scenario))
             .with_profiles(&scenario.profiles)
             .with_profiles(&options.profiles)
             .with_readings(&scenario.readings)
@@ -112,7 +112,8 @@ impl Launcher {
         driver: &Driver,
         script: Option<Script>,
     ) -> Result<(Process, Capabilities), Error> {
-        let job = Job { parent: std::process::id(), driver: driver.clone(), script };
+        let (parent, stem) = (std::process::id(), Stem::fresh());
+        let job = Job { parent, driver: driver.clone(), stem, script };
         let mut process = Process::start(&self.program, &self.args, &job)?;
         match process.greeting() {
             Ok(capabilities) => Ok((process, capabilities)),

@@ -1,4 +1,4 @@
-//! Runs scenarios on real OpenCL drivers and on the built-in one, `reference`.
+//! Runs scenarios on real OpenCL drivers, on libfabric's providers and on the built-in driver.
 //!
 //! Drivers crash and hang, so none is ever loaded into the caller's process. A [`Launcher`]
 //! starts a program that calls [`child_main`], hands it a job, and judges the trace as it arrives.
@@ -28,13 +28,17 @@ mod job;
 mod kernels;
 mod launcher;
 mod layout;
+mod offers;
 mod origins;
 mod process;
+mod providers;
+mod shared_memory;
 mod supervisor;
 mod support;
 
 pub use child::child_main;
-pub use discovery::{Driver, discover};
+pub use discovery::{Driver, discover, providers};
 pub use error::Error;
 pub use launcher::{Launcher, Options, Replay, Run};
+pub use offers::Provider;
 pub use support::{Capabilities, Probed};

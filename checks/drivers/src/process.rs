@@ -1,8 +1,9 @@
 //! A child process, seen as a stream of messages.
 
-use crate::Error;
 use crate::activity::{Allowance, Silence};
 use crate::job::{Greeting, Job};
+use crate::shared_memory::Stem;
+use crate::{Error, providers};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
@@ -27,9 +28,10 @@ pub(crate) enum Message {
     Closed,
 }
 
-/// Dropping it ends the child and whatever the child started.
+/// Dropping it ends the child and whatever the child started, and removes its shared memory.
 pub(crate) struct Process {
     child: Child,
+    stem: Stem,
     status: Option<ExitStatus>,
     messages: Receiver<Message>,
     output: Receiver<String>,
@@ -44,6 +46,10 @@ impl Process {
             // Otherwise rusticl shows no device at all.
             command.env("RUSTICL_ENABLE", "llvmpipe");
         }
+        if let Some(provider) = &job.driver.provider {
+            providers::confine(&mut command, provider);
+        }
+        let stem = job.stem.clone();
         let job = serde_json::to_vec(job).map_err(|error| Error::Child(error.to_string()))?;
         let mut child = command
             .spawn()
@@ -62,7 +68,7 @@ impl Process {
             forward(stdout, &message_sender);
         });
         thread::spawn(move || output_sender.send(tail(stderr)));
-        Ok(Process { child, status: None, messages, output })
+        Ok(Process { child, stem, status: None, messages, output })
     }
 
     /// The id of its process group.
@@ -120,6 +126,7 @@ impl Process {
             // SAFETY: no memory is involved. The child is not reaped yet, so the id is still its.
             unsafe { libc::killpg(self.group() as i32, libc::SIGKILL) };
             self.status = self.child.wait().ok();
+            self.stem.remove_files();
         }
         self.status
     }

@@ -62,6 +62,7 @@ pub(crate) fn supervise(
         (ending, _) => ending,
     };
     if let Some((function, code, Excuse::Feature)) = supervisor.judge.refusal() {
+        let code = function.api().describe(code);
         return Ok(Replay::Unsupported(format!("{function} is refused with {code}")));
     }
 
@@ -118,7 +119,9 @@ impl Supervisor {
 
     fn take(&mut self, record: Record) -> Result<(), Error> {
         match record {
-            Record::Spawn { .. } | Record::Callback { .. } => self.running += 1,
+            Record::Spawn { .. } | Record::Callback { .. } | Record::Completion { .. } => {
+                self.running += 1;
+            }
             Record::Exit { .. } | Record::CallbackReturn { .. } => {
                 self.running = self.running.saturating_sub(1);
             }

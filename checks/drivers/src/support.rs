@@ -1,16 +1,16 @@
 //! What a driver can do, and whether that is enough for a scenario.
 
-use crate::Driver;
 use crate::kernels::Kernels;
 use crate::layout::Layout;
 use crate::origins::{implied_device, maker};
+use crate::{Driver, Provider};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use tenure_model::{Call, Function, Kind, Param, Profile, Version};
+use tenure_model::{Api, Call, Function, Kind, Param, Profile, Semantics, Version};
 use tenure_scenario::{Operand, Scenario};
 
 /// The most memory that a run may need for its buffers and transfers.
-const MAX_FOOTPRINT: usize = 2 << 30;
+pub(crate) const MAX_FOOTPRINT: usize = 2 << 30;
 
 /// A driver that loads and has a device.
 #[derive(Clone, Debug)]
@@ -21,10 +21,12 @@ pub struct Probed {
 }
 
 /// What a driver says about itself and its first device.
+///
+/// A libfabric provider has only `version`, `platform`, `driver_version` and `provider`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Capabilities {
-    /// The lower of the platform's version and the device's.
+    /// The lower of the platform's version and the device's, or a provider's best type of endpoint.
     #[serde(with = "version_by_name")]
     pub version: Version,
     pub platform: String,
@@ -47,9 +49,42 @@ pub struct Capabilities {
     /// The promises that it makes beyond the standard, and is always held to.
     #[serde(with = "profiles_by_name")]
     pub profiles: Vec<Profile>,
+    #[serde(default)]
+    pub provider: Option<Provider>,
 }
 
 impl Capabilities {
+    pub(crate) fn of_provider(provider: Provider, version: Version, release: &str) -> Self {
+        Capabilities {
+            version,
+            platform: Api::Fabric.title().to_owned(),
+            device: String::new(),
+            driver_version: format!("{} {release}", provider.name),
+            devices: 0,
+            compiler: false,
+            images: false,
+            svm: false,
+            sub_devices: false,
+            out_of_order: false,
+            compute_units: 0,
+            max_allocation: 0,
+            missing_functions: Vec::new(),
+            simulated: false,
+            profiles: Vec::new(),
+            provider: Some(provider),
+        }
+    }
+
+    /// The rules that the driver must keep in this scenario, less the scenario's own choices.
+    pub fn semantics(&self, scenario: &Scenario) -> Semantics {
+        match (self.version.api(), scenario.version.api()) {
+            (Api::OpenCl, Api::OpenCl) => {
+                Semantics::new(self.version).with_profiles(&self.profiles)
+            }
+            _ => Semantics::new(scenario.version),
+        }
+    }
+
     /// The optional features that it has, by name.
     pub fn features(&self) -> Vec<&'static str> {
         [
@@ -67,6 +102,14 @@ impl Capabilities {
 
     /// Why the scenario cannot run on this driver, if it cannot.
     pub fn lacks(&self, scenario: &Scenario) -> Option<String> {
+        let (needed, own) = (scenario.version.api(), self.version.api());
+        if needed != own {
+            return (!self.simulated)
+                .then(|| format!("needs {}, not {}", needed.title(), own.title()));
+        }
+        if let Some(provider) = &self.provider {
+            return provider.lacks(scenario);
+        }
         if scenario.version > self.version {
             return Some(format!("needs OpenCL {}, not {}", scenario.version, self.version));
         }
@@ -152,15 +195,17 @@ mod profiles_by_name {
     }
 }
 
-mod version_by_name {
+pub(crate) mod version_by_name {
     use serde::{Deserialize, Deserializer, Serializer, de::Error};
-    use tenure_model::Version;
+    use tenure_model::{Api, Version};
 
     pub fn serialize<S: Serializer>(version: &Version, to: S) -> Result<S::Ok, S::Error> {
         to.serialize_str(version.name())
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Version, D::Error> {
-        Version::from_name(&String::deserialize(from)?).ok_or(D::Error::custom("unknown version"))
+        let name = String::deserialize(from)?;
+        let mut versions = Api::ALL.iter().flat_map(|api| api.versions()).copied();
+        versions.find(|version| version.name() == name).ok_or(D::Error::custom("unknown version"))
     }
 }

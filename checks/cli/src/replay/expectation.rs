@@ -40,14 +40,15 @@ impl<'a> Expectation<'a> {
             let readings: &mut Vec<_> = needs.entry(outcome).or_insert(allowed.readings.clone());
             readings.retain(|reading| allowed.readings.contains(reading));
         }
-        let unexpected = seen.keys().filter(|outcome| !needs.contains_key(outcome));
+        // One with something unrecorded is not the model's own, and is listed as it was seen.
+        let others = seen.keys().filter(|outcome| !needs.contains_key(outcome));
         let describe = |outcome: &Outcome| OutcomeResult {
             outcome: self.watch.describe(outcome),
             readings: needs.get(outcome).into_iter().flatten().map(ToString::to_string).collect(),
             count: Some(seen.get(outcome).copied().unwrap_or(0)),
-            in_model: Some(needs.contains_key(outcome)),
+            in_model: Some(needs.keys().any(|allowed| self.watch.explains(allowed, outcome))),
         };
-        needs.keys().chain(unexpected).map(describe).collect()
+        needs.keys().chain(others).map(describe).collect()
     }
 
     /// Whether the scenario's claims announce this fault.

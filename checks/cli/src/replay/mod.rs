@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(value_name = "FILE|DIR")]
     inputs: Vec<PathBuf>,
 
-    /// A name from `tenure drivers`, an .icd file or a vendor library [default: all that work]
+    /// A name from `tenure drivers` such as fabric:tcp, an .icd file or a vendor library [default: all that work]
     #[arg(long = "driver", value_name = "D")]
     drivers: Vec<String>,
 
@@ -63,7 +63,8 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let scripts =
         script::load(inputs::scenarios_and_traces(&args.inputs, &mut results), &mut results);
     let launcher = drivers::launcher()?;
-    let drivers = drivers::choose(&launcher, &args.drivers, &mut results);
+    let is_wanted = |api| scripts.iter().any(|script| script.scenario.version.api() == api);
+    let drivers = drivers::choose(&launcher, &args.drivers, is_wanted, &mut results);
     if let Some(directory) = &args.save {
         std::fs::create_dir_all(directory)
             .with_context(|| format!("cannot create {}", directory.display()))?;
@@ -83,8 +84,9 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let rows: anyhow::Result<Vec<Vec<Trial>>> = scripts.par_iter().map(replay).collect();
     show_progress("");
 
-    let rows = rows?;
-    report::print(&drivers, &rows);
+    let mut rows = rows?;
+    rows.retain(|trials| !trials.is_empty());
+    report::print(&rows);
     rows.into_iter().flatten().for_each(|trial| results.push(trial.entry));
     results.conclude(&args.common)
 }

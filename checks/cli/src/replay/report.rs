@@ -5,19 +5,22 @@ use crate::findings;
 use crate::results::{Entry, OutcomeResult};
 use crate::terminal::table;
 use crate::verdict::Verdict;
-use tenure_drivers::Probed;
+use std::collections::BTreeSet;
 
-/// `rows` has a row for each script, and in it a trial for each driver.
-pub fn print(drivers: &[Probed], rows: &[Vec<Trial>]) {
-    let names = || drivers.iter().map(|on| on.driver.name.clone());
-    let verdicts = rows.iter().map(|trials| {
-        line(&trials[0].entry.subject, trials.iter().map(|trial| trial.entry.verdict.to_string()))
-    });
-    say!("{}", table(std::iter::once(line("", names())).chain(verdicts)));
+/// `rows` has a row for each script, and in it a trial for each driver that it was meant for.
+pub fn print(rows: &[Vec<Trial>]) {
+    let mut headings: Vec<Vec<String>> = Vec::new();
+    for heading in rows.iter().map(|trials| drivers("", trials)) {
+        if !headings.contains(&heading) {
+            say!("{}{}", if headings.is_empty() { "" } else { "\n" }, verdicts(&heading, rows));
+            headings.push(heading);
+        }
+    }
+    print_providers(rows);
 
     let is_single = rows.len() == 1;
     if is_single {
-        print_outcomes(line("outcome", names()), &rows[0]);
+        print_outcomes(drivers("outcome", &rows[0]), &rows[0]);
     }
     for Trial { entry, .. } in rows.iter().flatten() {
         let driver = entry.driver.as_deref().unwrap_or_default();
@@ -36,6 +39,30 @@ pub fn print(drivers: &[Probed], rows: &[Vec<Trial>]) {
 
 fn line(heading: &str, cells: impl Iterator<Item = String>) -> Vec<String> {
     std::iter::once(heading.to_owned()).chain(cells).collect()
+}
+
+fn drivers(heading: &str, trials: &[Trial]) -> Vec<String> {
+    line(heading, trials.iter().filter_map(|trial| trial.entry.driver.clone()))
+}
+
+/// The table of the scripts that ran on the drivers in `heading`.
+fn verdicts(heading: &[String], rows: &[Vec<Trial>]) -> String {
+    let lines = rows.iter().filter(|trials| drivers("", trials) == heading).map(|trials| {
+        line(&trials[0].entry.subject, trials.iter().map(|trial| trial.entry.verdict.to_string()))
+    });
+    table(std::iter::once(heading.to_vec()).chain(lines))
+}
+
+/// libfabric may give another provider than the one asked for.
+fn print_providers(rows: &[Vec<Trial>]) {
+    let entries = rows.iter().flatten().map(|trial| &trial.entry);
+    let given: BTreeSet<_> = (entries.filter(|entry| entry.provider.is_some()))
+        .filter_map(|entry| entry.driver.as_ref().zip(entry.driver_version.as_ref()))
+        .collect();
+    let lines: String = given.iter().map(|(name, what)| format!("\n{name} is {what}")).collect();
+    if !lines.is_empty() {
+        say!("{lines}");
+    }
 }
 
 /// The allowed outcomes beside each driver's counts.

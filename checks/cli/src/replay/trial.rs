@@ -9,7 +9,7 @@ use crate::verdict::Verdict;
 use anyhow::Context;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
-use tenure_drivers::{Capabilities, Launcher, Options, Probed, Replay, Run};
+use tenure_drivers::{Launcher, Options, Probed, Replay, Run};
 use tenure_judge::{End, Record};
 use tenure_model::{Party, Semantics};
 use tenure_runner::observe;
@@ -28,29 +28,44 @@ pub struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    /// One trial for each driver. An error means that a trace could not be saved.
+    /// One trial for each driver that it is meant for. An error means that a trace was not saved.
     pub fn try_all(&self, script: &Script, drivers: &[Probed]) -> anyhow::Result<Vec<Trial>> {
+        // A driver of another API is worth a result only if both were asked for by name.
+        let is_named = !self.args.inputs.is_empty() && !self.args.drivers.is_empty();
+        let is_meant =
+            |on: &&Probed| is_named || on.driver.implements(script.scenario.version.api());
+        let drivers: Vec<&Probed> = drivers.iter().filter(is_meant).collect();
+
         // A saved trace is one schedule with no claims, so there is nothing to explore.
         let explores = |on: &&Probed| script.saved.is_none() && self.obstacle(script, on).is_none();
-        let rules = |on: &Probed| (on.capabilities.version, on.capabilities.profiles.clone());
+        let rules = |on: &Probed| {
+            let promised = on.capabilities.semantics(&script.scenario);
+            (promised.version(), promised.profiles().to_vec())
+        };
         let mut expectations = BTreeMap::new();
-        for on in drivers.iter().filter(explores) {
+        for on in drivers.iter().copied().filter(explores) {
             let expect = || Expectation::new(&script.scenario, self.semantics(script, on));
             expectations.entry(rules(on)).or_insert_with(expect);
         }
         let try_on = |on: &Probed| self.try_on(script, on, expectations.get(&rules(on)));
-        drivers.par_iter().map(try_on).collect()
+        drivers.into_par_iter().map(try_on).collect()
     }
 
     fn semantics(&self, script: &Script, on: &Probed) -> Semantics {
-        let Capabilities { version, profiles, .. } = &on.capabilities;
-        self.args.common.semantics(*version, profiles, &script.scenario.readings)
+        let promised = on.capabilities.semantics(&script.scenario);
+        self.args.common.semantics(
+            promised.version(),
+            promised.profiles(),
+            &script.scenario.readings,
+        )
     }
 
     /// Why the script is not for this driver.
     fn obstacle(&self, script: &Script, on: &Probed) -> Option<String> {
         let promised = self.semantics(script, on);
-        match script.scenario.profiles.iter().find(|it| !promised.profiles().contains(it)) {
+        let unpromised =
+            script.scenario.profiles.iter().find(|it| !promised.profiles().contains(it));
+        match unpromised.filter(|_| on.driver.implements(script.scenario.version.api())) {
             Some(profile) => {
                 Some(format!("needs --profile {profile}, if the driver promises that"))
             }
@@ -67,6 +82,7 @@ impl Bench<'_> {
         let mut entry = Entry {
             driver: Some(on.driver.name.clone()),
             driver_version: Some(on.capabilities.driver_version.clone()),
+            provider: on.capabilities.provider.as_ref().map(|provider| provider.name.clone()),
             seed: Some(self.args.seed),
             ..Entry::new(&script.subject, &self.semantics(script, on))
         };
@@ -74,18 +90,18 @@ impl Bench<'_> {
         let mut obstacle = self.obstacle(script, on);
         while obstacle.is_none() && runs < self.args.runs.get() {
             let seed = self.args.seed.wrapping_add(runs as u64);
-            let mut run = match self.launcher.run(on, &script.scenario, &self.options(script, seed))
-            {
-                Ok(Replay::Ran(run)) => run,
-                Ok(Replay::Unsupported(reason)) => {
-                    obstacle = Some(reason);
-                    break;
-                }
-                Err(error) => {
-                    entry.cut_short(error.to_string());
-                    break;
-                }
-            };
+            let mut run =
+                match self.launcher.run(on, &script.scenario, &self.options(script, on, seed)) {
+                    Ok(Replay::Ran(run)) => run,
+                    Ok(Replay::Unsupported(reason)) => {
+                        obstacle = Some(reason);
+                        break;
+                    }
+                    Err(error) => {
+                        entry.cut_short(error.to_string());
+                        break;
+                    }
+                };
             runs += 1;
             self.save(script, on, seed, &mut run)?;
             add_findings(&mut entry, &run, expectation, &self.command(script, on, seed));
@@ -138,11 +154,12 @@ impl Bench<'_> {
         }
     }
 
-    fn options(&self, script: &Script, seed: u64) -> Options {
+    fn options(&self, script: &Script, on: &Probed, seed: u64) -> Options {
         let mut options = Options::default();
         options.seed = seed;
-        options.profiles.clone_from(&self.args.common.profiles);
-        options.readings.clone_from(&self.args.common.readings);
+        let semantics = self.semantics(script, on);
+        options.profiles = semantics.profiles().to_vec();
+        options.readings = semantics.readings().to_vec();
         options.order = script.saved.as_ref().map_or(Vec::new(), |saved| saved.order.clone());
         options.patience = self.args.patience.unwrap_or(options.patience);
         options.deadline = self.args.deadline.unwrap_or(options.deadline);

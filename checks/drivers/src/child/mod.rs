@@ -11,6 +11,7 @@ mod callbacks;
 mod calls;
 mod commands;
 mod creation;
+mod fabric;
 mod loader;
 mod pacing;
 mod probe;
@@ -19,13 +20,16 @@ mod reference;
 mod vendor;
 
 use crate::job::{Greeting, Job, OWN_FAULT};
+use crate::providers::shares_memory;
+use crate::{Capabilities, Driver};
+use fabric::{Fabric, Settling, Setup};
 use pacing::Pacing;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use tenure_judge::{Record, Turn};
-use tenure_reference::{Driver, Reference, Std};
+use tenure_reference::{AnyReference, Std};
 use tenure_runner::{Embedded, Recorder, Runner};
 use vendor::Vendor;
 
@@ -39,27 +43,51 @@ pub fn child_main() -> ! {
     }
 }
 
+/// A driver, once it has been loaded.
+enum Loaded {
+    Reference,
+    Vendor(Box<library::Platform>),
+    Provider(fabric::Library),
+}
+
+fn load(driver: &Driver) -> Result<(Loaded, Capabilities), String> {
+    match (&driver.library, &driver.provider) {
+        (None, _) => Ok((Loaded::Reference, reference::capabilities())),
+        (Some(path), None) => probe::open(path).map(|(it, can)| (Loaded::Vendor(it.into()), can)),
+        (Some(path), Some(provider)) => {
+            fabric::open(path, provider).map(|(it, can)| (Loaded::Provider(it), can))
+        }
+    }
+}
+
 fn work() -> io::Result<()> {
     let job: Job = serde_json::from_reader(io::stdin().lock())?;
-    let mut out = isolate(job.parent)?;
-    let (platform, capabilities) = match job.driver.library.as_deref().map(probe::open) {
-        None => (None, reference::capabilities()),
-        Some(Ok((platform, capabilities))) => (Some(platform), capabilities),
-        Some(Err(reason)) => return greet(&mut out, Err(reason)),
+    let mut out = isolate(&job)?;
+    let (loaded, capabilities) = match load(&job.driver) {
+        Ok(loaded) => loaded,
+        Err(reason) => return greet(&mut out, Err(reason)),
     };
     let Some(script) = job.script else { return greet(&mut out, Ok(capabilities)) };
 
     let scenario = Arc::new(script.scenario().map_err(io::Error::other)?);
-    let pacing = Pacing::new(script.seed, &script.order);
-    let pipe = Arc::new(Pipe { out: out.try_clone()?, pacing });
-    let runner = match platform {
-        Some(platform) => {
-            let vendor = Vendor::new(platform, job.driver.bare, scenario.clone())?;
-            Runner::<Std>::new(scenario, vendor, pipe)
+    let header = tenure_judge::Header::new(capabilities.semantics(&scenario).version());
+    let pipe = Pipe { out: out.try_clone()?, pacing: Pacing::new(script.seed, &script.order) };
+    let runner = match loaded {
+        Loaded::Reference => {
+            let reference = AnyReference::<Std>::of(scenario.version);
+            Runner::<Std>::new(scenario, Embedded::new(reference), Arc::new(pipe))
         }
-        None => Runner::new(scenario, Embedded::new(Reference::<Std>::new()), pipe),
+        Loaded::Vendor(platform) => {
+            let vendor = Vendor::new(*platform, job.driver.bare, scenario.clone())?;
+            Runner::new(scenario, vendor, Arc::new(pipe))
+        }
+        Loaded::Provider(library) => {
+            let setup = Setup::new(library, &capabilities, &scenario, job.stem);
+            let fabric = Fabric::start(setup.map_err(io::Error::other)?, script.patience);
+            let recorder = Settling::new(pipe, fabric.clone(), &scenario, script.seed);
+            Runner::new(scenario, fabric::Calls(fabric), Arc::new(recorder))
+        }
     };
-    let header = tenure_judge::Header::new(capabilities.version);
     greet(&mut out, Ok(capabilities))?;
     writeln!(out, "{}", header.to_line())?;
     runner.run();
@@ -92,20 +120,24 @@ fn greet(out: &mut File, greeting: Greeting) -> io::Result<()> {
 }
 
 /// Ties this process to its parent, and returns the only way left to write to standard output.
-fn isolate(parent: u32) -> io::Result<File> {
+fn isolate(job: &Job) -> io::Result<File> {
+    // With no parent left to remove shared memory, the provider's own handler must get to run.
+    let has_files = job.driver.provider.as_deref().is_some_and(shares_memory);
+    let last_signal = if has_files { libc::SIGTERM } else { libc::SIGKILL };
     let out = io::stdout().as_fd().try_clone_to_owned()?;
     // One byte is too little for a core file, and also stops dumps that are piped to a program.
     let no_core = libc::rlimit { rlim_cur: 1, rlim_max: 1 };
     // SAFETY: the only memory involved is `no_core`, which outlives the call.
     unsafe {
         libc::setrlimit(libc::RLIMIT_CORE, &no_core);
+        libc::signal(libc::SIGTERM, libc::SIG_DFL);
         if libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) < 0
-            || libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) < 0
+            || libc::prctl(libc::PR_SET_PDEATHSIG, last_signal as libc::c_ulong) < 0
         {
             return Err(io::Error::last_os_error());
         }
     }
-    if std::os::unix::process::parent_id() != parent {
+    if std::os::unix::process::parent_id() != job.parent {
         return Err(io::Error::other("the parent process is gone"));
     }
     Ok(out.into())

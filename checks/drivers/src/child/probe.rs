@@ -63,6 +63,7 @@ fn describe(platform: &mut Platform, devices: &[Pointer]) -> Result<Capabilities
         missing_functions,
         simulated: false,
         profiles: Vec::new(),
+        provider: None,
     })
 }
 

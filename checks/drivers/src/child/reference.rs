@@ -20,5 +20,6 @@ pub(super) fn capabilities() -> Capabilities {
         missing_functions: Vec::new(),
         simulated: true,
         profiles: PROFILES.to_vec(),
+        provider: None,
     }
 }

@@ -1,0 +1,229 @@
+//! The calls that libfabric's headers make through each object's tables of functions.
+
+use super::abi::*;
+use super::library::Info;
+use super::payload::Buffer;
+use std::ffi::c_int;
+use std::ptr::{NonNull, null, null_mut};
+use tenure_model::Code;
+
+/// Longer than any provider's names.
+const NAME_BYTES: usize = 256;
+
+/// An object that has not been closed. `T` begins with a [`fid`].
+pub struct Open<T>(NonNull<T>);
+
+// SAFETY: every domain is opened with FI_THREAD_SAFE.
+unsafe impl<T> Send for Open<T> {}
+
+/// Which way a message goes, and what it is matched by.
+#[derive(Clone, Copy)]
+pub enum Envelope {
+    Send { to: u64, tag: Option<u64> },
+    Receive { from: u64, tag: Option<u64>, ignore: u64 },
+}
+
+/// An entry of a completion queue.
+pub struct Entry {
+    pub context: usize,
+    pub length: usize,
+    pub tag: u64,
+    pub outcome: Outcome,
+}
+
+pub enum Outcome {
+    Success { source: u64 },
+    Error { code: Code, overflow: usize },
+}
+
+fn check(code: impl TryInto<i32>) -> Result<(), Code> {
+    match code.try_into().map_or(-Code::FI_EOTHER, Code) {
+        Code::SUCCESS => Ok(()),
+        code => Err(code),
+    }
+}
+
+impl<T> Open<T> {
+    /// # Safety
+    /// If `open` returns zero, it has stored an open object.
+    pub unsafe fn new(open: impl FnOnce(*mut *mut T) -> c_int) -> Result<Self, Code> {
+        let mut object = null_mut();
+        check(open(&raw mut object))?;
+        NonNull::new(object).map(Open).ok_or(-Code::FI_EOTHER)
+    }
+
+    fn raw(&self) -> *mut T {
+        self.0.as_ptr()
+    }
+
+    fn fid(&self) -> *mut fid {
+        self.raw().cast()
+    }
+
+    /// # Safety
+    /// After a success, the object is not used again.
+    pub unsafe fn close(&self) -> Result<(), Code> {
+        // SAFETY: the object is open.
+        check(unsafe { ((*(*self.fid()).ops).close)(self.fid()) })
+    }
+}
+
+/// Calls the function in a domain's or a fabric's table that opens a child.
+macro_rules! open_child {
+    ($parent:expr, $function:ident, $attributes:expr) => {{
+        let (parent, attributes) = ($parent.raw(), $attributes);
+        // SAFETY: the parent is open, and the attributes outlive the call.
+        unsafe { Open::new(|it| ((*(*parent).ops).$function)(parent, attributes, it, null_mut())) }
+    }};
+}
+
+impl Open<fid_fabric> {
+    pub fn open_domain(&self, info: &Info) -> Result<Open<fid_domain>, Code> {
+        open_child!(self, domain, info.raw())
+    }
+}
+
+impl Open<fid_domain> {
+    pub fn open_vector(&self, count: usize) -> Result<Open<fid_av>, Code> {
+        let mut attributes = fi_av_attr {
+            r#type: FI_AV_TABLE,
+            rx_ctx_bits: 0,
+            count,
+            ep_per_node: 0,
+            name: null(),
+            map_addr: null_mut(),
+            flags: 0,
+        };
+        open_child!(self, av_open, &raw mut attributes)
+    }
+
+    pub fn open_queue(&self, size: usize, can_block: bool) -> Result<Open<fid_cq>, Code> {
+        let mut attributes = fi_cq_attr {
+            size,
+            flags: 0,
+            format: FI_CQ_FORMAT_TAGGED,
+            wait_obj: if can_block { FI_WAIT_UNSPEC } else { FI_WAIT_NONE },
+            signaling_vector: 0,
+            wait_cond: 0,
+            wait_set: null_mut(),
+        };
+        open_child!(self, cq_open, &raw mut attributes)
+    }
+
+    pub fn open_endpoint(&self, info: &Info) -> Result<Open<fid_ep>, Code> {
+        open_child!(self, endpoint, info.raw())
+    }
+}
+
+impl Open<fid_av> {
+    /// `name` is one that [`Open::name`] gave, in this provider's format.
+    pub fn insert(&self, name: &[u8]) -> Result<u64, Code> {
+        let (av, mut address) = (self.raw(), FI_ADDR_NOTAVAIL);
+        // SAFETY: the vector is open, and there is one name and room for one address.
+        let inserted =
+            unsafe { ((*(*av).ops).insert)(av, name.as_ptr(), 1, &raw mut address, 0, null_mut()) };
+        match inserted {
+            1 => Ok(address),
+            0 => Err(-Code::FI_EOTHER),
+            code => Err(Code(code)),
+        }
+    }
+}
+
+impl Open<fid_cq> {
+    /// Makes progress, and takes no entry.
+    pub fn drive(&self) {
+        let (cq, mut room, mut source) = (self.raw(), [0_u64; 8], FI_ADDR_NOTAVAIL);
+        // SAFETY: the queue is open.
+        unsafe { ((*(*cq).ops).readfrom)(cq, room.as_mut_ptr().cast(), 0, &raw mut source) };
+    }
+
+    /// The next entry, if there is one. With a timeout in milliseconds, the read is a blocking one.
+    pub fn read(&self, timeout: Option<c_int>) -> Result<Option<Entry>, Code> {
+        let (cq, mut source) = (self.raw(), FI_ADDR_NOTAVAIL);
+        // SAFETY: an entry is plain data. The queue is open, and there is room for one entry.
+        let (count, entry) = unsafe {
+            let (ops, mut entry) = ((*cq).ops, std::mem::zeroed::<fi_cq_tagged_entry>());
+            let (into, source) = ((&raw mut entry).cast(), &raw mut source);
+            let count = match timeout {
+                None => ((*ops).readfrom)(cq, into, 1, source),
+                Some(timeout) => ((*ops).sreadfrom)(cq, into, 1, source, null_mut(), timeout),
+            };
+            (count, entry)
+        };
+        if count == -Code::FI_EAVAIL.0 as isize {
+            return self.read_error();
+        }
+        let (context, outcome) = (entry.op_context.addr(), Outcome::Success { source });
+        one_or_none(count, Entry { context, length: entry.len, tag: entry.tag, outcome })
+    }
+
+    fn read_error(&self) -> Result<Option<Entry>, Code> {
+        let cq = self.raw();
+        // SAFETY: an entry is plain data. The queue is open, and there is room for any release's.
+        let (count, entry) = unsafe {
+            let mut room = std::mem::zeroed::<RoomyError>();
+            (((*(*cq).ops).readerr)(cq, (&raw mut room).cast(), 0), room.0)
+        };
+        let outcome = Outcome::Error { code: Code(entry.err), overflow: entry.olen };
+        let context = entry.op_context.addr();
+        one_or_none(count, Entry { context, length: entry.len, tag: entry.tag, outcome })
+    }
+}
+
+fn one_or_none(count: isize, entry: Entry) -> Result<Option<Entry>, Code> {
+    match check(count) {
+        _ if count > 0 => Ok(Some(entry)),
+        Err(code) if code != -Code::FI_EAGAIN => Err(code),
+        _ => Ok(None),
+    }
+}
+
+impl Open<fid_ep> {
+    pub fn bind<T>(&self, other: &Open<T>, flags: u64) -> Result<(), Code> {
+        // SAFETY: both are open.
+        check(unsafe { ((*(*self.fid()).ops).bind)(self.fid(), other.fid(), flags) })
+    }
+
+    pub fn enable(&self) -> Result<(), Code> {
+        // SAFETY: the endpoint is open.
+        check(unsafe { ((*(*self.fid()).ops).control)(self.fid(), FI_ENABLE, null_mut()) })
+    }
+
+    pub fn name(&self) -> Result<Vec<u8>, Code> {
+        let (mut name, mut length) = (vec![0; NAME_BYTES], NAME_BYTES);
+        // SAFETY: the endpoint is open, and `name` has room for `length` bytes.
+        check(unsafe {
+            ((*(*self.raw()).cm).getname)(self.fid(), name.as_mut_ptr(), &raw mut length)
+        })?;
+        Ok(name)
+    }
+
+    pub fn post(&self, envelope: Envelope, buffer: &Buffer) -> Result<(), Code> {
+        let (ep, no_descriptor) = (self.raw(), null_mut());
+        let (bytes, length, context) = (buffer.start(), buffer.length(), buffer.context());
+        // SAFETY: the endpoint is open, and neither a buffer nor its context is ever freed.
+        check(unsafe {
+            match envelope {
+                Envelope::Send { to, tag: None } => {
+                    ((*(*ep).msg).send)(ep, bytes, length, no_descriptor, to, context)
+                }
+                Envelope::Send { to, tag: Some(tag) } => {
+                    ((*(*ep).tagged).send)(ep, bytes, length, no_descriptor, to, tag, context)
+                }
+                Envelope::Receive { from, tag: None, .. } => {
+                    ((*(*ep).msg).recv)(ep, bytes, length, no_descriptor, from, context)
+                }
+                Envelope::Receive { from, tag: Some(tag), ignore } => {
+                    let receive = (*(*ep).tagged).recv;
+                    receive(ep, bytes, length, no_descriptor, from, tag, ignore, context)
+                }
+            }
+        })
+    }
+
+    pub fn cancel(&self, buffer: &Buffer) -> Result<(), Code> {
+        // SAFETY: the endpoint is open, and a context is never freed.
+        check(unsafe { ((*(*self.raw()).ops).cancel)(self.fid(), buffer.context()) })
+    }
+}

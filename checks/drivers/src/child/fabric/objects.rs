@@ -1,0 +1,244 @@
+//! A scenario's fabrics, domains, address vectors, queues and endpoints.
+//!
+//! A handle that is not open or not of the right kind never reaches the provider, which might
+//! read an address out of freed memory and send to it.
+
+use super::abi::*;
+use super::fids::Open;
+use super::setup::Setup;
+use super::{INVALID, give_up, loopback};
+use std::collections::BTreeMap;
+use tenure_model::{Api, Code};
+use tenure_reference::RawHandle;
+
+/// A bare endpoint's address vector and queue are kept under the endpoint's own handle.
+pub struct Objects {
+    pub setup: Setup,
+    fabrics: BTreeMap<RawHandle, Open<fid_fabric>>,
+    domains: BTreeMap<RawHandle, Domain>,
+    vectors: BTreeMap<RawHandle, Open<fid_av>>,
+    pub queues: BTreeMap<RawHandle, Queue>,
+    pub endpoints: BTreeMap<RawHandle, Endpoint>,
+    /// The endpoints that were made bare, closed ones included.
+    bare: Vec<RawHandle>,
+    /// The checked name of each endpoint that has ever been enabled.
+    names: BTreeMap<RawHandle, Vec<u8>>,
+    /// What each vector, open or closed, calls each endpoint that it knows.
+    addresses: BTreeMap<(RawHandle, RawHandle), u64>,
+}
+
+struct Domain {
+    fid: Open<fid_domain>,
+    automatic: bool,
+}
+
+pub struct Queue {
+    pub fid: Open<fid_cq>,
+    pub by_hand: bool,
+}
+
+pub struct Endpoint {
+    pub fid: Open<fid_ep>,
+    pub vector: Option<RawHandle>,
+    pub queue: Option<RawHandle>,
+    pub directed: bool,
+}
+
+impl Objects {
+    pub fn new(setup: Setup) -> Objects {
+        let (fabrics, domains, vectors, queues, endpoints, bare, names, addresses) =
+            Default::default();
+        Objects { setup, fabrics, domains, vectors, queues, endpoints, bare, names, addresses }
+    }
+
+    pub fn open_fabric(&mut self, new: RawHandle) -> Result<(), Code> {
+        self.fabrics.insert(new, self.setup.open_fabric()?);
+        Ok(())
+    }
+
+    pub fn open_domain(
+        &mut self,
+        new: RawHandle,
+        fabric: RawHandle,
+        automatic: bool,
+    ) -> Result<(), Code> {
+        let fid = self.setup.open_domain(self.visible(&self.fabrics, fabric)?, automatic)?;
+        self.domains.insert(new, Domain { fid, automatic });
+        Ok(())
+    }
+
+    pub fn open_vector(&mut self, new: RawHandle, domain: RawHandle) -> Result<(), Code> {
+        let fid = self.setup.open_vector(&self.visible(&self.domains, domain)?.fid)?;
+        self.vectors.insert(new, fid);
+        Ok(())
+    }
+
+    pub fn open_queue(
+        &mut self,
+        new: RawHandle,
+        domain: RawHandle,
+        by_hand: bool,
+    ) -> Result<(), Code> {
+        let fid = self.setup.open_queue(&self.visible(&self.domains, domain)?.fid, by_hand)?;
+        self.queues.insert(new, Queue { fid, by_hand });
+        Ok(())
+    }
+
+    pub fn open_endpoint(
+        &mut self,
+        new: RawHandle,
+        domain: RawHandle,
+        directed: bool,
+    ) -> Result<(), Code> {
+        let Domain { fid, automatic } = self.visible(&self.domains, domain)?;
+        let fid = self.setup.open_endpoint(fid, new, *automatic, directed)?;
+        self.endpoints.insert(new, Endpoint { fid, vector: None, queue: None, directed });
+        Ok(())
+    }
+
+    /// The scenario does not make these calls, so a failure among them accuses no one.
+    pub fn open_bare(
+        &mut self,
+        new: RawHandle,
+        automatic: bool,
+        directed: bool,
+        by_hand: bool,
+    ) -> Result<(), Code> {
+        let mut open = || {
+            self.open_fabric(new)?;
+            self.open_domain(new, new, automatic)?;
+            self.open_vector(new, new)?;
+            self.open_queue(new, new, by_hand)?;
+            self.open_endpoint(new, new, directed)?;
+            self.bind_vector(new, new)?;
+            self.bind_queue(new, new)?;
+            self.enable(new)
+        };
+        match open() {
+            Err(code) if code == -Code::FI_ENODATA => return Err(code),
+            result => own_step("set up an endpoint", result),
+        }
+        self.bare.push(new);
+        for peer in self.enabled() {
+            own_step("insert an address", self.learn(new, peer));
+        }
+        Ok(())
+    }
+
+    /// What a scenario may name: not the hidden parts of a bare endpoint.
+    fn visible<'a, T>(
+        &self,
+        all: &'a BTreeMap<RawHandle, T>,
+        handle: RawHandle,
+    ) -> Result<&'a T, Code> {
+        all.get(&handle).filter(|_| !self.bare.contains(&handle)).ok_or(INVALID)
+    }
+
+    pub fn bind(&mut self, endpoint: RawHandle, other: RawHandle) -> Result<(), Code> {
+        if self.visible(&self.queues, other).is_ok() {
+            return self.bind_queue(endpoint, other);
+        }
+        self.visible(&self.vectors, other)?;
+        self.bind_vector(endpoint, other)
+    }
+
+    fn bind_vector(&mut self, endpoint: RawHandle, vector: RawHandle) -> Result<(), Code> {
+        let endpoint = self.endpoints.get_mut(&endpoint).ok_or(INVALID)?;
+        // With two vectors, an address could be looked up in the one that lacks it.
+        if endpoint.vector.is_some() {
+            return Err(INVALID);
+        }
+        endpoint.fid.bind(&self.vectors[&vector], 0)?;
+        endpoint.vector = Some(vector);
+        Ok(())
+    }
+
+    fn bind_queue(&mut self, endpoint: RawHandle, queue: RawHandle) -> Result<(), Code> {
+        let endpoint = self.endpoints.get_mut(&endpoint).ok_or(INVALID)?;
+        endpoint.fid.bind(&self.queues[&queue].fid, FI_TRANSMIT | FI_RECV)?;
+        endpoint.queue = Some(queue);
+        Ok(())
+    }
+
+    pub fn enable(&mut self, handle: RawHandle) -> Result<(), Code> {
+        let endpoint = &self.endpoints.get(&handle).ok_or(INVALID)?.fid;
+        endpoint.enable()?;
+        let name = own_step("learn an endpoint's name", endpoint.name());
+        self.setup.insist_on_local(&name);
+        self.names.insert(handle, name);
+        for bare in
+            self.enabled().into_iter().filter(|it| self.bare.contains(it)).collect::<Vec<_>>()
+        {
+            own_step("insert an address", self.learn(bare, handle));
+        }
+        Ok(())
+    }
+
+    pub fn is_enabled(&self, endpoint: RawHandle) -> bool {
+        self.endpoints.contains_key(&endpoint) && self.names.contains_key(&endpoint)
+    }
+
+    fn enabled(&self) -> Vec<RawHandle> {
+        self.names.keys().copied().filter(|&endpoint| self.is_enabled(endpoint)).collect()
+    }
+
+    pub fn insert(&mut self, vector: RawHandle, peer: RawHandle) -> Result<(), Code> {
+        self.visible(&self.vectors, vector)?;
+        self.learn(vector, peer)
+    }
+
+    fn learn(&mut self, vector: RawHandle, peer: RawHandle) -> Result<(), Code> {
+        if !self.addresses.contains_key(&(vector, peer)) {
+            let (fid, name) =
+                self.vectors.get(&vector).zip(self.names.get(&peer)).ok_or(INVALID)?;
+            self.addresses.insert((vector, peer), fid.insert(name)?);
+        }
+        Ok(())
+    }
+
+    pub fn address(&mut self, vector: RawHandle, peer: RawHandle) -> Option<u64> {
+        // A bare endpoint also knows those that were closed before it was made.
+        if self.bare.contains(&vector) && self.names.contains_key(&peer) {
+            own_step("insert an address", self.learn(vector, peer));
+        }
+        self.addresses.get(&(vector, peer)).copied()
+    }
+
+    pub fn peer_at(&self, vector: RawHandle, address: u64) -> Option<RawHandle> {
+        let mut known = self.addresses.range((vector, 0)..=(vector, RawHandle::MAX));
+        known.find(|&(_, &other)| other == address).map(|(&(_, peer), _)| peer)
+    }
+
+    pub fn close(&mut self, handle: RawHandle) -> Result<(), Code> {
+        if let Some(closed) = close_in(&mut self.endpoints, handle, |it| &it.fid) {
+            let name = self.names.get(&handle).filter(|_| closed.is_ok());
+            name.inspect(|name| loopback::hold_port(name));
+            return closed;
+        }
+        if self.bare.contains(&handle) {
+            return Err(INVALID);
+        }
+        close_in(&mut self.queues, handle, |it| &it.fid)
+            .or_else(|| close_in(&mut self.vectors, handle, |it| it))
+            .or_else(|| close_in(&mut self.domains, handle, |it| &it.fid))
+            .or_else(|| close_in(&mut self.fabrics, handle, |it| it))
+            .unwrap_or(Err(INVALID))
+    }
+}
+
+fn close_in<O, T>(
+    all: &mut BTreeMap<RawHandle, O>,
+    handle: RawHandle,
+    fid: fn(&O) -> &Open<T>,
+) -> Option<Result<(), Code>> {
+    // SAFETY: an object that closes is forgotten.
+    let closed = unsafe { fid(all.get(&handle)?).close() };
+    Some(closed.map(|()| drop(all.remove(&handle))))
+}
+
+/// The result of a call that Tenure makes on its own account.
+pub fn own_step<T>(purpose: &str, result: Result<T, Code>) -> T {
+    result.unwrap_or_else(|code| {
+        give_up(&format!("cannot {purpose}: {}", Api::Fabric.describe(code)))
+    })
+}

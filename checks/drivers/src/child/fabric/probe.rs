@@ -1,0 +1,50 @@
+//! Finds out which provider a name really gives, and what that provider can do.
+
+use super::abi::{FI_DIRECTED_RECV, FI_SOURCE, FI_TAGGED};
+use super::library::{Library, Wish};
+use crate::offers::Offer;
+use crate::providers::full_name;
+use crate::{Capabilities, Provider};
+use std::path::Path;
+use tenure_model::{Api, Version};
+
+pub fn open(library: &Path, asked: &str) -> Result<(Library, Capabilities), String> {
+    let library = Library::load(library)?;
+    let release = format!("{}.{}", library.release.0, library.release.1);
+
+    // One driver is one provider. `udp` has no reliable endpoints, though asking gives rxd's.
+    let answer = |&version| library.ask(plain(asked, version)).ok().map(|info| info.provider());
+    let given: Vec<String> = Api::Fabric.versions().iter().filter_map(answer).collect();
+    let name = given.iter().find(|&name| name == asked).or(given.first());
+    let absent = || format!("libfabric {release} offers no such provider on this machine");
+    let name = name.ok_or_else(absent)?;
+    if full_name(name).is_none() {
+        return Err(format!("libfabric gives `{name}`, which might reach a network"));
+    }
+
+    let offered = |&version| offer(&library, name, version);
+    let offers: Vec<Offer> = Api::Fabric.versions().iter().filter_map(offered).collect();
+    let version = offers.last().ok_or_else(absent)?.version;
+    let provider = Provider { name: name.clone(), offers };
+    Ok((library, Capabilities::of_provider(provider, version, &release)))
+}
+
+fn plain(provider: &str, version: Version) -> Wish<'_> {
+    Wish { provider, version, capabilities: 0, automatic: false, file: "never-opened" }
+}
+
+fn offer(library: &Library, provider: &str, version: Version) -> Option<Offer> {
+    let plain = plain(provider, version);
+    let ask = |wish| {
+        library.ask(wish).ok().filter(|info| info.provider() == provider && info.grants(wish))
+    };
+    let has = |capabilities| ask(Wish { capabilities, ..plain }).is_some();
+    Some(Offer {
+        max_message: ask(plain)?.max_message(),
+        version,
+        tagged: has(FI_TAGGED),
+        directed: has(FI_DIRECTED_RECV),
+        source: has(FI_SOURCE),
+        automatic: ask(Wish { automatic: true, ..plain }).is_some(),
+    })
+}

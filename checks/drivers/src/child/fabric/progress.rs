@@ -1,0 +1,161 @@
+//! Whatever takes time: the polling thread, retries, blocking reads, and letting a call settle.
+
+use super::objects::own_step;
+use super::operations::{Delivery, Operation};
+use super::{Fabric, INVALID, World};
+use std::ffi::c_int;
+use std::sync::atomic::Ordering::SeqCst;
+use std::thread::{park_timeout, sleep};
+use std::time::Duration;
+use tenure_model::Code;
+use tenure_reference::RawHandle;
+
+const SHORTEST_PAUSE: Duration = Duration::from_micros(200);
+/// Long enough for the parent to see a driver with nothing to do as asleep.
+const LONGEST_PAUSE: Duration = Duration::from_millis(10);
+
+/// A blocking read holds the one lock, so it is made again and again with this timeout.
+const BLOCKING_READ_MS: c_int = 1;
+
+/// How many rounds without a completion show that a call has settled. They are counted, not
+/// timed, so that a loaded machine does not cut them short.
+const QUIET_ROUNDS: u32 = 8;
+/// The same for a send that has not completed. It may be connecting, or waiting for its receive.
+const QUIET_ROUNDS_OF_A_SEND: u32 = 60;
+
+/// Pauses that grow with the time spent in them.
+#[derive(Default)]
+struct Pauses {
+    total: Duration,
+}
+
+impl Pauses {
+    fn next(&mut self) -> Duration {
+        let pause = (self.total / 16).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        self.total += pause;
+        pause
+    }
+}
+
+impl World {
+    fn read(&mut self, queue: RawHandle, timeout: Option<c_int>) -> Result<Option<Delivery>, Code> {
+        let entry = self.objects.queues.get(&queue).ok_or(INVALID)?.fid.read(timeout)?;
+        self.events += u64::from(entry.is_some());
+        Ok(entry.map(|entry| self.operations.interpret(&self.objects, &entry)))
+    }
+
+    fn polled_queues(&self) -> Vec<RawHandle> {
+        let polled = self.objects.queues.iter().filter(|(_, queue)| !queue.by_hand);
+        polled.map(|(&handle, _)| handle).collect()
+    }
+}
+
+impl Fabric {
+    /// Reads every queue that the scenario does not read by hand, until the process ends.
+    pub(super) fn poll(&self) -> ! {
+        let (mut pauses, mut events) = (Pauses::default(), 0);
+        loop {
+            let queues = self.world().polled_queues();
+            queues.into_iter().for_each(|queue| self.poll_once(queue));
+            let mut world = self.world();
+            world.rounds += 1;
+            if std::mem::replace(&mut events, world.events) != world.events {
+                pauses = Pauses::default();
+                continue;
+            }
+            drop(world);
+            park_timeout(pauses.next());
+        }
+    }
+
+    fn poll_once(&self, queue: RawHandle) {
+        let mut world = self.world();
+        // The scenario may have closed it since the round began.
+        if !world.objects.queues.contains_key(&queue) {
+            return;
+        }
+        let Some((complete, completion)) = own_step("poll a queue", world.read(queue, None)) else {
+            return;
+        };
+        self.unrecorded.fetch_add(1, SeqCst);
+        world.is_poller_away = true;
+        drop(world);
+        complete(completion);
+        self.world().is_poller_away = false;
+    }
+
+    /// Hands over at most one entry, on the calling thread.
+    pub(super) fn read_by_hand(&self, queue: RawHandle, blocks: bool) -> Result<(), Code> {
+        let mut pauses = Pauses::default();
+        loop {
+            let mut world = self.world();
+            if let Some((complete, completion)) =
+                world.read(queue, blocks.then_some(BLOCKING_READ_MS))?
+            {
+                self.unrecorded.fetch_add(1, SeqCst);
+                drop(world);
+                complete(completion);
+                return Ok(());
+            }
+            if !blocks {
+                return Err(-Code::FI_EAGAIN);
+            }
+            drop(world);
+            sleep(pauses.next());
+        }
+    }
+
+    /// Tries again after `-FI_EAGAIN`. A connection may need progress at both ends first.
+    pub(super) fn post(&self, new: RawHandle, operation: Operation) -> Result<(), Code> {
+        let mut pauses = Pauses::default();
+        loop {
+            let mut world = self.world();
+            let World { objects, operations, .. } = &mut *world;
+            match operation.attempt(objects) {
+                Ok(()) => return Ok(operations.add(new, operation)),
+                Err(code) if code != -Code::FI_EAGAIN => return Err(code),
+                // Well before the parent would take the silence for a hang.
+                Err(code) if pauses.total > self.patience / 4 => {
+                    if operations.may_stay_refused(objects, &operation) {
+                        return Err(code);
+                    }
+                }
+                Err(_) => {}
+            }
+            objects.queues.values().for_each(|queue| queue.fid.drive());
+            drop(world);
+            sleep(pauses.next());
+        }
+    }
+
+    /// Waits until the effects of a call have had time to show.
+    pub(super) fn settle(&self, call: RawHandle) {
+        let (mut quiet, mut events, mut rounds) = (0, 0, 0);
+        loop {
+            let world = self.world();
+            // The poller may be held up in a block, perhaps by this very thread.
+            let has_polled = std::mem::replace(&mut rounds, world.rounds) != world.rounds;
+            quiet = match std::mem::replace(&mut events, world.events) == world.events {
+                true => quiet + u32::from(has_polled || world.is_poller_away),
+                false => 0,
+            };
+            let is_sending = world.operations.is_under_way(&world.objects, call);
+            if quiet >= if is_sending { QUIET_ROUNDS_OF_A_SEND } else { QUIET_ROUNDS } {
+                return;
+            }
+            if world.is_poller_away {
+                world.polled_queues().iter().for_each(|it| world.objects.queues[it].fid.drive());
+            }
+            drop(world);
+            self.wake_poller();
+            sleep(SHORTEST_PAUSE);
+        }
+    }
+
+    /// Keeps a completion that has been read from appearing in the trace after its queue's close.
+    pub(super) fn await_records(&self) {
+        while self.unrecorded.load(SeqCst) > 0 {
+            sleep(SHORTEST_PAUSE);
+        }
+    }
+}

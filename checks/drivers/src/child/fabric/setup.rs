@@ -1,0 +1,110 @@
+//! Fills in the attributes that a scenario leaves out when it opens an object.
+
+use super::abi::*;
+use super::fids::Open;
+use super::give_up;
+use super::library::{Info, Library, Wish};
+use super::loopback::Guard;
+use crate::Capabilities;
+use crate::offers::Offer;
+use crate::shared_memory::Stem;
+use tenure_model::{Code, Function};
+use tenure_reference::RawHandle;
+use tenure_scenario::Scenario;
+
+/// The providers' usual size.
+const MIN_QUEUE_SIZE: usize = 1024;
+
+pub struct Setup {
+    library: Library,
+    provider: String,
+    pub offer: Offer,
+    stem: Stem,
+    guard: Guard,
+    endpoints: usize,
+    /// Enough for every operation, so that a queue that nobody reads cannot overrun.
+    queue_size: usize,
+    /// Whether the scenario has a blocking read, which needs a wait object.
+    blocks: bool,
+}
+
+impl Setup {
+    pub fn new(
+        library: Library,
+        capabilities: &Capabilities,
+        scenario: &Scenario,
+        stem: Stem,
+    ) -> Result<Setup, String> {
+        let provider = capabilities.provider.as_ref().ok_or("the driver is no provider")?;
+        let count =
+            |function| scenario.sites.iter().filter(|it| it.call.function == function).count();
+        Ok(Setup {
+            library,
+            provider: provider.name.clone(),
+            offer: provider.offer(scenario.version).ok_or("the provider has changed its offer")?,
+            guard: Guard::new(stem.clone())?,
+            stem,
+            endpoints: count(Function::FiEndpoint).max(1),
+            queue_size: MIN_QUEUE_SIZE.max(2 * scenario.sites.len()),
+            blocks: count(Function::FiCqSread) > 0,
+        })
+    }
+
+    /// Every capability that the provider offers, but `FI_DIRECTED_RECV` only if it is wanted.
+    fn info(&self, owner: RawHandle, automatic: bool, directed: bool) -> Result<Info, Code> {
+        let Offer { version, tagged, source, .. } = self.offer;
+        let directed = directed && self.offer.directed;
+        let wanted = [(tagged, FI_TAGGED), (source, FI_SOURCE), (directed, FI_DIRECTED_RECV)];
+        let capabilities = wanted.iter().filter(|it| it.0).map(|it| it.1).sum();
+        let file = &self.stem.name(owner as usize);
+        let wish = Wish { provider: &self.provider, version, capabilities, automatic, file };
+        let info = self.library.ask(wish).ok();
+        let info = info.filter(|info| info.provider() == self.provider && info.grants(wish));
+        // Checked now, so that nothing is ever bound elsewhere.
+        info.inspect(|info| self.insist_on_local(info.source())).ok_or(-Code::FI_ENODATA)
+    }
+
+    /// Ends the process unless this name and every open socket stay on this machine.
+    pub fn insist_on_local(&self, name: &[u8]) {
+        self.guard.check_name(name).unwrap_or_else(|reason| give_up(&reason));
+        self.insist_on_local_sockets();
+    }
+
+    pub fn insist_on_local_sockets(&self) {
+        self.guard.check_sockets().unwrap_or_else(|reason| give_up(&reason));
+    }
+
+    pub fn open_fabric(&self) -> Result<Open<fid_fabric>, Code> {
+        self.library.open_fabric(&self.info(0, false, true)?)
+    }
+
+    pub fn open_domain(
+        &self,
+        fabric: &Open<fid_fabric>,
+        automatic: bool,
+    ) -> Result<Open<fid_domain>, Code> {
+        fabric.open_domain(&self.info(0, automatic, true)?)
+    }
+
+    pub fn open_vector(&self, domain: &Open<fid_domain>) -> Result<Open<fid_av>, Code> {
+        domain.open_vector(self.endpoints)
+    }
+
+    pub fn open_queue(
+        &self,
+        domain: &Open<fid_domain>,
+        by_hand: bool,
+    ) -> Result<Open<fid_cq>, Code> {
+        domain.open_queue(self.queue_size, by_hand && self.blocks)
+    }
+
+    pub fn open_endpoint(
+        &self,
+        domain: &Open<fid_domain>,
+        new: RawHandle,
+        automatic: bool,
+        directed: bool,
+    ) -> Result<Open<fid_ep>, Code> {
+        domain.open_endpoint(&self.info(new, automatic, directed)?)
+    }
+}
