@@ -22,6 +22,8 @@ named! {
         PendingMap = "pending-map" => ["unmap-needs-finished-map", "unmap-may-be-queued-early"],
         LingeringEvents = "lingering-events" => ["deletion-is-prompt", "events-may-keep-objects"],
         EarlyMessages = "early-messages" => ["early-messages-are-buffered", "early-message-may-block"],
+        SelfPost = "self-post" => ["post-pairs-with-itself", "post-may-take-own-wildcard"],
+        FailedPosts = "failed-posts" => ["failure-calls-back", "failure-may-be-silent"],
     }
 }
 

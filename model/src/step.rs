@@ -46,6 +46,15 @@ pub enum Step {
     },
     /// An operation is withdrawn, as the application has asked.
     Withdraw(Id),
+    /// A finished post is taken from the kernel, by a call or by the thread of this NIC.
+    Reap {
+        operation: Id,
+        by: Id,
+    },
+    /// The request that a post has sent is dropped.
+    Lose(Id),
+    /// The request that a post has sent cannot be transmitted.
+    TimeOut(Id),
 }
 
 impl Step {
@@ -54,6 +63,7 @@ impl Step {
         match *self {
             Step::TakeEffect(id) | Step::Advance(id, _) | Step::Terminate(id) => Some(id),
             Step::Match { receive: id, .. } | Step::Withdraw(id) => Some(id),
+            Step::Reap { operation: id, .. } | Step::Lose(id) | Step::TimeOut(id) => Some(id),
             _ => None,
         }
     }
@@ -68,6 +78,9 @@ impl Step {
             Step::Abandon(context) => format!("{context} becomes unusable"),
             Step::Match { receive, message } => format!("{receive} matches {message}"),
             Step::Withdraw(operation) => format!("{operation} is cancelled"),
+            Step::Reap { operation, by } => format!("{by} reaps {operation}"),
+            Step::Lose(operation) => format!("the request of {operation} is dropped"),
+            Step::TimeOut(operation) => format!("{operation} times out"),
             _ => return None,
         };
         Some(Id::spell_out(&text, name))

@@ -16,6 +16,9 @@ pub(crate) enum Due {
     Any(&'static [Code]),
     /// Not yet, by this rule. A later step settles how.
     Waiting(Rule),
+    /// As [`Protocol::check_return`] allows, with one of these codes. The protocol says when it is
+    /// owed.
+    Guarded(&'static [Code]),
 }
 
 impl Due {
@@ -52,7 +55,7 @@ impl State {
     /// The threads that are blocked in a call, each with that call.
     pub(crate) fn waiting_calls(&self) -> impl Iterator<Item = (Thread, &Call)> {
         self.activities().filter_map(|(thread, _)| match self.due(thread)? {
-            (call, Due::Waiting(_)) => Some((thread, call)),
+            (call, Due::Waiting(_) | Due::Guarded(_)) => Some((thread, call)),
             _ => None,
         })
     }
@@ -81,7 +84,12 @@ pub(super) fn take_effect(protocol: &impl Protocol, m: &mut Machine, id: Id) {
     m.expect(id, due.map_or(Expected::Undefined, Expected::Datagram));
 }
 
-pub(super) fn give_reply(m: &mut Machine, thread: Thread, Reply { code, answer }: Reply) {
+pub(super) fn give_reply(
+    protocol: &impl Protocol,
+    m: &mut Machine,
+    thread: Thread,
+    Reply { code, answer }: Reply,
+) {
     let Some(Activation { call, result, .. }) = m.current_call(thread).cloned() else { return };
     let (function, api) = (call.function, call.function.api());
     m.call = Some((call.id, function));
@@ -108,6 +116,10 @@ pub(super) fn give_reply(m: &mut Machine, thread: Thread, Reply { code, answer }
         Some(Expected::Datagram(Due::Waiting(rule))) => m.require(rule, call.id, false, || {
             (returned() + " before what it waits for had come", "waiting on".to_owned())
         }),
+        Some(Expected::Datagram(Due::Guarded(_))) => {
+            protocol.check_return(m, &call, code);
+            true
+        }
         Some(_) => true,
     };
 }
@@ -120,7 +132,7 @@ pub(super) fn replies(state: &State, thread: Thread) -> Vec<Reply> {
     };
     match due {
         Due::OneOf(_, codes) => codes.iter().map(reply).collect(),
-        Due::Any(codes) => codes.iter().map(reply).collect(),
+        Due::Any(codes) | Due::Guarded(codes) => codes.iter().map(reply).collect(),
         &Due::Number(_, number) => vec![Reply::success(Answer::Number(number))],
         Due::Waiting(_) => Vec::new(),
     }
@@ -131,7 +143,7 @@ pub(super) fn owe_returns(m: &Machine, duties: &mut Vec<Duty>) {
         let id = activation.call.id;
         match activation.result {
             None => m.owe(duties, Rule::CallReturns, Debt::Hidden(Step::TakeEffect(id))),
-            Some(Expected::Datagram(Due::Waiting(_))) => {}
+            Some(Expected::Datagram(Due::Waiting(_) | Due::Guarded(_))) => {}
             Some(_) => m.owe(duties, Rule::CallReturns, Debt::Return(id)),
         }
     }

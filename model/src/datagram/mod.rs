@@ -3,6 +3,7 @@
 pub(crate) mod fabric;
 pub(crate) mod gni;
 pub(crate) mod matching;
+pub(crate) mod slot;
 
 mod calls;
 mod search;
@@ -19,13 +20,19 @@ pub(crate) trait Protocol {
     /// A call's effect. Gives `None`, and changes nothing, if the call fails a guard.
     fn perform(&self, m: &mut Machine, call: &Call) -> Option<Due>;
 
+    /// The guards on the return of a call that is [`Due::Guarded`].
+    fn check_return(&self, _: &mut Machine, _: &Call, _: Code) {}
+
     /// A hidden step other than a call's effect.
     fn advance(&self, m: &mut Machine, step: &Step);
 
     /// An operation's result is handed over on `thread`.
     fn complete(&self, m: &mut Machine, thread: Thread, operation: Id, completion: &Completion);
 
-    /// The hidden steps and completions that are owed. Effects and returns always are.
+    /// The application has finished reacting to an operation's result.
+    fn end_callback(&self, _: &mut Machine, _operation: Id) {}
+
+    /// The hidden steps, completions and guarded returns that are owed. Effects always are.
     fn owe(&self, m: &Machine, duties: &mut Vec<Duty>);
 
     fn check_leaks(&self, _: &mut Machine) {}
@@ -50,7 +57,7 @@ impl<P: Protocol> Rulebook for P {
         match *step {
             Step::Enter(thread, ref call) => m.enter(thread, call),
             Step::TakeEffect(call) => calls::take_effect(self, m, call),
-            Step::Return(thread, reply) => calls::give_reply(m, thread, reply),
+            Step::Return(thread, reply) => calls::give_reply(self, m, thread, reply),
             Step::Complete { thread, operation, ref completion } => {
                 begin_completion(self, m, thread, operation, completion);
             }
@@ -59,8 +66,9 @@ impl<P: Protocol> Rulebook for P {
                 begin_completion(self, m, thread, callback, &bare);
             }
             Step::EndCallback(thread) => {
-                if let Some(Activity::Callback(_)) = m.activity(thread) {
+                if let Some(Activity::Callback(operation)) = m.activity(thread) {
                     m.pop(thread);
+                    self.end_callback(m, operation);
                 }
             }
             _ => self.advance(m, step),

@@ -21,6 +21,7 @@ const LAST_RESORTS: &[Rule] = &[
     Rule::CompletionQueue,
     Rule::CompletionOnce,
     Rule::DeliveredOnce,
+    Rule::GniCallbackAfterMatch,
 ];
 
 /// The least advanced states in which `visible` is legal, each after it. If there are none,
