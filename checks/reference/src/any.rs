@@ -1,7 +1,7 @@
 //! One driver for scenarios of every API.
 
 use crate::{Callback, Completer, Driver, FabricReference, Primitives, RawHandle, Returned};
-use crate::{PROFILES, Reference, VERSION};
+use crate::{GniReference, PROFILES, Reference, VERSION};
 use std::sync::Arc;
 use tenure_model::{Api, Call, Semantics, Version};
 
@@ -13,6 +13,7 @@ pub struct AnyReference<P: Primitives>(Chosen<P>);
 enum Chosen<P: Primitives> {
     OpenCl(Arc<Reference<P>>),
     Fabric(Arc<FabricReference<P>>),
+    Gni(Arc<GniReference<P>>),
 }
 
 /// The rules that the reference keeps when it runs a scenario that needs `version`.
@@ -28,6 +29,7 @@ impl<P: Primitives> AnyReference<P> {
     pub fn of(version: Version) -> Arc<Self> {
         Arc::new(AnyReference(match version.api() {
             Api::Fabric => Chosen::Fabric(FabricReference::of(version)),
+            Api::Gni => Chosen::Gni(GniReference::new()),
             _ => Chosen::OpenCl(Reference::new()),
         }))
     }
@@ -38,6 +40,7 @@ macro_rules! forward {
         match &$any.0 {
             Chosen::OpenCl(driver) => driver.$method($($argument),*),
             Chosen::Fabric(driver) => driver.$method($($argument),*),
+            Chosen::Gni(driver) => driver.$method($($argument),*),
         }
     };
 }

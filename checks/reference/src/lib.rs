@@ -25,6 +25,7 @@ mod assertion;
 mod driver;
 mod fabric;
 pub mod faults;
+mod gni;
 mod primitives;
 
 pub use any::{AnyReference, semantics};
@@ -33,6 +34,7 @@ pub use assertion::Assertion;
 pub use driver::decisions::Correct;
 pub use driver::{PROFILES, ROOT_DEVICES, Reference, VERSION};
 pub use fabric::FabricReference;
+pub use gni::GniReference;
 pub use primitives::{
     AtomicU32, Cell, Condvar, Guard, JoinHandle, Mutex, Primitives, Std, ThreadId,
 };
