@@ -3,6 +3,7 @@
 mod common;
 
 use common::{DESTRUCTORS, Ran, Sandbox};
+use serde_json::json;
 
 const COUNT: &str = "opencl 1.2
 ctx = clCreateContext()
@@ -90,4 +91,54 @@ fn saved_schedules_are_traces_that_the_judge_allows() {
     sandbox.run("check a.scenario other --observe first --save traces").exits(0);
     let ran = sandbox.report("judge traces").exits(0);
     assert_eq!(ran.json["results"].as_array().unwrap().len(), 4);
+}
+
+const TRUNCATION: &str = "libfabric rdm
+a = fi_endpoint()
+b = fi_endpoint()
+r = fi_recv(a, len: 4)
+s = fi_send(b, to: a)
+";
+
+#[test]
+fn a_schedule_shows_a_match_and_its_completion() {
+    let ran = with(&format!("{TRUNCATION}never r gets error\n")).run("check a.scenario").exits(1);
+    ran.says(&["rules: libfabric rdm", "r gets FI_SUCCESS", "r gets an error"]);
+    let rows = schedule(&ran);
+    let row = |text: &str| rows.iter().position(|row| row == text).expect(text);
+    let completion =
+        "4 r on driver completes with FI_ETRUNC, the message of s, length 4, overflow 12";
+    assert!(row("4 driver r matches s") < row(completion));
+}
+
+#[test]
+fn results_name_their_api_and_flags_reach_only_their_own() {
+    let sandbox = with(DESTRUCTORS).file("b.scenario", TRUNCATION).file("c.scenario", "gni");
+    let ran = sandbox.report("check . --profile checked-handles --reading queries-revive").exits(0);
+    let rules = |index: usize| {
+        let fields = ["api", "version", "opencl", "profiles", "readings"];
+        json!(fields.map(|field| &ran.json["results"][index][field]))
+    };
+    assert_eq!(rules(0), json!(["opencl", "1.1", "1.1", ["checked-handles"], ["queries-revive"]]));
+    assert_eq!(rules(1), json!(["libfabric", "rdm", null, [], []]));
+    assert_eq!(rules(2), json!(["gni", "1.19", null, [], []]));
+}
+
+#[test]
+fn saved_completions_are_traces_that_the_judge_allows() {
+    let sandbox = with(TRUNCATION);
+    sandbox.run("check a.scenario --observe r --save traces").exits(0);
+    let ran = sandbox.report("judge traces").exits(0);
+    assert_eq!(ran.json["results"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn the_manuals_examples_hold() {
+    let manual = include_str!("../../../docs/datagram-scenarios.md");
+    let blocks = manual.split("```scenario").skip(1);
+    let examples: Vec<&str> = blocks.map(|rest| rest.split_once("```").unwrap().0).collect();
+    assert!(!examples.is_empty());
+    for example in examples {
+        with(example).run("check a.scenario --strict").exits(0);
+    }
 }

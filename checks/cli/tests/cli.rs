@@ -211,5 +211,6 @@ fn explain_knows_rules_questions_and_readings() {
     ]);
     let statement = |name| tenure_spec::entry(name).unwrap().statement();
     sandbox.run("explain leak.svm").exits(0).says(&[statement("leak.svm"), "since OpenCL 2.0"]);
+    sandbox.run("explain message.arrives").exits(0).says(&["in libfabric rdm only"]);
     sandbox.run("explain count-may-exceed").exits(0).says(&[statement("idle-count")]);
 }

@@ -1,7 +1,7 @@
 //! Which interleavings the search may skip because no outcome tells them apart.
 
 use std::collections::BTreeSet;
-use tenure_model::{Function, Id, Info, Operation, Param, Semantics, Stage, Step, Thread};
+use tenure_model::{Code, Function, Id, Info, Operation, Param, Semantics, Stage, State, Step};
 use tenure_scenario::outcome::Watch;
 use tenure_scenario::{Action, Operand, Role, Scenario, Site, Subject};
 
@@ -102,23 +102,27 @@ impl Reduction {
         self.instant_operations.contains(&operation)
     }
 
-    /// The operation that the step completes, if that commutes with every other move. Such a step
-    /// is skipped until it is owed. Then it is taken at once, and nothing else is tried first.
-    pub fn unnoticed(&self, step: &Step) -> Option<Id> {
+    /// The operation that the step completes, if that commutes with every other move. A success is
+    /// skipped until it is owed. What is owed is taken at once, and nothing else is tried first.
+    pub fn unnoticed(&self, state: &State, step: &Step) -> Option<Id> {
         match *step {
-            // On the application's thread it would use up a read.
-            Step::Complete { thread: Thread::Numbered(_), .. } => None,
+            // Inside a call it would use up a read.
+            Step::Complete { thread, .. } if state.activity(thread).is_some() => None,
             Step::Complete { operation, .. } => self.unnoticed_operations.get(&operation).copied(),
             _ => None,
         }
     }
 
-    pub fn skips(&self, step: &Step) -> bool {
+    pub fn skips(&self, state: &State, step: &Step) -> bool {
         match *step {
             Step::Advance(command, stage) => {
                 stage != Stage::Complete && self.opaque_commands.contains(&command)
             }
-            _ => self.unnoticed(step).is_some(),
+            // A send that fails early may take its message with it.
+            Step::Complete { ref completion, .. } => {
+                completion.status == Code::SUCCESS && self.unnoticed(state, step).is_some()
+            }
+            _ => false,
         }
     }
 

@@ -75,7 +75,7 @@ impl Stepper {
         for next in runnable {
             self.run_statement(world, next, &mut found);
         }
-        steps.retain(|step| !self.reduction.skips(step));
+        steps.retain(|step| !self.reduction.skips(&world.model, step));
         for step in steps {
             let after = self.attempt(world, step, &mut found);
             found.next.extend(after);
@@ -99,7 +99,9 @@ impl Stepper {
             _ => None,
         });
         owed.any(|operation| {
-            for step in steps.iter().filter(|it| self.reduction.unnoticed(it) == Some(operation)) {
+            let completes =
+                |it: &&Step| self.reduction.unnoticed(&world.model, it) == Some(operation);
+            for step in steps.iter().filter(completes) {
                 let after = self.attempt(world, step.clone(), found);
                 found.next.extend(after);
             }

@@ -31,7 +31,7 @@ impl Field {
         match self {
             Field::Message => matches!(function, FiRecv | FiTrecv | WildcardPost | BoundPost),
             Field::Source => {
-                matches!(function, FiRecv | FiTrecv | WildcardPost | BoundPost | NicSend)
+                Field::Message.is_reported_by(function) || matches!(function, NicSend | VcConnect)
             }
             Field::Length | Field::Overflow => matches!(function, FiRecv | FiTrecv),
             Field::Data => matches!(function, DgramUnpack | NicSend),

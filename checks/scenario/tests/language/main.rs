@@ -3,6 +3,7 @@
 mod limits;
 mod meaning;
 mod mistakes;
+mod operations;
 mod outcomes;
 mod printing;
 mod spelling;
@@ -12,7 +13,9 @@ use tenure_scenario::{Diagnostic, Scenario, parse};
 const DESTRUCTORS: &str = include_str!("samples/destructors.scenario");
 const FINISH: &str = include_str!("samples/finish.scenario");
 const EVERYTHING: &str = include_str!("samples/everything.scenario");
-const SAMPLES: [&str; 3] = [DESTRUCTORS, FINISH, EVERYTHING];
+const FABRIC: &str = include_str!("samples/fabric.scenario");
+const GNI: &str = include_str!("samples/gni.scenario");
+const SAMPLES: [&str; 5] = [DESTRUCTORS, FINISH, EVERYTHING, FABRIC, GNI];
 
 #[track_caller]
 fn parsed(text: &str) -> Scenario {

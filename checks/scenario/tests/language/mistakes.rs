@@ -25,9 +25,14 @@ fn in_the_header() {
             ("^OpenCL 1.2", "did you mean `opencl`?"),
             ("opencl^\n", "expected a version"),
             ("opencl ^1.0", "use one of: 1.1, 1.2"),
-            ("# Receives match in order.\n^libfabric rdm\na = fi_endpoint()", "not supported"),
+            ("# Receives match in order.\nlibfabric ^msg", "use one of: dgram, rdm"),
+            ("libfabric ^1.17", "expected an endpoint type"),
+            ("^libfabrik rdm", "did you mean `libfabric`?"),
+            ("libfabric rdm\n^gni", "named already"),
+            ("libfabric rdm\nprofile ^checked-handles", "does not apply to libfabric"),
+            ("gni\nreading ^queries-revive", "does not apply to GNI"),
             ("^\u{1b}[32mopencl 1.2", "colour codes"),
-            ("^gni", "not supported"),
+            ("gni ^2.0", "use one of: 1.19"),
             ("format ^2\nopencl 1.2", "reads format 1"),
             ("opencl 1.2\nprofile ^checked-handle", "did you mean `checked-handles`?"),
             ("opencl 1.2\nreading ^querys-revive", "did you mean `queries-revive`?"),
@@ -146,6 +151,58 @@ fn in_claims() {
             ("always deletion of ^device runs", "never deleted"),
             ("never misuse ^handle.double-free", "did you mean `handle.double-release`?"),
             ("never misuse ^destructor.reverse-order", "binds the driver"),
+        ],
+    );
+}
+
+#[test]
+fn in_libfabric() {
+    let wrap = |text: &str| {
+        let posts = "r = fi_recv(a); s = fi_send(a, to: a); closed: fi_close(a)";
+        format!("libfabric rdm\na = fi_endpoint(); {posts}\n{text}")
+    };
+    assert_reports(
+        wrap,
+        &[
+            ("^clFlush(a)", "begins with `opencl`"),
+            ("^fi_trcv(a)", "did you mean `fi_trecv`?"),
+            ("fi_recv(a, ^tag: 1)", "has no parameter `tag`"),
+            ("fi_recv(a, ^fail: -5)", "has no parameter `fail`"),
+            ("fi_trecv(a, tag: ^-1)", "up to 64 bits"),
+            ("fi_trecv(a, tag: ^0x10000000000000000)", "up to 64 bits"),
+            ("fi_recv(a, len: ^1048577)", "from 0 to 1048576"),
+            ("fi_endpoint(progress: ^auto)", "FI_PROGRESS_MANUAL, FI_PROGRESS_AUTO"),
+            ("^fi_endpoint(a, progress: FI_PROGRESS_AUTO)", "give it to `fi_domain`"),
+            ("^b = fi_endpoint(by_hand: false); fi_cq_read(b)", "reads its queue"),
+            ("^r = fi_recv(a)", "is a handle already"),
+            ("await ^a", "not an operation"),
+            ("always ^s matches r", "the result of `fi_recv` or `fi_trecv`"),
+            ("always r matches ^r", "not a send"),
+            ("always r from ^s", "not an endpoint"),
+            ("always r from ^FI_ADDR_NOTAVAL", "did you mean `FI_ADDR_NOTAVAIL`?"),
+            ("always r ^carries \"x\"", "unknown verb"),
+            ("always ^closed completes", "needs an operation"),
+            ("always ^closed gets error", "needs an operation"),
+            ("always closed returns ^-FI_EBUZY", "did you mean `FI_EBUSY`?"),
+            ("always closed returns ^CL_SUCCESS", "unknown code"),
+            ("always closed returns ^16", "cannot be a code"),
+            ("always deletion of ^a runs", "label the call"),
+            ("never misuse ^handle.double-release", "does not apply to libfabric"),
+        ],
+    );
+}
+
+#[test]
+fn in_bytes() {
+    assert_reports(
+        |data| format!("gni\n_gnix_cm_nic_send(NULL, NULL, {data})\n"),
+        &[
+            ("^hello", "double quotes"),
+            (r#"^"hello"#, "never closed"),
+            (r#"^"hello\""#, "never closed"),
+            (r#""é^\n""#, "unknown escape"),
+            (r#""^\x4""#, "unknown escape"),
+            (&format!("^\"{}\"", "a".repeat(257)), "limit of 256 bytes"),
         ],
     );
 }

@@ -1,10 +1,13 @@
 //! Printing a scenario and parsing it again gives the same scenario.
 
-use crate::{DESTRUCTORS, EVERYTHING, SAMPLES, parsed};
-use tenure_model::{Function, Param, Type};
+use crate::{DESTRUCTORS, EVERYTHING, FABRIC, GNI, SAMPLES, parsed};
+use tenure_model::{Api, Function, Param, Type};
 use tenure_scenario::{Scenario, parse};
 
-const MANUAL: &str = include_str!("../../../../docs/scenario-language.md");
+const MANUAL: &str = concat!(
+    include_str!("../../../../docs/scenario-language.md"),
+    include_str!("../../../../docs/datagram-scenarios.md"),
+);
 
 #[track_caller]
 fn assert_round_trip(scenario: Scenario) {
@@ -14,8 +17,10 @@ fn assert_round_trip(scenario: Scenario) {
 
 #[test]
 fn tidy_text_prints_as_it_was_written() {
-    let (_comment, text) = DESTRUCTORS.split_once('\n').unwrap();
-    assert_eq!(parsed(text).to_string(), text);
+    for sample in [DESTRUCTORS, FABRIC, GNI] {
+        let (_comment, text) = sample.split_once('\n').unwrap();
+        assert_eq!(parsed(text).to_string(), text);
+    }
     for claim in parsed(EVERYTHING).claims {
         assert_eq!(claim.text, EVERYTHING[claim.span]);
     }
@@ -38,12 +43,24 @@ fn every_function_survives_with_every_parameter() {
             Type::Callback => "called",
             Type::Info => function.infos().last().unwrap().name(),
             Type::Signature => "[sampler]",
+            Type::UpTo(_) => "7",
+            Type::Choice(names) => names[1],
+            Type::Bits => "0xffffffffffffffff",
+            Type::Bytes(_) => r#""\xff""#,
             _ => "it",
         };
-        let arguments = function.params().map(argument).collect::<Vec<_>>().join(", ");
-        let text = format!("opencl 3.1\nit = clCreateContext()\nmade = {function}({arguments})");
-        let scenario = parsed(&text);
-        assert_eq!(scenario.sites[1].call.args().count(), function.params().count());
+        // An endpoint that has a domain takes these from its domain and its queue.
+        let fits = |param: &Param| {
+            function != Function::FiEndpoint || !matches!(param, Param::Progress | Param::ByHand)
+        };
+        let arguments: Vec<&str> = function.params().filter(fits).map(argument).collect();
+        let opening = match function.api() {
+            Api::OpenCl => "opencl 3.1\nit = clCreateContext()",
+            Api::Fabric => "libfabric dgram\nit = fi_fabric()",
+            _ => "gni 1.19\nit = _gnix_cm_nic_alloc()",
+        };
+        let scenario = parsed(&format!("{opening}\nmade = {function}({})", arguments.join(", ")));
+        assert_eq!(scenario.sites[1].call.args().count(), arguments.len());
         assert_round_trip(scenario);
     }
 }
@@ -96,7 +113,10 @@ fn the_manual_lists_every_function_with_its_parameters() {
         let names: Vec<&str> = function.params().filter(is_shown).map(Param::name).collect();
         let (required, optional) = names.split_at(function.required().len());
         let (required, optional) = (required.join(", "), optional.join(", "));
-        let row = format!("| `{function}({required})` | {optional} | {} |", function.since());
+        let mut row = format!("| `{function}({required})` | {optional} |");
+        if function.api() == Api::OpenCl {
+            row += &format!(" {} |", function.since());
+        }
         assert!(MANUAL.contains(&row), "the manual lacks: {row}");
         assert!(function.infos().all(|info| MANUAL.contains(info.name())), "{function}");
     }

@@ -1,5 +1,7 @@
 //! The explorer's own work: quantifiers, readings, limits, witnesses and walks.
 
+mod operations;
+
 use std::collections::BTreeSet;
 use tenure_explore::ClaimStatus::{Disputed, Holds, Refuted, Unknown};
 use tenure_explore::*;
