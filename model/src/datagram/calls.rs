@@ -96,8 +96,10 @@ pub(super) fn give_reply(
     m.pop(thread);
 
     let returned = || format!("{function} returned {}", api.describe(code));
+    let has_reason =
+        |m: &Machine| m.is_excused(&call, code) || (code.0 < 0 && protocol.may_decline(m, &call));
     match result {
-        None => m.require(Rule::CallSucceeds, call.id, m.is_excused(&call, code), || {
+        None => m.require(Rule::CallSucceeds, call.id, has_reason(m), || {
             (returned() + " and did nothing", api.describe(Code::SUCCESS))
         }),
         Some(Expected::Datagram(Due::OneOf(rule, codes))) => {

@@ -20,6 +20,11 @@ pub(crate) trait Protocol {
     /// A call's effect. Gives `None`, and changes nothing, if the call fails a guard.
     fn perform(&self, m: &mut Machine, call: &Call) -> Option<Due>;
 
+    /// Whether a call may fail with any error and do nothing, as things stand.
+    fn may_decline(&self, _: &State, _: &Call) -> bool {
+        false
+    }
+
     /// The guards on the return of a call that is [`Due::Guarded`].
     fn check_return(&self, _: &mut Machine, _: &Call, _: Code) {}
 

@@ -103,6 +103,8 @@ fn rivals<'a>(pending: &[&'a Call], call: &'a Call) -> Vec<&'a Call> {
         (Operation::Post, Operation::Post) => {
             a.subject() == b.subject() && a.object(Param::To) == b.object(Param::To)
         }
+        (Operation::Cancel, Operation::Post) => a.object(Param::Posted) == Some(b.id),
+        (Operation::Post, Operation::Cancel) => b.object(Param::Posted) == Some(a.id),
         (Operation::Poll | Operation::Cancel, _) | (_, Operation::Poll | Operation::Cancel) => {
             false
         }

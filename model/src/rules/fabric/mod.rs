@@ -36,6 +36,10 @@ impl Protocol for Libfabric {
         }
     }
 
+    fn may_decline(&self, state: &State, call: &Call) -> bool {
+        call.object(Param::To).is_some_and(|peer| state.fabric.is_closed(peer))
+    }
+
     fn advance(&self, m: &mut Machine, step: &Step) {
         match *step {
             Step::Match { receive, message } => drop(matching::pair(m, receive, message)),

@@ -50,12 +50,11 @@ pub(super) fn send(m: &mut Machine, call: &Call) -> Option<Due> {
     let message = Message { offer, length: call.length(), from_stranger: !fabric.knows(to, from) };
     let send = Send { to, message, cancelling: false, fate: Fate::Unmatched, succeeded: None };
     fabric.sends.insert(call.id, send);
-    if fabric.is_closed(to) {
-        return Some(Due::Any(&[Code::SUCCESS, Code(-Code::FI_EAGAIN.0)]));
+    if !fabric.is_closed(to) {
+        // There is no order between senders, so the state keeps none.
+        let offers = &mut fabric.endpoints[&to].mailbox.offers;
+        offers.insert(offers.partition_point(|it| it.from <= from), offer);
     }
-    // There is no order between senders, so the state keeps none.
-    let offers = &mut fabric.endpoints[&to].mailbox.offers;
-    offers.insert(offers.partition_point(|it| it.from <= from), offer);
     Some(success(m, call))
 }
 

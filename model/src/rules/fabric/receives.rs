@@ -10,6 +10,9 @@ use crate::*;
 pub(super) fn complete(m: &mut Machine, id: Id, entry: &Completion) {
     let receive = m.fabric.receives[&id];
     let message = match (receive.fate, entry.message) {
+        // A cancelled receive's buffer may hold anything.
+        (Fate::Unmatched, _) if entry.status == Code::FI_ECANCELED => None,
+        (Fate::Matched(message), _) if entry.status == Code::FI_ECANCELED => Some(message),
         // A trace need not show a match before the completion that tells of it.
         (Fate::Unmatched, Payload::Of(sent)) => take(m, id, receive, sent, entry.status),
         (Fate::Unmatched, _) if entry.status != Code::SUCCESS => None,
