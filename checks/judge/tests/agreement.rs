@@ -1,5 +1,7 @@
 //! The judge and the explorer step one model in different ways, and must agree on its runs.
 
+mod oracle;
+
 use tenure_explore::walk;
 use tenure_judge::{Judge, schedule};
 use tenure_model::{Party, Reading, Rule, Semantics};
@@ -48,4 +50,12 @@ fn the_judge_agrees_with_random_runs_of_the_suite() {
         failures.extend(first.map(|failure| format!("{}, {failure}", file.name)));
     }
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+}
+
+#[test]
+fn the_judge_agrees_with_random_runs_of_crowds() {
+    for scenario in oracle::crowds() {
+        let first = (0..RUNS_PER_SCENARIO).find_map(|seed| disagreement(&scenario, seed));
+        assert!(first.is_none(), "{}", first.unwrap_or_default());
+    }
 }

@@ -1,5 +1,6 @@
 //! Traces that a judge gets wrong if it only keeps the least advanced state.
 
+mod matching;
 mod shorthand;
 
 use shorthand::{broken, judge};

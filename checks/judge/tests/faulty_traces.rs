@@ -1,9 +1,10 @@
 //! For each rule that binds drivers and that a trace can show, a trace that breaks it alone.
 
+mod faulty_operations;
 mod shorthand;
 
 use shorthand::{broken, judge};
-use tenure_model::{Party, Rule};
+use tenure_model::{Api, Party, Rule};
 
 const ABBREVIATIONS: &[(&str, &str)] = &[
     ("$gated", "$gate; $write after=[g] = 0 event=e"),
@@ -143,7 +144,8 @@ fn each_faulty_trace_breaks_its_rule() {
 
 #[test]
 fn each_rule_on_drivers_has_a_faulty_trace_or_cannot_be_seen() {
-    for rule in Rule::ALL.iter().filter(|rule| rule.party() == Party::Driver) {
+    let binds = |rule: &&Rule| rule.party() == Party::Driver && rule.concerns(Api::OpenCl);
+    for rule in Rule::ALL.iter().filter(binds) {
         let has_trace = FAULTS.iter().any(|fault| fault.0.trim_end_matches('?') == rule.name());
         assert_ne!(has_trace, UNSEEN.contains(rule), "{rule}");
     }

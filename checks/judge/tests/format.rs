@@ -1,14 +1,22 @@
 //! Reading and writing traces.
 
-use tenure_judge::{End, Header, MAX_LINE_BYTES, Reader, Record, TraceError};
-use tenure_model::{Function, Param, Profile, Reading, Version};
+use tenure_judge::{End, Header, Judge, Judgement, MAX_LINE_BYTES, Reader, Record, TraceError};
+use tenure_model::{Api, Function, Param, Profile, Reading, Version};
 
 const MANUAL: &str = include_str!("../../../docs/trace-format.md");
+const OPERATIONS_MANUAL: &str = include_str!("../../../docs/trace-operations.md");
 const HEADER: &str = r#"{"tenure_trace":1,"api":"opencl","version":"3.0"}"#;
 const EXIT: &str = r#"{"thread":0,"exit":true}"#;
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<(usize, Record)>, TraceError> {
     Reader::new(bytes.as_ref())?.collect()
+}
+
+fn judge(text: &str) -> Result<Judgement, String> {
+    let reader = Reader::new(text.as_bytes()).unwrap();
+    let mut judge = Judge::new(reader.header().semantics());
+    reader.map(Result::unwrap).try_for_each(|(line, record)| judge.feed(line, &record))?;
+    Ok(judge.finish())
 }
 
 fn error_in(record: &str) -> String {
@@ -26,6 +34,12 @@ fn every_kind_of_record_is_written_as_it_was_read() {
         r#"{"thread":0,"return":-5,"handle":"0x1","event":"0x2","value":3,"queue_thread":9}"#,
         r#"{"thread":18446744073709551615,"callback":4,"handle":"0x2","status":-14}"#,
         r#"{"thread":1,"callback_return":4}"#,
+        r#"{"thread":0,"call":"fi_endpoint","args":{"directed":false,"progress":"FI_PROGRESS_AUTO"}}"#,
+        r#"{"thread":0,"call":"fi_trecv","args":{"endpoint":"a","tag":"0x0","ignore":"0xffffffffffffffff","len":1048576},"operation":4}"#,
+        r#"{"thread":0,"call":"_gnix_dgram_pack_buf","args":{"dgram":"d","buf":"GNIX_DGRAM_IN_BUF","data":"00ff10"}}"#,
+        r#"{"thread":1,"completion":4,"status":265,"message":5,"source":"b","tag":"0x1f","length":4,"overflow":12}"#,
+        r#"{"thread":1,"completion":4,"status":0,"message":"corrupt","source":"FI_ADDR_NOTAVAIL","data":""}"#,
+        r#"{"thread":1,"completion":4,"status":0}"#,
         r#"{"thread":0,"spawn":1,"name":"a \"quoted\" name"}"#,
         r#"{"thread":0,"join":1}"#,
         r#"{"thread":0,"await":4}"#,
@@ -46,7 +60,10 @@ fn a_header_is_read_as_it_was_written() {
     header.seed = Some(u64::MAX);
     header.profiles = vec![Profile::CheckedHandles];
     header.readings = Reading::all().take(1).collect();
-    assert_eq!(Reader::new(header.to_line().as_bytes()).unwrap().header(), &header);
+    for &version in Api::ALL.iter().flat_map(|api| api.versions()) {
+        header.version = version;
+        assert_eq!(Reader::new(header.to_line().as_bytes()).unwrap().header(), &header);
+    }
 }
 
 #[test]
@@ -54,6 +71,10 @@ fn layout_and_unknown_fields_change_nothing() {
     let text =
         format!("\u{feff}{HEADER}\r\n\r\n \t\n\t{{\"é\":[], \"exit\":true, \"thread\":0}}\r\n");
     assert_eq!(read(text).unwrap(), [(4, Record::Exit { thread: 0 })]);
+
+    let call =
+        |more| read(format!(r#"{HEADER}{}{{"thread":0,"call":"clCreateContext"{more}}}"#, '\n'));
+    assert_eq!(call(r#","operation":"mine","completion":0.5"#).unwrap(), call("").unwrap());
 }
 
 #[test]
@@ -96,6 +117,38 @@ fn a_mistake_is_located_and_explained() {
             r#"{"thread":0,"retrun":0}"#,
             "2:13: this record is of no known kind (did you mean `return`?)",
         ),
+        (
+            r#"{"thread":0,"call":"fi_recv","args":{"endpoint":"a"}}"#,
+            "2:1: the field `operation` is missing",
+        ),
+        (
+            r#"{"thread":0,"call":"fi_recv","args":{"endpoint":"a","len":1048577}}"#,
+            "2:53: `len` must be at most 1048576",
+        ),
+        (
+            r#"{"thread":0,"call":"fi_endpoint","args":{"progress":"FI_PROGRESS_AUT"}}"#,
+            "2:42: unknown choice `FI_PROGRESS_AUT` (did you mean `FI_PROGRESS_AUTO`?)",
+        ),
+        (
+            r#"{"thread":0,"completion":1,"tag":7}"#,
+            "2:28: `tag` must be a string of at most 64 bits in hex, such as \"0x1f\"",
+        ),
+        (
+            r#"{"thread":0,"completion":1,"tag":"0x10000000000000000"}"#,
+            "2:28: `tag` must be a string of at most 64 bits in hex, such as \"0x1f\"",
+        ),
+        (
+            r#"{"thread":0,"completion":1,"data":"abc"}"#,
+            "2:28: `data` must be a string of two hex digits for each byte",
+        ),
+        (
+            r#"{"thread":0,"completion":1,"data":"é"}"#,
+            "2:28: `data` must be a string of two hex digits for each byte",
+        ),
+        (
+            r#"{"thread":0,"completion":1,"message":"hello"}"#,
+            "2:28: `message` must be an operation's number, or \"corrupt\"",
+        ),
         (r#"{"thread":0,"return":4294967296}"#, "2:13: `return` must be a 32-bit integer"),
         (r#"{"thread":-1,"exit":true}"#, "2:2: `thread` must be a non-negative integer"),
         (r#"{"exit":true}"#, "2:1: the field `thread` is missing"),
@@ -117,6 +170,7 @@ fn a_bad_header_is_refused() {
         (r#"{"tenure_trace":2}"#, "this is trace format 2, and only 1 is supported"),
         (r#"{"tenure_trace":1,"api":"vulkan"}"#, "unknown API `vulkan`"),
         (r#"{"tenure_trace":1,"api":"opencl","version":"1.0"}"#, "unknown version `1.0`"),
+        (r#"{"tenure_trace":1,"api":"libfabric","version":"3.0"}"#, "unknown version `3.0`"),
     ] {
         assert_eq!(read(text).unwrap_err().message, expected);
     }
@@ -138,6 +192,25 @@ fn the_manuals_example_is_a_trace() {
 }
 
 #[test]
+fn the_manuals_example_of_operations_is_allowed() {
+    let example = OPERATIONS_MANUAL.split("```").nth(1).unwrap().trim_start_matches("jsonl");
+    assert_eq!(judge(example), Ok(Judgement::default()));
+}
+
+#[test]
+fn a_record_of_another_api_is_refused() {
+    for (record, why) in [
+        (r#"{"thread":0,"completion":1}"#, "OpenCL has callbacks, and no completions"),
+        (
+            r#"{"thread":0,"call":"fi_fabric"}"#,
+            "fi_fabric is a function of libfabric, and the header says OpenCL",
+        ),
+    ] {
+        assert_eq!(judge(&format!("{HEADER}\n{record}\n")), Err(why.to_owned()));
+    }
+}
+
+#[test]
 fn the_manual_lists_every_function_with_its_arguments() {
     let list = |params: &[Param]| {
         params.iter().map(|param| format!("`{param}`")).collect::<Vec<_>>().join(", ")
@@ -146,6 +219,7 @@ fn the_manual_lists_every_function_with_its_arguments() {
         let params: Vec<_> = function.params().filter(|&param| param != Param::Fail).collect();
         let (required, optional) = params.split_at(function.required().len());
         let row = format!("| `{function}` | {} | {} |", list(required), list(optional));
-        assert!(MANUAL.contains(&row), "docs/trace-format.md lacks the row {row}");
+        let manual = if function.api() == Api::OpenCl { MANUAL } else { OPERATIONS_MANUAL };
+        assert!(manual.contains(&row), "the manual of traces lacks the row {row}");
     }
 }

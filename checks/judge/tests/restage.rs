@@ -140,6 +140,45 @@ fn a_malformed_trace_is_refused() {
     }
 }
 
+#[test]
+fn an_operation_has_one_name_for_its_handle_its_block_and_its_message() {
+    let trace = r#"{"tenure_trace":1,"api":"libfabric","version":"rdm"}
+        {"thread":0,"call":"fi_endpoint","name":"a"}
+        {"thread":0,"return":0,"handle":"0x10"}
+        {"thread":0,"call":"fi_trecv","args":{"endpoint":"a","ignore":"0xff"},"operation":8,"name":"r"}
+        {"thread":0,"return":0,"handle":"0x20"}
+        {"thread":0,"call":"fi_tsend","args":{"endpoint":"a","to":"0x10","len":4},"operation":9}
+        {"thread":0,"return":0,"handle":"0x30"}
+        {"thread":5,"completion":8,"message":9,"source":"0x10","tag":"0x0","length":4}
+        {"thread":5,"call":"fi_cancel","args":{"operation":"0x30"}}
+        {"thread":5,"return":-2}
+        {"thread":5,"callback_return":8}"#;
+    let reader = Reader::new(trace.as_bytes()).unwrap();
+    let header = reader.header().clone();
+    let records: Vec<Record> = reader.map(|record| record.unwrap().1).collect();
+    assert_eq!(
+        restage(&header, &records).unwrap().text.lines().collect::<Vec<_>>(),
+        [
+            "libfabric rdm",
+            "callback r {",
+            "    fi_cancel(operation_1)",
+            "}",
+            "a = fi_endpoint()",
+            "r = fi_trecv(a, ignore: 0xff)",
+            "operation_1 = fi_tsend(a, to: a, len: 4)",
+        ]
+    );
+    assert_eq!(
+        listing(&records).unwrap()[6..],
+        [
+            "r: completes on a driver thread with FI_SUCCESS, matching operation_1, from a, tag 0x0, length 4",
+            "r: fi_cancel(operation_1)",
+            "r: fi_cancel returns -FI_ENOENT",
+            "r: ends",
+        ]
+    );
+}
+
 /// The arguments of each call, in an order that does not depend on how they were written.
 fn calls(scenario: &Scenario, sites: impl Iterator<Item = usize>) -> Vec<String> {
     let describe = |site: usize| {

@@ -2,7 +2,7 @@
 
 use super::Judge;
 use crate::End;
-use tenure_model::{Breach, State};
+use tenure_model::{Breach, Report, State};
 
 impl Judge {
     pub(super) fn end(
@@ -30,7 +30,7 @@ impl Judge {
         let awaited = self.threads.awaited_callbacks().filter_map(|it| self.names.callback(it));
         let (report, waited_ms) = match how {
             _ if self.inconclusive.is_some() => return,
-            End::Finished if state.activities().next().is_none() => (state.leaks(semantics), None),
+            End::Finished if state.activities().next().is_none() => (self.fewest_leaks(), None),
             _ if is_owed => return,
             End::Timeout if all_blocked && !self.threads.alive.is_empty() => {
                 (state.deadlock(semantics, &awaited.collect::<Vec<_>>()), waited_ms)
@@ -44,6 +44,12 @@ impl Judge {
         for breach in &report.breaches {
             self.ledger.add(&self.names, breach, line, waited_ms);
         }
+    }
+
+    /// A race that no record shows may decide who owns an object, as when a cancel meets a match.
+    fn fewest_leaks(&self) -> Report {
+        let leaks = self.account.states().map(|state| state.leaks(self.account.semantics()));
+        leaks.min_by_key(|report| report.breaches.len()).unwrap_or_default()
     }
 
     /// The calls in progress are taken to be as far along as excuses the driver most.

@@ -101,6 +101,9 @@ impl Names {
         let target = object.and_then(|id| Some((id, self.origins.get(&id)?.address.clone()?)));
         if let Some(origin) = self.origins.get_mut(&call.id) {
             origin.target = target;
+            // The application chooses an operation's context, so it can use it during the post.
+            let early_name = origin.name.clone().filter(|_| call.product() == Some(call.id));
+            self.by_name.extend(early_name.map(|name| (name, call.id)));
         }
         self.callbacks.insert(number, call.id);
     }

@@ -2,6 +2,8 @@
 //!
 //! `Fn arg=value` enters `clFn`; `= CODE field=value` returns; both on one record make a whole
 //! call. `in N field=value` and `out N` bracket a callback, and `run N` is both.
+//! Other APIs' functions keep their names, and a post says `op=N`. `got N field=value` begins its
+//! completion, and `done N` also ends it.
 
 use serde_json::{Map, Value, json};
 use tenure_judge::{Judge, Judgement, Reader};
@@ -40,17 +42,24 @@ pub fn expand(shorthand: &str) -> String {
                     emit("return", json!(code.parse::<i32>().unwrap()), fields(words))
                 }
                 "in" => emit("callback", number(), fields(words)),
+                "got" => emit("completion", number(), fields(words)),
                 "out" => emit("callback_return", number(), Map::new()),
-                "run" => {
-                    let id = number();
-                    emit("callback", id.clone(), fields(words));
+                "run" | "done" => {
+                    let (id, kind) =
+                        (number(), if first == "run" { "callback" } else { "completion" });
+                    emit(kind, id.clone(), fields(words));
                     emit("callback_return", id, Map::new());
                 }
                 "await" | "spawn" | "join" => emit(first, number(), Map::new()),
                 "finished" | "timeout" | "crash" => emit("end", json!(first), fields(words)),
                 function => {
-                    let args = Map::from_iter([("args".to_owned(), Value::Object(fields(words)))]);
-                    emit("call", json!(format!("cl{function}")), args);
+                    let mut args = fields(words);
+                    let lift = |(from, to): (_, &str)| Some((to.to_owned(), args.remove(from)?));
+                    let lifted = [("op", "operation"), ("name", "name")].map(lift);
+                    let rest =
+                        lifted.into_iter().flatten().chain([("args".to_owned(), json!(args))]);
+                    let prefix = if function.contains('_') { "" } else { "cl" };
+                    emit("call", json!(format!("{prefix}{function}")), rest.collect());
                 }
             }
         }
@@ -60,9 +69,14 @@ pub fn expand(shorthand: &str) -> String {
 
 /// Judges [`SET_UP`] and then `shorthand`, under a header with these further fields.
 pub fn judge(header: &str, shorthand: &str) -> Judgement {
-    let header = format!("tenure_trace=1 api=opencl version=\"3.0\" {header}");
+    judge_alone(&format!("api=opencl version=\"3.0\" {header}"), &format!("{SET_UP}; {shorthand}"))
+}
+
+/// Judges `shorthand` under a header that has these fields.
+pub fn judge_alone(header: &str, shorthand: &str) -> Judgement {
+    let header = format!("tenure_trace=1 {header}");
     let header = Value::Object(fields(header.split_whitespace()));
-    let text = format!("{header}\n{}{}", expand(SET_UP), expand(shorthand));
+    let text = format!("{header}\n{}", expand(shorthand));
     let reader = Reader::new(text.as_bytes()).unwrap();
     let mut judge = Judge::new(reader.header().semantics());
     for record in reader {

@@ -1,0 +1,89 @@
+//! Faulty libfabric providers. Thread 9 is the one that polls in the background.
+
+use super::{Fault, assert_covers, misjudged};
+use tenure_model::Api;
+
+const ABBREVIATIONS: &[(&str, &str)] = &[
+    ("$set_up", "fi_endpoint = 0 handle=a; fi_endpoint = 0 handle=b; fi_endpoint = 0 handle=c"),
+    ("$pair", "$recv endpoint=a op=1 = 0 handle=r; $send endpoint=b to=a op=2 = 0"),
+    ("$short", "$recv endpoint=a len=4 op=1 = 0; $send endpoint=b to=a op=2 = 0"),
+    // An endpoint `e` whose address vector is empty.
+    (
+        "$assembled",
+        "fi_fabric = 0 handle=f; fi_domain fabric=f = 0 handle=d; fi_av_open domain=d = 0 handle=v;
+        fi_cq_open domain=d = 0 handle=q; fi_endpoint domain=d = 0 handle=e;
+        fi_ep_bind endpoint=e fid=v = 0; fi_ep_bind endpoint=e fid=q = 0; fi_enable endpoint=e = 0",
+    ),
+    ("$hang", "timeout waited_ms=2000"),
+];
+
+const UNTAGGED: &[(&str, &str)] = &[("$recv", "fi_recv"), ("$send", "fi_send")];
+const TAGGED: &[(&str, &str)] = &[("$recv", "fi_trecv tag=0x7"), ("$send", "fi_tsend tag=0x7")];
+
+/// Faults on either type of endpoint.
+#[rustfmt::skip]
+const FAULTS: &[Fault] = &[
+    ("call.succeeds", "$recv endpoint=a op=1 = -22"),
+    ("call.returns", "fi_close fid=a; $hang"),
+    ("call.does-not-crash", "$pair; crash"),
+    ("close.busy-is-refused", "$assembled; fi_close fid=q = 0"),
+    ("close.busy-is-refused", "$assembled; fi_close fid=v = -22"),
+    ("close.refusal-changes-nothing", "$assembled; fi_close fid=v = -16; fi_av_insert av=v endpoint=a = -22"),
+    ("close.discards-silently", "$recv endpoint=a op=1 = 0; fi_close fid=a = 0; @9 done 1 status=125"),
+    ("receive.posted-order", "$pair; $recv endpoint=a op=3 = 0; @9 done 3 message=2"),
+    ("receive.posted-order", "fi_endpoint directed=true = 0 handle=e; $recv endpoint=e op=1 = 0; $recv endpoint=e from=b op=2 = 0; $send endpoint=b to=e op=3 = 0; @9 done 2 message=3"),
+    ("receive.same-kind", "fi_recv endpoint=a op=1 = 0; fi_tsend endpoint=b to=a op=2 = 0; @9 done 1 message=2"),
+    ("receive.same-kind", "fi_trecv endpoint=a op=1 = 0; fi_send endpoint=b to=a op=2 = 0; @9 done 1 message=2"),
+    ("receive.tag-matches", "fi_trecv endpoint=a tag=0x10 ignore=0xf op=1 = 0; fi_tsend endpoint=b to=a tag=0x8000000000000010 op=2 = 0; @9 done 1 message=2"),
+    ("receive.source-matches", "fi_endpoint directed=true = 0 handle=e; $recv endpoint=e from=c op=1 = 0; $send endpoint=b to=e op=2 = 0; @9 done 1 message=2"),
+    ("receive.source-is-ignored", "fi_endpoint directed=false = 0 handle=e; $recv endpoint=e from=c op=1 = 0; $recv endpoint=e op=2 = 0; $send endpoint=b to=e op=3 = 0; @9 done 2 message=3"),
+    ("message.delivered-once", "$pair; $recv endpoint=a op=3 = 0; @9 done 1 message=2; @9 done 3 message=2"),
+    ("message.delivered-once", "$recv endpoint=a op=1 = 0; $send endpoint=b to=c op=2 = 0; @9 done 1 message=2"),
+    ("message.delivered-once", "$recv endpoint=a op=1 = 0; @9 done 1"),
+    ("message.intact", "$pair; @9 done 1 message=corrupt"),
+    ("message.intact", "$pair; @9 done 1 message=2 length=15"),
+    ("send.completes", "$pair; @9 done 1 message=2; await 2; $hang"),
+    ("completion.once", "$pair; @9 done 1 message=2; @9 done 1 message=2"),
+    ("completion.once", "$pair; @9 done 2; @9 done 2"),
+    ("completion.once", "@9 done 7"),
+    ("completion.once", "$send endpoint=b to=a op=1 = -11; @9 done 1"),
+    ("completion.own-queue", "fi_endpoint by_hand=true = 0 handle=e; $pair; fi_cq_read cq=e; done 1 message=2"),
+    ("completion.error-needs-a-cause", "$pair; @9 done 1 status=5"),
+    ("completion.error-is-positive", "$short; @9 done 1 status=-265 message=2 overflow=12"),
+    ("completion.reports-tag", "fi_trecv endpoint=a ignore=0xf op=1 = 0; fi_tsend endpoint=b to=a tag=0x3 op=2 = 0; @9 done 1 message=2 tag=0x0"),
+    ("source.names-sender", "$pair; @9 done 1 message=2 source=c"),
+    ("source.names-sender", "$pair; @9 done 1 message=2 source=FI_ADDR_NOTAVAIL"),
+    ("source.unknown-sender", "$assembled; fi_av_insert av=v endpoint=a = 0; $recv endpoint=e op=1 = 0; $send endpoint=b to=e op=2 = 0; @9 done 1 message=2 source=a"),
+    ("truncation.reports-length", "$short; @9 done 1 message=2 length=16"),
+    ("truncation.reports-overflow", "$short; @9 done 1 status=265 message=2 length=4 overflow=0"),
+    ("cancel.completes", "$recv endpoint=a op=1 = 0 handle=r; fi_cancel operation=r = 0; await 1; $hang"),
+    ("cancel.only-on-request", "$recv endpoint=a op=1 = 0 handle=r; $recv endpoint=a op=2 = 0; fi_cancel operation=r = 0; @9 done 2 status=125"),
+];
+
+/// What only reliable endpoints promise.
+#[rustfmt::skip]
+const RELIABLE_FAULTS: &[Fault] = &[
+    ("receive.takes-unexpected", "$send endpoint=b to=a op=1 = 0; @9 done 1; $recv endpoint=a op=2 = 0; await 2; $hang"),
+    ("message.arrives", "$pair; @9 done 2; await 1; $hang"),
+    ("message.passes-unexpected?", "fi_send endpoint=b to=a op=1 = 0; fi_tsend endpoint=b to=a op=2 = 0; fi_trecv endpoint=a op=3 = 0; @9 done 1; @9 done 2; await 3; $hang"),
+    ("message.sender-order", "$pair; $send endpoint=b to=a op=3 = 0; @9 done 1 message=3"),
+    ("progress.automatic", "fi_endpoint progress=FI_PROGRESS_AUTO by_hand=true = 0 handle=e; $recv endpoint=a op=1 = 0; $send endpoint=e to=a op=2 = 0; await 1; $hang"),
+];
+
+#[test]
+fn each_faulty_trace_breaks_its_rule_tagged_or_not() {
+    let mut wrong = Vec::new();
+    for form in [UNTAGGED, TAGGED] {
+        let abbreviations = [ABBREVIATIONS, form].concat();
+        for (version, faults) in [("dgram", FAULTS), ("rdm", FAULTS), ("rdm", RELIABLE_FAULTS)] {
+            let header = format!("api=libfabric version={version}");
+            wrong.extend(misjudged(&header, &abbreviations, faults));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn each_rule_on_providers_has_a_faulty_trace() {
+    assert_covers(Api::Fabric, &[FAULTS, RELIABLE_FAULTS].concat(), &[]);
+}

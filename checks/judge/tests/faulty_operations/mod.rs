@@ -1,0 +1,29 @@
+//! The same for libfabric and GNI.
+
+mod fabric;
+mod gni;
+
+use crate::shorthand::{broken, judge_alone};
+use tenure_model::{Api, Party, Rule};
+
+/// A rule, with `?` if it is disputed, and a trace that breaks it alone.
+type Fault = (&'static str, &'static str);
+
+/// The faults whose traces are judged otherwise, once their abbreviations are spelt out in order.
+fn misjudged(header: &str, abbreviations: &[(&str, &str)], faults: &[Fault]) -> Vec<String> {
+    let complaint = |&(rule, trace): &Fault| {
+        let spell_out = |it: String, &(short, long): &(&str, &str)| it.replace(short, long);
+        let trace = abbreviations.iter().fold(format!("$set_up; {trace}"), spell_out);
+        let found = broken(&judge_alone(header, &trace));
+        (found != [rule]).then(|| format!("{rule}: found {found:?} in {header} {trace}"))
+    };
+    faults.iter().filter_map(complaint).collect()
+}
+
+fn assert_covers(api: Api, faults: &[Fault], unseen: &[Rule]) {
+    let binds = |rule: &&Rule| rule.party() == Party::Driver && rule.concerns(api);
+    let has_trace = |rule: &Rule| faults.iter().any(|it| it.0.trim_end_matches('?') == rule.name());
+    let is_amiss = |rule: &&Rule| has_trace(rule) == unseen.contains(rule);
+    let amiss: Vec<_> = Rule::ALL.iter().filter(binds).filter(is_amiss).collect();
+    assert!(amiss.is_empty(), "each needs a faulty trace, or a place among the unseen: {amiss:?}");
+}
