@@ -127,9 +127,11 @@ fn results_name_their_api_and_flags_reach_only_their_own() {
 #[test]
 fn saved_completions_are_traces_that_the_judge_allows() {
     let sandbox = with(TRUNCATION);
-    sandbox.run("check a.scenario --observe r --save traces").exits(0);
-    let ran = sandbox.report("judge traces").exits(0);
-    assert_eq!(ran.json["results"].as_array().unwrap().len(), 2);
+    let checked = sandbox.report("check a.scenario --observe r --save traces").exits(0);
+    checked.says(&["r overflows 0", "r overflows 12"]);
+    let outcomes = checked.json["results"][0]["outcomes"].as_array().unwrap();
+    let judged = sandbox.report("judge traces").exits(0);
+    assert_eq!(judged.json["results"].as_array().unwrap().len(), outcomes.len());
 }
 
 #[test]

@@ -183,12 +183,12 @@ fn named_by_statements(scenario: &Scenario) -> BTreeSet<Id> {
     awaited.chain(passed.map(|site| &scenario.sites[site])).map(|site| site.call.id).collect()
 }
 
-/// Kernel setters clash by overlapping, a build's reply depends on when it returns, and a poll
-/// makes progress for as long as it lasts.
+/// Kernel setters clash by overlapping, a build's reply depends on when it returns, a poll makes
+/// progress for as long as it lasts, and a NIC's callbacks may begin until its free returns.
 fn overlap_matters(site: &Site) -> bool {
     let function = site.call.function;
     matches!(function.operation(), Operation::SetArgument | Operation::Build | Operation::Poll)
-        || function == Function::CloneKernel
+        || matches!(function, Function::CloneKernel | Function::NicFree)
 }
 
 /// The event whose stages before the last this call lets the program see.

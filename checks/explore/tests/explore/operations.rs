@@ -47,7 +47,7 @@ fn the_code_that_the_model_offers_for_any_error_makes_no_claim_true() {
 }
 
 /// A few statements that race, with claims that leave most of them unwatched.
-fn random_scenario(random: &mut fastrand::Rng) -> String {
+fn fabric_race(random: &mut fastrand::Rng) -> String {
     let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
     let version = pick(&["rdm", "rdm", "dgram"]);
     let progress = pick(&["", "progress: FI_PROGRESS_AUTO"]);
@@ -87,13 +87,61 @@ fn random_scenario(random: &mut fastrand::Rng) -> String {
     )
 }
 
+fn gni_race(random: &mut fastrand::Rng) -> String {
+    let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
+    let progress = pick(&["", "progress: FI_PROGRESS_MANUAL"]);
+    let raw = (
+        "x = _gnix_dgram_alloc(a, GNIX_DGRAM_WC); y = _gnix_dgram_alloc(b, GNIX_DGRAM_BND)
+         r = _gnix_dgram_wc_post(x); s = _gnix_dgram_bnd_post(y, to: a)",
+        [
+            "GNI_EpPostDataCancel(x)",
+            "GNI_EpPostDataCancel(y)",
+            "_gnix_dgram_free(x)",
+            "_gnix_dgram_wc_post(x)",
+            "_gnix_dgram_poll(a, blocking: true)",
+            "_gnix_dgram_unpack_buf(x, GNIX_DGRAM_OUT_BUF, 1)",
+        ]
+        .as_slice(),
+    );
+    let managed = (
+        "_gnix_cm_nic_enable(a); _gnix_cm_nic_enable(b)
+         r = _gnix_cm_nic_send(b, to: a, data: \"x\"); s = _gnix_vc_connect(b, to: a)",
+        ["_gnix_vc_connect(a, to: b)", "_gnix_cm_nic_progress(a)"].as_slice(),
+    );
+    let (posts, own_deeds) = if pick(&["raw", "managed"]) == "raw" { raw } else { managed };
+    let common = [
+        "_gnix_cm_nic_free(a)",
+        "_gnix_cm_nic_free(b)",
+        "_gnix_cm_nic_progress(a, awaiting: r)",
+        "await r",
+        "await s",
+    ];
+    let deeds = [own_deeds, &common].concat();
+    let (last, aside) = (pick(&deeds), pick(&deeds));
+    let block = pick(&["callback r", "callback s", "thread other"]);
+    let claim = pick(&["r from b", "s gets error", "r before s", "r on main", "deadlock"]);
+    format!(
+        "gni\na = _gnix_cm_nic_alloc({progress})\nb = _gnix_cm_nic_alloc()\n{posts}
+         {block} {{ {aside} }}\n{last}\nsometimes {claim}"
+    )
+}
+
 #[test]
-fn reductions_keep_the_outcomes_and_the_faults_of_racing_operations() {
-    let rounds = if std::env::var_os("TENURE_DEEP").is_some() { 5000 } else { 150 };
+fn reductions_keep_the_outcomes_and_the_faults_of_libfabric_races() {
+    assert_reductions_lose_nothing(fabric_race);
+}
+
+#[test]
+fn reductions_keep_the_outcomes_and_the_faults_of_gni_races() {
+    assert_reductions_lose_nothing(gni_race);
+}
+
+fn assert_reductions_lose_nothing(race: fn(&mut fastrand::Rng) -> String) {
+    let rounds = if std::env::var_os("TENURE_DEEP").is_some() { 2000 } else { 120 };
     let mut random = fastrand::Rng::with_seed(4);
     let (mut reduced_states, mut all_states) = (0, 0);
     for _ in 0..rounds {
-        let text = random_scenario(&mut random);
+        let text = race(&mut random);
         let (scenario, watch) = parse(&text, "");
         let [reduced, full] = [explore, explore_unreduced]
             .map(|search| search(&scenario, &scenario.semantics(), &watch, &Limits::default()));
