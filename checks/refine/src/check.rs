@@ -132,8 +132,10 @@ impl Check {
             (None, None, None) => {}
         }
         let outcome = observe::outcome(&self.scenario, &self.watch, records, &judgement.findings);
+        // A driver need not record all that the model knows of a completion.
+        let explains = |allowed: &Outcome| self.watch.explains(allowed, &outcome);
         match &self.allowed {
-            Some(allowed) if !allowed.contains(&outcome) => {
+            Some(allowed) if !allowed.contains(&outcome) && !allowed.iter().any(explains) => {
                 Err(Cause::Outcome(self.describe(&outcome)))
             }
             _ => Ok(outcome),

@@ -10,10 +10,11 @@ use std::collections::BTreeSet;
 use tenure_scenario::Scenario;
 
 fn compare(name: &str, scenario: &Scenario) -> Result<(), Failed> {
-    let check = common::judged_and_compared(scenario)?;
-    let loom = common::on_loom(name, &check, common::by_depth(3, 4))?;
-    let shuttle = common::on_shuttle(name, &check, common::by_depth(1_000, 20_000))?;
+    let subject = common::Subject::judged_and_compared(name, scenario)?;
+    let loom = subject.on_loom(common::by_depth(3, 4))?;
+    let shuttle = subject.on_shuttle(common::by_depth(1_000, 20_000))?;
 
+    let check = subject.check;
     let loom: BTreeSet<_> = loom.outcomes.iter().map(|it| check.describe(it)).collect();
     let shuttle: BTreeSet<_> =
         shuttle.iter().flat_map(|it| &it.outcomes).map(|it| check.describe(it)).collect();

@@ -1,15 +1,15 @@
-//! The reference driver under shuttle, on the whole suite and on crowds of threads.
+//! The reference drivers under shuttle, on the whole suite and on crowds of threads.
 
 mod common;
 
-use common::{Case, by_depth, on_shuttle};
+use common::{Case, Subject, by_depth};
 use libtest_mimic::Trial;
 use tenure_scenario::outcome::Watch;
 use tenure_scenario::{Quantifier, Role};
 
 fn of_the_suite((name, scenario): Case) -> Trial {
     Trial::test(name.clone(), move || {
-        on_shuttle(&name, &common::judged_and_compared(&scenario)?, by_depth(100, 5_000)).map(drop)
+        Subject::judged_and_compared(&name, &scenario)?.on_shuttle(by_depth(100, 5_000)).map(drop)
     })
 }
 
@@ -17,7 +17,7 @@ fn of_the_suite((name, scenario): Case) -> Trial {
 fn crowd((name, scenario): Case) -> Trial {
     Trial::test(name.clone(), move || {
         assert!(scenario.routines.iter().filter(|it| it.role == Role::Thread).count() >= 8);
-        let searches = on_shuttle(&name, &common::judged(&scenario), by_depth(100, 5_000))?;
+        let searches = Subject::judged(&name, &scenario).on_shuttle(by_depth(100, 5_000))?;
         let watch = Watch::new(&scenario, &[]);
         for claim in &scenario.claims {
             let mut truths =

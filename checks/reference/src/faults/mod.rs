@@ -3,9 +3,11 @@
 //! A [`Fault`] replaces one of the driver's decisions, so no faulty code is in the driver itself.
 
 mod fabric;
+mod gni;
 mod mistakes;
 
 pub use fabric::FabricFault;
+pub use gni::GniFault;
 
 use crate::{Assertion, Primitives, Reference};
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! What the tests of the reference driver share.
+//! What the tests of the reference drivers share.
 
 // Each test program uses its own part of this.
 #![allow(dead_code)]
@@ -6,9 +6,9 @@
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::path::Path;
 use tenure_explore::Limits;
-use tenure_model::Semantics;
-use tenure_reference::{Driver, PROFILES, Reference, VERSION};
-use tenure_refine::{Bounds, Check, Coverage, Loom, Schedules, Shuttle};
+use tenure_model::Version;
+use tenure_reference::{AnyReference, semantics};
+use tenure_refine::{Bounds, Check, Coverage, Schedules};
 use tenure_scenario::Scenario;
 
 const SEED: u64 = 0x7e_2026;
@@ -46,37 +46,52 @@ fn case(file: &str, text: &str) -> Case {
     (file.trim_end_matches(".scenario").to_owned(), scenario)
 }
 
-/// Holds the reference driver to the judge alone.
-pub fn judged(scenario: &Scenario) -> Check {
-    Check::new(scenario, Semantics::new(VERSION).with_profiles(PROFILES))
+/// One scenario, on the reference driver of its API.
+pub struct Subject {
+    name: String,
+    version: Version,
+    pub check: Check,
 }
 
-/// Holds it to the explorer's outcomes too.
-pub fn judged_and_compared(scenario: &Scenario) -> Result<Check, Failed> {
-    Ok(judged(scenario).comparing_outcomes(&Limits::default())?)
-}
+impl Subject {
+    /// Holds the driver to the judge alone.
+    pub fn judged(name: &str, scenario: &Scenario) -> Subject {
+        let check = Check::new(scenario, semantics(scenario.version));
+        Subject { name: name.to_owned(), version: scenario.version, check }
+    }
 
-pub fn on_loom(name: &str, check: &Check, preemptions: usize) -> Result<Coverage, Failed> {
-    let coverage = check.loom(Reference::<Loom>::new, Bounds::preemptions(preemptions))?;
-    announce(name, &format!("loom, {preemptions} preemptions"), &coverage);
-    Ok(coverage)
-}
+    /// Holds it to the explorer's outcomes too.
+    pub fn judged_and_compared(name: &str, scenario: &Scenario) -> Result<Subject, Failed> {
+        let subject = Subject::judged(name, scenario);
+        Ok(Subject { check: subject.check.comparing_outcomes(&Limits::default())?, ..subject })
+    }
 
-/// Runs this many random schedules and as many from PCT, or the one in `TENURE_SCHEDULE`.
-pub fn on_shuttle(name: &str, check: &Check, executions: usize) -> Result<Vec<Coverage>, Failed> {
-    let searches = match std::env::var("TENURE_SCHEDULE") {
-        Ok(hex) => vec![("given", Schedules::from_hex(&hex).ok_or("TENURE_SCHEDULE is not hex")?)],
-        Err(_) => vec![
-            ("random", Schedules::Random { seed: SEED, executions }),
-            ("PCT", Schedules::Pct { seed: SEED, depth: 3, executions }),
-        ],
-    };
-    let search = |(kind, schedules)| {
-        let coverage = check.shuttle(Reference::<Shuttle>::new, schedules)?;
-        announce(name, &format!("shuttle, {kind}"), &coverage);
+    pub fn on_loom(&self, preemptions: usize) -> Result<Coverage, Failed> {
+        let (version, bounds) = (self.version, Bounds::preemptions(preemptions));
+        let coverage = self.check.loom(move || AnyReference::of(version), bounds)?;
+        announce(&self.name, &format!("loom, {preemptions} preemptions"), &coverage);
         Ok(coverage)
-    };
-    searches.into_iter().map(search).collect()
+    }
+
+    /// Runs this many random schedules and as many from PCT, or the one in `TENURE_SCHEDULE`.
+    pub fn on_shuttle(&self, executions: usize) -> Result<Vec<Coverage>, Failed> {
+        let searches = match std::env::var("TENURE_SCHEDULE") {
+            Ok(hex) => {
+                vec![("given", Schedules::from_hex(&hex).ok_or("TENURE_SCHEDULE is not hex")?)]
+            }
+            Err(_) => vec![
+                ("random", Schedules::Random { seed: SEED, executions }),
+                ("PCT", Schedules::Pct { seed: SEED, depth: 3, executions }),
+            ],
+        };
+        let version = self.version;
+        let search = |(kind, schedules)| {
+            let coverage = self.check.shuttle(move || AnyReference::of(version), schedules)?;
+            announce(&self.name, &format!("shuttle, {kind}"), &coverage);
+            Ok(coverage)
+        };
+        searches.into_iter().map(search).collect()
+    }
 }
 
 /// Test programs with a `main` of their own capture nothing, so this waits to be asked.
