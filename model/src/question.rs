@@ -22,6 +22,7 @@ named! {
         PendingMap = "pending-map" => ["unmap-needs-finished-map", "unmap-may-be-queued-early"],
         LingeringEvents = "lingering-events" => ["deletion-is-prompt", "events-may-keep-objects"],
         EarlyMessages = "early-messages" => ["early-messages-are-buffered", "early-message-may-block"],
+        Overrun = "overrun" => ["endpoint-survives-overrun", "overrun-may-disable"],
         SelfPost = "self-post" => ["post-pairs-with-itself", "post-may-take-own-wildcard"],
         FailedPosts = "failed-posts" => ["failure-calls-back", "failure-may-be-silent"],
     }

@@ -177,6 +177,7 @@ named! {
         SourceOfStranger = "source.unknown-sender" => (Driver, Standard),
         TruncatedLength = "truncation.reports-length" => (Driver, Standard),
         TruncatedOverflow = "truncation.reports-overflow" => (Driver, Standard),
+        EndpointSurvives = "truncation.endpoint-survives" => (Driver, Disputed(Q::Overrun)),
         CancelCompletes = "cancel.completes" => (Driver, Standard),
         CancelOnRequest = "cancel.only-on-request" => (Driver, Standard),
         ProgressIsAutomatic = "progress.automatic" => (Driver, Only(Version::Rdm)),

@@ -96,12 +96,19 @@ pub(super) fn give_reply(
     m.pop(thread);
 
     let returned = || format!("{function} returned {}", api.describe(code));
-    let has_reason =
-        |m: &Machine| m.is_excused(&call, code) || (code.0 < 0 && protocol.may_decline(m, &call));
     match result {
-        None => m.require(Rule::CallSucceeds, call.id, has_reason(m), || {
-            (returned() + " and did nothing", api.describe(Code::SUCCESS))
-        }),
+        None => {
+            let rule = if code.0 < 0 {
+                protocol.rule_against_failing(m, &call)
+            } else {
+                Some(Rule::CallSucceeds)
+            };
+            rule.is_none_or(|rule| {
+                m.require(rule, call.id, m.is_excused(&call, code), || {
+                    (returned() + " and did nothing", api.describe(Code::SUCCESS))
+                })
+            })
+        }
         Some(Expected::Datagram(Due::OneOf(rule, codes))) => {
             m.require(rule, call.id, codes.contains(&code), || {
                 let codes: Vec<_> = codes.iter().map(|&code| api.describe(code)).collect();

@@ -37,6 +37,8 @@ pub(crate) struct Endpoint {
     pub automatic: bool,
     /// It has the capability `FI_DIRECTED_RECV`.
     pub directed: bool,
+    /// A message to or from it has failed for being too long.
+    pub overrun: bool,
     pub queue: Option<Queue>,
     pub peers: Peers,
     /// Its unmatched receives, and the unmatched messages to it, whether or not they have arrived.

@@ -20,9 +20,9 @@ pub(crate) trait Protocol {
     /// A call's effect. Gives `None`, and changes nothing, if the call fails a guard.
     fn perform(&self, m: &mut Machine, call: &Call) -> Option<Due>;
 
-    /// Whether a call may fail with any error and do nothing, as things stand.
-    fn may_decline(&self, _: &State, _: &Call) -> bool {
-        false
+    /// The rule that a call breaks if it fails with no excuse and does nothing, as things stand.
+    fn rule_against_failing(&self, _: &State, _: &Call) -> Option<Rule> {
+        Some(Rule::CallSucceeds)
     }
 
     /// The guards on the return of a call that is [`Due::Guarded`].

@@ -43,6 +43,8 @@ fn report(completion: &Completion, field: Field) -> Note {
             _ => None,
         },
         Field::Source => completion.source.map(Note::Handle),
+        // Providers disagree on what the length in an error entry counts.
+        Field::Length if completion.status != Code::SUCCESS => None,
         Field::Length => completion.length.map(Note::Size),
         // Only an error has room to report an overflow.
         Field::Overflow if completion.status == Code::SUCCESS => {

@@ -5,6 +5,7 @@ mod closing;
 mod deadlock;
 mod matching;
 mod objects;
+mod overrun;
 mod posting;
 mod progress;
 mod queues;
@@ -36,8 +37,8 @@ impl Protocol for Libfabric {
         }
     }
 
-    fn may_decline(&self, state: &State, call: &Call) -> bool {
-        call.object(Param::To).is_some_and(|peer| state.fabric.is_closed(peer))
+    fn rule_against_failing(&self, state: &State, call: &Call) -> Option<Rule> {
+        posting::rule_against_failing(&state.fabric, call)
     }
 
     fn advance(&self, m: &mut Machine, step: &Step) {

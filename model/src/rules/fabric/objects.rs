@@ -55,8 +55,15 @@ pub(super) fn open(m: &mut Machine, call: &Call) -> Option<Due> {
             Some(_) => (Life::Disabled, None, Peers::Unbound),
         };
         let directed = call.choice(Param::Directed).map_or(is_reliable(m), |it| it == "true");
-        let endpoint =
-            Endpoint { life, automatic, directed, queue, peers, mailbox: Default::default() };
+        let endpoint = Endpoint {
+            life,
+            automatic,
+            directed,
+            overrun: false,
+            queue,
+            peers,
+            mailbox: Default::default(),
+        };
         m.fabric_mut().endpoints.insert(call.id, endpoint);
     }
     Some(success(m, call))

@@ -2,6 +2,7 @@
 
 use super::closing::success;
 use super::objects::{enabled_endpoint, fid};
+use super::overrun::failure_under;
 use crate::datagram::Due;
 use crate::datagram::fabric::{Fabric, Fate, Message, Receive, Send};
 use crate::datagram::matching::{Filter, Offer, Post};
@@ -56,6 +57,17 @@ pub(super) fn send(m: &mut Machine, call: &Call) -> Option<Due> {
         offers.insert(offers.partition_point(|it| it.from <= from), offer);
     }
     Some(success(m, call))
+}
+
+/// A send to a peer that has closed may fail at once, with any error.
+pub(super) fn rule_against_failing(fabric: &Fabric, call: &Call) -> Option<Rule> {
+    match (call.object(Param::To), call.subject()) {
+        (Some(peer), _) if fabric.is_closed(peer) => None,
+        (_, Some(endpoint)) if call.function.operation() == Operation::Post => {
+            Some(failure_under(fabric, endpoint, Rule::CallSucceeds))
+        }
+        _ => Some(Rule::CallSucceeds),
+    }
 }
 
 /// Only asks. What the call returns means nothing: the operation's completion tells what happened.

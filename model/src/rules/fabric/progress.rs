@@ -2,6 +2,7 @@
 //! endpoint whose queue no one is reading, nor to that endpoint's peers.
 
 use super::is_reliable;
+use super::overrun::owed_under;
 use super::posting::may_withdraw;
 use crate::datagram::fabric::{Fate, Receive, Send};
 use crate::datagram::matching::Mailbox;
@@ -64,7 +65,8 @@ fn owe_matches(m: &Machine, mailbox: &Mailbox, duties: &mut Vec<Duty>) {
 
 fn owe_receive(m: &Machine, id: Id, receive: Receive, duties: &mut Vec<Duty>) {
     if may_withdraw(&m.fabric, id) && m.is_driven(receive.endpoint) {
-        m.owe(duties, Rule::CancelCompletes, Debt::Hidden(Step::Withdraw(id)));
+        let rule = owed_under(&m.fabric, &[receive.endpoint], Rule::CancelCompletes);
+        m.owe(duties, rule, Debt::Hidden(Step::Withdraw(id)));
     }
     let rule = match receive.fate {
         _ if !m.is_polled(receive.endpoint) => return,
@@ -91,13 +93,13 @@ fn owe_send(m: &Machine, id: Id, send: Send, duties: &mut Vec<Duty>) {
         Fate::Matched(_) if !m.is_polled(to) => Rule::ProgressIsAutomatic,
         Fate::Matched(_) => Rule::SendCompletes,
     };
-    m.owe(duties, rule, Debt::Callback(id));
+    m.owe(duties, owed_under(&m.fabric, &[from, to], rule), Debt::Callback(id));
 }
 
 /// The most telling of the rules by which a receive must get a message from `sender`.
 fn delivery_rule(m: &Machine, receive: Receive, sender: Id) -> Rule {
     let ends = [receive.endpoint, sender];
-    if ends.iter().any(|&it| m.fabric.survived_close(it)) {
+    let rule = if ends.iter().any(|&it| m.fabric.survived_close(it)) {
         Rule::RefusalChangesNothing
     } else if receive.ignored_source.is_some_and(|it| it != sender) {
         Rule::SourceIsIgnored
@@ -107,5 +109,6 @@ fn delivery_rule(m: &Machine, receive: Receive, sender: Id) -> Rule {
         Rule::TakesUnexpected
     } else {
         Rule::MessageArrives
-    }
+    };
+    owed_under(&m.fabric, &ends, rule)
 }

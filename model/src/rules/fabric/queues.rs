@@ -2,6 +2,7 @@
 
 use super::closing::check_silent;
 use super::objects::fid;
+use super::overrun::failure_under;
 use super::posting::may_withdraw;
 use super::{receives, sends, spell};
 use crate::datagram::Due;
@@ -67,11 +68,14 @@ pub(super) fn check_error(m: &mut Machine, id: Id, endpoint: Id, error: Code, is
         return;
     }
     let error = spell(error);
+    let rule = |rule| if has_cause { rule } else { failure_under(&m.fabric, endpoint, rule) };
     if is_cancelled {
-        require!(m, Rule::CancelOnRequest, id, has_cause,
+        let rule = rule(Rule::CancelOnRequest);
+        require!(m, rule, id, has_cause,
             seen: "{id} completed with {error}", allowed: "that only after an fi_cancel that finds it unmatched");
     } else {
-        require!(m, Rule::ErrorNeedsCause, id, has_cause,
+        let rule = rule(Rule::ErrorNeedsCause);
+        require!(m, rule, id, has_cause,
             seen: "{id} completed with {error}", allowed: "an error only for a short buffer, a cancel or a closed peer");
     }
 }

@@ -2,6 +2,7 @@
 
 use super::closing::check_silent;
 use super::matching::pair;
+use super::overrun::note_overrun;
 use super::queues::check_error;
 use crate::datagram::fabric::{Fate, Message, Peers, Receive};
 use crate::machine::Machine;
@@ -113,6 +114,9 @@ fn check_failure(
     let truncated = message.filter(|it| it.length > capacity && entry.status != Code::FI_ECANCELED);
     check_error(m, id, receive.endpoint, entry.status, is_cut_off || truncated.is_some());
 
+    if let Some(message) = truncated {
+        note_overrun(m.fabric_mut(), [message.offer.from, receive.endpoint]);
+    }
     if let Some((message, overflow)) = truncated.filter(|_| !is_cut_off).zip(entry.overflow) {
         let (sent, size) = (message.offer.id, u64::from(message.length));
         let excess = size - u64::from(capacity);

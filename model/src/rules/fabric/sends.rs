@@ -1,9 +1,9 @@
 //! What a send's completion says. Success may come at any time, so it proves no match.
 
+use super::overrun::{may_be_truncated, note_overrun};
 use super::posting::may_withdraw;
 use super::queues::check_error;
-use crate::datagram::fabric::{Fabric, Fate, Send};
-use crate::datagram::matching::Priority;
+use crate::datagram::fabric::Fate;
 use crate::machine::Machine;
 use crate::*;
 
@@ -16,6 +16,9 @@ pub(super) fn complete(m: &mut Machine, id: Id, status: Code) {
         let is_too_long = status != Code::FI_ECANCELED && may_be_truncated(&m.fabric, send);
         let is_explained = is_too_long || m.fabric.is_closed(send.to);
         check_error(m, id, send.message.offer.from, status, is_explained);
+        if is_too_long {
+            note_overrun(m.fabric_mut(), [send.message.offer.from, send.to]);
+        }
     }
 
     let is_withdrawn = status == Code::FI_ECANCELED && may_withdraw(&m.fabric, id);
@@ -25,16 +28,4 @@ pub(super) fn complete(m: &mut Machine, id: Id, status: Code) {
     }
     fabric.sends[&id].succeeded = Some(status == Code::SUCCESS);
     fabric.forget_if_done(id);
-}
-
-/// A provider may fail the send for it, and then need not use up the receive.
-fn may_be_truncated(fabric: &Fabric, Send { to, message, fate, .. }: Send) -> bool {
-    let mut claimants = fabric.endpoints[&to].mailbox.claimants(message.offer, Priority::Posted);
-    match fate {
-        Fate::Unmatched => {
-            claimants.any(|post| fabric.receives[&post.id].capacity < message.length)
-        }
-        Fate::Matched(truncated) => truncated,
-        Fate::Cancelled => false,
-    }
 }
