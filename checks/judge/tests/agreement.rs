@@ -4,7 +4,7 @@ mod oracle;
 
 use tenure_explore::walk;
 use tenure_judge::{Judge, schedule};
-use tenure_model::{Party, Reading, Rule, Semantics};
+use tenure_model::{Function, Party, Reading, Rule, Semantics};
 use tenure_scenario::outcome::{Ending, Watch};
 
 const RUNS_PER_SCENARIO: u64 = 60;
@@ -26,10 +26,13 @@ fn disagreement(scenario: &tenure_scenario::Scenario, seed: u64) -> Option<Strin
     let ending = &run.outcome.ending;
     // The judge also faults a race that this run happened to win, which a claim must announce.
     let announced = scenario.claims.iter().any(|claim| claim.text.contains("misuse"));
+    // No record need show whether a cancel gave a datagram back, and so whether it has leaked.
+    let cancels = scenario.sites.iter().any(|site| site.call.function == Function::PostCancel);
     let agrees = found.iter().all(|rule| rule.party() == Party::Application)
         && match ending {
             Ending::Misuse(_) => !found.is_empty(),
             Ending::ImplementationDefined => found.is_empty(),
+            Ending::Leak(_) if cancels && found.is_empty() => true,
             _ if announced && !found.is_empty() => true,
             _ => {
                 judgement.inconclusive.is_none()

@@ -21,13 +21,13 @@ impl Plain {
     }
 
     /// Adds every state that hidden steps reach, and gives the misuse met on the way.
-    fn close(&mut self, mishaps: bool) -> Forks<Breach> {
+    fn close(&mut self, mishaps: &[Step]) -> Forks<Breach> {
         let mut seen: HashSet<State> = self.states.iter().cloned().collect();
         let (mut misuse, mut next) = (Vec::new(), 0);
         while let Some(state) = self.states.get(next).cloned() {
             let mut steps = state.hidden_steps(&self.semantics);
             steps.retain(|step| !matches!(step, Step::Abandon(_)));
-            steps.extend(self.calls.iter().filter(|_| mishaps).map(|&id| Step::Terminate(id)));
+            steps.extend_from_slice(mishaps);
             for step in steps {
                 let mut successor = state.clone();
                 let breaches = successor.step(&self.semantics, &step).breaches;
@@ -43,6 +43,20 @@ impl Plain {
             next += 1;
         }
         Ok(misuse)
+    }
+
+    fn mishaps_behind(&self, visible: &Step) -> Vec<Step> {
+        match visible {
+            Step::Complete { operation, completion, .. }
+                if completion.status == Code::FI_ETIMEDOUT =>
+            {
+                vec![Step::TimeOut(*operation)]
+            }
+            _ if reports_failure(visible) => {
+                self.calls.iter().map(|&id| Step::Terminate(id)).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// Keeps the states that `test` passes. If it passes none, gives what it held against one.
@@ -97,17 +111,17 @@ impl Account for Plain {
 
     fn hazards(&mut self, call: Id) -> Forks<Breach> {
         self.calls.push(call);
-        self.close(false)
+        self.close(&[])
     }
 
     fn observe(&mut self, visible: &Step, line: usize) -> Forks<Charge> {
-        self.close(reports_failure(visible))?;
+        self.close(&self.mishaps_behind(visible))?;
         let semantics = self.semantics.clone();
         Ok(self.keep(line, |state| state.step(&semantics, visible).breaches))
     }
 
     fn fall_silent(&mut self, line: usize) -> Forks<Charge> {
-        self.close(false)?;
+        self.close(&[])?;
         let is_at_rest = |state: &State| state.duties(&self.semantics).is_empty();
         let at_rest: Vec<State> = self.states.iter().filter(|it| is_at_rest(it)).cloned().collect();
         if at_rest.is_empty() {

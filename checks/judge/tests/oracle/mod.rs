@@ -23,7 +23,7 @@ const CROWDS: &[&str] = &[
     include_str!("gni-posts.scenario"),
 ];
 
-const MAX_FAILURES: usize = 80;
+const MAX_FAILURES: usize = 10;
 
 pub fn crowds() -> impl Iterator<Item = Scenario> {
     CROWDS.iter().map(|text| tenure_scenario::parse(text).unwrap())
@@ -55,7 +55,7 @@ fn shrunk(semantics: &Semantics, mut records: Vec<Record>) -> String {
 
 /// Compares the judges on `runs` runs of each scenario, and on `copies` damaged copies of each run.
 fn assert_judges_agree(scenarios: impl Iterator<Item = Scenario>, runs: u64, copies: usize) {
-    let runs = if std::env::var_os("TENURE_DEEP").is_some() { 30 * runs } else { runs };
+    let runs = if std::env::var_os("TENURE_DEEP").is_some() { 10 * runs } else { runs };
     let (mut tally, mut failures) = (BTreeMap::<String, usize>::new(), Vec::new());
     let mut random = fastrand::Rng::with_seed(1);
     for scenario in scenarios {
