@@ -80,6 +80,8 @@ pub(crate) struct Datagram {
     pub nic: Id,
     pub pool: Pool,
     pub slot: Slot,
+    /// Its callback began only after the call that frees its NIC had.
+    pub was_posted_at_teardown: bool,
 }
 
 /// The datagrams of one pool that were never freed.

@@ -1,6 +1,6 @@
 //! A completion callback: that it comes once, and what it is told.
 
-use super::{buffers, connections, failures, matching, messages, reaping};
+use super::{buffers, connections, failures, matching, messages, reaping, teardown};
 use crate::datagram::gni::{Errand, Phase, Post, Purpose};
 use crate::machine::Machine;
 use crate::*;
@@ -48,9 +48,10 @@ fn end_post(m: &mut Machine, thread: Thread, id: Id, post: Post, completion: &Co
 
     m.gni_mut().unlist(id);
     m.gni_mut().posts.remove(&id);
-    if let Phase::Paired { received, .. } = post.phase
-        && let Some(datagram) = m.gni_mut().datagrams.get_mut(&post.datagram)
-    {
+    let is_closing = teardown::has_begun(m, post.nic);
+    let Some(datagram) = m.gni_mut().datagrams.get_mut(&post.datagram) else { return };
+    datagram.was_posted_at_teardown = is_closing;
+    if let Phase::Paired { received, .. } = post.phase {
         datagram.slot.received.bytes = received;
         datagram.slot.received.shaped_by = Some(Rule::GniSwapsPayloads);
     }

@@ -12,8 +12,8 @@ pub(super) fn check_leaks(m: &mut Machine) {
         require!(m, Rule::LeakedNic, nic, false,
             seen: "{nic} was never freed", allowed: "_gnix_cm_nic_free");
     }
-    let unfreed = leaks(&gni, |id, _| gni.post_of(id).is_none());
-    for &Leak { nic, pool, first, count } in gni.abandoned.iter().chain(&unfreed) {
+    let unfreed = gni.nics.keys().flat_map(|&nic| leaks(&gni, nic));
+    for Leak { nic, pool, first, count } in gni.abandoned.iter().copied().chain(unfreed) {
         m.require(Rule::LeakedDatagram, first, false, || {
             let seen = match count {
                 1 => format!("the {pool} datagram {first} of {nic} was never freed"),
@@ -24,13 +24,13 @@ pub(super) fn check_leaks(m: &mut Machine) {
     }
 }
 
-/// The datagrams that pass a test, counted by pool.
-pub(super) fn leaks(gni: &Gni, is_leaked: impl Fn(Id, &Datagram) -> bool) -> Vec<Leak> {
+/// What a NIC's pools are missing. Teardown is the ordinary end of a datagram that is posted.
+pub(super) fn leaks(gni: &Gni, nic: Id) -> Vec<Leak> {
     let mut leaks = BTreeMap::new();
-    for (&first, &Datagram { nic, pool, .. }) in
-        gni.datagrams.iter().filter(|it| is_leaked(*it.0, it.1))
-    {
-        leaks.entry((nic, pool)).or_insert(Leak { nic, pool, first, count: 0 }).count += 1;
+    for (&id, datagram @ &Datagram { pool, .. }) in &gni.datagrams {
+        if datagram.nic == nic && !datagram.was_posted_at_teardown && gni.post_of(id).is_none() {
+            leaks.entry(pool).or_insert(Leak { nic, pool, first: id, count: 0 }).count += 1;
+        }
     }
     leaks.into_values().collect()
 }

@@ -20,7 +20,9 @@ pub(super) fn alloc(m: &mut Machine, call: &Call) -> Option<Due> {
 
     let used = m.gni_mut().nic_mut(nic).used_slots[pool as usize].pop();
     let slot = used.map_or_else(Slot::default, |slot| recycle(slot, Some(Rule::GniPoolReuse)));
-    m.gni_mut().datagrams.insert(call.id, Datagram { nic, pool, slot });
+    m.gni_mut()
+        .datagrams
+        .insert(call.id, Datagram { nic, pool, slot, was_posted_at_teardown: false });
     Some(Due::success(Rule::GniPoolExhaustion))
 }
 
@@ -41,7 +43,7 @@ pub(super) fn free(m: &mut Machine, call: &Call) -> Option<Due> {
         allowed: "freeing it once its callback has begun, or cancelling the post first");
     m.proceed()?;
 
-    let Datagram { nic, pool, slot } = m.gni_mut().datagrams.remove(&id)?;
+    let Datagram { nic, pool, slot, .. } = m.gni_mut().datagrams.remove(&id)?;
     let (used, slot) =
         (&mut m.gni_mut().nic_mut(nic).used_slots[pool as usize], recycle(slot, None));
     // A blank slot on top of nothing but blank ones need not be remembered.

@@ -21,8 +21,7 @@ pub(super) fn free(m: &mut Machine, call: &Call) -> Option<Due> {
         seen: "{nic} was freed on its own progress thread", allowed: "freeing it on another");
     m.proceed()?;
 
-    // Teardown is the ordinary end of a datagram that is still posted. Any other is a leak.
-    let leaks = endings::leaks(&m.gni, |id, it| it.nic == nic && m.gni.post_of(id).is_none());
+    let leaks = endings::leaks(&m.gni, nic);
     m.gni_mut().abandoned.extend(leaks);
     let gni = m.gni.clone();
     for (id, _) in gni.unreaped(nic) {
@@ -61,6 +60,11 @@ pub(super) fn owe(m: &Machine, duties: &mut Vec<Duty>) {
             m.owe(duties, Rule::CallReturns, Debt::Return(call.id));
         }
     }
+}
+
+/// Whether a call to free the NIC has been entered, and has yet to take effect.
+pub(super) fn has_begun(state: &State, nic: Id) -> bool {
+    state.pending_calls().any(|it| it.function == Function::NicFree && it.subject() == Some(nic))
 }
 
 /// The operation whose callback a NIC's progress thread is in.
