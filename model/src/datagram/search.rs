@@ -47,10 +47,13 @@ pub(super) fn explain(
         if !needs_more {
             continue;
         }
-        for step in protocol.steps_bearing_on(&state, semantics, visible) {
+        let steps = protocol.steps_bearing_on(&state, semantics, visible);
+        // Hidden steps never lead back, and hashing a large state costs more than all the rest.
+        let is_only_way = frontier.is_empty() && steps.len() == 1;
+        for step in steps {
             let Some((next, fresh)) = attempt(&state, semantics, &step) else { continue };
             let disputes = [disputes.clone(), fresh].concat();
-            if seen.insert((next.clone(), disputes.len())) {
+            if is_only_way || seen.insert((next.clone(), disputes.len())) {
                 frontier.push_back((next, disputes));
             }
         }

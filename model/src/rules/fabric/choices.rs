@@ -108,6 +108,9 @@ fn rivals<'a>(pending: &[&'a Call], call: &'a Call) -> Vec<&'a Call> {
         (Operation::Poll | Operation::Cancel, _) | (_, Operation::Poll | Operation::Cancel) => {
             false
         }
+        (Operation::Create(_), other) | (other, Operation::Create(_)) => {
+            other == Operation::Release
+        }
         _ => true,
     };
     let mut group = vec![call];

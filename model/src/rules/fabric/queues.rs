@@ -2,7 +2,7 @@
 
 use super::closing::check_silent;
 use super::objects::fid;
-use super::overrun::failure_under;
+use super::overrun::{failure_under, may_overflow};
 use super::posting::may_withdraw;
 use super::{receives, sends, spell};
 use crate::datagram::Due;
@@ -68,7 +68,9 @@ pub(super) fn check_error(m: &mut Machine, id: Id, endpoint: Id, error: Code, is
         return;
     }
     let error = spell(error);
-    let rule = |rule| if has_cause { rule } else { failure_under(&m.fabric, endpoint, rule) };
+    // A receive that is itself too short has failed for that, and not from another's overrun.
+    let is_own = has_cause || (!is_cancelled && may_overflow(&m.fabric, id));
+    let rule = |rule| if is_own { rule } else { failure_under(&m.fabric, endpoint, rule) };
     if is_cancelled {
         let rule = rule(Rule::CancelOnRequest);
         require!(m, rule, id, has_cause,
