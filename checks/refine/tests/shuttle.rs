@@ -4,8 +4,8 @@ mod common;
 
 use common::{Case, Subject, by_depth};
 use libtest_mimic::Trial;
+use tenure_scenario::Quantifier;
 use tenure_scenario::outcome::Watch;
-use tenure_scenario::{Quantifier, Role};
 
 fn of_the_suite((name, scenario): Case) -> Trial {
     Trial::test(name.clone(), move || {
@@ -16,7 +16,7 @@ fn of_the_suite((name, scenario): Case) -> Trial {
 /// These have too many states for the explorer, so their claims stand in for its outcomes.
 fn crowd((name, scenario): Case) -> Trial {
     Trial::test(name.clone(), move || {
-        assert!(scenario.routines.iter().filter(|it| it.role == Role::Thread).count() >= 8);
+        assert!(common::threads(&scenario) >= 8);
         let searches = Subject::judged(&name, &scenario).on_shuttle(by_depth(100, 5_000))?;
         let watch = Watch::new(&scenario, &[]);
         for claim in &scenario.claims {

@@ -6,12 +6,13 @@
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::path::Path;
 use tenure_explore::Limits;
-use tenure_model::Version;
+use tenure_model::{Kind, Param, Version};
 use tenure_reference::{AnyReference, semantics};
-use tenure_refine::{Bounds, Check, Coverage, Schedules};
-use tenure_scenario::Scenario;
+use tenure_refine::{Bounds, Check, Coverage, Failure, Schedules};
+use tenure_scenario::{Role, Scenario};
 
 const SEED: u64 = 0x7e_2026;
+const MANUAL: &str = "FI_PROGRESS_MANUAL";
 
 /// A scenario with the name of its test.
 pub type Case = (String, Scenario);
@@ -46,6 +47,24 @@ fn case(file: &str, text: &str) -> Case {
     (file.trim_end_matches(".scenario").to_owned(), scenario)
 }
 
+/// The scenario's threads and the driver's.
+pub fn threads(scenario: &Scenario) -> usize {
+    let own = scenario.routines.iter().filter(|it| !matches!(it.role, Role::Callback { .. }));
+    let calls = || scenario.sites.iter().map(|site| &site.call);
+    let making = |kind| calls().filter(move |call| call.function.makes() == Some(kind));
+
+    let queues = making(Kind::Queue).count();
+    let nics = making(Kind::Nic).filter(|it| it.choice(Param::Progress) != Some(MANUAL)).count();
+    // libfabric's has one for all automatic progress, and one for the queues not read by hand.
+    let progresses = making(Kind::Domain)
+        .chain(making(Kind::Endpoint))
+        .any(|call| call.choice(Param::Progress).is_some_and(|mode| mode != MANUAL));
+    let bare_endpoints = making(Kind::Endpoint).filter(|call| call.get(Param::Domain).is_none());
+    let reads =
+        making(Kind::CompletionQueue).chain(bare_endpoints).any(|it| !it.flag(Param::ByHand));
+    own.count() + queues + nics + usize::from(progresses) + usize::from(reads)
+}
+
 /// One scenario, on the reference driver of its API.
 pub struct Subject {
     name: String,
@@ -66,7 +85,7 @@ impl Subject {
         Ok(Subject { check: subject.check.comparing_outcomes(&Limits::default())?, ..subject })
     }
 
-    pub fn on_loom(&self, preemptions: usize) -> Result<Coverage, Failed> {
+    pub fn on_loom(&self, preemptions: usize) -> Result<Coverage, Box<Failure>> {
         let (version, bounds) = (self.version, Bounds::preemptions(preemptions));
         let coverage = self.check.loom(move || AnyReference::of(version), bounds)?;
         announce(&self.name, &format!("loom, {preemptions} preemptions"), &coverage);
