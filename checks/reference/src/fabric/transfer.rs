@@ -87,8 +87,10 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
     /// Only a receive that is still posted can be cancelled.
     pub(super) fn cancel(self: &Arc<Self>, call: &Call<RawHandle>) -> Fallible<()> {
         let operation = handle(call, Param::Posted);
-        let named = call.handles(Param::Endpoint).first().copied();
-        let endpoint = self.fids.lock().endpoint(named.unwrap_or(endpoint_of(operation)))?;
+        let endpoint = match call.handles(Param::Endpoint) {
+            &[named] => self.fids.lock().endpoint(named)?,
+            _ => self.fids.lock().endpoint(endpoint_of(operation)).or(Err(Code::FI_ENOENT))?,
+        };
         let mut life = endpoint.lock();
         let active = life.active()?;
         let receive = self.decisions.take_cancelled(&mut active.posted, operation);

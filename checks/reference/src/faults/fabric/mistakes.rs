@@ -116,6 +116,7 @@ impl Decisions for Option<FabricFault> {
     fn is_truncated(&self, length: u64, capacity: u64) -> bool {
         match self {
             Some(ExactFitTruncated) => length >= capacity,
+            Some(WholeLengthReported) => false,
             _ => Correct.is_truncated(length, capacity),
         }
     }

@@ -37,23 +37,23 @@ super::faults! {
     /// Tagged and untagged traffic share their lists.
     KindsMix: Breaks(SameKind), "kinds";
     /// Only the low 32 bits of a tag are compared.
-    TagsCutShort: Breaks(TagMatches), "tags";
+    TagsCutShort: Breaks(TagMatches), "high-tag";
     /// Ignored bits are cleared from the message's tag, but not from the receive's.
-    MaskAppliedToOneSide: BreaksEither(TakesUnexpected, MessageArrives), "tags";
+    MaskAppliedToOneSide: Breaks(MessageArrives), "mask";
     /// A sender that is not in the address vector fits every directed receive.
     StrangerFitsDirected: Breaks(SourceMatches), "stranger";
     /// A source address counts even without `FI_DIRECTED_RECV`.
     SourceAlwaysFilters: Breaks(SourceIsIgnored), "undirected";
 
     /// An entry has the tag that the receive asked for.
-    ReceivesOwnTagReported: Breaks(ReportsTag), "tags";
+    ReceivesOwnTagReported: Breaks(ReportsTag), "mask";
     /// Every source is reported as the first address in the vector.
     SourceAlwaysFirst: Breaks(SourceNamesSender), "wildcard-then-directed";
     /// An unknown sender is reported as the first address in the vector.
     StrangerReportedAsFirst: Breaks(SourceOfStranger), "stranger";
     /// A message that just fits is reported as truncated.
     ExactFitTruncated: Breaks(ErrorNeedsCause), "wildcard-then-directed";
-    /// A truncated receive reports the length of the whole message.
+    /// A truncated receive succeeds, with the length of the whole message.
     WholeLengthReported: Breaks(TruncatedLength), "truncation";
     /// A truncated receive reports that nothing was discarded.
     OverflowLeftZero: Breaks(TruncatedOverflow), "truncation";
@@ -76,7 +76,7 @@ super::faults! {
     /// Automatic progress is granted, but made only when the queue is read.
     AutomaticNeedsPolling: Breaks(ProgressIsAutomatic), "automatic";
     /// A long send is never told that its message was taken.
-    NoAcknowledgement: Breaks(SendCompletes), "automatic";
+    NoAcknowledgement: Breaks(SendCompletes), "long-message";
     /// A packet does not wake a thread that is blocked on its endpoint's queue.
     LostWakeUp: BreaksEither(TakesUnexpected, MessageArrives), "blocked-reader";
     /// Progress handles one packet, and nothing asks for the rest.
