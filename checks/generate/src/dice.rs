@@ -21,6 +21,19 @@ impl Dice<'_, '_> {
         self.0.choose(choices).ok().copied()
     }
 
+    pub fn shuffled<T>(&mut self, mut items: Vec<T>) -> Vec<T> {
+        for place in 0..items.len() {
+            let other = place + self.up_to(items.len() - 1 - place);
+            items.swap(place, other);
+        }
+        items
+    }
+
+    /// A few bytes, some of which a scenario has to escape.
+    pub fn bytes(&mut self) -> Vec<u8> {
+        (0..=self.up_to(3)).filter_map(|_| self.pick(b"abc\0\xff\"\\#")).collect()
+    }
+
     pub fn weighted<T: Copy>(&mut self, choices: &[(usize, T)]) -> Option<T> {
         let total: usize = choices.iter().map(|choice| choice.0).sum();
         let mut ticket = self.up_to(total.checked_sub(1)?);

@@ -1,8 +1,10 @@
 //! Makes scenarios out of arbitrary bytes, for fuzzers and property tests alike.
 //!
-//! Two things keep a [legal](Mode::Legal) scenario legal. The model tries each call on one
-//! schedule and vetoes those that do not fit. Ownership extends that to every schedule: a thread
-//! or callback touches only what it holds a reference to, or has borrowed until it is joined.
+//! [`Bounds::version`] chooses the API. Two things keep a [legal](Mode::Legal) OpenCL scenario
+//! legal. The model tries each call on one schedule and vetoes those that do not fit. Ownership
+//! extends that to every schedule: a thread or callback touches only what it holds a reference to,
+//! or has borrowed until it is joined. A libfabric or GNI scenario waits only for what the
+//! generator has itself worked out to be certain.
 //!
 //! ```
 //! use tenure_generate::{Bounds, Mode, Unstructured, scenario};
@@ -18,8 +20,11 @@ mod callbacks;
 mod commands;
 mod dice;
 mod draft;
+mod fabric;
+mod gni;
 mod objects;
 mod routine;
+mod script;
 mod shadow;
 mod threads;
 mod user_events;
@@ -27,7 +32,7 @@ mod wild;
 mod writing;
 
 pub use arbitrary::Unstructured;
-use tenure_model::Version;
+use tenure_model::{Api, Version};
 use tenure_scenario::{Scenario, limits};
 
 /// What a scenario may do.
@@ -48,9 +53,10 @@ pub struct Bounds {
     pub actions: usize,
     /// Threads, `main` included.
     pub threads: usize,
-    /// The newest version that the scenario may need.
+    /// It chooses the API. For OpenCL, it is the newest version that the scenario may need.
     pub version: Version,
-    /// Whether a legal scenario may say `fail:` and `abort:`, which real drivers cannot obey.
+    /// Whether a legal scenario may say `fail:`, `abort:` and `timeout:`, which real drivers
+    /// cannot obey.
     pub injection: bool,
 }
 
@@ -93,7 +99,12 @@ pub fn scenario(
     }
     let actions = bounds.actions.min(Bounds::MAX_ACTIONS);
     let bounds = Bounds { actions, threads: bounds.threads.min(limits::MAX_THREADS), ..bounds };
-    let text = draft::Draft::new(dice::Dice(bytes), mode, bounds).write();
+    let dice = dice::Dice(bytes);
+    let text = match bounds.version.api() {
+        Api::Fabric => script::Script::<fabric::Fabric>::write(dice, mode, bounds),
+        Api::Gni => script::Script::<gni::Gni>::write(dice, mode, bounds),
+        _ => draft::Draft::new(dice, mode, bounds).write(),
+    };
     Ok(tenure_scenario::parse(&text)
         .unwrap_or_else(|mistakes| panic!("the generator wrote nonsense: {mistakes:?}\n{text}")))
 }

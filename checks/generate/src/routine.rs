@@ -76,13 +76,13 @@ impl Routine {
         }
     }
 
-    /// Its statements as a block, one line in each entry.
     pub fn block(&self, keyword: &str) -> Vec<String> {
-        let body = self.lines.iter().map(|line| format!("    {line}"));
-        [format!("{keyword} {} {{", self.name)]
-            .into_iter()
-            .chain(body)
-            .chain(["}".into()])
-            .collect()
+        block(keyword, &self.name, &self.lines)
     }
+}
+
+/// Statements as a block, one line in each entry.
+pub(crate) fn block(keyword: &str, name: &str, lines: &[String]) -> Vec<String> {
+    let body = lines.iter().map(|line| format!("    {line}"));
+    [format!("{keyword} {name} {{")].into_iter().chain(body).chain(["}".into()]).collect()
 }

@@ -1,19 +1,24 @@
 //! Statements filled in from the model's table of functions alone.
 
+use crate::dice::Dice;
 use crate::draft::{Draft, call_on};
 use crate::routine::{Role, Routine};
 use crate::writing::callback_name;
 use tenure_model::*;
 use tenure_scenario::Operand;
 
+/// Now and then, a line that answers one of the API's open questions.
+pub(crate) fn reading_line(dice: &mut Dice, api: Api) -> Option<String> {
+    dice.one_in(4).then_some(())?;
+    let readings: Vec<_> = Reading::all().filter(|it| it.question.concerns(api)).collect();
+    Some(format!("reading {}", dice.pick(&readings)?))
+}
+
 impl Draft<'_, '_> {
     pub fn wild_header(&mut self) -> Vec<String> {
         let profiles = Profile::ALL.iter().filter(|_| self.dice.one_in(4));
         let mut lines: Vec<String> = profiles.map(|it| format!("profile {it}")).collect();
-        if self.dice.one_in(4) {
-            let reading = self.dice.pick(&Reading::all().collect::<Vec<_>>());
-            lines.extend(reading.map(|reading| format!("reading {reading}")));
-        }
+        lines.extend(reading_line(&mut self.dice, Api::OpenCl));
         lines
     }
 

@@ -1,12 +1,14 @@
 //! What the generator promises. `TENURE_DEEP=1` tries twenty times as many scenarios.
 
+mod operations;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use tenure_explore::{Cut, Limits, explore, walk};
 use tenure_generate::{Bounds, Mode, Unstructured};
-use tenure_model::{Function, Kind, Operation, Param, Question, Version};
+use tenure_model::{Api, Function, Kind, Operation, Param, Question, RuleSet, Version};
 use tenure_scenario::outcome::{Ending, Watch};
 use tenure_scenario::{Action, Operand, Role, Scenario, parse};
 
@@ -60,15 +62,17 @@ fn is_blameless(ending: &Ending) -> bool {
     matches!(ending, Ending::Clean | Ending::ImplementationDefined)
 }
 
-#[test]
-fn no_schedule_of_a_small_legal_scenario_is_at_fault() {
+/// Explores legal scenarios, and gives the rules that had a say in them.
+fn explore_legal(cases: u32, bounds: Bounds) -> RuleSet {
     let limits = Limits { max_states: 4_000, ..Limits::default() };
+    let consulted = RefCell::new(RuleSet::default());
     let (tried, cut) = (Cell::new(0), Cell::new(0));
-    for_all(200, Mode::Legal, Bounds::new(4, 2), |scenario| {
+    for_all(cases, Mode::Legal, bounds, |scenario| {
         let found = explore(scenario, &scenario.semantics(), &Watch::new(scenario, &[]), &limits);
         let faults: Vec<_> = found.faults.iter().map(|fault| fault.breach.rule).collect();
         prop_assert_eq!(faults, []);
         prop_assert!(matches!(found.cut, None | Some(Cut::States(_))), "{:?}", found.cut);
+        *consulted.borrow_mut() |= found.consulted;
         tried.set(tried.get() + 1);
         cut.set(cut.get() + usize::from(found.cut.is_some()));
         Ok(())
@@ -76,11 +80,21 @@ fn no_schedule_of_a_small_legal_scenario_is_at_fault() {
     let (tried, cut) = (tried.get(), cut.get());
     println!("{cut} of {tried} searches were cut at {} states", limits.max_states);
     assert!(cut * 4 <= tried, "{cut} of {tried} searches were cut short");
+    consulted.into_inner()
+}
+
+#[test]
+fn no_schedule_of_a_small_legal_scenario_is_at_fault() {
+    explore_legal(200, Bounds::new(4, 2));
 }
 
 #[test]
 fn random_runs_of_a_large_legal_scenario_are_blameless() {
-    for_all(300, Mode::Legal, Bounds::new(20, 4), |scenario| {
+    walk_legal(300, Bounds::new(20, 4));
+}
+
+fn walk_legal(cases: u32, bounds: Bounds) {
+    for_all(cases, Mode::Legal, bounds, |scenario| {
         let first = scenario.to_string().len() as u64;
         for seed in first..first + 4 {
             let ending = random_ending(scenario, seed);
@@ -92,8 +106,12 @@ fn random_runs_of_a_large_legal_scenario_are_blameless() {
 
 #[test]
 fn printing_then_parsing_changes_nothing() {
+    print_and_parse(500, Bounds::new(20, 4));
+}
+
+fn print_and_parse(cases: u32, bounds: Bounds) {
     for mode in [Mode::Legal, Mode::Any] {
-        for_all(500, mode, Bounds::new(20, 4), |scenario| {
+        for_all(cases, mode, bounds, |scenario| {
             let again = parse(&scenario.to_string()).map(Scenario::without_positions);
             prop_assert_eq!(again, Ok(scenario.clone().without_positions()));
             Ok(())
@@ -166,7 +184,7 @@ fn legal_scenarios_have_every_feature() {
 
 #[test]
 fn the_other_mode_calls_every_function_and_ends_in_every_way() {
-    let mut unused: BTreeSet<&str> = Function::ALL.iter().map(|it| it.name()).collect();
+    let mut unused: BTreeSet<&str> = Api::OpenCl.functions().map(Function::name).collect();
     let mut endings = std::collections::HashSet::new();
     for (scenario, seed) in samples(Mode::Any, Bounds::default()).zip(0..) {
         unused.retain(|&name| scenario.sites.iter().all(|it| it.call.function.name() != name));

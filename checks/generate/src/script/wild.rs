@@ -1,0 +1,86 @@
+//! Statements filled in from the model's table of functions alone. Nothing keeps track of them.
+
+use super::{MAIN, Script, World};
+use crate::draft::call_on;
+use tenure_model::*;
+use tenure_scenario::Operand;
+
+impl<W: World> Script<'_, '_, W> {
+    /// Any call on anything, or a wait for any operation.
+    pub(super) fn wild_statement(&mut self) -> Option<()> {
+        if self.dice.one_in(4) {
+            let Operand::Variable(operation) = self.any_of(|kind| kind == Kind::Operation) else {
+                return None;
+            };
+            // The language refuses a callback that awaits itself.
+            return (!self.is_in_callback()).then(|| self.await_operation(operation));
+        }
+
+        // Lifetimes go wrong at releases, so those come up more often.
+        let releases = self.dice.one_in(6);
+        let functions = self.bounds.version.api().functions();
+        let functions = functions.filter(|it| !releases || it.operation() == Operation::Release);
+        let function = self.dice.pick(&functions.collect::<Vec<_>>())?;
+        let mut call = call_on(function, &[]);
+        for param in function.params() {
+            // The language fills these in itself, or takes them from the domain.
+            let is_implied = match param {
+                Param::Endpoint => function == Function::FiCancel,
+                Param::Progress | Param::ByHand => {
+                    function == Function::FiEndpoint && call.get(Param::Domain).is_some()
+                }
+                _ => false,
+            };
+            if function.required().contains(&param) || (!is_implied && self.dice.one_in(3)) {
+                call.set(param, self.wild_value(param)?);
+            }
+        }
+        match function.makes() {
+            None => self.call(&call),
+            Some(kind) => {
+                let made = self.make("stray", &call);
+                if kind == Kind::Operation && self.actor == MAIN && self.dice.one_in(3) {
+                    self.on_completion(made, |script| {
+                        script.wild_statement();
+                    });
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn wild_value(&mut self, param: Param) -> Option<Value<Operand>> {
+        Some(match param.ty() {
+            Type::Handle(class) => Value::Handle(self.wild_operand(param, class)),
+            Type::Index => Value::Number(self.dice.pick(&[0, 1])?),
+            Type::UpTo(_) => Value::Number(self.dice.pick(&[16, 0, 4, 128, 129, 3000])?),
+            Type::Choice(names) => Value::Number(self.dice.up_to(names.len() - 1) as i32),
+            Type::Bits => Value::Bits(self.dice.pick(&[0, 1, 2, u64::MAX])?),
+            Type::Bytes(_) => Value::Bytes(self.dice.bytes()),
+            _ => Value::Flag(true),
+        })
+    }
+
+    /// Mostly a handle of the right kind, whoever is using it and whether or not it is closed.
+    fn wild_operand(&mut self, param: Param, class: Class) -> Operand {
+        let fits = |kind: Kind| match param {
+            Param::Fabric => kind == Kind::Fabric,
+            Param::Domain => kind == Kind::Domain,
+            Param::AddressVector => kind == Kind::AddressVector,
+            Param::CompletionQueue => matches!(kind, Kind::CompletionQueue | Kind::Endpoint),
+            Param::Endpoint | Param::From | Param::To => matches!(kind, Kind::Endpoint | Kind::Nic),
+            _ => kind.class() == class,
+        };
+        match self.dice.up_to(23) {
+            23 => Operand::Garbage,
+            22 => Operand::Null,
+            21 => self.any_of(|_| true),
+            _ => self.any_of(fits),
+        }
+    }
+
+    fn any_of(&mut self, fits: impl Fn(Kind) -> bool) -> Operand {
+        let fitting = (0..self.variables.len()).rev().filter(|&it| fits(self.kind(it)));
+        self.dice.pick(&fitting.collect::<Vec<_>>()).map_or(Operand::Null, Operand::Variable)
+    }
+}

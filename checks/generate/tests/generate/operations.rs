@@ -1,0 +1,115 @@
+//! The same promises, for libfabric and GNI.
+
+use super::*;
+use tenure_model::{Party, Rule};
+
+const VERSIONS: [Version; 3] = [Version::Dgram, Version::Rdm, Version::Gni];
+
+/// The rules of an API that bind `party` and are not in `reached`.
+fn missing(api: Api, party: Party, reached: RuleSet) -> Vec<&'static str> {
+    // No explored run crashes.
+    let rules = Rule::ALL.iter().filter(|&&it| it != Rule::CallDoesNotCrash);
+    let is_missing =
+        |it: &&Rule| it.concerns(api) && it.party() == party && !reached.contains(**it);
+    rules.filter(is_missing).map(|it| it.name()).collect()
+}
+
+#[test]
+fn small_legal_libfabric_scenarios_are_never_at_fault_and_reach_every_rule() {
+    let mut reached = explore_legal(60, Bounds::new(4, 2).with_version(Version::Dgram));
+    reached |= explore_legal(160, Bounds::new(4, 2).with_version(Version::Rdm));
+    assert_eq!(missing(Api::Fabric, Party::Driver, reached), [""; 0]);
+}
+
+#[test]
+fn small_legal_gni_scenarios_are_never_at_fault_and_reach_every_rule() {
+    let reached = explore_legal(200, Bounds::new(3, 2).with_version(Version::Gni));
+    assert_eq!(missing(Api::Gni, Party::Driver, reached), [""; 0]);
+}
+
+#[test]
+fn random_runs_of_large_legal_scenarios_are_blameless() {
+    for version in VERSIONS {
+        walk_legal(100, Bounds::new(16, 4).with_version(version));
+    }
+}
+
+#[test]
+fn printing_then_parsing_changes_nothing() {
+    for version in VERSIONS {
+        print_and_parse(100, Bounds::new(20, 4).with_version(version));
+    }
+}
+
+#[test]
+fn bounds_are_kept() {
+    for version in VERSIONS {
+        let bounds = Bounds::new(12, 2).with_version(version).without_injection();
+        for scenario in samples(Mode::Legal, bounds).take(200) {
+            let threads = scenario.routines.iter().filter(|it| it.role == Role::Thread);
+            assert!(threads.count() <= 1 && scenario.version == version, "{scenario}");
+            assert!(scenario.sites.iter().all(|it| !it.call.flag(Param::Timeout)), "{scenario}");
+        }
+        let mut bytes = vec![0; 1 << 16];
+        fastrand::Rng::with_seed(0).fill(&mut bytes);
+        let endless = Bounds::new(usize::MAX, usize::MAX).with_version(version);
+        assert!(generate(&bytes, Mode::Any, endless).sites.len() > 200);
+    }
+}
+
+#[test]
+fn legal_scenarios_have_every_feature() {
+    fn calls(scenario: &Scenario, function: Function) -> bool {
+        scenario.sites.iter().any(|site| site.call.function == function)
+    }
+    fn passes(scenario: &Scenario, param: Param) -> bool {
+        scenario.sites.iter().any(|site| site.call.get(param).is_some())
+    }
+    fn has_block(scenario: &Scenario, keyword: &str) -> bool {
+        scenario.to_string().lines().any(|line| line.starts_with(keyword))
+    }
+    type Feature = (&'static str, fn(&Scenario) -> bool);
+    let of_all: [Feature; 3] = [
+        ("a thread", |it| has_block(it, "thread ")),
+        ("calls in a callback", |it| has_block(it, "callback ")),
+        ("an await", |it| has_block(it, "await ")),
+    ];
+    let of_libfabric: [Feature; 5] = [
+        ("a blocking read", |it| calls(it, Function::FiCqSread)),
+        ("a cancel", |it| calls(it, Function::FiCancel)),
+        ("a domain", |it| calls(it, Function::FiDomain)),
+        ("a mask", |it| passes(it, Param::Ignore)),
+        ("automatic progress", |it| passes(it, Param::Progress)),
+    ];
+    let of_gni: [Feature; 4] = [
+        ("a blocking poll", |it| passes(it, Param::Blocking)),
+        ("a cancel", |it| calls(it, Function::PostCancel)),
+        ("a timeout", |it| passes(it, Param::Timeout)),
+        ("a connect", |it| calls(it, Function::VcConnect)),
+    ];
+    for version in VERSIONS {
+        let bounds = Bounds::default().with_version(version);
+        let scenarios: Vec<Scenario> = samples(Mode::Legal, bounds).take(300).collect();
+        let own = if version == Version::Gni { &of_gni[..] } else { &of_libfabric };
+        for (feature, has_it) in of_all.iter().chain(own) {
+            let count = scenarios.iter().filter(|scenario| has_it(scenario)).count();
+            println!("{version}: {count} of {} have {feature}", scenarios.len());
+            assert!(count >= scenarios.len() / 20, "only {count} of {version} have {feature}");
+        }
+    }
+}
+
+#[test]
+fn the_other_mode_breaks_every_rule_that_binds_applications() {
+    for api in [Api::Fabric, Api::Gni] {
+        let mut broken = RuleSet::default();
+        for &version in api.versions() {
+            for (scenario, seed) in
+                samples(Mode::Any, Bounds::new(6, 3).with_version(version)).zip(0..)
+            {
+                random_ending(&scenario, seed).rules().for_each(|rule| broken.insert(rule));
+            }
+        }
+        assert_eq!(missing(api, Party::Application, broken), [""; 0]);
+    }
+}
