@@ -2,7 +2,7 @@
 
 use arbitrary::{Arbitrary, Result, Unstructured};
 use tenure_judge::Record;
-use tenure_model::Code;
+use tenure_model::{Code, Completion, Payload};
 
 /// A record dropped, doubled, moved or altered.
 #[derive(Debug)]
@@ -23,7 +23,7 @@ enum Change {
 impl<'a> Arbitrary<'a> for Damage {
     fn arbitrary(bytes: &mut Unstructured<'a>) -> Result<Self> {
         let distance = bytes.int_in_range(-16..=16)?;
-        let number = *bytes.choose(&[0, 1, 2, 3, -1, -3, -5, -6, -14, -45, -59])?;
+        let number = *bytes.choose(&[0, 1, 2, 3, -1, -3, -5, -6, -11, -14, -16, -45, -59])?;
         let changes = [Change::Move(distance), Change::Alter(number), Change::Drop, Change::Double];
         Ok(Damage { change: *bytes.choose(&changes)?, place: bytes.arbitrary()? })
     }
@@ -36,7 +36,7 @@ impl Damage {
         let at = records.len() - 1 - back;
         let is_pair = matches!(
             &records[at..],
-            [entry @ (Record::Call { .. } | Record::Callback { .. }),
+            [entry @ (Record::Call { .. } | Record::Callback { .. } | Record::Completion { .. }),
              exit @ (Record::Return { .. } | Record::CallbackReturn { .. }), ..]
             if entry.thread() == exit.thread()
         );
@@ -53,8 +53,25 @@ impl Damage {
                 Record::Return { value: Some(old), .. }
                 | Record::Callback { status: Some(old), .. } => *old = new,
                 Record::Return { code, .. } => *code = Code(new.min(0)),
+                Record::Completion { completion, .. } => alter(completion, new),
                 _ => {}
             }),
         }
+    }
+}
+
+/// A completion has many fields, so the number also says which of them changes.
+fn alter(completion: &mut Completion<Option<String>, u64>, number: i32) {
+    match (number, completion.message) {
+        (0, _) => *completion = Completion::new(Code::SUCCESS),
+        (-5, _) => *completion = Completion::new(Code::FI_ECANCELED),
+        (-3..=3, Payload::Of(sent)) => {
+            completion.message = Payload::Of(sent.saturating_add_signed(number.into()));
+        }
+        (-6, _) => completion.message = Payload::Corrupt,
+        (-11, _) => completion.source = Some(None),
+        (-14, _) => completion.length = Some(1),
+        (-16, _) => completion.data.iter_mut().flatten().for_each(|byte| *byte ^= 1),
+        _ => completion.status = Code(number),
     }
 }

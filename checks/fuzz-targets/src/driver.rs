@@ -1,5 +1,6 @@
 //! A real driver stays inside the model on legal scenarios, but for the faults known of it.
 
+use crate::run::any_api;
 use arbitrary::{Arbitrary, Result, Unstructured};
 use std::path::PathBuf;
 use std::{env, fmt};
@@ -26,7 +27,7 @@ pub struct Bench {
 impl<'a> Arbitrary<'a> for DriverInput {
     fn arbitrary(bytes: &mut Unstructured<'a>) -> Result<Self> {
         let seed = bytes.arbitrary()?;
-        let bounds = Bounds::default().without_injection();
+        let bounds = any_api(bytes, Bounds::default().without_injection())?;
         Ok(DriverInput { scenario: tenure_generate::scenario(bytes, Mode::Legal, bounds)?, seed })
     }
 }

@@ -9,8 +9,9 @@ use tenure_generate::Bounds;
 use tenure_judge::{Comparison, Finding, Header, Judge, Reader, Record, compare_judges, schedule};
 use tenure_model::{Operation, Party};
 
-/// Commands and callbacks. Each multiplies the plain judge's states.
-const MAX_WORK_COMPARED: usize = 4;
+/// Each command or callback multiplies the plain judge's states, and counts two. An operation of
+/// libfabric or GNI has fewer stages, and counts one.
+const MAX_WORK_COMPARED: usize = 8;
 
 /// A trace if the input begins with a brace, and otherwise a generated run with up to two faults.
 pub struct JudgeInput(Source);
@@ -79,12 +80,18 @@ fn read(text: &[u8]) -> Option<(Header, Vec<Record>)> {
 
 /// The start of a trace, as far as the plain judge can follow it quickly.
 fn affordable(records: &[Record]) -> &[Record] {
-    let leaves_work = |record: &Record| {
-        matches!(record, Record::Call { call, callback, .. }
-            if callback.is_some() || call.function.operation() == Operation::Enqueue)
+    let mut work = 0;
+    let is_too_much = |record: &Record| {
+        if let Record::Call { call, callback, .. } = record {
+            work += match (call.function.operation(), callback) {
+                (Operation::Post, _) => 1,
+                (Operation::Enqueue, _) | (_, Some(_)) => 2,
+                _ => 0,
+            };
+        }
+        work > MAX_WORK_COMPARED
     };
-    let mut work = records.iter().enumerate().filter(|(_, record)| leaves_work(record));
-    &records[..work.nth(MAX_WORK_COMPARED).map_or(records.len(), |(index, _)| index)]
+    &records[..records.iter().position(is_too_much).unwrap_or(records.len())]
 }
 
 fn judge(header: &Header, records: &[Record]) -> Vec<Finding> {

@@ -9,6 +9,7 @@ mod damage;
 mod driver;
 mod judge;
 mod model;
+mod operations;
 mod parser;
 mod reference;
 mod run;

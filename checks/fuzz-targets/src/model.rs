@@ -1,12 +1,13 @@
 //! The model keeps its invariants under any sequence of calls and choices.
 
+use crate::operations::Books;
 use crate::run::Run;
 use arbitrary::{Arbitrary, Result, Unstructured};
 use std::fmt;
 use tenure_explore::Deed;
 use tenure_generate::Bounds;
 use tenure_invariants::{Monitor, drive};
-use tenure_model::State;
+use tenure_model::{Api, State};
 
 /// By its first byte, a run of a generated scenario or of a client that goes step by step.
 pub struct ModelInput(Source);
@@ -39,14 +40,18 @@ impl ModelInput {
 
 fn follow(run: &Run) -> Result<(), tenure_invariants::Violation> {
     let semantics = run.scenario.semantics();
-    let (mut state, mut monitor) = (State::default(), Monitor::default());
+    let (mut state, mut monitor, mut books) =
+        (State::default(), Monitor::default(), Books::default());
     for done in run.walk().moves() {
         let Deed::Model(step) = done.deed else { continue };
         let report = state.step(&semantics, &step);
         if report.breaches.iter().any(|breach| breach.is_misuse()) {
             break;
         }
-        monitor.observe(&semantics, &step, &report, &state)?;
+        match semantics.version().api() {
+            Api::OpenCl => monitor.observe(&semantics, &step, &report, &state)?,
+            _ => books.observe(&step),
+        }
     }
     Ok(())
 }

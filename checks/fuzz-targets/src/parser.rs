@@ -1,5 +1,6 @@
 //! The parser never panics, points inside the text, and reads back whatever is printed.
 
+use crate::run::any_api;
 use arbitrary::{Arbitrary, Result, Unstructured};
 use std::fmt;
 use tenure_generate::{Bounds, Mode};
@@ -12,7 +13,10 @@ impl<'a> Arbitrary<'a> for ParserInput {
     fn arbitrary(bytes: &mut Unstructured<'a>) -> Result<Self> {
         let bytes = crate::rest(bytes)?;
         let generate = || {
-            tenure_generate::scenario(&mut Unstructured::new(bytes), Mode::Any, Bounds::default())
+            // The first byte may be there only to spoil the encoding.
+            let mut bytes = Unstructured::new(&bytes[1..]);
+            let bounds = any_api(&mut bytes, Bounds::default())?;
+            tenure_generate::scenario(&mut bytes, Mode::Any, bounds)
         };
         Ok(ParserInput(match std::str::from_utf8(bytes) {
             Ok(text) => text.to_owned(),

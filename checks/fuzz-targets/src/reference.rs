@@ -1,12 +1,11 @@
 //! The reference driver stays inside the model, on a schedule that the input dictates.
 
-use crate::run::{any_mode, is_blameless};
+use crate::run::{any_api, any_mode, is_blameless};
 use arbitrary::{Arbitrary, Result, Unstructured};
 use std::fmt;
 use tenure_explore::Limits;
 use tenure_generate::{Bounds, Mode};
-use tenure_model::Semantics;
-use tenure_reference::{Driver, PROFILES, Reference, VERSION};
+use tenure_reference::{AnyReference, VERSION, semantics};
 use tenure_refine::{Cause, Check, Schedules, Shuttle};
 use tenure_scenario::Scenario;
 
@@ -24,7 +23,7 @@ pub struct ReferenceInput {
 impl<'a> Arbitrary<'a> for ReferenceInput {
     fn arbitrary(bytes: &mut Unstructured<'a>) -> Result<Self> {
         let (mode, actions) = (any_mode(bytes)?, bytes.int_in_range(1..=16)?);
-        let bounds = Bounds::new(actions, 4).with_version(VERSION);
+        let bounds = any_api(bytes, Bounds::new(actions, 4).with_version(VERSION))?;
         let scenario = tenure_generate::scenario(bytes, mode, bounds)?;
         Ok(ReferenceInput { scenario, mode, schedule: crate::rest(bytes)?.to_vec() })
     }
@@ -32,13 +31,15 @@ impl<'a> Arbitrary<'a> for ReferenceInput {
 
 impl ReferenceInput {
     pub fn check(&self) {
-        let judged = || Check::new(&self.scenario, Semantics::new(VERSION).with_profiles(PROFILES));
+        let version = self.scenario.version;
+        let judged = || Check::new(&self.scenario, semantics(version));
         let limits = Limits { max_states: MAX_STATES, ..Limits::default() };
         let is_small = self.scenario.sites.len() <= MAX_CALLS_EXPLORED;
         let compared = is_small.then(|| judged().comparing_outcomes(&limits).ok()).flatten();
 
+        let new_driver = move || AnyReference::<Shuttle>::of(version);
         let schedule = Schedules::Exactly(self.schedule.clone());
-        match compared.unwrap_or_else(judged).shuttle(Reference::<Shuttle>::new, schedule) {
+        match compared.unwrap_or_else(judged).shuttle(new_driver, schedule) {
             Ok(seen) => {
                 let fault = seen.outcomes.iter().find(|outcome| !is_blameless(&outcome.ending));
                 assert!(self.mode == Mode::Any || fault.is_none(), "a legal run had {fault:?}");

@@ -4,7 +4,7 @@ use arbitrary::{Result, Unstructured};
 use std::fmt;
 use tenure_explore::{Witness, walk};
 use tenure_generate::{Bounds, Mode};
-use tenure_model::{Profile, Question};
+use tenure_model::{Profile, Question, Version};
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::{Ending, Watch};
 
@@ -19,6 +19,13 @@ pub(crate) fn any_mode(bytes: &mut Unstructured) -> Result<Mode> {
     bytes.choose(&[Mode::Legal, Mode::Any]).copied()
 }
 
+/// `bounds` as they are, which is for OpenCL, or turned to another API.
+pub(crate) fn any_api(bytes: &mut Unstructured, bounds: Bounds) -> Result<Bounds> {
+    use Version::{Dgram, Gni, Rdm};
+    let opencl = bounds.version;
+    Ok(bounds.with_version(*bytes.choose(&[opencl, opencl, opencl, Rdm, Rdm, Dgram, Gni, Gni])?))
+}
+
 pub(crate) fn is_blameless(ending: &Ending) -> bool {
     matches!(ending, Ending::Clean | Ending::ImplementationDefined)
 }
@@ -30,9 +37,13 @@ impl Run {
             bits = bits.rotate_right(1);
             bits as usize & 1
         };
-        let mut scenario = tenure_generate::scenario(bytes, mode, bounds)?;
-        scenario.readings = Question::ALL.iter().map(|it| it.readings()[next_bit()]).collect();
-        scenario.profiles = Profile::ALL.iter().copied().filter(|_| next_bit() == 1).collect();
+        let bounds = any_api(bytes, bounds)?;
+        let (api, mut scenario) =
+            (bounds.version.api(), tenure_generate::scenario(bytes, mode, bounds)?);
+        let questions = Question::ALL.iter().filter(|it| it.concerns(api));
+        scenario.readings = questions.map(|it| it.readings()[next_bit()]).collect();
+        let profiles = Profile::ALL.iter().copied().filter(|it| it.concerns(api));
+        scenario.profiles = profiles.filter(|_| next_bit() == 1).collect();
         Ok(Run { scenario, mode, seed })
     }
 

@@ -40,19 +40,29 @@ fn run<T: for<'a> Arbitrary<'a> + Debug>(
 }
 
 fn generated_inputs_print_as_scenarios() -> Result<(), Failed> {
-    // An even first byte selects the generator in each target that has a choice.
-    let bytes = [vec![0xfe], random_bytes(0), random_bytes(1)].concat();
-    for text in [
-        format!("{:?}", decode::<ParserInput>(&bytes).unwrap()),
-        format!("{:?}", decode::<JudgeInput>(&bytes).unwrap()),
-        format!("{:?}", decode::<ModelInput>(&bytes).unwrap()),
-        format!("{:?}", decode::<ReferenceInput>(&bytes).unwrap()),
-        format!("{:?}", decode::<DriverInput>(&bytes).unwrap()),
-    ] {
-        let scenario = tenure_scenario::parse(&text).map_err(|why| format!("{why:?}\n{text}"))?;
-        assert!(scenario.sites.len() > 2, "{text}");
+    let targets = [
+        shown::<ParserInput>,
+        shown::<JudgeInput>,
+        shown::<ModelInput>,
+        shown::<ReferenceInput>,
+        shown::<DriverInput>,
+    ];
+    for show in targets {
+        let mut unseen = vec!["opencl", "libfabric dgram", "libfabric rdm", "gni"];
+        for seed in 0..40 {
+            // An even first byte selects the generator in each target that has a choice.
+            let text = show(&[vec![0xfe], random_bytes(seed), random_bytes(0)].concat());
+            let scenario =
+                tenure_scenario::parse(&text).map_err(|why| format!("{why:?}\n{text}"))?;
+            unseen.retain(|it| scenario.sites.len() <= 2 || !scenario.to_string().starts_with(it));
+        }
+        assert_eq!(unseen, [""; 0], "a target never makes scenarios of these");
     }
     Ok(())
+}
+
+fn shown<T: for<'a> Arbitrary<'a> + Debug>(bytes: &[u8]) -> String {
+    format!("{:?}", decode::<T>(bytes).unwrap())
 }
 
 fn main() {
@@ -60,13 +70,13 @@ fn main() {
         tenure_drivers::child_main();
     }
     let trials = vec![
-        Trial::test("parser", || run("parser", 300, ParserInput::check)),
-        Trial::test("judge", || run("judge", 300, JudgeInput::check)),
-        Trial::test("model", || run("model", 300, ModelInput::check)),
-        Trial::test("reference", || run("reference", 300, ReferenceInput::check)),
+        Trial::test("parser", || run("parser", 600, ParserInput::check)),
+        Trial::test("judge", || run("judge", 600, JudgeInput::check)),
+        Trial::test("model", || run("model", 600, ModelInput::check)),
+        Trial::test("reference", || run("reference", 600, ReferenceInput::check)),
         Trial::test("driver", || {
             let bench = Bench::new(Launcher::new(std::env::current_exe()?, &[CHILD]), "reference")?;
-            run("driver", 10, |input: &DriverInput| input.check(&bench))
+            run("driver", 20, |input: &DriverInput| input.check(&bench))
         }),
         Trial::test("generated_inputs_print_as_scenarios", generated_inputs_print_as_scenarios),
     ];

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use tenure_fuzz_targets::{Damage, decode};
 use tenure_generate::{Bounds, Mode, Unstructured};
 use tenure_judge::{Comparison, Record, compare_judges, schedule};
-use tenure_model::{Reading, Semantics};
+use tenure_model::{Reading, Semantics, Version};
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
 
@@ -69,12 +69,27 @@ fn on_runs_of_the_suite() {
     assert_judges_agree(prop::sample::select(suite).no_shrink(), 6000);
 }
 
-#[test]
-fn on_runs_of_generated_scenarios() {
+fn generated(bounds: Bounds) -> impl Strategy<Value = Scenario> {
     let mode = prop_oneof![3 => Just(Mode::Legal), 1 => Just(Mode::Any)];
-    let generate = |(bytes, mode): (Vec<u8>, Mode)| {
-        tenure_generate::scenario(&mut Unstructured::new(&bytes), mode, Bounds::new(8, 3)).unwrap()
+    let generate = move |(bytes, mode): (Vec<u8>, Mode)| {
+        tenure_generate::scenario(&mut Unstructured::new(&bytes), mode, bounds).unwrap()
     };
     let bytes = prop::collection::vec(any::<u8>(), 100..400);
-    assert_judges_agree((bytes, mode).prop_map(generate).no_shrink(), 600);
+    (bytes, mode).prop_map(generate).no_shrink()
+}
+
+#[test]
+fn on_runs_of_generated_scenarios() {
+    assert_judges_agree(generated(Bounds::new(8, 3)), 600);
+}
+
+#[test]
+fn on_runs_of_generated_libfabric_scenarios() {
+    let of = |version| generated(Bounds::new(5, 3).with_version(version));
+    assert_judges_agree(prop_oneof![2 => of(Version::Rdm), 1 => of(Version::Dgram)], 300);
+}
+
+#[test]
+fn on_runs_of_generated_gni_scenarios() {
+    assert_judges_agree(generated(Bounds::new(5, 3).with_version(Version::Gni)), 200);
 }

@@ -1,0 +1,80 @@
+//! What holds in every run of libfabric or GNI, by books that are kept apart from the model's.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use tenure_model::*;
+
+#[derive(Default)]
+pub(crate) struct Books {
+    posts: BTreeMap<Id, Arc<Call>>,
+    /// Each operation that has completed, with the one whose bytes it got.
+    completed: BTreeMap<Id, Option<Id>>,
+}
+
+impl Books {
+    /// Follows a step that the model allows, and panics if it should not have.
+    pub fn observe(&mut self, step: &Step) {
+        match step {
+            Step::Enter(_, call) if call.function.operation() == Operation::Post => {
+                self.posts.insert(call.id, call.clone());
+            }
+            Step::Complete { operation, completion, .. } => self.complete(*operation, completion),
+            _ => {}
+        }
+    }
+
+    fn post(&self, id: Id) -> &Call {
+        self.posts.get(&id).unwrap_or_else(|| panic!("{id} was never posted"))
+    }
+
+    fn complete(&mut self, id: Id, completion: &Completion) {
+        let own = self.post(id);
+        assert!(!self.completed.contains_key(&id), "{id} completed twice");
+        assert!(completion.status.0 >= 0, "{id} completed with a negative status");
+        let length = completion.length.unwrap_or(0);
+        assert!(length <= own.length().into(), "{id} got more than it had room for");
+
+        let got = match completion.message {
+            Payload::Of(sent) if sent != id || own.function == Function::BoundPost => Some(sent),
+            _ => None,
+        };
+        if let Some(sent) = got {
+            assert!(!self.completed.values().any(|&other| other == got), "{sent} came twice");
+            match own.function.api() {
+                Api::Fabric => check_delivery(own, self.post(sent), completion),
+                _ => self.check_swap(id, sent),
+            }
+        }
+        self.completed.insert(id, got);
+    }
+
+    fn check_swap(&self, id: Id, partner: Id) {
+        let is_bound = |post| self.post(post).function == Function::BoundPost;
+        assert!(is_bound(id) || is_bound(partner), "the wildcards {id} and {partner} were paired");
+        for (&other, &got) in &self.completed {
+            let is_mutual = got.is_none_or(|got| (other == partner) == (got == id));
+            assert!(is_mutual, "{id} got the bytes of {partner}, but {other} got those of {got:?}");
+        }
+    }
+}
+
+fn check_delivery(receive: &Call, send: &Call, completion: &Completion) {
+    let (id, sent) = (receive.id, send.id);
+    let differing = receive.bits(Param::Tag) ^ send.bits(Param::Tag);
+    let fits = match (receive.function, send.function) {
+        (Function::FiTrecv, Function::FiTsend) => differing & !receive.bits(Param::Ignore) == 0,
+        kinds => kinds == (Function::FiRecv, Function::FiSend),
+    };
+    assert!(fits, "{id} got {sent}, which does not fit it");
+    assert_eq!(send.handles(Param::To), receive.handles(Param::Endpoint), "{sent} went astray");
+
+    let source = completion.source.filter(|&source| source != Handle::Null);
+    assert!(source.is_none_or(|it| send.first_handle() == Some(&it)), "{id} named a wrong source");
+    if let Some((kept, discarded)) = completion.length.zip(completion.overflow) {
+        assert_eq!(
+            kept + discarded,
+            u64::from(send.length()),
+            "{id} lost count of the bytes of {sent}"
+        );
+    }
+}
