@@ -4,10 +4,17 @@ mod oracle;
 
 use tenure_explore::walk;
 use tenure_judge::{Judge, schedule};
-use tenure_model::{Function, Party, Reading, Rule, Semantics};
+use tenure_model::{Api, Function, Party, Reading, Rule, Semantics};
 use tenure_scenario::outcome::{Ending, Watch};
 
 const RUNS_PER_SCENARIO: u64 = 60;
+
+/// Runs with operations cost more, above all those that fill a pool.
+fn runs(scenario: &tenure_scenario::Scenario) -> u64 {
+    let in_full =
+        scenario.version.api() == Api::OpenCl || std::env::var_os("TENURE_DEEP").is_some();
+    if in_full { RUNS_PER_SCENARIO } else { (200 / scenario.sites.len().max(10) as u64).max(1) }
+}
 
 /// Odd seeds take every strict reading and even ones every lenient one, so nothing is disputed.
 fn disagreement(scenario: &tenure_scenario::Scenario, seed: u64) -> Option<String> {
@@ -49,7 +56,7 @@ fn the_judge_agrees_with_random_runs_of_the_suite() {
     let mut failures = Vec::new();
     for file in tenure_spec::scenarios() {
         let scenario = tenure_scenario::parse(file.text).unwrap();
-        let first = (0..RUNS_PER_SCENARIO).find_map(|seed| disagreement(&scenario, seed));
+        let first = (0..runs(&scenario)).find_map(|seed| disagreement(&scenario, seed));
         failures.extend(first.map(|failure| format!("{}, {failure}", file.name)));
     }
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));

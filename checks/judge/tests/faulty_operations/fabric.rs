@@ -56,6 +56,7 @@ const FAULTS: &[Fault] = &[
     ("source.unknown-sender", "$assembled; fi_av_insert av=v endpoint=a = 0; $recv endpoint=e op=1 = 0; $send endpoint=b to=e op=2 = 0; @9 done 1 message=2 source=a"),
     ("truncation.reports-length", "$short; @9 done 1 message=2 length=16"),
     ("truncation.reports-overflow", "$short; @9 done 1 status=265 message=2 length=4 overflow=0"),
+    ("truncation.endpoint-survives?", "$short; @9 done 1 status=265 message=2; $recv endpoint=a op=3 = 0; $send endpoint=b to=a op=4 = 0; @9 done 3 status=107"),
     ("cancel.completes", "$recv endpoint=a op=1 = 0 handle=r; fi_cancel operation=r = 0; await 1; $hang"),
     ("cancel.only-on-request", "$recv endpoint=a op=1 = 0 handle=r; $recv endpoint=a op=2 = 0; fi_cancel operation=r = 0; @9 done 2 status=125"),
 ];
@@ -66,6 +67,7 @@ const RELIABLE_FAULTS: &[Fault] = &[
     ("receive.takes-unexpected", "$send endpoint=b to=a op=1 = 0; @9 done 1; $recv endpoint=a op=2 = 0; await 2; $hang"),
     ("message.arrives", "$pair; @9 done 2; await 1; $hang"),
     ("message.passes-unexpected?", "fi_send endpoint=b to=a op=1 = 0; fi_tsend endpoint=b to=a op=2 = 0; fi_trecv endpoint=a op=3 = 0; @9 done 1; @9 done 2; await 3; $hang"),
+    ("truncation.endpoint-survives?", "$short; @9 done 1 status=265 message=2; @9 done 2; $recv endpoint=a op=3 = 0; $send endpoint=b to=a op=4 = 0; @9 done 4; await 3; $hang"),
     ("message.sender-order", "$pair; $send endpoint=b to=a op=3 = 0; @9 done 1 message=3"),
     ("progress.automatic", "fi_endpoint progress=FI_PROGRESS_AUTO by_hand=true = 0 handle=e; $recv endpoint=a op=1 = 0; $send endpoint=e to=a op=2 = 0; await 1; $hang"),
 ];

@@ -7,11 +7,19 @@ use tenure_model::{Code, Completion, Operation, Payload};
 type Recorded = Completion<Option<String>, u64>;
 
 pub fn copies(run: &[Record], random: &mut Rng) -> impl Iterator<Item = Vec<Record>> {
-    let changes = [swap_results, restate, blind, shift, shift, forget, repeat, refuse, stall];
     let copy = move |_| {
         let mut copy = run.to_vec();
         for _ in 0..random.u8(1..=2) {
-            changes[random.usize(..changes.len())](&mut copy, random)?;
+            match random.u8(..9) {
+                0 => swap_results(&mut copy, random)?,
+                1 => restate(&mut copy, random)?,
+                2 => blind(&mut copy),
+                3 | 4 => shift(&mut copy, random)?,
+                5 => forget(&mut copy, random)?,
+                6 => repeat(&mut copy, random)?,
+                7 => refuse(&mut copy, random)?,
+                _ => stall(&mut copy, random),
+            }
         }
         (copy != run).then_some(copy)
     };
@@ -59,7 +67,7 @@ fn take_completion(records: &mut Vec<Record>, random: &mut Rng) -> Option<(usize
     Some((at, [records.remove(at), end]))
 }
 
-fn swap_results(records: &mut Vec<Record>, random: &mut Rng) -> Option<()> {
+fn swap_results(records: &mut [Record], random: &mut Rng) -> Option<()> {
     let places = [pick_completion(records, random)?, pick_completion(records, random)?];
     let [one, other] = records.get_disjoint_mut(places).ok()?;
     std::mem::swap(result(one)?, result(other)?);
@@ -67,7 +75,7 @@ fn swap_results(records: &mut Vec<Record>, random: &mut Rng) -> Option<()> {
 }
 
 /// Changes one thing that a completion says, or leaves it unsaid.
-fn restate(records: &mut Vec<Record>, random: &mut Rng) -> Option<()> {
+fn restate(records: &mut [Record], random: &mut Rng) -> Option<()> {
     let posted = records.iter().filter_map(|record| match record {
         Record::Call { call, callback, .. } if call.function.operation() == Operation::Post => {
             *callback
@@ -92,9 +100,8 @@ fn restate(records: &mut Vec<Record>, random: &mut Rng) -> Option<()> {
 }
 
 /// No completion says more than its status.
-fn blind(records: &mut Vec<Record>, _: &mut Rng) -> Option<()> {
+fn blind(records: &mut [Record]) {
     records.iter_mut().filter_map(result).for_each(|it| *it = Completion::new(it.status));
-    Some(())
 }
 
 fn shift(records: &mut Vec<Record>, random: &mut Rng) -> Option<()> {
@@ -114,7 +121,7 @@ fn repeat(records: &mut Vec<Record>, random: &mut Rng) -> Option<()> {
     Some(())
 }
 
-fn refuse(records: &mut Vec<Record>, random: &mut Rng) -> Option<()> {
+fn refuse(records: &mut [Record], random: &mut Rng) -> Option<()> {
     let at = pick(records, random, |record| matches!(record, Record::Return { .. }))?;
     let Record::Return { code, .. } = &mut records[at] else { return None };
     *code = -random.choice([Code::SUCCESS, Code::FI_EAGAIN, Code::FI_EBUSY, Code::FI_ENOENT])?;
@@ -122,8 +129,7 @@ fn refuse(records: &mut Vec<Record>, random: &mut Rng) -> Option<()> {
 }
 
 /// Everything stops, so the judge has to say what was owed.
-fn stall(records: &mut Vec<Record>, random: &mut Rng) -> Option<()> {
+fn stall(records: &mut Vec<Record>, random: &mut Rng) {
     records.truncate(random.usize(records.len() / 3..records.len()));
     records.push(Record::End { how: End::Timeout, waited_ms: Some(1000), detail: None });
-    Some(())
 }
