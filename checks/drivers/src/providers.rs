@@ -8,6 +8,9 @@ pub(crate) const PREFIX: &str = "fabric:";
 /// The same in libfabric 1.x and 2.x.
 pub(crate) const LIBRARY: &str = "libfabric.so.1";
 
+/// How many buffers rxm keeps posted on the provider beneath it.
+const RXM_RECEIVES: &str = "FI_OFI_RXM_MSG_RX_SIZE";
+
 /// The short names, each with libfabric's own.
 pub(crate) const LISTED: &[(&str, &str)] = &[
     ("udp", "udp"),
@@ -41,6 +44,10 @@ pub(crate) fn confine(command: &mut Command, provider: &str) {
     }
     // An idle progress thread would spin, and look busy.
     command.env("FI_SOCKETS_PE_WAITTIME", "0");
+    if std::env::var_os(RXM_RECEIVES).is_none() {
+        // Its default takes 160 MB for each endpoint.
+        command.env(RXM_RECEIVES, "128");
+    }
     // Libraries that libfabric links to would turn a crash into a file and an ordinary exit.
     command.env("IPATH_NO_BACKTRACE", "1").env_remove("HFI_BACKTRACE");
 }

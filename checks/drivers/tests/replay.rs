@@ -1,5 +1,7 @@
 //! Runs on the installed drivers. A missing driver's tests are ignored, except in CI.
 
+mod providers;
+
 use libtest_mimic::{Arguments, Trial};
 use std::collections::BTreeSet;
 use tenure_drivers::{Driver, Launcher, Options, Probed, Replay, Run};
@@ -53,6 +55,7 @@ fn main() {
         }
         trials.extend(TESTS.iter().map(|&(title, test)| trial(title, Box::new(test))));
     }
+    trials.extend(providers::trials(is_ci));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 

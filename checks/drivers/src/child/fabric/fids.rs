@@ -174,7 +174,8 @@ impl Open<fid_cq> {
 fn one_or_none(count: isize, entry: Entry) -> Result<Option<Entry>, Code> {
     match check(count) {
         _ if count > 0 => Ok(Some(entry)),
-        Err(code) if code != -Code::FI_EAGAIN => Err(code),
+        // The timeout is Tenure's and not the scenario's, so either way of reporting it will do.
+        Err(code) if ![Code::FI_EAGAIN, Code::FI_ETIMEDOUT].contains(&-code) => Err(code),
         _ => Ok(None),
     }
 }

@@ -35,6 +35,8 @@ struct Domain {
 pub struct Queue {
     pub fid: Open<fid_cq>,
     pub by_hand: bool,
+    /// Whether an endpoint on it has been enabled. Tenure does not read it unasked before that.
+    pub is_in_use: bool,
 }
 
 pub struct Endpoint {
@@ -62,7 +64,7 @@ impl Objects {
         fabric: RawHandle,
         automatic: bool,
     ) -> Result<(), Code> {
-        let fid = self.setup.open_domain(self.visible(&self.fabrics, fabric)?, automatic)?;
+        let fid = self.setup.open_domain(self.visible(&self.fabrics, fabric)?, new, automatic)?;
         self.domains.insert(new, Domain { fid, automatic });
         Ok(())
     }
@@ -80,7 +82,7 @@ impl Objects {
         by_hand: bool,
     ) -> Result<(), Code> {
         let fid = self.setup.open_queue(&self.visible(&self.domains, domain)?.fid, by_hand)?;
-        self.queues.insert(new, Queue { fid, by_hand });
+        self.queues.insert(new, Queue { fid, by_hand, is_in_use: false });
         Ok(())
     }
 
@@ -161,14 +163,16 @@ impl Objects {
     }
 
     pub fn enable(&mut self, handle: RawHandle) -> Result<(), Code> {
-        let endpoint = &self.endpoints.get(&handle).ok_or(INVALID)?.fid;
-        endpoint.enable()?;
-        let name = own_step("learn an endpoint's name", endpoint.name());
+        let Endpoint { fid, queue, .. } = self.endpoints.get(&handle).ok_or(INVALID)?;
+        fid.enable()?;
+        if let Some(queue) = queue.and_then(|queue| self.queues.get_mut(&queue)) {
+            queue.is_in_use = true;
+        }
+        let name = own_step("learn an endpoint's name", fid.name());
         self.setup.insist_on_local(&name);
         self.names.insert(handle, name);
-        for bare in
-            self.enabled().into_iter().filter(|it| self.bare.contains(it)).collect::<Vec<_>>()
-        {
+        let open = |bare: &RawHandle| self.endpoints.contains_key(bare);
+        for bare in self.bare.iter().copied().filter(open).collect::<Vec<_>>() {
             own_step("insert an address", self.learn(bare, handle));
         }
         Ok(())

@@ -67,6 +67,10 @@ impl Operations {
         Ok(Operation { endpoint, vector, peer, envelope, buffer, complete, has_completed: false })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.posted.is_empty()
+    }
+
     pub fn add(&mut self, handle: RawHandle, operation: Operation) {
         self.by_context.insert(operation.buffer.context().addr(), handle);
         self.posted.insert(handle, operation);

@@ -45,7 +45,11 @@ impl World {
     }
 
     fn polled_queues(&self) -> Vec<RawHandle> {
-        let polled = self.objects.queues.iter().filter(|(_, queue)| !queue.by_hand);
+        // There is nothing to read yet, and a read would race with the scenario's set-up.
+        if self.operations.is_empty() {
+            return Vec::new();
+        }
+        let polled = self.objects.queues.iter().filter(|(_, it)| it.is_in_use && !it.by_hand);
         polled.map(|(&handle, _)| handle).collect()
     }
 }
@@ -122,7 +126,7 @@ impl Fabric {
                 }
                 Err(_) => {}
             }
-            objects.queues.values().for_each(|queue| queue.fid.drive());
+            objects.queues.values().filter(|it| it.is_in_use).for_each(|queue| queue.fid.drive());
             drop(world);
             sleep(pauses.next());
         }

@@ -2,13 +2,15 @@
 
 use super::abi::*;
 use super::fids::Open;
-use super::give_up;
 use super::library::{Info, Library, Wish};
 use super::loopback::Guard;
+use super::{give_up, handle_of};
 use crate::Capabilities;
-use crate::offers::Offer;
+use crate::offers::{Offer, is_directed};
+use crate::origins::maker;
 use crate::shared_memory::Stem;
-use tenure_model::{Code, Function};
+use std::collections::BTreeSet;
+use tenure_model::{Code, Function, Param};
 use tenure_reference::RawHandle;
 use tenure_scenario::Scenario;
 
@@ -22,6 +24,8 @@ pub struct Setup {
     stem: Stem,
     guard: Guard,
     endpoints: usize,
+    /// The domains that will have a directed endpoint. Some providers go by the domain alone.
+    directed_domains: BTreeSet<RawHandle>,
     /// Enough for every operation, so that a queue that nobody reads cannot overrun.
     queue_size: usize,
     /// Whether the scenario has a blocking read, which needs a wait object.
@@ -38,7 +42,13 @@ impl Setup {
         let provider = capabilities.provider.as_ref().ok_or("the driver is no provider")?;
         let count =
             |function| scenario.sites.iter().filter(|it| it.call.function == function).count();
+        let directed_domains = (scenario.sites.iter().enumerate())
+            .filter(|(_, site)| site.call.function == Function::FiEndpoint)
+            .filter(|(_, site)| is_directed(&site.call, scenario.version))
+            .map(|(own, site)| handle_of(maker(scenario, site, Param::Domain).unwrap_or(own)))
+            .collect();
         Ok(Setup {
+            directed_domains,
             library,
             provider: provider.name.clone(),
             offer: provider.offer(scenario.version).ok_or("the provider has changed its offer")?,
@@ -75,15 +85,16 @@ impl Setup {
     }
 
     pub fn open_fabric(&self) -> Result<Open<fid_fabric>, Code> {
-        self.library.open_fabric(&self.info(0, false, true)?)
+        self.library.open_fabric(&self.info(0, false, false)?)
     }
 
     pub fn open_domain(
         &self,
         fabric: &Open<fid_fabric>,
+        new: RawHandle,
         automatic: bool,
     ) -> Result<Open<fid_domain>, Code> {
-        fabric.open_domain(&self.info(0, automatic, true)?)
+        fabric.open_domain(&self.info(new, automatic, self.directed_domains.contains(&new))?)
     }
 
     pub fn open_vector(&self, domain: &Open<fid_domain>) -> Result<Open<fid_av>, Code> {

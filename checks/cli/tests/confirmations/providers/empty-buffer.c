@@ -1,0 +1,13 @@
+/* fi_domain(3): a message that overruns a buffer of no bytes is clipped, or fails. */
+#include "common.h"
+
+int main(int argc, char **argv) {
+    set_up(argc, argv);
+    Peer *a = new_peer(), *b = new_peer();
+    learn(a, b);
+    Operation *empty = post_receive(a, FI_ADDR_UNSPEC, UNTAGGED, 0, 0);
+    Operation *sent = post_send(b, learn(b, a), UNTAGGED, "hello", 16);
+    AWAIT(empty->done);
+    FAULT_UNLESS(empty->done, "the receive never completed; the send's error is %d", sent->entry.err);
+    leave(0);
+}
