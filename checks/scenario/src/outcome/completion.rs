@@ -21,12 +21,12 @@ impl Watch {
         });
     }
 
-    /// Whether `seen` may be the outcome `allowed`: they differ only where a completion left
+    /// Whether `seen` may be the outcome `allowed`: they differ only where one of them left
     /// something unrecorded, as an empty buffer does its message.
     pub fn explains(&self, allowed: &Outcome, seen: &Outcome) -> bool {
         let agree = |pair: (&Note, &Note)| match pair {
             (Note::Unrecorded, other) | (other, Note::Unrecorded) => {
-                !matches!(other, Note::Blank | Note::Cancelled)
+                !matches!(other, Note::Blank | Note::Cancelled | Note::Code(_))
             }
             (one, other) => one == other,
         };

@@ -81,6 +81,7 @@ impl Watch {
                 match (note, scenario.sites[site].call.info()) {
                     (&Note::Code(code), _) => format!("{call} returns {}", api.describe(code)),
                     (Note::Number(number), None) => format!("{call} answers {number}"),
+                    (Note::Unrecorded, _) => format!("{call} answers some number"),
                     (Note::Blank, _) | (_, None) => format!("{call} does not return"),
                     (_, Some(info)) => format!("{call} answers {}", self.value_text(info, note)),
                 }

@@ -105,7 +105,7 @@ enum Note {
     Bytes(Arc<[u8]>),
     /// The operation was cancelled, and so has nothing else to report.
     Cancelled,
-    /// The operation completed, and this part of its completion was not recorded.
+    /// The operation completed or the call succeeded, without a record of this part of its result.
     Unrecorded,
     /// Dropped by [`Watch::visible`].
     Hidden,

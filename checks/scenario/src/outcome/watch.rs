@@ -171,13 +171,16 @@ impl Watch {
     }
 
     fn answer(&self, site: usize, reply: Reply) -> Note {
-        match (reply.answer, self.scenario.sites[site].call.info()) {
+        let call = &self.scenario.sites[site].call;
+        match (reply.answer, call.info()) {
             (Answer::Number(status), Some(Info::EventStatus)) => self.status(status),
             (Answer::Number(count), Some(info)) if info.is_count() && count >= self.ceiling => {
                 Note::Many
             }
             (Answer::Number(number), _) => Note::Number(number),
             (Answer::Handle(handle), _) => Note::Handle(handle),
+            // The model has no number for an id that the provider is free to choose.
+            _ if reply.code == Code::SUCCESS && call.function.answers_number() => Note::Unrecorded,
             _ => Note::Code(reply.code),
         }
     }

@@ -1,19 +1,20 @@
 //! Reads claims, against a scenario whose names are known.
 
+mod answers;
 mod completions;
 
 use super::cursor::{Cursor, Parsed, Word};
 use super::lexer::Lexeme;
 use super::names::{Meaning, Names, Scope};
-use super::{Mistakes, header, values};
-use crate::limits::{MAX_COUNT, MAX_FACTS};
+use super::{Mistakes, header};
+use crate::limits::MAX_FACTS;
 use crate::operation::Field;
 use crate::outcome::Observation;
 use crate::print::claim_text;
 use crate::{
     Claim, Conjunct, Diagnostic, Expected, Fact, Host, Quantifier, Role, Scenario, Subject,
 };
-use tenure_model::{Api, Function, Handle, Id, Info, Kind, Operation, Party, Rule};
+use tenure_model::{Api, Function, Id, Kind, Operation, Party, Rule};
 
 const VERBS: [&str; 6] = ["runs", "before", "on", "returns", "answers", "gets"];
 const ENDINGS: [&str; 3] = ["deadlock", "leak", "misuse"];
@@ -250,50 +251,6 @@ impl<'a> Reader<'a> {
         self.names
             .expect(&word, &Scope::default(), "a thread or a created queue", host)
             .map_err(|mistake| mistake.suggesting(word.text, ["driver"]))
-    }
-
-    fn code(&mut self) -> Parsed<Expected> {
-        if self.cursor.eat_keyword("error") {
-            return Ok(Expected::Error);
-        }
-        values::code(&mut self.cursor, self.scenario.version.api()).map(Expected::Code)
-    }
-
-    fn status(&mut self) -> Parsed<Expected> {
-        if self.cursor.eat_keyword("error") {
-            return Ok(Expected::Error);
-        }
-        values::status(&mut self.cursor).map(Expected::Number)
-    }
-
-    /// Reads an answer of the type that the site's query gives, if a claim can name one.
-    fn answer(&mut self, site: usize) -> Parsed<Option<Expected>> {
-        let call = &self.scenario.sites[site].call;
-        Ok(Some(match call.info() {
-            _ if call.function.answers_number() => self.count(i32::MAX)?,
-            Some(Info::EventStatus) => self.status()?,
-            Some(Info::BuildStatus) => Expected::Number(values::build_status(&mut self.cursor)?),
-            Some(info) if info.is_count() => self.count(MAX_COUNT)?,
-            Some(info) if info.handle_class().is_some() => {
-                let word = self.cursor.name("an object or NULL")?;
-                let is_null = word.text == "NULL";
-                Expected::Handle(if is_null {
-                    Handle::Null
-                } else {
-                    Handle::Of(self.object(&word)?.0)
-                })
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    fn count(&mut self, most: i32) -> Parsed<Expected> {
-        let is_bound = self.cursor.eat_keyword("at");
-        if is_bound && !self.cursor.eat_keyword("least") {
-            return Err(self.cursor.expected("`least`"));
-        }
-        let count = self.cursor.number_in("a count", 0..=most)?;
-        Ok(if is_bound { Expected::AtLeast(count) } else { Expected::Number(count) })
     }
 
     fn everything_about(&self, subject: Subject) -> Observation {

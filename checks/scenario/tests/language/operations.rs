@@ -111,7 +111,7 @@ fn a_fact_is_true_false_or_unrecorded() {
         ("not r matches s", [no, yes, no, None, yes, yes]),
         ("r from b", [yes, yes, None, None, no, no]),
         ("r from FI_ADDR_NOTAVAIL", [no, no, None, None, no, no]),
-        ("r receives 4", [yes, yes, yes, None, no, no]),
+        ("r receives 4", [yes, yes, None, None, no, no]),
         ("r overflows 12", [no, no, yes, no, no, no]),
         ("r gets FI_SUCCESS", [yes, yes, no, yes, no, no]),
         ("r gets error", [no, no, yes, no, yes, no]),
@@ -164,8 +164,8 @@ fn observing_an_operation_shows_all_that_it_reports() {
     let outcome = run(&watch, Some(&truncated(Code::FI_ETRUNC)));
     assert_eq!(
         watch.describe(&outcome),
-        "r on driver, r gets an error, r matches s, r from an unrecorded source, r receives 4, \
-         r overflows 12"
+        "r on driver, r gets an error, r matches s, r from an unrecorded source, \
+         r receives unrecorded bytes, r overflows 12"
     );
     assert_eq!(outcome, run(&watch, Some(&truncated(Code::FI_EMSGSIZE))));
     assert_eq!(watch.describe(&run(&watch, None)), "r does not complete");
@@ -180,4 +180,19 @@ fn what_was_not_recorded_agrees_with_any_message_but_not_with_none() {
     assert!(!watch.explains(&outcome(received(3)), &outcome(received(4))));
     assert!(!watch.explains(&outcome(Completion::new(Code::FI_ECANCELED)), &unrecorded));
     assert!(!watch.explains(&run(&watch, None), &unrecorded));
+}
+
+#[test]
+fn an_id_that_the_provider_chooses_may_be_any_number() {
+    let scenario = parsed("gni\nname: fi_getname(NULL)\nnever name answers 7");
+    let watch = Watch::new(&scenario, &[]);
+    let outcome = |reply| {
+        let mut notes = watch.notes();
+        watch.replied(&mut notes, 0, reply);
+        Outcome { notes, ending: Ending::Clean }
+    };
+    let unknown = outcome(Reply::code(Code::SUCCESS));
+    assert_eq!(watch.holds(&scenario.claims[0], &unknown), None);
+    assert!(watch.explains(&unknown, &outcome(Reply::success(Answer::Number(7)))));
+    assert!(!watch.explains(&unknown, &outcome(Reply::code(-Code::FI_EINVAL))));
 }
