@@ -56,6 +56,10 @@ impl Draft<'_, '_> {
             // Nothing else is there to reap.
             self.poll_blocking(nic);
             self.put_back(slot);
+            // A wildcard that it has matched keeps the peer busy with this NIC.
+            if self.nic(peer).has_loose_wildcard {
+                self.nic(peer).aimed_at.push(nic);
+            }
         } else if is_cancelled && !is_bound {
             self.put_back(slot);
         } else {

@@ -38,7 +38,7 @@ struct Nic {
     wildcards_out: usize,
     /// It has a wildcard posted whose end nobody has waited for.
     has_loose_wildcard: bool,
-    /// The targets of its loose bound posts, and of its sends and connects.
+    /// The peers that its loose posts, sends and connects may keep it busy with.
     aimed_at: Vec<Var>,
     /// Under one reading, reaping a loose post that has failed would leak its datagram.
     must_not_poll: bool,
