@@ -184,6 +184,20 @@ impl Function {
         matches!(self, Function::NicName | Function::DgramPack | Function::DgramUnpack)
     }
 
+    /// Whether something can depend on how long a call lasts, and not only on its effect. Kernel
+    /// setters clash by overlapping, a build's reply depends on when it returns, a poll makes
+    /// progress for as long as it lasts, and a NIC's callbacks may begin until its free returns.
+    pub fn duration_matters(self) -> bool {
+        matches!(self.operation(), Op::SetArgument | Op::Build | Op::Poll)
+            || matches!(self, Function::CloneKernel | Function::NicFree)
+    }
+
+    /// Whether handing over its completion frees nothing. Reaping a datagram frees its pairing for
+    /// another, but a queue's entry is only news.
+    pub fn completion_is_only_news(self) -> bool {
+        self.operation() == Op::Post && self.api() == Api::Fabric
+    }
+
     /// The kind of handle that the function returns, not counting a command's event.
     pub fn makes(self) -> Option<K> {
         match self.operation() {

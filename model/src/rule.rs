@@ -170,6 +170,7 @@ named! {
 
         CompletionOnce = "completion.once" => (Driver, Standard),
         CompletionQueue = "completion.own-queue" => (Driver, Standard),
+        ReadNeedsEndpoint = "completion.read-needs-endpoint" => (Application, Standard),
         ErrorNeedsCause = "completion.error-needs-a-cause" => (Driver, Standard),
         ErrorIsPositive = "completion.error-is-positive" => (Driver, Standard),
         ReportsTag = "completion.reports-tag" => (Driver, Standard),
@@ -177,6 +178,7 @@ named! {
         SourceOfStranger = "source.unknown-sender" => (Driver, Standard),
         TruncatedLength = "truncation.reports-length" => (Driver, Standard),
         TruncatedOverflow = "truncation.reports-overflow" => (Driver, Standard),
+        MessageMayBeRefused = "truncation.may-refuse-message" => (Application, Only(Version::Rdm)),
         EndpointSurvives = "truncation.endpoint-survives" => (Driver, Disputed(Q::Overrun)),
         CancelCompletes = "cancel.completes" => (Driver, Standard),
         CancelOnRequest = "cancel.only-on-request" => (Driver, Standard),

@@ -78,7 +78,7 @@ fn every_rule_about_messages_is_shown_tagged_and_untagged_directed_and_not() {
     let is_libfabrics = |rule: &&Rule| rule.concerns(Api::Fabric) && !rule.concerns(Api::OpenCl);
     for &rule in Rule::ALL.iter().filter(is_libfabrics) {
         let applies = |&(is_tagged, is_directed): &(bool, bool)| match rule {
-            FidIsOpen | BindBeforeEnable | FabricClosesLast => false,
+            FidIsOpen | BindBeforeEnable | FabricClosesLast | ReadNeedsEndpoint => false,
             TagMatches | ReportsTag => is_tagged,
             SourceMatches | SourceIsIgnored => is_directed,
             _ => true,

@@ -41,7 +41,7 @@ impl Reduction {
             let races_its_result = posts(site) && shared.contains(&index);
             !(calls_host_callbacks
                 || watch.sees(Subject::Call(index))
-                || overlap_matters(site)
+                || site.call.function.duration_matters()
                 || races_its_result)
         };
         let is_instant = |&(_, routine): &(Id, usize)| {
@@ -53,7 +53,9 @@ impl Reduction {
             is_instant(operation)
                 && !watch.sees(Subject::Routine(routine))
                 && !named.contains(&id)
-                && scenario.site_of(id).is_some_and(|site| ends_without_effect(site.call.function))
+                && scenario
+                    .site_of(id)
+                    .is_some_and(|site| site.call.function.completion_is_only_news())
         };
         let shown: BTreeSet<Id> =
             scenario.sites.iter().filter_map(|site| shows_stages_of(scenario, site)).collect();
@@ -150,12 +152,6 @@ fn posts(site: &Site) -> bool {
     site.call.function.operation() == Operation::Post
 }
 
-/// Reaping a datagram frees its pairing for another. A queue's entry is only news.
-fn ends_without_effect(function: Function) -> bool {
-    use Function::{FiRecv, FiSend, FiTrecv, FiTsend};
-    matches!(function, FiRecv | FiTrecv | FiSend | FiTsend)
-}
-
 /// The sites whose results a site passes as arguments.
 fn sources<'a>(scenario: &'a Scenario, site: &'a Site) -> impl Iterator<Item = usize> + 'a {
     site.call.args().flat_map(|(_, value)| value.handles()).filter_map(|operand| match *operand {
@@ -181,14 +177,6 @@ fn named_by_statements(scenario: &Scenario) -> BTreeSet<Id> {
     });
     let passed = scenario.sites.iter().flat_map(|site| sources(scenario, site));
     awaited.chain(passed.map(|site| &scenario.sites[site])).map(|site| site.call.id).collect()
-}
-
-/// Kernel setters clash by overlapping, a build's reply depends on when it returns, a poll makes
-/// progress for as long as it lasts, and a NIC's callbacks may begin until its free returns.
-fn overlap_matters(site: &Site) -> bool {
-    let function = site.call.function;
-    matches!(function.operation(), Operation::SetArgument | Operation::Build | Operation::Poll)
-        || matches!(function, Function::CloneKernel | Function::NicFree)
 }
 
 /// The event whose stages before the last this call lets the program see.

@@ -12,7 +12,7 @@ pub(crate) enum Due {
     OneOf(Rule, Vec<Code>),
     /// With success and this count or id, by this rule.
     Number(Rule, i32),
-    /// With any code at all. These stand for the rest.
+    /// With any code but an excuse. These stand for the rest.
     Any(&'static [Code]),
     /// Not yet, by this rule. A later step settles how.
     Waiting(Rule),
@@ -31,7 +31,11 @@ impl Due {
 pub(crate) fn excuse(function: Function, code: Code) -> Option<Excuse> {
     match (function.operation(), -code) {
         _ if function.api() != Api::Fabric => None,
-        (Operation::Post, Code::FI_EAGAIN) | (_, Code::FI_ENOMEM) => Some(Excuse::Resources),
+        (Operation::Post | Operation::Cancel, Code::FI_EAGAIN) | (_, Code::FI_ENOMEM) => {
+            Some(Excuse::Resources)
+        }
+        // A signal or a timeout has ended the wait.
+        (_, Code::FI_EAGAIN) if function == Function::FiCqSread => Some(Excuse::Resources),
         (_, Code::FI_ENOSYS | Code::FI_EOPNOTSUPP) => Some(Excuse::Feature),
         (Operation::Create(_), Code::FI_ENODATA) => Some(Excuse::Feature),
         (Operation::Post, Code::FI_EMSGSIZE) => Some(Excuse::Feature),
@@ -128,6 +132,11 @@ pub(super) fn give_reply(
         Some(Expected::Datagram(Due::Guarded(_))) => {
             protocol.check_return(m, &call, code);
             true
+        }
+        Some(Expected::Datagram(Due::Any(_))) => {
+            m.require(Rule::CallSucceeds, call.id, !m.is_excused(&call, code), || {
+                (returned() + " and went ahead", "doing nothing".to_owned())
+            })
         }
         Some(_) => true,
     };

@@ -167,6 +167,13 @@ impl Fabric {
         self.receives.keys().chain(sends.map(|(id, _)| id)).copied()
     }
 
+    /// The sends whose messages fit an unmatched receive.
+    pub fn sends_for(&self, receive: Id) -> impl Iterator<Item = Send> {
+        let mailbox = self.receives.get(&receive).map(|it| &self.endpoints[&it.endpoint].mailbox);
+        let offers = mailbox.and_then(|it| Some(it.offers_for(it.post(receive)?)));
+        offers.into_iter().flatten().map(|offer| self.sends[&offer.id])
+    }
+
     /// Whether an unmatched message may have been lost with its sender, or by its send's failure.
     pub fn is_in_doubt(&self, offer: Offer) -> bool {
         self.is_closed(offer.from) || self.sends[&offer.id].succeeded == Some(false)

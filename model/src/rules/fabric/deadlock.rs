@@ -29,19 +29,23 @@ fn may_go_on(m: &mut Machine, id: Id) -> Option<bool> {
             Fate::Matched(message) => (message.offer.from, true),
             Fate::Cancelled => (endpoint, true),
             Fate::Unmatched if receive?.cancelling => (endpoint, false),
-            Fate::Unmatched => {
-                let mailbox = &fabric.endpoints[&endpoint].mailbox;
-                (mailbox.offers_for(mailbox.post(id)?).next()?.from, false)
-            }
+            Fate::Unmatched => (fabric.sends_for(id).next()?.message.offer.from, false),
         },
     };
-    if fabric.is_closed(peer) {
+    if fabric.is_closed(peer) && (is_reliable(m) || is_matched) {
         return None;
+    }
+    let is_refused = fabric.sends_for(id).any(|send| send.succeeded == Some(false));
+    if !require!(m, Rule::MessageMayBeRefused, id, !is_refused,
+        seen: "a thread waits for {id}, whose message was too long and whose send has failed",
+        allowed: "a buffer with room, or watching the send too")
+    {
+        return Some(false);
     }
 
     let idle = if m.is_polled(endpoint) { peer } else { endpoint };
     Some(
-        require!(m, Rule::ProgressNeedsPolling, id, m.is_polled(endpoint) && m.is_driven(peer),
+        require!(m, Rule::ProgressNeedsPolling, id, m.is_polled(endpoint) && (m.is_driven(peer) || fabric.is_closed(peer)),
         seen: "a thread waits for {id}, and no one reads the queue of {idle}",
         allowed: "reading the queues at both ends while waiting")
             && if is_reliable(m) {

@@ -18,11 +18,7 @@ pub(super) fn may_be_truncated(fabric: &Fabric, Send { to, message, fate, .. }: 
 
 /// Whether a message that is too long for it is waiting for a receive.
 pub(super) fn may_overflow(fabric: &Fabric, id: Id) -> bool {
-    fabric.receives.get(&id).is_some_and(|receive| {
-        let mailbox = &fabric.endpoints[&receive.endpoint].mailbox;
-        let mut offers = mailbox.post(id).into_iter().flat_map(|post| mailbox.offers_for(post));
-        offers.any(|offer| fabric.sends[&offer.id].message.length > receive.capacity)
-    })
+    fabric.sends_for(id).any(|send| send.message.length > fabric.receives[&id].capacity)
 }
 
 /// A truncation has been reported as an error.

@@ -70,7 +70,7 @@ pub(super) fn rule_against_failing(fabric: &Fabric, call: &Call) -> Option<Rule>
     }
 }
 
-/// Only asks. What the call returns means nothing: the operation's completion tells what happened.
+/// Only asks. The operation's completion tells what happened, and not what the call returns.
 pub(super) fn cancel(m: &mut Machine, call: &Call) -> Option<Due> {
     let endpoint = fid(m, call, Param::Endpoint, &[Kind::Endpoint]);
     m.proceed()?;

@@ -85,6 +85,7 @@ fn owe_send(m: &Machine, id: Id, send: Send, duties: &mut Vec<Duty>) {
     let rule = match send.fate {
         _ if send.succeeded.is_some() || !m.is_polled(from) => return,
         Fate::Cancelled => Rule::CancelCompletes,
+        _ if !is_reliable(m) && m.fabric.is_closed(to) => Rule::SendCompletes,
         _ if !m.is_driven(to) => return,
         _ if !is_reliable(m) => Rule::SendCompletes,
         // A provider may retry a message until there is a receive for it.

@@ -6,7 +6,7 @@ use super::overrun::{failure_under, may_overflow};
 use super::posting::may_withdraw;
 use super::{receives, sends, spell};
 use crate::datagram::Due;
-use crate::datagram::fabric::{Fate, Queue};
+use crate::datagram::fabric::{Endpoint, Fate, Life, Queue};
 use crate::machine::Machine;
 use crate::*;
 
@@ -14,7 +14,14 @@ use crate::*;
 pub(super) fn read(m: &mut Machine, call: &Call) -> Option<Due> {
     let is_ready_made = |id| m.fabric.queue_of(id).is_some_and(|queue| queue.id == id);
     if !call.subject().is_some_and(is_ready_made) {
-        fid(m, call, Param::CompletionQueue, &[Kind::CompletionQueue])?;
+        let id = fid(m, call, Param::CompletionQueue, &[Kind::CompletionQueue])?;
+        let feeds_it = |it: &Endpoint| {
+            it.life == Life::Enabled && it.queue.is_some_and(|queue| queue.id == id)
+        };
+        require!(m, Rule::ReadNeedsEndpoint, id, m.fabric.endpoints.values().any(feeds_it),
+            seen: "{id} was read while no enabled endpoint was bound to it",
+            allowed: "reading after the first fi_enable and before the last fi_close");
+        m.proceed()?;
     }
     Some(match call.blocks() {
         true => Due::Waiting(Rule::CompletionQueue),

@@ -115,6 +115,8 @@ fn check_failure(
     check_error(m, id, receive.endpoint, entry.status, is_cut_off || truncated.is_some());
 
     if let Some(message) = truncated {
+        require!(m, Rule::MessageIsIntact, id, entry.message != Payload::Corrupt,
+            seen: "bytes were written outside the buffer of {id}", allowed: "{capacity} bytes at most");
         note_overrun(m.fabric_mut(), [message.offer.from, receive.endpoint]);
     }
     if let Some((message, overflow)) = truncated.filter(|_| !is_cut_off).zip(entry.overflow) {
