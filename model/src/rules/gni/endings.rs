@@ -62,7 +62,7 @@ fn check_wait(m: &mut Machine, gni: &Gni, id: Id) -> bool {
             allowed: "posting once the peer has reaped its failed post")
             && check_partner(m, id, !post.is_unmatched())
             && require!(m, Rule::ProgramDeadlock, id, !has_exited,
-                seen: "a thread waits for {id}, and a failed post has ended the progress thread of {nic}",
+                seen: "a thread waits for {id}, and a failed post has ended the thread of {nic}",
                 allowed: "polling {nic} by hand, where a post can fail")
             && check_driven(m, gni, id, nic)
     } else if let Some(errand) = gni.errands.get(&id) {

@@ -33,7 +33,8 @@ pub(super) fn check_pair(m: &mut Machine, post: Id, request: Id) {
         .collect();
 
     let withdrawn = [request, post].into_iter().find_map(|id| failures::withdrawn_by(&gni, id));
-    if !require!(m, withdrawn.unwrap_or(Rule::GniAddressee), post, claimants.iter().any(|it| it.id == post),
+    let is_claimant = claimants.iter().any(|it| it.id == post);
+    if !require!(m, withdrawn.unwrap_or(Rule::GniAddressee), post, is_claimant,
         seen: "{post} was paired with {request}",
         allowed: "a pair of waiting posts, one aimed at the other's NIC and the other open to it")
     {

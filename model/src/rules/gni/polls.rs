@@ -4,6 +4,7 @@ use super::{handles, nics, reaping};
 use crate::datagram::Due;
 use crate::datagram::gni::{Layer, Reaper, Task};
 use crate::machine::Machine;
+use crate::state::Frame;
 use crate::*;
 
 /// What a poll returns for a failed post whose callback it skips: `-FI_EIO`.
@@ -36,31 +37,29 @@ pub(super) fn check_return(m: &mut Machine, call: &Call, code: Code) {
     if let Some((id, has_failed)) = m.gni.held_by(call.id).map(|(id, it)| (id, it.has_failed())) {
         let rule = if has_failed { Rule::GniFailureCallsBack } else { Rule::GniManualProgress };
         require!(m, rule, id, false,
-            seen: "{function} reaped {id} and did not run its callback", allowed: "running it first");
+            seen: "{function} reaped {id} and did not run its callback",
+            allowed: "running it first");
         require!(m, Rule::GniPollResult, call.id, code == SKIPPED,
             seen: "{function} dropped {id} and returned {returned}", allowed: "-FI_EIO");
         return m.gni_mut().silence(id, Rule::GniCallbackOnce);
     }
 
-    require!(m, Rule::GniPollResult, call.id, code == Code::SUCCESS,
+    let is_success = require!(m, Rule::GniPollResult, call.id, code == Code::SUCCESS,
         seen: "{function} returned {returned}",
         allowed: "FI_SUCCESS, even if it found nothing or lost a race");
-    match reaper.task {
-        _ if code != Code::SUCCESS => true,
-        Task::Serve | Task::Glance => true,
-        Task::Wait { is_outraced } => {
-            require!(m, Rule::GniPollBlocks, call.id, reaper.is_sated || is_outraced,
-            seen: "a blocking poll returned though nothing had been reaped", allowed: "waiting on")
-        }
-        Task::SpinFor(id) => require!(m, Rule::GniManualProgress, call.id, !m.gni.is_awaitable(id),
-            seen: "the loop ended before the callback of {id}", allowed: "going on until then"),
-    };
+    if is_success && let Task::Wait { is_outraced } = reaper.task {
+        require!(m, Rule::GniPollBlocks, call.id, reaper.is_sated || is_outraced,
+            seen: "a blocking poll returned though nothing had been reaped", allowed: "waiting on");
+    }
+    if is_success && let Task::SpinFor(id) = reaper.task {
+        require!(m, Rule::GniManualProgress, call.id, !m.gni.is_awaitable(id),
+            seen: "the loop ended before the callback of {id}", allowed: "going on until then");
+    }
 }
 
 pub(super) fn owe(m: &Machine, duties: &mut Vec<Duty>) {
-    let is_running = |id| {
-        m.frames.iter().any(|(_, it)| matches!(it, state::Frame::Callback(own, _) if *own == id))
-    };
+    let is_running =
+        |id| m.frames.iter().any(|(_, it)| matches!(it, Frame::Callback(own, _) if *own == id));
     for (&id, &reaper) in &m.gni.reapers {
         let is_over = match (m.gni.held_by(id), reaper.task) {
             (_, Task::Serve) => false,
