@@ -1,8 +1,8 @@
 //! Faulty GNI providers. Threads 8 and 9 are the progress threads of `a` and `b`, and `m` has none.
 
-use super::{Fault, assert_covers, misjudged};
+use super::{Fault, assert_covers, misjudged, spell_out};
 use crate::shorthand::{broken, judge_alone};
-use tenure_model::Api;
+use tenure_model::{Api, Rule};
 
 const HEADER: &str = "api=gni version=\"1.19\"";
 
@@ -83,10 +83,10 @@ const FAULTS: &[Fault] = &[
     ("gni-vc.connects", "$enable nic=a = 0; $connect nic=a to=b op=1 = 0; @8 done 1"),
     ("gni-vc.simultaneous", "$enabled; $connect nic=a to=b op=1 = 0; $connect nic=b to=a op=2 = 0; @8 done 1; await 2; $hang"),
     ("gni-vc.backlog-drains", "$enabled; $send nic=b to=a op=1 = 0; $connect nic=a to=b op=2 = 0; @8 done 1; await 2; $hang"),
-
-    ("gni-match.parked", "$slot; $call dgram=d to=b op=1 = 0; $wc nic=b = 0 handle=w; $listen dgram=w op=2 = 0; await 1; $hang"),
-    ("gni-match.crossing", "$slot; $call dgram=d to=b op=1 = 0; $bnd nic=b = 0 handle=e; $call dgram=e to=a op=2 = 0; await 1; $hang"),
 ];
+
+/// A pairing that never happens looks like a post that is never reaped.
+const UNSEEN: &[Rule] = &[Rule::GniParked, Rule::GniCrossing];
 
 /// Legal races, each of which turns on a step that no record shows.
 #[rustfmt::skip]
@@ -94,7 +94,9 @@ const RACES: &[&str] = &[
     // The post is reaped, and its callback has yet to begin.
     "$pair; $bnd nic=a = 0 handle=e; $call dgram=e to=b op=3 = 0; @8 done 2",
     "$pair; $cancel dgram=d = -2; @8 done 2",
-    "$pair; $close nic=a; @9 done 1 status=125; @8 done 2; = 0",
+    // Teardown comes after the reap, or before it.
+    "$pair; $close nic=a; @8 done 2; = 0; @9 done 1",
+    "$pair; $close nic=a = 0; @9 done 1 status=125",
     // The cancel of a wildcard finds it matched, and the partner hears of that or does not.
     "$pair; $cancel dgram=w = 0; @9 done 1 status=125; @8 done 2 status=125",
     "$pair; $cancel dgram=w = 0; @9 done 1 status=125; @8 done 2 message=1",
@@ -112,14 +114,44 @@ fn each_faulty_trace_breaks_its_rule() {
 
 #[test]
 fn each_rule_on_the_provider_has_a_faulty_trace() {
-    assert_covers(Api::Gni, FAULTS, &[]);
+    assert_covers(Api::Gni, FAULTS, UNSEEN);
+}
+
+#[test]
+fn a_callback_that_names_its_partner_settles_a_crowd_of_requests() {
+    let request = |n| {
+        format!(
+            "$nic = 0 handle=c{n}; $bnd nic=c{n} = 0 handle=d{n}; $call dgram=d{n} to=b op={n} = 0;"
+        )
+    };
+    let wildcard = |n| format!("$wc nic=b = 0 handle=w{n}; $listen dgram=w{n} op={n} = 0;");
+    let posts: String = (10..40).map(request).chain((1..5).map(wildcard)).collect();
+    let trace =
+        spell_out(ABBREVIATIONS, &format!("{posts} @7 done 25 message=1; @7 done 26 message=1"));
+    assert_eq!(broken(&judge_alone(HEADER, &trace)), ["gni-match.addressee"]);
+}
+
+#[test]
+fn many_overlapping_calls_that_cannot_interfere_are_judged() {
+    let each = |record: &str| -> String {
+        (10..26).map(|n| format!("@{n} {};", record.replace('#', &n.to_string()))).collect()
+    };
+    let turns = [
+        ["$nic", "= 0 handle=c#"],
+        ["$enable nic=c#", "= 0"],
+        ["$connect nic=c# to=b op=#", "= 0"],
+        ["$progress nic=c#", "done #; @# = 0"],
+        ["$poll nic=m", "= 0"],
+    ];
+    let calls: String = turns.as_flattened().iter().map(|record| each(record)).collect();
+    let trace = spell_out(ABBREVIATIONS, &format!("$enabled; {calls} @8 done 10"));
+    assert_eq!(broken(&judge_alone(HEADER, &trace)), ["gni-callback.once"]);
 }
 
 #[test]
 fn a_legal_race_breaks_no_rule() {
     for race in RACES {
-        let spell_out = |it: String, &(short, long): &(&str, &str)| it.replace(short, long);
-        let trace = ABBREVIATIONS.iter().fold(format!("$set_up; {race}"), spell_out);
+        let trace = spell_out(ABBREVIATIONS, race);
         assert_eq!(broken(&judge_alone(HEADER, &trace)), [""; 0], "{race}");
     }
 }

@@ -9,11 +9,16 @@ use tenure_model::{Api, Party, Rule};
 /// A rule, with `?` if it is disputed, and a trace that breaks it alone.
 type Fault = (&'static str, &'static str);
 
-/// The faults whose traces are judged otherwise, once their abbreviations are spelt out in order.
+/// The set-up and then the trace, with the abbreviations spelt out in order.
+fn spell_out(abbreviations: &[(&str, &str)], trace: &str) -> String {
+    let expand = |it: String, &(short, long): &(&str, &str)| it.replace(short, long);
+    abbreviations.iter().fold(format!("$set_up; {trace}"), expand)
+}
+
+/// The faults whose traces are judged otherwise.
 fn misjudged(header: &str, abbreviations: &[(&str, &str)], faults: &[Fault]) -> Vec<String> {
     let complaint = |&(rule, trace): &Fault| {
-        let spell_out = |it: String, &(short, long): &(&str, &str)| it.replace(short, long);
-        let trace = abbreviations.iter().fold(format!("$set_up; {trace}"), spell_out);
+        let trace = spell_out(abbreviations, trace);
         let found = broken(&judge_alone(header, &trace));
         (found != [rule]).then(|| format!("{rule}: found {found:?} in {header} {trace}"))
     };
