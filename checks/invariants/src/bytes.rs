@@ -47,8 +47,9 @@ impl Dice<'_> {
         let version = self.pick(Version::ALL.iter().rev()).copied().unwrap_or(Version::V3_0);
         let profiles: Vec<Profile> =
             Profile::ALL.iter().copied().filter(|_| self.one_in(3)).collect();
+        let questions = Question::ALL.iter().filter(|question| question.concerns(version.api()));
         let answer = |question: &Question| question.readings().get(self.below(4)).copied();
-        let readings: Vec<Reading> = Question::ALL.iter().filter_map(answer).collect();
+        let readings: Vec<Reading> = questions.filter_map(answer).collect();
         let bare = Semantics::new(version).with_readings(&readings);
         Setting::new(if self.one_in(4) { bare.with_mishaps() } else { bare }, &profiles)
     }
@@ -107,7 +108,7 @@ impl Walk<'_> {
         let is_callable = |function: &Function| {
             let is_handle = |param: &&Param| matches!(param.ty(), Type::Handle(_));
             let mut handles = function.required().iter().filter(is_handle);
-            function.since() <= version && handles.all(|&it| !choices(*function, it).is_empty())
+            version.has(*function) && handles.all(|&it| !choices(*function, it).is_empty())
         };
         let function = self.dice.pick(Function::ALL.iter().copied().filter(is_callable))?;
 

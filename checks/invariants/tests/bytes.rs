@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use tenure_invariants::{Run, drive};
-use tenure_model::{Function, Step};
+use tenure_model::{Api, Step};
 
 fn run(seed: u64) -> Run {
     let mut bytes = vec![0; 1000];
@@ -25,7 +25,7 @@ fn seeded_runs_call_every_function_and_break_no_invariant() {
             }
         }
     }
-    let uncalled: Vec<_> = Function::ALL.iter().filter(|it| !called.contains(it)).collect();
+    let uncalled: Vec<_> = Api::OpenCl.functions().filter(|it| !called.contains(it)).collect();
     assert!(uncalled.is_empty(), "{uncalled:?}");
     assert!(callbacks > 50, "only {callbacks} callbacks ran");
 }

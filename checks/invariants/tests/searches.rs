@@ -1,8 +1,10 @@
 //! The exhaustive searches. `TENURE_DEEP=1` adds calls to most of them.
 
+mod exchanges;
+
 use std::collections::BTreeSet;
 use tenure_invariants::{Family, Invariant, Plan, Survey, search};
-use tenure_model::{Function, Profile, Reading, Rule};
+use tenure_model::{Api, Function, Profile, Reading, Rule};
 
 /// Each family's states, without profiles and with both. A change to the rules may move them;
 /// see that it moves them the way you meant, then update `docs/invariants.md` too.
@@ -124,7 +126,7 @@ fn the_families_cover_every_function_with_four_objects_each() {
     assert_eq!(names, PINNED);
     let called: BTreeSet<Function> =
         Family::ALL.iter().flat_map(|family| family.functions).copied().collect();
-    assert_eq!(called, Function::ALL.iter().copied().collect());
+    assert_eq!(called, Api::OpenCl.functions().collect());
     for family in Family::ALL {
         let objects = family.set_up.matches(" = ").count() + family.new_objects;
         assert!(objects >= 4, "{} has {objects} objects", family.name);

@@ -22,6 +22,9 @@ fn is_misuse(outcome: &Outcome) -> bool {
 fn compare(profile: Profile) -> usize {
     let is_narrowed = |file: &tenure_spec::ScenarioFile| {
         let scenario = tenure_scenario::parse(file.text).expect(file.name);
+        if !profile.concerns(scenario.version.api()) {
+            return false;
+        }
         let bare = outcomes(file.name, &scenario, &[]);
         let promised = outcomes(file.name, &scenario, &[profile]);
         assert!(!promised.is_empty(), "{profile} leaves {} no outcome", file.name);
