@@ -87,7 +87,12 @@ pub(super) fn steps_bearing_on(state: &State, visible: &Step) -> Vec<Step> {
             || needed.is_some_and(|(id, sent)| id == call.id || sent == Payload::Of(call.id))
     };
     let effect = |call: &&Call| Step::TakeEffect(call.id);
+    let fails = matches!(visible, Step::Return(_, reply) if reply.code != Code::SUCCESS);
     match (pending.iter().find(is_needed), needed) {
+        // Any other call may be what excuses a post that fails.
+        (Some(call), _) if fails && call.function.operation() == Operation::Post => {
+            pending.iter().map(effect).collect()
+        }
         (Some(call), _) => rivals(&pending, call).iter().map(effect).collect(),
         (None, Some((operation, sent))) => {
             let settling = steps_settling(&state.fabric, operation, sent).unwrap_or_default();

@@ -35,27 +35,21 @@ fn may_go_on(m: &mut Machine, id: Id) -> Option<bool> {
     if fabric.is_closed(peer) && (is_reliable(m) || is_matched) {
         return None;
     }
-    let is_refused = fabric.sends_for(id).any(|send| send.succeeded == Some(false));
-    if !require!(m, Rule::MessageMayBeRefused, id, !is_refused,
-        seen: "a thread waits for {id}, whose message was too long and whose send has failed",
-        allowed: "a buffer with room, or watching the send too")
-    {
-        return Some(false);
-    }
 
     let idle = if m.is_polled(endpoint) { peer } else { endpoint };
-    Some(
-        require!(m, Rule::ProgressNeedsPolling, id, m.is_polled(endpoint) && (m.is_driven(peer) || fabric.is_closed(peer)),
-        seen: "a thread waits for {id}, and no one reads the queue of {idle}",
-        allowed: "reading the queues at both ends while waiting")
-            && if is_reliable(m) {
-                require!(m, Rule::SendMayWait, id, is_matched || !fabric.sends.contains_key(&id),
-                seen: "a thread waits for {id}, which may not complete until a receive takes it",
-                allowed: "posting the receive first")
-            } else {
-                require!(m, Rule::MessageMayBeLost, id, is_matched,
-                seen: "a thread waits for {id}, whose message may have been lost",
-                allowed: "a reliable endpoint, or a wait that gives up")
-            },
-    )
+    let is_attended = m.is_polled(endpoint) && (m.is_driven(peer) || fabric.is_closed(peer));
+    let is_unmatched_send = fabric.sends.contains_key(&id) && !is_matched;
+    let is_blameless = require!(m, Rule::ProgressNeedsPolling, id, is_attended,
+            seen: "a thread waits for {id}, and no one reads the queue of {idle}",
+            allowed: "reading the queues at both ends while waiting")
+        && require!(m, Rule::MessageMayBeLost, id, is_matched,
+            seen: "a thread waits for {id}, whose message may have been lost",
+            allowed: "a reliable endpoint, or a wait that gives up")
+        && require!(m, Rule::MessageMayBeRefused, id, !fabric.endpoints[&endpoint].overrun,
+            seen: "a thread waits for {id}, after a message has failed for being too long",
+            allowed: "a buffer with room, or a wait that gives up")
+        && require!(m, Rule::SendMayWait, id, !is_unmatched_send,
+            seen: "a thread waits for {id}, which may not complete until a receive takes it",
+            allowed: "posting the receive first");
+    Some(is_blameless)
 }

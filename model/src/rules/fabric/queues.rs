@@ -76,7 +76,7 @@ pub(super) fn check_error(m: &mut Machine, id: Id, endpoint: Id, error: Code, is
     }
     let error = spell(error);
     // A receive that is itself too short has failed for that, and not from another's overrun.
-    let is_own = has_cause || (!is_cancelled && may_overflow(&m.fabric, id));
+    let is_own = has_cause || may_overflow(&m.fabric, id);
     let rule = |rule| if is_own { rule } else { failure_under(&m.fabric, endpoint, rule) };
     if is_cancelled {
         let rule = rule(Rule::CancelOnRequest);
