@@ -25,6 +25,10 @@ pub enum Operation {
     Finish,
     Wait,
     SvmFree,
+    /// Changes a program's executable in a way that is not modelled.
+    Compile,
+    /// Needs its handles to be valid, and changes nothing that is modelled.
+    Use,
 }
 
 /// The first version, the operation, the required parameters and the optional ones.
@@ -33,9 +37,12 @@ type Row = (Version, Operation, &'static [Param], &'static [Param]);
 const COMMAND: &[Param] = &[After, Long, Abort, WantEvent];
 const TRANSFER: &[Param] = &[After, Blocking, Long, Abort, WantEvent];
 const BRIEF: &[Param] = &[After, Abort, WantEvent];
+const PLAIN: &[Param] = &[After, WantEvent];
+const MAY_BLOCK: &[Param] = &[After, Blocking, WantEvent];
 
 named! {
-    /// A function of the API.
+    /// A function of the API. Scenarios can call those in `ALL`; only the trace of a program
+    /// has those in `RECORDED_ONLY`.
     Function: Row {
         GetPlatformIDs = "clGetPlatformIDs" => (V1_1, Op::Discover(K::Platform), &[], &[]),
         GetPlatformInfo = "clGetPlatformInfo" => (V1_1, Op::Query, &[Platform, Info], &[]),
@@ -112,6 +119,78 @@ named! {
         EnqueueSvmMemFill = "clEnqueueSVMMemFill" => (V2_0, Op::Enqueue, &[Queue, Svm], COMMAND),
         EnqueueSvmFree = "clEnqueueSVMFree" => (V2_0, Op::Enqueue, &[Queue, Pointers], BRIEF),
     }
+    also RECORDED_ONLY {
+        GetSupportedImageFormats = "clGetSupportedImageFormats" => (V1_1, Op::Use, &[Context], &[]),
+        CreateContextFromType = "clCreateContextFromType" => (V1_1, Op::Create(K::Context), &[], &[Platform]),
+        GetGlContextInfoKhr = "clGetGLContextInfoKHR" => (V1_1, Op::Use, &[], &[Platform]),
+        UnloadPlatformCompiler = "clUnloadPlatformCompiler" => (V1_2, Op::Use, &[Platform], &[]),
+        GetExtensionFunctionAddressForPlatform = "clGetExtensionFunctionAddressForPlatform" => (V1_2, Op::Use, &[Platform], &[]),
+        CreateSubDevicesExt = "clCreateSubDevicesEXT" => (V1_1, Op::Create(K::SubDevice), &[Device], &[]),
+        RetainDeviceExt = "clRetainDeviceEXT" => (V1_1, Op::Retain, &[Device], &[]),
+        ReleaseDeviceExt = "clReleaseDeviceEXT" => (V1_1, Op::Release, &[Device], &[]),
+        GetDeviceAndHostTimer = "clGetDeviceAndHostTimer" => (V2_1, Op::Use, &[Device], &[]),
+        GetHostTimer = "clGetHostTimer" => (V2_1, Op::Use, &[Device], &[]),
+        SetCommandQueueProperty = "clSetCommandQueueProperty" => (V1_1, Op::Use, &[Queue], &[]),
+        SetDefaultDeviceCommandQueue = "clSetDefaultDeviceCommandQueue" => (V2_1, Op::Use, &[Context, Device, Queue], &[]),
+
+        CreateBufferWithProperties = "clCreateBufferWithProperties" => (V3_0, Op::Create(K::Buffer), &[Context], &[Svm]),
+        CreateImageWithProperties = "clCreateImageWithProperties" => (V3_0, Op::Create(K::Image), &[Context], &[Buffer]),
+        CreateImage2D = "clCreateImage2D" => (V1_1, Op::Create(K::Image), &[Context], &[]),
+        CreateImage3D = "clCreateImage3D" => (V1_1, Op::Create(K::Image), &[Context], &[]),
+        CreatePipe = "clCreatePipe" => (V2_0, Op::Create(K::Buffer), &[Context], &[]),
+        CreateFromGlBuffer = "clCreateFromGLBuffer" => (V1_1, Op::Create(K::Buffer), &[Context], &[]),
+        CreateFromGlTexture = "clCreateFromGLTexture" => (V1_2, Op::Create(K::Image), &[Context], &[]),
+        CreateFromGlTexture2D = "clCreateFromGLTexture2D" => (V1_1, Op::Create(K::Image), &[Context], &[]),
+        CreateFromGlTexture3D = "clCreateFromGLTexture3D" => (V1_1, Op::Create(K::Image), &[Context], &[]),
+        CreateFromGlRenderbuffer = "clCreateFromGLRenderbuffer" => (V1_1, Op::Create(K::Image), &[Context], &[]),
+        CreateFromEglImageKhr = "clCreateFromEGLImageKHR" => (V1_1, Op::Create(K::Image), &[Context], &[]),
+        GetImageInfo = "clGetImageInfo" => (V1_1, Op::Use, &[Memory], &[]),
+        GetPipeInfo = "clGetPipeInfo" => (V2_0, Op::Use, &[Memory], &[]),
+        GetGlObjectInfo = "clGetGLObjectInfo" => (V1_1, Op::Use, &[Memory], &[]),
+        GetGlTextureInfo = "clGetGLTextureInfo" => (V1_1, Op::Use, &[Memory], &[]),
+        CreateSamplerWithProperties = "clCreateSamplerWithProperties" => (V2_0, Op::Create(K::Sampler), &[Context], &[]),
+
+        CreateProgramWithBinary = "clCreateProgramWithBinary" => (V1_1, Op::Create(K::Program), &[Context], &[Devices]),
+        CreateProgramWithBuiltInKernels = "clCreateProgramWithBuiltInKernels" => (V1_2, Op::Create(K::Program), &[Context], &[Devices]),
+        CreateProgramWithIl = "clCreateProgramWithIL" => (V2_1, Op::Create(K::Program), &[Context], &[]),
+        CompileProgram = "clCompileProgram" => (V1_2, Op::Compile, &[Program], &[Devices, Programs, Notify]),
+        LinkProgram = "clLinkProgram" => (V1_2, Op::Create(K::Program), &[Context], &[Devices, Programs, Notify]),
+        SetProgramSpecializationConstant = "clSetProgramSpecializationConstant" => (V2_2, Op::Use, &[Program], &[]),
+        CreateKernelsInProgram = "clCreateKernelsInProgram" => (V1_1, Op::Create(K::Kernel), &[Program], &[]),
+        SetKernelExecInfo = "clSetKernelExecInfo" => (V2_0, Op::Use, &[Kernel], &[]),
+        GetKernelArgInfo = "clGetKernelArgInfo" => (V1_2, Op::Use, &[Kernel], &[]),
+        GetKernelWorkGroupInfo = "clGetKernelWorkGroupInfo" => (V1_1, Op::Use, &[Kernel], &[Device]),
+        GetKernelSubGroupInfo = "clGetKernelSubGroupInfo" => (V2_1, Op::Use, &[Kernel], &[Device]),
+        GetKernelSubGroupInfoKhr = "clGetKernelSubGroupInfoKHR" => (V2_0, Op::Use, &[Kernel], &[Device]),
+        GetKernelSuggestedLocalWorkSize = "clGetKernelSuggestedLocalWorkSize" => (V3_1, Op::Use, &[Queue, Kernel], &[]),
+
+        GetEventProfilingInfo = "clGetEventProfilingInfo" => (V1_1, Op::Use, &[Event], &[]),
+        CreateEventFromGlsyncKhr = "clCreateEventFromGLsyncKHR" => (V1_1, Op::Use, &[Context], &[]),
+        CreateEventFromEglSyncKhr = "clCreateEventFromEGLSyncKHR" => (V1_1, Op::Use, &[Context], &[]),
+
+        EnqueueReadBufferRect = "clEnqueueReadBufferRect" => (V1_1, Op::Enqueue, &[Queue, Buffer], MAY_BLOCK),
+        EnqueueWriteBufferRect = "clEnqueueWriteBufferRect" => (V1_1, Op::Enqueue, &[Queue, Buffer], MAY_BLOCK),
+        EnqueueCopyBufferRect = "clEnqueueCopyBufferRect" => (V1_1, Op::Enqueue, &[Queue, Buffer, Target], PLAIN),
+        EnqueueFillImage = "clEnqueueFillImage" => (V1_2, Op::Enqueue, &[Queue, Image], PLAIN),
+        EnqueueCopyImage = "clEnqueueCopyImage" => (V1_1, Op::Enqueue, &[Queue, Memories], PLAIN),
+        EnqueueCopyImageToBuffer = "clEnqueueCopyImageToBuffer" => (V1_1, Op::Enqueue, &[Queue, Image, Buffer], PLAIN),
+        EnqueueCopyBufferToImage = "clEnqueueCopyBufferToImage" => (V1_1, Op::Enqueue, &[Queue, Buffer, Image], PLAIN),
+        EnqueueMapImage = "clEnqueueMapImage" => (V1_1, Op::Enqueue, &[Queue, Image], MAY_BLOCK),
+        EnqueueMigrateMemObjects = "clEnqueueMigrateMemObjects" => (V1_2, Op::Enqueue, &[Queue, Memories], PLAIN),
+        EnqueueTask = "clEnqueueTask" => (V1_1, Op::Enqueue, &[Queue, Kernel], PLAIN),
+        EnqueueNativeKernel = "clEnqueueNativeKernel" => (V1_1, Op::Enqueue, &[Queue, Memories], PLAIN),
+        EnqueueMarker = "clEnqueueMarker" => (V1_1, Op::Enqueue, &[Queue], &[WantEvent]),
+        EnqueueBarrier = "clEnqueueBarrier" => (V1_1, Op::Enqueue, &[Queue], &[]),
+        EnqueueWaitForEvents = "clEnqueueWaitForEvents" => (V1_1, Op::Enqueue, &[Queue, After], &[]),
+        EnqueueAcquireGlObjects = "clEnqueueAcquireGLObjects" => (V1_1, Op::Enqueue, &[Queue, Memories], PLAIN),
+        EnqueueReleaseGlObjects = "clEnqueueReleaseGLObjects" => (V1_1, Op::Enqueue, &[Queue, Memories], PLAIN),
+        EnqueueAcquireEglObjectsKhr = "clEnqueueAcquireEGLObjectsKHR" => (V1_1, Op::Enqueue, &[Queue, Memories], PLAIN),
+        EnqueueReleaseEglObjectsKhr = "clEnqueueReleaseEGLObjectsKHR" => (V1_1, Op::Enqueue, &[Queue, Memories], PLAIN),
+        EnqueueSvmMemcpy = "clEnqueueSVMMemcpy" => (V2_0, Op::Enqueue, &[Queue, Regions], MAY_BLOCK),
+        EnqueueSvmMap = "clEnqueueSVMMap" => (V2_0, Op::Enqueue, &[Queue, Regions], MAY_BLOCK),
+        EnqueueSvmUnmap = "clEnqueueSVMUnmap" => (V2_0, Op::Enqueue, &[Queue, Regions], PLAIN),
+        EnqueueSvmMigrateMem = "clEnqueueSVMMigrateMem" => (V2_1, Op::Enqueue, &[Queue, Regions], PLAIN),
+    }
 }
 
 impl Function {
@@ -137,7 +216,9 @@ impl Function {
     pub fn makes(self) -> Option<K> {
         match self.operation() {
             Op::Discover(kind) | Op::Create(kind) => Some(kind),
-            _ if self == Function::EnqueueMapBuffer => Some(K::Mapping),
+            _ if matches!(self, Function::EnqueueMapBuffer | Function::EnqueueMapImage) => {
+                Some(K::Mapping)
+            }
             _ => None,
         }
     }

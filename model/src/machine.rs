@@ -81,8 +81,10 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Whether the call is misuse that leaves its effect undefined.
     pub fn is_misused(&self) -> bool {
-        self.report.breaches.iter().any(Breach::is_misuse)
+        let voids = |breach: &Breach| !self.semantics.is_for_program() || breach.voids_call();
+        self.report.breaches.iter().any(|breach| breach.is_misuse() && voids(breach))
     }
 
     /// Whether the call has failed a guard, and so must change nothing.

@@ -1,6 +1,7 @@
 //! What the model remembers about one object.
 
 use crate::{Class, Handle, Id, Rule, Stage};
+use smallvec::SmallVec;
 
 named! {
     /// What an object is.
@@ -77,7 +78,10 @@ pub(crate) struct Queue {
     pub in_order: bool,
     pub enqueued: u64,
     /// The unfinished command that the next one must follow: the last, or the last barrier.
-    pub fence: Option<Id>,
+    /// There are several if their enqueues overlapped and were left unordered.
+    pub fences: SmallVec<[Id; 2]>,
+    /// Some of its commands have been left unordered.
+    pub tangled: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -95,6 +99,8 @@ pub(crate) enum Build {
     Presumed,
     Succeeded,
     Failed,
+    /// Made or changed in a way that is not modelled.
+    Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -130,6 +136,8 @@ pub(crate) enum Failure {
 pub(crate) struct Command {
     /// How many commands its queue had taken before it.
     pub place: u64,
+    /// How many of those are known to come before it.
+    pub horizon: u64,
     /// The events that it must wait for, each with the rule that says so.
     pub prerequisites: Vec<(Id, Rule)>,
     /// What it keeps alive, its queue and wait list included.

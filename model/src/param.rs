@@ -82,6 +82,10 @@ named! {
         Notify = "notify" => Type::Callback,
         Info = "info" => Type::Info,
         Parameters = "parameters" => Type::Signature,
+        Memories = "memories" => Type::Handles(Class::Memory),
+        Programs = "programs" => Type::Handles(Class::Program),
+        Regions = "regions" => Type::Handles(Class::Svm),
+        Unseen = "unseen" => Type::Flag,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Which rules are in force: a version, profiles and readings.
 
+use crate::recorded::Coverage;
 use crate::{Basis, Question, Reading, Rule};
 
 named! {
@@ -35,16 +36,24 @@ pub enum Stance {
 /// The choices that fix what the model allows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Semantics {
-    version: Version,
+    pub(crate) version: Version,
     profiles: Vec<Profile>,
     readings: Vec<Reading>,
     mishaps: bool,
+    /// Only for the recording of a program.
+    pub(crate) coverage: Option<Coverage>,
 }
 
 impl Semantics {
     /// The bare standard, with every question open and no mishaps.
     pub fn new(version: Version) -> Self {
-        Semantics { version, profiles: Vec::new(), readings: Vec::new(), mishaps: false }
+        Semantics {
+            version,
+            profiles: Vec::new(),
+            readings: Vec::new(),
+            mishaps: false,
+            coverage: None,
+        }
     }
 
     pub fn with_profiles(mut self, profiles: &[Profile]) -> Self {
@@ -88,10 +97,13 @@ impl Semantics {
 
     pub fn stance(&self, rule: Rule) -> Stance {
         let binding_if = |applies| if applies { Stance::Binding } else { Stance::Off };
+        let coverage = self.coverage.as_ref();
+        let newest = || coverage.and_then(|it| it.newest).unwrap_or(self.version);
         match rule.basis() {
+            _ if coverage.is_some_and(|it| it.waived.contains(rule)) => Stance::Off,
             Basis::Standard => Stance::Binding,
             Basis::Since(version) => binding_if(self.version >= version),
-            Basis::Before(version) => binding_if(self.version < version),
+            Basis::Before(version) => binding_if(newest() < version),
             Basis::Promised(profile) => binding_if(self.profiles.contains(&profile)),
             Basis::Disputed(question) => {
                 self.reading_of(question).map_or(Stance::Open, |reading| binding_if(reading.strict))

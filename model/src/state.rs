@@ -46,6 +46,8 @@ pub(crate) struct Activation {
     pub oldest_status: i32,
     /// For a build, whether a released kernel may still have been in use at entry.
     pub busy_kernels: bool,
+    /// For a program's enqueue, how many commands its queue had taken at entry.
+    pub horizon: Option<u64>,
     /// None until the call takes effect.
     pub result: Option<Expected>,
 }
@@ -155,6 +157,11 @@ impl State {
         self.objects.contains_key(&id)
             || self.callbacks.contains_key(&id)
             || self.frames.iter().any(in_progress)
+    }
+
+    /// The objects that are set as arguments of kernels, whether or not they still exist.
+    pub fn kernel_arguments(&self) -> impl Iterator<Item = Id> {
+        self.objects.keys().flat_map(|&kernel| self.arguments(kernel))
     }
 
     /// Whether the application holds a reference to the object.

@@ -1,5 +1,7 @@
 //! Turns one line's JSON into a header or a record, checking calls against the model's table.
 
+mod notes;
+
 use crate::record::FORMAT;
 use crate::{End, Header, Record};
 use serde_json::{Map, Value as Json};
@@ -90,13 +92,17 @@ impl Fields<'_> {
             driver: self.optional("driver", TEXT)?,
             driver_version: self.optional("driver_version", TEXT)?,
             scenario: self.optional("scenario", TEXT)?,
+            program: self.optional("recorded_program", TEXT)?,
             seed: self.optional("seed", NATURAL)?,
             profiles: names("profiles")?.iter().map(profile).collect::<Result<_, _>>()?,
             readings: names("readings")?.iter().map(reading).collect::<Result<_, _>>()?,
         })
     }
 
-    pub fn record(self) -> Result<Record, Fault> {
+    pub fn record(self, of_program: bool) -> Result<Record, Fault> {
+        if of_program && self.0.contains_key("note") {
+            return self.note().map(Record::Note);
+        }
         let kind = self.kind()?;
         if kind == "end" {
             return Ok(Record::End {
@@ -108,7 +114,7 @@ impl Fields<'_> {
         let thread = self.required("thread", NATURAL)?;
         let number = || self.required(kind, NATURAL);
         Ok(match kind {
-            "call" => self.call(thread)?,
+            "call" => self.call(thread, of_program)?,
             "return" => Record::Return {
                 thread,
                 code: Code(self.required(kind, INTEGER)?),
@@ -155,9 +161,10 @@ impl Fields<'_> {
         }
     }
 
-    fn call(self, thread: u64) -> Result<Record, Fault> {
+    fn call(self, thread: u64, of_program: bool) -> Result<Record, Fault> {
         let name = self.required("call", TEXT)?;
-        let function = match Function::from_name(&name) {
+        let find = if of_program { Function::recorded } else { Function::from_name };
+        let function = match find(&name) {
             Some(function) => function,
             None => choose("call", "function", &name, all(Function::ALL), Function::name)?,
         };
@@ -169,10 +176,17 @@ impl Fields<'_> {
         });
         let mut call = Call::new(Id::nth(0), function);
         for key in args.0.keys() {
-            let param = choose(key, "parameter", key, function.params(), Param::name)?;
+            let param = match of_program {
+                true => choose(key, "parameter", key, function.recorded_params(), Param::name)?,
+                false => choose(key, "parameter", key, function.params(), Param::name)?,
+            };
             call.set(param, args.argument(function, param)?);
         }
-        if let Some(param) = function.required().iter().find(|&&param| call.get(param).is_none()) {
+        // A program's trace leaves out empty lists, and the queries that the model does not know.
+        let may_lack =
+            |param: Param| of_program && matches!(param.ty(), Type::Handles(_) | Type::Info);
+        let is_missing = |&&param: &&Param| call.get(param).is_none() && !may_lack(param);
+        if let Some(param) = function.required().iter().find(is_missing) {
             return Err(Fault::at("call", format!("{function} needs the argument `{param}`")));
         }
         Ok(Record::Call {

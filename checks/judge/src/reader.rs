@@ -57,7 +57,10 @@ impl<R: BufRead> Reader<R> {
         &self.header
     }
 
-    fn read<T>(&mut self, decode: fn(Fields) -> Result<T, Fault>) -> Result<Option<T>, TraceError> {
+    fn read<T>(
+        &mut self,
+        decode: impl Fn(Fields) -> Result<T, Fault>,
+    ) -> Result<Option<T>, TraceError> {
         if !self.next_line()? {
             return Ok(None);
         }
@@ -115,7 +118,8 @@ impl<R: BufRead> Iterator for Reader<R> {
         if self.stopped {
             return None;
         }
-        let record = self.read(|fields| fields.record()).transpose();
+        let of_program = self.header.program.is_some();
+        let record = self.read(|fields| fields.record(of_program)).transpose();
         self.stopped = !matches!(record, Some(Ok(_)));
         Some(record?.map(|record| (self.line, record)))
     }

@@ -1,5 +1,6 @@
 //! The lines of a trace, and how they are written.
 
+use crate::Note;
 use serde_json::{Map, Value as Json, json};
 use tenure_model::{Call, Code, Param, Profile, Reading, Semantics, Value, Version};
 
@@ -19,6 +20,9 @@ pub struct Header {
     pub seed: Option<u64>,
     pub profiles: Vec<Profile>,
     pub readings: Vec<Reading>,
+    /// The command that was recorded, if this is a real program's trace. Such a trace is for a
+    /// [`ProgramJudge`](crate::ProgramJudge).
+    pub program: Option<String>,
 }
 
 impl Header {
@@ -31,6 +35,7 @@ impl Header {
             seed: None,
             profiles: Vec::new(),
             readings: Vec::new(),
+            program: None,
         }
     }
 
@@ -49,6 +54,7 @@ impl Header {
             "driver": self.driver,
             "driver_version": self.driver_version,
             "scenario": self.scenario,
+            "recorded_program": self.program,
             "seed": self.seed,
             "profiles": unless_empty(self.profiles.iter().map(|p| p.name()).collect()),
             "readings": unless_empty(self.readings.iter().map(|r| r.name()).collect()),
@@ -142,10 +148,11 @@ pub enum Record {
         waited_ms: Option<u64>,
         detail: Option<String>,
     },
+    Note(Note),
 }
 
 impl Record {
-    /// The thread that it happened on. The end has none.
+    /// The thread that it happened on. The end and notes have none.
     pub fn thread(&self) -> Option<u64> {
         match *self {
             Record::Call { thread, .. }
@@ -157,7 +164,7 @@ impl Record {
             | Record::Await { thread, .. }
             | Record::Resume { thread }
             | Record::Exit { thread } => Some(thread),
-            Record::End { .. } => None,
+            Record::End { .. } | Record::Note(_) => None,
         }
     }
 
@@ -191,6 +198,7 @@ impl Record {
             Record::End { how, waited_ms, detail } => {
                 json!({"end": how.name(), "waited_ms": waited_ms, "detail": detail})
             }
+            Record::Note(note) => note.to_json(),
         })
     }
 }

@@ -43,7 +43,7 @@ impl State {
 
 impl Pursuit<'_> {
     /// Gives the events of which one must have failed unseen.
-    fn prepare_return(&mut self, thread: Thread, reply: Reply) -> Vec<Id> {
+    pub fn prepare_return(&mut self, thread: Thread, reply: Reply) -> Vec<Id> {
         if let Answer::Created { reuses: Some(old) } = reply.answer {
             let frees_it =
                 |&id: &Id| self.state.command(id).is_some_and(|it| it.frees.contains(&old));

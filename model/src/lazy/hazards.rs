@@ -1,14 +1,37 @@
 //! Misuse that some order of the pending steps would be, though the driver may have been lucky.
 
 use super::catch_up::Pursuit;
+use crate::state::Frame;
 use crate::*;
+use std::sync::Arc;
 
 impl State {
     /// The application's breaches in the worst orders of the calls now in progress, of which
     /// `newest` has just been entered. Hazards among the others were found when they were.
     pub fn hazards(&self, semantics: &Semantics, newest: Id) -> Vec<Breach> {
-        let pending = self.pending_steps();
+        if !semantics.is_for_program() {
+            return self.hazards_of_pending(semantics, newest);
+        }
+        // Taking a wait's effect at its entry was a choice. It needs its handles all the same.
+        let mut reopened = self.clone();
+        for (_, frame) in &mut reopened.frames {
+            if let Frame::Call(activation) = frame
+                && activation.call.function.acts_at_entry()
+            {
+                Arc::make_mut(activation).result = None;
+            }
+        }
+        reopened.hazards_of_pending(semantics, newest)
+    }
+
+    fn hazards_of_pending(&self, semantics: &Semantics, newest: Id) -> Vec<Breach> {
+        let mut pending = self.pending_steps();
         let newest = Step::TakeEffect(newest);
+        // The work below is quadratic, and a program may have hundreds of threads.
+        if let Some(call) = self.call_of(&newest).filter(|&it| !self.is_delicate(it)) {
+            let bears_on = |it: &Call| it.id == call.id || self.may_clash(call, it);
+            pending.retain(|step| self.call_of(step).is_none_or(bears_on));
+        }
         let is = |step: &Step, operations: &[Operation]| {
             self.call_of(step).is_some_and(|it| operations.contains(&it.function.operation()))
         };

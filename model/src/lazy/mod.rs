@@ -6,3 +6,4 @@ mod catch_up;
 mod hazards;
 mod overdue;
 mod rivals;
+mod shortcuts;

@@ -32,6 +32,16 @@ impl State {
         Vec::new()
     }
 
+    /// The callbacks that are due even if no command has come further than the trace has shown.
+    pub fn overdue_callbacks(&self, semantics: &Semantics) -> Vec<Breach> {
+        let blame = |machine: &mut Machine| {
+            for duty in machine.duties().iter().filter(|it| matches!(it.debt, Debt::Callback(_))) {
+                machine.blame_debt(&duty.debt, duty.rule);
+            }
+        };
+        self.inspect(semantics, blame).breaches
+    }
+
     /// Notes the rule under which each command had to end, and gives a disputed rule if one was
     /// needed: what follows from that is disputed too.
     fn settle(

@@ -44,6 +44,8 @@ impl State {
         let uses_subject = other.mentioned().any(|id| id == subject)
             || other.ids(Param::Kernel).any(|it| self.arguments(it).any(|id| id == subject));
         match call.function.operation() {
+            // A program's enqueues are left unordered, and a count that overlaps a call unread.
+            Enqueue | Query if semantics.is_for_program() => false,
             Enqueue => {
                 let mapping = call.object(Param::Mapping);
                 (same && matches!(theirs, Enqueue | Flush | Finish | Release))

@@ -58,6 +58,7 @@ impl Machine<'_> {
             context: subject.and_then(|id| self.context_of(id)),
             oldest_status: subject.map_or(0, |id| self.status_number(id)),
             busy_kernels: self.may_have_busy_kernels(call),
+            horizon: self.horizon_at_entry(call),
             result: None,
         };
         self.push(thread, Frame::Call(Arc::new(activation)));
@@ -76,7 +77,7 @@ impl Machine<'_> {
             self.refuse_if(true, Code(injected), Rule::CreationAllOrNothing);
         }
         let performed = self.perform(&call);
-        let result = if self.is_misused() {
+        let result = if self.is_misused() || call.is_opaque() {
             Expected::Undefined
         } else {
             performed.unwrap_or_else(|| Expected::Refusal(std::mem::take(&mut self.refusals)))
@@ -95,6 +96,7 @@ impl Machine<'_> {
     /// Gives `None`, and changes nothing, if the call fails a guard.
     fn perform(&mut self, call: &Call) -> Option<Expected> {
         match call.function.operation() {
+            _ if call.is_opaque() => None,
             Operation::Discover(kind) => self.discover(call, kind),
             Operation::Create(kind) => self.create(call, kind),
             Operation::Retain => self.retain(call),
@@ -110,6 +112,8 @@ impl Machine<'_> {
             Operation::Finish => self.finish(call),
             Operation::Wait => self.wait_for_events(call),
             Operation::SvmFree => self.svm_free(call),
+            Operation::Compile => self.build_unmodelled(call),
+            Operation::Use => Some(Expected::Undefined),
         }
     }
 
@@ -125,9 +129,14 @@ impl Machine<'_> {
         self.pop(thread);
         self.loosened.extend(call.ids(Param::Event).chain(call.ids(Param::Events)));
 
+        let overlooked = self.semantics.overlooks(call, reply);
+        // These can take effect, by the look of it, before the driver turns them down.
+        let is_hasty = call.function.acts_at_entry() || call.function.creates_despite_errors();
         match &activation.result {
-            Some(Expected::Undefined) => return,
-            None => self.decline(&activation, code),
+            Some(Expected::Undefined) => return self.forget_argument(call),
+            None => self.decline(&activation, reply),
+            Some(Expected::Refusal(_)) if overlooked => {}
+            Some(_) if overlooked && is_hasty => {}
             Some(Expected::Refusal(refusals)) => self.check_refusal(call, refusals, code),
             Some(Expected::Drained(commands)) => self.check_drained(call, commands, code),
             Some(Expected::Waited(events, rule)) => self.check_waited(call, events, *rule, code),
@@ -143,7 +152,9 @@ impl Machine<'_> {
                 }
             }
         }
-        self.check_creation(call, reply);
+        if !(overlooked && code == Code::SUCCESS) {
+            self.check_creation(call, reply);
+        }
     }
 
     pub(crate) fn check_success(&mut self, call: &Call, code: Code) -> bool {
@@ -163,15 +174,19 @@ impl Machine<'_> {
     }
 
     /// The call returns without having taken effect, which needs a reason.
-    fn decline(&mut self, activation: &Activation, code: Code) {
-        let call = &*activation.call;
+    fn decline(&mut self, activation: &Activation, reply: Reply) {
+        let (call, code) = (&*activation.call, reply.code);
         let function = call.function;
         match function.operation() {
+            Operation::Build | Operation::Compile if self.semantics.is_for_program() => {
+                self.lose_track_of_build(call);
+            }
             Operation::Build => self.allow_stray_callback(call),
+            Operation::Create(Kind::Program) => self.allow_stray_callback(call),
             Operation::SetArgument => self.unsettle_arguments(call),
             _ => {}
         }
-        if self.blames_busy_kernels(activation, code) {
+        if self.semantics.overlooks(call, reply) || self.blames_busy_kernels(activation, code) {
             return;
         }
         require!(self, Rule::CallSucceeds, call.id, self.may_decline(call, code),

@@ -13,6 +13,7 @@ impl Machine<'_> {
         self.check_mapping(call);
         self.check_svm_pointers(call, Param::Svm);
         self.check_svm_pointers(call, Param::Pointers);
+        self.check_svm_pointers(call, Param::Regions);
         let arguments = self.arguments_to_launch(call);
         self.proceed()?;
 
@@ -28,7 +29,7 @@ impl Machine<'_> {
         self.note_wait_list(call);
 
         if let Some(mapping) = call.product() {
-            let memory = call.object(Param::Buffer);
+            let memory = call.object(Param::Buffer).or(call.object(Param::Image));
             self.add(mapping, Object::new(Kind::Mapping, context, memory, Detail::None));
         }
         if let Some(mapping) = call.object(Param::Mapping) {
@@ -37,7 +38,7 @@ impl Machine<'_> {
         if !call.blocks() {
             return Some(Expected::Success);
         }
-        self.flush_queue(queue, Rule::FlushOnBlockingCall);
+        self.flush_some(queue, Rule::FlushOnBlockingCall, |state, it| !state.are_unordered(it, id));
         Some(Expected::Waited(vec![id], Rule::BlockingEnqueueWaits))
     }
 
@@ -49,30 +50,16 @@ impl Machine<'_> {
         frees: Vec<Id>,
     ) -> Option<()> {
         let id = call.id;
-        let (in_order, fence) = self.queue(queue).map(|it| (it.in_order, it.fence))?;
-        let is_barrier = call.function == Function::EnqueueBarrierWithWaitList;
-        let is_marker = is_barrier || call.function == Function::EnqueueMarkerWithWaitList;
-
-        let mut prerequisites: Vec<(Id, Rule)> =
-            call.ids(Param::After).map(|event| (event, Rule::CommandWaitsForList)).collect();
-        if is_marker && !in_order && prerequisites.is_empty() {
-            prerequisites.extend(self.users(queue).map(|it| (it, Rule::MarkerWaitsForEarlier)));
-        }
-        let fence_rule = if in_order { Rule::QueueInOrder } else { Rule::BarrierHoldsLater };
-        prerequisites.extend(fence.map(|fence| (fence, fence_rule)));
-
-        let line = self.queue_mut(queue)?;
-        let place = line.enqueued;
-        line.enqueued += 1;
-        if in_order || is_barrier {
-            line.fence = Some(id);
-        }
+        let place = self.queue(queue)?.enqueued;
+        let horizon = self.activation(id)?.1.horizon.unwrap_or(place);
+        let prerequisites = self.line_up(call, queue, horizon)?;
         if !frees.is_empty() {
             self.queued_frees.insert(id);
         }
         self.unflushed.insert((queue, id));
         let may_fail = call.flag(Param::Abort);
-        let command = Command { place, prerequisites, uses, frees, flushed: None, may_fail };
+        let command =
+            Command { place, horizon, prerequisites, uses, frees, flushed: None, may_fail };
         let event = Detail::Event(Event::new(Stage::Queued, Some(command)));
         let mut object = Object::new(Kind::Event, self.context_of(queue), Some(queue), event);
         // A blocking call keeps the event until it returns, to learn how the command ended.
@@ -141,8 +128,10 @@ impl Machine<'_> {
         }
         if let Some(queue) = self.parent(id) {
             self.unflushed.remove(&(queue, id));
-            if let Some(queue) = self.queue_mut(queue) {
-                queue.fence = queue.fence.filter(|&fence| fence != id);
+            if self.queue(queue).is_some_and(|it| it.fences.contains(&id))
+                && let Some(queue) = self.queue_mut(queue)
+            {
+                queue.fences.retain(|fence| *fence != id);
             }
         }
         self.queued_frees.remove(&id);
@@ -158,7 +147,7 @@ impl Machine<'_> {
                 let termination = Debt::Hidden(Step::Terminate(id));
                 self.owe(duties, Rule::FailureTerminatesDependants, termination);
             }
-        } else if self.obstacle(id).is_none() {
+        } else if self.obstacle(id).is_none() && self.stuck_peer(id).is_none() {
             let rule = if self.overtakes(id) { Rule::IndependentProgress } else { *flush_rule };
             self.owe(duties, rule, Debt::Hidden(Step::Advance(id, Stage::Complete)));
         }

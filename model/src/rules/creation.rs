@@ -29,7 +29,10 @@ impl Machine<'_> {
             Kind::Image => (call.object(Param::Buffer), Detail::None),
             Kind::Program => {
                 let broken = call.flag(Param::Broken);
-                (None, Detail::Program(Program { broken, build: Build::None }))
+                let is_source = call.function == Function::CreateProgramWithSource;
+                let build = if is_source { Build::None } else { Build::Unknown };
+                self.allow_stray_callback(call);
+                (None, Detail::Program(Program { broken, build }))
             }
             Kind::Kernel => self.new_kernel(call),
             Kind::UserEvent => (None, Detail::Event(Event::new(Stage::Submitted, None))),
@@ -49,6 +52,8 @@ impl Machine<'_> {
                 self.refuse_if(empty, Code::INVALID_VALUE, Rule::ContextNeedsDevice);
                 call.ids(Param::Devices).collect()
             }
+            // Nothing shows which devices the driver picked.
+            None if call.function == Function::CreateContextFromType => Vec::new(),
             None => {
                 let first = Id::FIRST_DEVICE;
                 self.add(first, Object::new(Kind::RootDevice, None, None, Detail::None));
@@ -66,7 +71,8 @@ impl Machine<'_> {
         self.refuse_if(foreign, Code::INVALID_DEVICE, Rule::QueueDeviceInContext);
 
         let in_order = !call.flag(Param::OutOfOrder);
-        (device, Detail::Queue(Queue { in_order, enqueued: 0, fence: None }))
+        let queue = Queue { in_order, enqueued: 0, fences: Default::default(), tangled: false };
+        (device, Detail::Queue(queue))
     }
 
     /// A driver may refuse a queue on a mere part of one of the context's devices, or accept it.
@@ -76,7 +82,11 @@ impl Machine<'_> {
     }
 
     fn devices_of_context(&self, call: &Call) -> &[Id] {
-        match call.subject().and_then(|id| self.object(id)).map(|it| &it.detail) {
+        self.devices_of(call.subject())
+    }
+
+    pub(crate) fn devices_of(&self, context: Option<Id>) -> &[Id] {
+        match context.and_then(|id| self.object(id)).map(|it| &it.detail) {
             Some(Detail::Context { devices }) => devices,
             _ => &[],
         }

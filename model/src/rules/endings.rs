@@ -18,7 +18,12 @@ impl State {
 
     /// The driver's breach, supposing that the process has crashed.
     pub fn crash(&self, semantics: &Semantics) -> Report {
-        self.inspect(semantics, |machine| machine.blame_crash())
+        self.inspect(semantics, |machine| machine.blame_crash(None))
+    }
+
+    /// The driver's breach, supposing that the process has crashed in this call.
+    pub fn crash_in(&self, semantics: &Semantics, call: Id) -> Report {
+        self.inspect(semantics, |machine| machine.blame_crash(Some(call)))
     }
 
     pub(crate) fn inspect(&self, semantics: &Semantics, ask: impl FnOnce(&mut Machine)) -> Report {
@@ -56,32 +61,15 @@ impl Machine<'_> {
         }
         self.call = call;
 
-        let stuck = self.waited_for(awaited);
-        let is_flushed = |id| self.command(id).is_some_and(|it| it.flushed.is_some());
-        let unset = stuck.iter().copied().find(|&id| self.kind(id) == Some(Kind::UserEvent));
-        let unflushed = |&id: &Id| self.command(id).is_some() && !is_flushed(id);
-        let flushed = stuck.iter().copied().filter(|&id| is_flushed(id));
-        let across = flushed.flat_map(|id| self.prerequisites(id)).map(|it| it.0).find(unflushed);
-        let unflushed = stuck.iter().copied().find(unflushed);
-
-        if let Some(gate) = unset {
-            require!(self, Rule::UserEventNeverSet, gate, false,
-                seen: "a thread waits for {gate}, which nothing will set",
-                allowed: "setting it from a thread that is not waiting");
-        } else if let Some(command) = across {
-            require!(self, Rule::FlushCrossQueue, command, false,
-                seen: "a thread waits for a command that needs {command}, in an unflushed queue",
-                allowed: "flushing the queue of {command} first");
-        } else if let Some(command) = unflushed {
-            require!(self, Rule::FlushMissing, command, false,
-                seen: "a thread waits for {command}, which nothing will flush",
-                allowed: "clFlush before waiting");
-        } else {
-            let about = awaited_callbacks.first().copied();
-            let what = about.map_or("another thread".to_owned(), |id| id.to_string());
-            require!(self, Rule::ProgramDeadlock, about.unwrap_or(Id::NOTHING), false,
-                seen: "a thread waits for {what}, and the driver owes nothing that would end the wait",
-                allowed: "waiting only for what is bound to come");
+        match self.hindrance(awaited) {
+            Some(hindrance) => self.blame_hindrance(hindrance),
+            None => {
+                let about = awaited_callbacks.first().copied();
+                let what = about.map_or("another thread".to_owned(), |id| id.to_string());
+                require!(self, Rule::ProgramDeadlock, about.unwrap_or(Id::NOTHING), false,
+                    seen: "a thread waits for {what}, and the driver owes nothing that would end the wait",
+                    allowed: "waiting only for what is bound to come");
+            }
         }
     }
 
@@ -100,8 +88,9 @@ impl Machine<'_> {
         needed
     }
 
-    fn blame_crash(&mut self) {
-        let call = self.activations().map(|(_, it)| (it.call.id, it.call.function)).max();
+    fn blame_crash(&mut self, known: Option<Id>) {
+        let calls = self.activations().map(|(_, it)| (it.call.id, it.call.function));
+        let call = calls.filter(|it| known.is_none_or(|id| id == it.0)).max();
         (self.call, self.context) = (call, self.spoiled.get_min().copied());
         let place = call.map_or("between calls".to_owned(), |(_, it)| format!("in {it}"));
         require!(self, Rule::CallDoesNotCrash, call.map_or(Id::NOTHING, |it| it.0), false,

@@ -17,7 +17,9 @@ impl Machine<'_> {
             };
             let code = match (param, call.function) {
                 (Param::After, _) => Code::INVALID_EVENT_WAIT_LIST,
-                (Param::Buffer, Function::CreateImage) => Code::INVALID_IMAGE_DESCRIPTOR,
+                (Param::Buffer, function) if function.makes() == Some(Kind::Image) => {
+                    Code::INVALID_IMAGE_DESCRIPTOR
+                }
                 _ => class.invalid(),
             };
             for &handle in value.handles() {
@@ -36,7 +38,7 @@ impl Machine<'_> {
         match param {
             Param::Platform => true,
             Param::Value => self.parameter_kind(call).is_none_or(|kind| kind == Kind::Buffer),
-            Param::Buffer => call.function == Function::CreateImage,
+            Param::Buffer => call.function.makes() == Some(Kind::Image),
             _ => call.function == Function::SvmFree,
         }
     }

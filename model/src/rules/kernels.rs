@@ -25,7 +25,7 @@ impl State {
     }
 
     pub(crate) fn is_kernel_argument(&self, id: Id) -> bool {
-        self.objects.keys().any(|&kernel| self.arguments(kernel).any(|other| other == id))
+        self.kernel_arguments().any(|other| other == id)
     }
 }
 
@@ -36,9 +36,9 @@ impl Machine<'_> {
             self.check_sole_setter(call, subject);
             return (self.parent(subject), Detail::Kernel(original));
         }
-        let unbuilt = self
-            .program(subject)
-            .is_some_and(|it| !matches!(it.build, Build::Succeeded | Build::Presumed));
+        let unbuilt = self.program(subject).is_some_and(|it| {
+            !matches!(it.build, Build::Succeeded | Build::Presumed | Build::Unknown)
+        });
         self.refuse_if(unbuilt, Code::INVALID_PROGRAM_EXECUTABLE, Rule::KernelNeedsBuild);
         // With no executable, no name can be found either.
         self.refuse_if(unbuilt, Code::INVALID_KERNEL_NAME, Rule::KernelNeedsBuild);
@@ -80,6 +80,18 @@ impl Machine<'_> {
         if let Some(kernel) = call.subject().and_then(|id| self.kernel_mut(id)) {
             kernel.maybe_unset = true;
         }
+        self.forget_argument(call);
+    }
+
+    /// A program that failed to replace an argument is not held to the old one.
+    pub(crate) fn forget_argument(&mut self, call: &Call) {
+        if self.semantics.is_for_program()
+            && call.function.operation() == Operation::SetArgument
+            && let Some(index) = call.number(Param::Index)
+            && let Some(kernel) = call.subject().and_then(|id| self.kernel_mut(id))
+        {
+            kernel.arguments.remove(&index);
+        }
     }
 
     /// Only from 3.1 must a driver detect an argument from another context.
@@ -93,7 +105,7 @@ impl Machine<'_> {
                     format!("{object} was set as an argument of {kernel}, in another context");
                 (seen, "an object from the kernel's own context".to_owned())
             });
-        } else {
+        } else if self.semantics.version() >= Version::V3_1 {
             self.refuse_if(true, Code::INVALID_CONTEXT, Rule::SameContext);
         }
     }

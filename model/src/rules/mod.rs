@@ -4,6 +4,7 @@
 //! `refuse_if` names an error that the call must return. `owe` names a step that must come.
 
 pub(crate) mod calls;
+pub(crate) mod stalls;
 
 mod affinity;
 mod callbacks;
@@ -16,6 +17,7 @@ mod endings;
 mod failure;
 mod handles;
 mod kernels;
+mod order;
 mod programs;
 mod queries;
 mod references;

@@ -35,12 +35,31 @@ impl Machine<'_> {
         }
 
         let id = call.subject()?;
+        // Each device has a build of its own, and the model follows only one.
+        if self.semantics.is_for_program() && self.devices_of(self.context_of(id)).len() != 1 {
+            return self.build_unmodelled(call);
+        }
         if call.flag(Param::Notify) {
             self.register(call.id, id, Trigger::Build);
         }
         self.program_mut(id)?.build = Build::Running(call.id);
         self.builds.insert(id);
         Some(Expected::Built(id))
+    }
+
+    pub(crate) fn build_unmodelled(&mut self, call: &Call) -> Option<Expected> {
+        self.proceed()?;
+        self.lose_track_of_build(call);
+        Some(Expected::Undefined)
+    }
+
+    /// From here on the program may or may not have an executable.
+    pub(crate) fn lose_track_of_build(&mut self, call: &Call) {
+        self.allow_stray_callback(call);
+        let idle = call.subject().filter(|id| !self.builds.contains(id));
+        if let Some(program) = idle.and_then(|id| self.program_mut(id)) {
+            program.build = Build::Unknown;
+        }
     }
 
     /// Whether a refused build calls back is not specified.
@@ -110,6 +129,7 @@ impl Machine<'_> {
             Build::None => -1,
             Build::Failed => BUILD_ERROR,
             Build::Running(_) => -3,
+            Build::Unknown => return None,
         })
     }
 

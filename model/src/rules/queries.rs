@@ -16,9 +16,11 @@ impl State {
 impl Machine<'_> {
     pub(crate) fn query(&mut self, call: &Call) -> Option<Expected> {
         self.proceed()?;
-        let Some(id) = call.subject() else { return Some(Expected::Success) };
+        let Some((id, info)) = call.subject().zip(call.info()) else {
+            return Some(Expected::Success);
+        };
         let object = self.object(id)?;
-        Some(match call.info()?.topic() {
+        Some(match info.topic() {
             Topic::Count => {
                 let idle = !object.ever_held && object.kind.class() != Class::Event;
                 let exactness = match object.kind {
@@ -33,7 +35,9 @@ impl Machine<'_> {
                 Expected::Owner(object.parent.filter(|_| object.kind != Kind::Buffer))
             }
             Topic::Status => Expected::Status(id),
-            Topic::BuildStatus => Expected::BuildStatus(id, self.build_status(id)?),
+            Topic::BuildStatus => {
+                self.build_status(id).map_or(Expected::Success, |it| Expected::BuildStatus(id, it))
+            }
             Topic::Thread => Expected::QueueThread(id),
             Topic::Text => Expected::Success,
         })

@@ -45,6 +45,10 @@ impl Machine<'_> {
             require!(self, Rule::UserEventNeverSet, id, !stranded,
                 seen: "the last reference to {id} was released while commands wait for it to be set",
                 allowed: "clSetUserEventStatus first");
+            // Whatever is released behind a gate that can never open is part of this one fault.
+            if stranded && self.semantics.is_for_program() {
+                self.gates.remove(&id);
+            }
             return;
         }
 

@@ -34,7 +34,17 @@ impl Machine<'_> {
 
     /// From now on, by `rule`, the commands in the queue must make progress.
     pub(crate) fn flush_queue(&mut self, queue: Id, rule: Rule) {
-        let commands: Vec<Id> = self.unflushed.range(queue.pairs()).map(|it| it.1).collect();
+        self.flush_some(queue, rule, |_, _| true);
+    }
+
+    pub(crate) fn flush_some(
+        &mut self,
+        queue: Id,
+        rule: Rule,
+        covers: impl Fn(&State, Id) -> bool,
+    ) {
+        let unflushed = self.unflushed.range(queue.pairs()).map(|it| it.1);
+        let commands: Vec<Id> = unflushed.filter(|&id| covers(self, id)).collect();
         for id in commands {
             self.unflushed.remove(&(queue, id));
             if let Some(command) = self.command_mut(id) {

@@ -4,15 +4,21 @@ use tenure_model::{Breach, Id, Semantics, State, Step};
 
 /// More states fit the trace than this, the most that are kept.
 #[derive(Debug)]
-pub(super) struct TooAmbiguous(pub usize);
+pub(crate) struct TooAmbiguous(pub usize);
 
-pub(super) type Forks<T> = Result<Vec<T>, TooAmbiguous>;
+impl std::fmt::Display for TooAmbiguous {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "overlapping calls leave more than {} orders open", self.0)
+    }
+}
+
+pub(crate) type Forks<T> = Result<Vec<T>, TooAmbiguous>;
 
 /// A breach, and the line of the trace at which it showed.
-pub(super) type Charge = (Breach, usize);
+pub(crate) type Charge = (Breach, usize);
 
 /// The states that can account for a trace so far. There is always at least one.
-pub(super) trait Account: Send {
+pub(crate) trait Account: Send {
     fn semantics(&self) -> &Semantics;
 
     fn states(&self) -> Box<dyn Iterator<Item = &State> + '_>;

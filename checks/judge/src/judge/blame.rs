@@ -5,41 +5,49 @@ use crate::Finding;
 use tenure_model::{Breach, Party};
 
 /// The most findings kept for one rule. One more would not change the verdict.
-const MAX_PER_RULE: usize = 100;
+pub(crate) const MAX_PER_RULE: usize = 100;
 
+/// What each party has done so far that bears on whether the other can be blamed.
 #[derive(Default)]
-pub(super) struct Ledger {
-    pub findings: Vec<Finding>,
-    /// The application has broken its side, so nothing after that says anything.
+pub(crate) struct Standing {
+    /// The application has broken its side, so nothing after that says anything of the driver.
     pub misused: bool,
     /// The application has broken its side under one reading.
     doubted: bool,
     /// The driver has left the script: the application's next moves may be answers to that.
-    derailed: bool,
+    pub derailed: bool,
+}
+
+impl Standing {
+    /// Whether a breach is a disputed finding or a firm one. A mere consequence is neither.
+    pub fn weigh(&mut self, breach: &Breach) -> Option<bool> {
+        let of_driver = breach.rule.party() == Party::Driver;
+        self.misused |= breach.is_misuse();
+        if !of_driver && self.derailed {
+            return None;
+        }
+        self.doubted |= !of_driver;
+        self.derailed |= of_driver && (breach.after_termination || !breach.is_disputed());
+        Some(breach.is_disputed() || (of_driver && self.doubted))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    pub findings: Vec<Finding>,
+    pub standing: Standing,
 }
 
 impl Ledger {
     pub fn add(&mut self, names: &Names, breach: &Breach, record: usize, waited_ms: Option<u64>) {
-        let of_driver = breach.rule.party() == Party::Driver;
-        self.misused |= breach.is_misuse();
-        if !of_driver && self.derailed {
-            return;
-        }
-        self.doubted |= !of_driver;
-        self.derailed |= of_driver && (breach.after_termination || !breach.is_disputed());
-
+        let Some(disputed) = self.standing.weigh(breach) else { return };
         let shown_in = breach.call.map_or(breach.about, |(call, _)| call);
         let origin = names.origin(shown_in);
-        let name = |id| names.describe(id);
         let finding = Finding {
-            rule: breach.rule,
-            disputed: breach.is_disputed() || (of_driver && self.doubted),
             call: origin.map(|origin| origin.function),
-            seen: breach.seen(&name),
-            allowed: breach.allowed(&name),
-            record,
             line: origin.and_then(|origin| origin.line),
             waited_ms,
+            ..Finding::new(breach, disputed, record, &|id| names.describe(id))
         };
         let alike = |old: &&Finding| old.rule == finding.rule && old.disputed == finding.disputed;
         let alike: Vec<&Finding> = self.findings.iter().filter(alike).collect();
@@ -47,5 +55,13 @@ impl Ledger {
         if alike.len() < MAX_PER_RULE && !alike.iter().any(repeats) {
             self.findings.push(finding);
         }
+    }
+}
+
+/// The breaches of one call that are worth a finding: its first misuse, if it has any.
+pub(crate) fn foremost(mut breaches: Vec<Breach>) -> Vec<Breach> {
+    match breaches.iter().position(Breach::is_misuse) {
+        Some(first) => vec![breaches.swap_remove(first)],
+        None => breaches,
     }
 }

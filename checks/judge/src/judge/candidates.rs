@@ -4,7 +4,7 @@
 //! order against a rival matters. Only rivals make more than one candidate.
 
 use super::account::{Account, Charge, Forks, TooAmbiguous};
-use tenure_model::{Activity, Breach, Code, Id, Rule, Semantics, State, Step};
+use tenure_model::{Activity, Breach, Code, Id, Reply, Rule, Semantics, State, Step, Thread};
 
 /// The most states that the judge keeps at once.
 const MAX_CANDIDATES: usize = 512;
@@ -18,8 +18,8 @@ struct Candidate {
     charges: Vec<Charge>,
 }
 
-pub(super) struct Candidates {
-    semantics: Semantics,
+pub(crate) struct Candidates {
+    pub semantics: Semantics,
     all: Vec<Candidate>,
 }
 
@@ -64,6 +64,11 @@ impl Account for Candidates {
     }
 
     fn observe(&mut self, visible: &Step, line: usize) -> Forks<Charge> {
+        if let Step::Return(thread, reply) = *visible
+            && let Some([_, breaches]) = self.conclude(thread, reply)
+        {
+            return Ok(breaches.into_iter().map(|breach| (breach, line)).collect());
+        }
         self.advance(line, |this, state| {
             let mut outcomes = Vec::new();
             for start in this.before(state, visible)? {
@@ -92,6 +97,22 @@ impl Account for Candidates {
 impl Candidates {
     pub fn new(semantics: Semantics) -> Self {
         Candidates { semantics, all: vec![Candidate::default()] }
+    }
+
+    /// The only state, if no other fits the trace.
+    pub fn sole(&self) -> Option<&State> {
+        self.all.first().filter(|_| self.all.len() == 1).map(|it| &it.state)
+    }
+
+    /// Takes a return that leaves nothing to choose, as [`State::conclude`] does.
+    pub fn conclude(&mut self, thread: Thread, reply: Reply) -> Option<[Vec<Breach>; 2]> {
+        let [only] = self.all.as_mut_slice() else { return None };
+        only.state.conclude(&self.semantics, thread, reply)
+    }
+
+    /// Changes every state alike.
+    pub fn each(&mut self, mut change: impl FnMut(&mut State, &Semantics)) {
+        self.all.iter_mut().for_each(|it| change(&mut it.state, &self.semantics));
     }
 
     fn advance(
@@ -138,6 +159,9 @@ impl Candidates {
         }
         let &Step::Return(thread, reply) = visible else { return Ok(vec![state]) };
         let Some(Activity::Call(call)) = state.activity(thread) else { return Ok(vec![state]) };
+        if self.semantics.overlooks(call, reply) {
+            return Ok(vec![state]);
+        }
         let effect = Step::TakeEffect(call.id);
         let may_decline = reply.code != Code::SUCCESS && state.pending_steps().contains(&effect);
         let declined = may_decline.then(|| state.clone());

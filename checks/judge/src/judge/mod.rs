@@ -1,8 +1,8 @@
 //! The judge: steps the model through a trace, one record at a time. It knows no rule.
 
-mod account;
-mod blame;
-mod candidates;
+pub(crate) mod account;
+pub(crate) mod blame;
+pub(crate) mod candidates;
 mod comparison;
 mod ending;
 mod names;
@@ -87,6 +87,7 @@ impl Judge {
             &Record::Await { thread, callback } => self.wait(thread, Wait::Callback(callback)),
             Record::Resume { thread } => drop(self.threads.waits.remove(thread)),
             Record::Exit { thread } => drop(self.threads.alive.remove(thread)),
+            Record::Note(_) => return Err("only the trace of a program has notes".to_owned()),
             Record::End { how, waited_ms, detail } => {
                 self.end(line, *how, *waited_ms, detail.as_deref())
             }
@@ -110,7 +111,7 @@ impl Judge {
 
     /// Whether misuse or a limit has made further records pointless.
     pub fn is_settled(&self) -> bool {
-        self.ledger.misused || self.inconclusive.is_some()
+        self.ledger.standing.misused || self.inconclusive.is_some()
     }
 
     /// The first call that the driver turned down with a valid excuse.
@@ -119,11 +120,11 @@ impl Judge {
     }
 
     pub fn finish(self) -> Judgement {
-        let cut = (!self.ended && !self.ledger.misused).then_some(
+        let cut = (!self.ended && !self.ledger.standing.misused).then_some(
             "the trace has no end record, so leaks and what the driver still owed are not judged",
         );
         let inconclusive = self.inconclusive.or(cut.map(str::to_owned));
-        Judgement { findings: self.ledger.findings, inconclusive }
+        Judgement { findings: self.ledger.findings, inconclusive, waits: Vec::new() }
     }
 
     fn enter(&mut self, record: usize, entry: &Record) -> Result<(), String> {
@@ -172,11 +173,7 @@ impl Judge {
     /// If any order that fits the trace is misuse, the application is at fault.
     fn look_for_misuse(&mut self, record: usize, call: Id) {
         let hazards = self.account.hazards(call);
-        let mut hazards = self.within_limit(hazards);
-        if let Some(first) = hazards.iter().position(|breach| breach.is_misuse()) {
-            hazards = vec![hazards.swap_remove(first)];
-        }
-        for breach in &hazards {
+        for breach in &blame::foremost(self.within_limit(hazards)) {
             self.ledger.add(&self.names, breach, record, None);
         }
     }
@@ -253,10 +250,9 @@ impl Judge {
     }
 
     fn within_limit<T>(&mut self, found: Forks<T>) -> Vec<T> {
-        found.unwrap_or_else(|TooAmbiguous(limit)| {
+        found.unwrap_or_else(|limit: TooAmbiguous| {
             self.overflowed = true;
-            self.inconclusive =
-                Some(format!("overlapping calls leave more than {limit} orders open"));
+            self.inconclusive = Some(limit.to_string());
             Vec::new()
         })
     }

@@ -36,6 +36,9 @@ pub struct Restaged {
 ///
 /// It fails if the trace is malformed or goes beyond what a scenario can say.
 pub fn restage(header: &Header, records: &[Record]) -> Result<Restaged, String> {
+    if header.program.is_some() {
+        return Err("the trace of a program lacks the arguments that a replay needs".to_owned());
+    }
     let script = Script::of(records)?;
     let mut printer = Printer::new(&script);
     printer.print(header);

@@ -77,6 +77,7 @@ impl Script {
 impl<'a> Follower<'a> {
     fn follow(&mut self, record: &'a Record) -> Result<(), String> {
         match *record {
+            Record::Note(_) => {}
             Record::Call { .. } => self.enter(record)?,
             Record::Return { .. } => self.leave(record)?,
             Record::Callback { thread, id, status, .. } => {

@@ -1,0 +1,52 @@
+//! Reads the notes of a program's trace.
+
+use super::{FLAG, Fault, Fields, LINE, NATURAL, Shape, TEXT, all, choose};
+use crate::{Frame, Note};
+use serde_json::{Map, Value as Json};
+use tenure_model::Version;
+
+const NOTES: [&str; 9] =
+    ["process", "started", "driver", "extension", "at", "site", "asleep", "crashed", "leaks"];
+
+const OBJECTS: Shape<Vec<Map<String, Json>>> = Shape("a list of objects", |json| {
+    json.as_array()?.iter().map(|it| it.as_object().cloned()).collect()
+});
+
+impl Fields<'_> {
+    pub(super) fn note(self) -> Result<Note, Fault> {
+        let number = |key| self.required(key, NATURAL);
+        let text = |key| self.required(key, TEXT);
+        let flag = |key| self.required(key, FLAG);
+        Ok(match choose("note", "note", &text("note")?, NOTES, |name| name)? {
+            "process" => Note::Process { id: number("id")? },
+            "started" => Note::Started { program: text("program")?, forked: flag("forked")? },
+            "driver" => {
+                let version = text("version")?;
+                let version =
+                    choose("version", "version", &version, all(Version::ALL), Version::name)?;
+                Note::Driver { version, name: text("name")? }
+            }
+            "extension" => Note::Extension { name: text("name")? },
+            "at" => Note::At { site: number("site")? },
+            "site" => {
+                let frames = self.required("frames", OBJECTS)?;
+                let frames =
+                    frames.iter().map(|it| Fields(it).frame()).collect::<Result<_, _>>()?;
+                Note::Site { site: number("site")?, frames }
+            }
+            "asleep" => Note::Asleep { thread: number("thread")?, timed: flag("timed")? },
+            "crashed" => Note::Crashed { thread: number("thread")? },
+            _ => Note::Leaks { report: flag("report")? },
+        })
+    }
+
+    fn frame(self) -> Result<Frame, Fault> {
+        Ok(Frame {
+            function: self.optional("function", TEXT)?,
+            file: self.optional("file", TEXT)?,
+            line: self.optional("line", LINE)?,
+            module: self.optional("module", TEXT)?,
+            offset: self.optional("offset", NATURAL)?,
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! What the recorder of a real program knows besides its calls and callbacks.
+
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+use std::fmt;
+use tenure_model::Version;
+
+/// A fact about the current process, or about the trace.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Note {
+    /// The records that follow are this process's.
+    Process { id: u64 },
+    /// The process has begun. One that was `forked` may hold its parent's handles.
+    Started { program: String, forked: bool },
+    /// The process has made a context on this driver.
+    Driver { version: Version, name: String },
+    /// The process can call this function without the recorder seeing it.
+    Extension { name: String },
+    /// The next call is made from this site.
+    At { site: u64 },
+    /// The stack that a site stands for, innermost frame first.
+    Site { site: u64, frames: Vec<Frame> },
+    /// As time runs out, a thread sleeps outside the API. Unless the sleep is `timed`, only
+    /// another thread can end it.
+    Asleep { thread: u64, timed: bool },
+    /// The thread that took the fatal signal.
+    Crashed { thread: u64 },
+    /// Leaks are to be reported whatever else has happened, or not at all.
+    Leaks { report: bool },
+}
+
+/// One frame of a stack, with as much as is known of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Frame {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset: Option<u64>,
+}
+
+impl Note {
+    pub(crate) fn to_json(&self) -> Json {
+        match self {
+            Note::Process { id } => json!({"note": "process", "id": id}),
+            Note::Started { program, forked } => {
+                json!({"note": "started", "program": program, "forked": forked})
+            }
+            Note::Driver { version, name } => {
+                json!({"note": "driver", "version": version.name(), "name": name})
+            }
+            Note::Extension { name } => json!({"note": "extension", "name": name}),
+            Note::At { site } => json!({"note": "at", "site": site}),
+            Note::Site { site, frames } => json!({"note": "site", "site": site, "frames": frames}),
+            Note::Asleep { thread, timed } => {
+                json!({"note": "asleep", "thread": thread, "timed": timed})
+            }
+            Note::Crashed { thread } => json!({"note": "crashed", "thread": thread}),
+            Note::Leaks { report } => json!({"note": "leaks", "report": report}),
+        }
+    }
+}
+
+impl Frame {
+    /// Whether two frames are on one source line or, without lines, at one address.
+    pub(crate) fn is_at(&self, other: &Frame) -> bool {
+        match (&self.file, self.line) {
+            (Some(_), Some(_)) => (&self.file, self.line) == (&other.file, other.line),
+            _ => self == other,
+        }
+    }
+}
+
+impl fmt::Display for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.file, self.line, &self.module, self.offset) {
+            (Some(file), Some(line), ..) => write!(f, "{file}:{line}")?,
+            (.., Some(module), Some(offset)) => write!(f, "{module}+{offset:#x}")?,
+            (.., None, Some(address)) => write!(f, "{address:#x}")?,
+            (file, _, module, _) => {
+                f.write_str(file.as_ref().or(module.as_ref()).map_or("an unknown place", |it| it))?
+            }
+        }
+        self.function.iter().try_for_each(|function| write!(f, " ({function})"))
+    }
+}

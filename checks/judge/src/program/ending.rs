@@ -1,0 +1,171 @@
+//! What the end of a process shows: a crash, a callback that never came, or leaks.
+
+use super::ledger::{Charge, Directory};
+use super::process::Process;
+use super::registry::Noun;
+use super::threads::Open;
+use crate::judge::account::Account;
+use crate::{End, Finding, Waiting};
+use tenure_model::{Breach, Debt, Function, Param, State};
+
+/// How long a program must have lingered before a callback counts as never having come.
+const LINGERED_MS: u64 = 1000;
+
+pub(super) const MEMORY_CAUTION: &str =
+    "memory errors elsewhere in the program, or in its kernels, are not ruled out";
+
+/// All that is kept of a process once it is over.
+pub(super) struct Conclusion {
+    pub charges: Vec<Charge>,
+    /// Each with its site.
+    pub waits: Vec<(Waiting, u64)>,
+    pub inconclusive: Option<String>,
+}
+
+impl Conclusion {
+    pub fn sites(&self) -> impl Iterator<Item = u64> {
+        self.charges.iter().flat_map(|it| it.1).chain(self.waits.iter().map(|it| it.1))
+    }
+}
+
+impl Process {
+    pub(super) fn end(
+        &mut self,
+        line: usize,
+        how: End,
+        waited_ms: u64,
+        detail: Option<&str>,
+    ) -> Conclusion {
+        if self.overflow.is_some() {
+            return self.conclusion(Vec::new(), None);
+        }
+        self.check_calls_in_progress();
+        let (mut waits, mut doubt) = (Vec::new(), None);
+        match how {
+            End::Crash => doubt = self.crash(line, detail).err(),
+            End::Timeout => {
+                waits = self.hang(line, waited_ms);
+                let reason = "time ran out, and the trace does not show whose fault that is";
+                doubt = (!self.has_fault()).then(|| reason.to_owned());
+            }
+            End::Finished if waited_ms >= LINGERED_MS => self.missing_callbacks(line, waited_ms),
+            End::Finished => {}
+        }
+        let is_clean = how == End::Finished && !self.has_fault() && !self.awaits_callback();
+        if self.overflow.is_none() && self.wants_leaks.unwrap_or(is_clean) {
+            self.leaks(line);
+        }
+        self.conclusion(waits, doubt)
+    }
+
+    /// The conclusion for a process whose trace breaks off.
+    pub(super) fn break_off(&mut self) -> Conclusion {
+        if self.overflow.is_none() {
+            self.check_calls_in_progress();
+        }
+        let reason = "a process has no end record, so its leaks and what the driver still owed are not judged";
+        self.conclusion(Vec::new(), Some(reason.to_owned()))
+    }
+
+    /// Adds breaches that the end shows, and lets `amend` add to each new finding.
+    pub(super) fn charge_at_end(
+        &mut self,
+        breaches: &[Breach],
+        line: usize,
+        amend: impl Fn(&mut Finding),
+    ) {
+        let directory = Directory::new(&self.registry, &self.threads, self.account.any());
+        for breach in breaches {
+            self.ledger.add(&directory, breach, line, None).map(&amend);
+        }
+    }
+
+    fn conclusion(&mut self, waits: Vec<(Waiting, u64)>, doubt: Option<String>) -> Conclusion {
+        let mut charges = std::mem::take(&mut self.ledger.charges);
+        let driver = (!self.drivers.is_empty()).then(|| self.drivers.join(" or "));
+        charges.iter_mut().for_each(|it| it.0.driver = driver.clone());
+        let is_explained = charges.iter().any(|it| !it.0.disputed);
+        let inconclusive = self.overflow.take().or(doubt.filter(|_| !is_explained));
+        Conclusion { charges, waits, inconclusive }
+    }
+
+    fn has_fault(&self) -> bool {
+        self.ledger.standing.derailed || self.ledger.charges.iter().any(|it| !it.0.disputed)
+    }
+
+    /// Blames the call in which the process died. It fails if that may not be where it did.
+    fn crash(&mut self, line: usize, detail: Option<&str>) -> Result<(), String> {
+        let mut suspects = self.threads.in_order();
+        suspects.retain(|&(thread, _)| self.crashed.is_none_or(|it| it == thread));
+        let calls = suspects.iter().filter_map(|(_, strand)| strand.call());
+        let Some(call) = calls.map(|open| open.call.clone()).max_by_key(|call| call.id) else {
+            return Ok(());
+        };
+        let (function, semantics) = (call.function, &self.account.semantics);
+        let doubt = if suspects.iter().any(|(_, strand)| strand.call().is_none()) {
+            "another thread was running the program's own code"
+        } else if call.flag(Param::Unseen) {
+            "nothing shows that the handles it was given were valid"
+        } else if function.since() > semantics.version() {
+            "the driver is older than that function"
+        } else {
+            ""
+        };
+        if !doubt.is_empty() {
+            return Err(format!("the process died during {function}, but {doubt}"));
+        }
+
+        let blame =
+            |state: &State| self.with_calls_done(state).crash_in(semantics, call.id).breaches;
+        let mildest = self.account.states().flat_map(blame).max_by_key(Breach::is_disputed);
+        self.charge_at_end(mildest.as_slice(), line, |finding| {
+            finding.seen.extend(detail.map(|detail| format!(" ({detail})")));
+            finding.caution =
+                Some(format!("{MEMORY_CAUTION}, nor are bad sizes or pointers in the call"));
+        });
+        Ok(())
+    }
+
+    fn missing_callbacks(&mut self, line: usize, waited_ms: u64) {
+        let semantics = &self.account.semantics;
+        if self.threads.depth == 0 && semantics.sees_every_command() {
+            let owed = self.account.states().map(|state| state.overdue_callbacks(semantics));
+            let least = owed.min_by_key(Vec::len).unwrap_or_default();
+            self.charge_at_end(&least, line, |finding| finding.waited_ms = Some(waited_ms));
+        }
+    }
+
+    /// Whether an event's callback, which may be what releases things, is running or due.
+    fn awaits_callback(&self) -> bool {
+        let (state, semantics) = (self.account.any(), &self.account.semantics);
+        let directory = Directory::new(&self.registry, &self.threads, state);
+        let is_due = |debt| match debt {
+            Debt::Callback(id) => {
+                directory.thing(id).is_some_and(|it| it.function == Function::SetEventCallback)
+            }
+            _ => false,
+        };
+        self.threads.open().any(|open| matches!(open, Open::Callback { .. }))
+            || state.duties(semantics).into_iter().any(|duty| is_due(duty.debt))
+    }
+
+    fn leaks(&mut self, line: usize) {
+        let state = self.with_calls_done(self.account.any());
+        let mut leaks = state.leaks(&self.account.semantics).breaches;
+        // The program cannot have released what a call in progress has yet to give it.
+        let directory = Directory::new(&self.registry, &self.threads, &state);
+        leaks.retain(|it| {
+            directory.thing(it.about).is_some_and(|it| matches!(it.noun, Noun::Object(_)))
+        });
+        self.ledger.standing.derailed = false;
+        self.charge_at_end(&leaks, line, |_| {});
+    }
+
+    fn with_calls_done(&self, state: &State) -> State {
+        let mut state = state.clone();
+        for step in state.pending_steps() {
+            state.step(&self.account.semantics, &step);
+        }
+        state
+    }
+}

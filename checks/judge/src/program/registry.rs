@@ -1,0 +1,176 @@
+//! What a program's addresses stand for, what each thing is called, and where it came from.
+
+use foldhash::{HashMap, HashSet};
+use std::fmt;
+use tenure_model::{Class, Function, Id, Kind};
+
+/// How many calls back a deleted object is still known, so that its misuse can be named.
+const RECENT_CALLS: u64 = 10_000;
+
+/// How many entries may pile up, beyond twice those that were needed, before a sweep.
+const SLACK: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Noun {
+    Object(Kind),
+    /// A command whose event the program did not ask for.
+    Command,
+    Callback,
+}
+
+impl Noun {
+    fn index(self) -> usize {
+        match self {
+            Noun::Command => 0,
+            Noun::Callback => 1,
+            Noun::Object(kind) => 2 + kind as usize,
+        }
+    }
+}
+
+/// A thing's name and history.
+#[derive(Clone, Copy)]
+pub(super) struct Thing {
+    pub id: Id,
+    pub noun: Noun,
+    /// Its place among the things of its noun, from 1.
+    pub ordinal: u64,
+    pub function: Function,
+    pub address: u64,
+    pub created: u64,
+    /// The site of its latest release.
+    pub released: u64,
+}
+
+impl fmt::Display for Thing {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let noun = match self.noun {
+            Noun::Object(kind) => kind.name(),
+            Noun::Command => "command",
+            Noun::Callback => "callback",
+        };
+        write!(f, "{noun}#{}", self.ordinal)
+    }
+}
+
+/// What was last seen at an address.
+#[derive(Clone, Copy)]
+pub(super) enum Tenant {
+    Known(Thing),
+    /// It came from a call whose effect the model could not follow.
+    Unknown,
+}
+
+/// Memory and objects share addresses over time, and a pointer is never mistaken for a handle.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Address {
+    Handle(u64),
+    Pointer(u64),
+}
+
+impl Address {
+    pub fn new(class: Class, word: u64) -> Address {
+        if class == Class::Svm { Address::Pointer(word) } else { Address::Handle(word) }
+    }
+}
+
+/// A callback, with the object that it was registered on and that object's address.
+#[derive(Clone, Copy)]
+pub(super) struct Registration {
+    pub thing: Thing,
+    pub target: Option<(Id, u64)>,
+}
+
+#[derive(Default)]
+pub(super) struct Registry {
+    pub tenants: HashMap<Address, Tenant>,
+    /// By memory object and pointer, oldest first: mapped pointers need not be unique.
+    pub mappings: HashMap<(Id, u64), Vec<Thing>>,
+    pub callbacks: HashMap<u64, Registration>,
+    /// Things that no address leads to, which the model may still mention.
+    pub homeless: Vec<Thing>,
+    /// A handle that has never been seen may be valid all the same.
+    pub has_gaps: bool,
+    /// How many things there have been of each noun.
+    tally: [u64; Kind::ALL.len() + 2],
+    calls: u64,
+    sweep_at: usize,
+}
+
+impl Registry {
+    pub fn next_id(&mut self) -> Id {
+        self.calls += 1;
+        Id::nth(self.calls)
+    }
+
+    pub fn counted(&self, noun: Noun) -> u64 {
+        self.tally[noun.index()]
+    }
+
+    /// Names a new thing.
+    pub fn christen(&mut self, id: Id, noun: Noun, function: Function, created: u64) -> Thing {
+        let count = &mut self.tally[noun.index()];
+        *count += 1;
+        Thing { id, noun, ordinal: *count, function, address: 0, created, released: 0 }
+    }
+
+    pub fn known(&self, address: Address) -> Option<&Thing> {
+        match self.tenants.get(&address)? {
+            Tenant::Known(thing) => Some(thing),
+            Tenant::Unknown => None,
+        }
+    }
+
+    /// Gives an address to a new tenant, and says who had it before.
+    pub fn house(&mut self, address: Address, tenant: Tenant) -> Option<Id> {
+        let Tenant::Known(old) = self.tenants.insert(address, tenant)? else { return None };
+        self.homeless.push(old);
+        Some(old.id)
+    }
+
+    pub fn note_release(&mut self, id: Id, address: Address, site: u64) {
+        let thing = match self.tenants.get_mut(&address) {
+            Some(Tenant::Known(thing)) if thing.id == id => Some(thing),
+            // Another thread has been given the address already.
+            _ => self.homeless.iter_mut().rfind(|thing| thing.id == id),
+        };
+        thing.into_iter().for_each(|thing| thing.released = site);
+    }
+
+    pub fn things(&self) -> impl Iterator<Item = &Thing> {
+        let housed = self.tenants.values().filter_map(|tenant| match tenant {
+            Tenant::Known(thing) => Some(thing),
+            Tenant::Unknown => None,
+        });
+        let callbacks = self.callbacks.values().map(|it| &it.thing);
+        callbacks.chain(housed).chain(self.mappings.values().flatten()).chain(&self.homeless)
+    }
+
+    pub fn needs_sweep(&self) -> bool {
+        self.len() >= self.sweep_at + SLACK
+    }
+
+    /// Forgets what is not `alive`, is no kernel's argument, and has no recent address to misuse.
+    pub fn sweep(&mut self, alive: impl Fn(Id) -> bool, arguments: &HashSet<Id>) {
+        let horizon = self.calls.saturating_sub(RECENT_CALLS);
+        let is_needed = |thing: &Thing| alive(thing.id) || arguments.contains(&thing.id);
+        let is_kept =
+            |it: &Thing| it.id.call_number().is_none_or(|n| n >= horizon) || is_needed(it);
+        self.homeless.retain(is_needed);
+        self.callbacks.retain(|_, it| is_kept(&it.thing));
+        let is_crowded = self.tenants.len() >= SLACK;
+        self.tenants.retain(|_, tenant| match tenant {
+            Tenant::Known(thing) => is_kept(thing),
+            // Nothing says when it dies.
+            Tenant::Unknown => {
+                self.has_gaps |= is_crowded;
+                !is_crowded
+            }
+        });
+        self.sweep_at = 2 * self.len();
+    }
+
+    fn len(&self) -> usize {
+        self.tenants.len() + self.callbacks.len() + self.homeless.len()
+    }
+}

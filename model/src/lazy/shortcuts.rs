@@ -1,0 +1,111 @@
+//! When a judge can do without copying the state to try other orders, as it can for most calls.
+
+use super::catch_up::Pursuit;
+use crate::state::Activation;
+use crate::*;
+
+impl State {
+    /// Whether a call that has just been entered is misuse in every order or in none, so that
+    /// looking at its own effect, whenever that comes, finds all that [`State::hazards`] would.
+    pub fn is_aloof(&self, call: &Call) -> bool {
+        !self.is_delicate(call) && self.calls_beside(call).all(|it| !self.may_clash(call, &it.call))
+    }
+
+    /// Takes the effect of a thread's innermost call and its return, with the progress that this
+    /// implies, and gives the breaches of each. If some other order might explain the return
+    /// better, it does nothing.
+    pub fn conclude(
+        &mut self,
+        semantics: &Semantics,
+        thread: Thread,
+        reply: Reply,
+    ) -> Option<[Vec<Breach>; 2]> {
+        let call = &*self.current_call(thread)?.call;
+        if !self.needs_no_help(semantics, call, reply) {
+            return None;
+        }
+        let effect = self.step(semantics, &Step::TakeEffect(call.id)).breaches;
+        let mut pursuit = Pursuit { state: std::mem::take(self), semantics, breaches: Vec::new() };
+        pursuit.prepare_return(thread, reply);
+        *self = pursuit.state;
+        pursuit.breaches.extend(self.step(semantics, &Step::Return(thread, reply)).breaches);
+        Some([effect, pursuit.breaches])
+    }
+
+    /// Whether a call's return is explained, if at all, by its own effect and no other pending step.
+    fn needs_no_help(&self, semantics: &Semantics, call: &Call, reply: Reply) -> bool {
+        let is_plain = match reply.answer {
+            Answer::Created { reuses: Some(old) } => !self.is_valid(old),
+            Answer::Number(number) => number >= 0,
+            _ => true,
+        };
+        let effect = Step::TakeEffect(call.id);
+        let is_idle = |other: &Call| {
+            let step = Step::TakeEffect(other.id);
+            // A release can only free an address, or make a destructor due.
+            (other.function.operation() == Operation::Release || !self.may_enable(&step))
+                && !self.are_rivals(semantics, &effect, &step)
+        };
+        let is_unaffected =
+            |&program: &Id| !self.are_rivals(semantics, &effect, &Step::EndBuild(program));
+        is_plain
+            && reply.code == Code::SUCCESS
+            && !semantics.overlooks(call, reply)
+            && call.function.operation() != Operation::Build
+            && (self.builds.is_empty() || self.builds.iter().all(is_unaffected))
+            && self.calls_beside(call).all(|it| it.result.is_some() || is_idle(&it.call))
+    }
+
+    /// Whether a call is misuse or not according to the progress of others, however unrelated.
+    pub(super) fn is_delicate(&self, call: &Call) -> bool {
+        let is_gate = |event| self.kind(event) == Some(Kind::UserEvent);
+        !self.gates.is_empty()
+            || !self.queued_frees.is_empty()
+            || matches!(
+                call.function,
+                Function::SvmFree | Function::EnqueueSvmFree | Function::EnqueueUnmapMemObject
+            )
+            || call.ids(Param::After).any(is_gate)
+    }
+
+    /// Whether one of two calls could make the other misuse by coming first.
+    pub(super) fn may_clash(&self, a: &Call, b: &Call) -> bool {
+        let touches = |call: &Call, id: Id| {
+            let launched = call.ids(Param::Kernel).flat_map(|kernel| self.arguments(kernel));
+            call.mentioned().chain(launched).any(|it| it == id)
+        };
+        let harms = |call: &Call, other: &Call| match call.function.operation() {
+            Operation::Release => call.subject().is_some_and(|id| touches(other, id)),
+            // What it sets may be what another call releases, and a third launches.
+            Operation::SetArgument => call.mentioned().any(|id| touches(other, id)),
+            _ => self.is_delicate(call),
+        };
+        harms(a, b) || harms(b, a)
+    }
+
+    fn calls_beside(&self, call: &Call) -> impl Iterator<Item = &Activation> {
+        self.activations().map(|(_, it)| it).filter(|it| it.call.id != call.id)
+    }
+
+    /// Ends the commands that are bound to end and of which no record can tell any more, so that
+    /// a program that never waits does not fill the memory.
+    pub fn shed(&mut self, semantics: &Semantics) {
+        let is_pointer = |state: &State, id: Id| {
+            let mut lineage = std::iter::successors(Some(id), |&id| state.parent(id));
+            lineage.any(|id| state.kind(id) == Some(Kind::Svm))
+        };
+        for id in self.commands().collect::<Vec<_>>() {
+            let Some((event, command)) = self.object(id).zip(self.command(id)) else { continue };
+            let is_unwatched = !event.is_valid()
+                && event.callbacks.is_empty()
+                && !self.is_valid(id.mapping())
+                && !command.uses.iter().any(|&used| is_pointer(self, used));
+            let is_bound_to_end = command.flushed.is_some()
+                && self.obstacle(id).is_none()
+                && self.stuck_peer(id).is_none();
+            if is_unwatched && is_bound_to_end {
+                self.step(semantics, &Step::Advance(id, Stage::Complete));
+            }
+        }
+    }
+}
