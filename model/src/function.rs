@@ -199,6 +199,7 @@ impl Function {
         self.row().0
     }
 
+    #[inline]
     pub fn operation(self) -> Operation {
         self.row().1
     }

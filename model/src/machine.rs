@@ -15,7 +15,7 @@ pub(crate) struct Machine<'a> {
     /// The errors that the current call has earned so far.
     pub refusals: Vec<(Code, Rule)>,
     /// Objects that the step may have left unneeded.
-    pub loosened: Vec<Id>,
+    pub loosened: smallvec::SmallVec<[Id; 8]>,
 }
 
 impl State {

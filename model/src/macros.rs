@@ -42,6 +42,7 @@ macro_rules! named {
         }
 
         impl $enum {
+            #[inline(always)]
             fn row(self) -> $row {
                 match self { $(Self::$variant => $facts,)* $($(Self::$extra => $extra_facts,)*)? }
             }

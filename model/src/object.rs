@@ -28,6 +28,7 @@ impl Kind {
     /// The kinds that a kernel's parameter can have.
     pub const PARAMETERS: &[Kind] = &[Kind::Buffer, Kind::Image, Kind::Sampler];
 
+    #[inline]
     pub fn class(self) -> Class {
         self.row()
     }

@@ -90,6 +90,7 @@ named! {
 }
 
 impl Param {
+    #[inline]
     pub fn ty(self) -> Type {
         self.row()
     }

@@ -24,6 +24,9 @@ pub enum Note {
     /// As time runs out, a thread sleeps outside the API. Unless the sleep is `timed`, only
     /// another thread can end it.
     Asleep { thread: u64, timed: bool },
+    /// As time runs out, the process has only polled for this long. Unlike the end's `waited_ms`,
+    /// that includes time in which the driver was at work.
+    Silent { ms: u64 },
     /// The thread that took the fatal signal.
     Crashed { thread: u64 },
     /// Leaks are to be reported whatever else has happened, or not at all.
@@ -62,6 +65,7 @@ impl Note {
             Note::Asleep { thread, timed } => {
                 json!({"note": "asleep", "thread": thread, "timed": timed})
             }
+            Note::Silent { ms } => json!({"note": "silent", "ms": ms}),
             Note::Crashed { thread } => json!({"note": "crashed", "thread": thread}),
             Note::Leaks { report } => json!({"note": "leaks", "report": report}),
         }

@@ -24,12 +24,17 @@ impl State {
         if !self.needs_no_help(semantics, call, reply) {
             return None;
         }
+        let shows_progress =
+            call.blocks() || call.info().is_some() || !self.queued_frees.is_empty();
         let effect = self.step(semantics, &Step::TakeEffect(call.id)).breaches;
-        let mut pursuit = Pursuit { state: std::mem::take(self), semantics, breaches: Vec::new() };
-        pursuit.prepare_return(thread, reply);
-        *self = pursuit.state;
-        pursuit.breaches.extend(self.step(semantics, &Step::Return(thread, reply)).breaches);
-        Some([effect, pursuit.breaches])
+        let mut breaches = Vec::new();
+        if shows_progress {
+            let mut pursuit = Pursuit { state: std::mem::take(self), semantics, breaches };
+            pursuit.prepare_return(thread, reply);
+            (*self, breaches) = (pursuit.state, pursuit.breaches);
+        }
+        breaches.append(&mut self.step(semantics, &Step::Return(thread, reply)).breaches);
+        Some([effect, breaches])
     }
 
     /// Whether a call's return is explained, if at all, by its own effect and no other pending step.

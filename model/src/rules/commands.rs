@@ -133,6 +133,9 @@ impl Machine<'_> {
             {
                 queue.fences.retain(|fence| *fence != id);
             }
+            if self.semantics.is_for_program() {
+                self.rewind(queue);
+            }
         }
         self.queued_frees.remove(&id);
         self.loosened.push(id);

@@ -108,8 +108,10 @@ impl Machine<'_> {
         };
         let is_object = |&id: &Id| !matches!(self.kind(id), Some(Kind::Svm | Kind::Mapping));
         let objects = call.mentioned().filter(is_object);
-        let contexts: Vec<Id> = objects.filter_map(|id| self.context_of(id)).collect();
-        let mixed = contexts.iter().any(|&context| context != contexts[0]);
+        let mixed = {
+            let mut contexts = objects.filter_map(|id| self.context_of(id));
+            contexts.next().is_some_and(|first| contexts.any(|context| context != first))
+        };
         for &code in [Code::INVALID_CONTEXT].iter().chain(other_codes) {
             self.refuse_if(mixed, code, Rule::SameContext);
         }

@@ -5,6 +5,7 @@
 //! before the other took effect. Neither then need wait for the other, though either may.
 
 use crate::machine::Machine;
+use crate::state::Activation;
 use crate::*;
 use std::collections::BTreeSet;
 
@@ -67,6 +68,19 @@ impl Machine<'_> {
 }
 
 impl State {
+    /// Lets a drained queue count from nought again, so that a loop can come back to its state.
+    pub(crate) fn rewind(&mut self, queue: Id) {
+        let is_lining_up =
+            |(_, it): (_, &Activation)| it.result.is_none() && it.call.subject() == Some(queue);
+        if self.queue(queue).is_some_and(|it| it.fences.is_empty())
+            && self.users(queue).next().is_none()
+            && !self.activations().any(is_lining_up)
+            && let Some(queue) = self.queue_mut(queue)
+        {
+            (queue.enqueued, queue.tangled) = (0, false);
+        }
+    }
+
     /// Whether nothing shows which of two commands their queue took first.
     pub(crate) fn are_unordered(&self, a: Id, b: Id) -> bool {
         let overlap = self.command(a).zip(self.command(b));

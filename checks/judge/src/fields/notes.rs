@@ -5,8 +5,18 @@ use crate::{Frame, Note};
 use serde_json::{Map, Value as Json};
 use tenure_model::Version;
 
-const NOTES: [&str; 9] =
-    ["process", "started", "driver", "extension", "at", "site", "asleep", "crashed", "leaks"];
+const NOTES: [&str; 10] = [
+    "process",
+    "started",
+    "driver",
+    "extension",
+    "at",
+    "site",
+    "asleep",
+    "silent",
+    "crashed",
+    "leaks",
+];
 
 const OBJECTS: Shape<Vec<Map<String, Json>>> = Shape("a list of objects", |json| {
     json.as_array()?.iter().map(|it| it.as_object().cloned()).collect()
@@ -35,6 +45,7 @@ impl Fields<'_> {
                 Note::Site { site: number("site")?, frames }
             }
             "asleep" => Note::Asleep { thread: number("thread")?, timed: flag("timed")? },
+            "silent" => Note::Silent { ms: number("ms")? },
             "crashed" => Note::Crashed { thread: number("thread")? },
             _ => Note::Leaks { report: flag("report")? },
         })

@@ -6,7 +6,7 @@ use super::registry::Noun;
 use super::threads::Open;
 use crate::judge::account::Account;
 use crate::{End, Finding, Waiting};
-use tenure_model::{Breach, Debt, Function, Param, State};
+use tenure_model::{Breach, Debt, Function, Kind, Param, State};
 
 /// How long a program must have lingered before a callback counts as never having come.
 const LINGERED_MS: u64 = 1000;
@@ -83,7 +83,15 @@ impl Process {
     fn conclusion(&mut self, waits: Vec<(Waiting, u64)>, doubt: Option<String>) -> Conclusion {
         let mut charges = std::mem::take(&mut self.ledger.charges);
         let driver = (!self.drivers.is_empty()).then(|| self.drivers.join(" or "));
-        charges.iter_mut().for_each(|it| it.0.driver = driver.clone());
+        // A call that needs no context may be to a platform on which the program never made one.
+        let is_alone = self.registry.counted(Noun::Object(Kind::Platform)) <= 1;
+        let needs_context = |function: Function| {
+            !matches!(function.required().first(), None | Some(Param::Platform | Param::Device))
+        };
+        for (finding, _) in &mut charges {
+            finding.driver =
+                driver.clone().filter(|_| is_alone || finding.call.is_none_or(needs_context));
+        }
         let is_explained = charges.iter().any(|it| !it.0.disputed);
         let inconclusive = self.overflow.take().or(doubt.filter(|_| !is_explained));
         Conclusion { charges, waits, inconclusive }

@@ -36,7 +36,11 @@ impl Process {
         let waits = threads.iter().map(describe).collect();
 
         let is_drivers = !owed.is_empty();
-        let breaches = if is_drivers { owed } else { deadlock(&threads) };
+        // A driver that is at work has not hung, but no work of its own ends a deadlock.
+        let (breaches, waited_ms) = match is_drivers {
+            true => (owed, waited_ms),
+            false => (deadlock(&threads), waited_ms.max(self.silent_ms)),
+        };
         if waited_ms >= SILENT_MS && semantics.sees_every_command() && !self.ledger.standing.misused
         {
             let caution = format!("a command may still be running, and {MEMORY_CAUTION}");
@@ -109,7 +113,9 @@ impl Process {
                 "after a misuse, a call need not return".to_owned()
             }
             Some(id) => format!("that may be waiting for {} to return", directory.name(id)),
-            None if waited_ms < SILENT_MS => "the program was still making calls".to_owned(),
+            None if waited_ms < SILENT_MS => {
+                "the program or the driver was still at work".to_owned()
+            }
             None if self.account.semantics.sees_every_command() => {
                 "the program has done all that this needs".to_owned()
             }

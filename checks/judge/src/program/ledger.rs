@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use std::cell::OnceCell;
 use tenure_model::{Breach, Function, Id, Operation, Party, Rule, State};
 
-/// The most misused objects that are remembered as such.
-const MAX_MISUSED: usize = 1 << 16;
+/// The most objects whose faults are remembered.
+const MAX_OBJECTS: usize = 1 << 16;
 
 /// A finding, with the sites of its `at`, `created` and `released`.
 pub(super) type Charge = (Finding, [u64; 3]);
@@ -24,6 +24,8 @@ pub(super) struct Ledger {
     causes: HashMap<Cause, (usize, Option<Id>)>,
     /// How each object was first misused.
     misused: HashMap<Id, Cause>,
+    /// Where the driver was first seen to break each rule on each object.
+    mistreated: HashMap<(Id, Rule, bool), Cause>,
 }
 
 /// Looks things up by identity, which only a finding needs to.
@@ -90,7 +92,7 @@ impl Ledger {
         let call = breach.call.map(|(id, _)| id);
         let origin = directory.origin(call.or(during).unwrap_or(breach.about));
         let (function, site) = (origin.map(|it| it.0), origin.map_or(0, |it| it.1));
-        let cause = (breach.rule, disputed, function, site);
+        let cause = self.first_sight(breach, (breach.rule, disputed, function, site));
         if self.follows_from_another(breach, cause) {
             return None;
         }
@@ -105,16 +107,32 @@ impl Ledger {
             return None;
         }
         let thing = directory.thing(breach.about);
-        let finding = Finding {
+        let mut finding = Finding {
             call: function,
             object: thing.map(Thing::to_string),
             ..Finding::new(breach, disputed, line, &|id| directory.name(id))
         };
+        // A stable name says what its object is, so `the event event#1` would stutter.
+        if let Some(thing) = thing {
+            let (noun, name) = (thing.noun.name(), thing.to_string());
+            finding.seen = finding.seen.replace(&format!("the {noun} {name}"), &name);
+        }
         let created = thing.map_or(0, |it| it.created);
         let released = thing.map_or(0, |it| directory.released(it, call));
         self.causes.insert(cause, (self.charges.len(), call));
         self.charges.push((finding, [site, created, released]));
         self.charges.last_mut().map(|it| &mut it.0)
+    }
+
+    /// One fault of the driver is one finding, from however many sites the program sees it.
+    fn first_sight(&mut self, breach: &Breach, cause: Cause) -> Cause {
+        if breach.rule.party() != Party::Driver {
+            return cause;
+        }
+        if self.mistreated.len() >= MAX_OBJECTS {
+            self.mistreated.clear();
+        }
+        *self.mistreated.entry((breach.about, breach.rule, cause.1)).or_insert(cause)
     }
 
     /// Once an object has been misused, only repeats of that same call are worth counting.
@@ -123,7 +141,7 @@ impl Ledger {
             return first != cause || breach.call.is_none();
         }
         if breach.is_misuse() {
-            if self.misused.len() >= MAX_MISUSED {
+            if self.misused.len() >= MAX_OBJECTS {
                 self.misused.clear();
             }
             self.misused.insert(breach.about, cause);

@@ -8,21 +8,22 @@
 mod bookkeeping;
 mod ending;
 mod hang;
+mod lap;
+mod laps;
 mod ledger;
 mod moment;
 mod process;
 mod registry;
 mod resolve;
-mod round_trips;
 mod threads;
 mod transcript;
 
 use crate::{End, Finding, Frame, Header, Judgement, Note, Record};
 use ending::Conclusion;
+use laps::Laps;
 use moment::Entry;
 pub use moment::Returned;
 use process::Process;
-use round_trips::RoundTrips;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, Write};
 use tenure_model::{Function, Param, Semantics};
@@ -36,8 +37,8 @@ pub struct ProgramJudge {
     semantics: Semantics,
     current: u64,
     /// The current process, once it has a record and until it ends.
-    running: Option<Box<RoundTrips>>,
-    others: BTreeMap<u64, Box<RoundTrips>>,
+    running: Option<Box<Laps>>,
+    others: BTreeMap<u64, Box<Laps>>,
     ended: BTreeMap<u64, Conclusion>,
     stacks: HashMap<u64, Vec<Frame>>,
     /// The site that a saved trace has given for its next call.
@@ -224,19 +225,26 @@ impl ProgramJudge {
     #[inline]
     fn log(&mut self, record: impl FnOnce() -> Record) -> usize {
         if let Some(transcript) = &mut self.transcript {
-            transcript.write(&record().to_line());
+            transcript.record(record);
         }
         self.line += 1;
         self.line
     }
 
     #[inline]
-    fn running(&mut self) -> Result<&mut RoundTrips, String> {
-        if self.running.is_none() && self.ended.contains_key(&self.current) {
+    fn running(&mut self) -> Result<&mut Laps, String> {
+        match self.running {
+            Some(ref mut running) => Ok(running),
+            None => self.start(),
+        }
+    }
+
+    #[cold]
+    fn start(&mut self) -> Result<&mut Laps, String> {
+        if self.ended.contains_key(&self.current) {
             return Err(format!("a record follows the end of process {}", self.current));
         }
-        let start = || Box::new(RoundTrips::new(Process::new(self.semantics.clone())));
-        Ok(self.running.get_or_insert_with(start))
+        Ok(self.running.insert(Box::new(Laps::new(Process::new(self.semantics.clone())))))
     }
 
     fn caught_up(&mut self) -> Result<&mut Process, String> {

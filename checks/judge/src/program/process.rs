@@ -24,6 +24,9 @@ pub(super) struct Process {
     pub drivers: Vec<String>,
     /// The limit that stopped the judging.
     pub overflow: Option<String>,
+    /// It goes up with each breach, and each call with an unknown handle.
+    pub upsets: u64,
+    pub silent_ms: u64,
     pub crashed: Option<u64>,
     pub wants_leaks: Option<bool>,
 }
@@ -37,6 +40,8 @@ impl Process {
             ledger: Ledger::default(),
             drivers: Vec::new(),
             overflow: None,
+            upsets: 0,
+            silent_ms: 0,
             crashed: None,
             wants_leaks: None,
         }
@@ -57,6 +62,7 @@ impl Process {
                     strand.sleep = Some(if timed { Sleep::Timed } else { Sleep::UntilWoken });
                 }
             }
+            Note::Silent { ms } => self.silent_ms = ms,
             Note::Crashed { thread } => self.crashed = Some(thread),
             Note::Leaks { report } => self.wants_leaks = Some(report),
             Note::Process { .. } | Note::At { .. } | Note::Site { .. } => {}
@@ -89,8 +95,11 @@ impl Process {
             self.registry.register(number, &call, entry);
         }
         let only_looks = matches!(entry.function.operation(), Operation::Query | Operation::Use);
-        if !only_looks && call.flag(Param::Unseen) {
-            self.revise(Semantics::with_unseen_commands);
+        if call.flag(Param::Unseen) {
+            self.upsets += 1;
+            if !only_looks {
+                self.revise(Semantics::with_unseen_commands);
+            }
         }
         let open = OpenCall::new(Arc::new(call), entry.site, line);
         self.open(
@@ -265,6 +274,7 @@ impl Process {
         if breaches.is_empty() {
             return;
         }
+        self.upsets += 1;
         // A call that is misuse, and has not returned, excuses whatever the driver does meanwhile.
         if breaches.iter().any(|breach| breach.rule.party() == Party::Driver) {
             self.check_calls_in_progress();
@@ -291,10 +301,14 @@ impl Process {
         self.account.semantics = change(self.account.semantics.clone());
     }
 
+    #[inline]
     pub fn sweep_if_due(&mut self) {
-        if !self.registry.needs_sweep() {
-            return;
+        if self.registry.needs_sweep() {
+            self.sweep();
         }
+    }
+
+    fn sweep(&mut self) {
         self.account.each(|state, semantics| state.shed(semantics));
         let arguments = self.account.states().flat_map(State::kernel_arguments).collect();
         let states: Vec<&State> = self.account.states().collect();

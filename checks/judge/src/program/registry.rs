@@ -1,7 +1,9 @@
 //! What a program's addresses stand for, what each thing is called, and where it came from.
 
+use super::lap::Made;
 use foldhash::{HashMap, HashSet};
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use tenure_model::{Class, Function, Id, Kind};
 
 /// How many calls back a deleted object is still known, so that its misuse can be named.
@@ -19,6 +21,14 @@ pub(super) enum Noun {
 }
 
 impl Noun {
+    pub fn name(self) -> &'static str {
+        match self {
+            Noun::Object(kind) => kind.name(),
+            Noun::Command => "command",
+            Noun::Callback => "callback",
+        }
+    }
+
     fn index(self) -> usize {
         match self {
             Noun::Command => 0,
@@ -40,16 +50,13 @@ pub(super) struct Thing {
     pub created: u64,
     /// The site of its latest release.
     pub released: u64,
+    /// It came and went in a lap that the model was spared.
+    pub was_skipped: bool,
 }
 
 impl fmt::Display for Thing {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let noun = match self.noun {
-            Noun::Object(kind) => kind.name(),
-            Noun::Command => "command",
-            Noun::Callback => "callback",
-        };
-        write!(f, "{noun}#{}", self.ordinal)
+        write!(f, "{}#{}", self.noun.name(), self.ordinal)
     }
 }
 
@@ -62,10 +69,17 @@ pub(super) enum Tenant {
 }
 
 /// Memory and objects share addresses over time, and a pointer is never mistaken for a handle.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Address {
     Handle(u64),
     Pointer(u64),
+}
+
+impl Hash for Address {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let (Address::Handle(word) | Address::Pointer(word)) = *self;
+        hasher.write_u64(word);
+    }
 }
 
 impl Address {
@@ -111,7 +125,16 @@ impl Registry {
     pub fn christen(&mut self, id: Id, noun: Noun, function: Function, created: u64) -> Thing {
         let count = &mut self.tally[noun.index()];
         *count += 1;
-        Thing { id, noun, ordinal: *count, function, address: 0, created, released: 0 }
+        Thing {
+            id,
+            noun,
+            ordinal: *count,
+            function,
+            address: 0,
+            created,
+            released: 0,
+            was_skipped: false,
+        }
     }
 
     pub fn known(&self, address: Address) -> Option<&Thing> {
@@ -124,8 +147,28 @@ impl Registry {
     /// Gives an address to a new tenant, and says who had it before.
     pub fn house(&mut self, address: Address, tenant: Tenant) -> Option<Id> {
         let Tenant::Known(old) = self.tenants.insert(address, tenant)? else { return None };
-        self.homeless.push(old);
+        if !old.was_skipped {
+            self.homeless.push(old);
+        }
         Some(old.id)
+    }
+
+    /// The object at a handle's address, if the model has ever had it.
+    #[inline]
+    pub fn modelled(&self, word: u64) -> Option<Id> {
+        self.known(Address::Handle(word)).filter(|thing| !thing.was_skipped).map(|thing| thing.id)
+    }
+
+    /// Names and houses the objects of a lap that the model is spared, and counts its commands.
+    #[inline]
+    pub fn pass_by(&mut self, objects: &[Made], commands: u64) {
+        self.tally[Noun::Command.index()] += commands;
+        for &Made { address, kind, function, created, released } in objects {
+            let id = self.next_id();
+            let thing = self.christen(id, Noun::Object(kind), function, created);
+            let thing = Thing { address, released, was_skipped: true, ..thing };
+            self.house(Address::Handle(address), Tenant::Known(thing));
+        }
     }
 
     pub fn note_release(&mut self, id: Id, address: Address, site: u64) {

@@ -16,6 +16,11 @@ impl Transcript {
         Transcript { sink, outcome: Ok(()) }
     }
 
+    #[inline(never)]
+    pub fn record(&mut self, record: impl FnOnce() -> Record) {
+        self.write(&record().to_line());
+    }
+
     pub fn write(&mut self, line: &str) {
         if self.outcome.is_ok() {
             self.outcome = writeln!(self.sink, "{line}");

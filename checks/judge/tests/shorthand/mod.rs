@@ -46,6 +46,8 @@ pub fn expand(shorthand: &str) -> String {
                     emit("callback", id.clone(), fields(words));
                     emit("callback_return", id, Map::new());
                 }
+                "note" => emit("note", json!(words.next()), fields(words)),
+                "exit" => emit("exit", json!(true), Map::new()),
                 "await" | "spawn" | "join" => emit(first, number(), Map::new()),
                 "finished" | "timeout" | "crash" => emit("end", json!(first), fields(words)),
                 function => {
