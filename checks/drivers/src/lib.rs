@@ -34,6 +34,8 @@ mod supervisor;
 mod support;
 
 pub use child::child_main;
+#[doc(hidden)]
+pub use child::{parse_version, query_number};
 pub use discovery::{Driver, discover};
 pub use error::Error;
 pub use launcher::{Launcher, Options, Replay, Run};

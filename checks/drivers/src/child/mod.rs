@@ -20,6 +20,8 @@ mod vendor;
 
 use crate::job::{Greeting, Job, OWN_FAULT};
 use pacing::Pacing;
+pub use probe::parse_version;
+pub use queries::number as query_number;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;

@@ -125,7 +125,7 @@ fn number(bytes: &[u8]) -> u64 {
 }
 
 /// The newest known version that is no newer than `OpenCL MAJOR.MINOR ...`.
-fn parse_version(text: &str) -> Result<Version, String> {
+pub fn parse_version(text: &str) -> Result<Version, String> {
     let numbers = |text: &str| {
         let (major, minor) = text.split_once('.')?;
         Some((major.parse::<u32>().ok()?, minor.parse::<u32>().ok()?))

@@ -74,7 +74,8 @@ impl Invocation<'_> {
     }
 }
 
-fn number(info: Info) -> u32 {
+/// The constant by which a driver knows a query.
+pub fn number(info: Info) -> u32 {
     macro_rules! by_name {
         ($($constant:ident)*) => {
             match info.name() {

@@ -1,0 +1,33 @@
+//! Compiles this crate once more, as the shared library that it then carries as bytes.
+//! `cargo install` installs only programs, so the layer has to travel inside one.
+
+use std::env::{var, var_os};
+use std::path::PathBuf;
+use std::process::Command;
+
+fn main() {
+    println!("cargo::rerun-if-changed=src");
+    println!("cargo::rustc-check-cfg=cfg(shared_library)");
+    let cargo = |name| var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));
+    let library = PathBuf::from(cargo("OUT_DIR")).join("layer.so");
+
+    let is_supported = cargo("CARGO_CFG_TARGET_ENV") == "gnu"
+        && matches!(&*cargo("CARGO_CFG_TARGET_ARCH"), "x86_64" | "aarch64");
+    if !is_supported {
+        return std::fs::write(library, []).expect("OUT_DIR is writable");
+    }
+
+    let mut rustc = Command::new(cargo("RUSTC"));
+    rustc.args(["src/lib.rs", "--crate-name=tenure_layer", "--crate-type=cdylib"]);
+    rustc.args(["--edition=2024", "--cfg=shared_library", "--cap-lints=allow"]);
+    rustc.args(["-Copt-level=3", "-Ccodegen-units=1", "-Cstrip=symbols"]);
+    // The wrappers find their caller through the frame pointer.
+    rustc.arg("-Cforce-frame-pointers=yes");
+    // A loader may unload its layers while a driver still holds their trampolines.
+    rustc.arg("-Clink-arg=-Wl,-z,nodelete");
+    if let Some(linker) = var_os("RUSTC_LINKER") {
+        rustc.arg(format!("-Clinker={}", linker.display()));
+    }
+    let status = rustc.arg("--target").arg(cargo("TARGET")).arg("-o").arg(library).status();
+    assert!(status.is_ok_and(|status| status.success()), "the layer does not compile");
+}

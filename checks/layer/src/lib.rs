@@ -1,0 +1,35 @@
+//! The OpenCL loader layer behind `tenure run`. It records calls and callbacks, and knows no rule.
+//!
+//! This source is compiled twice: as the shared library that a program loads, and as an ordinary
+//! crate. The crate carries the library as [`IMAGE`], and gives the process that reads the records
+//! the same [`table`], [`wire`] format and [`shared`] memory. These three are an agreement between
+//! two halves of one build, and may change in any release.
+
+// Everything here is on the foreign-function boundary.
+#![allow(unsafe_code)]
+
+mod callbacks;
+mod capture;
+mod inquiry;
+mod intercept;
+#[doc(hidden)]
+pub mod loader;
+mod modules;
+mod peek;
+#[doc(hidden)]
+pub mod ring;
+mod session;
+#[doc(hidden)]
+pub mod shared;
+mod stacks;
+mod sys;
+#[doc(hidden)]
+pub mod table;
+mod thread;
+mod unwind;
+#[doc(hidden)]
+pub mod wire;
+
+/// The shared library. It is empty on a target that the layer does not support.
+#[cfg(not(shared_library))]
+pub static IMAGE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer.so"));

@@ -1,0 +1,148 @@
+//! This process's link to the `tenure run` that is recording it.
+
+use crate::modules::Module;
+use crate::ring::{Listener, Ring};
+use crate::shared::{Guest, Lobby, Mapped};
+use crate::wire::{Header, Tag};
+use crate::{sys, thread};
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::ptr::null_mut;
+use std::sync::Once;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::time::Duration;
+
+/// A published session is never freed.
+static CURRENT: AtomicPtr<Session> = AtomicPtr::new(null_mut());
+/// Whether a thread of this process has begun to open the session, and has got to the end.
+static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+static HAS_TRIED: AtomicBool = AtomicBool::new(false);
+static IS_FORK: AtomicBool = AtomicBool::new(false);
+
+pub(crate) struct Session {
+    reader: Reader,
+    ring: Mapped<Ring>,
+    /// The most frames to record for a call.
+    pub frames: usize,
+    /// Different in each process of a run.
+    pub number: u32,
+}
+
+struct Reader {
+    /// The layer's own file, which is there as long as the reader is.
+    path: PathBuf,
+    lobby: Mapped<Lobby>,
+}
+
+impl Listener for Reader {
+    fn rouse(&self) {
+        self.lobby.reader.ring();
+    }
+
+    fn is_gone(&self) -> bool {
+        let is_missing = || self.path.metadata().is_err_and(|e| e.kind() == ErrorKind::NotFound);
+        let is_gone = self.lobby.is_closed.load(Relaxed) != 0 || sys::keeping_errno(is_missing);
+        if is_gone {
+            CURRENT.store(null_mut(), Release);
+        }
+        is_gone
+    }
+}
+
+impl Session {
+    /// The session, opened on first use. Without one, calls just pass through.
+    #[inline]
+    pub fn get() -> Option<&'static Session> {
+        Session::current().or_else(Session::open_once)
+    }
+
+    #[inline]
+    pub fn current() -> Option<&'static Session> {
+        // SAFETY: the pointer is NULL or that of a leaked session.
+        unsafe { CURRENT.load(Acquire).as_ref() }
+    }
+
+    /// False in a child that was forked since, and once the reader has gone.
+    #[inline]
+    pub fn is_current(&self) -> bool {
+        std::ptr::eq(self, CURRENT.load(Relaxed))
+    }
+
+    // A `Once` would not do, since a forked child has to start again.
+    #[cold]
+    fn open_once() -> Option<&'static Session> {
+        if !HAS_TRIED.load(Acquire) && !HAS_BEGUN.swap(true, SeqCst) {
+            static HOOKS: Once = Once::new();
+            HOOKS.call_once(install_hooks);
+            if let Some(session) = sys::keeping_errno(Session::open) {
+                CURRENT.store(Box::into_raw(Box::new(session)), Release);
+            }
+            HAS_TRIED.store(true, Release);
+        }
+        while !HAS_TRIED.load(Acquire) {
+            std::thread::yield_now();
+        }
+        Session::current()
+    }
+
+    fn open() -> Option<Session> {
+        let path = Module::of_layer()?.name;
+        // Closed again at once: the program must not find a descriptor that it did not open.
+        let file = File::options().read(true).write(true).open(&path).ok()?;
+        let reader = Reader { path, lobby: Mapped::lobby(&file).ok()? };
+        let lobby = &*reader.lobby;
+
+        let guest = Guest { process: std::process::id(), is_fork: IS_FORK.load(Relaxed) };
+        let seat = lobby.seats.iter().position(|seat| seat.take(guest));
+        let number = lobby.arrivals.fetch_add(1, SeqCst);
+        let Some((seat, Ok(ring))) = seat.map(|seat| (seat, Mapped::ring(&file, seat))) else {
+            lobby.turned_away.fetch_add(1, SeqCst);
+            return None;
+        };
+        // The reader must get hold of this process before it ends, to learn how it does.
+        let is_admitted = || lobby.seats[seat].newcomer().is_none();
+        while !is_admitted() {
+            if reader.is_gone() {
+                return None;
+            }
+            reader.rouse();
+            lobby.admissions.wait(Duration::from_millis(100), is_admitted);
+        }
+        Some(Session { frames: lobby.frames.load(Relaxed) as usize, number, reader, ring })
+    }
+
+    #[inline(never)]
+    pub fn write(&self, header: Header, body: &[u64]) {
+        self.ring.write(header, body, &self.reader);
+    }
+
+    /// Writes an entry that concerns no function.
+    pub fn note(&self, tag: Tag, body: &[u64]) {
+        self.write(Header { tag, slot: 0, thread: thread::local().id() }, body);
+    }
+}
+
+fn install_hooks() {
+    sys::pthread_atfork(None, None, Some(after_fork));
+    // Layers are told to avoid exit handlers because they may be unloaded or torn down first.
+    // This one is never unloaded, and goes on recording after the handler has run.
+    #[cfg(target_env = "gnu")]
+    sys::on_exit(at_exit, 0);
+}
+
+/// The child has its own objects from here on, so it gets its own ring if it makes a call.
+extern "C" fn after_fork() {
+    CURRENT.store(null_mut(), Relaxed);
+    IS_FORK.store(true, Relaxed);
+    HAS_BEGUN.store(false, Relaxed);
+    HAS_TRIED.store(false, Relaxed);
+    thread::local().forget();
+}
+
+extern "C" fn at_exit(status: i32, _: usize) {
+    if let Some(session) = Session::current() {
+        session.note(Tag::Exit, &[u64::from(status as u8)]);
+    }
+}

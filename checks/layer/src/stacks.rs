@@ -1,0 +1,173 @@
+//! Where a call comes from. A call's entry has only a number for its stack. The addresses and
+//! their files go to the reader once, and it looks up names and lines only for a finding.
+
+use crate::modules::Module;
+use crate::session::Session;
+use crate::sys;
+use crate::thread::Local;
+use crate::unwind::{Frame, keep, places, scramble};
+use crate::wire::{Draft, Tag};
+use std::cell::Cell;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize, fence};
+
+/// The stacks that the reader has been told. One that is pushed out is merely told again.
+static TOLD: [AtomicU64; 1 << 16] = [const { AtomicU64::new(0) }; 1 << 16];
+
+/// Frames in these two are not the program's.
+static LOADER: Extent = Extent::empty();
+static LAYER: Extent = Extent::empty();
+
+struct Extent {
+    start: AtomicUsize,
+    end: AtomicUsize,
+}
+
+impl Extent {
+    const fn empty() -> Extent {
+        Extent { start: AtomicUsize::new(0), end: AtomicUsize::new(0) }
+    }
+
+    fn set(&self, module: Option<Module>) {
+        let addresses = module.map_or(0..0, |module| module.addresses);
+        self.start.store(addresses.start, Relaxed);
+        self.end.store(addresses.end, Relaxed);
+    }
+
+    #[inline]
+    fn contains(&self, address: usize) -> bool {
+        (self.start.load(Relaxed)..self.end.load(Relaxed)).contains(&address)
+    }
+}
+
+/// Notes which frames to leave out. `in_loader` is some address within the loader.
+pub(crate) fn hide_plumbing(in_loader: usize) {
+    // A loader that is linked into the program cannot be told from it.
+    LOADER.set(Module::containing(in_loader).filter(|module| !module.is_program()));
+    LAYER.set(Module::of_layer());
+}
+
+pub(crate) fn is_in_loader(address: usize) -> bool {
+    LOADER.contains(address)
+}
+
+/// A stack's number, as it is worked out from the frames.
+struct Tally {
+    number: u64,
+    room: usize,
+}
+
+impl Tally {
+    #[inline]
+    fn new(session: &Session) -> Tally {
+        Tally { number: scramble(u64::from(session.number) + 1), room: session.frames }
+    }
+
+    /// Counts a frame, and says whether it is one of the program's.
+    #[inline]
+    fn add(&mut self, address: usize) -> bool {
+        let is_own = !LOADER.contains(address) && !LAYER.contains(address);
+        if is_own {
+            self.number = scramble(self.number.rotate_left(29) ^ address as u64) | 1;
+            self.room = self.room.saturating_sub(1);
+        }
+        is_own
+    }
+
+    #[inline]
+    fn is_told(&self) -> bool {
+        places(&TOLD, self.number).iter().any(|place| place.load(Acquire) == self.number)
+    }
+}
+
+/// A short stack that a thread has walked before. To check it takes a few loads that do not
+/// depend on each other, unlike those of a walk.
+pub(crate) struct Memo {
+    /// 0 while there is none.
+    number: Cell<u64>,
+    /// Innermost first. The last is repeated to fill the array.
+    frames: [Cell<Frame>; Memo::FRAMES],
+}
+
+impl Memo {
+    const FRAMES: usize = 7;
+
+    pub const fn new() -> Memo {
+        let frames = [const { Cell::new(Frame { address: 0, stack: 0 }) }; Memo::FRAMES];
+        Memo { number: Cell::new(0), frames }
+    }
+
+    pub fn forget(&self) {
+        self.number.set(0);
+    }
+
+    #[inline]
+    fn recall(&self, caller: Frame) -> Option<u64> {
+        let is_still_there = |frame: &Cell<Frame>| {
+            let Frame { address, stack } = frame.get();
+            // SAFETY: the frames within this one are where they were, so it is on the stack too.
+            unsafe { *((stack - 8) as *const usize) == address }
+        };
+        let is_same = self.frames[0].get() == caller && self.frames[1..].iter().all(is_still_there);
+        Some(self.number.get()).filter(|&number| is_same && number != 0)
+    }
+}
+
+impl Local {
+    /// The number of the stack from `caller` outwards, which by now the reader can look up.
+    #[inline(never)]
+    pub fn stack(&self, session: &Session, caller: Option<Frame>) -> u64 {
+        let Some(caller) = caller else { return self.unfamiliar_stack(session, None) };
+        let place = scramble((caller.address ^ caller.stack) as u64) >> 48;
+        let memo = &self.memos[place as usize % self.memos.len()];
+        memo.recall(caller).unwrap_or_else(|| self.walked_stack(session, caller, memo))
+    }
+
+    #[inline(never)]
+    fn walked_stack(&self, session: &Session, caller: Frame, memo: &Memo) -> u64 {
+        let (mut tally, mut frames, mut depth) = (Tally::new(session), [caller; Memo::FRAMES], 0);
+        let walked = self.walk(caller, |frame| {
+            frames[depth.min(Memo::FRAMES)..].fill(frame);
+            depth += 1;
+            tally.add(frame.address);
+            tally.room > 0
+        });
+        if walked.is_none() || !tally.is_told() {
+            return self.unfamiliar_stack(session, Some(caller));
+        }
+        if depth <= Memo::FRAMES {
+            memo.number.set(tally.number);
+            memo.frames.iter().zip(frames).for_each(|(place, frame)| place.set(frame));
+        }
+        tally.number
+    }
+
+    #[cold]
+    fn unfamiliar_stack(&self, session: &Session, caller: Option<Frame>) -> u64 {
+        let (mut tally, mut addresses) = (Tally::new(session), Vec::new());
+        self.walk_and_learn(caller, |address| {
+            addresses.extend(tally.add(address).then_some(address));
+            tally.room > 0
+        });
+        if !tally.is_told() {
+            sys::keeping_errno(|| tell(session, tally.number, &addresses));
+            // No other thread may use the number before the entry has its place in the ring.
+            fence(Release);
+            keep(places(&TOLD, tally.number), tally.number);
+        }
+        tally.number
+    }
+}
+
+fn tell(session: &Session, number: u64, addresses: &[usize]) {
+    let mut body = Draft::new();
+    body.word(number);
+    for &address in addresses {
+        let module = Module::containing(address);
+        body.word(address.wrapping_sub(module.as_ref().map_or(0, |module| module.bias)) as u64);
+        let path = module.and_then(|module| module.path()).unwrap_or_default();
+        body.list(Ok(path.as_os_str().as_bytes()));
+    }
+    session.note(Tag::Stack, body.words());
+}

@@ -1,0 +1,104 @@
+//! The few parts of the C library that the layer needs and `std` lacks.
+
+use std::ffi::{c_char, c_int, c_long, c_uint, c_void};
+use std::sync::atomic::AtomicU32;
+use std::time::Duration;
+
+const IS_X86: bool = cfg!(target_arch = "x86_64");
+const SYS_FUTEX: c_long = if IS_X86 { 202 } else { 98 };
+const SYS_GETTID: c_long = if IS_X86 { 186 } else { 178 };
+const SYS_RT_SIGPROCMASK: c_long = if IS_X86 { 14 } else { 135 };
+const EFAULT: c_int = 14;
+pub const PT_LOAD: u32 = 1;
+
+/// The start of `struct dl_phdr_info`.
+#[repr(C)]
+pub struct LoadedObject {
+    pub bias: usize,
+    pub name: *const c_char,
+    pub segments: *const Segment,
+    pub segment_count: u16,
+}
+
+/// `Elf64_Phdr`.
+#[repr(C)]
+pub struct Segment {
+    pub kind: u32,
+    flags: u32,
+    offset: usize,
+    pub address: usize,
+    physical_address: usize,
+    file_size: usize,
+    pub size: usize,
+    alignment: usize,
+}
+
+type Handler = Option<extern "C" fn()>;
+
+unsafe extern "C" {
+    safe fn __errno_location() -> *mut c_int;
+    fn syscall(number: c_long, ...) -> c_long;
+    pub fn mmap(
+        at: usize,
+        size: usize,
+        access: c_int,
+        flags: c_int,
+        file: c_int,
+        from: i64,
+    ) -> isize;
+    pub fn munmap(at: usize, size: usize) -> c_int;
+    pub safe fn pthread_atfork(before: Handler, in_parent: Handler, in_child: Handler) -> c_int;
+    pub safe fn pthread_key_create(key: &mut c_uint, at_exit: extern "C" fn(usize)) -> c_int;
+    pub safe fn pthread_setspecific(key: c_uint, value: usize) -> c_int;
+    #[cfg(target_env = "gnu")]
+    pub safe fn on_exit(handler: extern "C" fn(c_int, usize), data: usize) -> c_int;
+    pub fn dl_iterate_phdr(
+        visit: unsafe extern "C" fn(&LoadedObject, usize, *mut c_void) -> c_int,
+        data: *mut c_void,
+    ) -> c_int;
+    pub fn _Unwind_Backtrace(
+        visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
+        data: *mut c_void,
+    ) -> c_int;
+    pub fn _Unwind_GetIP(frame: *mut c_void) -> usize;
+    pub fn _Unwind_GetCFA(frame: *mut c_void) -> usize;
+}
+
+/// Runs `work` without the program seeing `errno` change.
+pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+    let errno = __errno_location();
+    // SAFETY: the location is this thread's own, and lives as long as it.
+    let before = unsafe { *errno };
+    let result = work();
+    // SAFETY: as above.
+    unsafe { *errno = before };
+    result
+}
+
+pub fn thread_id() -> u32 {
+    // SAFETY: gettid takes no arguments and cannot fail.
+    unsafe { syscall(SYS_GETTID) as u32 }
+}
+
+/// Whether reading the aligned word at `address`, which is not NULL, would succeed.
+pub fn is_readable(address: usize) -> bool {
+    keeping_errno(|| {
+        // SAFETY: the kernel reads the new mask, then rejects the operation -1 and changes nothing.
+        // Unlike process_vm_readv, this call is one that sandboxes allow.
+        unsafe { syscall(SYS_RT_SIGPROCMASK, -1, address, 0_usize, 8_usize) };
+        std::io::Error::last_os_error().raw_os_error() != Some(EFAULT)
+    })
+}
+
+/// Sleeps while `word` is `expected`, until it is woken, a signal comes or `limit` has passed.
+pub fn sleep_on(word: &AtomicU32, expected: u32, limit: Duration) {
+    let limit = [limit.as_secs() as c_long, limit.subsec_nanos() as c_long];
+    // SAFETY: FUTEX_WAIT only reads the word and the timespec.
+    keeping_errno(|| unsafe { syscall(SYS_FUTEX, word.as_ptr(), 0, expected, limit.as_ptr()) });
+}
+
+/// Wakes every thread, of any process, that sleeps on `word`.
+pub fn wake(word: &AtomicU32) {
+    // SAFETY: FUTEX_WAKE only takes the word's address.
+    keeping_errno(|| unsafe { syscall(SYS_FUTEX, word.as_ptr(), 1, c_int::MAX) });
+}

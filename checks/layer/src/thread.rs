@@ -1,0 +1,71 @@
+//! What the layer remembers on each thread, so that an ordinary call takes no lock or system call.
+
+use crate::session::Session;
+use crate::stacks::Memo;
+use crate::sys;
+use crate::wire::{Header, Tag};
+use std::cell::Cell;
+use std::sync::OnceLock;
+
+/// It has no destructor, so it still works for calls made while the thread or process exits.
+pub(crate) struct Local {
+    /// 0 until the thread first records.
+    id: Cell<u32>,
+    /// Some pages that could be read, each at its number modulo the length.
+    pub pages: [Cell<usize>; 64],
+    pub memos: [Memo; 64],
+}
+
+thread_local! {
+    static LOCAL: Local = const {
+        Local {
+            id: Cell::new(0),
+            pages: [const { Cell::new(usize::MAX) }; 64],
+            memos: [const { Memo::new() }; 64],
+        }
+    };
+}
+
+#[inline]
+pub(crate) fn local() -> &'static Local {
+    // SAFETY: it is never dropped, and a reference to its cells cannot leave the thread.
+    unsafe { &*LOCAL.with(std::ptr::from_ref) }
+}
+
+impl Local {
+    #[inline]
+    pub fn id(&self) -> u32 {
+        if self.id.get() == 0 {
+            self.id.set(introduce_thread());
+        }
+        self.id.get()
+    }
+
+    pub fn forget(&self) {
+        self.id.set(0);
+        self.memos.iter().for_each(Memo::forget);
+    }
+}
+
+/// Returns the thread's number, and arranges to hear of its exit.
+#[cold]
+fn introduce_thread() -> u32 {
+    static KEY: OnceLock<Option<u32>> = OnceLock::new();
+    let create = || {
+        let mut key = 0;
+        (sys::pthread_key_create(&mut key, at_exit) == 0).then_some(key)
+    };
+    let id = sys::thread_id();
+    if let Some(key) = *KEY.get_or_init(create) {
+        sys::pthread_setspecific(key, id as usize);
+    }
+    id
+}
+
+extern "C" fn at_exit(id: usize) {
+    if let Some(session) = Session::current() {
+        session.write(Header { tag: Tag::ThreadExit, slot: 0, thread: id as u32 }, &[]);
+    }
+    // Another key's destructor may still make calls. The thread then counts as a new one.
+    local().forget();
+}

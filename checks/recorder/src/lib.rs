@@ -1,0 +1,89 @@
+//! Runs an unmodified program under the layer, and feeds what it records to the judge.
+//!
+//! [`record`] is meant for the only thread of a process that stands in for the program: it takes
+//! over that process's signals and passes them on.
+
+mod attachment;
+mod calls;
+mod channel;
+mod life;
+#[allow(unsafe_code)]
+mod os;
+mod process;
+mod quiet;
+mod stacks;
+mod stream;
+mod supervisor;
+mod svm;
+
+pub use os::end_like;
+pub use stacks::site_depth;
+
+use std::ffi::OsString;
+use std::process::ExitStatus;
+use std::time::Duration;
+use tenure_judge::ProgramJudge;
+
+/// How to record a program.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// When to stop the program and explain what it waits for.
+    pub timeout: Option<Duration>,
+    /// Whole stacks, and not just the frames that lead to a source line of the program's.
+    pub stacks: bool,
+    /// Whether to report leaks. By default, for a process that ends with status 0 and no fault.
+    pub leaks: Option<bool>,
+}
+
+/// Why a program did not run to its own end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    Timeout,
+    /// Ctrl-C came, and the program ended on it.
+    Interrupted,
+    /// Ctrl-C came, and the program stayed in its call until it was killed.
+    Stuck,
+}
+
+/// What the recorder knows of a run. The findings are the judge's.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Recording {
+    pub status: ExitStatus,
+    pub stop: Option<Stop>,
+    /// How many processes loaded the layer, and how many calls they made.
+    pub processes: u64,
+    pub calls: u64,
+    /// The driver behind the first context.
+    pub driver: Option<Driver>,
+    /// Why some of the run, or all of it, went unrecorded.
+    pub gap: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Driver {
+    /// The platform's name.
+    pub name: String,
+    pub version: String,
+    pub opencl: tenure_model::Version,
+}
+
+/// Runs `program` until it and every process that has loaded the layer have ended.
+/// `tell` is given anything that a waiting user should hear meanwhile.
+pub fn record(
+    program: &OsString,
+    arguments: &[OsString],
+    options: &Options,
+    judge: &mut ProgramJudge,
+    tell: &dyn Fn(&str),
+) -> std::io::Result<Recording> {
+    let mut recording = supervisor::supervise(program, arguments, options, judge, tell)?;
+    if recording.processes == 0 {
+        let cause = attachment::likely_cause(program);
+        recording.gap = Some(format!("the layer never attached, so nothing was checked: {cause}"));
+    }
+    Ok(recording)
+}

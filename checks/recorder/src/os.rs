@@ -1,0 +1,198 @@
+//! The system calls that `std` lacks, behind safe functions.
+
+use libc::c_int;
+use std::ffi::CStr;
+use std::fs::File;
+use std::io;
+use std::mem::zeroed;
+use std::ops::Range;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus};
+use std::ptr::{null, null_mut};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+fn checked(result: c_int) -> io::Result<c_int> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+/// A file of zeros that lives in memory, and that a child does not inherit.
+pub(crate) fn memory_file(name: &CStr, size: u64) -> io::Result<File> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `limit` is writable.
+    checked(unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) })?;
+    if limit.rlim_cur < size {
+        let needed = size.div_ceil(1 << 20);
+        return Err(io::Error::other(format!("`ulimit -f` must allow a file of {needed} MiB")));
+    }
+    // SAFETY: the name ends in NUL, and nothing else owns the new descriptor.
+    let file = unsafe {
+        File::from_raw_fd(checked(libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC))?)
+    };
+    file.set_len(size)?;
+    Ok(file)
+}
+
+/// Turns part of a file back into zeros that take no room.
+pub(crate) fn discard(file: &File, Range { start, end }: Range<u64>) -> io::Result<()> {
+    let mode = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
+    // SAFETY: it takes no pointer.
+    checked(unsafe { libc::fallocate(file.as_raw_fd(), mode, start as _, (end - start) as _) })?;
+    Ok(())
+}
+
+/// Whether this process was started with SIGPIPE ignored. Rust ignores it before `main`.
+static IGNORED_BROKEN_PIPES: AtomicBool = AtomicBool::new(false);
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn note_broken_pipes() {
+        // SAFETY: all zeros is a `sigaction`, and a NULL new action only asks for the old one.
+        let action = unsafe {
+            let mut action: libc::sigaction = zeroed();
+            libc::sigaction(libc::SIGPIPE, null(), &mut action);
+            action
+        };
+        IGNORED_BROKEN_PIPES.store(action.sa_sigaction == libc::SIG_IGN, Relaxed);
+    }
+    note_broken_pipes
+};
+
+fn set_of(signals: &[c_int]) -> libc::sigset_t {
+    // SAFETY: all zeros is a set, and both calls only write to it.
+    unsafe {
+        let mut set = zeroed();
+        libc::sigemptyset(&mut set);
+        for &signal in signals {
+            libc::sigaddset(&mut set, signal);
+        }
+        set
+    }
+}
+
+/// Holds back the signals that are meant for the program, until they are asked for.
+pub(crate) struct Signals {
+    held: libc::sigset_t,
+    original_mask: libc::sigset_t,
+    original_child_action: libc::sighandler_t,
+}
+
+pub(crate) struct Signal {
+    pub number: c_int,
+    /// The process that sent it. A terminal is none, and signals the whole foreground group.
+    pub sender: Option<u32>,
+}
+
+impl Signals {
+    pub fn hold() -> Signals {
+        use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+        let held = set_of(&[SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM]);
+        let mut original_mask = set_of(&[]);
+        // SAFETY: both sets are valid. With SIGCHLD ignored there would be no status to wait for.
+        let original_child_action = unsafe {
+            libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut original_mask);
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL)
+        };
+        Signals { held, original_mask, original_child_action }
+    }
+
+    /// Starts the program with its signals as they were when this process started.
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        let (mask, child_action) = (self.original_mask, self.original_child_action);
+        let restore = move || {
+            // SAFETY: these calls are safe between fork and exec, and the set is valid.
+            unsafe {
+                if IGNORED_BROKEN_PIPES.load(Relaxed) {
+                    libc::signal(libc::SIGPIPE, libc::SIG_IGN);
+                }
+                libc::signal(libc::SIGCHLD, child_action);
+                libc::sigprocmask(libc::SIG_SETMASK, &mask, null_mut());
+                // The one signal that cannot be passed on.
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            }
+            Ok(())
+        };
+        // SAFETY: `restore` neither allocates nor locks.
+        unsafe { command.pre_exec(restore) }.spawn()
+    }
+
+    pub fn next(&self) -> Option<Signal> {
+        // SAFETY: all zeros is a `siginfo_t` and a time of 0, and a signal that `kill` or
+        // `sigqueue` sent has a sender.
+        unsafe {
+            let mut info: libc::siginfo_t = zeroed();
+            let number = checked(libc::sigtimedwait(&self.held, &mut info, &zeroed())).ok()?;
+            Some(Signal { number, sender: (info.si_code <= 0).then(|| info.si_pid() as u32) })
+        }
+    }
+}
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        while self.next().is_some() {}
+        // SAFETY: the set is valid.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.original_mask, null_mut()) };
+    }
+}
+
+pub(crate) fn send(process: u32, signal: c_int) {
+    // 0 and negative numbers would stand for whole groups.
+    if let Ok(process @ 1..) = i32::try_from(process) {
+        // SAFETY: it takes no pointer. A process that has gone needs no signal.
+        unsafe { libc::kill(process, signal) };
+    }
+}
+
+/// How a child ended, if it has. It stays a zombie, so `/proc` can still be asked about it.
+pub(crate) fn peek_status(child: &Child) -> io::Result<Option<ExitStatus>> {
+    let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+    // SAFETY: all zeros is a `siginfo_t`, and `waitid` fills in a child's fields or none.
+    let (process, how, status) = unsafe {
+        let mut info: libc::siginfo_t = zeroed();
+        checked(libc::waitid(libc::P_PID, child.id(), &mut info, options))?;
+        (info.si_pid(), info.si_code, info.si_status())
+    };
+    let raw = if how == libc::CLD_EXITED { libc::W_EXITCODE(status, 0) } else { status };
+    Ok((process != 0).then(|| ExitStatus::from_raw(raw)))
+}
+
+/// A hold on a process that is not a child. From Linux 6.15 it outlasts the process's reaping.
+pub(crate) struct Witness(OwnedFd);
+
+impl Witness {
+    pub fn of(process: u32) -> Option<Witness> {
+        // SAFETY: it takes no pointer, and nothing else owns the new descriptor.
+        unsafe {
+            let descriptor = checked(libc::syscall(libc::SYS_pidfd_open, process, 0) as c_int);
+            Some(Witness(OwnedFd::from_raw_fd(descriptor.ok()?)))
+        }
+    }
+
+    pub fn status(&self) -> Option<ExitStatus> {
+        let wanted = u64::from(libc::PIDFD_INFO_EXIT);
+        // SAFETY: all zeros is a `pidfd_info`, which is what this request fills in.
+        let info = unsafe {
+            let mut info: libc::pidfd_info = zeroed();
+            info.mask = wanted;
+            checked(libc::ioctl(self.0.as_raw_fd(), libc::PIDFD_GET_INFO, &raw mut info)).ok()?;
+            info
+        };
+        (info.mask & wanted != 0).then(|| ExitStatus::from_raw(info.exit_code))
+    }
+}
+
+/// Ends this process as another did: with its status, or by its signal.
+pub fn end_like(status: ExitStatus) -> ! {
+    if let Some(signal) = status.signal() {
+        // SAFETY: the set is valid. The first call keeps this process from dumping core too.
+        unsafe {
+            libc::prctl(libc::PR_SET_DUMPABLE, 0);
+            libc::signal(signal, libc::SIG_DFL);
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &set_of(&[signal]), null_mut());
+            libc::raise(signal);
+        }
+    }
+    std::process::exit(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+}

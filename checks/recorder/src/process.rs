@@ -1,0 +1,159 @@
+//! One recorded process, from its admission to the judge's last word on it.
+
+use crate::Options;
+use crate::calls::Lost;
+use crate::life::{Death, Life};
+use crate::quiet::Quiet;
+use crate::stream::{Sink, Stream};
+use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
+use std::os::unix::process::ExitStatusExt;
+use tenure_judge::{End, Note};
+use tenure_layer::ring::{Ring, Writers};
+use tenure_layer::shared::Mapped;
+
+/// How a process's records come to an end.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Ending {
+    Died(Death),
+    /// It has loaded the layer anew, as another program.
+    Replaced,
+    /// The timeout or Ctrl-C has ended it.
+    Stopped,
+}
+
+pub(crate) struct Process {
+    /// The judge's number for it.
+    number: u64,
+    pub seat: usize,
+    pub life: Life,
+    pub program: String,
+    ring: Mapped<Ring>,
+    stream: Stream,
+    quiet: Quiet,
+    /// Why it is no longer followed. Its ring is still emptied, so that it can go on.
+    lost: Option<String>,
+    body: Vec<u64>,
+}
+
+impl Process {
+    pub fn new(number: u64, seat: usize, life: Life, program: String, ring: Mapped<Ring>) -> Self {
+        let (stream, quiet, body) = (Stream::default(), Quiet::new(), Vec::new());
+        Process { number, seat, life, program, ring, stream, quiet, lost: None, body }
+    }
+
+    pub fn begin(&mut self, forked: bool, sink: &mut Sink) {
+        let started = Note::Started { program: self.program.clone(), forked };
+        self.lost = sink.judge.process(self.number).and_then(|()| sink.judge.note(started)).err();
+    }
+
+    /// Judges a batch of entries, and says whether there were any.
+    pub fn drain(&mut self, writers: Writers, sink: &mut Sink) -> bool {
+        let Process { number, ring, stream, lost, body, .. } = self;
+        let mut is_selected = false;
+        let read = ring.read(writers, body, |header, body| {
+            if lost.is_some() {
+                return;
+            }
+            let selected = if is_selected { Ok(()) } else { sink.judge.process(*number) };
+            is_selected = true;
+            if let Err(why) = selected.and_then(|()| stream.feed(header, body, sink)) {
+                *lost = Some(why);
+            }
+        });
+        if std::mem::take(&mut self.stream.has_progressed) {
+            self.quiet = Quiet::new();
+        }
+        read.unwrap_or_else(|_| {
+            self.lost.get_or_insert(Lost::Malformed.into());
+            self.ring.abandon();
+            false
+        })
+    }
+
+    pub fn has_backlog(&self) -> bool {
+        self.ring.has_backlog()
+    }
+
+    pub fn is_in_a_call(&self) -> bool {
+        self.stream.calls().next().is_some()
+    }
+
+    /// How long it has recorded nothing but polling.
+    pub fn silence(&self) -> std::time::Duration {
+        self.quiet.began.elapsed()
+    }
+
+    pub fn watch(&mut self) {
+        if let Some(directory) = self.life.directory() {
+            self.quiet.look(directory, |thread| self.stream.occupation(thread));
+        }
+    }
+
+    pub fn finish(mut self, ending: Ending, options: &Options, sink: &mut Sink) {
+        while self.drain(Writers::Dead, sink) {}
+        let concluded = match self.lost.take() {
+            Some(why) => Err(why),
+            None => self.conclude(ending, options, sink),
+        };
+        if let Err(why) = concluded {
+            sink.gap.get_or_insert(format!("{} was not followed to its end: {why}", self.program));
+        }
+    }
+
+    fn conclude(
+        &mut self,
+        ending: Ending,
+        options: &Options,
+        sink: &mut Sink,
+    ) -> Result<(), String> {
+        sink.judge.process(self.number)?;
+        let (end, detail, has_succeeded) = match ending {
+            Ending::Replaced => (End::Finished, Some("exec".to_owned()), false),
+            Ending::Stopped => {
+                for sleeper in &self.quiet.sleepers {
+                    let thread = self.stream.number_of(sleeper.thread);
+                    sink.judge.note(Note::Asleep { thread, timed: sleeper.is_timed })?;
+                }
+                (End::Timeout, None, false)
+            }
+            Ending::Died(Death { status: Some(status), main_thread_crashed }) => {
+                let crashes = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP];
+                let has_crashed = status.signal().is_some_and(|signal| crashes.contains(&signal));
+                if let Some(thread) = self.culprit(main_thread_crashed).filter(|_| has_crashed) {
+                    sink.judge.note(Note::Crashed { thread })?;
+                }
+                let end = if has_crashed { End::Crash } else { End::Finished };
+                (end, Some(status.to_string()), status.success())
+            }
+            Ending::Died(Death { status: None, .. }) => {
+                if let (None, Some((_, call))) = (self.stream.exit_code, self.stream.calls().next())
+                {
+                    return Err(format!(
+                        "it ended inside {call}, and only its parent knows how; run it directly"
+                    ));
+                }
+                (End::Finished, None, self.stream.exit_code == Some(0))
+            }
+        };
+        if let Some(report) = options.leaks.or((!has_succeeded).then_some(false)) {
+            sink.judge.note(Note::Leaks { report })?;
+        }
+        sink.judge.end(end, self.quiet.waited.as_millis() as u64, detail.as_deref())
+    }
+
+    /// The thread that crashed, where that is known. 0 is one that was in no call.
+    fn culprit(&mut self, main_thread_crashed: Option<bool>) -> Option<u64> {
+        let main = self.life.id;
+        if main_thread_crashed? {
+            return Some(self.stream.number_of(main));
+        }
+        let others: Vec<_> = self.stream.calls().filter(|&(thread, _)| thread != main).collect();
+        match others[..] {
+            [] => Some(0),
+            [(only, _)] if self.stream.program_threads().all(|it| it == main || it == only) => {
+                Some(self.stream.number_of(only))
+            }
+            _ => None,
+        }
+    }
+}
