@@ -101,7 +101,7 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|found| extensions.iter().any(|wanted| found == *wanted))
 }
 
-fn read(path: &Path) -> std::io::Result<Vec<u8>> {
+pub fn read(path: &Path) -> std::io::Result<Vec<u8>> {
     // A pipe or a device has no length to ask for, so the limit is on the reading.
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
@@ -111,7 +111,7 @@ fn read(path: &Path) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn decode(subject: String, bytes: Vec<u8>, results: &mut Results) -> Option<Source> {
+pub fn decode(subject: String, bytes: Vec<u8>, results: &mut Results) -> Option<Source> {
     match String::from_utf8(bytes) {
         Ok(text) => Some(Source { subject, text }),
         Err(error) => {

@@ -2,7 +2,9 @@
 
 use crate::options::Common;
 use crate::results::{Entry, Finding, Results};
-use crate::terminal::{counted, shell_command};
+use crate::run::report;
+use crate::run::suppressions::{self, Suppressions};
+use crate::terminal::{counted, print_line, shell_command};
 use crate::verdict::Status;
 use crate::{findings, inputs, traces};
 use std::fs::File;
@@ -17,17 +19,26 @@ pub struct Args {
     traces: Vec<PathBuf>,
 
     #[command(flatten)]
+    suppressions: suppressions::Args,
+
+    #[command(flatten)]
     common: Common,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
     let mut results = Results::default();
+    let Some(suppressions) = args.suppressions.load(&mut results) else {
+        return results.conclude(&args.common);
+    };
     for path in inputs::files(&args.traces, &[inputs::TRACE], &mut results) {
         let subject = path.display().to_string();
-        match File::open(&path).map(|file| judge(&subject, file, &args.common)) {
+        match File::open(&path).map(|file| judge(&subject, file, &suppressions, &args.common)) {
             Ok(Ok((entry, records))) => {
                 say!("{subject}: {} ({})", entry.verdict, counted(records, "record"));
-                findings::print(&entry, |finding| finding.record);
+                match entry.run {
+                    Some(_) => report::print(&entry, print_line),
+                    None => findings::print(&entry, |finding| finding.record),
+                }
                 results.push(entry);
             }
             Ok(Err(error)) => {
@@ -42,7 +53,12 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 }
 
 /// The result for one trace, and the number of its records.
-fn judge(subject: &str, file: File, common: &Common) -> Result<(Entry, usize), TraceError> {
+fn judge(
+    subject: &str,
+    file: File,
+    suppressions: &Suppressions,
+    common: &Common,
+) -> Result<(Entry, usize), TraceError> {
     let reader = Reader::new(BufReader::new(file))?;
     let header = reader.header().clone();
     let semantics = common.semantics(header.version, &header.profiles, &header.readings);
@@ -54,9 +70,15 @@ fn judge(subject: &str, file: File, common: &Common) -> Result<(Entry, usize), T
     };
 
     let mut records = 0;
-    let judgement = traces::judge(semantics, reader.inspect(|_| records += 1))?;
+    let counted = reader.inspect(|_| records += 1);
     let mut command = ["tenure", "judge", subject].map(String::from).to_vec();
     command.extend(common.flags());
+    if header.program.is_some() {
+        let judgement = traces::judge_program(semantics, counted)?;
+        report::fill(&mut entry, judgement, suppressions, &shell_command(&command));
+        return Ok((entry, records));
+    }
+    let judgement = traces::judge(semantics, counted)?;
     for finding in judgement.findings {
         entry.add(Finding { reproduce: Some(shell_command(&command)), ..finding.into() });
     }

@@ -13,6 +13,7 @@ mod judge;
 mod options;
 mod replay;
 mod results;
+mod run;
 mod traces;
 mod verdict;
 
@@ -39,6 +40,8 @@ enum Command {
     Replay(replay::Args),
     /// Judge saved traces
     Judge(judge::Args),
+    /// Run an unmodified program, and judge both it and its driver
+    Run(run::Args),
     /// Describe a rule or an open question, or list them all
     Explain(explain::Args),
     /// List the OpenCL drivers on this machine
@@ -61,6 +64,7 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Replay(args) => replay::run(&args),
         Command::Judge(args) => judge::run(&args),
+        Command::Run(args) => run::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Drivers => drivers::run(),
         Command::Child => tenure_drivers::child_main(),

@@ -1,4 +1,4 @@
-//! The flags that `check`, `replay` and `judge` share.
+//! The flags that `check`, `replay`, `judge` and `run` share.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;

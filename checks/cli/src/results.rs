@@ -1,6 +1,7 @@
 //! What a command found, in the form that `--json` writes. Scripts rely on these field names.
 
 use crate::options::Common;
+use crate::run::report::{Run, Sites};
 use crate::terminal::{complain, counted};
 use crate::verdict::{Status, Verdict};
 use anyhow::Context;
@@ -34,6 +35,8 @@ pub struct Entry {
     /// A unified diff from a saved trace to its replay.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub differences: Option<String>,
+    #[serde(flatten)]
+    pub run: Option<Run>,
 }
 
 impl Entry {
@@ -55,6 +58,7 @@ impl Entry {
             runs: None,
             states: None,
             differences: None,
+            run: None,
         }
     }
 
@@ -99,6 +103,8 @@ pub struct Finding {
     /// What the driver did with a misuse, for which it is not blamed.
     pub aftermath: Option<String>,
     pub reproduce: Option<String>,
+    #[serde(flatten)]
+    pub sites: Option<Sites>,
 }
 
 impl Finding {
@@ -123,6 +129,7 @@ impl Finding {
             waited_ms: None,
             aftermath: None,
             reproduce: None,
+            sites: None,
         }
     }
 

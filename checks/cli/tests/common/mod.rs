@@ -19,6 +19,10 @@ clReleaseContext(ctx)
 always second before first
 ";
 
+pub fn is_ci() -> bool {
+    std::env::var_os("CI").is_some_and(|value| !value.is_empty())
+}
+
 /// A test that needs a driver. Without the driver it is ignored, except in CI, where it fails.
 pub fn on_driver(
     driver: &'static str,
@@ -29,11 +33,10 @@ pub fn on_driver(
         LazyLock::new(|| Sandbox::with_drivers().run("drivers").stdout);
     let is_usable =
         LISTING.lines().any(|line| line.split_whitespace().take(2).eq([driver, "OpenCL"]));
-    let is_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty());
     let test = move || {
         if is_usable { test() } else { Err(format!("{driver} is missing or has no device").into()) }
     };
-    Trial::test(format!("{driver}::{name}"), test).with_ignored_flag(!is_usable && !is_ci)
+    Trial::test(format!("{driver}::{name}"), test).with_ignored_flag(!is_usable && !is_ci())
 }
 
 pub struct Sandbox {

@@ -1,0 +1,181 @@
+//! `tenure run`: records an unmodified program, and judges both it and its driver.
+
+pub mod report;
+pub mod suppressions;
+
+use crate::options::Common;
+use crate::results::{Entry, Results};
+use crate::terminal::{self, counted, shell_command};
+use crate::verdict::{Status, Verdict};
+use anyhow::Context;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{BufWriter, IsTerminal};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use tenure_judge::{Header, ProgramJudge};
+use tenure_model::Version;
+use tenure_recorder::{Options, Recording, Stop};
+
+/// Until the program's first context shows its driver's.
+const ASSUMED_VERSION: Version = Version::V3_0;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// Also save the trace, for `tenure judge`
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+
+    /// Stop the program after this long, and say what each thread waits for
+    #[arg(long, value_name = "SECONDS", value_parser = crate::replay::seconds)]
+    timeout: Option<Duration>,
+
+    /// Give whole stacks, not just source lines
+    #[arg(long)]
+    stacks: bool,
+
+    /// When to report leaks; alone, it means always
+    #[arg(long, value_name = "WHEN", value_enum, default_value = "auto")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "always")]
+    leaks: Leaks,
+
+    /// The exit status when there are findings
+    #[arg(long, value_name = "N", default_value_t = Status::Fault as u8)]
+    error_exitcode: u8,
+
+    #[command(flatten)]
+    suppressions: suppressions::Args,
+
+    #[command(flatten)]
+    common: Common,
+
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug)]
+enum Leaks {
+    /// For a process that ends with status 0 and no earlier fault
+    Auto,
+    Always,
+    Never,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Status> {
+    let (mut results, common) = (Results::default(), &args.common);
+    // Whatever can be wrong with the arguments should show before a long run, not after it.
+    let Some(suppressions) = args.suppressions.load(&mut results) else {
+        return results.conclude(common);
+    };
+    common.json.as_deref().map(create).transpose()?;
+
+    let subject = args.command[0].display().to_string();
+    let mut judge = args.judge(&subject)?;
+    let (program, arguments) = (&args.command[0], &args.command[1..]);
+    let recording = match tenure_recorder::record(
+        program,
+        arguments,
+        &args.options(),
+        &mut judge,
+        &terminal::note,
+    ) {
+        Ok(recording) => recording,
+        Err(error) => {
+            results.reject(&subject, format!("cannot run it: {error}"));
+            return results.conclude(common);
+        }
+    };
+    let judgement = judge.finish().context("cannot write the trace")?;
+
+    let driver = recording.driver.clone();
+    let version = driver.as_ref().map_or(ASSUMED_VERSION, |driver| driver.opencl);
+    let (driver, driver_version) = driver.map(|driver| (driver.name, driver.version)).unzip();
+    let semantics = common.semantics(version, &[], &[]);
+    let mut entry = Entry { driver, driver_version, ..Entry::new(&subject, &semantics) };
+    if let Some(gap) = &recording.gap {
+        entry.cut_short(gap.clone());
+    }
+    report::fill(&mut entry, judgement, &suppressions, &args.reproduction());
+    if let Some(stop) = recording.stop.filter(|_| entry.verdict < Verdict::Misuse) {
+        entry.cut_short(format!("{}, and no rule is broken so far", describe(stop)));
+    }
+    // Where nothing is wrong, a script sees the program's output and no more.
+    if entry.verdict != Verdict::Allowed || std::io::stderr().is_terminal() {
+        report::print(&entry, terminal::print_error);
+        terminal::print_error(&format!("\ntenure: {}", summary(&entry, &recording)));
+    }
+
+    results.push(entry);
+    match results.conclude(common)? {
+        Status::Fault => std::process::exit(args.error_exitcode.into()),
+        Status::Success => tenure_recorder::end_like(recording.status),
+        // A shell stops its script only for a command that Ctrl-C has really ended.
+        _ if recording.stop == Some(Stop::Interrupted) => {
+            tenure_recorder::end_like(recording.status)
+        }
+        status => Ok(status),
+    }
+}
+
+impl Args {
+    fn judge(&self, subject: &str) -> anyhow::Result<ProgramJudge> {
+        let mut header = Header::new(ASSUMED_VERSION);
+        header.program = Some(subject.to_owned());
+        header.profiles = self.common.profiles.clone();
+        header.readings = self.common.readings.clone();
+        let mut judge = ProgramJudge::new(header.semantics());
+        if let Some(path) = &self.trace {
+            judge.save_to(&header, Box::new(BufWriter::new(create(path)?)));
+        }
+        Ok(judge)
+    }
+
+    fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.timeout = self.timeout;
+        options.stacks = self.stacks;
+        options.leaks = match self.leaks {
+            Leaks::Auto => None,
+            Leaks::Always => Some(true),
+            Leaks::Never => Some(false),
+        };
+        options
+    }
+
+    fn reproduction(&self) -> String {
+        let mut words = ["tenure", "run"].map(String::from).to_vec();
+        words.extend(self.common.flags());
+        words.extend(self.timeout.map(|timeout| format!("--timeout={}", timeout.as_secs_f64())));
+        words.extend(matches!(self.leaks, Leaks::Always).then(|| "--leaks".to_owned()));
+        words.push("--".to_owned());
+        words.extend(self.command.iter().map(|word| word.display().to_string()));
+        shell_command(&words)
+    }
+}
+
+fn create(path: &Path) -> anyhow::Result<File> {
+    File::create(path).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn describe(stop: Stop) -> &'static str {
+    match stop {
+        Stop::Timeout => "the program was stopped at the timeout",
+        _ => "the program was interrupted",
+    }
+}
+
+fn summary(entry: &Entry, recording: &Recording) -> String {
+    let ending = match (recording.stop, recording.status.signal()) {
+        (Some(stop), _) => describe(stop).to_owned(),
+        (None, Some(_)) => format!("the program was ended by {}", recording.status),
+        (None, None) => format!("the program ended with {}", recording.status),
+    };
+    let suppressed = entry.run.as_ref().map_or(0, |run| run.suppressed);
+    let suppressed =
+        if suppressed > 0 { format!(" ({suppressed} suppressed)") } else { String::new() };
+    let (findings, calls) = (entry.findings.len(), recording.calls as usize);
+    let (findings, calls) = (counted(findings, "finding"), counted(calls, "call"));
+    format!("{}: {findings}{suppressed} in {calls}; {ending}", entry.verdict)
+}

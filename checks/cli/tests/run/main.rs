@@ -1,0 +1,39 @@
+//! Runs C programs, clinfo and clpeak under `tenure run`. `programs/README.md` describes the cases.
+
+mod bench;
+mod cases;
+#[path = "../common/mod.rs"]
+mod common;
+mod faults;
+mod harmlessness;
+mod interface;
+
+use libtest_mimic::{Arguments, Trial};
+
+type Test = (&'static str, fn());
+
+/// Each function, with its name.
+macro_rules! tests {
+    ($($test:ident),* $(,)?) => {
+        pub const TESTS: &[crate::Test] = &[$((stringify!($test), $test)),*];
+    };
+}
+pub(crate) use tests;
+
+fn main() {
+    let mut trials = cases::trials();
+    for &(name, test) in [faults::TESTS, harmlessness::TESTS].concat().iter() {
+        trials.push(bench::trial("pocl", name, &[], test));
+    }
+    for (tool, arguments) in [("clinfo", ""), ("clpeak", "--kernel-latency")] {
+        let test = move || harmlessness::a_real_program_is_undisturbed(tool, arguments);
+        trials.push(bench::trial("pocl", tool, &[tool], test));
+    }
+    for &(name, test) in interface::TESTS {
+        trials.push(Trial::test(name, move || {
+            test();
+            Ok(())
+        }));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
