@@ -84,22 +84,22 @@ impl Tally {
 /// A short stack that a thread has walked before. To check it takes a few loads that do not
 /// depend on each other, unlike those of a walk.
 pub(crate) struct Memo {
-    /// 0 while there is none.
     number: Cell<u64>,
-    /// Innermost first. The last is repeated to fill the array.
+    /// How many of the frames are in use, innermost first. 0 while there is no stack.
+    depth: Cell<usize>,
     frames: [Cell<Frame>; Memo::FRAMES],
 }
 
 impl Memo {
-    const FRAMES: usize = 7;
+    const FRAMES: usize = 13;
 
     pub const fn new() -> Memo {
         let frames = [const { Cell::new(Frame { address: 0, stack: 0 }) }; Memo::FRAMES];
-        Memo { number: Cell::new(0), frames }
+        Memo { number: Cell::new(0), depth: Cell::new(0), frames }
     }
 
     pub fn forget(&self) {
-        self.number.set(0);
+        self.depth.set(0);
     }
 
     #[inline]
@@ -109,8 +109,8 @@ impl Memo {
             // SAFETY: the frames within this one are where they were, so it is on the stack too.
             unsafe { *((stack - 8) as *const usize) == address }
         };
-        let is_same = self.frames[0].get() == caller && self.frames[1..].iter().all(is_still_there);
-        Some(self.number.get()).filter(|&number| is_same && number != 0)
+        let (first, rest) = self.frames.get(..self.depth.get())?.split_first()?;
+        (first.get() == caller && rest.iter().all(is_still_there)).then(|| self.number.get())
     }
 }
 
@@ -126,9 +126,12 @@ impl Local {
 
     #[inline(never)]
     fn walked_stack(&self, session: &Session, caller: Frame, memo: &Memo) -> u64 {
-        let (mut tally, mut frames, mut depth) = (Tally::new(session), [caller; Memo::FRAMES], 0);
+        let (mut tally, mut depth) = (Tally::new(session), 0);
+        memo.forget();
         let walked = self.walk(caller, |frame| {
-            frames[depth.min(Memo::FRAMES)..].fill(frame);
+            if let Some(place) = memo.frames.get(depth) {
+                place.set(frame);
+            }
             depth += 1;
             tally.add(frame.address);
             tally.room > 0
@@ -138,7 +141,7 @@ impl Local {
         }
         if depth <= Memo::FRAMES {
             memo.number.set(tally.number);
-            memo.frames.iter().zip(frames).for_each(|(place, frame)| place.set(frame));
+            memo.depth.set(depth);
         }
         tally.number
     }

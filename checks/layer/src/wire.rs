@@ -69,7 +69,7 @@ pub const MAX_LIST: usize = 1 << 15;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gap {
     /// There is nothing to read: the pointer is NULL, the count is 0 or the call has failed.
-    Absent = 1 << 32,
+    Absent = MAX_LIST as isize + 1,
     Unreadable,
     /// It is longer than [`MAX_LIST`].
     TooLong,

@@ -114,6 +114,7 @@ impl Process {
                     let thread = self.stream.number_of(sleeper.thread);
                     sink.judge.note(Note::Asleep { thread, timed: sleeper.is_timed })?;
                 }
+                sink.judge.note(Note::Silent { ms: self.quiet.silent.as_millis() as u64 })?;
                 (End::Timeout, None, false)
             }
             Ending::Died(Death { status: Some(status), main_thread_crashed }) => {

@@ -2,7 +2,7 @@
 //! process must not pass for a driver that hangs.
 
 use foldhash::HashMap;
-use procfs::process::{Process, Stat, StatFlags, Task};
+use procfs::process::{Process, Stat, StatFlags};
 use std::io::Read;
 use std::time::{Duration, Instant};
 
@@ -32,13 +32,35 @@ struct Sample {
     is_runnable: bool,
 }
 
+/// What some threads have done between two looks.
+#[derive(Default)]
+struct Work {
+    ticks: u64,
+    /// One was ready to run both times, whether or not it got a processor.
+    is_held_up: bool,
+}
+
+impl Work {
+    fn add(&mut self, before: Sample, now: Sample) {
+        self.ticks += now.ticks.saturating_sub(before.ticks);
+        self.is_held_up |= before.is_runnable && now.is_runnable;
+    }
+
+    fn is_real(&self, elapsed: Duration) -> bool {
+        let worked = Duration::from_millis(self.ticks * 1000 / procfs::ticks_per_second());
+        self.is_held_up || worked > elapsed / 4
+    }
+}
+
 pub(crate) struct Quiet {
     /// When the last record was read.
     pub began: Instant,
     looked: Instant,
     /// Each thread at the last look. Empty if there has been a record since.
     samples: HashMap<u32, Sample>,
-    /// Since the last record or the driver's last work.
+    /// Since the last record, or the last work on a thread that may yet turn out the program's.
+    pub silent: Duration,
+    /// The part of that since a thread in a call last worked. Some drivers spin while they wait.
     pub waited: Duration,
     /// At the last look. Ctrl-C leaves no time for another.
     pub sleepers: Vec<Sleeper>,
@@ -46,9 +68,8 @@ pub(crate) struct Quiet {
 
 impl Quiet {
     pub fn new() -> Quiet {
-        let (samples, sleepers) = Default::default();
-        let now = Instant::now();
-        Quiet { began: now, looked: now, samples, waited: Duration::ZERO, sleepers }
+        let (now, (samples, silent, waited, sleepers)) = (Instant::now(), Default::default());
+        Quiet { began: now, looked: now, samples, silent, waited, sleepers }
     }
 
     /// Looks at the process's threads, if that is due.
@@ -58,34 +79,37 @@ impl Quiet {
             return;
         }
         self.looked = Instant::now();
+        let tasks = process.tasks().into_iter().flatten().flatten();
+        let living: Vec<_> =
+            tasks.filter_map(|task| task.stat().ok()).filter(|stat| !is_dying(stat)).collect();
+        if living.is_empty() {
+            return;
+        }
+
         self.sleepers.clear();
-        let (before, mut ticks, mut is_held_up) = (std::mem::take(&mut self.samples), 0, false);
-        for task in process.tasks().into_iter().flatten().flatten() {
-            let (thread, Ok(stat)) = (task.tid as u32, task.stat()) else { continue };
-            if is_dying(&stat) {
-                continue;
-            }
+        let before = std::mem::take(&mut self.samples);
+        let (mut in_calls, mut unknown) = (Work::default(), Work::default());
+        for stat in living {
             let is_runnable = matches!(stat.state, 'R' | 'D' | 'T' | 't');
             let now = Sample { ticks: stat.utime + stat.stime, is_runnable };
+            let (thread, occupation) = (stat.pid as u32, occupation(stat.pid as u32));
             self.samples.insert(thread, now);
-
-            let occupation = occupation(thread);
-            if let Some(before) = before.get(&thread).filter(|_| occupation != Occupation::Program)
-            {
-                ticks += now.ticks.saturating_sub(before.ticks);
-                is_held_up |= before.is_runnable && now.is_runnable;
+            match (occupation, before.get(&thread)) {
+                (Occupation::InCall, Some(&before)) => in_calls.add(before, now),
+                (Occupation::Unknown, Some(&before)) => unknown.add(before, now),
+                _ => {}
             }
             if stat.state == 'S' && occupation != Occupation::InCall {
-                let sleep = system_call(process, &task).and_then(|call| sleep(&call, occupation));
+                let sleep = system_call(process, thread).and_then(|call| sleep(&call, occupation));
                 self.sleepers.extend(sleep.map(|is_timed| Sleeper { thread, is_timed }));
             }
         }
-        let worked = Duration::from_millis(ticks * 1000 / procfs::ticks_per_second());
-        if is_held_up || worked > elapsed / 4 {
-            self.waited = Duration::ZERO;
-        } else if !before.is_empty() {
+        if !before.is_empty() {
             // A long gap means that this process was held up, and perhaps the driver with it.
-            self.waited += elapsed.min(2 * INTERVAL);
+            let add = |time: Duration| time + elapsed.min(2 * INTERVAL);
+            self.silent = if unknown.is_real(elapsed) { Duration::ZERO } else { add(self.silent) };
+            self.waited = if in_calls.is_real(elapsed) { Duration::ZERO } else { add(self.waited) };
+            self.waited = self.waited.min(self.silent);
         }
     }
 }
@@ -97,9 +121,9 @@ fn is_dying(thread: &Stat) -> bool {
         || thread.signal & 1 << (libc::SIGKILL - 1) != 0
 }
 
-fn system_call(process: &Process, task: &Task) -> Option<String> {
+fn system_call(process: &Process, thread: u32) -> Option<String> {
     let mut text = String::new();
-    let mut file = process.open_relative(&format!("task/{}/syscall", task.tid)).ok()?;
+    let mut file = process.open_relative(format!("task/{thread}/syscall")).ok()?;
     file.read_to_string(&mut text).ok()?;
     Some(text)
 }
@@ -111,7 +135,8 @@ fn sleep(call: &str, occupation: Occupation) -> Option<bool> {
     if occupation == Occupation::Unknown {
         // Drivers' threads wait on futexes and in poll. One that waits like this may be the
         // program's, with its first call still to come.
-        let like_a_program = [libc::SYS_nanosleep, libc::SYS_clock_nanosleep, libc::SYS_read];
+        let like_a_program =
+            [libc::SYS_nanosleep, libc::SYS_clock_nanosleep, libc::SYS_pselect6, libc::SYS_read];
         return like_a_program.contains(&number).then_some(true);
     }
     Some(number != libc::SYS_futex || *words.get(4)? != "0x0")

@@ -26,7 +26,8 @@ pub fn site_depth(frames: &[Frame]) -> usize {
         let extension = Path::new(file).extension().and_then(|it| it.to_str());
         matches!(extension, None | Some("h" | "hh" | "hpp" | "hxx" | "inl" | "tcc"))
     };
-    frames.iter().position(|frame| !frame.file.as_deref().is_some_and(is_header)).unwrap_or(0)
+    let own = frames.iter().position(|frame| !frame.file.as_deref().is_some_and(is_header));
+    own.unwrap_or(frames.len().saturating_sub(1))
 }
 
 /// Leaves out the site's callers. Without debug information a wrapper cannot be told from a site,

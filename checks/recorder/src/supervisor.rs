@@ -17,8 +17,8 @@ use tenure_judge::{Note, ProgramJudge};
 use tenure_layer::ring::Writers;
 use tenure_layer::shared::SEATS;
 
-/// Enough to get out of the C++ bindings' wrappers, even without optimisation.
-const FRAMES: u32 = 6;
+/// Enough to get out of the C++ bindings' wrappers and a container, even without optimisation.
+const FRAMES: u32 = 12;
 const WHOLE_STACK: u32 = 256;
 
 /// The bounds of the pause between two rounds. Within them it is a hundredth of the time so far.

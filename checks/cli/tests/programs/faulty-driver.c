@@ -11,7 +11,11 @@ static int has_fault(const char *name) { return getenv("FAULT") && !strcmp(geten
 static cl_int flush(cl_command_queue queue) {
     puts("the other layer was called");
     if (has_fault("crash")) abort();
-    while (has_fault("hang")) pause();
+    while (has_fault("busy")) continue;
+    if (has_fault("hang")) {
+        for (unsigned left = 120; left > 0;) left = sleep(left);
+        puts("nobody ended the hang");
+    }
     return next.clFlush(queue);
 }
 

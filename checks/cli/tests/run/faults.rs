@@ -9,8 +9,10 @@ crate::tests![
     a_crash_in_a_call_is_the_drivers_with_a_caution,
     a_crash_on_another_thread_is_not_laid_on_a_call,
     a_hang_in_a_call_is_the_drivers,
+    a_busy_driver_does_not_hang,
     a_callback_that_comes_twice_is_the_drivers,
     a_timeout_explains_each_thread,
+    a_thread_that_has_made_no_call_may_yet_end_a_wait,
     a_wait_that_needs_a_flush_is_the_programs,
     an_interrupt_explains_the_call_in_progress,
     leaks_are_reported_after_status_zero_or_on_request,
@@ -44,6 +46,12 @@ fn a_hang_in_a_call_is_the_drivers() {
     ran.complains(&["rests on", "caution"]);
 }
 
+fn a_busy_driver_does_not_hang() {
+    let is_in_call = |ran: &Ran| !waits(ran).is_empty();
+    let ran = Bench::with_fault("busy").run_into_hang(&build("ordinary", &[]), is_in_call).exits(3);
+    assert_eq!((rules(&ran), waits(&ran)), (vec![], vec!["clFlush"]));
+}
+
 fn a_callback_that_comes_twice_is_the_drivers() {
     let ran = Bench::with_fault("twice").run_and_judge(&build("ordinary", &[])).exits(1);
     assert_eq!(rules(&ran), ["callback.once"]);
@@ -57,6 +65,14 @@ fn a_timeout_explains_each_thread() {
     assert_eq!(rules(&ran), ["user-event.never-set"]);
     assert_eq!(waits(&ran), ["clWaitForEvents", "clFinish"]);
     ran.complains(&["waiting: thread 1", "waiting: thread 2", "event#1", "hang-on-user-event.c:"]);
+}
+
+fn a_thread_that_has_made_no_call_may_yet_end_a_wait() {
+    for delay in ["computes", "sleeps"] {
+        let program = format!("{} {delay}", build("hang-until-later", &[]));
+        let ran = Bench::on("pocl").run_into_hang(&program, |ran| !waits(ran).is_empty());
+        assert_eq!(rules(&ran.exits(3)), [""; 0]);
+    }
 }
 
 fn a_wait_that_needs_a_flush_is_the_programs() {

@@ -10,6 +10,7 @@ crate::tests![
     the_exit_status_and_signal_are_the_programs,
     ignored_signals_stay_ignored,
     a_signal_for_tenure_goes_to_the_program,
+    killing_tenure_kills_the_program,
     a_wild_pointer_that_the_driver_never_follows_is_not_followed,
     a_new_loader_with_a_table_of_any_length_is_served,
     more_processes_than_seats_can_follow_one_another,
@@ -46,6 +47,17 @@ fn a_signal_for_tenure_goes_to_the_program() {
     BufReader::new(tenure.stdout.take().unwrap()).lines().next();
     bench.output(&format!("sh -c 'kill -TERM {}'", tenure.id()));
     assert_eq!(tenure.wait().unwrap().code(), Some(21));
+}
+
+fn killing_tenure_kills_the_program() {
+    let bench = Bench::with_fault("hang");
+    let mut command = bench.command(&format!("tenure run {}", build("ordinary", &[])));
+    let mut tenure = command.stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(tenure.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(lines.any(|line| line == "the other layer was called"));
+    tenure.kill().unwrap();
+    tenure.wait().unwrap();
+    assert_eq!(lines.next(), None);
 }
 
 fn a_wild_pointer_that_the_driver_never_follows_is_not_followed() {
