@@ -70,34 +70,45 @@ impl Laps {
 
     #[cold]
     fn make_room(&mut self, thread: u64) -> Option<usize> {
-        if self.held.len() < MAX_THREADS && !self.held.iter().any(Lap::is_empty) {
+        let is_spare = |lap: &Lap| lap.is_empty() && lap.retraces.is_none();
+        if self.held.len() < MAX_THREADS && !self.held.iter().any(is_spare) {
             self.held.push(Lap::default());
         }
-        let index = self.held.iter().position(Lap::is_empty)?;
+        let index = self
+            .held
+            .iter()
+            .position(is_spare)
+            .or_else(|| self.held.iter().position(Lap::is_empty))?;
+        self.held[index].clear();
         self.held[index].thread = thread;
         Some(index)
     }
 
     /// A complete lap may go ahead of what other threads hold, if they have nothing in common.
+    #[inline]
     fn complete(&mut self, index: usize) -> Result<(), String> {
         let lap = &self.held[index];
-        let mut others = self.held.iter().filter(|other| other.thread != lap.thread);
+        let mut others = self.held.iter().filter(|it| it.thread != lap.thread && !it.is_empty());
         if others.any(|other| lap.disturbs(other) || other.disturbs(lap)) {
             return self.catch_up().map(drop);
         }
 
         let lap = &mut self.held[index];
-        // What is legal on one thread need not be on another, which may be inside a callback.
-        lap.shape.push(lap.thread);
-        let known = self.shapes.get(lap.shape.as_slice()).copied();
-        if !(known == Some(Some(self.epoch)) && self.process.skip(lap)) {
+        let known = match lap.retraces {
+            Some(epoch) => Some(Some(epoch)),
+            None => self.shapes.get(lap.shape.as_slice()).copied(),
+        };
+        if known == Some(Some(self.epoch)) && self.process.skip(lap) {
+            lap.expect_again(self.epoch);
+        } else {
             self.take(index, known.is_some())?;
+            self.held[index].clear();
         }
-        self.held[index].clear();
         Ok(())
     }
 
     /// Takes a lap through the model. Only one that `repeats` is worth a copy of the state.
+    #[inline(never)]
     fn take(&mut self, index: usize, repeats: bool) -> Result<(), String> {
         let (lap, process) = (&mut self.held[index], &mut self.process);
         let (before, upsets) =
@@ -126,6 +137,9 @@ impl Process {
     /// the driver gave out the address of a valid object, which is for the model to judge.
     #[inline]
     fn skip(&mut self, lap: &Lap) -> bool {
+        if lap.made.is_empty() && lap.commands == 0 {
+            return true;
+        }
         let state = self.account.any();
         if lap
             .made

@@ -184,18 +184,17 @@ impl ProgramJudge {
         Ok(())
     }
 
-    /// The sites that the findings of ended processes mention. Each needs a [`Note::Site`].
-    pub fn sites(&self) -> Vec<u64> {
+    /// The sites that the findings mention, each of which needs a [`Note::Site`]. A process that
+    /// has not ended is taken to break off here.
+    pub fn sites(&mut self) -> Vec<u64> {
+        self.break_off();
         let sites: BTreeSet<u64> = self.ended.values().flat_map(Conclusion::sites).collect();
         sites.into_iter().filter(|&site| site != 0).collect()
     }
 
     /// It fails only if the trace could not be saved.
     pub fn finish(mut self) -> io::Result<Judgement> {
-        self.others.extend(self.running.take().map(|it| (self.current, it)));
-        for (id, mut process) in self.others {
-            self.ended.insert(id, process.break_off());
-        }
+        self.break_off();
         let mut judgement = Judgement::default();
         if self.ended.is_empty() {
             judgement.inconclusive = Some("the trace has no process in it".to_owned());
@@ -215,6 +214,13 @@ impl ProgramJudge {
         }
         self.transcript.map_or(Ok(()), Transcript::close)?;
         Ok(judgement)
+    }
+
+    fn break_off(&mut self) {
+        self.others.extend(self.running.take().map(|it| (self.current, it)));
+        for (id, mut process) in std::mem::take(&mut self.others) {
+            self.ended.insert(id, process.break_off());
+        }
     }
 
     fn add(&mut self, record: Record) -> Result<(), String> {

@@ -58,9 +58,9 @@ impl Process {
             }
             Note::Extension { ref name } => self.revise(|semantics| semantics.with_extension(name)),
             Note::Asleep { thread, timed } => {
-                if let Some(strand) = self.threads.all.get_mut(&thread) {
-                    strand.sleep = Some(if timed { Sleep::Timed } else { Sleep::UntilWoken });
-                }
+                // A thread that has made no call yet may still wake up and make the missing one.
+                let strand = self.threads.all.entry(thread).or_default();
+                strand.sleep = Some(if timed { Sleep::Timed } else { Sleep::UntilWoken });
             }
             Note::Silent { ms } => self.silent_ms = ms,
             Note::Crashed { thread } => self.crashed = Some(thread),

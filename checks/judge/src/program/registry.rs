@@ -163,7 +163,7 @@ impl Registry {
     #[inline]
     pub fn pass_by(&mut self, objects: &[Made], commands: u64) {
         self.tally[Noun::Command.index()] += commands;
-        for &Made { address, kind, function, created, released } in objects {
+        for &Made { address, kind, function, created, released, .. } in objects {
             let id = self.next_id();
             let thing = self.christen(id, Noun::Object(kind), function, created);
             let thing = Thing { address, released, was_skipped: true, ..thing };

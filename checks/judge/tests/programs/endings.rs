@@ -64,6 +64,7 @@ fn nothing_is_missing_while_another_thread_could_supply_it() {
         assert_undecided(&with("@1 note asleep timed=true"));
         assert_breaks(&with("@1 note asleep timed=false"), &[rule]);
         assert_breaks(&with("@1 exit"), &[rule]);
+        assert_undecided(&with("@1 exit; @2 note asleep timed=true"));
     }
 }
 
@@ -120,8 +121,10 @@ fn a_callback_is_missed_only_if_it_was_due_and_the_program_lingered() {
 }
 
 #[test]
-fn a_trace_that_breaks_off_is_inconclusive() {
+fn a_trace_that_breaks_off_is_judged_as_far_as_it_goes() {
     assert_undecided("Flush queue=q");
+    let judgement = assert_breaks("\nRetainEvent event=b", &["handle.wrong-type"]);
+    assert_eq!(judgement.findings[0].at[0].line, Some(2));
 }
 
 #[test]

@@ -192,3 +192,24 @@ fn old_objects_keep_their_names_while_thousands_come_and_go() {
     assert_eq!(broken(&judgement), ["kernel.argument-released"]);
     assert_eq!(judgement.findings[0].object.as_deref(), Some("buffer#2"));
 }
+
+#[test]
+fn a_loop_is_judged_from_wherever_it_strays() {
+    let lap = [
+        "CreateBuffer context=c = 0 handle=m",
+        "CreateBuffer context=c = 0 handle=n",
+        "ReleaseMemObject memory=m = 0",
+        "ReleaseMemObject memory=n = 0",
+    ];
+    for (kept, stray, rule) in [
+        (1, "CreateBuffer context=c = 0 handle=m", "handle.unique"),
+        (1, "CreateBuffer context=c = 0 handle=c", "handle.unique"),
+        (1, "CreateBuffer context=c = 0", "creation.all-or-nothing"),
+        (3, "ReleaseMemObject memory=m = 0", "handle.double-release"),
+        (3, TEAR_DOWN, "leak.reference"),
+    ] {
+        let laps = format!("{};", lap.join(";")).repeat(5);
+        let end = if stray == TEAR_DOWN { "" } else { "finished" };
+        assert_breaks(&format!("{laps} {}; {stray}; {end}", lap[..kept].join(";")), &[rule]);
+    }
+}
