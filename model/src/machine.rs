@@ -15,7 +15,7 @@ pub(crate) struct Machine<'a> {
     /// The errors that the current call has earned so far.
     pub refusals: Vec<(Code, Rule)>,
     /// Objects that the step may have left unneeded.
-    pub loosened: Vec<Id>,
+    pub loosened: smallvec::SmallVec<[Id; 8]>,
 }
 
 impl<'a> Machine<'a> {
@@ -55,8 +55,10 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Whether the call is misuse that leaves its effect undefined.
     pub fn is_misused(&self) -> bool {
-        self.report.breaches.iter().any(Breach::is_misuse)
+        let voids = |breach: &Breach| !self.semantics.is_for_program() || breach.voids_call();
+        self.report.breaches.iter().any(|breach| breach.is_misuse() && voids(breach))
     }
 
     /// Whether the call has failed a guard, and so must change nothing.

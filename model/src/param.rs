@@ -95,6 +95,10 @@ named! {
         Notify = "notify" => Type::Callback,
         Info = "info" => Type::Info,
         Parameters = "parameters" => Type::Signature,
+        Memories = "memories" => Type::Handles(Class::Memory),
+        Programs = "programs" => Type::Handles(Class::Program),
+        Regions = "regions" => Type::Handles(Class::Svm),
+        Unseen = "unseen" => Type::Flag,
 
         Fabric = "fabric" => Type::Handle(Class::Fid),
         Domain = "domain" => Type::Handle(Class::Fid),
@@ -125,6 +129,7 @@ named! {
 }
 
 impl Param {
+    #[inline]
     pub fn ty(self) -> Type {
         self.row()
     }

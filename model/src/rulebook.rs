@@ -73,7 +73,12 @@ impl State {
 
     /// The driver's breach, supposing that the process has crashed.
     pub fn crash(&self, semantics: &Semantics) -> Report {
-        self.inspect(semantics, |machine| machine.blame_crash())
+        self.inspect(semantics, |machine| machine.blame_crash(None))
+    }
+
+    /// The driver's breach, supposing that the process has crashed in this call.
+    pub fn crash_in(&self, semantics: &Semantics, call: Id) -> Report {
+        self.inspect(semantics, |machine| machine.blame_crash(Some(call)))
     }
 
     /// Candidates for the driver's next hidden step.

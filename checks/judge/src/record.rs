@@ -1,6 +1,6 @@
 //! The lines of a trace, and how they are written.
 
-use crate::{completion, hex};
+use crate::{Note, completion, hex};
 use serde_json::{Map, Value as Json, json};
 use tenure_model::{Call, Code, Param, Profile, Reading, Semantics, Value, Version};
 use tenure_model::{Completion, Operation, Type};
@@ -21,6 +21,9 @@ pub struct Header {
     pub seed: Option<u64>,
     pub profiles: Vec<Profile>,
     pub readings: Vec<Reading>,
+    /// The command that was recorded, if this is a real program's trace. Such a trace is for a
+    /// [`ProgramJudge`](crate::ProgramJudge).
+    pub program: Option<String>,
 }
 
 impl Header {
@@ -33,6 +36,7 @@ impl Header {
             seed: None,
             profiles: Vec::new(),
             readings: Vec::new(),
+            program: None,
         }
     }
 
@@ -51,6 +55,7 @@ impl Header {
             "driver": self.driver,
             "driver_version": self.driver_version,
             "scenario": self.scenario,
+            "recorded_program": self.program,
             "seed": self.seed,
             "profiles": unless_empty(self.profiles.iter().map(|p| p.name()).collect()),
             "readings": unless_empty(self.readings.iter().map(|r| r.name()).collect()),
@@ -152,10 +157,11 @@ pub enum Record {
         /// Its `message` is the number of the operation that sent the bytes.
         completion: Completion<Option<String>, u64>,
     },
+    Note(Note),
 }
 
 impl Record {
-    /// The thread that it happened on. The end has none.
+    /// The thread that it happened on. The end and notes have none.
     pub fn thread(&self) -> Option<u64> {
         match *self {
             Record::Call { thread, .. }
@@ -168,7 +174,7 @@ impl Record {
             | Record::Await { thread, .. }
             | Record::Resume { thread }
             | Record::Exit { thread } => Some(thread),
-            Record::End { .. } => None,
+            Record::End { .. } | Record::Note(_) => None,
         }
     }
 
@@ -207,6 +213,7 @@ impl Record {
             Record::End { how, waited_ms, detail } => {
                 json!({"end": how.name(), "waited_ms": waited_ms, "detail": detail})
             }
+            Record::Note(note) => note.to_json(),
         })
     }
 }

@@ -17,7 +17,9 @@ impl Machine<'_> {
             };
             let code = match (param, call.function) {
                 (Param::After, _) => Code::INVALID_EVENT_WAIT_LIST,
-                (Param::Buffer, Function::CreateImage) => Code::INVALID_IMAGE_DESCRIPTOR,
+                (Param::Buffer, function) if function.makes() == Some(Kind::Image) => {
+                    Code::INVALID_IMAGE_DESCRIPTOR
+                }
                 _ => class.invalid(),
             };
             for &handle in value.handles() {
@@ -36,7 +38,7 @@ impl Machine<'_> {
         match param {
             Param::Platform => true,
             Param::Value => self.parameter_kind(call).is_none_or(|kind| kind == Kind::Buffer),
-            Param::Buffer => call.function == Function::CreateImage,
+            Param::Buffer => call.function.makes() == Some(Kind::Image),
             _ => call.function == Function::SvmFree,
         }
     }
@@ -106,8 +108,10 @@ impl Machine<'_> {
         };
         let is_object = |&id: &Id| !matches!(self.kind(id), Some(Kind::Svm | Kind::Mapping));
         let objects = call.mentioned().filter(is_object);
-        let contexts: Vec<Id> = objects.filter_map(|id| self.context_of(id)).collect();
-        let mixed = contexts.iter().any(|&context| context != contexts[0]);
+        let mixed = {
+            let mut contexts = objects.filter_map(|id| self.context_of(id));
+            contexts.next().is_some_and(|first| contexts.any(|context| context != first))
+        };
         for &code in [Code::INVALID_CONTEXT].iter().chain(other_codes) {
             self.refuse_if(mixed, code, Rule::SameContext);
         }

@@ -7,6 +7,7 @@
 pub(crate) mod calls;
 pub(crate) mod fabric;
 pub(crate) mod gni;
+pub(crate) mod stalls;
 
 mod affinity;
 mod callbacks;
@@ -19,6 +20,7 @@ mod endings;
 mod failure;
 mod handles;
 mod kernels;
+mod order;
 mod programs;
 mod queries;
 mod references;

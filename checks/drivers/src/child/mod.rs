@@ -24,6 +24,8 @@ use crate::providers::shares_memory;
 use crate::{Capabilities, Driver};
 use fabric::{Fabric, Settling, Setup};
 use pacing::Pacing;
+pub use probe::parse_version;
+pub use queries::number as query_number;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
