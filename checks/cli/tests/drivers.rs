@@ -1,19 +1,43 @@
-//! Replays each built-in scenario on each of Debian's drivers, and compares what is found with
-//! `known-faults.txt`.
+//! Replays each built-in scenario on each of Debian's drivers and providers, and compares what is
+//! found with `known-faults.txt` and `known-provider-faults.txt`.
 //!
 //! These drivers have races, and the machine may be loaded. So a difference from the file fails
 //! the test only if further replays, with other seeds and longer waits, all show it too.
 
 mod common;
 
-use common::{Sandbox, on_driver};
+use common::{Sandbox, is_usable, on_driver};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
+use tenure_model::Api;
 
 /// Each driver, and its runs in the first replay. rusticl takes four times as long to load.
 const DRIVERS: [(&str, usize); 3] = [("pocl", 2), ("rusticl", 1), ("oclgrind", 2)];
+
+/// The providers of Debian's libfabric, and those of one that `LD_LIBRARY_PATH` may select.
+const PROVIDERS: [[&str; 6]; 2] = [
+    [
+        "fabric:udp@1.17",
+        "fabric:sockets@1.17",
+        "fabric:net@1.17",
+        "fabric:shm@1.17",
+        "fabric:rxm@1.17",
+        "fabric:rxd@1.17",
+    ],
+    [
+        "fabric:udp@2.6",
+        "fabric:sockets@2.6",
+        "fabric:tcp@2.6",
+        "fabric:shm@2.6",
+        "fabric:rxm@2.6",
+        "fabric:rxd@2.6",
+    ],
+];
+
+/// Loading Debian's libfabric is mostly sleep.
+const PARALLEL_PROVIDER_RUNS: &str = "6";
 
 /// Known hangs use up these waits, so the first replay keeps them short.
 const SHORT_WAITS: &str = "--patience 0.3 --deadline 2";
@@ -23,7 +47,7 @@ const FURTHER_REPLAYS: usize = 4;
 /// Stands for every scenario, or every rule.
 const ANY: &str = "*";
 
-/// A line of `known-faults.txt`.
+/// A line of known faults.
 #[derive(Clone, Copy, Debug)]
 struct KnownFault {
     driver: &'static str,
@@ -41,9 +65,10 @@ fn known_faults() -> Vec<KnownFault> {
         {
             Some(KnownFault { driver, scenario, rule, weight, is_racy: !rest.is_empty() })
         }
-        _ => panic!("malformed line in known-faults.txt: {line}"),
+        _ => panic!("malformed known fault: {line}"),
     };
-    let lines = include_str!("known-faults.txt").lines();
+    let files = [include_str!("known-faults.txt"), include_str!("known-provider-faults.txt")];
+    let lines = files.into_iter().flat_map(str::lines);
     lines.filter_map(|line| parse(line.split('#').next()?)).collect()
 }
 
@@ -51,8 +76,29 @@ fn covers(pattern: &str, name: &str) -> bool {
     pattern == ANY || pattern == name
 }
 
-fn scenario_names() -> Vec<&'static str> {
-    tenure_spec::scenarios().iter().map(|file| file.name.trim_end_matches(".scenario")).collect()
+fn scenario_names(api: Api) -> Vec<&'static str> {
+    let mut files = tenure_spec::scenarios();
+    files.retain(|file| tenure_scenario::parse(file.text).is_ok_and(|it| it.version.api() == api));
+    files.iter().map(|file| file.name.trim_end_matches(".scenario")).collect()
+}
+
+/// Unless `TENURE_DEEP` is set, the providers share out the further forms of each rule.
+fn scenarios_of_provider(index: usize) -> Vec<&'static str> {
+    let is_deep = std::env::var_os("TENURE_DEEP").is_some();
+    let is_its = |&(number, name): &(usize, &str)| {
+        is_deep || !name.starts_with("forms/") || number % PROVIDERS[0].len() == index
+    };
+    scenario_names(Api::Fabric).into_iter().enumerate().filter(is_its).map(|it| it.1).collect()
+}
+
+fn replay(driver: &str, arguments: &str) -> common::Ran {
+    let (sandbox, selector) = match driver.split_once('@') {
+        Some((selector, _)) => {
+            (Sandbox::with_drivers().env("RAYON_NUM_THREADS", PARALLEL_PROVIDER_RUNS), selector)
+        }
+        None => (Sandbox::with_drivers(), driver),
+    };
+    sandbox.report(&format!("replay {arguments} --driver {selector}"))
 }
 
 fn main() {
@@ -61,15 +107,16 @@ fn main() {
         Trial::test("known_faults_name_real_things", names_are_real),
         Trial::test("new_and_vanished_findings_are_differences", differences_are_noticed),
     ];
-    for (driver, runs) in DRIVERS {
+    let drivers = DRIVERS.map(|(driver, runs)| (driver, runs, scenario_names(Api::OpenCl)));
+    let release = PROVIDERS.into_iter().find(|it| is_usable(it[0])).unwrap_or(PROVIDERS[0]);
+    let providers = (0..).zip(release).map(|(index, it)| (it, 1, scenarios_of_provider(index)));
+    for (driver, runs, scenarios) in drivers.into_iter().chain(providers) {
         // One command replays all the chosen scenarios, so that the driver is probed only once.
-        let mut chosen = scenario_names();
+        let mut chosen = scenarios.clone();
         chosen.retain(|name| !arguments.is_filtered_out(&on_driver(driver, name, || Ok(()))));
-        let command = format!("replay {} --driver {driver} --runs {runs}", chosen.join(" "));
-        let first_replay = Arc::new(LazyLock::new(move || {
-            Sandbox::with_drivers().report(&format!("{command} {SHORT_WAITS}")).json
-        }));
-        for scenario in scenario_names() {
+        let command = format!("{} --runs {runs} {SHORT_WAITS}", chosen.join(" "));
+        let first_replay = Arc::new(LazyLock::new(move || replay(driver, &command).json));
+        for scenario in scenarios {
             let first_replay = first_replay.clone();
             trials.push(on_driver(driver, scenario, move || test(driver, scenario, &first_replay)));
         }
@@ -90,8 +137,7 @@ fn test(driver: &str, scenario: &str, first_replay: &Value) -> Result<(), Failed
             break;
         }
         eprintln!("{driver} {scenario}: replaying again for {lasting:?}");
-        let command = format!("replay {scenario} --driver {driver} --runs 1 --seed {seed}");
-        let ran = Sandbox::with_drivers().report(&command);
+        let ran = replay(driver, &format!("{scenario} --runs 1 --seed {seed}"));
         lasting = &lasting & &differences(&ran.json["results"][0], &known);
         printed = ran.stdout + &ran.stderr;
     }
@@ -132,10 +178,11 @@ fn differences(result: &Value, known: &[KnownFault]) -> BTreeSet<String> {
 
 /// A line with a misspelt name would never be compared with anything.
 fn names_are_real() -> Result<(), Failed> {
-    let scenarios = scenario_names();
+    let scenarios = [Api::OpenCl, Api::Fabric].map(scenario_names).concat();
+    let drivers = [&DRIVERS.map(|(driver, _)| driver), PROVIDERS.as_flattened()].concat();
     let is_real = |fault: &KnownFault| {
         let is_wildcard = |name| name == ANY && fault.is_racy;
-        DRIVERS.iter().any(|&(driver, _)| driver == fault.driver)
+        drivers.contains(&fault.driver)
             && (scenarios.contains(&fault.scenario) || is_wildcard(fault.scenario))
             && (tenure_model::Rule::from_name(fault.rule).is_some() || is_wildcard(fault.rule))
     };

@@ -1,10 +1,11 @@
-//! What `tenure replay` makes of real runs. These need PoCL, and one needs Oclgrind.
+//! What `tenure replay` makes of real runs. Each test names the driver that it needs.
 
 mod common;
 
 use common::{DESTRUCTORS, Sandbox, on_driver};
 use libtest_mimic::Arguments;
 use serde_json::json;
+use std::collections::BTreeSet;
 
 const PARENT_FIRST: &str = "opencl 1.1
 ctx = clCreateContext()
@@ -25,6 +26,14 @@ clReleaseMemObject(buf)
 clReleaseMemObject(buf)
 ";
 
+const MESSAGE: &str = "libfabric rdm
+a = fi_endpoint()
+b = fi_endpoint()
+anyone = fi_trecv(a, tag: 1)
+hello = fi_tsend(b, to: a, tag: 1)
+always anyone matches hello and anyone from b
+";
+
 fn main() {
     macro_rules! trials {
         ($($driver:literal: $test:ident,)*) => {
@@ -40,6 +49,10 @@ fn main() {
         "pocl": a_profile_needs_the_drivers_promise,
         "pocl": a_saved_trace_can_be_judged_and_replayed,
         "oclgrind": a_violation_comes_with_a_command_that_reproduces_it,
+        "fabric:tcp@1.17": the_provider_that_was_given_is_named,
+        "fabric:udp": a_missing_capability_is_unsupported,
+        "fabric:udp": only_drivers_of_the_same_api_are_tried_unasked,
+        "fabric:sockets": a_providers_trace_can_be_judged_and_replayed,
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
@@ -131,4 +144,54 @@ fn a_violation_comes_with_a_command_that_reproduces_it() {
     let command = result["findings"][0]["reproduce"].as_str().unwrap();
     let again = sandbox.run(command.strip_prefix("tenure ").unwrap()).exits(1);
     again.says(&["violation: buffer.outlives-sub-buffers", command, "not among"]);
+}
+
+fn the_provider_that_was_given_is_named() {
+    // The user's own choice of provider and interface must not count.
+    let sandbox = with(MESSAGE).env("FI_PROVIDER", "shm").env("FI_TCP_IFACE", "no-such-interface");
+    let ran = sandbox.report("replay a.scenario --driver fabric:tcp --runs 1").exits(0);
+    let result = &ran.json["results"][0];
+    assert_eq!(result["driver"], "fabric:tcp");
+    assert_eq!(result["provider"], "tcp;ofi_rxm");
+    assert_eq!(result["claims"][0]["result"], "holds");
+    ran.says(&["fabric:tcp is tcp;ofi_rxm 1.17"]);
+}
+
+fn a_missing_capability_is_unsupported() {
+    let sandbox = with(MESSAGE)
+        .file("b.scenario", MESSAGE.replace("rdm", "dgram"))
+        .file("c.scenario", DESTRUCTORS)
+        .file("d.scenario", "libfabric dgram\na = fi_endpoint()\nr = fi_recv(a)\nfi_cancel(r)");
+    let ran = sandbox.report("replay . --driver fabric:udp").exits(3);
+    let results = ran.json["results"].as_array().unwrap();
+    let reasons: Vec<_> = results.iter().map(|result| &result["reason"]).collect();
+    let expected = [
+        "needs rdm endpoints",
+        "needs FI_TAGGED",
+        "needs OpenCL, not libfabric",
+        "fi_cancel is refused with -FI_ENOSYS",
+    ];
+    assert_eq!(reasons, expected);
+}
+
+fn only_drivers_of_the_same_api_are_tried_unasked() {
+    let sandbox = with("libfabric dgram\nfi_endpoint()").file("b.scenario", "gni\n");
+    let ran = sandbox.report("replay . --runs 1").exits(0);
+    let results = ran.json["results"].as_array().unwrap();
+    let drivers = |api: &str| -> Vec<_> {
+        let own = results.iter().filter(|result| result["api"] == api);
+        own.map(|result| result["driver"].as_str().unwrap()).collect()
+    };
+    assert_eq!(drivers("gni"), ["reference"]);
+    assert_eq!(drivers("libfabric")[..2], ["reference", "fabric:udp"]);
+    assert!(drivers("libfabric")[1..].iter().all(|name| name.starts_with("fabric:")));
+    let given: Vec<_> = results.iter().filter_map(|result| result["provider"].as_str()).collect();
+    assert_eq!(given.len(), BTreeSet::from_iter(&given).len(), "{given:?}");
+}
+
+fn a_providers_trace_can_be_judged_and_replayed() {
+    let sandbox = with(MESSAGE);
+    sandbox.run("replay a.scenario --driver fabric:sockets --runs 1 --save kept").exits(0);
+    sandbox.run("judge kept").exits(0).says(&["a.fabric:sockets.0.jsonl: allowed"]);
+    sandbox.run("replay kept --driver fabric:sockets --driver reference --runs 1").exits(0);
 }

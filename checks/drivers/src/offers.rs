@@ -20,7 +20,8 @@ pub struct Provider {
 pub(crate) struct Offer {
     #[serde(with = "version_by_name")]
     pub version: Version,
-    pub tagged: bool,
+    /// Which bits a tag may use, if there are tags.
+    pub tag_bits: Option<u64>,
     pub directed: bool,
     pub source: bool,
     pub automatic: bool,
@@ -32,7 +33,7 @@ impl Provider {
     pub fn endpoints(&self) -> impl Iterator<Item = (Version, Vec<&'static str>)> {
         self.offers.iter().map(|offer| {
             let capabilities = [
-                (offer.tagged, "FI_TAGGED"),
+                (offer.tag_bits.is_some(), "FI_TAGGED"),
                 (offer.directed, "FI_DIRECTED_RECV"),
                 (offer.source, "FI_SOURCE"),
                 (offer.automatic, "FI_PROGRESS_AUTO"),
@@ -70,7 +71,8 @@ impl Offer {
         let is_too_long =
             call.get(Param::To).is_some() && u64::from(call.length()) > self.max_message;
         [
-            (is_tagged && !self.tagged, "FI_TAGGED"),
+            (is_tagged && self.tag_bits.is_none(), "FI_TAGGED"),
+            (self.tag_bits.is_some_and(|bits| call.bits(Param::Tag) & !bits != 0), "wider tags"),
             (filters && !self.directed, "FI_DIRECTED_RECV"),
             (is_automatic(call) && !self.automatic, "FI_PROGRESS_AUTO"),
             (is_too_long, "longer messages"),

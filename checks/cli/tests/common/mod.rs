@@ -5,6 +5,7 @@
 
 use libtest_mimic::{Failed, Trial};
 use serde_json::Value;
+use std::ffi::OsString;
 use std::process::Command;
 use std::sync::LazyLock;
 use tempfile::TempDir;
@@ -19,16 +20,27 @@ clReleaseContext(ctx)
 always second before first
 ";
 
+/// Whether `tenure drivers` lists this driver as usable. `fabric:NAME@RELEASE` asks for a release.
+pub fn is_usable(driver: &str) -> bool {
+    static LISTING: LazyLock<String> =
+        LazyLock::new(|| Sandbox::with_drivers().run("drivers").stdout);
+    let (name, release) = driver.split_once('@').unzip();
+    LISTING.lines().any(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [listed, "OpenCL", ..] => listed == driver,
+        [listed, "libfabric", .., its] => {
+            listed == name.unwrap_or(driver) && release.is_none_or(|release| release == its)
+        }
+        _ => false,
+    })
+}
+
 /// A test that needs a driver. Without the driver it is ignored, except in CI, where it fails.
 pub fn on_driver(
     driver: &'static str,
     name: &str,
     test: impl FnOnce() -> Result<(), Failed> + Send + 'static,
 ) -> Trial {
-    static LISTING: LazyLock<String> =
-        LazyLock::new(|| Sandbox::with_drivers().run("drivers").stdout);
-    let is_usable =
-        LISTING.lines().any(|line| line.split_whitespace().take(2).eq([driver, "OpenCL"]));
+    let is_usable = is_usable(driver);
     let is_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty());
     let test = move || {
         if is_usable { test() } else { Err(format!("{driver} is missing or has no device").into()) }
@@ -38,7 +50,7 @@ pub fn on_driver(
 
 pub struct Sandbox {
     pub directory: TempDir,
-    hides_drivers: bool,
+    environment: Vec<(&'static str, OsString)>,
 }
 
 /// What came of one command.
@@ -51,11 +63,18 @@ pub struct Ran {
 
 impl Sandbox {
     pub fn with_drivers() -> Sandbox {
-        Sandbox { directory: tempfile::tempdir().unwrap(), hides_drivers: false }
+        Sandbox { directory: tempfile::tempdir().unwrap(), environment: Vec::new() }
     }
 
     pub fn without_drivers() -> Sandbox {
-        Sandbox { hides_drivers: true, ..Sandbox::with_drivers() }
+        let sandbox = Sandbox::with_drivers().file("hidden/libfabric.so.1", "");
+        let hidden = sandbox.directory.path().join("hidden");
+        sandbox.env("OCL_ICD_VENDORS", &hidden).env("LD_LIBRARY_PATH", &hidden)
+    }
+
+    pub fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Sandbox {
+        self.environment.push((name, value.into()));
+        self
     }
 
     pub fn file(self, name: &str, content: impl AsRef<[u8]>) -> Sandbox {
@@ -69,9 +88,7 @@ impl Sandbox {
     pub fn run(&self, arguments: &str) -> Ran {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tenure"));
         command.args(shlex::split(arguments).unwrap()).current_dir(&self.directory);
-        if self.hides_drivers {
-            command.env("OCL_ICD_VENDORS", self.directory.path());
-        }
+        command.envs(self.environment.iter().cloned());
         let output = command.env("NO_COLOR", "1").output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         let (stdout, stderr) = (text(output.stdout), text(output.stderr));

@@ -123,13 +123,13 @@ impl Platform {
 
 #[cfg(test)]
 mod tests {
-    use tenure_model::Function;
+    use tenure_model::{Api, Function};
 
     #[test]
     fn every_function_has_a_slot() {
-        let has_slot = |f: &&Function| super::SLOTS.iter().any(|(name, _)| *name == f.name());
-        let without: Vec<_> = Function::ALL.iter().filter(|f| !has_slot(f)).collect();
+        let has_slot = |f: &Function| super::SLOTS.iter().any(|(name, _)| *name == f.name());
+        let without: Vec<_> = Api::OpenCl.functions().filter(|f| !has_slot(f)).collect();
         // The loader answers that one from its own list.
-        assert_eq!(without, [&Function::GetPlatformIDs]);
+        assert_eq!(without, [Function::GetPlatformIDs]);
     }
 }

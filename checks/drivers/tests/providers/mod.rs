@@ -24,6 +24,7 @@ pub fn trials(is_ci: bool) -> Vec<Trial> {
             the_first_seed_lets_each_send_arrive,
         ],
         "fabric:rxm": [a_first_send_is_retried, a_send_to_a_closed_peer_returns,],
+        "fabric:net": [reserved_tag_bits_are_left_alone,],
         "fabric:shm": [a_run_leaves_no_shared_memory,],
     ];
     let mut trials = Vec::new();
@@ -142,9 +143,19 @@ fn a_send_to_a_closed_peer_returns(on: &Probed) {
     assert!(has_finished(&run), "{run:#?}");
 }
 
+/// net keeps the top bit of a tag for itself.
+fn reserved_tag_bits_are_left_alone(on: &Probed) {
+    let text = |arguments| {
+        format!("libfabric rdm\n{PAIR}\nfi_trecv(a, {arguments})\nfi_tsend(b, to: a, tag: 7)")
+    };
+    let lack = on.capabilities.lacks(&parse(&text("tag: 0x8000000000000000")).unwrap());
+    assert_eq!(lack.as_deref(), Some("needs wider tags"));
+    assert_eq!(messages_received(&play(on, &text("ignore: 0xffffffffffffffff"))), 1);
+}
+
 fn a_run_leaves_no_shared_memory(on: &Probed) {
     let run =
-        play(on, &format!("libfabric rdm\n{PAIR}\nfi_recv(a)\nfi_send(b, to: a, len: 100000)"));
+        play(on, &format!("libfabric rdm\n{PAIR}\nfi_recv(a)\nfi_send(b, to: a)\nfi_close(b)"));
     assert_eq!(messages_received(&run), 1);
     let own = format!("tenure-{}-", std::process::id());
     let mut files = std::fs::read_dir("/dev/shm").unwrap().map(|file| file.unwrap().file_name());

@@ -5,7 +5,7 @@ int main(int argc, char **argv) {
     set_up(argc, argv);
     Peer *gone = new_peer(), *b = new_peer();
     fi_addr_t target = learn(b, gone);
-    OK(fi_close(&gone->ep->fid));
+    close_endpoint(gone);
     fi_send(b->ep, operations->bytes, 16, NULL, target, operations);
     SETTLE();
     leave(0);

@@ -6,7 +6,7 @@ int main(int argc, char **argv) {
     Peer *a = new_peer(), *b = new_peer();
     learn(a, b);
     post_send(b, learn(b, a), UNTAGGED, "hello", 300000);
-    OK(fi_close(&b->ep->fid));
+    close_endpoint(b);
     SETTLE();
     post_receive(a, FI_ADDR_UNSPEC, UNTAGGED, 0, 300000);
     SETTLE();

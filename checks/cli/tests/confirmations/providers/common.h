@@ -94,10 +94,8 @@ static inline void insist_on_local(const void *name) {
         STOP(2, "an address is not loopback");
 }
 
-/* A peer that has only its fabric and its domain so far. */
-static inline Peer *new_domain(void) {
-    Peer *peer = &peers[peer_count++];
-    struct fi_info *hints = fi_allocinfo();
+static inline struct fi_info *new_info(void) {
+    struct fi_info *hints = fi_allocinfo(), *info;
     int is_shm = !strcmp(provider, "shm");
     char *file = files[file_count++];
     snprintf(file, sizeof *files, "confirm-%d-%d", getpid(), file_count);
@@ -110,9 +108,16 @@ static inline Peer *new_domain(void) {
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
     hints->fabric_attr->prov_name = strdup(provider);
     if (fi_getinfo(FI_VERSION(1, 17), is_shm ? NULL : "127.0.0.1", is_shm ? file : "0", FI_SOURCE,
-                   hints, &peer->info) || strcmp(peer->info->fabric_attr->prov_name, provider))
+                   hints, &info) || strcmp(info->fabric_attr->prov_name, provider))
         STOP(77, "unsupported: no reliable endpoints of %s", provider);
-    insist_on_local(peer->info->src_addr);
+    insist_on_local(info->src_addr);
+    return info;
+}
+
+/* A peer that has only its fabric and its domain so far. */
+static inline Peer *new_domain(void) {
+    Peer *peer = &peers[peer_count++];
+    peer->info = new_info();
     OK(fi_fabric(peer->info->fabric_attr, &peer->fabric, NULL));
     OK(fi_domain(peer->fabric, peer->info, &peer->domain, NULL));
     return peer;
@@ -138,6 +143,21 @@ static inline Peer *new_peer(void) {
     open_endpoint(peer);
     OK(fi_enable(peer->ep));
     return peer;
+}
+
+/* A queue may be read only while it has an enabled endpoint, so some programs need a second one. */
+static inline struct fid_ep *new_disabled_sibling(Peer *peer) {
+    struct fid_ep *sibling;
+    OK(fi_endpoint(peer->domain, new_info(), &sibling, NULL));
+    OK(fi_ep_bind(sibling, &peer->av->fid, 0));
+    OK(fi_ep_bind(sibling, &peer->cq->fid, FI_TRANSMIT | FI_RECV));
+    return sibling;
+}
+
+/* Closes the endpoint of `peer`, and keeps its queue readable. */
+static inline void close_endpoint(Peer *peer) {
+    OK(fi_enable(new_disabled_sibling(peer)));
+    OK(fi_close(&peer->ep->fid));
 }
 
 /* Puts `other` into the address vector of `peer`. */

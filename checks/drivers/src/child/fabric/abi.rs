@@ -95,7 +95,17 @@ structs! {
     }
     prefix fi_tx_attr { caps: u64, mode: u64, op_flags: u64, msg_order: u64, }
     prefix fi_rx_attr { caps: u64, mode: u64, op_flags: u64, msg_order: u64, }
-    prefix fi_ep_attr { r#type: c_int, protocol: u32, protocol_version: u32, max_msg_size: usize, }
+    prefix fi_ep_attr {
+        r#type: c_int,
+        protocol: u32,
+        protocol_version: u32,
+        max_msg_size: usize,
+        msg_prefix_size: usize,
+        max_order_raw_size: usize,
+        max_order_war_size: usize,
+        max_order_waw_size: usize,
+        mem_tag_format: u64,
+    }
     prefix fi_domain_attr {
         domain: *mut fid_domain,
         name: *mut c_char,

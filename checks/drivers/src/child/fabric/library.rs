@@ -134,6 +134,13 @@ impl Info {
         unsafe { (*self.get().ep_attr).max_msg_size as u64 }
     }
 
+    /// The bits of a tag that are the application's. A provider may keep the upper ones.
+    pub fn tag_bits(&self) -> u64 {
+        // SAFETY: an answer has all its attributes.
+        let format = unsafe { (*self.get().ep_attr).mem_tag_format };
+        u64::MAX.checked_shr(format.leading_zeros()).unwrap_or(u64::MAX)
+    }
+
     /// A provider may leave out a secondary capability instead of giving no answer.
     pub fn grants(&self, wish: Wish) -> bool {
         // SAFETY: an answer has all its attributes.

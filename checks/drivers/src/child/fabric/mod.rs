@@ -128,7 +128,8 @@ impl Fabric {
                 objects.close(handle(Param::Fid))
             }
             Function::FiCancel => {
-                operations.cancel(objects, handle(Param::Endpoint), handle(Param::Posted))
+                drop(world);
+                self.cancel(handle(Param::Endpoint), handle(Param::Posted))
             }
             Function::FiCqRead | Function::FiCqSread => {
                 drop(world);

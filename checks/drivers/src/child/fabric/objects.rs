@@ -7,9 +7,12 @@ use super::abi::*;
 use super::fids::Open;
 use super::setup::Setup;
 use super::{INVALID, give_up, loopback};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use tenure_model::{Api, Code};
 use tenure_reference::RawHandle;
+
+/// Added to a bare endpoint's handle, it stands for the endpoint that takes its place.
+const UNDERSTUDY: RawHandle = 1 << 32;
 
 /// A bare endpoint's address vector and queue are kept under the endpoint's own handle.
 pub struct Objects {
@@ -35,8 +38,15 @@ struct Domain {
 pub struct Queue {
     pub fid: Open<fid_cq>,
     pub by_hand: bool,
-    /// Whether an endpoint on it has been enabled. Tenure does not read it unasked before that.
-    pub is_in_use: bool,
+    /// The enabled endpoints that are bound to it.
+    users: BTreeSet<RawHandle>,
+}
+
+impl Queue {
+    /// fi_cq(3) allows a read only while the queue has an enabled endpoint.
+    pub fn is_readable(&self) -> bool {
+        !self.users.is_empty()
+    }
 }
 
 pub struct Endpoint {
@@ -82,7 +92,7 @@ impl Objects {
         by_hand: bool,
     ) -> Result<(), Code> {
         let fid = self.setup.open_queue(&self.visible(&self.domains, domain)?.fid, by_hand)?;
-        self.queues.insert(new, Queue { fid, by_hand, is_in_use: false });
+        self.queues.insert(new, Queue { fid, by_hand, users: BTreeSet::new() });
         Ok(())
     }
 
@@ -166,7 +176,7 @@ impl Objects {
         let Endpoint { fid, queue, .. } = self.endpoints.get(&handle).ok_or(INVALID)?;
         fid.enable()?;
         if let Some(queue) = queue.and_then(|queue| self.queues.get_mut(&queue)) {
-            queue.is_in_use = true;
+            queue.users.insert(handle);
         }
         let name = own_step("learn an endpoint's name", fid.name());
         self.setup.insist_on_local(&name);
@@ -213,11 +223,29 @@ impl Objects {
         known.find(|&(_, &other)| other == address).map(|(&(_, peer), _)| peer)
     }
 
+    /// A bare endpoint's queue outlives it, so an idle endpoint that no one knows is left on it.
+    fn enable_understudy(&mut self, bare: RawHandle) -> Result<(), Code> {
+        let (Domain { fid, automatic }, new) = (&self.domains[&bare], bare + UNDERSTUDY);
+        let directed = self.endpoints[&bare].directed;
+        let understudy = self.setup.open_endpoint(fid, new, *automatic, directed)?;
+        let queue = self.queues.get_mut(&bare).ok_or(INVALID)?;
+        understudy.bind(&self.vectors[&bare], 0)?;
+        understudy.bind(&queue.fid, FI_TRANSMIT | FI_RECV)?;
+        understudy.enable()?;
+        self.setup.insist_on_local(&understudy.name()?);
+        queue.users.insert(new);
+        Ok(())
+    }
+
     pub fn close(&mut self, handle: RawHandle) -> Result<(), Code> {
+        if self.bare.contains(&handle) && self.is_enabled(handle) {
+            own_step("keep a queue readable", self.enable_understudy(handle));
+        }
         if let Some(closed) = close_in(&mut self.endpoints, handle, |it| &it.fid) {
-            let name = self.names.get(&handle).filter(|_| closed.is_ok());
-            name.inspect(|name| loopback::hold_port(name));
-            return closed;
+            closed?;
+            self.queues.values_mut().for_each(|queue| _ = queue.users.remove(&handle));
+            self.names.get(&handle).inspect(|name| loopback::hold_port(name));
+            return Ok(());
         }
         if self.bare.contains(&handle) {
             return Err(INVALID);

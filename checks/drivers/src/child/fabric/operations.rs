@@ -59,10 +59,9 @@ impl Operations {
                 Some(None) if directed => return Err(INVALID),
                 from => from.flatten().unwrap_or(FI_ADDR_UNSPEC),
             };
-            (
-                Envelope::Receive { from, tag, ignore: call.bits(Param::Ignore) },
-                Buffer::empty(length),
-            )
+            // No tag has a reserved bit, so leaving those out of the mask changes no match.
+            let ignore = call.bits(Param::Ignore) & objects.setup.offer.tag_bits.unwrap_or(0);
+            (Envelope::Receive { from, tag, ignore }, Buffer::empty(length))
         };
         Ok(Operation { endpoint, vector, peer, envelope, buffer, complete, has_completed: false })
     }

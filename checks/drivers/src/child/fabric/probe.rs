@@ -42,7 +42,7 @@ fn offer(library: &Library, provider: &str, version: Version) -> Option<Offer> {
     Some(Offer {
         max_message: ask(plain)?.max_message(),
         version,
-        tagged: has(FI_TAGGED),
+        tag_bits: ask(Wish { capabilities: FI_TAGGED, ..plain }).map(|info| info.tag_bits()),
         directed: has(FI_DIRECTED_RECV),
         source: has(FI_SOURCE),
         automatic: ask(Wish { automatic: true, ..plain }).is_some(),

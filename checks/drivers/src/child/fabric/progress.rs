@@ -1,9 +1,10 @@
 //! Whatever takes time: the polling thread, retries, blocking reads, and letting a call settle.
 
-use super::objects::own_step;
+use super::objects::{Queue, own_step};
 use super::operations::{Delivery, Operation};
 use super::{Fabric, INVALID, World};
 use std::ffi::c_int;
+use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread::{park_timeout, sleep};
 use std::time::Duration;
@@ -39,7 +40,8 @@ impl Pauses {
 
 impl World {
     fn read(&mut self, queue: RawHandle, timeout: Option<c_int>) -> Result<Option<Delivery>, Code> {
-        let entry = self.objects.queues.get(&queue).ok_or(INVALID)?.fid.read(timeout)?;
+        let queue = self.objects.queues.get(&queue).filter(|queue| queue.is_readable());
+        let entry = queue.ok_or(INVALID)?.fid.read(timeout)?;
         self.events += u64::from(entry.is_some());
         Ok(entry.map(|entry| self.operations.interpret(&self.objects, &entry)))
     }
@@ -49,7 +51,7 @@ impl World {
         if self.operations.is_empty() {
             return Vec::new();
         }
-        let polled = self.objects.queues.iter().filter(|(_, it)| it.is_in_use && !it.by_hand);
+        let polled = self.objects.queues.iter().filter(|(_, it)| it.is_readable() && !it.by_hand);
         polled.map(|(&handle, _)| handle).collect()
     }
 }
@@ -74,8 +76,8 @@ impl Fabric {
 
     fn poll_once(&self, queue: RawHandle) {
         let mut world = self.world();
-        // The scenario may have closed it since the round began.
-        if !world.objects.queues.contains_key(&queue) {
+        // The scenario may have closed it, or its last endpoint, since the round began.
+        if !world.objects.queues.get(&queue).is_some_and(Queue::is_readable) {
             return;
         }
         let Some((complete, completion)) = own_step("poll a queue", world.read(queue, None)) else {
@@ -109,24 +111,37 @@ impl Fabric {
         }
     }
 
-    /// Tries again after `-FI_EAGAIN`. A connection may need progress at both ends first.
     pub(super) fn post(&self, new: RawHandle, operation: Operation) -> Result<(), Code> {
+        let mut world = self.retry(
+            |world| operation.attempt(&world.objects),
+            |world| world.operations.may_stay_refused(&world.objects, &operation),
+        )?;
+        world.operations.add(new, operation);
+        Ok(())
+    }
+
+    pub(super) fn cancel(&self, endpoint: RawHandle, operation: RawHandle) -> Result<(), Code> {
+        let attempt = |world: &World| world.operations.cancel(&world.objects, endpoint, operation);
+        self.retry(attempt, |_| false).map(drop)
+    }
+
+    /// Tries again after `-FI_EAGAIN`. A connection may need progress at both ends first.
+    fn retry(
+        &self,
+        attempt: impl Fn(&World) -> Result<(), Code>,
+        may_stay_refused: impl Fn(&World) -> bool,
+    ) -> Result<MutexGuard<'_, World>, Code> {
         let mut pauses = Pauses::default();
         loop {
-            let mut world = self.world();
-            let World { objects, operations, .. } = &mut *world;
-            match operation.attempt(objects) {
-                Ok(()) => return Ok(operations.add(new, operation)),
-                Err(code) if code != -Code::FI_EAGAIN => return Err(code),
-                // Well before the parent would take the silence for a hang.
-                Err(code) if pauses.total > self.patience / 4 => {
-                    if operations.may_stay_refused(objects, &operation) {
-                        return Err(code);
-                    }
-                }
-                Err(_) => {}
+            let world = self.world();
+            let Err(code) = attempt(&world) else { return Ok(world) };
+            // Well before the parent would take the silence for a hang.
+            let is_overdue = pauses.total > self.patience / 4;
+            if code != -Code::FI_EAGAIN || (is_overdue && may_stay_refused(&world)) {
+                return Err(code);
             }
-            objects.queues.values().filter(|it| it.is_in_use).for_each(|queue| queue.fid.drive());
+            let queues = world.objects.queues.values();
+            queues.filter(|queue| queue.is_readable()).for_each(|queue| queue.fid.drive());
             drop(world);
             sleep(pauses.next());
         }

@@ -62,9 +62,10 @@ impl Setup {
 
     /// Every capability that the provider offers, but `FI_DIRECTED_RECV` only if it is wanted.
     fn info(&self, owner: RawHandle, automatic: bool, directed: bool) -> Result<Info, Code> {
-        let Offer { version, tagged, source, .. } = self.offer;
+        let Offer { version, tag_bits, source, .. } = self.offer;
         let directed = directed && self.offer.directed;
-        let wanted = [(tagged, FI_TAGGED), (source, FI_SOURCE), (directed, FI_DIRECTED_RECV)];
+        let wanted =
+            [(tag_bits.is_some(), FI_TAGGED), (source, FI_SOURCE), (directed, FI_DIRECTED_RECV)];
         let capabilities = wanted.iter().filter(|it| it.0).map(|it| it.1).sum();
         let file = &self.stem.name(owner as usize);
         let wish = Wish { provider: &self.provider, version, capabilities, automatic, file };
