@@ -23,7 +23,18 @@ impl Draft<'_, '_> {
 
     /// A message and a receive for it, in either order.
     pub(super) fn exchange(&mut self) -> Option<()> {
-        self.traffic(1, 1)
+        if self.slips() { self.await_short_receive() } else { self.traffic(1, 1) }
+    }
+
+    /// A provider may refuse the message, and leave the receive waiting.
+    fn await_short_receive(&mut self) -> Option<()> {
+        let target = self.choose_open(Kind::Endpoint)?;
+        let letter = self.letter(target, false)?;
+        let receive =
+            self.post(target, Side::Receive(Wanted { from: None, pattern: None, capacity: 1 }))?;
+        self.post(target, Side::Send(letter));
+        self.await_operation(receive);
+        Some(())
     }
 
     /// Several messages and receives that may fit each other in more than one way.

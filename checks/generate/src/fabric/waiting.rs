@@ -5,7 +5,7 @@ use super::ledger::Entry;
 use crate::draft::call_on;
 use crate::routine::Var;
 use std::collections::BTreeSet;
-use tenure_model::{Function, Kind};
+use tenure_model::Function;
 
 /// An operation, and the endpoint in whose ledger it is.
 #[derive(Clone, Copy)]
@@ -16,10 +16,13 @@ struct Due {
 
 impl Draft<'_, '_> {
     fn choose_queue_to_read(&mut self) -> Option<Var> {
-        self.choose(|draft, it| {
-            draft.world.fids[&it].reads.is_some()
-                && (draft.kind(it) == Kind::Endpoint || draft.is_open(it))
-        })
+        self.choose(|draft, it| draft.world.fids[&it].reads.is_some() && draft.feeder(it).is_some())
+    }
+
+    /// A queue may be read only while an endpoint is bound to it. A bare endpoint's always may.
+    fn feeder(&self, queue: Var) -> Option<Var> {
+        let mut bound = self.world.endpoints.iter().filter(|it| it.1.queue == queue);
+        bound.find(|&(&it, _)| it == queue || self.is_open(it)).map(|it| *it.0)
     }
 
     pub(super) fn read(&mut self) -> Option<()> {
@@ -32,7 +35,7 @@ impl Draft<'_, '_> {
 
     fn write_read(&mut self, function: Function, queue: Var) {
         self.call(&call_on(function, &[queue]));
-        self.note_use(queue);
+        self.feeder(queue).into_iter().chain([queue]).for_each(|used| self.note_use(used));
         self.fid(queue).reads.iter_mut().for_each(|reads| *reads += 1);
     }
 
