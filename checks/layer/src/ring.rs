@@ -115,7 +115,7 @@ impl Ring {
     pub fn read(
         &self,
         writers: Writers,
-        body: &mut Vec<u64>,
+        buffer: &mut Vec<u64>,
         mut take: impl FnMut(Header, &[u64]),
     ) -> Result<bool, Overwritten> {
         let start = self.freed.0.load(Relaxed);
@@ -123,30 +123,44 @@ impl Ring {
         let mut position = start;
         while position < limit {
             let first = self.at(position).load(Acquire);
-            let is_complete = first & COMPLETE != 0;
+            let (length, is_complete) = (first & LENGTH, first & COMPLETE != 0);
             if !is_complete && writers == Writers::Alive {
                 break;
             }
-            let end = position + 1 + (first & LENGTH);
-            if end - position > WORDS {
+            if position - start + length >= WORDS {
                 return Err(Overwritten);
             }
-            body.clear();
-            body.extend((position + 1..end).map(|position| self.at(position).load(Relaxed)));
-            (position..end).for_each(|position| self.at(position).store(0, Relaxed));
-            position = end;
             if is_complete {
+                if buffer.len() < length as usize {
+                    buffer.resize(length as usize, 0);
+                }
+                let body = &mut buffer[..length as usize];
+                for (word, position) in body.iter_mut().zip(position + 1..) {
+                    *word = self.at(position).load(Relaxed);
+                }
                 take(Header::unpack(first).ok_or(Overwritten)?, body);
             }
+            position += 1 + length;
         }
         if position != start {
+            self.clear(start, position - start);
             self.freed.0.store(position, SeqCst);
             self.room.0.ring();
         }
         Ok(position != start)
     }
 
-    /// Throws away all that has been claimed, so that writers can go on after [`Overwritten`].
+    fn clear(&self, start: u64, length: u64) {
+        let (after_wrap, before_wrap) = self.words.split_at((start % WORDS) as usize);
+        let early = before_wrap.len().min(length as usize);
+        for part in [&before_wrap[..early], &after_wrap[..length as usize - early]] {
+            // SAFETY: atomics may be changed through a shared reference, and no writer touches
+            // these until they are freed.
+            unsafe { part.as_ptr().cast_mut().write_bytes(0, part.len()) };
+        }
+    }
+
+    /// Throws away all that has been claimed, so that writers can go on. No read may follow.
     pub fn abandon(&self) {
         self.freed.0.store(self.claimed.0.load(SeqCst), SeqCst);
         self.room.0.ring();

@@ -15,6 +15,7 @@ mod stacks;
 mod stream;
 mod supervisor;
 mod svm;
+mod threads;
 
 pub use os::end_like;
 pub use stacks::site_depth;

@@ -48,6 +48,10 @@ impl Process {
 
     /// Judges a batch of entries, and says whether there were any.
     pub fn drain(&mut self, writers: Writers, sink: &mut Sink) -> bool {
+        if self.lost.is_some() {
+            self.ring.abandon();
+            return false;
+        }
         let Process { number, ring, stream, lost, body, .. } = self;
         let mut is_selected = false;
         let read = ring.read(writers, body, |header, body| {
@@ -65,7 +69,6 @@ impl Process {
         }
         read.unwrap_or_else(|_| {
             self.lost.get_or_insert(Lost::Malformed.into());
-            self.ring.abandon();
             false
         })
     }
@@ -75,7 +78,7 @@ impl Process {
     }
 
     pub fn is_in_a_call(&self) -> bool {
-        self.stream.calls().next().is_some()
+        self.stream.threads.calls().next().is_some()
     }
 
     /// How long it has recorded nothing but polling.
@@ -85,7 +88,7 @@ impl Process {
 
     pub fn watch(&mut self) {
         if let Some(directory) = self.life.directory() {
-            self.quiet.look(directory, |thread| self.stream.occupation(thread));
+            self.quiet.look(directory, |thread| self.stream.threads.occupation(thread));
         }
     }
 
@@ -111,7 +114,7 @@ impl Process {
             Ending::Replaced => (End::Finished, Some("exec".to_owned()), false),
             Ending::Stopped => {
                 for sleeper in &self.quiet.sleepers {
-                    let thread = self.stream.number_of(sleeper.thread);
+                    let thread = self.stream.threads.get(sleeper.thread).current();
                     sink.judge.note(Note::Asleep { thread, timed: sleeper.is_timed })?;
                 }
                 sink.judge.note(Note::Silent { ms: self.quiet.silent.as_millis() as u64 })?;
@@ -127,7 +130,8 @@ impl Process {
                 (end, Some(status.to_string()), status.success())
             }
             Ending::Died(Death { status: None, .. }) => {
-                if let (None, Some((_, call))) = (self.stream.exit_code, self.stream.calls().next())
+                if let (None, Some((_, call))) =
+                    (self.stream.exit_code, self.stream.threads.calls().next())
                 {
                     return Err(format!(
                         "it ended inside {call}, and only its parent knows how; run it directly"
@@ -146,13 +150,14 @@ impl Process {
     fn culprit(&mut self, main_thread_crashed: Option<bool>) -> Option<u64> {
         let main = self.life.id;
         if main_thread_crashed? {
-            return Some(self.stream.number_of(main));
+            return Some(self.stream.threads.get(main).current());
         }
-        let others: Vec<_> = self.stream.calls().filter(|&(thread, _)| thread != main).collect();
+        let others: Vec<_> =
+            self.stream.threads.calls().filter(|&(thread, _)| thread != main).collect();
         match others[..] {
             [] => Some(0),
-            [(only, _)] if self.stream.program_threads().all(|it| it == main || it == only) => {
-                Some(self.stream.number_of(only))
+            [(only, _)] if self.stream.threads.of_program().all(|it| it == main || it == only) => {
+                Some(self.stream.threads.get(only).current())
             }
             _ => None,
         }

@@ -1,12 +1,12 @@
 //! Feeds the entries of one process to the judge.
 
 use crate::Driver;
-use crate::calls::{Lost, Pending, Signatures};
-use crate::quiet::Occupation;
+use crate::calls::{Lost, Signatures};
 use crate::stacks::Stacks;
 use crate::svm::Allocations;
-use foldhash::HashMap;
+use crate::threads::{Open, Threads};
 use tenure_judge::{Note, ProgramJudge, Returned};
+use tenure_layer::table::{Returns, TABLE};
 use tenure_layer::wire::{Body, Header, Tag};
 use tenure_model::{Function, Param, Version};
 
@@ -35,41 +35,9 @@ impl From<Lost> for String {
     }
 }
 
-/// A call or callback in progress, with the number of the thread that the judge sees it on.
-#[derive(Clone, Copy)]
-enum Open {
-    Call { on: u64, function: Function, stack: u64, first: Option<(Param, u64)>, pending: Pending },
-    Callback { on: u64, number: u64 },
-}
-
-struct Thread {
-    number: u64,
-    /// It has made a call outside any callback.
-    is_programs: bool,
-    open: Vec<Open>,
-}
-
-impl Thread {
-    fn current(&self) -> u64 {
-        match self.open.last() {
-            Some(Open::Call { on, .. } | Open::Callback { on, .. }) => *on,
-            None => self.number,
-        }
-    }
-
-    fn call(&self) -> Option<Function> {
-        self.open.iter().rev().find_map(|open| match open {
-            Open::Call { function, .. } => Some(*function),
-            Open::Callback { .. } => None,
-        })
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Stream {
-    /// By the kernel's number. The judge's count from 1, in order of appearance.
-    threads: HashMap<u32, Thread>,
-    numbered: u64,
+    pub threads: Threads,
     svm: Allocations,
     /// Of the latest context.
     driver: Option<Driver>,
@@ -94,7 +62,9 @@ impl Stream {
     #[inline]
     fn enter(&mut self, header: Header, mut body: Body, sink: &mut Sink) -> Result<(), String> {
         sink.calls += 1;
-        let Some(signature) = sink.signatures.get(header.slot) else { return Ok(()) };
+        let Some(signature) = sink.signatures.get(header.slot) else {
+            return note_unmodelled(header.slot, sink);
+        };
         let (function, stack) = (signature.function, body.word().ok_or(Lost::Malformed)?);
         sink.args.clear();
         let pending = sink.signatures.read_call(signature, body, &self.svm, &mut sink.args)?;
@@ -108,18 +78,12 @@ impl Stream {
         }
         self.has_progressed |= function != Function::GetEventInfo;
 
-        let thread = thread(&mut self.threads, &mut self.numbered, header.thread);
-        thread.is_programs |= thread.open.is_empty();
-        // The driver has run code of the program's that has no trampoline, such as a context's
-        // error handler. To the judge that is a short-lived thread.
-        let is_nested = matches!(thread.open.last(), Some(Open::Call { .. }));
-        self.numbered += u64::from(is_nested);
-        let on = if is_nested { self.numbered } else { thread.current() };
-        thread.open.push(Open::Call {
+        let first = sink.args.first().copied();
+        let on = self.threads.enter(header.thread, |on| Open::Call {
             on,
             function,
             stack,
-            first: sink.args.first().copied(),
+            first,
             pending,
         });
         sink.judge.enter(on, stack, function, &sink.args)
@@ -128,7 +92,7 @@ impl Stream {
     #[inline]
     fn leave(&mut self, header: Header, body: Body, sink: &mut Sink) -> Result<(), String> {
         let Some(signature) = sink.signatures.get(header.slot) else { return Ok(()) };
-        let thread = thread(&mut self.threads, &mut self.numbered, header.thread);
+        let thread = self.threads.get(header.thread);
         let Some(Open::Call { on, function, stack, first, pending }) = thread.open.pop() else {
             return Err(Lost::Jumped.into());
         };
@@ -165,7 +129,7 @@ impl Stream {
         match header.tag {
             Tag::Callback => {
                 let (number, handle, status) = (word()?, word()?, word().ok());
-                let thread = thread(&mut self.threads, &mut self.numbered, header.thread);
+                let thread = self.threads.get(header.thread);
                 let on = thread.current();
                 thread.open.push(Open::Callback { on, number });
                 self.has_progressed = true;
@@ -173,7 +137,7 @@ impl Stream {
             }
             Tag::CallbackReturn => {
                 self.has_progressed = true;
-                match self.threads.get_mut(&header.thread).and_then(|thread| thread.open.pop()) {
+                match self.threads.get(header.thread).open.pop() {
                     Some(Open::Callback { on, number }) if number == word()? => {
                         sink.judge.end_callback(on, number)
                     }
@@ -183,7 +147,7 @@ impl Stream {
             Tag::Stack => Ok(sink.stacks.add(body).ok_or(Lost::Malformed)?),
             Tag::Driver => self.meet_driver(header, body, sink),
             Tag::Extension => sink.judge.note(Note::Extension { name: text(&mut body)? }),
-            Tag::ThreadExit => match self.threads.remove(&header.thread) {
+            Tag::ThreadExit => match self.threads.remove(header.thread) {
                 Some(thread) if thread.open.is_empty() => sink.judge.exit(thread.number),
                 Some(_) => Err(Lost::Jumped.into()),
                 None => Ok(()),
@@ -217,7 +181,7 @@ impl Stream {
         sink.driver.get_or_insert(driver);
 
         // A context that was made from a device type has devices that no call has handed out.
-        let thread = thread(&mut self.threads, &mut self.numbered, header.thread);
+        let thread = self.threads.get(header.thread);
         let is_from_type = sink.signatures.get(header.slot).map(|signature| signature.function)
             == Some(Function::CreateContextFromType);
         if is_from_type && !matches!(thread.open.last(), Some(Open::Call { .. })) {
@@ -228,43 +192,16 @@ impl Stream {
         }
         Ok(())
     }
-
-    /// The judge's number for a thread.
-    pub fn number_of(&mut self, id: u32) -> u64 {
-        thread(&mut self.threads, &mut self.numbered, id).current()
-    }
-
-    pub fn occupation(&self, id: u32) -> Occupation {
-        let Some(thread) = self.threads.get(&id) else { return Occupation::Unknown };
-        match thread.open.last() {
-            None if !thread.is_programs => Occupation::Unknown,
-            Some(&Open::Call { function, .. }) if function != Function::GetEventInfo => {
-                Occupation::InCall
-            }
-            _ => Occupation::Program,
-        }
-    }
-
-    pub fn program_threads(&self) -> impl Iterator<Item = u32> {
-        self.threads.iter().filter(|(_, thread)| thread.is_programs).map(|(&id, _)| id)
-    }
-
-    /// Each thread that is in a call, if only by way of a callback, with that call.
-    pub fn calls(&self) -> impl Iterator<Item = (u32, Function)> {
-        self.threads.iter().filter_map(|(&id, thread)| Some((id, thread.call()?)))
-    }
 }
 
-#[inline]
-fn thread<'a>(
-    threads: &'a mut HashMap<u32, Thread>,
-    numbered: &mut u64,
-    id: u32,
-) -> &'a mut Thread {
-    threads.entry(id).or_insert_with(|| {
-        *numbered += 1;
-        Thread { number: *numbered, is_programs: false, open: Vec::new() }
-    })
+/// The judge does not know the Direct3D functions, which no Linux driver has. Should one be called
+/// after all, it counts as an extension that goes unseen.
+#[cold]
+fn note_unmodelled(index: u8, sink: &mut Sink) -> Result<(), String> {
+    match TABLE.iter().find(|slot| slot.index == index).ok_or(Lost::Malformed)? {
+        slot if slot.returns == Returns::Function => Ok(()),
+        slot => sink.judge.note(Note::Extension { name: slot.name.to_owned() }),
+    }
 }
 
 fn text(body: &mut Body) -> Result<String, Lost> {
