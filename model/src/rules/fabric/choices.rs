@@ -25,7 +25,8 @@ fn withdrawals(fabric: &Fabric, of: impl Iterator<Item = Id>) -> impl Iterator<I
 pub(super) fn completions(state: &State) -> Vec<Step> {
     let (fabric, mut steps) = (&*state.fabric, Vec::new());
     for operation in fabric.unread() {
-        let Some(queue) = fabric.poster(operation).and_then(|it| fabric.queue_of(it)) else {
+        let Some(queue) = fabric.poster(operation).and_then(|it| fabric.endpoints[&it].queue)
+        else {
             continue;
         };
         let is_reading = |&thread: &Thread| match state.due(thread) {

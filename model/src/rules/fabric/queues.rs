@@ -44,9 +44,10 @@ pub(super) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &
     let Some(endpoint) = endpoint else { return };
     let is_its_own = |queue: Queue| match read {
         Some((_, read)) => read == Some(queue.id),
+        // The background thread may have taken the entry just before the queue was closed.
         None => !queue.by_hand && m.current_call(thread).is_none_or(|it| it.result.is_some()),
     };
-    require!(m, Rule::CompletionQueue, operation, m.fabric.queue_of(endpoint).is_some_and(is_its_own),
+    require!(m, Rule::CompletionQueue, operation, m.fabric.endpoints[&endpoint].queue.is_some_and(is_its_own),
         seen: "the completion of {operation} came from somewhere else",
         allowed: "a read of the queue that {endpoint} is bound to");
 
