@@ -3,6 +3,7 @@
 use super::catch_up::Pursuit;
 use crate::state::Frame;
 use crate::*;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 impl State {
@@ -58,7 +59,8 @@ impl State {
                     opened.step(semantics, step);
                 }
             }
-            for &free in &opened.queued_frees {
+            let calls: Vec<&Call> = pending.iter().filter_map(|it| self.call_of(it)).collect();
+            for free in opened.frees_at_stake(&calls) {
                 let mut pursuit =
                     Pursuit { state: opened.clone(), semantics, breaches: Vec::new() };
                 pursuit.reach(free, Stage::Running, None);
@@ -68,5 +70,44 @@ impl State {
         }
         found.retain(|breach| breach.rule.party() == Party::Application);
         found
+    }
+
+    /// The queued frees that these calls could make misuse, or fall foul of. Running a free means
+    /// running its whole queue, which may be long.
+    fn frees_at_stake(&self, calls: &[&Call]) -> BTreeSet<Id> {
+        if calls.iter().any(|call| call.function.operation() == Operation::SetUserEventStatus) {
+            return self.queued_frees.iter().copied().collect();
+        }
+        let mut frees = BTreeSet::new();
+        for call in calls {
+            let launched = call.ids(Param::Kernel).flat_map(|kernel| self.arguments(kernel));
+            let lineage = |id| std::iter::successors(Some(id), |&id| self.parent(id));
+            let touched = call.mentioned().chain(launched).flat_map(lineage);
+            let allocations = touched.filter(|&id| self.kind(id) == Some(Kind::Svm));
+            let holders = allocations.flat_map(|id| self.holders(id));
+            frees.extend(holders.filter(|&free| {
+                self.queued_frees.contains(&free)
+                    && !(free == call.id && self.is_plainly_last(free))
+            }));
+        }
+        frees
+    }
+
+    /// Whether all that rests on a free's allocations is among the last commands that it waits for.
+    fn is_plainly_last(&self, free: Id) -> bool {
+        const LOOK_BACK: usize = 64;
+        let mut earlier = vec![free];
+        for next in 0..LOOK_BACK {
+            let Some(&id) = earlier.get(next) else { break };
+            earlier.extend(self.prerequisites(id).map(|(it, _)| it));
+        }
+        let is_done_first =
+            |id| id == free || (earlier.contains(&id) && !self.queued_frees.contains(&id));
+        let frees = self.command(free).map_or(&[][..], |command| &command.frees);
+        frees.iter().enumerate().all(|(index, &id)| {
+            !frees[..index].contains(&id)
+                && self.is_valid(id)
+                && self.holders(id).all(is_done_first)
+        })
     }
 }

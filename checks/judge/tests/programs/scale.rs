@@ -213,3 +213,21 @@ fn a_loop_is_judged_from_wherever_it_strays() {
         assert_breaks(&format!("{laps} {}; {stray}; {end}", lap[..kept].join(";")), &[rule]);
     }
 }
+
+#[test]
+fn a_queue_may_be_full_of_frees() {
+    let round = |n| {
+        format!(
+            "SVMAlloc context=c = 0 handle=s{n}; EnqueueSVMMemFill queue=q svm=s{n} = 0
+            EnqueueSVMFree queue=q pointers=[s{n}] = 0;"
+        )
+    };
+    let rounds: String = (0..1000).map(round).collect();
+    assert_breaks(&format!("{rounds} Finish queue=q = 0; {TEAR_DOWN}"), &[]);
+    assert_breaks(
+        &format!(
+            "{rounds} EnqueueSVMMemFill queue=q svm=s5 = 0; note leaks report=false; finished"
+        ),
+        &["svm.use-after-free"],
+    );
+}
