@@ -9,6 +9,7 @@ mod channel;
 mod life;
 #[allow(unsafe_code)]
 mod os;
+mod overtime;
 mod process;
 mod quiet;
 mod stacks;

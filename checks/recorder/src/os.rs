@@ -137,6 +137,18 @@ impl Drop for Signals {
     }
 }
 
+/// Whether a signal that would end this process is being held.
+pub(crate) fn is_asked_to_end() -> bool {
+    let mut pending = set_of(&[]);
+    // SAFETY: the set is valid, and so are the signals' numbers.
+    unsafe {
+        libc::sigpending(&mut pending);
+        [libc::SIGHUP, libc::SIGINT, libc::SIGTERM]
+            .iter()
+            .any(|&it| libc::sigismember(&pending, it) == 1)
+    }
+}
+
 pub(crate) fn send(process: u32, signal: c_int) {
     // 0 and negative numbers would stand for whole groups.
     if let Ok(process @ 1..) = i32::try_from(process) {

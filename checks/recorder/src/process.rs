@@ -55,6 +55,9 @@ impl Process {
         let Process { number, ring, stream, lost, body, .. } = self;
         let mut is_selected = false;
         let read = ring.read(writers, body, |header, body| {
+            if sink.overtime.is_up() {
+                lost.get_or_insert("the judge was still behind when it had to stop".to_owned());
+            }
             if lost.is_some() {
                 return;
             }

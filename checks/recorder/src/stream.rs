@@ -2,6 +2,7 @@
 
 use crate::Driver;
 use crate::calls::{Lost, Signatures};
+use crate::overtime::Overtime;
 use crate::stacks::Stacks;
 use crate::svm::Allocations;
 use crate::threads::{Open, Threads};
@@ -18,14 +19,24 @@ pub(crate) struct Sink<'a> {
     pub driver: Option<Driver>,
     /// Why some of the run could not be followed.
     pub gap: Option<String>,
+    pub overtime: Overtime,
     signatures: Signatures,
     args: Vec<(Param, u64)>,
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(judge: &'a mut ProgramJudge) -> Sink<'a> {
+    pub fn new(judge: &'a mut ProgramJudge, overtime: Overtime) -> Sink<'a> {
         let (stacks, signatures) = (Stacks::default(), Signatures::new());
-        Sink { judge, stacks, calls: 0, driver: None, gap: None, signatures, args: Vec::new() }
+        Sink {
+            judge,
+            stacks,
+            calls: 0,
+            driver: None,
+            gap: None,
+            overtime,
+            signatures,
+            args: Vec::new(),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use crate::channel::{Channel, LAYERS};
 use crate::life::{Life, kill_families};
 use crate::os::{self, Signals};
+use crate::overtime::Overtime;
 use crate::process::{Ending, Process};
 use crate::stacks::up_to_site;
 use crate::stream::Sink;
@@ -58,7 +59,7 @@ pub(crate) fn supervise(
         signals.spawn(Command::new(program).args(arguments).env(LAYERS, channel.layers()))?;
     let mut supervisor = Supervisor {
         options,
-        sink: Sink::new(judge),
+        sink: Sink::new(judge, Overtime::new(options.timeout)),
         channel,
         signals,
         child,
@@ -84,6 +85,7 @@ impl Supervisor<'_> {
             }
             let now = Instant::now();
             if now >= next_round {
+                self.sink.overtime.note_round(now);
                 self.make_round()?;
                 let is_over = self.ended.is_some() && self.processes.is_empty();
                 if is_over || self.killed.is_some_and(|(_, when)| when.elapsed() > DYING) {
