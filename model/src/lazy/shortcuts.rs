@@ -53,7 +53,9 @@ impl State {
         };
         let is_unaffected =
             |&program: &Id| !self.are_rivals(semantics, &effect, &Step::EndBuild(program));
+        // A match may have had to come first, in the APIs that have them.
         is_plain
+            && call.function.api() == Api::OpenCl
             && reply.code == Code::SUCCESS
             && !semantics.overlooks(call, reply)
             && call.function.operation() != Operation::Build
