@@ -16,7 +16,7 @@ pub(super) fn complete(m: &mut Machine, id: Id, status: Code) {
         let is_too_long = status != Code::FI_ECANCELED && may_be_truncated(&m.fabric, send);
         let is_explained = is_too_long || m.fabric.is_closed(send.to);
         check_error(m, id, send.message.offer.from, status, is_explained);
-        if is_too_long {
+        if is_too_long || (!send.cancelling && may_be_truncated(&m.fabric, send)) {
             note_overrun(m.fabric_mut(), [send.message.offer.from, send.to]);
         }
     }
