@@ -1,6 +1,6 @@
 //! A call and its reply, as the model sees them.
 
-use crate::{Code, Function, Info, Kind, Operation, Param, Type};
+use crate::{Api, Code, Function, Info, Kind, Operation, Param, Type};
 use std::fmt;
 
 /// The identity of a call, and of the object, command or callback that it makes.
@@ -240,6 +240,21 @@ impl<H> Call<H> {
             }
             _ => self.flag(Param::Blocking) || self.number(Param::Until).is_some(),
         }
+    }
+
+    /// Whether handing over its completion changes nothing, in a program that also makes `other`.
+    /// Reaping a datagram frees its pairing for another, and a truncation may disable an endpoint
+    /// until its entry is read. Any other entry of a queue is only news.
+    pub fn completion_is_only_news(&self, other: &Call<H>) -> bool {
+        let is_post = |call: &Call<H>| call.function.operation() == Operation::Post;
+        let overruns = |send: &Call<H>, receive: &Call<H>| {
+            send.get(Param::To).is_some()
+                && receive.get(Param::To).is_none()
+                && send.length() > receive.length()
+        };
+        is_post(self)
+            && self.function.api() == Api::Fabric
+            && !(is_post(other) && (overruns(self, other) || overruns(other, self)))
     }
 
     /// The same call with its handles written another way.

@@ -272,12 +272,6 @@ impl Function {
             || matches!(self, Function::CloneKernel | Function::NicFree)
     }
 
-    /// Whether handing over its completion frees nothing. Reaping a datagram frees its pairing for
-    /// another, but a queue's entry is only news.
-    pub fn completion_is_only_news(self) -> bool {
-        self.operation() == Op::Post && self.api() == Api::Fabric
-    }
-
     /// The kind of handle that the function returns, not counting a command's event.
     pub fn makes(self) -> Option<K> {
         match self.operation() {

@@ -53,9 +53,9 @@ impl Reduction {
             is_instant(operation)
                 && !watch.sees(Subject::Routine(routine))
                 && !named.contains(&id)
-                && scenario
-                    .site_of(id)
-                    .is_some_and(|site| site.call.function.completion_is_only_news())
+                && scenario.site_of(id).is_some_and(|site| {
+                    scenario.sites.iter().all(|it| site.call.completion_is_only_news(&it.call))
+                })
         };
         let shown: BTreeSet<Id> =
             scenario.sites.iter().filter_map(|site| shows_stages_of(scenario, site)).collect();

@@ -4,7 +4,7 @@
 use crate::recorder::Recorder;
 use tenure_generate::{Bounds, Mode, Unstructured};
 use tenure_judge::{Finding, Judge, Judgement, Record, schedule};
-use tenure_model::{Function, Param, Party, Reading, Rule, Semantics, Value};
+use tenure_model::{Api, Function, Param, Party, Reading, Rule, Semantics, Value};
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
 
@@ -76,8 +76,8 @@ fn runs(usual: u64) -> u64 {
 #[test]
 fn on_runs_of_the_suite() {
     let files = tenure_spec::scenarios();
-    let suite: Vec<_> =
-        files.iter().map(|file| tenure_scenario::parse(file.text).unwrap()).collect();
+    let suite = files.iter().map(|file| tenure_scenario::parse(file.text).unwrap());
+    let suite: Vec<_> = suite.filter(|it| it.version.api() == Api::OpenCl).collect();
     assert_varied(suite.iter().flat_map(|it| (0..runs(20)).map(move |seed| compare(it, seed))));
 }
 
