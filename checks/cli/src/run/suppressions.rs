@@ -36,7 +36,9 @@ impl Args {
             let subject = path.display().to_string();
             let bytes = inputs::read(path).map_err(|error| results.reject(&subject, error)).ok()?;
             let source = inputs::decode(subject, bytes, results)?;
-            for (index, text) in source.text.trim_start_matches('\u{feff}').lines().enumerate() {
+            // Otherwise a comment would swallow a file whose lines end in a bare carriage return.
+            let lines = source.text.trim_start_matches('\u{feff}').lines();
+            for (index, text) in lines.flat_map(|line| line.split('\r')).enumerate() {
                 match parse(text) {
                     Ok(suppression) => all.extend(suppression),
                     Err((message, help)) => {

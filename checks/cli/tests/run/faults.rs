@@ -138,7 +138,8 @@ fn a_suppression_silences_only_its_rule_and_site() {
     let line = marked_line(name, "FAULT").unwrap();
     let near_misses = format!("leak.svm *\nleak.reference {name}.c:{}\n", line + 1);
     let hit = format!("\u{feff}# Known.\r\nleak.reference {name}.c:{line}");
-    for (text, status, suppressed) in [(near_misses, 1, 0), (hit, 0, 1)] {
+    let bare_returns = hit.replace("\r\n", "\r");
+    for (text, status, suppressed) in [(near_misses, 1, 0), (hit, 0, 1), (bare_returns, 0, 1)] {
         std::fs::write(bench.path("known"), text).unwrap();
         let ran = bench.run(&format!("--suppressions known {}", build(name, &[]))).exits(status);
         assert_eq!(result(&ran)["suppressed"], suppressed);
