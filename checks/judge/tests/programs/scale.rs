@@ -228,6 +228,6 @@ fn a_queue_may_be_full_of_frees() {
         &format!(
             "{rounds} EnqueueSVMMemFill queue=q svm=s5 = 0; note leaks report=false; finished"
         ),
-        &["svm.use-after-free"],
+        &["svm.free-after-commands"],
     );
 }
