@@ -23,12 +23,11 @@ pub fn launcher() -> anyhow::Result<Launcher> {
 
 pub fn run() -> anyhow::Result<Status> {
     let probes = probe_all(&launcher()?, |_| true);
-    let works = |api| probes.iter().any(|(it, probed)| is_installed(it, api) && probed.is_ok());
     let describe = |(driver, probed): &(Driver, Result<Probed, Error>)| {
         let about = match probed {
             Ok(probed) => summary(&probed.capabilities),
             // Without libfabric, every provider would say the same.
-            Err(_) if driver.provider.is_some() && !works(Api::Fabric) => return None,
+            Err(_) if driver.provider.is_some() && !works(&probes, Api::Fabric) => return None,
             Err(Error::Unusable { reason, .. }) => format!("unusable: {reason}"),
             Err(error) => format!("unusable: {error}"),
         };
@@ -53,13 +52,14 @@ fn probe_all(launcher: &Launcher, is_wanted: impl Fn(Api) -> bool) -> Probes {
     drivers.into_par_iter().map(|driver| (driver.clone(), launcher.probe(&driver))).collect()
 }
 
-fn is_installed(driver: &Driver, api: Api) -> bool {
-    driver.library.is_some() && driver.implements(api)
+/// Whether an installed driver of `api` answered its probe.
+fn works(probes: &Probes, api: Api) -> bool {
+    probes.iter().any(|(it, probed)| it.library.is_some() && it.implements(api) && probed.is_ok())
 }
 
 fn note_what_is_missing(probes: &Probes, is_wanted: impl Fn(Api) -> bool) {
     for &(api, what, package) in INSTALLABLE.iter().filter(|row| is_wanted(row.0)) {
-        if !probes.iter().any(|(driver, probed)| is_installed(driver, api) && probed.is_ok()) {
+        if !works(probes, api) {
             note(&format!("no {what} was found besides `reference`; Debian's `{package}` has one"));
         }
     }

@@ -52,9 +52,7 @@ pub(crate) trait Protocol {
 
     /// The hidden steps, effects included, that may have had to come before `visible`. Any other
     /// must be just as possible after it, with the same result.
-    fn steps_bearing_on(&self, state: &State, semantics: &Semantics, _visible: &Step) -> Vec<Step> {
-        calls::effects(state).chain(self.progress(state, semantics)).collect()
-    }
+    fn steps_bearing_on(&self, state: &State, semantics: &Semantics, visible: &Step) -> Vec<Step>;
 }
 
 impl<P: Protocol> Rulebook for P {

@@ -51,9 +51,9 @@ pub(super) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &
         seen: "the completion of {operation} came from somewhere else",
         allowed: "a read of the queue that {endpoint} is bound to");
 
-    let (status, positive) = (spell(entry.status), Code(entry.status.0.saturating_abs()));
-    let error = spell(positive);
+    let positive = Code(entry.status.0.saturating_abs());
     if positive != Code::SUCCESS {
+        let (status, error) = (spell(entry.status), spell(positive));
         require!(m, Rule::ErrorIsPositive, operation, entry.status == positive,
             seen: "{operation} completed with {status}", allowed: "{error}");
     }
