@@ -16,7 +16,6 @@ int main(void) {
     OK(clSetEventCallback(e, CL_COMPLETE, on_complete, m));
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     OK(clFinish(q));
-    printf("callback had finished when clFinish returned: %d\n", done);
     AWAIT(done);
     RULE(done, "the completion callback must run");
     OK(clReleaseEvent(gate));
