@@ -7,7 +7,9 @@ mod check;
 mod diagnostics;
 mod drivers;
 mod explain;
+mod export;
 mod findings;
+mod hunt;
 mod inputs;
 mod judge;
 mod options;
@@ -42,6 +44,10 @@ enum Command {
     Judge(judge::Args),
     /// Run an unmodified program, and judge both it and its driver
     Run(run::Args),
+    /// Run generated scenarios on a driver, and shrink each fault to a minimal scenario
+    Hunt(hunt::Args),
+    /// Write a scenario as a stand-alone C program that checks its claims
+    Export(export::Args),
     /// Describe a rule or an open question, or list them all
     Explain(explain::Args),
     /// List the OpenCL drivers and libfabric providers on this machine
@@ -65,6 +71,8 @@ fn main() -> ExitCode {
         Command::Replay(args) => replay::run(&args),
         Command::Judge(args) => judge::run(&args),
         Command::Run(args) => run::run(&args),
+        Command::Hunt(args) => hunt::run(&args),
+        Command::Export(args) => export::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Drivers => drivers::run(),
         Command::Child => tenure_drivers::child_main(),

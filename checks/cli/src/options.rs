@@ -1,7 +1,9 @@
-//! The flags that `check`, `replay`, `judge` and `run` share.
+//! The flags that `check`, `replay`, `judge`, `run` and `hunt` share.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;
+use std::time::Duration;
+use tenure_drivers::Options;
 use tenure_model::{Profile, Reading, Semantics, Version};
 
 #[derive(clap::Args, Debug)]
@@ -52,12 +54,50 @@ impl Common {
     }
 }
 
+/// How long a silent driver is waited for.
+#[derive(clap::Args, Debug)]
+pub struct Waits {
+    /// How long an idle driver may owe a return or a callback [default: 2]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    patience: Option<Duration>,
+
+    /// How long a busy driver may stay silent [default: 15]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    deadline: Option<Duration>,
+}
+
+impl Waits {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.patience = self.patience.unwrap_or(options.patience);
+        options.deadline = self.deadline.unwrap_or(options.deadline);
+        options
+    }
+
+    /// The flags that select these waits again.
+    pub fn flags(&self) -> Vec<String> {
+        let flag = |(name, wait): (&str, Option<Duration>)| {
+            Some([name.to_owned(), wait?.as_secs_f64().to_string()])
+        };
+        [("--patience", self.patience), ("--deadline", self.deadline)]
+            .into_iter()
+            .filter_map(flag)
+            .flatten()
+            .collect()
+    }
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a number from 0.001 to 86400")
+}
+
 fn profile_parser() -> impl TypedValueParser<Value = Profile> {
     PossibleValuesParser::new(Profile::ALL.iter().map(|profile| profile.name()))
         .try_map(|name| Profile::from_name(&name).ok_or("no such profile"))
 }
 
-fn reading_parser() -> impl TypedValueParser<Value = Reading> {
+pub fn reading_parser() -> impl TypedValueParser<Value = Reading> {
     PossibleValuesParser::new(Reading::all().map(Reading::name))
         .try_map(|name| Reading::from_name(&name).ok_or("no such reading"))
 }

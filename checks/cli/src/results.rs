@@ -1,5 +1,6 @@
 //! What a command found, in the form that `--json` writes. Scripts rely on these field names.
 
+use crate::hunt::report::Shrunk;
 use crate::options::Common;
 use crate::run::report::{Run, Sites};
 use crate::terminal::{complain, counted};
@@ -9,6 +10,7 @@ use serde::{Serialize, Serializer};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{BufWriter, Write};
+use tenure_drivers::Probed;
 use tenure_model::{Api, Function, Party, Rule, Semantics};
 
 /// The result for one subject, on one driver if any.
@@ -43,6 +45,8 @@ pub struct Entry {
     pub differences: Option<String>,
     #[serde(flatten)]
     pub run: Option<Run>,
+    #[serde(flatten)]
+    pub shrunk: Option<Shrunk>,
 }
 
 impl Entry {
@@ -69,6 +73,17 @@ impl Entry {
             states: None,
             differences: None,
             run: None,
+            shrunk: None,
+        }
+    }
+
+    /// The same, for a subject that is run on a driver.
+    pub fn on(subject: &str, on: &Probed, semantics: &Semantics) -> Entry {
+        Entry {
+            driver: Some(on.driver.name.clone()),
+            driver_version: Some(on.capabilities.driver_version.clone()),
+            provider: on.capabilities.provider.as_ref().map(|provider| provider.name.clone()),
+            ..Entry::new(subject, semantics)
         }
     }
 
@@ -181,6 +196,8 @@ fn by_name<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, 
 pub struct Results {
     entries: Vec<Entry>,
     errors: Vec<InputError>,
+    /// Further fields of the JSON document.
+    fields: serde_json::Map<String, serde_json::Value>,
 }
 
 /// A mistake in the input, which has already been shown to the user.
@@ -195,6 +212,11 @@ pub struct InputError {
 impl Results {
     pub fn push(&mut self, entry: Entry) {
         self.entries.push(entry);
+    }
+
+    /// Adds the fields of a JSON object to the document.
+    pub fn add_fields(&mut self, object: serde_json::Value) {
+        self.fields.extend(object.as_object().cloned().unwrap_or_default());
     }
 
     pub fn push_error(&mut self, error: InputError) {
@@ -237,8 +259,9 @@ impl Results {
     }
 
     fn write_json(&self, path: &std::path::Path) -> std::io::Result<()> {
-        let document =
+        let mut document =
             serde_json::json!({"version": 1, "results": self.entries, "errors": self.errors});
+        self.fields.iter().for_each(|(name, value)| document[name] = value.clone());
         let mut file = BufWriter::new(std::fs::File::create(path)?);
         serde_json::to_writer_pretty(&mut file, &document)?;
         writeln!(file)?;

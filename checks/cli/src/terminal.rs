@@ -14,6 +14,14 @@ pub fn print_line(text: &str) {
     let _ = writeln!(std::io::stdout(), "{}", printable(text));
 }
 
+/// For output that is a file in all but name. Only a reader that has left is no error.
+pub fn print_exactly(text: &str) -> std::io::Result<()> {
+    match std::io::stdout().write_all(printable(text).as_bytes()) {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
+}
+
 pub fn print_error(text: &str) {
     let _ = writeln!(std::io::stderr(), "{}", printable(text));
 }
@@ -31,7 +39,7 @@ pub fn note(message: &str) {
 /// Rewrites one line of standard error, if a person is watching it. `""` clears the line.
 pub fn show_progress(text: &str) {
     if std::io::stderr().is_terminal() {
-        let _ = write!(std::io::stderr(), "\r{text:40}\r");
+        let _ = write!(std::io::stderr(), "\r{text:70}\r");
     }
 }
 

@@ -10,6 +10,9 @@ use tenure_model::Api;
 
 const VENDORS: &str = "/etc/OpenCL/vendors";
 
+/// How the name of the built-in driver with a planted fault begins.
+const PLANTED: &str = "reference:";
+
 /// Libraries that are often installed with no `.icd` file.
 const UNREGISTERED: &[&str] = &["oclgrind/liboclgrind-rt-icd.so", "libnvidia-opencl.so.1"];
 const LIBRARY_DIRECTORIES: &[&str] = &[
@@ -41,11 +44,14 @@ pub struct Driver {
     /// The libfabric provider to ask for, by libfabric's name for it.
     #[serde(default)]
     pub provider: Option<String>,
+    /// The fault to plant in the built-in driver.
+    #[serde(default)]
+    pub fault: Option<String>,
 }
 
 impl Driver {
     /// The driver that a name from [`discover`] or [`providers`], an `.icd` file or a library's
-    /// path stands for.
+    /// path stands for. `reference:FAULT` is the built-in driver with that planted fault.
     pub fn named(selector: &str) -> Result<Driver, Error> {
         if let Some(name) = selector.strip_prefix(PREFIX) {
             return full_name(name).map(|full| Driver::of_provider(name, full)).ok_or_else(|| {
@@ -54,6 +60,15 @@ impl Driver {
                     format!("only these are known to stay on this machine: {}", listed.join(", "));
                 Error::Unusable { driver: selector.to_owned(), reason }
             });
+        }
+        if let Some(fault) = selector.strip_prefix(PLANTED) {
+            let driver = Driver::new(selector.to_owned(), None, true);
+            let driver = Driver { fault: Some(fault.to_owned()), ..driver };
+            let reason = "the built-in driver has no planted fault of that name".to_owned();
+            return match Api::ALL.iter().any(|&api| driver.implements(api)) {
+                true => Ok(driver),
+                false => Err(Error::Unusable { driver: selector.to_owned(), reason }),
+            };
         }
         let installed = discover();
         if let Some(driver) = installed.iter().find(|driver| driver.name == selector) {
@@ -78,7 +93,7 @@ impl Driver {
     }
 
     fn new(name: String, library: Option<PathBuf>, bare: bool) -> Driver {
-        Driver { selector: name.clone(), name, library, bare, provider: None }
+        Driver { selector: name.clone(), name, library, bare, provider: None, fault: None }
     }
 
     fn of_provider(name: &str, full_name: &str) -> Driver {
@@ -86,8 +101,12 @@ impl Driver {
         Driver { provider: Some(full_name.to_owned()), ..driver }
     }
 
-    /// Whether it implements this API. The built-in driver implements them all.
+    /// Whether it implements this API. The built-in driver implements them all, or with a
+    /// planted fault those that have it.
     pub fn implements(&self, api: Api) -> bool {
+        if let Some(fault) = &self.fault {
+            return crate::child::has_fault(api, fault);
+        }
         let own = if self.provider.is_some() { Api::Fabric } else { Api::OpenCl };
         self.library.is_none() || api == own
     }

@@ -1,7 +1,8 @@
 //! What the parent and the child say to each other.
 //!
-//! The parent writes a [`Job`] as JSON to the child's standard input. The child answers with a
-//! [`Greeting`] on one line and, if it has a scenario to run, a trace.
+//! The parent writes a [`Job`] as a line of JSON to the child's standard input, and the child
+//! answers with a [`Greeting`]. Each further line is a [`Script`], which the child answers with a
+//! trace. It closes that trace with an end record only when the next script comes.
 
 use crate::shared_memory::Stem;
 use crate::{Capabilities, Driver, Options};
@@ -26,8 +27,6 @@ pub(crate) struct Job {
     pub driver: Driver,
     /// How the child must name its shared memory.
     pub stem: Stem,
-    /// With none, the child only greets.
-    pub script: Option<Script>,
 }
 
 #[derive(Serialize, Deserialize)]

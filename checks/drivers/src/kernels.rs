@@ -6,7 +6,7 @@ use tenure_model::{Function, Kind, Param};
 use tenure_scenario::{Operand, Scenario};
 
 /// The source of a program that is meant not to build.
-pub(crate) const BROKEN: &str = "#error this program is broken on purpose\n";
+pub const BROKEN: &str = "#error this program is broken on purpose\n";
 
 /// The type of a kernel's parameter.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,7 +19,7 @@ enum Parameter {
 }
 
 /// The signatures of a scenario's kernels, by the site that creates each.
-pub(crate) struct Kernels(BTreeMap<usize, Vec<Parameter>>);
+pub struct Kernels(BTreeMap<usize, Vec<Parameter>>);
 
 impl Kernels {
     /// Fails if the scenario passes one parameter two types of image.

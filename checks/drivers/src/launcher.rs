@@ -1,10 +1,12 @@
 //! The parent's side: probing a driver and running a scenario on it.
 
-use crate::job::{Job, Script};
+use crate::job::Job;
 use crate::process::Process;
 use crate::shared_memory::Stem;
-use crate::{Capabilities, Driver, Error, Probed, supervisor};
+use crate::{Capabilities, Driver, Error, Probed, Session};
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 use tenure_judge::{Header, Judgement, Record, Turn};
 use tenure_model::{Profile, Reading};
@@ -33,6 +35,8 @@ pub struct Options {
     pub patience: Duration,
     /// How long a driver may be silent while busy. Time spent waiting for a processor is free.
     pub deadline: Duration,
+    /// Once this is set, the run is given up as inconclusive.
+    pub interrupted: Arc<AtomicBool>,
 }
 
 impl Default for Options {
@@ -44,6 +48,7 @@ impl Default for Options {
             order: Vec::new(),
             patience: Duration::from_secs(2),
             deadline: Duration::from_secs(15),
+            interrupted: Arc::default(),
         }
     }
 }
@@ -65,7 +70,7 @@ pub struct Run {
     /// The trace from its second line on. The last record is a [`Record::End`].
     pub records: Vec<Record>,
     pub judgement: Judgement,
-    /// The last of what the driver printed.
+    /// The last of what the driver printed, unless its process is kept for another run.
     pub output: String,
 }
 
@@ -76,7 +81,7 @@ impl Launcher {
 
     /// Asks a driver for its version and features. One with no device is [`Error::Unusable`].
     pub fn probe(&self, driver: &Driver) -> Result<Probed, Error> {
-        let (_, capabilities) = self.start(driver, None)?;
+        let (_, capabilities) = self.start(driver)?;
         Ok(Probed { driver: driver.clone(), capabilities })
     }
 
@@ -87,33 +92,11 @@ impl Launcher {
         scenario: &Scenario,
         options: &Options,
     ) -> Result<Replay, Error> {
-        if let Some(reason) = on.capabilities.lacks(scenario) {
-            return Ok(Replay::Unsupported(reason));
-        }
-        let semantics = (on.capabilities.semantics(scenario))
-            .with_profiles(&scenario.profiles)
-            .with_profiles(&options.profiles)
-            .with_readings(&scenario.readings)
-            .with_readings(&options.readings)
-            .with_mishaps();
-        let mut header = Header::new(semantics.version());
-        header.driver = Some(on.driver.name.clone());
-        header.driver_version = Some(on.capabilities.driver_version.clone());
-        header.seed = Some(options.seed);
-        header.profiles = semantics.profiles().to_vec();
-        header.readings = semantics.readings().to_vec();
-
-        let (process, _) = self.start(&on.driver, Some(Script::new(scenario, options)))?;
-        supervisor::supervise(process, header, semantics, options)
+        Session::fresh(self, on).run(scenario, options)
     }
 
-    fn start(
-        &self,
-        driver: &Driver,
-        script: Option<Script>,
-    ) -> Result<(Process, Capabilities), Error> {
-        let (parent, stem) = (std::process::id(), Stem::fresh());
-        let job = Job { parent, driver: driver.clone(), stem, script };
+    pub(crate) fn start(&self, driver: &Driver) -> Result<(Process, Capabilities), Error> {
+        let job = Job { parent: std::process::id(), driver: driver.clone(), stem: Stem::fresh() };
         let mut process = Process::start(&self.program, &self.args, &job)?;
         match process.greeting() {
             Ok(capabilities) => Ok((process, capabilities)),

@@ -19,9 +19,9 @@ const SLOT: usize = 128;
 const PAGE: usize = 4096;
 
 /// The width and height of an image. Its pixels have four bytes.
-pub(crate) const IMAGE_SIDE: usize = 64;
+pub const IMAGE_SIDE: usize = 64;
 
-pub(crate) struct Layout {
+pub struct Layout {
     /// For each site, its first slot if it is a command and its part if it makes a sub-buffer.
     places: Vec<usize>,
     slots_size: usize,

@@ -2,6 +2,7 @@
 //!
 //! Drivers crash and hang, so none is ever loaded into the caller's process. A [`Launcher`]
 //! starts a program that calls [`child_main`], hands it a job, and judges the trace as it arrives.
+//! A [`Session`] uses one such process for many scenarios.
 //!
 //! ```no_run
 //! use tenure_drivers::{Driver, Launcher, Options, Replay};
@@ -32,6 +33,7 @@ mod offers;
 mod origins;
 mod process;
 mod providers;
+mod session;
 mod shared_memory;
 mod supervisor;
 mod support;
@@ -43,4 +45,15 @@ pub use discovery::{Driver, discover, providers};
 pub use error::Error;
 pub use launcher::{Launcher, Options, Replay, Run};
 pub use offers::Provider;
+pub use session::Session;
+
+/// How the arguments that a scenario leaves out are filled in. An exported program does the same.
+#[doc(hidden)]
+pub mod staging {
+    pub use crate::kernels::{BROKEN, Kernels};
+    pub use crate::layout::{IMAGE_SIDE, Layout};
+    pub use crate::offers::{is_automatic, is_directed};
+    pub use crate::origins::{compute_units, implied_device, maker};
+    pub use crate::support::{Feature, cannot_stage};
+}
 pub use support::{Capabilities, Probed};

@@ -83,10 +83,10 @@ impl Offer {
 }
 
 /// Whether this `fi_endpoint` asks for `FI_DIRECTED_RECV`.
-pub(crate) fn is_directed<H>(call: &Call<H>, version: Version) -> bool {
+pub fn is_directed<H>(call: &Call<H>, version: Version) -> bool {
     call.choice(Param::Directed).map_or(version == Version::Rdm, |choice| choice == "true")
 }
 
-pub(crate) fn is_automatic<H>(call: &Call<H>) -> bool {
+pub fn is_automatic<H>(call: &Call<H>) -> bool {
     call.choice(Param::Progress) == Some("FI_PROGRESS_AUTO")
 }

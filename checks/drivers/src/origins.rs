@@ -6,7 +6,7 @@ use tenure_scenario::{Operand, Scenario, Site};
 /// The site that makes the object which `site` passes first for `param`.
 ///
 /// It looks through the queries that lead from an object back to its parent or context.
-pub(crate) fn maker(scenario: &Scenario, site: &Site, param: Param) -> Option<usize> {
+pub fn maker(scenario: &Scenario, site: &Site, param: Param) -> Option<usize> {
     let mut operand = *site.call.handles(param).first()?;
     // The queries still to undo, the innermost last.
     let mut queries: Vec<Info> = Vec::new();
@@ -46,7 +46,7 @@ pub(crate) fn original_kernel(scenario: &Scenario, site: &Site) -> Option<usize>
 
 /// The site that makes the device which a call works on although the scenario names none: the
 /// first of its context's.
-pub(crate) fn implied_device(scenario: &Scenario, site: &Site) -> Option<usize> {
+pub fn implied_device(scenario: &Scenario, site: &Site) -> Option<usize> {
     let made = |site, param| Some(&scenario.sites[maker(scenario, site, param)?]);
     let in_context = match site.call.function {
         Function::GetProgramBuildInfo => made(site, Param::Program)?,
@@ -58,4 +58,13 @@ pub(crate) fn implied_device(scenario: &Scenario, site: &Site) -> Option<usize> 
         _ => return None,
     };
     maker(scenario, made(in_context, Param::Context)?, Param::Devices)
+}
+
+/// The size of the sub-device made at this site: one compute unit, or two if it is partitioned further.
+pub fn compute_units(scenario: &Scenario, site: usize) -> isize {
+    let is_partitioned = scenario.sites.iter().any(|other| {
+        other.call.function == Function::CreateSubDevices
+            && maker(scenario, other, Param::Device) == Some(site)
+    });
+    1 + isize::from(is_partitioned)
 }

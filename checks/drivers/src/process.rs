@@ -1,13 +1,14 @@
 //! A child process, seen as a stream of messages.
 
 use crate::activity::{Allowance, Silence};
-use crate::job::{Greeting, Job};
+use crate::job::{Greeting, Job, Script};
 use crate::shared_memory::Stem;
 use crate::{Error, providers};
+use serde::Serialize;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -18,10 +19,16 @@ const OUTPUT_BYTES: usize = 4096;
 const START_UP: Allowance =
     Allowance { idle: Duration::from_secs(20), busy: Duration::from_secs(60) };
 
+/// For a child that has run a scenario before. A new one is soon started in its place.
+const CLEAR_UP: Allowance =
+    Allowance { idle: Duration::from_millis(300), busy: Duration::from_secs(3) };
+
 const TIME_TO_DIE: Duration = Duration::from_secs(5);
 
 pub(crate) enum Message {
     Greeting(Greeting),
+    /// The child has set the stage for a script, and its records follow.
+    Began,
     Record(Record),
     Garbled(String),
     /// The child has stopped writing for good.
@@ -31,6 +38,7 @@ pub(crate) enum Message {
 /// Dropping it ends the child and whatever the child started, and removes its shared memory.
 pub(crate) struct Process {
     child: Child,
+    orders: ChildStdin,
     stem: Stem,
     status: Option<ExitStatus>,
     messages: Receiver<Message>,
@@ -50,25 +58,28 @@ impl Process {
             providers::confine(&mut command, provider);
         }
         let stem = job.stem.clone();
-        let job = serde_json::to_vec(job).map_err(|error| Error::Child(error.to_string()))?;
         let mut child = command
             .spawn()
             .map_err(|error| Error::Child(format!("{}: {error}", program.display())))?;
-        let (Some(mut stdin), Some(stdout), Some(stderr)) =
+        let (Some(orders), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             unreachable!("all three streams are piped")
         };
         let (message_sender, messages) = mpsc::channel();
         let (output_sender, output) = mpsc::channel();
-        thread::spawn(move || {
-            // A child that does not read its job shows that by not greeting.
-            let _ = stdin.write_all(&job);
-            drop(stdin);
-            forward(stdout, &message_sender);
-        });
+        thread::spawn(move || forward(stdout, &message_sender));
         thread::spawn(move || output_sender.send(tail(stderr)));
-        Ok(Process { child, stem, status: None, messages, output })
+        let mut process = Process { child, orders, stem, status: None, messages, output };
+        process.order(job).map_err(Error::Child)?;
+        Ok(process)
+    }
+
+    /// A child that does not read an order shows that by not answering.
+    fn order(&mut self, order: &impl Serialize) -> Result<(), String> {
+        let line = serde_json::to_string(order).map_err(|error| error.to_string())? + "\n";
+        let _ = self.orders.write_all(line.as_bytes());
+        Ok(())
     }
 
     /// The id of its process group.
@@ -98,18 +109,46 @@ impl Process {
         }
     }
 
+    /// Its resident memory, in bytes.
+    pub fn size(&self) -> u64 {
+        let pages = procfs::process::Process::new(self.child.id() as i32).and_then(|it| it.statm());
+        pages.map_or(0, |pages| pages.resident * procfs::page_size())
+    }
+
     /// Waits until the child has loaded its driver, or says why it has not.
     pub fn greeting(&mut self) -> Greeting {
+        self.wait_for(START_UP, |message| match message {
+            Message::Greeting(greeting) => Some(greeting),
+            _ => None,
+        })?
+    }
+
+    /// Hands over a script, and waits until its trace begins. An earlier run's late records go.
+    pub fn begin(&mut self, script: &Script, is_first: bool) -> Result<(), String> {
+        self.order(script)?;
+        let allowance = if is_first { START_UP } else { CLEAR_UP };
+        self.wait_for(allowance, |message| matches!(message, Message::Began).then_some(()))
+    }
+
+    fn wait_for<T>(
+        &mut self,
+        allowance: Allowance,
+        wanted: impl Fn(Message) -> Option<T>,
+    ) -> Result<T, String> {
         let mut silence = Silence::begin();
         loop {
             match self.next(Duration::from_millis(50)) {
-                Some(Message::Greeting(greeting)) => return greeting,
                 Some(Message::Garbled(reason)) => return Err(reason),
-                Some(_) => break,
-                None if silence.expiry(self.group(), START_UP).is_some() => {
-                    return Err("it hangs while loading".to_owned());
+                Some(Message::Closed) => break,
+                Some(message) => {
+                    if let Some(found) = wanted(message) {
+                        return Ok(found);
+                    }
                 }
                 None => {}
+            }
+            if silence.expiry(self.group(), allowance).is_some() {
+                return Err("it hangs while loading".to_owned());
             }
         }
         self.let_die();
@@ -129,6 +168,10 @@ impl Process {
             self.stem.remove_files();
         }
         self.status
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.status.is_some()
     }
 
     /// The last of what the driver printed. Call it after [`Process::stop`].
@@ -156,7 +199,7 @@ pub(crate) fn describe(status: ExitStatus) -> String {
     }
 }
 
-/// Turns the greeting and the trace that follows it into messages.
+/// Turns the greeting and the traces that follow it into messages.
 fn forward(stdout: ChildStdout, to: &Sender<Message>) -> Option<()> {
     let mut stdout = BufReader::new(stdout);
     let mut line = Vec::new();
@@ -165,14 +208,17 @@ fn forward(stdout: ChildStdout, to: &Sender<Message>) -> Option<()> {
     let greeting = serde_json::from_slice::<Greeting>(&line);
     let garbled = |_| Message::Garbled("the child process did not greet".to_owned());
     to.send(greeting.map_or_else(garbled, Message::Greeting)).ok()?;
-    for item in Reader::new(stdout).ok()? {
-        to.send(match item {
-            Ok((_, record)) => Message::Record(record),
-            Err(error) => Message::Garbled(error.message),
-        })
-        .ok()?;
+    loop {
+        let trace = Reader::new(&mut stdout).ok()?;
+        to.send(Message::Began).ok()?;
+        for item in trace {
+            match item {
+                Ok((_, Record::End { .. })) => break,
+                Ok((_, record)) => to.send(Message::Record(record)).ok()?,
+                Err(error) => return to.send(Message::Garbled(error.message)).ok(),
+            }
+        }
     }
-    Some(())
 }
 
 fn tail(mut stderr: ChildStderr) -> String {

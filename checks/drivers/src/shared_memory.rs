@@ -16,6 +16,11 @@ impl Stem {
         Stem(format!("tenure-{}-{:016x}-", std::process::id(), fastrand::u64(..)))
     }
 
+    /// The stem of one of the child's runs.
+    pub fn of_run(&self, run: usize) -> Stem {
+        Stem(self.name(run) + "-")
+    }
+
     pub fn name(&self, number: usize) -> String {
         format!("{}{number}", self.0)
     }

@@ -5,12 +5,15 @@ use crate::job::{OWN_FAULT, TURN_WAIT};
 use crate::process::{self, Message, Process};
 use crate::{Error, Options, Replay, Run};
 use std::os::unix::process::ExitStatusExt;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use tenure_judge::{End, Header, Judge, Record};
 use tenure_model::{Excuse, Semantics};
 
 /// How long a finished run goes on, in case the driver calls a callback a second time.
 const LINGER: Duration = Duration::from_millis(10);
+/// The same where the process is kept, and many runs make up for what one may miss.
+const WARM_LINGER: Duration = Duration::from_millis(1);
 
 /// For a run that the driver cannot be blamed for any more. It goes on only to show what happens.
 const BRIEF: Allowance =
@@ -37,19 +40,23 @@ struct Supervisor {
     running: usize,
 }
 
+/// With `keeps`, a process in which nothing is running any more is left alive.
 pub(crate) fn supervise(
-    mut process: Process,
+    process: &mut Process,
+    keeps: bool,
     header: Header,
     semantics: Semantics,
     options: &Options,
 ) -> Result<Replay, Error> {
     let mut supervisor = Supervisor { judge: Judge::new(semantics), records: vec![], running: 1 };
-    let ending = supervisor.watch(&process, options)?;
+    let ending = supervisor.watch(process, if keeps { WARM_LINGER } else { LINGER }, options)?;
     if matches!(ending, Ending::Died) {
         process.let_die();
     }
-    let status = process.stop();
-    let output = process.output();
+    let is_at_rest = supervisor.running == 0
+        && matches!(ending, Ending::Finished | Ending::Silent { busy: false, .. });
+    let (status, output) =
+        if keeps && is_at_rest { Default::default() } else { (process.stop(), process.output()) };
     let ending = match (ending, status) {
         (Ending::Died, Some(status)) if status.code() == Some(OWN_FAULT) => {
             return Err(Error::Child(output.trim().to_owned()));
@@ -87,18 +94,26 @@ pub(crate) fn supervise(
 }
 
 impl Supervisor {
-    fn watch(&mut self, process: &Process, options: &Options) -> Result<Ending, Error> {
+    fn watch(
+        &mut self,
+        process: &Process,
+        linger: Duration,
+        options: &Options,
+    ) -> Result<Ending, Error> {
         let mut silence = Silence::begin();
         // Asking the judge costs something, and only a new record can change its answer.
         let mut allowance = None;
         while self.records.len() < MAX_RECORDS {
-            match process.next(LINGER) {
+            if options.interrupted.load(Relaxed) {
+                return Ok(Ending::Abandoned("the run was interrupted"));
+            }
+            match process.next(if allowance.is_none() { linger } else { LINGER }) {
                 Some(Message::Record(record)) => {
                     self.take(record)?;
                     (silence, allowance) = (Silence::begin(), None);
                 }
                 Some(Message::Garbled(reason)) => return Err(Error::Child(reason)),
-                Some(Message::Closed | Message::Greeting(_)) => return Ok(Ending::Died),
+                Some(_) => return Ok(Ending::Died),
                 None if allowance.is_none() && self.is_finished() => return Ok(Ending::Finished),
                 None => {
                     let allowance = *allowance.get_or_insert_with(|| self.allowance(options));

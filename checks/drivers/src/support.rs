@@ -2,12 +2,12 @@
 
 use crate::kernels::Kernels;
 use crate::layout::Layout;
-use crate::origins::{implied_device, maker};
+use crate::origins::{compute_units, implied_device, maker};
 use crate::{Driver, Provider};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use tenure_model::{Api, Call, Function, Kind, Param, Profile, Semantics, Version};
-use tenure_scenario::{Operand, Scenario};
+use tenure_scenario::{Operand, Scenario, Site};
 
 /// The most memory that a run may need for its buffers and transfers.
 pub(crate) const MAX_FOOTPRINT: usize = 2 << 30;
@@ -116,68 +116,106 @@ impl Capabilities {
         let sites = || scenario.sites.iter();
         let is_missing = |name: &&str| self.missing_functions.iter().any(|other| other == name);
         let reason = sites().find_map(|site| self.lacks_for(&site.call));
-        let reason = reason.or_else(|| self.cannot_stage(scenario)).map(str::to_owned);
+        let reason = reason.or_else(|| self.cannot_stage(scenario).map(str::to_owned));
         reason.or_else(|| {
             let missing = sites().map(|site| site.call.function.name()).find(is_missing)?;
             Some(format!("needs {missing}"))
         })
     }
 
-    /// Why there is no legal way to fill in the arguments that the scenario leaves out.
+    /// Why this device is too small for the scenario, or no device could run it.
     fn cannot_stage(&self, scenario: &Scenario) -> Option<&'static str> {
         if self.simulated {
             return None;
         }
-        let layout = Layout::of(scenario);
-        if layout.buffer_size() as u64 > self.max_allocation
-            || layout.footprint(scenario) > MAX_FOOTPRINT
-        {
-            return Some("needs too much memory");
+        let is_partitioned = |site: usize| {
+            scenario.sites[site].call.function == Function::CreateSubDevices
+                && compute_units(scenario, site) > 1
+        };
+        if Layout::of(scenario).buffer_size() as u64 > self.max_allocation {
+            Some("needs too much memory")
+        } else if self.compute_units < 2 && (0..scenario.sites.len()).any(is_partitioned) {
+            Some("needs a sub-device that can be partitioned")
+        } else {
+            cannot_stage(scenario)
         }
-        let mut released = BTreeSet::new();
-        for site in &scenario.sites {
-            let sub_device = maker(scenario, site, Param::Device).filter(|&device| {
-                scenario.sites[device].call.function == Function::CreateSubDevices
-            });
-            match site.call.function {
-                Function::ReleaseDevice => released.extend(sub_device),
-                Function::CreateSubDevices if sub_device.is_some() && self.compute_units < 2 => {
-                    return Some("needs a sub-device that can be partitioned");
-                }
-                _ if implied_device(scenario, site).is_some_and(|it| released.contains(&it)) => {
-                    return Some("a call would have to name a released sub-device");
-                }
-                _ => {}
-            }
-        }
-        Kernels::of(scenario).err()
     }
 
-    fn lacks_for(&self, call: &Call<Operand>) -> Option<&'static str> {
+    fn lacks_for(&self, call: &Call<Operand>) -> Option<String> {
+        let has = |feature: &Feature| match feature {
+            Feature::Compiler => self.compiler,
+            Feature::Images => self.images,
+            Feature::Svm => self.svm,
+            Feature::SubDevices => self.sub_devices,
+            Feature::OutOfOrder => self.out_of_order,
+        };
+        let lacks_device = call.function.makes() == Some(Kind::RootDevice)
+            && call.number(Param::Index).unwrap_or(0) as usize >= self.devices;
+        let lacking = Feature::needed_by(call).find(|it| !has(it)).map(Feature::name);
+        lacking.or(lacks_device.then_some("another device")).map(|it| format!("needs {it}"))
+    }
+}
+
+/// Something that an OpenCL driver need not have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Feature {
+    Compiler,
+    Images,
+    Svm,
+    SubDevices,
+    OutOfOrder,
+}
+
+impl Feature {
+    pub fn name(self) -> &'static str {
+        match self {
+            Feature::Compiler => "a compiler",
+            Feature::Images => "images",
+            Feature::Svm => "SVM",
+            Feature::SubDevices => "sub-devices",
+            Feature::OutOfOrder => "out-of-order queues",
+        }
+    }
+
+    pub fn needed_by(call: &Call<Operand>) -> impl Iterator<Item = Feature> {
         let makes = |kind| call.function.makes() == Some(kind);
         let takes = |kind| call.signature().is_some_and(|kinds| kinds.contains(&kind));
         let uses_images = [Kind::Image, Kind::Sampler].into_iter().any(|k| makes(k) || takes(k))
             || call.get(Param::Image).is_some();
         let uses_svm =
             makes(Kind::Svm) || call.get(Param::Svm).or(call.get(Param::Pointers)).is_some();
-        let is_real = !self.simulated;
-        let device_index = call.number(Param::Index).unwrap_or(0) as usize;
         [
-            (
-                call.get(Param::Fail).is_some() && is_real,
-                "a real driver cannot be made to fail a call",
-            ),
-            (call.flag(Param::Abort) && is_real, "a real driver cannot be made to abort a command"),
-            (call.function == Function::BuildProgram && !self.compiler, "needs a compiler"),
-            (uses_images && !self.images, "needs images"),
-            (uses_svm && !self.svm, "needs SVM"),
-            (makes(Kind::SubDevice) && !self.sub_devices, "needs sub-devices"),
-            (call.flag(Param::OutOfOrder) && !self.out_of_order, "needs out-of-order queues"),
-            (makes(Kind::RootDevice) && device_index >= self.devices, "needs another device"),
+            (call.function == Function::BuildProgram, Feature::Compiler),
+            (uses_images, Feature::Images),
+            (uses_svm, Feature::Svm),
+            (makes(Kind::SubDevice), Feature::SubDevices),
+            (call.flag(Param::OutOfOrder), Feature::OutOfOrder),
         ]
         .into_iter()
-        .find_map(|(applies, reason)| applies.then_some(reason))
+        .filter_map(|(is_needed, feature)| is_needed.then_some(feature))
     }
+}
+
+/// Why no real OpenCL driver can run the scenario with legal values for what it leaves out.
+pub fn cannot_stage(scenario: &Scenario) -> Option<&'static str> {
+    let mut released = BTreeSet::new();
+    for site @ Site { call, .. } in &scenario.sites {
+        if call.get(Param::Fail).is_some() {
+            return Some("a real driver cannot be made to fail a call");
+        } else if call.flag(Param::Abort) {
+            return Some("a real driver cannot be made to abort a command");
+        } else if call.function == Function::ReleaseDevice {
+            let is_part =
+                |&it: &usize| scenario.sites[it].call.function == Function::CreateSubDevices;
+            released.extend(maker(scenario, site, Param::Device).filter(is_part));
+        } else if implied_device(scenario, site).is_some_and(|it| released.contains(&it)) {
+            return Some("a call would have to name a released sub-device");
+        }
+    }
+    if Layout::of(scenario).footprint(scenario) > MAX_FOOTPRINT {
+        return Some("needs too much memory");
+    }
+    Kernels::of(scenario).err()
 }
 
 mod profiles_by_name {

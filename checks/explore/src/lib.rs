@@ -32,5 +32,5 @@ mod world;
 pub use conclusions::{explore, explore_unreduced};
 pub use exploration::{Allowed, ClaimResult, ClaimStatus, Exploration, Fault};
 pub use limits::{Cut, Limits};
-pub use walk::walk;
+pub use walk::{Rehearsal, rehearse, walk};
 pub use witness::{Deed, Move, Witness};

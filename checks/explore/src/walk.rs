@@ -1,9 +1,10 @@
 //! One run, chosen at random.
 
+use crate::end::End;
 use crate::reduction::Reduction;
 use crate::stepper::Stepper;
 use crate::{Cut, Witness};
-use tenure_model::Semantics;
+use tenure_model::{Breach, Party, RuleSet, Semantics};
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
 
@@ -20,23 +21,63 @@ pub fn walk(
     watch: &Watch,
     seed: u64,
 ) -> Result<Witness, Cut> {
-    let stepper = Stepper {
+    let stepper = stepper(scenario, semantics, watch, Reduction::default());
+    stroll(&stepper, seed).map(|(end, _)| end.witness(semantics))
+}
+
+/// What one random run shows of a scenario.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Rehearsal {
+    /// The rules that had a say in it.
+    pub consulted: RuleSet,
+    /// The misuse, leaks or deadlock with which it ended.
+    pub faults: Vec<Breach>,
+    /// Whether the application did something that a reading which was left open forbids.
+    pub is_doubtful: bool,
+}
+
+/// Like [`walk`], but quicker: it leaves out the schedules that [`explore`](crate::explore) does.
+///
+/// # Errors
+///
+/// [`Cut::Stuck`], if the run comes upon a bug in the model.
+pub fn rehearse(scenario: &Scenario, semantics: &Semantics, seed: u64) -> Result<Rehearsal, Cut> {
+    let watch = Watch::of_endings(scenario);
+    let reduction = Reduction::of(scenario, semantics, &watch);
+    let (end, consulted) = stroll(&stepper(scenario, semantics, &watch, reduction), seed)?;
+    let is_doubtful = end.past.disputes.iter().any(|rule| rule.party() == Party::Application);
+    Ok(Rehearsal { consulted, faults: end.breaches, is_doubtful })
+}
+
+fn stepper(
+    scenario: &Scenario,
+    semantics: &Semantics,
+    watch: &Watch,
+    reduction: Reduction,
+) -> Stepper {
+    Stepper {
         scenario: scenario.clone(),
         semantics: semantics.clone(),
         watch: watch.clone(),
-        reduction: Reduction::default(),
-    };
+        reduction,
+    }
+}
+
+fn stroll(stepper: &Stepper, seed: u64) -> Result<(End, RuleSet), Cut> {
+    let mut consulted = RuleSet::default();
     let mut random = fastrand::Rng::with_seed(seed);
     let mut world = stepper.start();
     loop {
         let mut found = stepper.expand(&world);
+        consulted |= found.consulted;
         if let Some(rule) = found.stuck_on {
             return Err(Cut::Stuck(rule));
         }
         let choice = random.usize(..found.ends.len() + found.next.len());
         match choice.checked_sub(found.ends.len()) {
             Some(next) => world = found.next.swap_remove(next),
-            None => return Ok(found.ends[choice].witness(semantics)),
+            None => return Ok((found.ends.swap_remove(choice), consulted)),
         }
     }
 }

@@ -48,11 +48,15 @@ impl Draft<'_, '_> {
     }
 
     pub fn build_with_callback(&mut self, routine: &mut Routine) -> Option<()> {
+        self.bounds.builds.then_some(())?;
         let mut creation =
             call_on(Function::CreateProgramWithSource, &[self.provide(routine, Kind::Context)?]);
         self.maybe_flag(&mut creation, Param::Broken, 4);
         let program = self.call(routine, creation)?.result?;
-        self.register(routine, call_on(Function::BuildProgram, &[program]), true, |_, _| true)
+        let build = call_on(Function::BuildProgram, &[program]);
+        self.register(routine, build.clone(), true, |_, _| true)?;
+        // It is refused or not, depending on whether the first has ended.
+        self.dice.one_in(4).then(|| self.call(routine, build))?.map(drop)
     }
 
     fn register(

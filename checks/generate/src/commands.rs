@@ -8,7 +8,19 @@ use tenure_scenario::Operand;
 impl Draft<'_, '_> {
     pub fn transfer(&mut self, routine: &mut Routine) -> Option<()> {
         let call = self.plain_command(routine)?;
-        self.enqueue(routine, call).map(drop)
+        self.enqueue(routine, call)?;
+        self.dice.one_in(6).then(|| self.query_statuses(routine))?
+    }
+
+    /// Asks after the newest events first, so that one which has overtaken another shows.
+    pub fn query_statuses(&mut self, routine: &mut Routine) -> Option<()> {
+        let mut events = Vec::from_iter(routine.usable());
+        events.retain(|&it| self.class_of(it) == Some(Class::Event));
+        for event in events.into_iter().rev().take(1 + self.dice.up_to(2)) {
+            let query = call_on(Function::GetEventInfo, &[event]);
+            self.call(routine, query.with(Param::Info, Value::Info(Info::EventStatus)));
+        }
+        Some(())
     }
 
     /// A marker, a barrier, or a command on memory objects.
@@ -32,7 +44,7 @@ impl Draft<'_, '_> {
         Some(call_on(function, &operands))
     }
 
-    fn any_buffer(&mut self, routine: &mut Routine) -> Option<Var> {
+    pub fn any_buffer(&mut self, routine: &mut Routine) -> Option<Var> {
         self.choose(routine, |draft, it| {
             draft.is(it, Kind::Buffer) || draft.is(it, Kind::SubBuffer)
         })
@@ -51,6 +63,9 @@ impl Draft<'_, '_> {
         }
         if self.may_block(routine) {
             self.maybe_flag(&mut call, Param::Blocking, 5);
+        }
+        if self.bounds.long_commands {
+            self.maybe_flag(&mut call, Param::Long, 3);
         }
         if self.allows_failure && self.bounds.injection {
             self.maybe_flag(&mut call, Param::Abort, 6);
@@ -110,7 +125,8 @@ impl Draft<'_, '_> {
             }
             function => call_on(function, &[self.choose(routine, |d, it| d.is(it, Kind::Queue))?]),
         };
-        self.call(routine, call).map(drop)
+        self.call(routine, call)?;
+        self.dice.one_in(2).then(|| self.query_statuses(routine))?
     }
 
     /// The argument is set anew for each launch, since the last one may have been released.
@@ -118,11 +134,13 @@ impl Draft<'_, '_> {
         let queue = self.provide(routine, Kind::Queue)?;
         let kernel = self.own_kernel(routine).or_else(|| self.create(routine, Kind::Kernel))?;
         let argument = self.provide(routine, self.objects[kernel].parameter?)?;
-        let set = call_on(Function::SetKernelArg, &[kernel])
-            .with(Param::Index, Value::Number(0))
-            .with(Param::Value, one(argument));
-        self.call(routine, set)?;
+        self.set_argument(routine, kernel, argument)?;
         self.enqueue(routine, call_on(Function::EnqueueNDRangeKernel, &[queue, kernel])).map(drop)
+    }
+
+    pub fn set_argument(&mut self, routine: &mut Routine, kernel: Var, to: Var) -> Option<Made> {
+        let set = call_on(Function::SetKernelArg, &[kernel]).with(Param::Index, Value::Number(0));
+        self.call(routine, set.with(Param::Value, one(to)))
     }
 
     /// The map blocks, since under one reading it must have ended before the unmap is enqueued.
@@ -131,6 +149,11 @@ impl Draft<'_, '_> {
         let (queue, buffer) = (self.provide(routine, Kind::Queue)?, self.any_buffer(routine)?);
         let map = call_on(Function::EnqueueMapBuffer, &[queue, buffer]);
         let mapping = self.enqueue(routine, map.with(Param::Blocking, Value::Flag(true)))?.result?;
+        let stranger = self.dice.one_in(4).then(|| self.create(routine, Kind::Buffer));
+        if let Some(stranger) = stranger.flatten() {
+            let unmap = call_on(Function::EnqueueUnmapMemObject, &[queue, stranger, mapping]);
+            self.call_in_vain(routine, unmap);
+        }
         // The shadow's map never ends, so it would object.
         let unmap = call_on(Function::EnqueueUnmapMemObject, &[queue, buffer, mapping]);
         self.write_call(routine, unmap);

@@ -29,6 +29,13 @@ impl Dice<'_, '_> {
         items
     }
 
+    /// Factors for the weights of so many choices. Half the time they switch some off and favour
+    /// others, since a fault that needs much of one thing is rare in an even mix.
+    pub fn emphasis(&mut self, choices: usize) -> Vec<usize> {
+        let factors: &[usize] = if self.one_in(2) { &[1, 0, 0, 5] } else { &[1] };
+        (0..choices).map(|_| self.pick(factors).unwrap_or(1)).collect()
+    }
+
     /// A few bytes, some of which a scenario has to escape.
     pub fn bytes(&mut self) -> Vec<u8> {
         (0..=self.up_to(3)).filter_map(|_| self.pick(b"abc\0\xff\"\\#")).collect()

@@ -17,6 +17,8 @@ pub(crate) struct Draft<'a, 'bytes> {
     /// What is left of the actions and threads, and the scenario's own version.
     pub bounds: Bounds,
     shadow: Shadow,
+    /// A factor for the weight of each action.
+    emphasis: Vec<usize>,
     pub objects: Vec<Object>,
     /// The number of the next call.
     pub calls: usize,
@@ -33,6 +35,8 @@ pub(crate) struct Draft<'a, 'bytes> {
 
 /// Writes one thing that a routine sets out to do, as far as that is possible.
 type Action<D> = fn(&mut D, &mut Routine) -> Option<()>;
+
+const ACTIONS: usize = 21;
 
 /// What a variable holds.
 pub(crate) struct Object {
@@ -92,6 +96,7 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
         let version = older.unwrap_or(bounds.version);
         Draft {
             allows_failure: dice.one_in(3),
+            emphasis: dice.emphasis(ACTIONS),
             dice,
             mode,
             bounds: bounds.with_version(version),
@@ -141,7 +146,7 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
 
     fn act(&mut self, routine: &mut Routine) -> Option<()> {
         let unchecked = if self.mode == Mode::Any { 16 } else { 0 };
-        let actions: [(usize, Action<Self>); 18] = [
+        let mut actions: [(usize, Action<Self>); ACTIONS] = [
             (10, Self::transfer),
             (8, Self::create_any),
             (3, Self::retain_any),
@@ -159,8 +164,12 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
             (2, Self::map_and_unmap),
             (2, Self::use_svm),
             (2, Self::call_on_null),
+            (4, Self::provoke_refusal),
+            (4, Self::query_statuses),
+            (3, Self::destroy_and_await),
             (unchecked, Self::wild_statement),
         ];
+        actions.iter_mut().zip(&self.emphasis).for_each(|(action, factor)| action.0 *= factor);
         self.dice.weighted(&actions)?(self, routine)
     }
 
@@ -177,22 +186,10 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
     }
 
     /// Writes a call unless it would be illegal here. One that must fail is written now and then.
-    pub fn call(&mut self, routine: &mut Routine, mut call: Call<Operand>) -> Option<Made> {
+    pub fn call(&mut self, routine: &mut Routine, call: Call<Operand>) -> Option<Made> {
         let makes = call.function.makes();
-        if call.function.since() > self.bounds.version
-            || !variables(&call).all(|object| routine.can_use(object))
-            || (call.blocks() && !self.may_block(routine))
-            || (routine.is_callback() && matches!(makes, Some(Kind::Context | Kind::Queue)))
-            || makes.is_some_and(|kind| !self.may_own(routine, kind))
-        {
-            return None;
-        }
-        call.id = Id::nth(self.calls as u64);
-        let opinion = self.shadow.attempt(call.map(|_, operand| match *operand {
-            Operand::Variable(object) => Handle::Of(self.objects[object].id),
-            Operand::Null => Handle::Null,
-            Operand::Garbage => Handle::Garbage,
-        }));
+        self.is_within_reach(routine, &call).then_some(())?;
+        let opinion = self.shadow.attempt(self.bound(&call));
         if opinion == Opinion::Misuse || (opinion == Opinion::Refused && self.dice.one_in(2)) {
             return None;
         }
@@ -212,6 +209,35 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
             None => {}
         }
         Some(made)
+    }
+
+    /// Writes a call only if the model refuses it. The reason must hold on every schedule.
+    pub fn call_in_vain(&mut self, routine: &mut Routine, call: Call<Operand>) -> Option<()> {
+        self.is_within_reach(routine, &call).then_some(())?;
+        (self.shadow.clone().attempt(self.bound(&call)) == Opinion::Refused).then_some(())?;
+        variables(&call).for_each(|object| routine.note_use(object));
+        self.write_call(routine, call);
+        Some(())
+    }
+
+    fn is_within_reach(&self, routine: &Routine, call: &Call<Operand>) -> bool {
+        let makes = call.function.makes();
+        call.function.since() <= self.bounds.version
+            && variables(call).all(|object| routine.can_use(object))
+            && (!call.blocks() || self.may_block(routine))
+            && !(routine.is_callback() && matches!(makes, Some(Kind::Context | Kind::Queue)))
+            && makes.is_none_or(|kind| self.may_own(routine, kind))
+    }
+
+    /// The next call, as the model takes it.
+    fn bound(&self, call: &Call<Operand>) -> Call {
+        let mut call = call.map(|_, operand| match *operand {
+            Operand::Variable(object) => Handle::Of(self.objects[object].id),
+            Operand::Null => Handle::Null,
+            Operand::Garbage => Handle::Garbage,
+        });
+        call.id = Id::nth(self.calls as u64);
+        call
     }
 
     pub fn is(&self, object: Var, kind: Kind) -> bool {

@@ -18,11 +18,13 @@
 
 mod callbacks;
 mod commands;
+mod destruction;
 mod dice;
 mod draft;
 mod fabric;
 mod gni;
 mod objects;
+mod refusals;
 mod routine;
 mod script;
 mod shadow;
@@ -58,6 +60,10 @@ pub struct Bounds {
     /// Whether a legal scenario may say `fail:`, `abort:` and `timeout:`, which real drivers
     /// cannot obey.
     pub injection: bool,
+    /// Whether it may build programs, which takes a real driver longer than all else together.
+    pub builds: bool,
+    /// Whether a legal scenario may say `long:`, which means something to real drivers only.
+    pub long_commands: bool,
 }
 
 impl Bounds {
@@ -65,7 +71,14 @@ impl Bounds {
     const MAX_ACTIONS: usize = 300;
 
     pub fn new(actions: usize, threads: usize) -> Bounds {
-        Bounds { actions, threads, version: Version::V3_0, injection: true }
+        Bounds {
+            actions,
+            threads,
+            version: Version::V3_0,
+            injection: true,
+            builds: true,
+            long_commands: false,
+        }
     }
 
     pub fn with_version(self, version: Version) -> Bounds {

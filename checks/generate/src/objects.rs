@@ -53,14 +53,19 @@ impl Draft<'_, '_> {
         match kind {
             Kind::Context => {
                 if let Some(device) = self.choose(routine, is_device) {
-                    call.set(Param::Devices, list(&[device]));
+                    let mut devices = vec![device];
+                    let is_other = |draft: &Self, it: Var| {
+                        is_device(draft, it) && draft.objects[it].id != draft.objects[device].id
+                    };
+                    devices.extend(self.choose(routine, is_other).filter(|_| self.dice.one_in(2)));
+                    call.set(Param::Devices, list(&devices));
                 }
             }
             Kind::Queue => {
                 if let Some(device) = self.objects[subject?].source {
                     call.set(Param::Device, one(device));
                 }
-                self.maybe_flag(&mut call, Param::OutOfOrder, 4);
+                self.maybe_flag(&mut call, Param::OutOfOrder, 3);
             }
             Kind::Image if self.bounds.version >= Version::V2_0 && self.dice.one_in(2) => {
                 call.set(Param::Buffer, one(self.provide(routine, Kind::Buffer)?));
@@ -91,7 +96,7 @@ impl Draft<'_, '_> {
     }
 
     fn build(&mut self, routine: &mut Routine) -> Option<Var> {
-        self.may_block(routine).then_some(())?;
+        (self.bounds.builds && self.may_block(routine)).then_some(())?;
         let program = self.create(routine, Kind::Program)?;
         let build = self.call(routine, call_on(Function::BuildProgram, &[program]))?;
         self.objects[program].settled_by = Some(build.number);
@@ -128,10 +133,14 @@ impl Draft<'_, '_> {
         let object = self.choose(routine, |draft, it| {
             draft.can_spare(routine, it) && (is_event(draft, it) || draft.may_release(routine))
         })?;
+        self.release(routine, object)
+    }
+
+    pub fn release(&mut self, routine: &mut Routine, object: Var) -> Option<()> {
         let function = self.function_for(object, Operation::Release)?;
         let release = self.call(routine, call_on(function, &[object]))?;
         routine.give_up(object);
-        if !is_event(self, object) {
+        if self.class_of(object) != Some(Class::Event) {
             self.releases.push(release.number);
         }
         Some(())

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use tenure_model::*;
 
+#[derive(Clone)]
 pub(crate) struct Shadow {
     state: State,
     semantics: Semantics,

@@ -73,7 +73,7 @@ impl Draft<'_, '_> {
         }
     }
 
-    fn set_user_event(&mut self, routine: &mut Routine, event: Var) -> Option<()> {
+    pub fn set_user_event(&mut self, routine: &mut Routine, event: Var) -> Option<()> {
         let fails = self.allows_failure && !self.dice.one_in(3);
         let status = Value::Number(if fails { -5 } else { Stage::Complete.number() });
         let call = call_on(Function::SetUserEventStatus, &[event]).with(Param::Status, status);

@@ -28,6 +28,9 @@ pub fn outcome(
     for record in &records[..length] {
         observer.follow(record);
     }
+    if let Some(Record::End { how: End::Crash, .. }) = records[..length].last() {
+        watch.crashed(&mut observer.notes);
+    }
     watch.visible(&Outcome { notes: observer.notes, ending })
 }
 
@@ -157,10 +160,12 @@ impl<'a> Observer<'a> {
                 let reply = self.reply(site, record)?;
                 self.watch.replied(&mut self.notes, site, reply);
             }
-            Record::Callback { id, status, .. } => {
+            Record::Callback { id, handle, status, .. } => {
                 let routine = *self.callbacks.get(id)?;
                 let host = self.begin_callback(thread, routine);
                 self.watch.called_back(&mut self.notes, routine, host, *status);
+                let handle = self.handle(handle);
+                self.watch.passed(&mut self.notes, routine, handle);
             }
             Record::Completion { id, completion, .. } => {
                 let routine = *self.callbacks.get(id)?;

@@ -1,5 +1,7 @@
 //! What a scenario says about its own runs.
 
+use crate::Scenario;
+use crate::print::claim_text;
 use std::ops::Range;
 use tenure_model::{Code, Handle, Id, Reading, Rule};
 
@@ -18,6 +20,33 @@ pub struct Claim {
     pub text: String,
     /// The bytes that its [`Fact::Carries`] name.
     pub payloads: Vec<Vec<u8>>,
+}
+
+impl Claim {
+    /// The same claim, with its `text` made anew from its parts and the scenario's names.
+    pub fn respelt(self, scenario: &Scenario) -> Claim {
+        Claim { text: claim_text(scenario, &self), ..self }
+    }
+
+    /// Makes one claim of the facts of several, which must all be about `scenario`.
+    pub fn joining(scenario: &Scenario, quantifier: Quantifier, parts: &[&Claim]) -> Claim {
+        let mut claim = Claim::blank(quantifier);
+        for part in parts {
+            for &(mut conjunct) in &part.conjuncts {
+                if let Fact::Carries(_, index) = &mut conjunct.fact {
+                    claim.payloads.push(part.payloads[*index].clone());
+                    *index = claim.payloads.len() - 1;
+                }
+                claim.conjuncts.push(conjunct);
+            }
+        }
+        claim.respelt(scenario)
+    }
+
+    pub(crate) fn blank(quantifier: Quantifier) -> Claim {
+        let (conjuncts, under, text, payloads) = Default::default();
+        Claim { quantifier, conjuncts, under, span: 0..0, line: 0, text, payloads }
+    }
 }
 
 /// Of how many runs a claim is made.
@@ -78,6 +107,14 @@ pub enum Fact {
     Overflows(usize, u64),
     /// The operation with this routine gave the bytes with this index in [`Claim::payloads`].
     Carries(usize, usize),
+    /// The operation with this routine reported this tag.
+    Tagged(usize, u64),
+    /// The callback or completion with this routine began more than once.
+    Repeats(usize),
+    /// The callback with this routine was passed this object's handle.
+    Given(usize, Id),
+    /// The process crashed.
+    Crash,
 }
 
 /// Something that begins and ends in a run.

@@ -10,11 +10,12 @@ pub(crate) enum Field {
     Length,
     Overflow,
     Data,
+    Tag,
 }
 
 impl Field {
-    pub const ALL: [Field; 5] =
-        [Field::Message, Field::Source, Field::Length, Field::Overflow, Field::Data];
+    pub const ALL: [Field; 6] =
+        [Field::Message, Field::Source, Field::Length, Field::Overflow, Field::Data, Field::Tag];
 
     /// The word of a claim that asks for it.
     pub fn verb(self) -> &'static str {
@@ -24,6 +25,7 @@ impl Field {
             Field::Length => "receives",
             Field::Overflow => "overflows",
             Field::Data => "carries",
+            Field::Tag => "tagged",
         }
     }
 
@@ -35,6 +37,7 @@ impl Field {
             }
             Field::Length | Field::Overflow => matches!(function, FiRecv | FiTrecv),
             Field::Data => matches!(function, DgramUnpack | NicSend),
+            Field::Tag => function == FiTrecv,
         }
     }
 }

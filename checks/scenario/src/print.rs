@@ -110,8 +110,7 @@ pub fn value_text<'a>(
             let name = usize::try_from(index).ok().and_then(|index| names.get(index));
             name.map_or_else(|| index.to_string(), |&name| name.to_owned())
         }
-        (Value::Bits(bits @ 0..10), _) => bits.to_string(),
-        (Value::Bits(bits), _) => format!("{bits:#x}"),
+        (&Value::Bits(bits), _) => bits_text(bits),
         (Value::Bytes(bytes), _) => quote(bytes),
         (Value::Number(number), _) => number.to_string(),
         (Value::Flag(flag), _) => flag.to_string(),
@@ -120,6 +119,10 @@ pub fn value_text<'a>(
         (Value::Handles(_), _) => format!("[{operands}]"),
         _ => operands,
     }
+}
+
+pub(crate) fn bits_text(bits: u64) -> String {
+    if bits < 10 { bits.to_string() } else { format!("{bits:#x}") }
 }
 
 pub(crate) fn claim_text(scenario: &Scenario, claim: &Claim) -> String {
@@ -169,6 +172,12 @@ fn fact_text(scenario: &Scenario, claim: &Claim, fact: Fact) -> String {
         Fact::Carries(routine, index) => {
             format!("{} carries {}", callback(routine), quote(&claim.payloads[index]))
         }
+        Fact::Tagged(routine, tag) => format!("{} tagged {}", callback(routine), bits_text(tag)),
+        Fact::Repeats(routine) => format!("{} repeats", callback(routine)),
+        Fact::Given(routine, object) => {
+            format!("{} given {}", callback(routine), scenario.name_of(object))
+        }
+        Fact::Crash => "crash".to_owned(),
         Fact::Deadlock => "deadlock".to_owned(),
         Fact::Leak => "leak".to_owned(),
         Fact::Misuse(None) => "misuse".to_owned(),

@@ -5,7 +5,7 @@ mod report;
 mod script;
 mod trial;
 
-use crate::options::Common;
+use crate::options::{Common, Waits};
 use crate::results::Results;
 use crate::terminal::show_progress;
 use crate::verdict::Status;
@@ -16,7 +16,6 @@ use script::Script;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 use trial::{Bench, Trial};
 
 #[derive(clap::Args, Debug)]
@@ -41,21 +40,11 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
 
-    /// How long an idle driver may owe a return or a callback [default: 2]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    patience: Option<Duration>,
-
-    /// How long a busy driver may stay silent [default: 15]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    deadline: Option<Duration>,
+    #[command(flatten)]
+    waits: Waits,
 
     #[command(flatten)]
     common: Common,
-}
-
-pub fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("expected a number from 0.001 to 86400")
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {

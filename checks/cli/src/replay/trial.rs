@@ -80,11 +80,8 @@ impl Bench<'_> {
         expectation: Option<&Expectation>,
     ) -> anyhow::Result<Trial> {
         let mut entry = Entry {
-            driver: Some(on.driver.name.clone()),
-            driver_version: Some(on.capabilities.driver_version.clone()),
-            provider: on.capabilities.provider.as_ref().map(|provider| provider.name.clone()),
             seed: Some(self.args.seed),
-            ..Entry::new(&script.subject, &self.semantics(script, on))
+            ..Entry::on(&script.subject, on, &self.semantics(script, on))
         };
         let (mut runs, mut seen) = (0, BTreeMap::new());
         let mut obstacle = self.obstacle(script, on);
@@ -155,14 +152,12 @@ impl Bench<'_> {
     }
 
     fn options(&self, script: &Script, on: &Probed, seed: u64) -> Options {
-        let mut options = Options::default();
+        let mut options = self.args.waits.options();
         options.seed = seed;
         let semantics = self.semantics(script, on);
         options.profiles = semantics.profiles().to_vec();
         options.readings = semantics.readings().to_vec();
         options.order = script.saved.as_ref().map_or(Vec::new(), |saved| saved.order.clone());
-        options.patience = self.args.patience.unwrap_or(options.patience);
-        options.deadline = self.args.deadline.unwrap_or(options.deadline);
         options
     }
 
@@ -173,11 +168,7 @@ impl Bench<'_> {
             ["tenure", "replay", subject, "--driver", driver, "--seed", &seed, "--runs", "1"];
         let mut words = words.map(String::from).to_vec();
         words.extend(self.args.common.flags());
-        for (flag, wait) in [("--patience", self.args.patience), ("--deadline", self.args.deadline)]
-        {
-            words
-                .extend(wait.iter().flat_map(|wait| [flag.into(), wait.as_secs_f64().to_string()]));
-        }
+        words.extend(self.args.waits.flags());
         shell_command(&words)
     }
 

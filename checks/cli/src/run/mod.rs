@@ -28,7 +28,7 @@ pub struct Args {
     trace: Option<PathBuf>,
 
     /// Stop the program after this long, and say what each thread waits for
-    #[arg(long, value_name = "SECONDS", value_parser = crate::replay::seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = crate::options::seconds)]
     timeout: Option<Duration>,
 
     /// Give whole stacks, not just source lines

@@ -4,7 +4,7 @@ use super::calls::{Invocation, Returned, UNWRITTEN};
 use super::library::Pointer;
 use crate::kernels;
 use crate::layout::IMAGE_SIDE;
-use crate::origins::{implied_device, maker};
+use crate::origins::{compute_units, implied_device};
 use opencl_sys::*;
 use std::ffi::CString;
 use std::ptr::{null, null_mut};
@@ -38,7 +38,8 @@ impl Invocation<'_> {
         let handle = unsafe {
             match self.call.function {
                 CreateSubDevices => {
-                    let counts = [CL_DEVICE_PARTITION_BY_COUNTS, self.compute_units(), 0, 0];
+                    let units = compute_units(&self.vendor.scenario, self.site);
+                    let counts = [CL_DEVICE_PARTITION_BY_COUNTS, units, 0, 0];
                     let mut part = null_mut();
                     *errcode = cl!(
                         api,
@@ -160,16 +161,6 @@ impl Invocation<'_> {
             .and_then(|site| (self.variables)(scenario.sites[site].result?))
             .map(|handle| handle as usize)
             .map_or(self.vendor.platform.first_device, std::ptr::with_exposed_provenance_mut)
-    }
-
-    /// A sub-device gets one compute unit, or two if the scenario partitions it further.
-    fn compute_units(&self) -> isize {
-        let scenario = &self.vendor.scenario;
-        let is_partitioned = scenario.sites.iter().any(|site| {
-            site.call.function == Function::CreateSubDevices
-                && maker(scenario, site, Param::Device) == Some(self.site)
-        });
-        1 + isize::from(is_partitioned)
     }
 }
 

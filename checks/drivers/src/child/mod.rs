@@ -12,28 +12,24 @@ mod calls;
 mod commands;
 mod creation;
 mod fabric;
+mod host;
 mod loader;
 mod pacing;
+mod pipe;
 mod probe;
 mod queries;
 mod reference;
 mod vendor;
 
-use crate::job::{Greeting, Job, OWN_FAULT};
+use crate::job::{Greeting, Job, OWN_FAULT, Script};
 use crate::providers::shares_memory;
-use crate::{Capabilities, Driver};
-use fabric::{Fabric, Settling, Setup};
-use pacing::Pacing;
+use host::{Host, Stage};
 pub use probe::parse_version;
 pub use queries::number as query_number;
+pub(crate) use reference::has_fault;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
-use std::sync::Arc;
-use tenure_judge::{Record, Turn};
-use tenure_reference::{AnyReference, Std};
-use tenure_runner::{Embedded, Recorder, Runner};
-use vendor::Vendor;
 
 /// Does the job that a [`crate::Launcher`] writes to standard input, then ends the process.
 pub fn child_main() -> ! {
@@ -45,76 +41,26 @@ pub fn child_main() -> ! {
     }
 }
 
-/// A driver, once it has been loaded.
-enum Loaded {
-    Reference,
-    Vendor(Box<library::Platform>),
-    Provider(fabric::Library),
-}
-
-fn load(driver: &Driver) -> Result<(Loaded, Capabilities), String> {
-    match (&driver.library, &driver.provider) {
-        (None, _) => Ok((Loaded::Reference, reference::capabilities())),
-        (Some(path), None) => probe::open(path).map(|(it, can)| (Loaded::Vendor(it.into()), can)),
-        (Some(path), Some(provider)) => {
-            fabric::open(path, provider).map(|(it, can)| (Loaded::Provider(it), can))
-        }
-    }
-}
-
 fn work() -> io::Result<()> {
-    let job: Job = serde_json::from_reader(io::stdin().lock())?;
+    let mut orders = io::stdin().lines();
+    let job: Job = serde_json::from_str(&orders.next().unwrap_or(Ok(String::new()))?)?;
     let mut out = isolate(&job)?;
-    let (loaded, capabilities) = match load(&job.driver) {
-        Ok(loaded) => loaded,
+    let host = match Host::load(job) {
+        Ok(host) => host,
         Err(reason) => return greet(&mut out, Err(reason)),
     };
-    let Some(script) = job.script else { return greet(&mut out, Ok(capabilities)) };
+    greet(&mut out, Ok(host.capabilities.clone()))?;
 
-    let scenario = Arc::new(script.scenario().map_err(io::Error::other)?);
-    let header = tenure_judge::Header::new(capabilities.semantics(&scenario).version());
-    let pipe = Pipe { out: out.try_clone()?, pacing: Pacing::new(script.seed, &script.order) };
-    let runner = match loaded {
-        Loaded::Reference => {
-            let reference = AnyReference::<Std>::of(scenario.version);
-            Runner::<Std>::new(scenario, Embedded::new(reference), Arc::new(pipe))
-        }
-        Loaded::Vendor(platform) => {
-            let vendor = Vendor::new(*platform, job.driver.bare, scenario.clone())?;
-            Runner::new(scenario, vendor, Arc::new(pipe))
-        }
-        Loaded::Provider(library) => {
-            let setup = Setup::new(library, &capabilities, &scenario, job.stem);
-            let fabric = Fabric::start(setup.map_err(io::Error::other)?, script.patience);
-            let recorder = Settling::new(pipe, fabric.clone(), &scenario, script.seed);
-            Runner::new(scenario, fabric::Calls(fabric), Arc::new(recorder))
-        }
-    };
-    greet(&mut out, Ok(capabilities))?;
-    writeln!(out, "{}", header.to_line())?;
-    runner.run();
-    // Callbacks may outlive the scenario's threads. The parent decides when the run is over.
-    loop {
-        std::thread::park();
+    // Callbacks may outlive a scenario's threads. The parent decides when a run is over.
+    let mut previous: Option<Stage> = None;
+    for (number, order) in orders.enumerate() {
+        let script: Script = serde_json::from_str(&order?)?;
+        previous.take().into_iter().for_each(Stage::clear);
+        let stage = host.stage(&script, number, out.try_clone()?)?;
+        stage.run();
+        previous = Some(stage);
     }
-}
-
-/// Sends the trace to the parent.
-struct Pipe {
-    out: File,
-    pacing: Pacing,
-}
-
-impl Recorder for Pipe {
-    /// One unbuffered write, so that a crash loses nothing that came before it.
-    fn write(&self, record: Record) {
-        let line = record.to_line() + "\n";
-        (&self.out).write_all(line.as_bytes()).expect("the parent reads the trace");
-    }
-
-    fn pace(&self, turn: Turn, take: &mut dyn FnMut()) {
-        self.pacing.take(turn, take);
-    }
+    Ok(())
 }
 
 fn greet(out: &mut File, greeting: Greeting) -> io::Result<()> {

@@ -5,7 +5,7 @@ use super::library::Platform;
 use crate::kernels::Kernels;
 use crate::layout::Layout;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, OnceLock};
 use tenure_model::{Code, Function, Param};
 use tenure_reference::{RawHandle, Returned, ThreadId};
 use tenure_runner::{Request, Target};
@@ -14,26 +14,32 @@ use tenure_scenario::{Scenario, Site};
 /// Large enough for a driver to take for any of its objects.
 const GARBAGE_WORDS: usize = 8192;
 
+/// The address of a zeroed block.
+static GARBAGE: LazyLock<usize> =
+    LazyLock::new(|| vec![0_u64; GARBAGE_WORDS].leak().as_mut_ptr().expose_provenance());
+
+/// A process has one device, so it is timed once.
+static LONG_SPINS: OnceLock<Option<usize>> = OnceLock::new();
+
 /// The library, and what it takes to fill in the arguments that a scenario leaves out.
 pub(super) struct Vendor {
-    pub platform: Platform,
+    pub platform: Arc<Platform>,
     pub bare: bool,
     pub scenario: Arc<Scenario>,
     pub layout: Layout,
     pub kernels: Kernels,
     /// How often a long kernel spins.
     pub long_spins: usize,
-    /// The address of a zeroed block.
-    garbage: usize,
 }
 
 impl Vendor {
-    pub fn new(platform: Platform, bare: bool, scenario: Arc<Scenario>) -> io::Result<Vendor> {
+    pub fn new(platform: Arc<Platform>, bare: bool, scenario: Arc<Scenario>) -> io::Result<Vendor> {
         let is_long_kernel = |site: &Site| {
             site.call.function == Function::EnqueueNDRangeKernel && site.call.flag(Param::Long)
         };
         let long_spins = if scenario.sites.iter().any(is_long_kernel) {
-            super::calibration::long_spins(&platform)
+            LONG_SPINS
+                .get_or_init(|| super::calibration::long_spins(&platform))
                 .ok_or_else(|| io::Error::other("the driver cannot run a kernel to time it"))?
         } else {
             0
@@ -44,7 +50,6 @@ impl Vendor {
             layout: Layout::of(&scenario),
             kernels: Kernels::of(&scenario).map_err(io::Error::other)?,
             long_spins,
-            garbage: vec![0_u64; GARBAGE_WORDS].leak().as_mut_ptr().expose_provenance(),
             scenario,
         })
     }
@@ -62,7 +67,7 @@ impl Target for Vendor {
     }
 
     fn garbage(&self) -> RawHandle {
-        self.garbage as RawHandle
+        *GARBAGE as RawHandle
     }
 
     fn current_thread(&self) -> ThreadId {

@@ -31,10 +31,13 @@ impl Stepper {
                 after.finish_statement(site.routine);
                 (Some(site.routine), Some(site.line))
             }
-            Step::BeginCallback { thread, callback, status, .. } => {
+            Step::BeginCallback { thread, callback, handle, status } => {
                 let site = self.site(callback).1;
                 let routine = site.callback.expect("a registered callback has a routine");
                 self.watch.called_back(&mut after.notes, routine, host(thread), status);
+                if let Some(handle) = handle {
+                    self.watch.passed(&mut after.notes, routine, handle);
+                }
                 after.progress[routine] = Progress::At(0);
                 (Some(routine), None)
             }

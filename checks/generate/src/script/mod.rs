@@ -77,7 +77,9 @@ impl<'a, 'bytes, W: World> Script<'a, 'bytes, W> {
             script.lines.extend(crate::wild::reading_line(&mut script.dice, bounds.version.api()));
         }
         W::open(&mut script);
-        script.fill(bounds.actions, W::ACTIONS);
+        let emphasis = script.dice.emphasis(W::ACTIONS.len());
+        let stress = |(&(weight, action), factor)| (weight * factor, action);
+        script.fill(bounds.actions, &Vec::from_iter(W::ACTIONS.iter().zip(emphasis).map(stress)));
         if !script.slips() {
             script.join_all();
             W::wind_down(&mut script);

@@ -13,6 +13,7 @@ impl Watch {
             Aspect::Status(watched) if watched == routine => {
                 // Providers differ in the code that they give for one cause, such as truncation.
                 let is_told_apart = matches!(result.status, Code::SUCCESS | Code::FI_ECANCELED)
+                    || result.status.0 < 0
                     || self.named_statuses(routine).any(|named| named == result.status);
                 Some(if is_told_apart { Note::Code(result.status) } else { Note::OtherError })
             }
@@ -51,6 +52,7 @@ fn report(completion: &Completion, field: Field) -> Note {
             Some(Note::Size(completion.overflow.unwrap_or(0)))
         }
         Field::Overflow => completion.overflow.map(Note::Size),
+        Field::Tag => completion.tag.map(Note::Size),
         Field::Data => completion.data.as_deref().map(|data| Note::Bytes(data.into())),
     };
     recorded.unwrap_or(Note::Unrecorded)
@@ -59,7 +61,9 @@ fn report(completion: &Completion, field: Field) -> Note {
 impl Observation {
     /// An operation's thread and status, and all else that its completion reports.
     pub(crate) fn of_operation(scenario: &Scenario, routine: usize) -> Observation {
-        let fields = Field::ALL.into_iter().filter_map(|field| asking(scenario, routine, field));
+        // The tag goes with the message.
+        let fields = Field::ALL.into_iter().filter(|&field| field != Field::Tag);
+        let fields = fields.filter_map(|field| asking(scenario, routine, field));
         let basics = [Fact::On(routine, Host::Driver), Fact::Gets(routine, Expected::Error)];
         Observation::of_facts(basics.into_iter().chain(fields))
     }
@@ -74,7 +78,7 @@ impl Observation {
 }
 
 /// Any one fact that the field decides, if the routine is that of an operation that reports it.
-fn asking(scenario: &Scenario, routine: usize, field: Field) -> Option<Fact> {
+pub(super) fn asking(scenario: &Scenario, routine: usize, field: Field) -> Option<Fact> {
     let is_reported = field.is_reported_by(scenario.operation_of(routine)?.call.function);
     is_reported.then_some(match field {
         Field::Message => Fact::Matches(routine, Id::nth(0)),
@@ -82,5 +86,6 @@ fn asking(scenario: &Scenario, routine: usize, field: Field) -> Option<Fact> {
         Field::Length => Fact::Receives(routine, 0),
         Field::Overflow => Fact::Overflows(routine, 0),
         Field::Data => Fact::Carries(routine, 0),
+        Field::Tag => Fact::Tagged(routine, 0),
     })
 }

@@ -2,7 +2,9 @@
 
 use super::{Aspect, Ending, Note, Outcome, Subject, Watch};
 use crate::operation::Field;
-use crate::print::{handle_text, host_text, quote, source_text, subject_text, verb_of_running};
+use crate::print::{
+    bits_text, handle_text, host_text, quote, source_text, subject_text, verb_of_running,
+};
 use tenure_model::{Code, Id, Info, Rule};
 
 impl Watch {
@@ -10,7 +12,10 @@ impl Watch {
     pub fn describe(&self, outcome: &Outcome) -> String {
         let noted = self.aspects.iter().zip(&outcome.notes.0);
         let mut parts = Vec::new();
-        for (&aspect, note) in noted.filter(|&(_, note)| *note != Note::Hidden) {
+        let is_news = |&(aspect, note): &(&Aspect, &Note)| {
+            *note != Note::Hidden && (*aspect != Aspect::Crash || *note == Note::Ran)
+        };
+        for (&aspect, note) in noted.filter(is_news) {
             match self.describe_absence(aspect, note) {
                 Some(absence) if parts.contains(&absence) => {}
                 Some(absence) => parts.push(absence),
@@ -34,6 +39,7 @@ impl Watch {
         let (Aspect::Runs(Subject::Routine(routine))
         | Aspect::Thread(routine)
         | Aspect::Status(routine)
+        | Aspect::Repeats(routine)
         | Aspect::Report(routine, _)) = aspect
         else {
             return None;
@@ -102,6 +108,22 @@ impl Watch {
                 let name = &scenario.routines[routine].name;
                 format!("{name} {} {}", field.verb(), self.report_text(field, note))
             }
+            Aspect::Repeats(routine) => {
+                let name = &scenario.routines[routine].name;
+                match note {
+                    Note::Ran => format!("{name} repeats"),
+                    Note::Once => format!("{name} comes once"),
+                    _ => format!("{name} never comes"),
+                }
+            }
+            Aspect::Argument(routine) => {
+                let argument = match *note {
+                    Note::Handle(handle) => handle_text(scenario, handle),
+                    _ => "nothing".to_owned(),
+                };
+                format!("{} given {argument}", scenario.routines[routine].name)
+            }
+            Aspect::Crash => "crash".to_owned(),
         }
     }
 
@@ -109,11 +131,13 @@ impl Watch {
         match (note, field) {
             (&Note::Message(send), _) => self.message_text(send),
             (&Note::Handle(peer), _) => source_text(&self.scenario, peer),
+            (&Note::Size(tag), Field::Tag) => bits_text(tag),
             (Note::Size(size), _) => size.to_string(),
             (Note::Bytes(bytes), _) => quote(bytes),
             (Note::Corrupt, _) => "bytes that no one sent".to_owned(),
             (_, Field::Message) => "an unrecorded message".to_owned(),
             (_, Field::Source) => "an unrecorded source".to_owned(),
+            (_, Field::Tag) => "an unrecorded tag".to_owned(),
             _ => "unrecorded bytes".to_owned(),
         }
     }

@@ -32,7 +32,7 @@ impl Watch {
         let was_cut_off = outcome.ending == Ending::ImplementationDefined;
         Some(match (*fact, note) {
             (_, Note::Hidden | Note::Unrecorded) => return None,
-            (_, Note::Blank | Note::FirstEnded) if was_cut_off => return None,
+            (_, Note::Blank | Note::FirstEnded | Note::Once) if was_cut_off => return None,
             (_, Note::Ran | Note::InOrder) => true,
             (Fact::On(_, Host::Driver), Note::Host(Host::Queue(_))) => true,
             (Fact::On(_, expected), Note::Host(host)) => expected == *host,
@@ -44,9 +44,13 @@ impl Watch {
             (Fact::Gets(_, Expected::Error), Note::Code(code)) => *code != Code::SUCCESS,
             (Fact::Matches(_, expected), Note::Message(send)) => expected == *send,
             (Fact::From(_, expected), Note::Handle(peer)) => expected == *peer,
-            (Fact::Receives(_, expected) | Fact::Overflows(_, expected), Note::Size(size)) => {
-                expected == *size
-            }
+            (Fact::Given(_, expected), Note::Handle(handle)) => Some(expected) == handle.id(),
+            (
+                Fact::Receives(_, expected)
+                | Fact::Overflows(_, expected)
+                | Fact::Tagged(_, expected),
+                Note::Size(size),
+            ) => expected == *size,
             (Fact::Carries(_, index), Note::Bytes(bytes)) => *claim.payloads.get(index)? == **bytes,
             (Fact::Returns(_, Expected::Error), Note::Code(code)) => code.0 < 0,
             (Fact::Answers(_, expected) | Fact::Gets(_, expected), _) => admits(expected, note),

@@ -19,6 +19,7 @@
 mod completion;
 mod describe;
 mod evaluate;
+mod testimony;
 mod watch;
 
 pub use crate::{Host, Subject, parse_observation};
@@ -55,6 +56,11 @@ enum Aspect {
     Status(usize),
     /// Another part of the completion of the operation with this routine.
     Report(usize, Field),
+    /// How often the callback or completion with this routine began.
+    Repeats(usize),
+    /// The handle passed to the callback with this routine.
+    Argument(usize),
+    Crash,
 }
 
 impl Aspect {
@@ -72,6 +78,10 @@ impl Aspect {
             Fact::Receives(routine, _) => Aspect::Report(routine, Field::Length),
             Fact::Overflows(routine, _) => Aspect::Report(routine, Field::Overflow),
             Fact::Carries(routine, _) => Aspect::Report(routine, Field::Data),
+            Fact::Tagged(routine, _) => Aspect::Report(routine, Field::Tag),
+            Fact::Repeats(routine) => Aspect::Repeats(routine),
+            Fact::Given(routine, _) => Aspect::Argument(routine),
+            Fact::Crash => Aspect::Crash,
             Fact::Deadlock | Fact::Leak | Fact::Misuse(_) => return None,
         })
     }
@@ -86,6 +96,8 @@ pub struct Notes(Box<[Note]>);
 enum Note {
     Blank,
     Ran,
+    /// It began for the first time, and may yet repeat.
+    Once,
     /// The first subject of an order has ended and the second has not begun.
     FirstEnded,
     InOrder,

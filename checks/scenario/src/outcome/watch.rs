@@ -3,7 +3,7 @@
 use super::{Aspect, Note, Notes, Observation, Outcome};
 use crate::{Expected, Fact, Host, Scenario, Site, Subject};
 use std::collections::BTreeSet;
-use tenure_model::{Answer, Code, Id, Info, Operation, Param, Reply};
+use tenure_model::{Answer, Code, Handle, Id, Info, Operation, Param, Reply};
 
 /// What is recorded of a scenario's runs.
 ///
@@ -37,7 +37,15 @@ impl Watch {
             facts.extend(Observation::of_matches(scenario).0);
         }
         facts.extend(extra.iter().flat_map(|observation| &observation.0));
+        Watch::of_facts(scenario, &facts)
+    }
 
+    /// Watches only how runs end, whatever the scenario claims or labels.
+    pub fn of_endings(scenario: &Scenario) -> Watch {
+        Watch::of_facts(scenario, &[])
+    }
+
+    pub(super) fn of_facts(scenario: &Scenario, facts: &[Fact]) -> Watch {
         let mut seen = BTreeSet::new();
         let aspects: Vec<Aspect> =
             facts.iter().filter_map(Aspect::deciding).filter(|&a| seen.insert(a)).collect();
@@ -51,8 +59,8 @@ impl Watch {
             }
             _ => None,
         };
-        let ceiling = count_ceiling(scenario, &facts);
-        let named_errors = named_errors(scenario, &facts);
+        let ceiling = count_ceiling(scenario, facts);
+        let named_errors = named_errors(scenario, facts);
         let other_error = (i32::MIN..0).rev().find(|status| !named_errors.contains(status));
         Watch {
             scenario: scenario.clone(),
@@ -109,6 +117,9 @@ impl Watch {
     pub fn began(&self, notes: &mut Notes, subject: Subject) {
         self.update(notes, |aspect, note| match (aspect, note) {
             (Aspect::Runs(watched), _) if watched == subject => Some(Note::Ran),
+            (Aspect::Repeats(routine), _) if Subject::Routine(routine) == subject => {
+                Some(if *note == Note::Blank { Note::Once } else { Note::Ran })
+            }
             (Aspect::Order(_, second), Note::FirstEnded) if second == subject => {
                 Some(Note::InOrder)
             }
@@ -151,6 +162,18 @@ impl Watch {
         });
     }
 
+    /// The callback with this routine is passed this handle.
+    pub fn passed(&self, notes: &mut Notes, routine: usize, handle: Handle) {
+        self.update(notes, |it, _| {
+            (it == Aspect::Argument(routine)).then_some(Note::Handle(handle))
+        });
+    }
+
+    /// The process crashes, which it never does in the model.
+    pub fn crashed(&self, notes: &mut Notes) {
+        self.update(notes, |aspect, _| (aspect == Aspect::Crash).then_some(Note::Ran));
+    }
+
     /// The outcome without what no trace can show: starts, ends and deletions.
     ///
     /// Apply it to the model's outcomes and to a driver's before comparing them.
@@ -191,17 +214,27 @@ impl Watch {
     }
 }
 
+impl Fact {
+    /// The calls, routines and instants that it is about.
+    pub fn subjects(self) -> impl Iterator<Item = Subject> {
+        Aspect::deciding(&self).into_iter().flat_map(Aspect::subjects)
+    }
+}
+
 impl Aspect {
     fn subjects(self) -> impl Iterator<Item = Subject> {
         let (first, second) = match self {
-            Aspect::Runs(subject) => (subject, None),
-            Aspect::Order(first, second) => (first, Some(second)),
-            Aspect::Code(site) | Aspect::Answer(site) => (Subject::Call(site), None),
-            Aspect::Thread(routine) | Aspect::Status(routine) | Aspect::Report(routine, _) => {
-                (Subject::Routine(routine), None)
-            }
+            Aspect::Runs(subject) => (Some(subject), None),
+            Aspect::Order(first, second) => (Some(first), Some(second)),
+            Aspect::Code(site) | Aspect::Answer(site) => (Some(Subject::Call(site)), None),
+            Aspect::Thread(routine)
+            | Aspect::Status(routine)
+            | Aspect::Report(routine, _)
+            | Aspect::Repeats(routine)
+            | Aspect::Argument(routine) => (Some(Subject::Routine(routine)), None),
+            Aspect::Crash => (None, None),
         };
-        std::iter::once(first).chain(second)
+        first.into_iter().chain(second)
     }
 }
 
@@ -216,7 +249,7 @@ impl Observation {
     }
 }
 
-fn has_recorded_answer(info: Info) -> bool {
+pub(super) fn has_recorded_answer(info: Info) -> bool {
     info.is_count()
         || info.handle_class().is_some()
         || matches!(info, Info::EventStatus | Info::BuildStatus)

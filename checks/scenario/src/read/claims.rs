@@ -16,8 +16,8 @@ use crate::{
 };
 use tenure_model::{Api, Function, Id, Kind, Operation, Party, Rule};
 
-const VERBS: [&str; 6] = ["runs", "before", "on", "returns", "answers", "gets"];
-const ENDINGS: [&str; 3] = ["deadlock", "leak", "misuse"];
+const VERBS: [&str; 8] = ["runs", "before", "on", "returns", "answers", "gets", "repeats", "given"];
+const ENDINGS: [&str; 4] = ["deadlock", "leak", "misuse", "crash"];
 
 pub(super) fn read_all(
     scenario: &Scenario,
@@ -111,6 +111,9 @@ impl<'a> Reader<'a> {
             return Ok(Fact::Leak);
         } else if self.cursor.eat_keyword("misuse") {
             return self.rule().map(Fact::Misuse);
+        } else if self.is_at_crash() {
+            self.cursor = self.cursor.ahead();
+            return Ok(Fact::Crash);
         }
         let (start, first_word) = (self.cursor.token(), self.cursor.text());
         let subject = self.subject().map_err(|mistake| mistake.suggesting(first_word, ENDINGS))?;
@@ -135,7 +138,16 @@ impl<'a> Reader<'a> {
             ("on", Subject::Routine(routine)) if self.registration(routine).is_some() => {
                 Ok(Fact::On(routine, self.host()?))
             }
-            ("on", _) => Err(misfit("a callback")),
+            ("repeats", Subject::Routine(routine)) if self.registration(routine).is_some() => {
+                Ok(Fact::Repeats(routine))
+            }
+            ("given", Subject::Routine(routine))
+                if self.registration(routine).is_some() && operation.is_none() =>
+            {
+                let word = self.cursor.name("an object")?;
+                Ok(Fact::Given(routine, self.object(&word)?.0))
+            }
+            ("on" | "repeats" | "given", _) => Err(misfit("a callback")),
             ("gets", Subject::Routine(routine)) if self.is_passed_a_status(routine) => {
                 Ok(Fact::Gets(routine, self.status()?))
             }
@@ -154,6 +166,13 @@ impl<'a> Reader<'a> {
                 answer.ok_or_else(|| misfit("a query of a count, status or handle"))
             }
         }
+    }
+
+    /// `crash` is not reserved, so it is a name where a verb follows.
+    fn is_at_crash(&self) -> bool {
+        let next = self.cursor.ahead();
+        self.cursor.text() == "crash"
+            && (next.is_at_statement_end() || matches!(next.text(), "and" | "under"))
     }
 
     /// One of the verbs that the scenario's API has a use for.

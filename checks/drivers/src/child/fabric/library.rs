@@ -16,6 +16,7 @@ const API: (u32, u32) = (1, 17);
 type Text = *const c_char;
 
 /// A libfabric that stays loaded until the process ends.
+#[derive(Clone, Copy)]
 pub struct Library {
     /// Its major and minor version.
     pub release: (u32, u32),

@@ -5,11 +5,12 @@ use procfs::process::{FDTarget, Process};
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::net::{IpAddr, SocketAddr};
-use std::os::fd::RawFd;
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 
 /// How the shm provider spells a name that the application has chosen.
 const SHARED_SCHEME: &[u8] = b"fi_ns://";
 
+#[derive(Clone)]
 pub struct Guard {
     stem: Stem,
     /// The sockets that were open before libfabric was used, by inode.
@@ -97,12 +98,13 @@ fn internet(address: &[u8]) -> Option<SocketAddr> {
 ///
 /// The sockets that hold it refuse whatever comes, as a free port does. A port that cannot be
 /// bound is still in use, and so is not handed out either.
-pub fn hold_port(name: &[u8]) {
+pub fn hold_port(name: &[u8]) -> Vec<OwnedFd> {
     if !internet(name).is_some_and(|address| address.is_ipv4() && is_loopback(address)) {
-        return;
+        return Vec::new();
     }
     let (address, length) = (name.as_ptr().cast(), size_of::<libc::sockaddr_in>() as _);
-    // SAFETY: an endpoint's name holds a whole address, and `reuse` outlives the call.
+    // SAFETY: an endpoint's name holds a whole address, `reuse` outlives the call, and nothing
+    // else owns the new sockets.
     unsafe {
         let stream = libc::socket(libc::AF_INET, libc::SOCK_STREAM, 0);
         let (reuse, size): (c_int, _) = (1, size_of::<c_int>() as _);
@@ -114,6 +116,8 @@ pub fn hold_port(name: &[u8]) {
         if libc::bind(datagram, address, length) == 0 {
             libc::connect(datagram, address, length);
         }
+        let opened = [stream, datagram].into_iter().filter(|&socket| socket >= 0);
+        opened.map(|socket| OwnedFd::from_raw_fd(socket)).collect()
     }
 }
 
@@ -169,7 +173,7 @@ mod tests {
         let name = end(descriptor, libc::getsockname).unwrap();
         assert_eq!(internet(&name), Some(address));
         drop(socket);
-        hold_port(&name);
+        let _held = hold_port(&name);
         assert!(UdpSocket::bind(address).is_err());
     }
 }

@@ -15,6 +15,7 @@ mod settling;
 mod setup;
 
 pub(super) use library::Library;
+pub(super) use loopback::Guard;
 pub(super) use probe::open;
 pub(super) use settling::Settling;
 pub(super) use setup::Setup;
@@ -67,6 +68,8 @@ struct World {
     rounds: u64,
     /// Whether the poller is handing over a completion.
     is_poller_away: bool,
+    /// Whether the run is over, and everything closed.
+    is_over: bool,
 }
 
 /// What the call at a site makes. Unlike an address, it is never used again.
@@ -77,12 +80,27 @@ fn handle_of(site: usize) -> RawHandle {
 impl Fabric {
     pub fn start(setup: Setup, patience: Duration) -> Arc<Fabric> {
         let (objects, operations) = (Objects::new(setup), Operations::default());
-        let world = World { objects, operations, events: 0, rounds: 0, is_poller_away: false };
+        let world = World {
+            objects,
+            operations,
+            events: 0,
+            rounds: 0,
+            is_poller_away: false,
+            is_over: false,
+        };
         let (poller, unrecorded) = Default::default();
         let fabric = Arc::new(Fabric { world: Mutex::new(world), poller, unrecorded, patience });
         let polled = fabric.clone();
         fabric.poller.get_or_init(|| thread::spawn(move || polled.poll()).thread().clone());
         fabric
+    }
+
+    /// Ends the run. If that goes wrong, so does the process, and the parent starts another.
+    pub fn stop(&self) {
+        let mut world = self.world();
+        world.is_over = true;
+        objects::own_step("close everything", world.objects.close_all());
+        self.wake_poller();
     }
 
     fn world(&self) -> MutexGuard<'_, World> {

@@ -8,6 +8,7 @@ use super::fids::Open;
 use super::setup::Setup;
 use super::{INVALID, give_up, loopback};
 use std::collections::{BTreeMap, BTreeSet};
+use std::os::fd::OwnedFd;
 use tenure_model::{Api, Code};
 use tenure_reference::RawHandle;
 
@@ -28,6 +29,9 @@ pub struct Objects {
     names: BTreeMap<RawHandle, Vec<u8>>,
     /// What each vector, open or closed, calls each endpoint that it knows.
     addresses: BTreeMap<(RawHandle, RawHandle), u64>,
+    understudies: Vec<Open<fid_ep>>,
+    /// What keeps the ports of closed endpoints taken.
+    held_ports: Vec<OwnedFd>,
 }
 
 struct Domain {
@@ -60,7 +64,20 @@ impl Objects {
     pub fn new(setup: Setup) -> Objects {
         let (fabrics, domains, vectors, queues, endpoints, bare, names, addresses) =
             Default::default();
-        Objects { setup, fabrics, domains, vectors, queues, endpoints, bare, names, addresses }
+        let (understudies, held_ports) = Default::default();
+        Objects {
+            setup,
+            fabrics,
+            domains,
+            vectors,
+            queues,
+            endpoints,
+            bare,
+            names,
+            addresses,
+            understudies,
+            held_ports,
+        }
     }
 
     pub fn open_fabric(&mut self, new: RawHandle) -> Result<(), Code> {
@@ -234,6 +251,7 @@ impl Objects {
         understudy.enable()?;
         self.setup.insist_on_local(&understudy.name()?);
         queue.users.insert(new);
+        self.understudies.push(understudy);
         Ok(())
     }
 
@@ -244,7 +262,8 @@ impl Objects {
         if let Some(closed) = close_in(&mut self.endpoints, handle, |it| &it.fid) {
             closed?;
             self.queues.values_mut().for_each(|queue| _ = queue.users.remove(&handle));
-            self.names.get(&handle).inspect(|name| loopback::hold_port(name));
+            let name = self.names.get(&handle);
+            self.held_ports.extend(name.into_iter().flat_map(|name| loopback::hold_port(name)));
             return Ok(());
         }
         if self.bare.contains(&handle) {
@@ -255,6 +274,22 @@ impl Objects {
             .or_else(|| close_in(&mut self.domains, handle, |it| &it.fid))
             .or_else(|| close_in(&mut self.fabrics, handle, |it| it))
             .unwrap_or(Err(INVALID))
+    }
+
+    /// Closes what the scenario has left open, each object after those that use it.
+    pub fn close_all(&mut self) -> Result<(), Code> {
+        self.bare.clear();
+        for understudy in self.understudies.drain(..) {
+            // SAFETY: it is forgotten.
+            unsafe { understudy.close() }?;
+        }
+        let users = self.endpoints.keys().chain(self.queues.keys()).chain(self.vectors.keys());
+        let open: Vec<_> =
+            users.chain(self.domains.keys()).chain(self.fabrics.keys()).copied().collect();
+        // The parts of a bare endpoint share its handle, and go one with each close.
+        open.into_iter().try_for_each(|handle| self.close(handle))?;
+        self.held_ports.clear();
+        Ok(())
     }
 }
 

@@ -57,10 +57,10 @@ impl World {
 }
 
 impl Fabric {
-    /// Reads every queue that the scenario does not read by hand, until the process ends.
-    pub(super) fn poll(&self) -> ! {
+    /// Reads every queue that the scenario does not read by hand, until the run is over.
+    pub(super) fn poll(&self) {
         let (mut pauses, mut events) = (Pauses::default(), 0);
-        loop {
+        while !self.world().is_over {
             let queues = self.world().polled_queues();
             queues.into_iter().for_each(|queue| self.poll_once(queue));
             let mut world = self.world();

@@ -11,7 +11,7 @@ use tenure_scenario::{Action, Scenario};
 
 /// A recorder that holds a thread back once its call's return is in the trace.
 pub struct Settling<R> {
-    recorder: R,
+    recorder: Arc<R>,
     fabric: Arc<Fabric>,
     /// For each site, whether its call settles.
     settles: Vec<bool>,
@@ -19,7 +19,7 @@ pub struct Settling<R> {
 
 impl<R> Settling<R> {
     pub(in crate::child) fn new(
-        recorder: R,
+        recorder: Arc<R>,
         fabric: Arc<Fabric>,
         scenario: &Scenario,
         seed: u64,
@@ -59,5 +59,9 @@ impl<R: Recorder> Recorder for Settling<R> {
             Turn::Return(site) if self.settles[site] => self.fabric.settle(handle_of(site)),
             _ => {}
         }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.recorder.is_closed()
     }
 }

@@ -38,6 +38,7 @@ impl Setup {
         capabilities: &Capabilities,
         scenario: &Scenario,
         stem: Stem,
+        guard: Guard,
     ) -> Result<Setup, String> {
         let provider = capabilities.provider.as_ref().ok_or("the driver is no provider")?;
         let count =
@@ -52,7 +53,7 @@ impl Setup {
             library,
             provider: provider.name.clone(),
             offer: provider.offer(scenario.version).ok_or("the provider has changed its offer")?,
-            guard: Guard::new(stem.clone())?,
+            guard,
             stem,
             endpoints: count(Function::FiEndpoint).max(1),
             queue_size: MIN_QUEUE_SIZE.max(2 * scenario.sites.len()),

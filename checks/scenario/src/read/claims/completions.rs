@@ -61,6 +61,7 @@ impl Reader<'_> {
             Field::Source => Fact::From(routine, self.peer()?),
             Field::Length => Fact::Receives(routine, self.length()?),
             Field::Overflow => Fact::Overflows(routine, self.length()?),
+            Field::Tag => Fact::Tagged(routine, values::bits(&mut self.cursor, "a tag")?),
             Field::Data => {
                 let Type::Bytes(limit) = Param::Data.ty() else { unreachable!("data is bytes") };
                 self.payloads.push(values::bytes(&mut self.cursor, limit)?);

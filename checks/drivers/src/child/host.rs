@@ -1,0 +1,99 @@
+//! A loaded driver, and the stage that is set on it for each scenario.
+
+use super::fabric::{self, Fabric, Guard, Settling, Setup};
+use super::library::Platform;
+use super::pacing::Pacing;
+use super::pipe::Pipe;
+use super::vendor::Vendor;
+use super::{probe, reference};
+use crate::Capabilities;
+use crate::job::{Job, Script};
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+use tenure_judge::Header;
+use tenure_reference::Std;
+use tenure_runner::Runner;
+
+pub(super) struct Host {
+    job: Job,
+    loaded: Loaded,
+    pub capabilities: Capabilities,
+}
+
+enum Loaded {
+    Reference,
+    Vendor(Arc<Platform>),
+    Provider(fabric::Library, Guard),
+}
+
+/// Undoes what a scenario may leave behind.
+pub(super) type Teardown = Box<dyn FnOnce()>;
+
+/// One run. It is kept until the next, since the driver may still call back.
+pub(super) struct Stage {
+    runner: Arc<Runner<Std>>,
+    pipe: Arc<Pipe>,
+    header: Header,
+    teardown: Teardown,
+}
+
+impl Host {
+    pub fn load(job: Job) -> Result<Host, String> {
+        let (loaded, capabilities) = match (&job.driver.library, &job.driver.provider) {
+            (None, _) => (Loaded::Reference, reference::capabilities()),
+            (Some(path), None) => {
+                probe::open(path).map(|(it, can)| (Loaded::Vendor(it.into()), can))?
+            }
+            (Some(path), Some(provider)) => {
+                let (library, capabilities) = fabric::open(path, provider)?;
+                (Loaded::Provider(library, Guard::new(job.stem.clone())?), capabilities)
+            }
+        };
+        if job.driver.fault.is_some() {
+            // Where a planted fault trips an assertion, a driver in C would crash.
+            std::panic::set_hook(Box::new(|_| std::process::abort()));
+        }
+        Ok(Host { job, loaded, capabilities })
+    }
+
+    /// Prepares the process's run with this number, whose trace goes to `out`.
+    pub fn stage(&self, script: &Script, number: usize, out: File) -> io::Result<Stage> {
+        let scenario = Arc::new(script.scenario().map_err(io::Error::other)?);
+        let header = Header::new(self.capabilities.semantics(&scenario).version());
+        let pipe = Arc::new(Pipe::new(out, Pacing::new(script.seed, &script.order)));
+        let (runner, teardown): (_, Teardown) = match &self.loaded {
+            Loaded::Reference => {
+                reference::stage(scenario, self.job.driver.fault.as_deref(), pipe.clone())
+            }
+            Loaded::Vendor(platform) => {
+                let vendor = Vendor::new(platform.clone(), self.job.driver.bare, scenario.clone())?;
+                // An OpenCL scenario releases what it has made, or else it has leaked.
+                (Runner::new(scenario, vendor, pipe.clone()), Box::new(|| ()))
+            }
+            Loaded::Provider(library, guard) => {
+                let stem = self.job.stem.of_run(number);
+                let setup =
+                    Setup::new(*library, &self.capabilities, &scenario, stem, guard.clone());
+                let fabric = Fabric::start(setup.map_err(io::Error::other)?, script.patience);
+                let recorder = Settling::new(pipe.clone(), fabric.clone(), &scenario, script.seed);
+                let runner =
+                    Runner::new(scenario, fabric::Calls(fabric.clone()), Arc::new(recorder));
+                (runner, Box::new(move || fabric.stop()))
+            }
+        };
+        Ok(Stage { runner, pipe, header, teardown })
+    }
+}
+
+impl Stage {
+    pub fn run(&self) {
+        self.pipe.begin(&self.header);
+        self.runner.run();
+    }
+
+    pub fn clear(self) {
+        self.pipe.close();
+        (self.teardown)();
+    }
+}

@@ -1,0 +1,120 @@
+/* ---- Plumbing: each run is a process of its own, which this one watches ---- */
+
+static int broken, is_telling;
+
+static void judge(const char *quantifier, const char *claim, int is_broken) {
+    broken += is_broken;
+    if (is_broken && is_telling) printf("BROKEN: %s %s\n", quantifier, claim);
+}
+
+void always(const char *claim, Truth fact) { judge("always", claim, fact == NO); }
+void never(const char *claim, Truth fact) { judge("never", claim, fact == YES); }
+
+static int breaks_a_claim(int tell) {
+    broken = 0, is_telling = tell;
+    check_claims();
+    return broken > 0;
+}
+
+static double seconds(clockid_t clock) {
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+/* How long a silence is borne now. Only the absence of something needs a long wait. */
+static double patience(void) {
+    if (record->running || breaks_a_claim(0)) return PATIENCE;
+    for (int mark = 0; mark < MARKS; mark++)
+        if (record->marks[mark].is_expected && !record->marks[mark].ended) return 0.1;
+    return 0.01;
+}
+
+static void perform(const char *target) {
+    record->running = 1;
+    set_up(target);
+    record->is_staged = 1;
+    begin(mark_main);
+    bodies[mark_main] = run_main;
+    play((void *)(intptr_t)mark_main);
+}
+
+/* Watches a run until it is over. A child that computes is given ten times as long. */
+static int watch(pid_t child) {
+    clockid_t processor = CLOCK_MONOTONIC;
+    clock_getcpuclockid(child, &processor);
+    double since = seconds(CLOCK_MONOTONIC), worked = 0;
+    for (int clock = 0, status = 0;; usleep(2000)) {
+        if (waitpid(child, &status, WNOHANG) == child) {
+            record->has_crashed = !record->gave_up;
+            return status;
+        }
+        double now = seconds(CLOCK_MONOTONIC), limit = record->is_staged ? patience() : 60;
+        if (clock != record->clock) clock = record->clock, since = now, worked = seconds(processor);
+        int is_busy = limit == PATIENCE && seconds(processor) - worked > (now - since) / 5;
+        if (now - since < (is_busy ? 10 * limit : limit)) continue;
+        kill(child, SIGKILL);
+        waitpid(child, &status, 0);
+        record->is_stuck = record->running > 0;
+        return status;
+    }
+}
+
+static void tell_what_happened(int status) {
+    if (record->has_crashed && WIFSIGNALED(status)) printf("  The process crashed: %s\n", strsignal(WTERMSIG(status)));
+    else if (record->has_crashed) printf("  The driver ended the process, with status %d\n", WEXITSTATUS(status));
+    if (record->is_stuck) printf("  Nothing happened for %g seconds\n", (double)PATIENCE);
+    for (int slot = 0; slot < SLOTS; slot++)
+        if (record->statements[slot]) printf("  A thread was in: %s\n", record->statements[slot]);
+    for (int mark = mark_main + 1; mark < MARKS; mark++) {
+        Mark *it = &record->marks[mark];
+        if (!it->began) printf("  %s never began", names[mark]);
+        else if (!it->ended) printf("  %s began at step %d and never ended", names[mark], it->began);
+        else printf("  %s lasted from step %d to step %d", names[mark], it->began, it->ended);
+        if (it->times > 1) printf(", came %d times", it->times);
+        if (it->is_call) printf(", returned %d", it->code);
+        describe(it);
+        puts("");
+    }
+}
+
+static int try_on(const char *target) {
+    for (seed = 0; (int)seed < RUNS; seed++) {
+        memset(record, 0, sizeof *record);
+        pid_t child = fork();
+        if (child < 0) return perror("fork"), NO_ANSWER;
+        if (child == 0) {
+            prctl(PR_SET_PDEATHSIG, SIGTERM);
+            for (perform(target);;) pause();
+        }
+        int status = watch(child);
+        clean_up(child);
+        if (record->gave_up) return record->gave_up;
+        if (!record->is_staged) return puts("no answer: the driver cannot be set up"), NO_ANSWER;
+        if (breaks_a_claim(1)) return printf("  That was run %u\n", seed + 1), tell_what_happened(status), 1;
+        if (record->has_crashed || record->is_stuck) {
+            puts("No claim is broken, but the run did not end:");
+            return tell_what_happened(status), 0;
+        }
+    }
+    printf("No claim is broken in %u runs\n", seed);
+    return 0;
+}
+
+int main(int argc, char **argv) {
+    setvbuf(stdout, NULL, _IONBF, 0);
+    record = mmap(NULL, sizeof *record, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (record == MAP_FAILED) return perror("mmap"), NO_ANSWER;
+    const char *target;
+    if (RUNS == 0) {
+        perform(nth_target(argc, argv, 0));
+        while (record->running) usleep(1000);
+        usleep(PATIENCE * 1e6);
+        if (breaks_a_claim(1)) tell_what_happened(0);
+        clean_up(getpid());
+        _exit(broken > 0);
+    }
+    int has[LACKING + 1] = {0};
+    for (int n = 0; (target = nth_target(argc, argv, n)); n++) has[try_on(target)] = 1;
+    return has[1] ? 1 : has[0] ? 0 : has[NO_ANSWER] ? NO_ANSWER : LACKING;
+}

@@ -1,0 +1,214 @@
+//! A scenario's claims as C, as far as a program can tell whether they hold.
+
+use crate::names::Names;
+use crate::text::literal;
+use std::collections::BTreeSet;
+use tenure_explore::{ClaimStatus, Limits, explore};
+use tenure_model::{Handle, Id, Info};
+use tenure_scenario::outcome::{Ending, Watch};
+use tenure_scenario::{Claim, Expected, Fact, Host, Quantifier, Scenario, Subject};
+
+/// Low, because the search only decides what to be cautious of.
+const MAX_STATES: usize = 100_000;
+
+/// The claims that the program checks.
+pub(crate) struct Checks<'a> {
+    scenario: &'a Scenario,
+    claims: Vec<&'a Claim>,
+    /// In some run the driver may give up on a context, and then may hang or crash.
+    may_be_abandoned: bool,
+    pub cautions: Vec<String>,
+}
+
+impl<'a> Checks<'a> {
+    pub fn of(scenario: &'a Scenario) -> Checks<'a> {
+        let limits = Limits { max_states: MAX_STATES, ..Limits::default() };
+        let found = explore(scenario, &scenario.semantics(), &Watch::new(scenario, &[]), &limits);
+        let endings = || found.outcomes.iter().map(|it| &it.outcome.ending);
+        let may_be_abandoned = endings().any(|it| *it == Ending::ImplementationDefined);
+        let mut checks =
+            Checks { scenario, claims: Vec::new(), may_be_abandoned, cautions: Vec::new() };
+        for profile in &scenario.profiles {
+            checks
+                .cautions
+                .push(format!("the claims bind only a driver that promises the profile {profile}"));
+        }
+        let is_misuse =
+            |it: &&tenure_explore::Fault| matches!(it.witness.outcome.ending, Ending::Misuse(_));
+        for fault in found.faults.iter().filter(is_misuse) {
+            let rule = fault.breach.rule;
+            if !fault.disputed {
+                let caution = format!(
+                    "no claim is checked: the scenario breaks {rule}, after which a driver may do anything"
+                );
+                return Checks { cautions: vec![caution], ..checks };
+            }
+            checks.cautions.push(format!("under one reading the scenario itself breaks {rule}"));
+        }
+        checks.cautions.dedup();
+        for (claim, result) in scenario.claims.iter().zip(&found.claims) {
+            checks.consider(claim, result.status);
+        }
+        if checks.claims.is_empty() {
+            checks.cautions.push(
+                "there is no `always` or `never` claim to check, so the program cannot fail"
+                    .to_owned(),
+            );
+        }
+        checks
+    }
+
+    fn consider(&mut self, claim: &'a Claim, status: ClaimStatus) {
+        let shown = claim.conjuncts.iter().filter(|it| self.shows(it.fact)).count();
+        let is_checkable = match claim.quantifier {
+            Quantifier::Sometimes => return,
+            Quantifier::Always => shown > 0,
+            Quantifier::Never => shown == claim.conjuncts.len(),
+        };
+        let text = &claim.text;
+        if !claim.under.iter().all(|reading| self.scenario.readings.contains(reading)) {
+            return self
+                .cautions
+                .push(format!("`{text}` is not checked, since its reading is not chosen"));
+        } else if !is_checkable {
+            return self
+                .cautions
+                .push(format!("`{text}` is not checked, since no program can see that"));
+        }
+        self.claims.push(claim);
+        self.cautions.extend(match status {
+            ClaimStatus::Holds => None,
+            ClaimStatus::Refuted => {
+                Some(format!("`{text}` is false in the model, so a conforming driver may break it"))
+            }
+            ClaimStatus::Disputed => {
+                Some(format!("`{text}` is disputed, so a driver that breaks it may still conform"))
+            }
+            ClaimStatus::Unknown => Some(format!(
+                "`{text}` is not known to be true in the model, as the scenario is too large"
+            )),
+        });
+    }
+
+    fn shows(&self, fact: Fact) -> bool {
+        match fact {
+            Fact::Leak | Fact::Misuse(_) => false,
+            Fact::Deadlock => !self.may_be_abandoned,
+            _ => !fact.subjects().any(Subject::is_hidden),
+        }
+    }
+
+    fn facts(&self) -> impl Iterator<Item = Fact> {
+        let all = self.claims.iter().flat_map(|claim| &claim.conjuncts).map(|it| it.fact);
+        all.filter(|&fact| self.shows(fact))
+    }
+
+    /// The site whose variable holds an object.
+    fn maker(&self, object: Id) -> Option<usize> {
+        let variables = &self.scenario.variables;
+        (0..variables.len())
+            .find(|&it| self.scenario.object_of(it) == Some(object))
+            .map(|it| variables[it].site)
+    }
+
+    /// The sites of the calls whose time, result or product some fact is about.
+    pub fn watched(&self) -> BTreeSet<usize> {
+        let mut sites = BTreeSet::new();
+        for fact in self.facts() {
+            sites.extend(
+                fact.subjects()
+                    .filter_map(|it| if let Subject::Call(site) = it { Some(site) } else { None }),
+            );
+            if let Fact::Answers(_, Expected::Handle(Handle::Of(object)))
+            | Fact::Given(_, object)
+            | Fact::On(_, Host::Queue(object)) = fact
+            {
+                sites.extend(self.maker(object));
+            }
+        }
+        sites
+    }
+
+    /// Whether some fact is about the own thread of the queue that this site makes.
+    pub fn needs_thread_of(&self, site: usize) -> bool {
+        self.facts().any(
+            |fact| matches!(fact, Fact::On(_, Host::Queue(it)) if self.maker(it) == Some(site)),
+        )
+    }
+
+    /// The statements of `check_claims`.
+    pub fn statements(&self, names: &Names) -> Vec<String> {
+        let statement = |claim: &&Claim| {
+            let conjuncts = claim.conjuncts.iter().map(|conjunct| {
+                let truth =
+                    self.shows(conjunct.fact).then(|| self.truth(names, conjunct.fact)).flatten();
+                let truth = truth.unwrap_or("UNKNOWN".to_owned());
+                if conjunct.negated { format!("no({truth})") } else { truth }
+            });
+            let truth =
+                conjuncts.reduce(|one, other| format!("both({one}, {other})")).unwrap_or_default();
+            let quantifier = claim.quantifier.name();
+            format!(
+                "{quantifier}({},\n        {truth});",
+                literal(claim.text[quantifier.len()..].trim_start())
+            )
+        };
+        self.claims.iter().map(statement).collect()
+    }
+
+    fn truth(&self, names: &Names, fact: Fact) -> Option<String> {
+        let mark = |subject| match subject {
+            Subject::Call(site) => names.call_mark(site),
+            Subject::Routine(routine) => Some(names.mark(routine)),
+            _ => None,
+        };
+        let it = fact.subjects().next().map_or(Some(String::new()), mark)?;
+        let maker = |object| names.call_mark(self.maker(object)?);
+        let value = |expected, info: Option<Info>| match expected {
+            Expected::Code(code) => Some(self.scenario.version.api().describe(code)),
+            Expected::Number(number) => {
+                Some(info.map_or(number.to_string(), |it| it.describe(number)))
+            }
+            Expected::Error => Some("ANY_ERROR".to_owned()),
+            _ => None,
+        };
+        Some(match fact {
+            Fact::Crash => "crashed()".to_owned(),
+            Fact::Deadlock => "deadlocked()".to_owned(),
+            Fact::Runs(_) => format!("ran({it})"),
+            Fact::Repeats(_) => format!("repeated({it})"),
+            Fact::Before(_, second) => format!("before({it}, {})", mark(second)?),
+            Fact::On(_, Host::Thread(thread)) => format!("ran_on({it}, {})", names.mark(thread)),
+            Fact::On(_, Host::Queue(queue)) => format!("ran_on_queue({it}, {})", maker(queue)?),
+            Fact::On(..) => format!("ran_on({it}, DRIVER)"),
+            Fact::Returns(_, code) => format!("returned({it}, {})", value(code, None)?),
+            Fact::Gets(_, status) => {
+                format!("got({it}, {})", value(status, Some(Info::EventStatus))?)
+            }
+            Fact::Answers(_, Expected::AtLeast(count)) => {
+                format!("answered_at_least({it}, {count})")
+            }
+            Fact::Answers(_, Expected::Handle(Handle::Null)) => format!("has_null({it})"),
+            Fact::Answers(_, Expected::Handle(Handle::Of(object))) | Fact::Given(_, object) => {
+                format!("has_handle_of({it}, {})", maker(object)?)
+            }
+            Fact::Answers(site, number) => {
+                format!("answered({it}, {})", value(number, self.scenario.sites[site].call.info())?)
+            }
+            Fact::Matches(_, send) => {
+                format!("matched({it}, {})", names.mark(self.scenario.site_of(send)?.callback?))
+            }
+            Fact::From(_, Handle::Null) => format!("came_from({it}, NULL)"),
+            Fact::From(_, peer) => {
+                format!(
+                    "came_from({it}, &{})",
+                    names.variable(self.scenario.site_of(peer.id()?)?.result?)
+                )
+            }
+            Fact::Receives(_, length) => format!("received({it}, {length})"),
+            Fact::Overflows(_, length) => format!("overflowed({it}, {length})"),
+            Fact::Tagged(_, tag) => format!("tagged({it}, {tag:#x})"),
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,229 @@
+/* ---- Plumbing: libfabric's objects. Nothing is bound or sent beyond this machine ---- */
+
+static const char *const providers[][2] = {
+    {"sockets", "sockets"}, {"udp", "udp"}, {"tcp", "tcp"}, {"net", "net"}, {"shm", "shm"},
+    {"rxm", "tcp;ofi_rxm"}, {"rxd", "udp;ofi_rxd"},
+    {"ofi_rxm", "tcp;ofi_rxm"}, {"ofi_rxd", "udp;ofi_rxd"}, {"net;ofi_rxm", "net;ofi_rxm"},
+};
+enum { TRIED_BY_DEFAULT = 7, PROVIDERS = sizeof providers / sizeof *providers, MOST_FILES = 4 * OBJECTS + 8 };
+
+static const char *provider;
+static uint64_t offered;
+static Endpoint *endpoints;
+static struct { struct fid_cq *cq; int options, has_understudy; } queues[OBJECTS];
+static struct { struct fid_av *av; Endpoint *peer; fi_addr_t address; } known[OBJECTS * OBJECTS];
+static int queue_count, known_count;
+
+static const char *full_name(const char *name) {
+    if (!strncmp(name, "fabric:", 7)) name += 7;
+    for (int n = 0; n < PROVIDERS; n++)
+        if (!strcmp(name, providers[n][0]) || !strcmp(name, providers[n][1])) return providers[n][1];
+    return NULL;
+}
+
+static const char *nth_target(int argc, char **argv, int n) {
+    const char *named = argc > 1 ? argv[1] : getenv("FI_PROVIDER");
+    if (named && *named) return n ? NULL : named;
+    return n < TRIED_BY_DEFAULT ? providers[n][0] : NULL;
+}
+
+static const char *file_name(pid_t process, int number) {
+    static char name[64];
+    snprintf(name, sizeof name, "scenario-%d-%d", (int)process, number);
+    return name;
+}
+
+static void clean_up(pid_t child) {
+    for (int number = 0; number < MOST_FILES; number++) shm_unlink(file_name(child, number));
+}
+
+static int shares_memory(void) { return !strcmp(provider, "shm"); }
+
+static void insist_on_loopback(const void *name) {
+    const struct sockaddr_in *at = name;
+    if (!shares_memory() && !(at && at->sin_family == AF_INET && at->sin_addr.s_addr == htonl(INADDR_LOOPBACK)))
+        give_up(NO_ANSWER, "no answer", "an address is not loopback");
+}
+
+static void own_step(int code, const char *what) {
+    if (code) give_up(NO_ANSWER, "no answer, since the plumbing cannot", what);
+}
+
+/* The provider's own answer if it has one, or else the first. */
+static struct fi_info *ask(uint64_t capabilities, int options, int file) {
+    struct fi_info *hints = fi_allocinfo(), *first = NULL;
+    hints->caps = FI_MSG | capabilities;
+    hints->mode = FI_CONTEXT | FI_CONTEXT2;
+    hints->addr_format = shares_memory() ? FI_ADDR_STR : FI_SOCKADDR_IN;
+    hints->fabric_attr->prov_name = strdup(provider);
+    hints->domain_attr->threading = FI_THREAD_SAFE;
+    hints->domain_attr->av_type = FI_AV_TABLE;
+    hints->domain_attr->data_progress = options & AUTOMATIC ? FI_PROGRESS_AUTO : FI_PROGRESS_MANUAL;
+    hints->ep_attr->type = ENDPOINT_TYPE;
+    if (hints->ep_attr->type == FI_EP_RDM) {
+        hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
+        hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+    }
+    const char *node = shares_memory() ? NULL : "127.0.0.1";
+    if (fi_getinfo(FI_VERSION(1, 17), node, node ? "0" : file_name(getpid(), file), FI_SOURCE, hints, &first))
+        return NULL;
+    struct fi_info *it = first;
+    while (it && strcmp(it->fabric_attr->prov_name, provider)) it = it->next;
+    it = it ? it : first;
+    int is_automatic = it->domain_attr->data_progress == FI_PROGRESS_AUTO;
+    return (it->caps & capabilities) == capabilities && (is_automatic || !(options & AUTOMATIC)) ? it : NULL;
+}
+
+static int offers(uint64_t capability) {
+    struct fi_info *it = ask(capability, 0, 0);
+    return it && !strcmp(it->fabric_attr->prov_name, provider);
+}
+
+struct fi_info *info(int options) {
+    static int files;
+    struct fi_info *it = ask(offered & ~(options & DIRECTED ? 0 : FI_DIRECTED_RECV), options, files++);
+    require(it && !strcmp(it->fabric_attr->prov_name, provider), "FI_PROGRESS_AUTO");
+    insist_on_loopback(it->src_addr);
+    return it;
+}
+
+static void *poll_queues(void *unused);
+
+static void set_up(const char *target) {
+    if (seed == 0) printf("On %s:\n", target);
+    provider = full_name(target);
+    require(provider != NULL, "one of sockets, udp, tcp, net, shm, rxm and rxd");
+    setenv("FI_PROVIDER", strndup(provider, strcspn(provider, ";")), 1);
+    setenv("FI_TCP_IFACE", "lo", 1), setenv("FI_NET_IFACE", "lo", 1);
+    setenv("FI_UDP_IFACE", "lo", 1), setenv("FI_SOCKETS_IFACE", "lo", 1);
+    setenv("FI_SOCKETS_PE_WAITTIME", "0", 1); /* An idle progress thread would spin. */
+    setenv("FI_OFI_RXM_MSG_RX_SIZE", "128", 0);
+    /* A library that libfabric may link to has replaced these. */
+    signal(SIGSEGV, SIG_DFL), signal(SIGBUS, SIG_DFL), signal(SIGABRT, SIG_DFL), signal(SIGILL, SIG_DFL);
+
+    struct fi_info *plain = ask(0, 0, 0);
+    provider = plain ? full_name(plain->fabric_attr->prov_name) : NULL;
+    require(provider != NULL, "this provider, with this type of endpoint");
+    for (const uint64_t *it = (uint64_t[]){FI_TAGGED, FI_SOURCE, FI_DIRECTED_RECV, 0}; *it; it++)
+        offered |= offers(*it) ? *it : 0;
+    uint64_t format = offered & FI_TAGGED ? ask(FI_TAGGED, 0, 0)->ep_attr->mem_tag_format : 0;
+    tag_bits = format ? UINT64_MAX >> __builtin_clzll(format) : UINT64_MAX;
+    check_features(offered, plain->ep_attr->max_msg_size);
+    pthread_t poller;
+    own_step(pthread_create(&poller, NULL, poll_queues, NULL), "start a thread");
+}
+
+struct fi_av_attr *av_attributes(void) {
+    static struct fi_av_attr attributes;
+    attributes = (struct fi_av_attr){.type = FI_AV_TABLE, .count = OBJECTS};
+    return &attributes;
+}
+
+struct fi_cq_attr *cq_attributes(int options) {
+    static struct fi_cq_attr attributes;
+    attributes = (struct fi_cq_attr){.size = 1024 + 2 * MARKS, .format = FI_CQ_FORMAT_TAGGED};
+    attributes.wait_obj = options & BY_HAND && HAS_BLOCKING_READS ? FI_WAIT_UNSPEC : FI_WAIT_NONE;
+    return &attributes;
+}
+
+void opened_queue(struct fid_cq *cq, int options) {
+    /* A closed queue's address may be used again. */
+    for (int n = 0; n < queue_count; n++)
+        if (queues[n].cq == cq) queues[n].cq = NULL;
+    queues[queue_count].cq = cq, queues[queue_count++].options = options;
+}
+
+/* A queue may be read only while it has an enabled endpoint. */
+static int is_readable(int queue) {
+    for (Endpoint *it = endpoints; it; it = it->next)
+        if (it->is_enabled && it->cq == queues[queue].cq) return 1;
+    return queues[queue].has_understudy;
+}
+
+static fi_addr_t lookup(struct fid_av *av, Endpoint *peer) {
+    for (int n = 0; n < known_count; n++)
+        if (known[n].av == av && known[n].peer == peer) return known[n].address;
+    return FI_ADDR_NOTAVAIL;
+}
+
+void opened_vector(struct fid_av *av) {
+    for (int n = 0; n < known_count; n++)
+        if (known[n].av == av) known[n].av = NULL;
+}
+
+int insert(struct fid_av *av, Endpoint *peer) {
+    if (lookup(av, peer) != FI_ADDR_NOTAVAIL) return 0;
+    own_step(!peer->has_address, "insert an endpoint that was never enabled");
+    int count = fi_av_insert(av, peer->address, 1, &known[known_count].address, 0, NULL);
+    if (count != 1) return count ? count : -FI_EOTHER;
+    known[known_count].av = av, known[known_count++].peer = peer;
+    return 0;
+}
+
+fi_addr_t address(Endpoint *on, Endpoint *peer) {
+    if (on->own_domain) own_step(insert(on->av, peer), "insert an address");
+    own_step(lookup(on->av, peer) == FI_ADDR_NOTAVAIL, "name an address that was never inserted");
+    return lookup(on->av, peer);
+}
+
+/* An endpoint that ignores sources need not know them. */
+fi_addr_t source(Endpoint *on, Endpoint *peer) {
+    int is_moot = !(on->options & DIRECTED) && !on->own_domain && lookup(on->av, peer) == FI_ADDR_NOTAVAIL;
+    return is_moot ? FI_ADDR_UNSPEC : address(on, peer);
+}
+
+int enable(Endpoint *it) {
+    int code = fi_enable(it->ep);
+    if (code || it->has_address) return code;
+    own_step(fi_getname(&it->ep->fid, it->address, &(size_t){sizeof it->address}), "learn a name");
+    insist_on_loopback(it->address);
+    it->is_enabled = it->has_address = 1, it->next = endpoints, endpoints = it;
+    for (Endpoint *bare = endpoints; bare; bare = bare->next)
+        if (bare->own_domain && bare->is_enabled) address(bare, it);
+    return 0;
+}
+
+static int open_on_own_domain(Endpoint *it, struct fid_ep **ep) {
+    return fi_endpoint(it->own_domain, info(it->options), ep, NULL) || fi_ep_bind(*ep, &it->av->fid, 0) ||
+           fi_ep_bind(*ep, &it->cq->fid, FI_TRANSMIT | FI_RECV);
+}
+
+/* An enabled endpoint with objects of its own, which knows every other. */
+int open_bare(Endpoint *it) {
+    struct fid_fabric *fabric;
+    struct fid_domain *domain;
+    own_step(fi_fabric(info(0)->fabric_attr, &fabric, NULL) || fi_domain(fabric, info(it->options), &domain, NULL) ||
+             fi_av_open(domain, av_attributes(), &it->av, NULL) ||
+             fi_cq_open(domain, cq_attributes(it->options), &it->cq, NULL), "open a domain");
+    opened_vector(it->av), opened_queue(it->cq, it->options);
+    Endpoint *oldest = NULL, *peer;
+    it->own_domain = domain;
+    own_step(open_on_own_domain(it, &it->ep) || enable(it), "open an endpoint");
+    for (; oldest != endpoints; oldest = peer) {
+        for (peer = endpoints; peer->next != oldest;) peer = peer->next;
+        if (peer->is_enabled) address(it, peer);
+    }
+    return 0;
+}
+
+/* Keeps a closed endpoint's port from other programs, since the scenario may still send to it. */
+static void hold_port(const void *name) {
+    int stream = socket(AF_INET, SOCK_STREAM, 0), datagram = socket(AF_INET, SOCK_DGRAM, 0);
+    socklen_t size = sizeof(struct sockaddr_in);
+    setsockopt(stream, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    (void)!bind(stream, name, size);
+    if (!bind(datagram, name, size)) (void)!connect(datagram, name, size);
+}
+
+int close_endpoint(Endpoint *it) {
+    /* A bare endpoint's queue outlives it, so an idle endpoint is left on that. */
+    struct fid_ep *understudy;
+    for (int n = 0; n < queue_count && it->own_domain && it->ep; n++)
+        if (queues[n].cq == it->cq && !queues[n].has_understudy++)
+            own_step(open_on_own_domain(it, &understudy) || fi_enable(understudy), "keep a queue readable");
+    int code = fi_close(&it->ep->fid);
+    if (code) return code;
+    if (it->is_enabled && !shares_memory()) hold_port(it->address);
+    it->ep = NULL, it->is_enabled = 0;
+    return 0;
+}

@@ -1,0 +1,115 @@
+/* ---- Plumbing: OpenCL ---- */
+
+static void hold_api(void) {}
+
+static void let_go_of_api(int code) {
+    if (code == CL_OUT_OF_HOST_MEMORY || code == CL_OUT_OF_RESOURCES || code == CL_MEM_OBJECT_ALLOCATION_FAILURE)
+        give_up(NO_ANSWER, "no answer, since the driver ran out of resources in", record->statements[own_slot]);
+}
+
+/* The one argument, if given, is part of the platform's name. */
+static const char *nth_target(int argc, char **argv, int n) { return n ? NULL : argc > 1 ? argv[1] : ""; }
+
+static void set_up(const char *wanted) {
+    cl_platform_id all[16];
+    cl_uint count = 0;
+    char name[1024] = "";
+    setenv("RUSTICL_ENABLE", "llvmpipe", 0); /* Otherwise rusticl shows no device at all. */
+    clGetPlatformIDs(16, all, &count);
+    for (cl_uint n = 0; n < count && n < 16 && !device; n++) {
+        clGetPlatformInfo(platform = all[n], CL_PLATFORM_NAME, sizeof name, name, NULL);
+        if (!strcasestr(name, wanted) || clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL))
+            device = NULL;
+    }
+    require(device != NULL, *wanted ? "a platform of that name, with a device" : "a platform with a device");
+    if (seed == 0) printf("On %s:\n", name);
+    properties[0] = CL_CONTEXT_PLATFORM, properties[1] = (cl_context_properties)platform;
+    check_features();
+}
+
+static void clean_up(pid_t child) { (void)child; }
+
+int supports(int major, int minor) {
+    char versions[2][1024] = {""};
+    clGetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof versions[0], versions[0], NULL);
+    clGetDeviceInfo(device, CL_DEVICE_VERSION, sizeof versions[1], versions[1], NULL);
+    for (int n = 0, first = 0, second = 0; n < 2; n++)
+        if (sscanf(versions[n], "OpenCL %d.%d", &first, &second) != 2 || 10 * first + second < 10 * major + minor)
+            return 0;
+    return 1;
+}
+
+cl_ulong device_has(cl_device_info feature) {
+    union { cl_ulong wide; cl_uint narrow; } answer = {0};
+    size_t size = 0;
+    if (clGetDeviceInfo(device, feature, sizeof answer, &answer, &size)) return 0;
+    return size == sizeof answer.narrow ? answer.narrow : answer.wide;
+}
+
+cl_device_id nth_device(cl_uint n) {
+    cl_device_id all[64];
+    cl_uint count = 0;
+    clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 64, all, &count);
+    require(n < count, "another device");
+    return all[n];
+}
+
+/* Never freed, since nothing here knows when the command is done with it. */
+void *host_bytes(size_t size) { return calloc(1, size); }
+
+int nap(void) { return usleep(1000), 1; }
+
+void *calling(int mark, void (*body)(void)) {
+    bodies[mark] = body;
+    record->marks[mark].is_expected = 1;
+    return &record->marks[mark];
+}
+
+static void on_anything(void *object, Mark *it) {
+    it->handle = object, it->thread = pthread_self();
+    int mark = (int)(it - record->marks);
+    end_callback(mark, begin_callback(mark), bodies[mark]);
+}
+
+void CL_CALLBACK on_memory(cl_mem memory, void *mark) { on_anything(memory, mark); }
+void CL_CALLBACK on_context(cl_context context, void *mark) { on_anything(context, mark); }
+void CL_CALLBACK on_program(cl_program program, void *mark) { on_anything(program, mark); }
+
+void CL_CALLBACK on_event(cl_event event, cl_int status, void *mark) {
+    ((Mark *)mark)->code = status, ((Mark *)mark)->details.has_status = 1;
+    on_anything(event, mark);
+}
+
+void note_queue_thread(int mark, cl_command_queue queue) {
+    pthread_t *thread = &record->marks[mark].thread;
+    require(!clGetCommandQueueInfo(queue, 0x403E, sizeof *thread, thread, NULL), "CL_QUEUE_THREAD_HANDLE_AMD");
+}
+
+static Truth has_result(int mark) { return record->marks[mark].is_call ? returned(mark, CL_SUCCESS) : ran(mark); }
+
+Truth answered(int mark, int number) {
+    int own = record->marks[mark].number;
+    return both(has_result(mark), truth(number == ANY_ERROR ? own < 0 : own == number));
+}
+
+Truth answered_at_least(int mark, int number) {
+    return both(has_result(mark), truth(record->marks[mark].number >= number));
+}
+
+/* The call that made the object may not have returned, if the run broke off. */
+Truth has_handle_of(int mark, int maker) {
+    void *made = record->marks[maker].handle;
+    return both(has_result(mark), made ? truth(record->marks[mark].handle == made) : UNKNOWN);
+}
+
+Truth has_null(int mark) { return both(has_result(mark), truth(!record->marks[mark].handle)); }
+
+Truth ran_on_queue(int mark, int queue) {
+    return both(ran(mark), truth(pthread_equal(record->marks[mark].thread, record->marks[queue].thread)));
+}
+
+static void describe(const Mark *it) {
+    if (it->details.has_status) printf(", was passed status %d", it->code);
+    if (it->number) printf(", answered %d", it->number);
+    if (it->handle) printf(", with handle %p", it->handle);
+}

@@ -1,0 +1,18 @@
+Truth answered(int mark, int number), answered_at_least(int mark, int number);
+Truth has_handle_of(int mark, int maker), has_null(int mark), ran_on_queue(int mark, int queue);
+void CL_CALLBACK on_event(cl_event event, cl_int status, void *mark);
+void CL_CALLBACK on_memory(cl_mem memory, void *mark);
+void CL_CALLBACK on_context(cl_context context, void *mark);
+void CL_CALLBACK on_program(cl_program program, void *mark);
+void *calling(int mark, void (*body)(void)); /* The user data that makes those four run `body`. */
+void *host_bytes(size_t size), note_queue_thread(int mark, cl_command_queue queue);
+cl_device_id nth_device(cl_uint n);
+cl_ulong device_has(cl_device_info feature);
+int supports(int major, int minor), nap(void);
+
+cl_platform_id platform;
+cl_device_id device;
+cl_context_properties properties[3];
+
+#define IS_ERROR(status) ((status) < 0)
+typedef struct { int has_status; } Details;

@@ -1,0 +1,186 @@
+//! The workers of a hunt, each with a process of its own.
+
+use crate::board::Board;
+use crate::cause::{Ingredients, Symptom, was_costly};
+use crate::inquiry::{Bench, Inquiry};
+use crate::stream::{Generated, Stream};
+use crate::{Cause, Plan, Tally};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Mutex, MutexGuard};
+use std::thread;
+use std::time::{Duration, Instant};
+use tenure_drivers::{Launcher, Probed, Replay, Run, Session};
+use tenure_model::Party;
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
+/// The patience of a first try. What it takes for a fault is tried again with the full patience.
+const FIRST_PATIENCE: Duration = Duration::from_millis(100);
+/// What a new process costs, roughly. The next run pays for it, but a failure is to blame.
+const RESTART: Duration = Duration::from_millis(200);
+/// How long shrinking may go on once the hunt's time is up.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// News from a hunt.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Event {
+    Progress(Tally),
+    /// A cause and its number. One that has an earlier one's number has fewer calls, and replaces it.
+    Found(usize, Box<Cause>),
+}
+
+struct Campaign<'a> {
+    launcher: &'a Launcher,
+    on: &'a Probed,
+    plan: &'a Plan,
+    began: Instant,
+    stream: Mutex<Stream<'a>>,
+    board: Mutex<Board>,
+    /// It grows whenever the driver turns out to have been only slow.
+    patience: Mutex<Duration>,
+}
+
+/// Hunts until the plan's time or scenarios are used up, or its options say that it is interrupted.
+///
+/// `report` is called on the calling thread.
+pub fn hunt(launcher: &Launcher, on: &Probed, plan: &Plan, mut report: impl FnMut(Event)) -> Tally {
+    let campaign = &Campaign {
+        launcher,
+        on,
+        plan,
+        began: Instant::now(),
+        stream: Mutex::new(Stream::new(on, plan)),
+        board: Mutex::new(Board::new(plan.jobs.get())),
+        patience: Mutex::new(FIRST_PATIENCE.min(plan.options.patience)),
+    };
+    thread::scope(|scope| {
+        let (sender, events) = mpsc::channel();
+        for sender in std::iter::repeat_n(sender, plan.jobs.get()) {
+            scope.spawn(move || campaign.work(&sender));
+        }
+        loop {
+            match events.recv_timeout(PROGRESS_INTERVAL) {
+                Ok(event) => report(event),
+                Err(RecvTimeoutError::Timeout) => {
+                    let tally = lock(&campaign.board).tally();
+                    report(Event::Progress(tally));
+                }
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+        }
+    });
+    lock(&campaign.board).tally()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("a worker's panic ends the hunt")
+}
+
+impl Campaign<'_> {
+    fn work(&self, events: &Sender<Event>) {
+        let session = if self.plan.fresh { Session::fresh } else { Session::warm };
+        let mut session = session(self.launcher, self.on);
+        while self.began.elapsed() < self.plan.duration && !self.is_interrupted() {
+            let Some(next) = lock(&self.stream).next() else { return };
+            if let Some(found) = next.and_then(|it| self.try_out(&it, &mut session)) {
+                // The receiver outlives the workers.
+                let _ = events.send(found);
+            }
+        }
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.plan.options.interrupted.load(Relaxed)
+    }
+
+    fn try_out<'a>(&'a self, generated: &Generated, session: &mut Session<'a>) -> Option<Event> {
+        let ingredients = Ingredients::of(&generated.scenario);
+        if lock(&self.board).should_skip(&ingredients) {
+            lock(&self.board).tally.skipped += 1;
+            return None;
+        }
+        let began = Instant::now();
+        let mut bench = Bench {
+            launcher: self.launcher,
+            on: self.on,
+            session,
+            options: self.plan.options(self.on, generated.version),
+            first_patience: *lock(&self.patience),
+        };
+        let run =
+            self.count(generated, bench.try_briefly(&generated.scenario, generated.delay_seed))?;
+        // A dispute that does not count is looked into only to keep it from wasting more time.
+        let symptom = Symptom::of(&run).filter(|it| self.counts(*it) || was_costly(&run))?;
+        bench.session.restart();
+        lock(&self.board).take(symptom, &ingredients, began.elapsed() + RESTART).then_some(())?;
+
+        let found = self.look_into(generated, run, symptom, bench);
+        lock(&self.board).give_back(symptom, began.elapsed());
+        session.restart();
+        found
+    }
+
+    fn counts(&self, symptom: Symptom) -> bool {
+        self.plan.strict || !symptom.disputed
+    }
+
+    /// Enters a generated scenario's run in the tally.
+    fn count(
+        &self,
+        generated: &Generated,
+        replay: Result<Replay, tenure_drivers::Error>,
+    ) -> Option<Run> {
+        let tally = &mut lock(&self.board).tally;
+        let (run, obstacle) = match replay {
+            _ if self.is_interrupted() => return None,
+            Ok(Replay::Unsupported(_)) => return None,
+            Err(error) => (None, Some(error.to_string())),
+            Ok(Replay::Ran(run)) => {
+                let mut findings = run.judgement.findings.iter();
+                // The scenario is legal, so the driver has led it astray in some way that is not judged.
+                let astray =
+                    findings.next().filter(|found| found.rule.party() == Party::Application);
+                let astray = astray.map(|found| format!("the run ended in {}", found.rule));
+                let obstacle = run.judgement.inconclusive.clone().or(astray);
+                (Some(*run), obstacle)
+            }
+        };
+        tally.scenarios += 1;
+        match obstacle {
+            Some(reason) => *tally.inconclusive.entry(reason).or_default() += 1,
+            None => tally.coverage.add(generated.exercises),
+        }
+        run
+    }
+
+    fn look_into(
+        &self,
+        generated: &Generated,
+        run: Run,
+        symptom: Symptom,
+        bench: Bench,
+    ) -> Option<Event> {
+        let time_left =
+            self.plan.duration.saturating_add(GRACE).saturating_sub(self.began.elapsed());
+        let semantics = self.plan.semantics(self.on, generated.version);
+        let mut inquiry = Inquiry::new(bench, semantics, generated, run, symptom, time_left);
+        inquiry.shrink();
+        let ingredients = Ingredients::of(inquiry.scenario());
+        if !self.counts(symptom) || !lock(&self.board).is_news(symptom, &ingredients) {
+            let mut board = lock(&self.board);
+            board.tally.repeats += u64::from(self.counts(symptom));
+            board.enter(symptom, ingredients);
+            return None;
+        }
+        let rests_on_a_wait = inquiry.rests_on_a_wait();
+        let Some(cause) = inquiry.conclude() else {
+            lock(&self.board).tally.unconfirmed += 1;
+            let mut patience = lock(&self.patience);
+            *patience =
+                self.plan.options.patience.min(*patience * (1 + u32::from(rests_on_a_wait)));
+            return None;
+        };
+        Some(Event::Found(lock(&self.board).enter(symptom, ingredients), Box::new(cause)))
+    }
+}

@@ -1,0 +1,167 @@
+//! Failures, and when two have the same cause.
+
+use crate::shrink::plainer;
+use std::fmt;
+use tenure_drivers::Run;
+use tenure_judge::{End, Finding, Record};
+use tenure_model::{Call, Operation, Param, Party, Rule, Type, Value, Version};
+use tenure_scenario::{Operand, Scenario};
+
+/// A fault of the driver, with the smallest scenario that was found to show it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Cause {
+    /// Its claim, if the language can state one, is true in the model and false of the failed run.
+    pub scenario: Scenario,
+    /// Its line is that of the scenario as it prints.
+    pub finding: Finding,
+    /// The version of the rules that the driver was held to.
+    pub version: Version,
+    /// The seed of the failed run's delays.
+    pub seed: u64,
+    pub rate: Rate,
+    /// Whether the shrinking ran to its end.
+    pub is_minimal: bool,
+    /// The place in the hunt of the scenario that first showed it, counted from 1.
+    pub found_in: u64,
+    /// How many calls that one had.
+    pub original_calls: usize,
+}
+
+/// How often a scenario failed, over runs with different delays.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rate {
+    pub failures: u32,
+    pub runs: u32,
+}
+
+impl Rate {
+    /// How many runs show the failure nineteen times in twenty.
+    pub fn runs_to_see(self) -> u32 {
+        if self.failures == self.runs { 1 } else { (3 * self.runs).div_ceil(self.failures.max(1)) }
+    }
+}
+
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} of {} runs", self.failures, self.runs)
+    }
+}
+
+/// What stays the same of a failure while its scenario is shrunk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Symptom {
+    pub rule: Rule,
+    pub disputed: bool,
+}
+
+impl Symptom {
+    /// Whether its rule promises so much that quite different mistakes can break it.
+    pub fn is_vague(self) -> bool {
+        use Rule::*;
+        matches!(self.rule, CallDoesNotCrash | CallReturns | CallSucceeds)
+            || matches!(self.rule, CallbackEventually | DestructorEventually | MessageArrives)
+    }
+
+    pub fn of(run: &Run) -> Option<Symptom> {
+        culprit(run).map(|found| Symptom { rule: found.rule, disputed: found.disputed })
+    }
+}
+
+/// The driver's first fault, a firm one if it has any. What follows may be only a consequence.
+pub(crate) fn culprit(run: &Run) -> Option<&Finding> {
+    let faults = run.judgement.findings.iter().filter(|found| found.rule.party() == Party::Driver);
+    faults.min_by_key(|found| found.disputed)
+}
+
+/// Whether the run used up a wait or its process.
+pub(crate) fn was_costly(run: &Run) -> bool {
+    !matches!(run.records.last(), Some(Record::End { how: End::Finished, .. }))
+}
+
+/// The calls that a minimal scenario needs, whatever their order and their objects.
+///
+/// A scenario that has them all is likely to fail for the same cause, if it fails in the same way.
+#[derive(Clone, Debug)]
+pub(crate) struct Ingredients {
+    telling: Vec<Call<Operand>>,
+    /// How many calls the scenario has in all.
+    pub calls: usize,
+}
+
+impl Ingredients {
+    pub fn of(scenario: &Scenario) -> Ingredients {
+        let calls = scenario.sites.iter().map(|site| &site.call);
+        // Every legal scenario releases what it has made.
+        let telling = calls.filter(|call| call.function.operation() != Operation::Release);
+        Ingredients { telling: telling.cloned().collect(), calls: scenario.sites.len() }
+    }
+
+    pub fn are_in(&self, other: &Ingredients) -> bool {
+        // Each needs a call of its own, so the choosiest choose first.
+        let fits = |wanted| other.telling.iter().filter(|call| is_like(wanted, call)).count();
+        let mut wanted: Vec<_> = self.telling.iter().collect();
+        wanted.sort_by_cached_key(|call| fits(call));
+        let mut left: Vec<_> = other.telling.iter().collect();
+        wanted.into_iter().all(|wanted| {
+            let place = left.iter().position(|call| is_like(wanted, call));
+            place.map(|place| left.swap_remove(place)).is_some()
+        })
+    }
+}
+
+/// Whether shrinking could turn `call` into `wanted`.
+fn is_like(wanted: &Call<Operand>, call: &Call<Operand>) -> bool {
+    let is_same_function = wanted.function == call.function;
+    let has = |(param, value): (Param, &Value<Operand>)| match (param.ty(), call.get(param)) {
+        (_, None) => !is_same_function && wanted.function.required().contains(&param),
+        (Type::Handle(_) | Type::Handles(_) | Type::KernelArgument, Some(own)) => {
+            value.handles().contains(&Operand::Null) == own.handles().contains(&Operand::Null)
+                && value.handles().is_empty() == own.handles().is_empty()
+        }
+        (Type::Bits | Type::Bytes(_) | Type::UpTo(_) | Type::Signature, Some(_)) => true,
+        (_, Some(own)) => own == value,
+    };
+    (is_same_function || plainer(call.function).contains(&wanted.function))
+        && wanted.args().all(has)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ingredients(statements: &str) -> Ingredients {
+        let text = format!(
+            "opencl 1.2; c = clCreateContext(); q = clCreateCommandQueue(c); u = clCreateUserEvent(c)
+             {statements}"
+        );
+        Ingredients::of(&tenure_scenario::parse(&text).unwrap())
+    }
+
+    #[test]
+    fn a_larger_scenario_has_the_ingredients_of_its_minimal_one() {
+        let minimal = ingredients("clEnqueueMarkerWithWaitList(q, after: [u]); clReleaseEvent(u)");
+        let larger =
+            ingredients("b = clCreateBuffer(c); e = clEnqueueReadBuffer(q, b, after: [u])");
+        assert!(minimal.are_in(&larger) && !larger.are_in(&minimal));
+        for other in
+            ["clEnqueueMarkerWithWaitList(q)", "clEnqueueMarkerWithWaitList(q, after: [NULL])"]
+        {
+            assert!(!minimal.are_in(&ingredients(other)), "{other}");
+        }
+    }
+
+    #[test]
+    fn statuses_and_numbers_of_calls_tell_causes_apart() {
+        let set = |status| format!("clSetUserEventStatus(u, {status});");
+        let twice = ingredients(&set("CL_COMPLETE").repeat(2));
+        assert!(twice.are_in(&ingredients(&set("CL_COMPLETE").repeat(3))));
+        assert!(!twice.are_in(&ingredients(&(set("CL_COMPLETE") + &set("CL_RUNNING")))));
+    }
+
+    #[test]
+    fn a_rare_failure_needs_more_runs() {
+        let runs = |failures, runs| Rate { failures, runs }.runs_to_see();
+        assert_eq!([runs(5, 5), runs(10, 20), runs(2, 200)], [1, 6, 300]);
+    }
+}

@@ -1,0 +1,98 @@
+//! What a hunt is asked to do.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::thread::available_parallelism;
+use std::time::Duration;
+use tenure_drivers::{Options, Probed};
+use tenure_model::{Api, Party, Question, Reading, Rule, Semantics, Stance, Version};
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Plan {
+    /// With the driver's features, it decides every scenario.
+    pub seed: u64,
+    /// No scenario is begun after this time.
+    pub duration: Duration,
+    /// No more than this many are generated.
+    pub scenarios: u64,
+    /// How many processes run at once.
+    pub jobs: NonZeroUsize,
+    /// Whether every run gets a new process.
+    pub fresh: bool,
+    /// Whether behaviour that only one reading forbids counts as a fault.
+    pub strict: bool,
+    /// Limits a driver that implements several APIs to one.
+    pub api: Option<Api>,
+    /// For each run. The hunt chooses the seed, and first tries with less patience.
+    pub options: Options,
+}
+
+impl Default for Plan {
+    fn default() -> Plan {
+        // A run spends most of its time waiting, for a delay or for what never comes.
+        const JOBS_PER_CORE: NonZeroUsize = NonZeroUsize::new(3).unwrap();
+        Plan {
+            seed: 0,
+            duration: Duration::from_secs(60),
+            scenarios: u64::MAX,
+            jobs: available_parallelism()
+                .unwrap_or(NonZeroUsize::MIN)
+                .saturating_mul(JOBS_PER_CORE),
+            fresh: false,
+            strict: false,
+            api: None,
+            options: Options::default(),
+        }
+    }
+}
+
+impl Plan {
+    /// The versions and types of endpoint that scenarios are generated for.
+    pub fn versions(&self, on: &Probed) -> Vec<Version> {
+        let mut versions = match &on.capabilities.provider {
+            Some(provider) => provider.endpoints().map(|(version, _)| version).collect(),
+            None => vec![on.capabilities.version, Version::Dgram, Version::Rdm, Version::Gni],
+        };
+        versions.retain(|it| {
+            on.driver.implements(it.api()) && self.api.is_none_or(|api| api == it.api())
+        });
+        versions
+    }
+
+    /// The rules that the driver is held to, with the questions that the user left open still open.
+    pub fn semantics(&self, on: &Probed, version: Version) -> Semantics {
+        let api = version.api();
+        let mut profiles = [&on.capabilities.profiles[..], &self.options.profiles].concat();
+        let mut readings = self.options.readings.clone();
+        profiles.retain(|profile| profile.concerns(api));
+        readings.retain(|reading| reading.question.concerns(api));
+        Semantics::new(version).with_profiles(&profiles).with_readings(&readings)
+    }
+
+    /// The rules that the driver can break in this hunt.
+    pub fn rules(&self, on: &Probed) -> BTreeSet<Rule> {
+        let in_force = |version: Version| {
+            let semantics = self.semantics(on, version);
+            Rule::ALL.iter().copied().filter(move |&rule| {
+                let stance = semantics.stance(rule);
+                rule.party() == Party::Driver
+                    && rule.concerns(version.api())
+                    && (stance == Stance::Binding || self.strict && stance == Stance::Open)
+            })
+        };
+        self.versions(on).into_iter().flat_map(in_force).collect()
+    }
+
+    /// The options of a run. Unless disputes count, nobody waits for what only one reading owes.
+    pub(crate) fn options(&self, on: &Probed, version: Version) -> Options {
+        let (mut options, semantics) = (self.options.clone(), self.semantics(on, version));
+        options.profiles = semantics.profiles().to_vec();
+        options.readings = semantics.readings().to_vec();
+        let is_open =
+            |it: &&Question| it.concerns(version.api()) && semantics.reading_of(**it).is_none();
+        let open = Question::ALL.iter().filter(|it| !self.strict && is_open(it));
+        options.readings.extend(open.map(|&question| Reading { question, strict: false }));
+        options
+    }
+}

@@ -1,0 +1,200 @@
+//! The ways in which a scenario might be made smaller.
+
+use super::surgery::{recast, statements, variables, without};
+use std::collections::BTreeSet;
+use tenure_model::{Function, Kind, Operation, Param, Value};
+use tenure_scenario::{Action, Operand, Role, Scenario, Site};
+
+/// Each gives every edit of one kind.
+pub(super) const ALL: &[fn(&Scenario) -> Vec<Scenario>] =
+    &[sweeping, fewer_objects, inlined, fewer_statements, plainer_calls, merged, fewer_arguments];
+
+/// The functions that can stand in for this one, the plainest first.
+pub(crate) fn plainer(function: Function) -> &'static [Function] {
+    use Function::*;
+    match function {
+        EnqueueMarkerWithWaitList => &[],
+        EnqueueReadBuffer | EnqueueCopyBuffer | EnqueueFillBuffer | EnqueueMapBuffer => {
+            &[EnqueueMarkerWithWaitList, EnqueueWriteBuffer]
+        }
+        EnqueueWriteImage => &[EnqueueMarkerWithWaitList, EnqueueReadImage],
+        _ if function.operation() == Operation::Enqueue => &[EnqueueMarkerWithWaitList],
+        CreateCommandQueueWithProperties => &[CreateCommandQueue],
+        CreateImage => &[CreateBuffer],
+        FiTrecv => &[FiRecv],
+        FiTsend => &[FiSend],
+        _ => &[],
+    }
+}
+
+fn results(site: &Site) -> impl Iterator<Item = usize> {
+    site.result.into_iter().chain(site.event)
+}
+
+fn without_calls(scenario: &Scenario, goes: impl Fn(&Site) -> bool) -> Scenario {
+    without(scenario, |action| matches!(action, Action::Call(site) if goes(&scenario.sites[site])))
+}
+
+fn is_counting(site: &Site) -> bool {
+    matches!(site.call.function.operation(), Operation::Retain | Operation::Release)
+}
+
+/// The scenario with only the objects that the call at `site` rests on, and then with those too
+/// that meet them in some call.
+pub(super) fn slices(scenario: &Scenario, site: usize) -> Vec<Scenario> {
+    let all_of = |site: &Site| Vec::from_iter(variables(&site.call).chain(results(site)));
+    let mut kept = BTreeSet::new();
+    let mut wanted = all_of(&scenario.sites[site]);
+    let mut slices = Vec::new();
+    for _ in 0..2 {
+        while let Some(variable) = wanted.pop() {
+            if kept.insert(variable) {
+                wanted.extend(all_of(&scenario.sites[scenario.variables[variable].site]));
+            }
+        }
+        slices.push(without_calls(scenario, |it| results(it).any(|it| !kept.contains(&it))));
+        // Everything meets the context.
+        let is_link = |it: usize| kept.contains(&it) && scenario.kind_of(it) != Some(Kind::Context);
+        wanted.extend(
+            scenario.sites.iter().filter(|it| variables(&it.call).any(is_link)).flat_map(all_of),
+        );
+    }
+    slices
+}
+
+/// Edits of many statements at once.
+fn sweeping(scenario: &Scenario) -> Vec<Scenario> {
+    let doing = |operation| without_calls(scenario, |it| it.call.function.operation() == operation);
+    let mut untagged = scenario.clone();
+    for site in
+        untagged.sites.iter_mut().filter(|it| it.call.function.operation() == Operation::Post)
+    {
+        let function = plainer(site.call.function).first().unwrap_or(&site.call.function);
+        site.call = recast(&site.call, *function, |_| true);
+    }
+    let mut edits = vec![without_calls(scenario, is_counting), doing(Operation::Query), untagged];
+    edits.push(without(scenario, |action| matches!(action, Action::Await(_))));
+    let actions: Vec<Action> = statements(scenario).map(|(_, action)| action).collect();
+    for parts in [2, 4] {
+        for part in actions.chunks(actions.len().div_ceil(parts).max(4)).rev() {
+            edits
+                .push(without(scenario, |it| part.contains(&it) && !matches!(it, Action::Join(_))));
+        }
+    }
+    edits
+}
+
+/// The oldest go first, since they take the most with them.
+fn fewer_objects(scenario: &Scenario) -> Vec<Scenario> {
+    let makers = scenario.sites.iter().filter(|site| results(site).next().is_some());
+    makers.map(|maker| without_calls(scenario, |site| site.call.id == maker.call.id)).collect()
+}
+
+fn fewer_statements(scenario: &Scenario) -> Vec<Scenario> {
+    let mut edits = Vec::new();
+    for (_, action) in statements(scenario).filter(|it| !matches!(it.1, Action::Join(_))) {
+        edits.push(without(scenario, |other| other == action));
+        let Action::Call(retain) = action else { continue };
+        let retain = &scenario.sites[retain].call;
+        if retain.function.operation() == Operation::Retain {
+            let undoes = |it: &&Site| {
+                it.call.function.operation() == Operation::Release
+                    && it.call.first_handle() == retain.first_handle()
+            };
+            let pair = |release: &Site| {
+                without_calls(scenario, |it| [retain.id, release.call.id].contains(&it.call.id))
+            };
+            edits.extend(scenario.sites.iter().filter(undoes).map(pair));
+        }
+    }
+    edits
+}
+
+/// A thread's statements where it starts or is joined, or a callback's where it is awaited or at
+/// the end of `main`.
+fn inlined(scenario: &Scenario) -> Vec<Scenario> {
+    let mut edits = Vec::new();
+    for (index, routine) in
+        scenario.routines.iter().enumerate().skip(1).filter(|it| !it.1.body.is_empty())
+    {
+        let names_it = |action| matches!(action, Action::Spawn(it) | Action::Join(it) | Action::Await(it) if it == index);
+        let places =
+            statements(scenario).filter(|it| names_it(it.1)).map(|((host, at), _)| (host, at + 1));
+        let end = (routine.role != Role::Thread).then_some((0, scenario.routines[0].body.len()));
+        for (host, at) in places.chain(end) {
+            let mut edited = scenario.clone();
+            let body = std::mem::take(&mut edited.routines[index].body);
+            edited.routines[host].body.splice(at..at, body);
+            edits.push(without(&edited, |action| action == Action::Spawn(index)));
+        }
+    }
+    edits
+}
+
+fn plainer_calls(scenario: &Scenario) -> Vec<Scenario> {
+    let mut edits = Vec::new();
+    for (index, site) in scenario.sites.iter().enumerate() {
+        for &function in plainer(site.call.function) {
+            let mut edited = scenario.clone();
+            edited.sites[index].call = recast(&site.call, function, |_| true);
+            edited.sites[index].result = site.result.filter(|_| function.makes().is_some());
+            edits.push(without(&edited, |_| false));
+        }
+    }
+    edits
+}
+
+/// An older object in place of a younger one of its class.
+fn merged(scenario: &Scenario) -> Vec<Scenario> {
+    let class = |variable| scenario.kind_of(variable).map(Kind::class);
+    let pairs = (0..scenario.variables.len())
+        .rev()
+        .flat_map(|young| (0..young).map(move |old| (young, old)));
+    let is_mergeable = |&(young, old): &(usize, usize)| {
+        // A message to oneself would make a fault look stranger than it is.
+        let meet = |site: &Site| {
+            site.call.get(Param::To).is_some()
+                && [young, old].iter().all(|it| variables(&site.call).any(|other| other == *it))
+        };
+        class(young) == class(old)
+            && scenario.kind_of(young) != Some(Kind::Operation)
+            && !scenario.sites.iter().any(meet)
+    };
+    let merge = |(young, old)| {
+        let mut edited = scenario.clone();
+        for site in edited.sites.iter_mut().filter(|site| !is_counting(site)) {
+            site.call = site.call.map(|_, &it| {
+                if it == Operand::Variable(young) { Operand::Variable(old) } else { it }
+            });
+        }
+        without(&edited, |action| action == Action::Call(scenario.variables[young].site))
+    };
+    pairs.filter(is_mergeable).map(merge).collect()
+}
+
+fn fewer_arguments(scenario: &Scenario) -> Vec<Scenario> {
+    let mut edits = Vec::new();
+    for (index, Site { call, .. }) in scenario.sites.iter().enumerate() {
+        let mut edit = |call: tenure_model::Call<Operand>| {
+            let mut edited = scenario.clone();
+            let site = &mut edited.sites[index];
+            site.event = site.event.filter(|_| call.flag(Param::WantEvent));
+            site.callback =
+                site.callback.filter(|_| call.flag(Param::Notify) || site.result.is_some());
+            site.call = call;
+            edits.push(without(&edited, |_| false));
+        };
+        for (param, value) in call.args() {
+            if !call.function.required().contains(&param) {
+                edit(recast(call, call.function, |other| other != param));
+            }
+            if let [_, _, ..] = value.handles() {
+                value
+                    .handles()
+                    .iter()
+                    .for_each(|&it| edit(call.clone().with(param, Value::Handles(vec![it]))));
+            }
+        }
+    }
+    edits
+}

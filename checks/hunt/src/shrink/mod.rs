@@ -1,0 +1,166 @@
+//! Makes a failing scenario smaller, for as long as it still fails.
+//!
+//! An edit may leave a scenario illegal. The model then says what to mend, so the edits need to
+//! know nothing of the rules.
+
+mod edits;
+mod repair;
+mod surgery;
+
+pub(crate) use edits::plainer;
+pub(crate) use surgery::reread;
+
+use std::collections::HashSet;
+use tenure_model::{Operation, Semantics};
+use tenure_scenario::{Action, Scenario};
+
+/// What came of trying a smaller scenario.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Answer {
+    Fails,
+    Passes,
+    Stop,
+}
+
+/// Offers ever smaller scenarios to `test`, and goes on from each that fails.
+///
+/// `line` is where the failure shows, if that is known.
+pub(crate) fn shrink(
+    scenario: &Scenario,
+    line: Option<u32>,
+    semantics: &Semantics,
+    test: &mut dyn FnMut(&Scenario) -> Answer,
+) {
+    let semantics = crate::legality::portable(semantics);
+    let mut shrinker = Shrinker { best: scenario.clone(), semantics, tried: HashSet::new(), test };
+    let site = scenario.sites.iter().position(|site| Some(site.line) == line);
+    shrinker.run(site);
+}
+
+struct Shrinker<'a> {
+    best: Scenario,
+    semantics: Semantics,
+    tried: HashSet<String>,
+    test: &'a mut dyn FnMut(&Scenario) -> Answer,
+}
+
+impl Shrinker<'_> {
+    /// None means that it was stopped.
+    fn run(&mut self, site: Option<usize>) -> Option<()> {
+        // A run that fails may take a hundred times as long as one that passes, so long strides come first.
+        for slice in
+            site.into_iter().flat_map(|site| edits::slices(&self.best, site)).collect::<Vec<_>>()
+        {
+            if self.offer(&slice)? {
+                break;
+            }
+        }
+        loop {
+            let before = size(&self.best);
+            for edit in edits::ALL {
+                // After a success the same place has a new edit, and the earlier ones have been tried.
+                let (mut place, mut candidates) = (0, edit(&self.best));
+                while let Some(candidate) = candidates.get(place) {
+                    match self.offer(candidate)? {
+                        true => candidates = edit(&self.best),
+                        false => place += 1,
+                    }
+                }
+            }
+            if size(&self.best) == before {
+                return Some(());
+            }
+        }
+    }
+
+    /// Whether the edited scenario, once mended, is smaller and still fails.
+    fn offer(&mut self, edited: &Scenario) -> Option<bool> {
+        let Some(mended) = repair::mended(edited, &self.semantics) else { return Some(false) };
+        if size(&mended) >= size(&self.best) || !self.tried.insert(mended.to_string()) {
+            return Some(false);
+        }
+        let answer = (self.test)(&mended);
+        if answer == Answer::Fails {
+            self.best = mended;
+        }
+        (answer != Answer::Stop).then_some(answer == Answer::Fails)
+    }
+}
+
+/// What shrinking makes less of, the weightiest first.
+fn size(scenario: &Scenario) -> [usize; 7] {
+    let calls = || scenario.sites.iter().map(|site| &site.call);
+    let main = &scenario.routines[0].body;
+    let statements: usize = scenario.routines.iter().map(|routine| routine.body.len()).sum();
+    let is_release = |action| matches!(action, Action::Call(it) if scenario.sites[it].call.function.operation() == Operation::Release);
+    let early =
+        main.iter().map(|it| is_release(it.action)).rev().skip_while(|&it| it).filter(|&it| it);
+    let released = calls().filter(|call| call.function.operation() == Operation::Release);
+    let released: Vec<usize> = released.flat_map(surgery::variables).collect();
+    let parents_first = released.windows(2).filter(|pair| pair[0] < pair[1]);
+    [
+        scenario.sites.len(),
+        statements,
+        statements - main.len(),
+        calls().map(|call| plainer(call.function).len()).sum(),
+        calls().flat_map(|call| call.args()).map(|(_, value)| 1 + value.handles().len()).sum(),
+        early.count(),
+        parents_first.count(),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{legality, naming};
+
+    /// Shrinks for as long as the text has all of `needed`.
+    fn shrunk(text: &str, needed: &[&str]) -> String {
+        let mut best = tenure_scenario::parse(text).unwrap();
+        let semantics = best.semantics();
+        shrink(&best.clone(), None, &semantics, &mut |candidate| {
+            let text = candidate.to_string();
+            if !needed.iter().all(|it| text.contains(it))
+                || !legality::is_legal(candidate, &semantics)
+            {
+                return Answer::Passes;
+            }
+            best = candidate.clone();
+            Answer::Fails
+        });
+        naming::tidy(&best).to_string().lines().skip(2).collect::<Vec<_>>().join("; ")
+    }
+
+    #[test]
+    fn threads_callbacks_and_spare_references_go_and_releases_are_mended() {
+        let text = "opencl 2.0
+            c = clCreateContext(); other = clCreateContext()
+            q = clCreateCommandQueueWithProperties(c, out_of_order: true)
+            whole = clCreateBuffer(c); part = clCreateSubBuffer(whole)
+            e = clEnqueueReadBuffer(q, part, blocking: true)
+            clRetainEvent(e); clSetEventCallback(e, CL_COMPLETE, done)
+            callback done { clReleaseEvent(e) }
+            thread t { clWaitForEvents([e]); clReleaseMemObject(whole) }
+            join t
+            clReleaseEvent(e); clReleaseMemObject(part); clReleaseCommandQueue(q)
+            clReleaseContext(other); clReleaseContext(c)";
+        assert_eq!(
+            shrunk(text, &["clWaitForEvents([e"]),
+            "context = clCreateContext(); queue = clCreateCommandQueue(context); \
+             event = clEnqueueMarkerWithWaitList(queue); clWaitForEvents([event]); \
+             clReleaseEvent(event); clReleaseCommandQueue(queue); clReleaseContext(context)"
+        );
+    }
+
+    #[test]
+    fn an_endpoint_that_is_written_out_becomes_a_bare_one() {
+        let text = "libfabric rdm
+            f = fi_fabric(); d = fi_domain(f); av = fi_av_open(d); cq = fi_cq_open(d)
+            a = fi_endpoint(d); fi_ep_bind(a, av); fi_ep_bind(a, cq); fi_enable(a)
+            r = fi_trecv(a, tag: 3, len: 64); fi_cancel(r); await r";
+        assert_eq!(
+            shrunk(text, &["fi_cancel"]),
+            "endpoint = fi_endpoint(); receive = fi_recv(endpoint); fi_cancel(receive)"
+        );
+    }
+}
