@@ -97,8 +97,9 @@ impl Machine<'_> {
     }
 
     fn check_same_context(&mut self, call: &Call) {
-        // The text names no code for the first two, so any that fits will do.
-        let other_codes: &[Code] = match (call.function, call.function.operation()) {
+        let function = call.function;
+        // The text names no code for the first two, so a driver that checks may give any that fits.
+        let unlisted_codes: &[Code] = match (function, function.operation()) {
             (Function::CreateImage, _) => {
                 &[Code::INVALID_IMAGE_DESCRIPTOR, Code::INVALID_MEM_OBJECT, Code::INVALID_VALUE]
             }
@@ -112,8 +113,16 @@ impl Machine<'_> {
             let mut contexts = objects.filter_map(|id| self.context_of(id));
             contexts.next().is_some_and(|first| contexts.any(|context| context != first))
         };
-        for &code in [Code::INVALID_CONTEXT].iter().chain(other_codes) {
-            self.refuse_if(mixed, code, Rule::SameContext);
+        if unlisted_codes.is_empty() {
+            self.refuse_if(mixed, Code::INVALID_CONTEXT, Rule::SameContext);
+        } else if self.semantics.binds(Rule::HandleIsChecked) {
+            for &code in [Code::INVALID_CONTEXT].iter().chain(unlisted_codes) {
+                self.refuse_if(mixed, code, Rule::HandleIsChecked);
+            }
+        } else {
+            require!(self, Rule::OwnContext, call.id, !mixed,
+                seen: "{function} was given objects of two contexts",
+                allowed: "objects of one context");
         }
     }
 
