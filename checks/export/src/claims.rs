@@ -3,8 +3,8 @@
 use crate::names::Names;
 use crate::text::literal;
 use std::collections::BTreeSet;
-use tenure_explore::{ClaimStatus, Limits, explore};
-use tenure_model::{Handle, Id, Info};
+use tenure_explore::{ClaimStatus, Exploration, Limits, explore};
+use tenure_model::{Handle, Id, Info, Version};
 use tenure_scenario::outcome::{Ending, Watch};
 use tenure_scenario::{Claim, Expected, Fact, Host, Quantifier, Scenario, Subject};
 
@@ -15,19 +15,30 @@ const MAX_STATES: usize = 100_000;
 pub(crate) struct Checks<'a> {
     scenario: &'a Scenario,
     claims: Vec<&'a Claim>,
+    /// Those of them that are true in the model, by their place among the scenario's.
+    true_claims: Vec<usize>,
     /// In some run the driver may give up on a context, and then may hang or crash.
     may_be_abandoned: bool,
     pub cautions: Vec<String>,
 }
 
+fn search(scenario: &Scenario) -> Exploration {
+    let limits = Limits { max_states: MAX_STATES, ..Limits::default() };
+    explore(scenario, &scenario.semantics(), &Watch::new(scenario, &[]), &limits)
+}
+
 impl<'a> Checks<'a> {
     pub fn of(scenario: &'a Scenario) -> Checks<'a> {
-        let limits = Limits { max_states: MAX_STATES, ..Limits::default() };
-        let found = explore(scenario, &scenario.semantics(), &Watch::new(scenario, &[]), &limits);
+        let found = search(scenario);
         let endings = || found.outcomes.iter().map(|it| &it.outcome.ending);
         let may_be_abandoned = endings().any(|it| *it == Ending::ImplementationDefined);
-        let mut checks =
-            Checks { scenario, claims: Vec::new(), may_be_abandoned, cautions: Vec::new() };
+        let mut checks = Checks {
+            scenario,
+            claims: Vec::new(),
+            true_claims: Vec::new(),
+            may_be_abandoned,
+            cautions: Vec::new(),
+        };
         for profile in &scenario.profiles {
             checks
                 .cautions
@@ -46,8 +57,8 @@ impl<'a> Checks<'a> {
             checks.cautions.push(format!("under one reading the scenario itself breaks {rule}"));
         }
         checks.cautions.dedup();
-        for (claim, result) in scenario.claims.iter().zip(&found.claims) {
-            checks.consider(claim, result.status);
+        for (place, result) in found.claims.iter().enumerate() {
+            checks.consider(place, result.status);
         }
         if checks.claims.is_empty() {
             checks.cautions.push(
@@ -58,7 +69,29 @@ impl<'a> Checks<'a> {
         checks
     }
 
-    fn consider(&mut self, claim: &'a Claim, status: ClaimStatus) {
+    /// The newer versions in which a claim that is true in the scenario's own is not. A driver is
+    /// bound by the rules of its own version.
+    pub fn exempt_versions(&self) -> Vec<Version> {
+        let is_newer = |it: &&Version| **it > self.scenario.version && !self.true_claims.is_empty();
+        let is_exempt = |&version: &Version| {
+            let mut newer = self.scenario.clone();
+            newer.version = version;
+            let claims = search(&newer).claims;
+            self.true_claims.iter().any(|&claim| claims[claim].status != ClaimStatus::Holds)
+        };
+        self.scenario
+            .version
+            .api()
+            .versions()
+            .iter()
+            .filter(is_newer)
+            .copied()
+            .filter(is_exempt)
+            .collect()
+    }
+
+    fn consider(&mut self, place: usize, status: ClaimStatus) {
+        let claim = &self.scenario.claims[place];
         let shown = claim.conjuncts.iter().filter(|it| self.shows(it.fact)).count();
         let is_checkable = match claim.quantifier {
             Quantifier::Sometimes => return,
@@ -76,6 +109,7 @@ impl<'a> Checks<'a> {
                 .push(format!("`{text}` is not checked, since no program can see that"));
         }
         self.claims.push(claim);
+        self.true_claims.extend((status == ClaimStatus::Holds).then_some(place));
         self.cautions.extend(match status {
             ClaimStatus::Holds => None,
             ClaimStatus::Refuted => {
@@ -153,7 +187,8 @@ impl<'a> Checks<'a> {
                 literal(claim.text[quantifier.len()..].trim_start())
             )
         };
-        self.claims.iter().map(statement).collect()
+        let cautions = self.cautions.iter().map(|it| format!("caution({});", literal(it)));
+        self.claims.iter().map(statement).chain(cautions).collect()
     }
 
     fn truth(&self, names: &Names, fact: Fact) -> Option<String> {

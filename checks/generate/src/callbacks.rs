@@ -15,6 +15,20 @@ impl Draft<'_, '_> {
             let command = self.plain_command(routine)?.with(Param::WantEvent, Value::Flag(true));
             self.enqueue(routine, command)?.event
         })?;
+        self.add_callback_to(routine, event)
+    }
+
+    /// A new user event, which is set just before or just after it gets a callback.
+    pub fn watch_a_user_event(&mut self, routine: &mut Routine) -> Option<()> {
+        let event = self.create(routine, Kind::UserEvent)?;
+        if self.dice.one_in(2) {
+            self.set_user_event(routine, event)?;
+        }
+        self.add_callback_to(routine, event)?;
+        self.is_unset(event).then(|| self.set_user_event(routine, event))?
+    }
+
+    fn add_callback_to(&mut self, routine: &mut Routine, event: Var) -> Option<()> {
         let stages = [(4, Stage::Complete), (1, Stage::Running), (1, Stage::Submitted)];
         let stage = self.dice.weighted(&stages)?;
         let status = Value::Number(stage.number());

@@ -36,7 +36,7 @@ pub(crate) struct Draft<'a, 'bytes> {
 /// Writes one thing that a routine sets out to do, as far as that is possible.
 type Action<D> = fn(&mut D, &mut Routine) -> Option<()>;
 
-const ACTIONS: usize = 21;
+const ACTIONS: usize = 22;
 
 /// What a variable holds.
 pub(crate) struct Object {
@@ -167,6 +167,7 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
             (4, Self::provoke_refusal),
             (4, Self::query_statuses),
             (3, Self::destroy_and_await),
+            (3, Self::watch_a_user_event),
             (unchecked, Self::wild_statement),
         ];
         actions.iter_mut().zip(&self.emphasis).for_each(|(action, factor)| action.0 *= factor);

@@ -111,7 +111,10 @@ impl Board {
     /// Whether a shrunk failure has a new cause, or shows a known one in fewer calls.
     pub fn is_news(&self, symptom: Symptom, shrunk: &Ingredients) -> bool {
         let cause = self.cause_of(symptom, shrunk);
-        self.known.iter().filter(|it| Some(it.cause) == cause).all(|it| shrunk.calls < it.ingredients.calls)
+        self.known
+            .iter()
+            .filter(|it| Some(it.cause) == cause)
+            .all(|it| shrunk.calls < it.ingredients.calls)
     }
 
     /// Enters a shrunk failure, and gives the number of its cause.

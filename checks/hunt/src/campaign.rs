@@ -5,6 +5,7 @@ use crate::cause::{Ingredients, Symptom, was_costly};
 use crate::inquiry::{Bench, Inquiry};
 use crate::stream::{Generated, Stream};
 use crate::{Cause, Plan, Tally};
+use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Mutex, MutexGuard};
@@ -37,6 +38,8 @@ struct Campaign<'a> {
     began: Instant,
     stream: Mutex<Stream<'a>>,
     board: Mutex<Board>,
+    /// The numbers of the causes that have been reported.
+    found: Mutex<BTreeSet<usize>>,
     /// It grows whenever the driver turns out to have been only slow.
     patience: Mutex<Duration>,
 }
@@ -52,6 +55,7 @@ pub fn hunt(launcher: &Launcher, on: &Probed, plan: &Plan, mut report: impl FnMu
         began: Instant::now(),
         stream: Mutex::new(Stream::new(on, plan)),
         board: Mutex::new(Board::new(plan.jobs.get())),
+        found: Mutex::default(),
         patience: Mutex::new(FIRST_PATIENCE.min(plan.options.patience)),
     };
     thread::scope(|scope| {
@@ -81,13 +85,19 @@ impl Campaign<'_> {
     fn work(&self, events: &Sender<Event>) {
         let session = if self.plan.fresh { Session::fresh } else { Session::warm };
         let mut session = session(self.launcher, self.on);
-        while self.began.elapsed() < self.plan.duration && !self.is_interrupted() {
+        while self.goes_on() {
             let Some(next) = lock(&self.stream).next() else { return };
             if let Some(found) = next.and_then(|it| self.try_out(&it, &mut session)) {
                 // The receiver outlives the workers.
                 let _ = events.send(found);
             }
         }
+    }
+
+    fn goes_on(&self) -> bool {
+        self.began.elapsed() < self.plan.duration
+            && lock(&self.found).len() < self.plan.causes
+            && !self.is_interrupted()
     }
 
     fn is_interrupted(&self) -> bool {
@@ -181,6 +191,8 @@ impl Campaign<'_> {
                 self.plan.options.patience.min(*patience * (1 + u32::from(rests_on_a_wait)));
             return None;
         };
-        Some(Event::Found(lock(&self.board).enter(symptom, ingredients), Box::new(cause)))
+        let number = lock(&self.board).enter(symptom, ingredients);
+        lock(&self.found).insert(number);
+        Some(Event::Found(number, Box::new(cause)))
     }
 }

@@ -4,7 +4,7 @@ use crate::shrink::plainer;
 use std::fmt;
 use tenure_drivers::Run;
 use tenure_judge::{End, Finding, Record};
-use tenure_model::{Call, Operation, Param, Party, Rule, Type, Value, Version};
+use tenure_model::{Api, Call, Operation, Param, Party, Rule, Type, Value, Version};
 use tenure_scenario::{Operand, Scenario};
 
 /// A fault of the driver, with the smallest scenario that was found to show it.
@@ -92,8 +92,10 @@ pub(crate) struct Ingredients {
 impl Ingredients {
     pub fn of(scenario: &Scenario) -> Ingredients {
         let calls = scenario.sites.iter().map(|site| &site.call);
-        // Every legal scenario releases what it has made.
-        let telling = calls.filter(|call| call.function.operation() != Operation::Release);
+        // Every legal scenario releases what it has made, unless its API lets teardown go unsaid.
+        let telling = calls.filter(|call| {
+            call.function.operation() != Operation::Release || call.function.api() == Api::Fabric
+        });
         Ingredients { telling: telling.cloned().collect(), calls: scenario.sites.len() }
     }
 

@@ -49,7 +49,9 @@ impl Bench<'_, '_> {
     }
 
     fn options(&self, scenario: &Scenario, seed: u64) -> Options {
-        let computes = |site: &Site| site.call.function == Function::BuildProgram || site.call.flag(Param::Long);
+        let computes = |site: &Site| {
+            site.call.function == Function::BuildProgram || site.call.flag(Param::Long)
+        };
         let mut options = self.options.clone();
         options.seed = seed;
         if !scenario.sites.iter().any(computes) {
@@ -83,6 +85,8 @@ pub(crate) struct Inquiry<'a, 'session> {
     /// That of the smallest.
     rate: Rate,
     is_minimal: bool,
+    /// The failure does not come in a used process, as when it depends on the state of the heap.
+    needs_new_process: bool,
     stops_at: Instant,
 }
 
@@ -107,6 +111,7 @@ impl<'a, 'session> Inquiry<'a, 'session> {
             smaller: Vec::new(),
             rate: Rate::default(),
             is_minimal: false,
+            needs_new_process: false,
             stops_at: Instant::now() + time_left.min(LONGEST),
         }
     }
@@ -131,6 +136,21 @@ impl<'a, 'session> Inquiry<'a, 'session> {
         Instant::now() >= self.stops_at || self.is_interrupted()
     }
 
+    fn try_briefly(&mut self, scenario: &Scenario, seed: u64) -> Option<Run> {
+        if self.needs_new_process {
+            self.bench.session.restart();
+        }
+        let replay = self.bench.try_briefly(scenario, seed);
+        self.failed_run(replay)
+    }
+
+    /// Whether a new process shows the failure that a used one does not.
+    fn turn_to_new_processes(&mut self) -> bool {
+        let (scenario, seed) = (self.scenario().clone(), self.smallest().seed);
+        !std::mem::replace(&mut self.needs_new_process, true)
+            && self.try_briefly(&scenario, seed).is_some()
+    }
+
     fn failed_run(&self, replay: Result<Replay, Error>) -> Option<Run> {
         let Ok(Replay::Ran(run)) = replay else { return None };
         (Symptom::of(&run) == Some(self.symptom)).then_some(*run)
@@ -148,6 +168,9 @@ impl<'a, 'session> Inquiry<'a, 'session> {
                 self.is_minimal = false;
             }
             self.rate = self.measure();
+            if self.rate.failures == 0 && !self.must_stop() && self.turn_to_new_processes() {
+                continue;
+            }
             let needed = self.rate.runs_to_see().min(MOST_TRIES);
             if needed <= tries || self.rate.failures == 0 || self.must_stop() {
                 self.is_minimal &= needed <= tries;
@@ -167,8 +190,7 @@ impl<'a, 'session> Inquiry<'a, 'session> {
                 if self.must_stop() {
                     return shrink::Answer::Stop;
                 }
-                let replay = self.bench.try_briefly(candidate, seed);
-                let Some(run) = self.failed_run(replay) else { continue };
+                let Some(run) = self.try_briefly(candidate, seed) else { continue };
                 if !legality::seems_legal(candidate, &semantics) {
                     break;
                 }
@@ -188,11 +210,11 @@ impl<'a, 'session> Inquiry<'a, 'session> {
             && rate.runs < MOST_RUNS
             && (rate.runs < 3 || !self.must_stop())
         {
-            let replay = self.bench.try_briefly(&scenario, rate.runs.into());
+            let failed = self.try_briefly(&scenario, rate.runs.into());
             if self.is_interrupted() {
                 break;
             }
-            rate.failures += u32::from(self.failed_run(replay).is_some());
+            rate.failures += u32::from(failed.is_some());
             rate.runs += 1;
         }
         rate

@@ -16,6 +16,8 @@ pub struct Plan {
     pub duration: Duration,
     /// No more than this many are generated.
     pub scenarios: u64,
+    /// No scenario is begun once so many causes have been found.
+    pub causes: usize,
     /// How many processes run at once.
     pub jobs: NonZeroUsize,
     /// Whether every run gets a new process.
@@ -36,6 +38,7 @@ impl Default for Plan {
             seed: 0,
             duration: Duration::from_secs(60),
             scenarios: u64::MAX,
+            causes: usize::MAX,
             jobs: available_parallelism()
                 .unwrap_or(NonZeroUsize::MIN)
                 .saturating_mul(JOBS_PER_CORE),

@@ -26,8 +26,8 @@ pub(crate) struct Stream<'a> {
     /// Each version once for every share that it has of the scenarios.
     semantics: Vec<Semantics>,
     random: Rng,
-    /// The inputs that were the first to exercise some pair.
-    kept: Vec<(Input, RuleSet)>,
+    /// The inputs that were the first to exercise some pair, without builds and with them.
+    kept: [Vec<(Input, RuleSet)>; 2],
     coverage: Coverage,
     generated: u64,
     limit: u64,
@@ -38,6 +38,8 @@ struct Input {
     semantics: usize,
     bounds: Bounds,
     bytes: Vec<u8>,
+    /// How many of them the generator has used.
+    used: usize,
 }
 
 pub(crate) struct Generated {
@@ -59,11 +61,23 @@ impl<'a> Stream<'a> {
             on,
             semantics: versions.map(|version| plan.semantics(on, version)).collect(),
             random: Rng::with_seed(plan.seed),
-            kept: Vec::new(),
+            kept: Default::default(),
             coverage: Coverage::default(),
             generated: 0,
             limit: plan.scenarios,
         }
+    }
+
+    fn draw(&mut self) -> Input {
+        // What is slow is rationed first, or the steering would go for it because it is rare.
+        let is_simulated = self.on.capabilities.simulated;
+        let builds = is_simulated || self.random.u32(..ONE_IN_WITH_BUILDS) == 0;
+        let varied = if self.random.bool() { self.vary(builds) } else { None };
+        let mut input = varied.unwrap_or_else(|| self.invent());
+        input.bounds.builds = builds;
+        input.bounds.long_commands =
+            !is_simulated && self.random.u32(..ONE_IN_WITH_LONG_COMMANDS) == 0;
+        input
     }
 
     fn invent(&mut self) -> Input {
@@ -73,24 +87,15 @@ impl<'a> Stream<'a> {
         bounds.injection = self.on.capabilities.simulated;
         let mut bytes = vec![0; INPUT_BYTES];
         self.random.fill(&mut bytes);
-        self.with_costs(Input { semantics, bounds, bytes })
-    }
-
-    /// Drawn anew for every input, or the rules about kernels would be rare and so make all slow.
-    fn with_costs(&mut self, mut input: Input) -> Input {
-        let is_simulated = self.on.capabilities.simulated;
-        input.bounds.builds = is_simulated || self.random.u32(..ONE_IN_WITH_BUILDS) == 0;
-        input.bounds.long_commands =
-            !is_simulated && self.random.u32(..ONE_IN_WITH_LONG_COMMANDS) == 0;
-        input
+        Input { semantics, bounds, bytes, used: 0 }
     }
 
     /// A kept input with a rare pair, with a few choices changed or all from some point on.
-    fn vary(&mut self) -> Option<Input> {
-        let drawn = (0..TOURNAMENT).filter_map(|_| self.random.choice(&self.kept));
+    fn vary(&mut self, builds: bool) -> Option<Input> {
+        let kept = &self.kept[usize::from(builds)];
+        let drawn = (0..TOURNAMENT).filter_map(|_| self.random.choice(kept));
         let mut input = drawn.min_by_key(|it| self.coverage.rarity(it.1))?.0.clone();
-        // Most inputs are used only in part.
-        let used = input.bytes.len().min(12 * input.bounds.actions);
+        let used = input.used.max(1);
         if self.random.bool() {
             let from = self.random.usize(..used);
             self.random.fill(&mut input.bytes[from..]);
@@ -100,7 +105,7 @@ impl<'a> Stream<'a> {
                 input.bytes[self.random.usize(..used)] = self.random.u8(..);
             }
         }
-        Some(self.with_costs(input))
+        Some(input)
     }
 }
 
@@ -112,11 +117,11 @@ impl Iterator for Stream<'_> {
         if self.generated == self.limit || self.semantics.is_empty() {
             return None;
         }
-        let varied = if self.random.bool() { self.vary() } else { None };
-        let input = varied.unwrap_or_else(|| self.invent());
+        let mut input = self.draw();
         let semantics = &self.semantics[input.semantics];
         let mut bytes = Unstructured::new(&input.bytes);
         let scenario = tenure_generate::scenario(&mut bytes, Mode::Legal, input.bounds).ok()?;
+        input.used = INPUT_BYTES - bytes.len();
         if self.on.capabilities.lacks(&scenario).is_some() {
             return Some(None);
         }
@@ -126,7 +131,7 @@ impl Iterator for Stream<'_> {
         exercises |= State::default().crash(semantics).consulted;
         let version = semantics.version();
         if self.coverage.rarity(exercises) == 0 {
-            self.kept.push((input, exercises));
+            self.kept[usize::from(input.bounds.builds)].push((input, exercises));
         }
         self.coverage.add(exercises);
         self.generated += 1;

@@ -33,6 +33,10 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     scenarios: Option<NonZeroU64>,
 
+    /// Stop once this many faults have been found
+    #[arg(long, value_name = "N")]
+    faults: Option<NonZeroUsize>,
+
     /// Chooses the scenarios; give each job of a campaign its own
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
@@ -111,6 +115,7 @@ impl Args {
             (plan.scenarios, plan.duration) = (scenarios.get(), Duration::MAX);
         }
         plan.duration = self.seconds.unwrap_or(plan.duration);
+        plan.causes = self.faults.map_or(plan.causes, NonZeroUsize::get);
         plan.jobs = self.jobs.unwrap_or(plan.jobs);
         plan.options = self.waits.options();
         plan.options.profiles = self.common.profiles.clone();

@@ -10,6 +10,10 @@ static void judge(const char *quantifier, const char *claim, int is_broken) {
 void always(const char *claim, Truth fact) { judge("always", claim, fact == NO); }
 void never(const char *claim, Truth fact) { judge("never", claim, fact == YES); }
 
+void caution(const char *text) {
+    if (broken && is_telling) printf("  Caution: %s\n", text);
+}
+
 static int breaks_a_claim(int tell) {
     broken = 0, is_telling = tell;
     check_claims();
@@ -89,7 +93,7 @@ static int try_on(const char *target) {
         }
         int status = watch(child);
         clean_up(child);
-        if (record->gave_up) return record->gave_up;
+        if (record->gave_up) return record->gave_up == MISUSE ? 0 : record->gave_up;
         if (!record->is_staged) return puts("no answer: the driver cannot be set up"), NO_ANSWER;
         if (breaks_a_claim(1)) return printf("  That was run %u\n", seed + 1), tell_what_happened(status), 1;
         if (record->has_crashed || record->is_stuck) {

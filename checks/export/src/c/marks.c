@@ -1,6 +1,6 @@
 /* ---- Plumbing: what a run leaves behind, and the facts that follow from it ---- */
 
-enum { SLOTS = 128, NO_ANSWER = 2, LACKING = 77 };
+enum { SLOTS = 128, NO_ANSWER = 2, MISUSE = 3, LACKING = 77 };
 
 typedef struct {
     atomic_int began, ended; /* Ticks of one clock, or 0 for never. */

@@ -13,10 +13,11 @@
 
 /* CALL makes one call. WATCH also notes, under a mark, when that was and what the statement left
    in `code`, `number` and `handle`. Both may wait a moment first, so that races go both ways. */
-#define CALL(...) WATCH(UNWATCHED, __VA_ARGS__)
-#define WATCH(mark, ...) do { \
+#define CALL(...) STEP(UNWATCHED, #__VA_ARGS__, __VA_ARGS__)
+#define WATCH(mark, ...) STEP(mark, #__VA_ARGS__, __VA_ARGS__)
+#define STEP(mark, text, ...) do { \
         int code = INT32_MIN, number = 0; void *handle = NULL; \
-        const char *outer = enter(mark, #__VA_ARGS__); \
+        const char *outer = enter(mark, text); \
         __VA_ARGS__; \
         leave(mark, code, number, handle, outer); \
     } while (0)
@@ -29,6 +30,7 @@ const char *enter(int mark, const char *statement);
 void leave(int mark, int code, int number, void *handle, const char *outer);
 void start(int mark, void (*thread)(void)), await(int mark), require(int has, const char *what);
 void always(const char *claim, Truth truth), never(const char *claim, Truth truth);
+void caution(const char *text);
 Truth both(Truth one, Truth other), no(Truth truth), crashed(void), deadlocked(void);
 Truth ran(int mark), repeated(int mark), before(int first, int second), ran_on(int mark, int thread);
 Truth returned(int mark, int code), got(int mark, int status);

@@ -49,6 +49,11 @@ static void own_step(int code, const char *what) {
     if (code) give_up(NO_ANSWER, "no answer, since the plumbing cannot", what);
 }
 
+/* A misuse could send anywhere, so the provider never sees it. */
+static void refuse_if(int is_wrong, const char *what) {
+    if (is_wrong) give_up(MISUSE, "No claim is broken, since the scenario is at fault. It would", what);
+}
+
 /* The provider's own answer if it has one, or else the first. */
 static struct fi_info *ask(uint64_t capabilities, int options, int file) {
     struct fi_info *hints = fi_allocinfo(), *first = NULL;
@@ -153,7 +158,7 @@ void opened_vector(struct fid_av *av) {
 
 int insert(struct fid_av *av, Endpoint *peer) {
     if (lookup(av, peer) != FI_ADDR_NOTAVAIL) return 0;
-    own_step(!peer->has_address, "insert an endpoint that was never enabled");
+    refuse_if(!peer->has_address, "insert an endpoint that was never enabled");
     int count = fi_av_insert(av, peer->address, 1, &known[known_count].address, 0, NULL);
     if (count != 1) return count ? count : -FI_EOTHER;
     known[known_count].av = av, known[known_count++].peer = peer;
@@ -162,7 +167,7 @@ int insert(struct fid_av *av, Endpoint *peer) {
 
 fi_addr_t address(Endpoint *on, Endpoint *peer) {
     if (on->own_domain) own_step(insert(on->av, peer), "insert an address");
-    own_step(lookup(on->av, peer) == FI_ADDR_NOTAVAIL, "name an address that was never inserted");
+    refuse_if(lookup(on->av, peer) == FI_ADDR_NOTAVAIL, "name an address that was never inserted");
     return lookup(on->av, peer);
 }
 

@@ -33,7 +33,7 @@ static unsigned char byte_of(size_t send, size_t at) {
 
 /* The bytes are never freed, since a faulty provider may use them late. */
 void prepare(Operation *it) {
-    own_step(!it->on->is_enabled, "post on an endpoint that is not enabled");
+    refuse_if(!it->on->is_enabled, "post on an endpoint that is not enabled");
     it->bytes = memset(malloc(it->length + GUARD), FILL, it->length + GUARD);
     for (size_t at = 0; it->to && at < it->length; at++) it->bytes[at] = byte_of(it->mark, at);
     attempts = 0;

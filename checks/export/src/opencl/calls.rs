@@ -2,7 +2,9 @@
 
 use super::{OpenCl, c_type};
 use tenure_drivers::staging::{IMAGE_SIDE, compute_units, implied_device};
-use tenure_model::{Call, Class, Code, Excuse, Function, Info, Operation, Param, Stage, Type};
+use tenure_model::{
+    Call, Class, Code, Excuse, Function, Info, Operation, Param, Semantics, Stage, Type, Version,
+};
 use tenure_scenario::{Operand, Site};
 
 pub(super) struct Spelling<'a> {
@@ -26,9 +28,13 @@ impl<'a> Spelling<'a> {
             Operation::Enqueue => self.command(),
             _ => self.other(),
         }];
-        let semantics = self.program.scenario.semantics();
-        let is_lack =
-            |it: &&(&str, Code)| Excuse::of(self.call, it.1, &semantics) == Some(Excuse::Feature);
+        let is_lack = |&&(_, code): &&(&str, Code)| {
+            let mut versions =
+                Version::ALL.iter().filter(|&&it| it >= self.program.scenario.version);
+            versions.any(|&it| {
+                Excuse::of(self.call, code, &Semantics::new(it)) == Some(Excuse::Feature)
+            })
+        };
         let lacks: Vec<String> =
             Code::NAMED.iter().filter(is_lack).map(|it| format!("code != {}", it.0)).collect();
         // `check_features` has seen to the rest.

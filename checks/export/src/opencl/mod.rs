@@ -8,7 +8,7 @@ use crate::program::{Dialect, function};
 use crate::text::literal;
 use std::collections::BTreeSet;
 use tenure_drivers::staging::{BROKEN, Feature, Kernels, Layout, cannot_stage};
-use tenure_model::{Call, Class, Function, Kind, Param};
+use tenure_model::{Call, Class, Function, Kind, Param, Version};
 use tenure_scenario::{Operand, Scenario};
 
 pub(crate) struct OpenCl<'a> {
@@ -46,11 +46,14 @@ impl<'a> OpenCl<'a> {
     }
 
     fn check_features(&self) -> String {
-        let version = self.scenario.version;
-        let mut lines = vec![format!(
-            "require(supports({}), \"OpenCL {version}\");",
-            version.name().replace('.', ", ")
-        )];
+        let (version, number) = (self.scenario.version, |it: Version| it.name().replace('.', ""));
+        let mut lines =
+            vec![format!("require(version() >= {}, \"OpenCL {version}\");", number(version))];
+        for exempt in self.checks.exempt_versions() {
+            let needs =
+                format!("a version other than {exempt}, whose rules do not promise what it claims");
+            lines.push(format!("require(version() != {}, {});", number(exempt), literal(&needs)));
+        }
         let features: BTreeSet<Feature> =
             self.scenario.sites.iter().flat_map(|it| Feature::needed_by(&it.call)).collect();
         for feature in features {

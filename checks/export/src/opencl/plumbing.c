@@ -29,14 +29,16 @@ static void set_up(const char *wanted) {
 
 static void clean_up(pid_t child) { (void)child; }
 
-int supports(int major, int minor) {
-    char versions[2][1024] = {""};
-    clGetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof versions[0], versions[0], NULL);
-    clGetDeviceInfo(device, CL_DEVICE_VERSION, sizeof versions[1], versions[1], NULL);
-    for (int n = 0, first = 0, second = 0; n < 2; n++)
-        if (sscanf(versions[n], "OpenCL %d.%d", &first, &second) != 2 || 10 * first + second < 10 * major + minor)
-            return 0;
-    return 1;
+/* The lower of the platform's and the device's, as 12 for 1.2. */
+int version(void) {
+    char texts[2][1024] = {""};
+    int lowest = 99, major, minor;
+    clGetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof texts[0], texts[0], NULL);
+    clGetDeviceInfo(device, CL_DEVICE_VERSION, sizeof texts[1], texts[1], NULL);
+    for (int n = 0; n < 2; n++)
+        if (sscanf(texts[n], "OpenCL %d.%d", &major, &minor) == 2 && 10 * major + minor < lowest)
+            lowest = 10 * major + minor;
+    return lowest;
 }
 
 cl_ulong device_has(cl_device_info feature) {

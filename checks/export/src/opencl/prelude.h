@@ -8,7 +8,7 @@ void *calling(int mark, void (*body)(void)); /* The user data that makes those f
 void *host_bytes(size_t size), note_queue_thread(int mark, cl_command_queue queue);
 cl_device_id nth_device(cl_uint n);
 cl_ulong device_has(cl_device_info feature);
-int supports(int major, int minor), nap(void);
+int version(void), nap(void);
 
 cl_platform_id platform;
 cl_device_id device;
