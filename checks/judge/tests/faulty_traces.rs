@@ -1,5 +1,6 @@
 //! For each rule that binds drivers and that a trace can show, a trace that breaks it alone.
 
+mod borderline;
 mod faulty_operations;
 mod shorthand;
 
@@ -28,6 +29,10 @@ const ABBREVIATIONS: &[(&str, &str)] = &[
     ),
     ("$hang", "timeout waited_ms=2000"),
 ];
+
+fn spell_out(trace: &str) -> String {
+    ABBREVIATIONS.iter().fold(trace.to_owned(), |it, (short, long)| it.replace(short, long))
+}
 
 const AMD: &str = "profiles=[amd-queue-thread]";
 
@@ -129,9 +134,7 @@ const UNSEEN: &[Rule] = &[
 fn each_faulty_trace_breaks_its_rule() {
     let mut wrong = Vec::new();
     for &(rule, header, trace) in FAULTS {
-        let trace = ABBREVIATIONS
-            .iter()
-            .fold(trace.to_owned(), |it, (short, long)| it.replace(short, long));
+        let trace = spell_out(trace);
         let mut found = broken(&judge(header, &trace));
         // Where a second thread makes the blocking call, that hangs too.
         found.retain(|other| other == rule || other != "call.returns" || !trace.contains("@1"));

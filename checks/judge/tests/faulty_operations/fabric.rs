@@ -1,6 +1,8 @@
 //! Faulty libfabric providers. Thread 9 is the one that polls in the background.
 
-use super::{Fault, assert_covers, misjudged};
+use super::{Fault, assert_covers, misjudged, spell_out};
+use crate::shorthand::judge_alone;
+use tenure_judge::Judgement;
 use tenure_model::Api;
 
 const ABBREVIATIONS: &[(&str, &str)] = &[
@@ -19,6 +21,12 @@ const ABBREVIATIONS: &[(&str, &str)] = &[
 
 const UNTAGGED: &[(&str, &str)] = &[("$recv", "fi_recv"), ("$send", "fi_send")];
 const TAGGED: &[(&str, &str)] = &[("$recv", "fi_trecv tag=0x7"), ("$send", "fi_tsend tag=0x7")];
+
+/// Judges the set-up and then an untagged trace, on reliable endpoints.
+pub fn judge(trace: &str) -> Judgement {
+    let trace = spell_out(&[ABBREVIATIONS, UNTAGGED].concat(), trace);
+    judge_alone("api=libfabric version=rdm", &trace)
+}
 
 /// Faults on either type of endpoint.
 #[rustfmt::skip]

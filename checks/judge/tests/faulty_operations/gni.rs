@@ -2,6 +2,7 @@
 
 use super::{Fault, assert_covers, misjudged, spell_out};
 use crate::shorthand::{broken, judge_alone};
+use tenure_judge::Judgement;
 use tenure_model::{Api, Rule};
 
 const HEADER: &str = "api=gni version=\"1.19\"";
@@ -23,6 +24,11 @@ const ABBREVIATIONS: &[(&str, &str)] = &[
     ("$send", "_gnix_cm_nic_send data=\"6869\""), ("$connect", "_gnix_vc_connect"),
     ("$hang", "timeout waited_ms=2000"),
 ];
+
+/// Judges the set-up and then the trace.
+pub fn judge(trace: &str) -> Judgement {
+    judge_alone(HEADER, &spell_out(ABBREVIATIONS, trace))
+}
 
 #[rustfmt::skip]
 const FAULTS: &[Fault] = &[

@@ -1,7 +1,7 @@
 //! The same for libfabric and GNI.
 
-mod fabric;
-mod gni;
+pub mod fabric;
+pub mod gni;
 
 use crate::shorthand::{broken, judge_alone};
 use tenure_model::{Api, Party, Rule};
