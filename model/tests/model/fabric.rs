@@ -1,0 +1,179 @@
+//! What a libfabric provider owes, why a program waits in vain, and what a judge keeps open.
+
+use crate::run::{MAIN, OTHER, Run, rules};
+use std::sync::Arc;
+use tenure_model::Version::{Dgram, Rdm};
+use tenure_model::*;
+
+/// `a` and `b` are polled in the background, and `h` by hand.
+const ENDPOINTS: &str = "a = fi_endpoint; b = fi_endpoint; h = fi_endpoint by_hand";
+
+/// An endpoint `e` with automatic progress, whose queue `q` is read by hand.
+const ASSEMBLED: &str = "f = fi_fabric; d = fi_domain fabric=f progress=FI_PROGRESS_AUTO;
+    v = fi_av_open domain=d; q = fi_cq_open domain=d by_hand; e = fi_endpoint domain=d;
+    fi_ep_bind endpoint=e fid=v; fi_ep_bind endpoint=e fid=q; fi_enable endpoint=e";
+
+const PAIR: &str = "r = fi_recv endpoint=a; s = fi_send endpoint=b to=a";
+
+fn reliable(script: &str) -> Run {
+    Run::of(Rdm, ENDPOINTS).then(script)
+}
+
+fn completing(run: &Run, name: &str, status: Code) -> Step {
+    let completion = Arc::new(Completion::new(status));
+    Step::Complete { thread: Thread::Numbered(9), operation: run.id(name), completion }
+}
+
+#[test]
+fn a_provider_owes_only_what_both_ends_are_attended_for() {
+    assert_eq!(reliable(PAIR).duties(), ["r matches s: message.arrives"]);
+    assert_eq!(Run::of(Dgram, ENDPOINTS).then(PAIR).duties(), ["s is called: send.completes"]);
+    assert_eq!(reliable("fi_recv endpoint=h; fi_send endpoint=b to=h").duties(), [""; 0]);
+    assert_eq!(reliable("fi_send endpoint=b to=a; fi_close fid=a").duties(), [""; 0]);
+
+    for script in [
+        "r = fi_recv endpoint=h; s = fi_send endpoint=b to=h",
+        "r = fi_recv endpoint=a; s = fi_send endpoint=h to=a",
+    ] {
+        let mut run = reliable(script);
+        run.take(&Step::Match { receive: run.id("r"), message: run.id("s") });
+        assert_eq!(run.duties(), [""; 0], "{script}");
+    }
+}
+
+#[test]
+fn an_endpoint_has_the_progress_of_its_domain() {
+    let run = reliable(ASSEMBLED).then("r = fi_recv endpoint=e; s = fi_send endpoint=b to=e");
+    assert_eq!(run.duties(), ["r matches s: progress.automatic"]);
+    assert_eq!(run.then("settle").duties(), ["s is called: progress.automatic"]);
+    assert_eq!(
+        run.then("settle; run s; @1! fi_cq_sread cq=q").duties(),
+        ["r is called: message.arrives"]
+    );
+}
+
+#[test]
+fn a_send_may_be_held_up_only_by_an_unmatched_one_from_the_same_endpoint() {
+    let owed = |other| reliable(other).then(PAIR).then("settle; run r").duties();
+    assert_eq!(owed("fi_tsend endpoint=b to=a"), ["s is called: message.passes-unexpected"]);
+    assert_eq!(owed("fi_tsend endpoint=a to=a"), ["s is called: send.completes"]);
+}
+
+#[test]
+fn the_background_thread_polls_nothing_while_it_reacts_to_an_entry() {
+    let mut run = reliable(PAIR).then("settle");
+    run.begin("s");
+    assert_eq!(run.duties(), [""; 0]);
+    assert_eq!(run.then("@1! x = fi_fabric").duties(), ["x returns: call.returns"]);
+}
+
+#[test]
+fn a_queue_that_is_read_by_hand_gives_one_entry_to_each_read() {
+    let is_offered =
+        |run: &Run| !run.state.callback_starts(&run.semantics, &[], &|_| true).is_empty();
+    let run = reliable("s = fi_send endpoint=h to=a; fi_send endpoint=h to=a");
+    assert!(!is_offered(&run));
+    let reading = run.then("@1! fi_cq_read cq=h");
+    assert!(is_offered(&reading));
+    assert!(!is_offered(&reading.then("run s")));
+}
+
+#[test]
+fn a_deadlock_is_put_down_to_its_most_telling_cause() {
+    for (script, awaited, rule) in [
+        ("fi_send endpoint=h to=a; @1! fi_cq_sread cq=h", None, Rule::SendMayWait),
+        ("x = fi_recv endpoint=h; fi_cancel operation=x", Some("x"), Rule::ProgressNeedsPolling),
+        ("x = fi_send endpoint=b to=a; fi_close fid=a", Some("x"), Rule::ProgramDeadlock),
+        // A message may be stuck behind one that no receive takes.
+        (
+            "fi_tsend endpoint=b to=a; fi_send endpoint=b to=a; x = fi_recv endpoint=a",
+            Some("x"),
+            Rule::ProgramDeadlock,
+        ),
+    ] {
+        let run = reliable(script);
+        let report = run.state.deadlock(&run.semantics, awaited.map(|it| run.id(it)).as_slice());
+        assert_eq!(rules(&report.breaches), [rule], "{script}");
+    }
+}
+
+#[test]
+fn a_queue_must_not_be_closed_under_a_read() {
+    let run =
+        reliable(ASSEMBLED).then("@1! fi_cq_sread cq=q; fi_close fid=e; @2 x = fi_close fid=q");
+    assert_eq!(run.breaks(&Step::TakeEffect(run.id("x"))), [Rule::FidIsOpen]);
+}
+
+#[test]
+fn a_call_whose_result_nothing_specifies_is_offered_success_and_an_error() {
+    let enable = reliable("@1! fi_enable endpoint=a");
+    assert_eq!(enable.codes(), [Code::SUCCESS, -Code::FI_EOPBADSTATE]);
+    let cancel = reliable("r = fi_recv endpoint=a; @1! fi_cancel operation=r");
+    assert_eq!(cancel.codes(), [Code::SUCCESS, -Code::FI_ENOENT]);
+}
+
+#[test]
+fn after_an_overrun_only_a_receive_that_is_too_short_fails_by_its_own_fault() {
+    let mut run = reliable("r = fi_recv endpoint=a len=4; s = fi_send endpoint=b to=a; settle");
+    run.take(&completing(&run, "r", Code::FI_ETRUNC));
+    run.take(&Step::EndCallback(Thread::Numbered(9)));
+    let failing = |length: u32| {
+        let run =
+            run.then(&format!("x = fi_recv endpoint=a len={length}; fi_send endpoint=b to=a"));
+        run.breaks(&completing(&run, "x", Code::FI_ENOTCONN))
+    };
+    assert_eq!([failing(16), failing(15)], [[Rule::EndpointSurvives], [Rule::ErrorNeedsCause]]);
+}
+
+#[test]
+fn a_bare_callback_is_given_the_match_that_it_needs() {
+    let run = reliable(PAIR);
+    let bare =
+        Step::BeginCallback { thread: MAIN, callback: run.id("r"), handle: None, status: None };
+    assert_eq!(run.state.observe(&run.semantics, &bare)[0].1, []);
+}
+
+#[test]
+fn a_return_keeps_two_orders_open_only_against_a_rival() {
+    let run = reliable(ASSEMBLED);
+    let (receive, success) = ("x = fi_recv endpoint=a", Code::SUCCESS);
+    for (own, code, other, orders) in [
+        (receive, success, "fi_recv endpoint=a", 2),
+        (receive, success, "fi_cancel operation=x", 2),
+        (receive, success, "fi_recv endpoint=b", 1),
+        (receive, success, "fi_send endpoint=a to=b", 1),
+        (receive, success, "fi_cancel operation=null", 1),
+        (receive, success, "fi_cq_read cq=h", 1),
+        (receive, success, "fi_fabric", 1),
+        ("fi_close fid=q", -Code::FI_EBUSY, "fi_cq_read cq=h", 1),
+    ] {
+        let run = run.then(&format!("@1 {own}; @2 {other}"));
+        let found = run.state.observe(&run.semantics, &Step::Return(OTHER, Reply::code(code)));
+        assert_eq!(found.len(), orders, "{own}; {other}");
+    }
+}
+
+#[test]
+fn a_completion_takes_the_effects_of_its_own_calls_and_no_others() {
+    let run = reliable("@1 s = fi_send endpoint=b to=a; @2 fi_recv endpoint=h");
+    assert_eq!(
+        run.state.clone().observe(&run.semantics, &completing(&run, "s", Code::SUCCESS)).len(),
+        1
+    );
+}
+
+#[test]
+fn a_call_that_hangs_may_be_all_that_holds_a_completion_up() {
+    let mut run = reliable(PAIR).then("settle; @1! fi_fabric");
+    assert_eq!(rules(&run.state.overdue(&run.semantics)), [Rule::CallReturns]);
+}
+
+#[test]
+fn a_receive_that_its_senders_close_cuts_off_may_hold_anything() {
+    let run = reliable(PAIR).then("other = fi_send endpoint=b to=a; settle; fi_close fid=b");
+    let mut entry = Completion::new(Code::FI_ECANCELED);
+    entry.message = Payload::Of(run.id("other"));
+    let cut_off =
+        Step::Complete { thread: OTHER, operation: run.id("r"), completion: entry.into() };
+    assert_eq!(run.breaks(&cut_off), []);
+}

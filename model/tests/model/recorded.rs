@@ -1,0 +1,140 @@
+//! What may not be concluded from the recording of a real program.
+
+use crate::run::{KERNEL, MAIN, OTHER, Run, call, standard};
+use tenure_model::*;
+
+fn program(script: &str) -> Run {
+    Run::new(standard().for_program(), script)
+}
+
+#[test]
+fn an_error_is_overlooked_only_if_something_unrecorded_could_explain_it() {
+    let failed_list = Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    let semantics = Semantics::new(Version::V2_2).for_program();
+    for (text, code, is_overlooked) in [
+        ("BuildProgram", Code::BUILD_PROGRAM_FAILURE, false),
+        ("CompileProgram", Code::BUILD_PROGRAM_FAILURE, true),
+        ("RetainEvent", Code::INVALID_EVENT, false),
+        ("RetainEvent unseen", Code::INVALID_EVENT, true),
+        ("SetProgramReleaseCallback", Code::INVALID_OPERATION, false),
+        ("SetContextDestructorCallback", Code::INVALID_OPERATION, true),
+        ("EnqueueReadBuffer blocking", failed_list, false),
+        ("EnqueueReadBuffer", failed_list, true),
+    ] {
+        assert_eq!(semantics.overlooks(&call(text), Reply::code(code)), is_overlooked, "{text}");
+    }
+}
+
+#[test]
+fn an_overlooked_error_may_come_after_a_refusal_or_a_hasty_effect_only() {
+    let failing = |script| program(script).returning(Code::INVALID_VALUE);
+    assert_eq!(failing("@1! CreateBuffer context=null"), []);
+    assert_eq!(failing("@1! Finish queue=q"), []);
+    assert_eq!(failing("@1! CreateBuffer context=c"), [Rule::CallSucceeds]);
+}
+
+#[test]
+fn a_recorded_search_for_devices_names_its_platform() {
+    assert!(Function::GetDeviceIDs.recorded_params().any(|param| param == Param::Platform));
+}
+
+#[test]
+fn a_call_with_an_unknown_handle_has_an_effect_only_if_its_subject_is_enough() {
+    let run = program("m = EnqueueMapBuffer queue=q buffer=b blocking");
+    for (text, has_effect) in [
+        ("EnqueueFillBuffer queue=q want_event", true),
+        ("EnqueueMapBuffer queue=q", false),
+        ("EnqueueUnmapMemObject queue=q memory=b mapping=m want_event", false),
+        ("CreateImage context=c", false),
+    ] {
+        let run = run.then(&format!("@1! x = {text} unseen"));
+        assert_eq!(run.state.is_valid(run.id("x")), has_effect, "{text}");
+    }
+}
+
+#[test]
+fn misuse_voids_a_call_only_if_it_leaves_no_object_to_work_on() {
+    let mut run =
+        program("g = CreateUserEvent context=c; EnqueueFillBuffer queue=q buffer=b after=g");
+    let mut voids = |text| {
+        let effect = Step::TakeEffect(run.enter(MAIN, text).id);
+        run.state.step(&run.semantics, &effect).breaches[0].voids_call()
+    };
+    assert!(!voids("ReleaseMemObject memory=b"));
+    assert!(voids("ReleaseMemObject memory=b"));
+}
+
+#[test]
+fn a_context_made_from_a_type_may_have_any_device() {
+    let run = program("d = GetDeviceIDs index=5; x = CreateContextFromType");
+    assert_eq!(run.then("@1! CreateCommandQueue context=x device=d").codes(), [Code::SUCCESS]);
+}
+
+#[test]
+fn a_kernel_is_not_held_to_an_argument_that_it_failed_to_replace() {
+    let arguments_after_failure = |semantics| {
+        let mut run = Run::new(semantics, KERNEL).then("@1 SetKernelArg kernel=k index=0 value=b2");
+        run.take(&Step::Return(OTHER, Reply::code(Code::OUT_OF_RESOURCES)));
+        run.state.kernel_arguments().count()
+    };
+    assert_eq!(arguments_after_failure(standard().for_program()), 0);
+    assert_eq!(arguments_after_failure(standard().with_mishaps()), 1);
+}
+
+#[test]
+fn a_build_that_is_turned_down_may_call_back_and_in_a_program_may_have_built() {
+    let declined = |semantics, text: &str| {
+        let mut run = Run::new(semantics, "p = CreateProgramWithSource context=c").then(text);
+        run.take(&Step::Return(OTHER, Reply::code(Code::OUT_OF_HOST_MEMORY)));
+        let callback = run.id("x");
+        run.take(&Step::BeginCallback { thread: MAIN, callback, handle: None, status: None });
+        run.then("@1! CreateKernel program=p").codes()[0]
+    };
+    let (build, link) =
+        ("@1 x = BuildProgram program=p notify", "@1 x = LinkProgram context=c notify");
+    assert_eq!(declined(standard().with_mishaps(), build), Code::INVALID_PROGRAM_EXECUTABLE);
+    assert_eq!(declined(standard().for_program(), build), Code::SUCCESS);
+    assert_eq!(declined(standard().for_program(), link), Code::INVALID_PROGRAM_EXECUTABLE);
+}
+
+#[test]
+fn a_lap_through_a_queue_comes_back_to_the_same_state() {
+    let lap = "EnqueueFillBuffer queue=q buffer=b; EnqueueMarker queue=q; Finish queue=q";
+    let once = program(lap);
+    assert_eq!(once.then(lap).state, once.state);
+}
+
+#[test]
+fn a_queue_is_rewound_whatever_other_threads_are_doing_elsewhere() {
+    let lap = "EnqueueMarker queue=q; Finish queue=q";
+    let once = program(lap).then("@1 RetainMemObject memory=b");
+    let mut twice = once.then("e = EnqueueMarker queue=q");
+    twice.take(&Step::Advance(twice.id("e"), Stage::Complete));
+    assert_eq!(twice.state, once.state);
+}
+
+#[test]
+fn a_compiled_program_may_have_an_executable() {
+    let run = program("p = CreateProgramWithSource context=c; CompileProgram program=p");
+    assert_eq!(run.then("@1! CreateKernel program=p").codes(), [Code::SUCCESS]);
+}
+
+#[test]
+fn a_gate_that_is_released_and_still_valid_still_guards() {
+    let script = "g = CreateUserEvent context=c; EnqueueFillBuffer queue=q buffer=b after=g;
+        RetainEvent event=g; ReleaseEvent event=g; @1 x = ReleaseMemObject memory=b";
+    let run = program(script);
+    assert_eq!(run.breaks(&Step::TakeEffect(run.id("x"))), [Rule::ReleaseWhileGated]);
+}
+
+#[test]
+fn a_command_is_not_owed_while_one_that_may_be_ahead_of_it_needs_a_flush_elsewhere() {
+    let mut run = program(
+        "x = EnqueueMarker queue=r want_event; @1 peer = EnqueueMarkerWithWaitList queue=q after=x;
+        e = EnqueueMarker queue=q",
+    );
+    run.take(&Step::TakeEffect(run.id("peer")));
+    let is_owed = |script| run.then(script).duties().iter().any(|it| it.starts_with("e reaches"));
+    assert!(!is_owed("Flush queue=q"));
+    assert!(is_owed("Flush queue=q; Flush queue=r; EnqueueMarker queue=r"));
+}
