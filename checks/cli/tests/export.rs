@@ -1,1 +1,229 @@
-fn main() {}
+//! `tenure export --c`: the programs compile cleanly, and say what `replay` says.
+
+mod common;
+
+use common::{DESTRUCTORS, Ran, Sandbox, is_ci};
+use libtest_mimic::{Arguments, Trial};
+use tenure_export::{Options, to_c};
+use tenure_model::Api;
+
+const STRICT: &str = "-Wall -Wextra -Werror";
+const OCLGRIND: &str = "/usr/lib/oclgrind/liboclgrind-rt-icd.so";
+
+/// Unless `TENURE_DEEP` is set, one built-in scenario in so many is compiled.
+const ONE_IN_COMPILED: usize = 4;
+
+fn main() {
+    let mut trials = trials![
+        "reference": the_suite_compiles_without_a_warning,
+        "reference": a_scenarios_words_stay_text,
+        "pocl": true_claims_of_every_kind_pass,
+        "pocl": false_claims_of_every_kind_fail,
+        "pocl": a_callback_that_never_comes_is_a_failure,
+        "pocl": a_misuse_is_never_the_drivers_fault,
+        "oclgrind": a_fault_fails_on_its_driver_and_says_why,
+        "oclgrind": a_crash_is_reported,
+        "oclgrind": a_missing_version_is_told_from_a_failure,
+        "fabric:sockets": claims_about_messages_are_checked,
+        "fabric:net@1.17": a_providers_fault_fails_on_it_alone,
+    ];
+    let headers = "#include <CL/cl.h>\n#include <rdma/fabric.h>\n";
+    let sandbox = Sandbox::with_drivers().file("a.c", headers);
+    if !is_ci() && !sandbox.command("cc", "-E a.c").output().is_ok_and(|it| it.status.success()) {
+        trials = trials.into_iter().map(|trial| trial.with_ignored_flag(true)).collect();
+    }
+    trials.push(Trial::test("what_cannot_be_c_is_refused", || {
+        what_cannot_be_c_is_refused();
+        Ok(())
+    }));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn run(sandbox: &Sandbox, program: &str, arguments: &str) -> Ran {
+    sandbox.command(program, arguments).output().unwrap().into()
+}
+
+/// Exports a file or a built-in scenario, and compiles it to `a.out` with `flags`.
+fn build(sandbox: Sandbox, scenario: &str, flags: &str) -> Sandbox {
+    let source = sandbox.run(&format!("export --c {scenario} --runs 2")).exits(0).stdout;
+    let sandbox = sandbox.file("a.c", source);
+    run(&sandbox, "cc", &format!("{STRICT} a.c {flags} -pthread")).exits(0);
+    sandbox
+}
+
+fn on_opencl(vendor: &str, sandbox: Sandbox, scenario: &str) -> Ran {
+    run(&build(sandbox, scenario, "-lOpenCL").env("OCL_ICD_VENDORS", vendor), "./a.out", "")
+}
+
+fn on_pocl(text: &str) -> Ran {
+    on_opencl("pocl.icd", Sandbox::with_drivers().file("a.scenario", text), "a.scenario")
+}
+
+fn broken(ran: &Ran) -> Vec<&str> {
+    ran.stdout.lines().filter_map(|line| line.strip_prefix("BROKEN: ")).collect()
+}
+
+fn claims(quantifier: &str, facts: &[&str]) -> Vec<String> {
+    facts.iter().map(|fact| format!("{quantifier} {fact}")).collect()
+}
+
+fn the_suite_compiles_without_a_warning() {
+    let step = if std::env::var_os("TENURE_DEEP").is_some() { 1 } else { ONE_IN_COMPILED };
+    let parsed = tenure_spec::scenarios().into_iter().map(|file| {
+        (file.name.replace('/', "-") + ".c", tenure_scenario::parse(file.text).unwrap())
+    });
+    let (mut sandbox, mut files) = (Sandbox::with_drivers(), Vec::new());
+    for (name, scenario) in parsed.filter(|it| it.1.version.api() != Api::Gni).step_by(step) {
+        match to_c(&scenario, &Options::default()) {
+            Ok(program) => {
+                sandbox = sandbox.file(&name, program.source);
+                files.push(name);
+            }
+            Err(reason) => assert!(reason.contains("real driver"), "{name}: {reason}"),
+        }
+    }
+    assert!(files.len() > 200 / step, "{files:?}");
+    run(&sandbox, "cc", &format!("{STRICT} -fsyntax-only {}", files.join(" "))).exits(0);
+}
+
+fn a_scenarios_words_stay_text() {
+    let text = "# */ #error out ??/\n# \\\nopencl 1.1
+        int = clCreateContext(); code = clCreateBuffer(int); errno = clCreateBuffer(int)
+        clSetMemObjectDestructorCallback(code, exit)
+        thread while { return: clReleaseMemObject(code) }
+        clReleaseMemObject(errno); join while; clReleaseContext(int)
+        always exit given code and return returns CL_SUCCESS";
+    build(Sandbox::with_drivers().file("a*/b*/c.scenario", text), "'a*/b*/c.scenario'", "-lOpenCL");
+}
+
+const BUSY: &str = "opencl 1.2
+ctx = clCreateContext(); queue = clCreateCommandQueue(ctx); buf = clCreateBuffer(ctx)
+gate = clCreateUserEvent(ctx)
+write = clEnqueueWriteBuffer(queue, buf, after: [gate])
+clSetEventCallback(write, CL_COMPLETE, done)
+thread opener { opened: clSetUserEventStatus(gate, CL_COMPLETE) }
+finished: clFinish(queue)
+join opener; await done
+twice: clSetUserEventStatus(gate, CL_COMPLETE)
+status: clGetEventInfo(write, CL_EVENT_COMMAND_EXECUTION_STATUS)
+count: clGetMemObjectInfo(buf, CL_MEM_REFERENCE_COUNT)
+owner: clGetMemObjectInfo(buf, CL_MEM_CONTEXT)
+clReleaseEvent(write); clReleaseEvent(gate); clReleaseMemObject(buf)
+clReleaseCommandQueue(queue); clReleaseContext(ctx)
+";
+
+const TRUE_OF_BUSY: [&str; 10] = [
+    "done runs",
+    "done gets CL_COMPLETE",
+    "done given write",
+    "opener before twice",
+    "twice returns CL_INVALID_OPERATION",
+    "status answers CL_COMPLETE",
+    "count answers at least 1",
+    "owner answers ctx",
+    "not done repeats and not deadlock",
+    "not crash",
+];
+
+const FALSE_OF_BUSY: [&str; 9] = [
+    "done gets error",
+    "done given gate",
+    "twice before opened",
+    "opened returns error",
+    "status answers CL_QUEUED",
+    "count answers 0",
+    "owner answers NULL",
+    "done runs and done repeats",
+    "crash",
+];
+
+fn true_claims_of_every_kind_pass() {
+    let claims = [claims("always", &TRUE_OF_BUSY), claims("never", &FALSE_OF_BUSY)].concat();
+    let text = BUSY.to_owned() + &claims.join("\n");
+    Sandbox::without_drivers().file("a.scenario", &text).run("check a.scenario").exits(0);
+    on_pocl(&text).exits(0).says(&["No claim is broken in 2 runs"]);
+}
+
+fn false_claims_of_every_kind_fail() {
+    let claims = [claims("never", &TRUE_OF_BUSY), claims("always", &FALSE_OF_BUSY)].concat();
+    let ran = on_pocl(&(BUSY.to_owned() + &claims.join("\n"))).exits(1);
+    assert_eq!(broken(&ran), claims);
+    ran.says(&["is false in the model"]);
+}
+
+fn a_callback_that_never_comes_is_a_failure() {
+    let ran = on_opencl("pocl.icd", Sandbox::with_drivers(), "callback/on-failure");
+    ran.exits(1).says(&["BROKEN: always", "never began"]);
+}
+
+fn a_misuse_is_never_the_drivers_fault() {
+    let twice = DESTRUCTORS.replace("clReleaseContext", "clReleaseMemObject(buf); clReleaseContext");
+    let text = twice + "never crash";
+    let sandbox = Sandbox::with_drivers().file("a.scenario", &text);
+    sandbox.run("export --c a.scenario").exits(0).complains(&["handle.double-release"]);
+    on_pocl(&text).exits(0);
+}
+
+fn a_fault_fails_on_its_driver_and_says_why() {
+    let ran = on_opencl(OCLGRIND, Sandbox::with_drivers(), "buffer/outlives-sub-buffers");
+    ran.exits(1).says(&["On Oclgrind", "BROKEN: always", "lasted from step"]);
+}
+
+fn a_crash_is_reported() {
+    let text = "opencl 1.2
+        ctx = clCreateContext(); queue = clCreateCommandQueue(ctx)
+        clEnqueueMarkerWithWaitList(queue, after: [NULL])
+        clReleaseCommandQueue(queue); clReleaseContext(ctx)
+        never crash";
+    let ran = on_opencl(OCLGRIND, Sandbox::with_drivers().file("a.scenario", text), "a.scenario");
+    ran.exits(1).says(&["BROKEN: never crash", "A thread was in:", "clEnqueueMarkerWithWaitList"]);
+}
+
+fn a_missing_version_is_told_from_a_failure() {
+    let sandbox = Sandbox::with_drivers().file("a.scenario", DESTRUCTORS.replace("1.1", "3.0"));
+    on_opencl(OCLGRIND, sandbox, "a.scenario").exits(77).says(&["OpenCL 3.0"]);
+}
+
+fn claims_about_messages_are_checked() {
+    let program = "libfabric rdm
+        a = fi_endpoint(); b = fi_endpoint()
+        first = fi_trecv(a, tag: 1, ignore: 2, len: 64); idle = fi_trecv(a, tag: 8)
+        hello = fi_tsend(b, to: a, tag: 3, len: 16); other = fi_tsend(b, to: a, tag: 4)\n";
+    let truths = ["first matches hello", "first from b", "first receives 16", "first tagged 3"];
+    let lies = ["first matches other", "first from a", "first tagged 1", "idle completes"];
+    let checked = |claims: &[String]| {
+        let sandbox = Sandbox::with_drivers();
+        let sandbox = sandbox.file("a.scenario", program.to_owned() + &claims.join("\n"));
+        run(&build(sandbox, "a.scenario", "-lfabric"), "./a.out", "sockets")
+    };
+    checked(&[claims("always", &truths), claims("never", &lies)].concat()).exits(0);
+    let wrong = [claims("never", &truths), claims("always", &lies)].concat();
+    assert_eq!(broken(&checked(&wrong).exits(1)).len(), wrong.len());
+}
+
+fn a_providers_fault_fails_on_it_alone() {
+    let sandbox = build(Sandbox::with_drivers(), "receive/source-matches", "-lfabric");
+    run(&sandbox, "./a.out", "net").exits(1).says(&["On net", "BROKEN:"]);
+    run(&sandbox, "./a.out", "sockets").exits(0);
+    // Only the providers that are known to stay on this machine can be named.
+    run(&sandbox, "./a.out", "nonesuch").exits(77);
+}
+
+fn what_cannot_be_c_is_refused() {
+    let sandbox = Sandbox::without_drivers()
+        .file("gni.scenario", "gni")
+        .file("injected.scenario", "opencl 1.1\nclCreateContext(fail: CL_OUT_OF_HOST_MEMORY)")
+        .file("mistaken.scenario", "opencl 1.1\nclFlus(NULL)");
+    for (arguments, complaint) in [
+        ("--c gni.scenario", "no public interface"),
+        ("--c injected.scenario", "cannot be exported"),
+        ("--c mistaken.scenario", "clFlush"),
+        ("--c missing.scenario", "missing.scenario"),
+        ("--c .", "directory"),
+        ("gni.scenario", "--c"),
+    ] {
+        let ran = sandbox.run(&format!("export {arguments}")).exits(2);
+        assert_eq!(ran.stdout, "");
+        ran.complains(&[complaint]);
+    }
+}

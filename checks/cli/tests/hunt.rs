@@ -1,1 +1,166 @@
-fn main() {}
+//! `tenure hunt` as its users meet it. A hunt here ends by its count of scenarios or of faults, so a
+//! slow machine changes no result.
+
+mod common;
+
+use common::{Ran, Sandbox, TENURE};
+use libtest_mimic::Arguments;
+use serde_json::Value;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+/// Far more than any fault here needs.
+const UNTIL_FOUND: &str = "--faults 1 --scenarios 20000 --jobs 2";
+
+fn main() {
+    let trials = trials![
+        "reference": the_correct_driver_has_no_fault,
+        "reference": a_seed_decides_the_scenarios,
+        "reference": a_fault_is_shrunk_and_carries_a_true_claim,
+        "reference": each_kind_of_fault_gets_its_claim,
+        "reference": a_fault_that_is_found_again_is_one_result,
+        "reference": an_earlier_file_is_never_overwritten,
+        "reference": an_interrupt_keeps_what_was_found,
+        "reference": bad_arguments_are_refused_before_the_hunt,
+        "oclgrind": a_real_fault_is_found_and_reproduced,
+        "fabric:udp": a_provider_is_hunted_on_its_own_endpoints,
+    ];
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn hunt(sandbox: &Sandbox, arguments: &str) -> Ran {
+    sandbox.report(&format!("hunt {arguments}"))
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is no string"))
+}
+
+/// Runs the command that a result gives for seeing its fault again.
+fn reproduce(sandbox: &Sandbox, result: &Value) -> Ran {
+    sandbox.report(text(&result["findings"][0]["reproduce"]).trim_start_matches("tenure "))
+}
+
+fn the_correct_driver_has_no_fault() {
+    let sandbox = Sandbox::without_drivers();
+    let ran = hunt(&sandbox, "--driver reference --scenarios 300").exits(0);
+    assert_eq!(ran.json["scenarios"], 300);
+    assert_eq!(ran.json["results"][0]["verdict"], "allowed");
+    let exercised = ran.json["coverage"]["exercised"].as_array().unwrap();
+    for rule in ["destructor.reverse-order", "receive.posted-order"] {
+        assert!(exercised.contains(&rule.into()), "{rule}");
+    }
+    assert_eq!(std::fs::read_dir(sandbox.path("findings")).unwrap().count(), 0);
+    ran.says(&["300 scenarios on reference", "Rule coverage:"]);
+}
+
+fn a_seed_decides_the_scenarios() {
+    let coverage = |flags: &str| {
+        let arguments = format!("--driver reference --api opencl --scenarios 25 {flags}");
+        hunt(&Sandbox::without_drivers(), &arguments).exits(0).json["coverage"].take()
+    };
+    let first = coverage("--seed 1 --jobs 1");
+    assert_eq!(first, coverage("--seed 1 --jobs 3 --fresh"));
+    assert_ne!(first, coverage("--seed 2 --jobs 1"));
+}
+
+fn a_fault_is_shrunk_and_carries_a_true_claim() {
+    let sandbox = Sandbox::without_drivers();
+    let arguments = format!("--driver reference:DestructorsOldestFirst --api opencl {UNTIL_FOUND}");
+    let ran = hunt(&sandbox, &format!("{arguments} --out 'my faults'")).exits(1);
+    let result = &ran.json["results"][0];
+    let file = text(&result["subject"]);
+    assert!(file.starts_with("my faults/destructor.reverse-order."), "{file}");
+    // An object, its two callbacks and its release, and at most a context and its release.
+    assert!(matches!(result["calls"].as_u64(), Some(4..=6)), "{result}");
+    assert_eq!(result["failures"], result["runs"]);
+
+    let checked = sandbox.report("check 'my faults'").exits(0);
+    assert_eq!(checked.json["results"][0]["claims"][0]["result"], "holds");
+    let again = reproduce(&sandbox, result).exits(1).json["results"][0].take();
+    assert_eq!(again["claims"][0]["result"], "broken");
+    assert_eq!(again["findings"][0]["line"], result["findings"][0]["line"]);
+    sandbox.run("replay 'my faults' --driver reference").exits(0);
+}
+
+fn each_kind_of_fault_gets_its_claim() {
+    for (fault, word) in [
+        ("DestructorsTwice", "repeats"),
+        ("CallbackGetsWrongHandle", "given"),
+        ("CommandForgetsQueue", "never crash"),
+    ] {
+        let sandbox = Sandbox::without_drivers();
+        let ran = hunt(&sandbox, &format!("--driver reference:{fault} --api opencl {UNTIL_FOUND}"));
+        let ran = ran.exits(1);
+        assert!(text(&ran.json["results"][0]["claims"][0]["claim"]).contains(word), "{}", ran.stdout);
+        sandbox.run("check findings").exits(0);
+    }
+}
+
+fn a_fault_that_is_found_again_is_one_result() {
+    let sandbox = Sandbox::without_drivers();
+    let arguments = "--driver reference:DestructorsOldestFirst --api opencl --scenarios 150";
+    let ran = hunt(&sandbox, arguments).exits(1);
+    assert!(ran.json["repeats"].as_u64() > Some(0), "{}", ran.stdout);
+    assert_eq!(ran.json["results"].as_array().unwrap().len(), 1, "{}", ran.stdout);
+    assert_eq!(std::fs::read_dir(sandbox.path("findings")).unwrap().count(), 1);
+}
+
+fn an_earlier_file_is_never_overwritten() {
+    let earlier = "findings/callback.once.reference-DestructorsTwice.scenario";
+    let sandbox = Sandbox::without_drivers().file(earlier, "# mine");
+    let arguments = format!("--driver reference:DestructorsTwice --api opencl {UNTIL_FOUND}");
+    let ran = hunt(&sandbox, &arguments).exits(1);
+    assert_eq!(ran.json["results"][0]["subject"], earlier.replace(".scenario", "-2.scenario"));
+    assert_eq!(std::fs::read_to_string(sandbox.path(earlier)).unwrap(), "# mine");
+}
+
+fn an_interrupt_keeps_what_was_found() {
+    let sandbox = Sandbox::without_drivers();
+    let arguments = "hunt --driver reference:DestructorsTwice --api opencl --jobs 2 --seconds 300 \
+                     --json results.json";
+    let mut tenure = sandbox.command(TENURE, arguments).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(tenure.stdout.as_mut().unwrap()).lines();
+    assert!(lines.next().unwrap().unwrap().starts_with("found "));
+    sandbox.command("sh", &format!("-c 'kill -INT {}'", tenure.id())).status().unwrap();
+
+    let ran = sandbox.with_results(tenure.wait_with_output().unwrap().into()).exits(1);
+    assert_eq!(ran.json["interrupted"], true);
+    assert!(sandbox.path(text(&ran.json["results"][0]["subject"])).is_file());
+    ran.says(&["callback.once", "then interrupted", "Rule coverage:"]);
+}
+
+fn bad_arguments_are_refused_before_the_hunt() {
+    let sandbox = Sandbox::without_drivers().file("taken", "");
+    for (arguments, complaint) in [
+        ("", "--driver"),
+        ("--driver nonesuch", "nonesuch"),
+        ("--driver reference:Nonesuch", "Nonesuch"),
+        ("--driver reference --seconds 0", "--seconds"),
+        ("--driver reference --jobs 0", "--jobs"),
+        ("--driver reference --out taken", "cannot write in taken"),
+        ("--driver reference --json nowhere/results.json", "cannot write nowhere/results.json"),
+    ] {
+        sandbox.run(&format!("hunt {arguments}")).exits(2).complains(&[complaint]);
+    }
+}
+
+fn a_real_fault_is_found_and_reproduced() {
+    let sandbox = Sandbox::with_drivers();
+    let ran = hunt(&sandbox, &format!("--driver oclgrind --patience 0.5 {UNTIL_FOUND}")).exits(1);
+    let result = &ran.json["results"][0];
+    assert_eq!((text(&result["driver"]), text(&result["verdict"])), ("oclgrind", "violation"));
+    // Oclgrind has many faults, and any may be the first.
+    sandbox.run("replay findings --driver reference").exits(0);
+    let again = sandbox.run("replay findings --driver oclgrind --patience 0.5 --runs 5");
+    again.exits(1).says(&["violation"]);
+}
+
+fn a_provider_is_hunted_on_its_own_endpoints() {
+    let sandbox = Sandbox::with_drivers();
+    let ran = hunt(&sandbox, "--driver fabric:udp --scenarios 20 --jobs 2").exits(0);
+    assert_eq!(ran.json["results"][0]["version"], "dgram");
+    assert!(ran.json["scenarios"].as_u64() > Some(0));
+    let other_api = sandbox.run("hunt --driver fabric:udp --api opencl").exits(2);
+    other_api.complains(&["does not implement OpenCL"]);
+}

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{DESTRUCTORS, Sandbox, on_driver};
+use common::{DESTRUCTORS, Sandbox};
 use libtest_mimic::Arguments;
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -35,11 +35,6 @@ always anyone matches hello and anyone from b
 ";
 
 fn main() {
-    macro_rules! trials {
-        ($($driver:literal: $test:ident,)*) => {
-            vec![$(on_driver($driver, stringify!($test), || { $test(); Ok(()) })),*]
-        };
-    }
     let trials = trials![
         "pocl": outcomes_are_counted_beside_the_allowed_ones,
         "pocl": a_misuse_is_never_the_drivers_fault,

@@ -5,10 +5,13 @@
 
 use libtest_mimic::{Failed, Trial};
 use serde_json::Value;
-use std::ffi::OsString;
-use std::process::Command;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::process::{Command, Output};
 use std::sync::LazyLock;
 use tempfile::TempDir;
+
+pub const TENURE: &str = env!("CARGO_BIN_EXE_tenure");
 
 pub const DESTRUCTORS: &str = "opencl 1.1
 ctx = clCreateContext()
@@ -51,6 +54,14 @@ pub fn on_driver(
     Trial::test(format!("{driver}::{name}"), test).with_ignored_flag(!is_usable && !is_ci())
 }
 
+/// The tests of these functions, each on the driver that it names.
+#[macro_export]
+macro_rules! trials {
+    ($($driver:literal: $test:ident,)*) => {
+        vec![$($crate::common::on_driver($driver, stringify!($test), || { $test(); Ok(()) })),*]
+    };
+}
+
 pub struct Sandbox {
     pub directory: TempDir,
     environment: Vec<(&'static str, OsString)>,
@@ -71,7 +82,7 @@ impl Sandbox {
 
     pub fn without_drivers() -> Sandbox {
         let sandbox = Sandbox::with_drivers().file("hidden/libfabric.so.1", "");
-        let hidden = sandbox.directory.path().join("hidden");
+        let hidden = sandbox.path("hidden");
         sandbox.env("OCL_ICD_VENDORS", &hidden).env("LD_LIBRARY_PATH", &hidden)
     }
 
@@ -81,29 +92,46 @@ impl Sandbox {
     }
 
     pub fn file(self, name: &str, content: impl AsRef<[u8]>) -> Sandbox {
-        let path = self.directory.path().join(name);
+        let path = self.path(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, content).unwrap();
         self
     }
 
-    /// Runs `tenure` with these arguments, split as a shell would.
-    pub fn run(&self, arguments: &str) -> Ran {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tenure"));
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.directory.path().join(name)
+    }
+
+    /// A program and its arguments, split as a shell would, to be run in this directory.
+    pub fn command(&self, program: impl AsRef<OsStr>, arguments: &str) -> Command {
+        let mut command = Command::new(program);
         command.args(shlex::split(arguments).unwrap()).current_dir(&self.directory);
-        command.envs(self.environment.iter().cloned());
-        let output = command.env("NO_COLOR", "1").output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        let (stdout, stderr) = (text(output.stdout), text(output.stderr));
-        Ran { status: output.status.code(), stdout, stderr, json: Value::Null }
+        command.envs(self.environment.iter().cloned()).env("NO_COLOR", "1");
+        command
+    }
+
+    /// Runs `tenure` with these arguments.
+    pub fn run(&self, arguments: &str) -> Ran {
+        self.command(TENURE, arguments).output().unwrap().into()
     }
 
     /// Like [`Sandbox::run`], and reads what `--json` writes.
     pub fn report(&self, arguments: &str) -> Ran {
-        let ran = self.run(&format!("{arguments} --json results.json"));
-        let json = std::fs::read(self.directory.path().join("results.json"));
+        self.with_results(self.run(&format!("{arguments} --json results.json")))
+    }
+
+    pub fn with_results(&self, ran: Ran) -> Ran {
+        let json = std::fs::read(self.path("results.json"));
         let json = json.unwrap_or_else(|_| panic!("no results:\n{}", ran.stderr));
         Ran { json: serde_json::from_slice(&json).unwrap(), ..ran }
+    }
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Ran {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let (stdout, stderr) = (text(output.stdout), text(output.stderr));
+        Ran { status: output.status.code(), stdout, stderr, json: Value::Null }
     }
 }
 

@@ -142,6 +142,8 @@ fn in_claims() {
             ("always ^gone returns CL_SUCCESS", "needs a call's label"),
             ("always count returns ^CL_SUCESS", "did you mean `CL_SUCCESS`?"),
             ("always ^count on main", "needs a callback"),
+            ("never ^count repeats", "needs a callback"),
+            ("always ^count given buf", "needs a callback"),
             ("always gone on ^buf", "not a thread or a created queue"),
             ("always ^gone gets CL_COMPLETE", "needs an event callback"),
             ("always ^buf answers 1", "needs a query"),

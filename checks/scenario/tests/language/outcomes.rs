@@ -3,7 +3,7 @@
 use crate::{after_set_up, parsed};
 use tenure_model::{Answer, Code, Handle, Id, Reply, Rule};
 use tenure_scenario::outcome::{Ending, Outcome, Watch};
-use tenure_scenario::{Host, Scenario, Subject, parse_observation};
+use tenure_scenario::{Fact, Host, Scenario, Subject, parse_observation};
 
 const PROGRAM: &str = "write = clEnqueueWriteBuffer(queue, buf)
     clSetEventCallback(write, CL_COMPLETE, done)
@@ -77,6 +77,7 @@ fn each_fact_is_true_of_one_run_and_false_of_another() {
         ("done runs", &[CALL_BACK], &[FINISH]),
         ("finished before done", &[FINISH, CALL_BACK], &[CALL_BACK, FINISH]),
         ("end of write before done", &[end, CALL_BACK], &[CALL_BACK, end]),
+        ("done repeats", &[CALL_BACK, CALL_BACK], &[CALL_BACK]),
         ("done on main", &[main], &[CALL_BACK]),
         ("done on queue", &[queue], &[CALL_BACK]),
         ("done on driver", &[queue], &[main]),
@@ -118,6 +119,13 @@ fn endings_decide_leaks_deadlocks_and_misuse() {
     }
     assert_eq!(truth("misuse", &[], Ending::Misuse([Rule::DoubleRelease].into())), Some(true));
     assert_eq!(truth("deadlock", &[], Ending::Deadlock([Rule::FlushMissing].into())), Some(true));
+}
+
+#[test]
+fn crash_is_still_free_as_a_name() {
+    let scenario = parsed(&after_set_up("crash: clFinish(queue)\nalways crash runs and not crash"));
+    let facts = Vec::from_iter(scenario.claims[0].conjuncts.iter().map(|it| it.fact));
+    assert!(matches!(facts[..], [Fact::Runs(_), Fact::Crash]), "{facts:?}");
 }
 
 #[test]
