@@ -43,7 +43,7 @@ named! {
         DoubleRelease = "handle.double-release" => (Application, Standard),
         WrongType = "handle.wrong-type" => (Application, Standard),
         NeverValid = "handle.never-valid" => (Application, Standard),
-        OwnContext = "handle.own-context" => (Application, Since(Version::V1_2)),
+        OwnContext = "handle.own-context" => (Application, Standard),
         RecoveredByQuery = "handle.recovered-by-query" => (Application, Disputed(Q::RecoveredHandles)),
 
         CountCoversReferences = "count.covers-references" => (Driver, Standard),

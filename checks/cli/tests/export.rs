@@ -157,7 +157,8 @@ fn a_callback_that_never_comes_is_a_failure() {
 }
 
 fn a_misuse_is_never_the_drivers_fault() {
-    let twice = DESTRUCTORS.replace("clReleaseContext", "clReleaseMemObject(buf); clReleaseContext");
+    let twice =
+        DESTRUCTORS.replace("clReleaseContext", "clReleaseMemObject(buf); clReleaseContext");
     let text = twice + "never crash";
     let sandbox = Sandbox::with_drivers().file("a.scenario", &text);
     sandbox.run("export --c a.scenario").exits(0).complains(&["handle.double-release"]);
@@ -218,7 +219,7 @@ fn what_cannot_be_c_is_refused() {
         ("--c gni.scenario", "no public interface"),
         ("--c injected.scenario", "cannot be exported"),
         ("--c mistaken.scenario", "clFlush"),
-        ("--c missing.scenario", "missing.scenario"),
+        ("--c nonesuch.scenario", "nonesuch.scenario"),
         ("--c .", "directory"),
         ("gni.scenario", "--c"),
     ] {

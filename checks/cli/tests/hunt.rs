@@ -92,7 +92,11 @@ fn each_kind_of_fault_gets_its_claim() {
         let sandbox = Sandbox::without_drivers();
         let ran = hunt(&sandbox, &format!("--driver reference:{fault} --api opencl {UNTIL_FOUND}"));
         let ran = ran.exits(1);
-        assert!(text(&ran.json["results"][0]["claims"][0]["claim"]).contains(word), "{}", ran.stdout);
+        assert!(
+            text(&ran.json["results"][0]["claims"][0]["claim"]).contains(word),
+            "{}",
+            ran.stdout
+        );
         sandbox.run("check findings").exits(0);
     }
 }

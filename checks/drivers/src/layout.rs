@@ -15,15 +15,18 @@ use tenure_scenario::{Scenario, Site};
 /// What a long command moves.
 const LONG: usize = 16 << 20;
 const SLOT: usize = 128;
+const PIXEL: usize = 4;
 /// A multiple of any device's alignment for sub-buffers.
 const PAGE: usize = 4096;
 
-/// The width and height of an image. Its pixels have four bytes.
+/// The width and height of an image.
 pub const IMAGE_SIDE: usize = 64;
 
 pub struct Layout {
     /// For each site, its first slot if it is a command and its part if it makes a sub-buffer.
     places: Vec<usize>,
+    /// For each site, whether it is given an image for a buffer.
+    misfits: Vec<bool>,
     slots_size: usize,
     part_size: usize,
     parts: usize,
@@ -51,7 +54,10 @@ impl Layout {
         let places = scenario.sites.iter().map(&mut place).collect();
         let slots_size = (slots * SLOT).max(1).next_multiple_of(PAGE);
         let parts = 1 + sub_buffers.into_values().max().unwrap_or(0);
-        Layout { places, slots_size, part_size: slots_size + long_room, parts }
+        let is_image = |it: usize| scenario.sites[it].call.function == Function::CreateImage;
+        let misfits = scenario.sites.iter().map(|it| maker(scenario, it, Param::Buffer));
+        let misfits = misfits.map(|maker| maker.is_some_and(is_image)).collect();
+        Layout { misfits, places, slots_size, part_size: slots_size + long_room, parts }
     }
 
     /// The size of every buffer and SVM allocation.
@@ -66,6 +72,10 @@ impl Layout {
 
     /// The bytes that a command works on. A copy writes to as many again, right after them.
     pub fn region(&self, site: usize, long: bool) -> Range<usize> {
+        // It is to be refused, and not for a region that is out of bounds.
+        if self.misfits[site] {
+            return 0..PIXEL;
+        }
         let (start, size) =
             if long { (self.slots_size, LONG) } else { (self.places[site] * SLOT, SLOT) };
         start..start + size

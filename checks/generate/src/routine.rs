@@ -22,6 +22,8 @@ pub(crate) enum Role {
 pub(crate) struct Routine {
     pub name: String,
     pub role: Role,
+    /// How many `thread` blocks its lines stand in.
+    pub depth: usize,
     pub lines: Vec<String>,
     /// An entry for each reference that it holds.
     pub owned: Vec<Var>,

@@ -2,16 +2,18 @@
 
 use crate::draft::Draft;
 use crate::routine::{Role, Routine};
+use tenure_scenario::limits::MAX_NESTING;
 
 impl Draft<'_, '_> {
     /// The thread takes over a few of its parent's references, and may borrow the rest.
     pub fn spawn(&mut self, parent: &mut Routine) -> Option<()> {
         let has_room = self.bounds.threads > 1 && self.bounds.actions > 0;
-        (has_room && !parent.is_callback()).then_some(())?;
+        (has_room && parent.depth < MAX_NESTING && !parent.is_callback()).then_some(())?;
         self.bounds.threads -= 1;
         let mut thread = Routine {
             name: format!("thread{}", self.bounds.threads),
             role: Role::Thread,
+            depth: parent.depth + 1,
             past: parent.past.clone(),
             is_stalled: parent.is_stalled,
             ..Routine::default()

@@ -97,39 +97,71 @@ impl Machine<'_> {
     }
 
     fn check_same_context(&mut self, call: &Call) {
+        use Operation::{Create, Enqueue, Wait};
         let function = call.function;
-        // The text names no code for the first two, so a driver that checks may give any that fits.
-        let unlisted_codes: &[Code] = match (function, function.operation()) {
-            (Function::CreateImage, _) => {
-                &[Code::INVALID_IMAGE_DESCRIPTOR, Code::INVALID_MEM_OBJECT, Code::INVALID_VALUE]
+        if !matches!(function.operation(), Enqueue | Wait | Create(Kind::Image)) {
+            return;
+        }
+        let mut is_unlisted = false;
+        for param in self.foreign_arguments(call) {
+            match listed_for_foreign(function, param) {
+                Some(code) => self.refuse_if(true, code, Rule::SameContext),
+                None => is_unlisted = true,
             }
-            (Function::EnqueueSvmFree, _) => &[Code::INVALID_EVENT_WAIT_LIST, Code::INVALID_VALUE],
-            (_, Operation::Enqueue | Operation::Wait) => &[],
-            _ => return,
-        };
-        let is_object = |&id: &Id| !matches!(self.kind(id), Some(Kind::Svm | Kind::Mapping));
-        let objects = call.mentioned().filter(is_object);
-        let mixed = {
-            let mut contexts = objects.filter_map(|id| self.context_of(id));
-            contexts.next().is_some_and(|first| contexts.any(|context| context != first))
-        };
-        if unlisted_codes.is_empty() {
-            self.refuse_if(mixed, Code::INVALID_CONTEXT, Rule::SameContext);
-        } else if self.semantics.binds(Rule::HandleIsChecked) {
-            for &code in [Code::INVALID_CONTEXT].iter().chain(unlisted_codes) {
-                self.refuse_if(mixed, code, Rule::HandleIsChecked);
+        }
+        if self.semantics.binds(Rule::HandleIsChecked) {
+            for code in FITTING_FOR_FOREIGN {
+                self.refuse_if(is_unlisted, code, Rule::HandleIsChecked);
             }
-        } else {
-            require!(self, Rule::OwnContext, call.id, !mixed,
+        } else if is_unlisted {
+            // A call that must fail anyway does no harm.
+            require!(self, Rule::OwnContext, call.id, !self.refusals.is_empty(),
                 seen: "{function} was given objects of two contexts",
                 allowed: "objects of one context");
         }
     }
 
+    /// The parameters that have an object of another context than the call's first.
+    fn foreign_arguments(&self, call: &Call) -> Vec<Param> {
+        let is_object = |&id: &Id| !matches!(self.kind(id), Some(Kind::Svm | Kind::Mapping));
+        let context = |handle: &Handle| self.context_of(handle.id().filter(is_object)?);
+        let mut contexts = call.args().flat_map(|(param, value)| {
+            value.handles().iter().filter_map(context).map(move |context| (param, context))
+        });
+        let own = contexts.next().map(|(_, context)| context);
+        contexts.filter(|&(_, context)| Some(context) != own).map(|(param, _)| param).collect()
+    }
+
     /// A valid memory object of the wrong sort is an ordinary error.
     pub(crate) fn check_memory_kind(&mut self, call: &Call, param: Param, kinds: &[Kind]) {
-        let kind = call.object(param).and_then(|id| self.kind(id));
-        let wrong = kind.is_some_and(|it| it.class() == Class::Memory && !kinds.contains(&it));
+        let Some(kind) = call.object(param).and_then(|id| self.kind(id)) else { return };
+        let wrong = kind.class() == Class::Memory && !kinds.contains(&kind);
         self.refuse_if(wrong, Code::INVALID_MEM_OBJECT, Rule::MemoryKindIsChecked);
+        // An image has no bytes and a buffer no pixels, so any region is out of bounds as well.
+        let misfits = param != Param::Value && (kind == Kind::Image) != (param == Param::Image);
+        self.refuse_if(wrong && misfits, Code::INVALID_VALUE, Rule::MemoryKindIsChecked);
+    }
+}
+
+/// What a driver that checks handles may answer where the standard lists nothing.
+const FITTING_FOR_FOREIGN: [Code; 5] = [
+    Code::INVALID_CONTEXT,
+    Code::INVALID_EVENT_WAIT_LIST,
+    Code::INVALID_IMAGE_DESCRIPTOR,
+    Code::INVALID_MEM_OBJECT,
+    Code::INVALID_VALUE,
+];
+
+/// The error that the standard lists for another context's object in this argument.
+fn listed_for_foreign(function: Function, param: Param) -> Option<Code> {
+    use Function::*;
+    match (function, param) {
+        (CreateImage | CreateImageWithProperties | EnqueueSvmFree, _) => None,
+        (EnqueueAcquireGlObjects | EnqueueReleaseGlObjects, _) => None,
+        (EnqueueAcquireEglObjectsKhr | EnqueueReleaseEglObjectsKhr, _) => {
+            (param == Param::Memories).then_some(Code::INVALID_MEM_OBJECT)
+        }
+        (EnqueueNativeKernel, Param::Memories) => None,
+        _ => Some(Code::INVALID_CONTEXT),
     }
 }

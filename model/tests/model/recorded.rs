@@ -138,3 +138,28 @@ fn a_command_is_not_owed_while_one_that_may_be_ahead_of_it_needs_a_flush_elsewhe
     assert!(!is_owed("Flush queue=q"));
     assert!(is_owed("Flush queue=q; Flush queue=r; EnqueueMarker queue=r"));
 }
+
+#[test]
+fn another_contexts_object_is_an_error_only_where_one_is_listed() {
+    let run = program(
+        "d = CreateContext; m = CreateBuffer context=d; g = CreateUserEvent context=d;
+         SetUserEventStatus event=g status=0",
+    );
+    for (text, error) in [
+        ("EnqueueNativeKernel queue=q memories=b after=g", Some(Code::INVALID_CONTEXT)),
+        ("EnqueueNativeKernel queue=q memories=m after=g", Some(Code::INVALID_CONTEXT)),
+        ("EnqueueNativeKernel queue=q memories=m", None),
+        ("EnqueueAcquireEGLObjectsKHR queue=q memories=m", Some(Code::INVALID_MEM_OBJECT)),
+        ("EnqueueAcquireEGLObjectsKHR queue=q memories=b after=g", None),
+        ("EnqueueReleaseGLObjects queue=q memories=m", None),
+        ("CreateImageWithProperties context=c buffer=m", None),
+    ] {
+        let mut run = run.clone();
+        let effect = Step::TakeEffect(run.enter(OTHER, text).id);
+        let misuse = run.step(&effect);
+        match error {
+            Some(code) => assert_eq!((misuse, run.codes()), (vec![], vec![code]), "{text}"),
+            None => assert_eq!(misuse, [Rule::OwnContext], "{text}"),
+        }
+    }
+}

@@ -92,7 +92,8 @@ impl Invocation<'_> {
                     let bytes = layout.sub_buffer(self.site);
                     let region = cl_buffer_region { origin: bytes.start, size: bytes.len() };
                     let (kind, region) = (CL_BUFFER_CREATE_TYPE_REGION, (&raw const region).cast());
-                    cl!(api, clCreateSubBuffer(from, CL_MEM_READ_WRITE, kind, region, errcode))
+                    // With no flags it inherits them, so they can be no cause of a refusal.
+                    cl!(api, clCreateSubBuffer(from, 0, kind, region, errcode))
                 }
                 CreateImage => {
                     // Every device that has images has this format.

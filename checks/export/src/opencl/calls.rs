@@ -183,7 +183,7 @@ impl<'a> Spelling<'a> {
             CreateSubBuffer => {
                 let bytes = layout.sub_buffer(self.index);
                 format!(
-                    "CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION,\n             &(cl_buffer_region){{{}, {}}}, ",
+                    "0, CL_BUFFER_CREATE_TYPE_REGION,\n             &(cl_buffer_region){{{}, {}}}, ",
                     bytes.start,
                     bytes.len()
                 )

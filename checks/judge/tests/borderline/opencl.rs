@@ -14,8 +14,13 @@ const HANDLES: &[Case] = &[
     ("handle.use-after-release", "$kernel; $drop; SetKernelArg kernel=k index=0 value=b"),
     ("svm.use-after-free", "EnqueueSVMMemFill queue=q svm=b"),
     // The text names no code for these mixtures of contexts.
-    ("", "CreateContext = 0 handle=d; CreateImage context=d buffer=b = -65"),
-    ("", "CreateContext = 0 handle=d; CreateUserEvent context=d = 0 handle=g; SVMAlloc context=c = 0 handle=v; EnqueueSVMFree queue=q pointers=[v] after=[g] = -57"),
+    ("handle.own-context", "CreateContext = 0 handle=d; CreateImage context=d buffer=b = -65"),
+    ("handle.own-context", "CreateContext = 0 handle=d; CreateUserEvent context=d = 0 handle=g; SVMAlloc context=c = 0 handle=v; EnqueueSVMFree queue=q pointers=[v] after=[g] = -57"),
+    // A region is out of bounds in the other sort of memory object, but not in a sub-buffer.
+    ("", "EnqueueReadImage queue=q image=b = -30"),
+    ("", "CreateImage context=c = 0 handle=i; EnqueueWriteBuffer queue=q buffer=i = -30; CreateSubBuffer buffer=i = -30"),
+    ("memory.kind-is-checked", "CreateSubBuffer buffer=b = 0 handle=s; CreateSubBuffer buffer=s = -30"),
+    ("memory.kind-is-checked", "$kernel; CreateImage context=c = 0 handle=i; SetKernelArg kernel=k index=0 value=i = -30"),
     // A mapping ends as its unmap is enqueued.
     ("memory.unmap-needs-mapping", "EnqueueMapBuffer queue=q buffer=b blocking=true = 0 handle=m name=m;
         EnqueueUnmapMemObject queue=q memory=b mapping=m = 0; EnqueueUnmapMemObject queue=q memory=b mapping=m = 0"),
