@@ -153,7 +153,7 @@ fn false_claims_of_every_kind_fail() {
 
 fn a_callback_that_never_comes_is_a_failure() {
     let ran = on_opencl("pocl.icd", Sandbox::with_drivers(), "callback/on-failure");
-    ran.exits(1).says(&["BROKEN: always", "never began"]);
+    ran.exits(1).says(&["BROKEN: always", "did not happen"]);
 }
 
 fn a_misuse_is_never_the_drivers_fault() {

@@ -47,7 +47,15 @@ struct Known {
     cause: usize,
     symptom: Symptom,
     ingredients: Ingredients,
-    wasted: Duration,
+    /// The time lost to its repeats: those with its calls in another order, and in the same.
+    /// Another order may well show another fault, so it has a share of its own.
+    wasted: [Duration; 2],
+}
+
+impl Known {
+    fn account(&self, scenario: &Ingredients) -> usize {
+        self.ingredients.are_in_order_in(scenario).into()
+    }
 }
 
 impl Board {
@@ -68,7 +76,8 @@ impl Board {
     /// Whether a scenario may well fail for a cause that has had its share of the time.
     pub fn should_skip(&self, scenario: &Ingredients) -> bool {
         let share = self.share(ONE_IN_FOR_REPEATS);
-        self.known.iter().any(|it| it.wasted > share && it.ingredients.are_in(scenario))
+        let is_spent = |it: &Known| it.wasted[it.account(scenario)] > share;
+        self.known.iter().any(|it| is_spent(it) && it.ingredients.are_in(scenario))
     }
 
     /// Whether a failure that took so long is worth shrinking. If so, its symptom is now taken.
@@ -76,7 +85,8 @@ impl Board {
         let has_time = !self.seen.contains(&symptom)
             || self.second_looks < self.share(ONE_IN_FOR_SECOND_LOOKS);
         if let Some(place) = self.explaining(symptom, scenario) {
-            self.known[place].wasted += cost;
+            let known = &mut self.known[place];
+            known.wasted[known.account(scenario)] += cost;
         } else if has_time && !self.taken.contains(&symptom) {
             self.taken.push(symptom);
             return true;
@@ -105,7 +115,11 @@ impl Board {
         let is_akin = |it: &&Known| {
             !symptom.is_vague() || it.ingredients.are_in(shrunk) || shrunk.are_in(&it.ingredients)
         };
-        self.known.iter().filter(|it| it.symptom == symptom).find(is_akin).map(|it| it.cause)
+        self.known
+            .iter()
+            .filter(|it| it.symptom.resembles(symptom))
+            .find(is_akin)
+            .map(|it| it.cause)
     }
 
     /// Whether a shrunk failure has a new cause, or shows a known one in fewer calls.
@@ -120,7 +134,7 @@ impl Board {
     /// Enters a shrunk failure, and gives the number of its cause.
     pub fn enter(&mut self, symptom: Symptom, ingredients: Ingredients) -> usize {
         let cause = self.cause_of(symptom, &ingredients).unwrap_or(self.known.len());
-        self.known.push(Known { cause, symptom, ingredients, wasted: Duration::ZERO });
+        self.known.push(Known { cause, symptom, ingredients, wasted: Default::default() });
         cause
     }
 }
@@ -144,6 +158,27 @@ mod tests {
         assert!(!board.should_skip(&both));
         assert!(!board.take(CRASH, &both, AGES));
         assert!(board.should_skip(&both) && !board.should_skip(&calls("clFinish(NULL)")));
+    }
+
+    #[test]
+    fn another_order_of_the_same_calls_is_still_tried() {
+        let forwards = calls("clFlush(NULL); clFinish(NULL)");
+        let backwards = calls("clFinish(NULL); clFlush(NULL)");
+        let mut board = Board::new(1);
+        board.enter(CRASH, forwards.clone());
+        board.take(CRASH, &forwards, AGES);
+        assert!(board.should_skip(&forwards) && !board.should_skip(&backwards));
+        board.take(CRASH, &backwards, AGES);
+        assert!(board.should_skip(&backwards));
+    }
+
+    #[test]
+    fn a_missing_callback_is_one_cause_whichever_rule_it_shows_under() {
+        let (mut board, under) = (Board::new(1), |rule| Symptom { rule, ..CRASH });
+        let more = || calls("clFlush(NULL); clFinish(NULL)");
+        board.enter(under(Rule::FlushStartsCommands), calls("clFlush(NULL)"));
+        assert!(!board.is_news(under(Rule::CallbackEventually), &more()));
+        assert!(board.is_news(under(Rule::DestructorEventually), &more()));
     }
 
     #[test]

@@ -60,7 +60,22 @@ impl Symptom {
     pub fn is_vague(self) -> bool {
         use Rule::*;
         matches!(self.rule, CallDoesNotCrash | CallReturns | CallSucceeds)
-            || matches!(self.rule, CallbackEventually | DestructorEventually | MessageArrives)
+            || matches!(self.rule, DestructorEventually | MessageArrives)
+            || self.is_of_a_missing_callback()
+    }
+
+    /// Whether one mistake can show as both.
+    pub fn resembles(self, other: Symptom) -> bool {
+        self == other
+            || self.disputed == other.disputed
+                && self.is_of_a_missing_callback()
+                && other.is_of_a_missing_callback()
+    }
+
+    /// A trace does not tell a command that never ended from one that did not call back.
+    fn is_of_a_missing_callback(self) -> bool {
+        use Rule::*;
+        matches!(self.rule, CallbackEventually | FlushStartsCommands | FlushOnQueueRelease)
     }
 
     pub fn of(run: &Run) -> Option<Symptom> {
@@ -109,6 +124,16 @@ impl Ingredients {
             let place = left.iter().position(|call| is_like(wanted, call));
             place.map(|place| left.swap_remove(place)).is_some()
         })
+    }
+
+    /// Whether `other` also makes them in the same order, the creation of objects aside.
+    pub fn are_in_order_in(&self, other: &Ingredients) -> bool {
+        let mut rest = other.telling.iter();
+        let mut uses = self
+            .telling
+            .iter()
+            .filter(|it| !matches!(it.function.operation(), Operation::Create(_)));
+        uses.all(|wanted| rest.any(|call| is_like(wanted, call)))
     }
 }
 

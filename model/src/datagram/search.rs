@@ -19,7 +19,6 @@ const LAST_RESORTS: &[Rule] = &[
     Rule::ErrorNeedsCause,
     Rule::CancelOnRequest,
     Rule::CompletionQueue,
-    Rule::CompletionOnce,
     Rule::DeliveredOnce,
     Rule::GniCallbackAfterMatch,
 ];
@@ -68,8 +67,10 @@ pub(super) fn explain(
     wrong.into_iter().filter(|(_, it)| Some(gravity(it)) == least).take(MAX_EXCUSES).collect()
 }
 
-fn gravity(breaches: &[Breach]) -> (bool, usize) {
-    (breaches.iter().any(|breach| LAST_RESORTS.contains(&breach.rule)), breaches.len())
+/// That an operation was not posted says least of all, when its post may have taken effect.
+fn gravity(breaches: &[Breach]) -> (bool, bool, usize) {
+    let breaks = |rules: &[Rule]| breaches.iter().any(|breach| rules.contains(&breach.rule));
+    (breaks(&[Rule::CompletionOnce]), breaks(LAST_RESORTS), breaches.len())
 }
 
 /// The state after a hidden step, with the driver's disputed breaches, unless it is forbidden.

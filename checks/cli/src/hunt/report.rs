@@ -63,9 +63,14 @@ impl<'a> Report<'a> {
         let text = format!("{heading}{}", cause.scenario);
         let driver = self.on.driver.name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let stem = format!("{}.{driver}", cause.finding.rule);
-        let saved = match self.found.remove(&number).and_then(|(_, path)| path) {
-            Some(path) => std::fs::write(&path, &text).map(|()| path),
-            None => files::create(&self.args.out, &stem, &text),
+        let saved = match self.found.remove(&number) {
+            Some((earlier, Some(path))) if earlier.findings[0].rule == cause.finding.rule => {
+                std::fs::write(&path, &text).map(|()| path)
+            }
+            // The earlier file is named after another rule.
+            Some((_, Some(path))) => files::create(&self.args.out, &stem, &text)
+                .inspect(|_| _ = std::fs::remove_file(path)),
+            _ => files::create(&self.args.out, &stem, &text),
         };
         show_progress("");
         let path =

@@ -6,6 +6,7 @@ int main(void) {
     size_t origin[] = {0, 0, 0}, region[] = {1, 1, 1};
     set_up();
     cl_mem buffer = new_buffer();
-    EXPECT(clEnqueueReadImage(queue, buffer, CL_FALSE, origin, region, 0, 0, pixel, 0, NULL, NULL),
-           CL_INVALID_MEM_OBJECT);
+    error = clEnqueueReadImage(queue, buffer, CL_FALSE, origin, region, 0, 0, pixel, 0, NULL, NULL);
+    /* The region cannot fit something that is no image, so either listed code will do. */
+    FAULT_UNLESS(error == CL_INVALID_MEM_OBJECT || error == CL_INVALID_VALUE, "it gave %d", error);
 }

@@ -72,7 +72,7 @@ static void tell_what_happened(int status) {
         if (record->statements[slot]) printf("  A thread was in: %s\n", record->statements[slot]);
     for (int mark = mark_main + 1; mark < MARKS; mark++) {
         Mark *it = &record->marks[mark];
-        if (!it->began) printf("  %s never began", names[mark]);
+        if (!it->began) printf("  %s did not happen", names[mark]);
         else if (!it->ended) printf("  %s began at step %d and never ended", names[mark], it->began);
         else printf("  %s lasted from step %d to step %d", names[mark], it->began, it->ended);
         if (it->times > 1) printf(", came %d times", it->times);

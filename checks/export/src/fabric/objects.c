@@ -188,8 +188,8 @@ int enable(Endpoint *it) {
     return 0;
 }
 
-static int open_on_own_domain(Endpoint *it, struct fid_ep **ep) {
-    return fi_endpoint(it->own_domain, info(it->options), ep, NULL) || fi_ep_bind(*ep, &it->av->fid, 0) ||
+static int open_on_own_domain(Endpoint *it, struct fid_av *av, struct fid_ep **ep) {
+    return fi_endpoint(it->own_domain, info(it->options), ep, NULL) || fi_ep_bind(*ep, &av->fid, 0) ||
            fi_ep_bind(*ep, &it->cq->fid, FI_TRANSMIT | FI_RECV);
 }
 
@@ -203,7 +203,7 @@ int open_bare(Endpoint *it) {
     opened_vector(it->av), opened_queue(it->cq, it->options);
     Endpoint *oldest = NULL, *peer;
     it->own_domain = domain;
-    own_step(open_on_own_domain(it, &it->ep) || enable(it), "open an endpoint");
+    own_step(open_on_own_domain(it, it->av, &it->ep) || enable(it), "open an endpoint");
     for (; oldest != endpoints; oldest = peer) {
         for (peer = endpoints; peer->next != oldest;) peer = peer->next;
         if (peer->is_enabled) address(it, peer);
@@ -221,11 +221,13 @@ static void hold_port(const void *name) {
 }
 
 int close_endpoint(Endpoint *it) {
-    /* A bare endpoint's queue outlives it, so an idle endpoint is left on that. */
+    /* A bare endpoint's queue outlives it, so an idle endpoint that knows nobody is left on that. */
     struct fid_ep *understudy;
+    struct fid_av *empty;
     for (int n = 0; n < queue_count && it->own_domain && it->ep; n++)
         if (queues[n].cq == it->cq && !queues[n].has_understudy++)
-            own_step(open_on_own_domain(it, &understudy) || fi_enable(understudy), "keep a queue readable");
+            own_step(fi_av_open(it->own_domain, av_attributes(), &empty, NULL) ||
+                     open_on_own_domain(it, empty, &understudy) || fi_enable(understudy), "keep a queue readable");
     int code = fi_close(&it->ep->fid);
     if (code) return code;
     if (it->is_enabled && !shares_memory()) hold_port(it->address);

@@ -20,6 +20,10 @@ const CASES: &[Case] = &[
     ("cancel.only-on-request", "$recv endpoint=a op=1 = 0; $send endpoint=b to=a op=2 = 0 handle=s; @9 done 1 message=2; fi_cancel operation=s = 0; @9 done 2 status=125"),
     ("", "$send endpoint=b to=a op=1 = 0 handle=s; fi_cancel operation=s = 0; @9 done 1; $recv endpoint=a op=2 = 0; @9 done 2 message=1"),
     ("message.delivered-once", "$send endpoint=b to=a op=1 = 0 handle=s; fi_cancel operation=s = 0; @9 done 1 status=125; $recv endpoint=a op=2 = 0; @9 done 2 message=1"),
+    // A wrong completion that overtakes its post's return is blamed like one that follows it.
+    ("message.delivered-once", "$send endpoint=b to=c op=1 = 0; $recv endpoint=a op=2; @9 done 2 message=1"),
+    ("completion.error-needs-a-cause", "$recv endpoint=a op=1; @9 done 1 status=5"),
+    ("cancel.only-on-request", "$recv endpoint=a op=1; @9 done 1 status=125"),
     // What is in a cancelled receive's buffer means nothing, and a wrong sign is one fault.
     ("", "$pair; $recv endpoint=a op=3 = 0; fi_cancel operation=r = 0; @9 done 1 status=125 message=2; @9 done 3 message=2"),
     ("completion.error-is-positive", "$recv endpoint=a op=1 = 0 handle=r; fi_cancel operation=r = 0; @9 done 1 status=-125"),

@@ -245,8 +245,10 @@ impl Objects {
         let (Domain { fid, automatic }, new) = (&self.domains[&bare], bare + UNDERSTUDY);
         let directed = self.endpoints[&bare].directed;
         let understudy = self.setup.open_endpoint(fid, new, *automatic, directed)?;
+        // An empty one, since enabling it beside a closed peer could crash on Tenure's account.
+        self.vectors.insert(new, self.setup.open_vector(fid)?);
         let queue = self.queues.get_mut(&bare).ok_or(INVALID)?;
-        understudy.bind(&self.vectors[&bare], 0)?;
+        understudy.bind(&self.vectors[&new], 0)?;
         understudy.bind(&queue.fid, FI_TRANSMIT | FI_RECV)?;
         understudy.enable()?;
         self.setup.insist_on_local(&understudy.name()?);
