@@ -32,8 +32,9 @@ pub struct Plan {
 
 impl Default for Plan {
     fn default() -> Plan {
-        // A run spends most of its time waiting, for a delay or for what never comes.
-        const JOBS_PER_CORE: NonZeroUsize = NonZeroUsize::new(3).unwrap();
+        // Every run waits a little, and a worker that shrinks a hang does little else.
+        const JOBS_PER_CORE: NonZeroUsize = NonZeroUsize::new(2).unwrap();
+        const JOBS_THAT_WAIT: usize = 8;
         Plan {
             seed: 0,
             duration: Duration::from_secs(60),
@@ -41,7 +42,8 @@ impl Default for Plan {
             causes: usize::MAX,
             jobs: available_parallelism()
                 .unwrap_or(NonZeroUsize::MIN)
-                .saturating_mul(JOBS_PER_CORE),
+                .saturating_mul(JOBS_PER_CORE)
+                .saturating_add(JOBS_THAT_WAIT),
             fresh: false,
             strict: false,
             api: None,

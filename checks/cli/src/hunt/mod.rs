@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR", default_value = "findings")]
     out: PathBuf,
 
-    /// How many processes run at once [default: three for each core]
+    /// How many processes run at once [default: two for each core, and eight more]
     #[arg(long, value_name = "N", value_parser = jobs_parser())]
     jobs: Option<NonZeroUsize>,
 

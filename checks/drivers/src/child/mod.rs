@@ -30,11 +30,11 @@ pub(crate) use reference::has_fault;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
+use std::panic::PanicHookInfo;
 
 /// Does the job that a [`crate::Launcher`] writes to standard input, then ends the process.
 pub fn child_main() -> ! {
-    // A fault of ours must not look like a crash of the driver's.
-    std::panic::set_hook(Box::new(|panic| give_up(panic)));
+    std::panic::set_hook(Box::new(on_panic));
     match work() {
         Ok(()) => leave(0),
         Err(error) => give_up(&error),
@@ -89,6 +89,15 @@ fn isolate(job: &Job) -> io::Result<File> {
         return Err(io::Error::other("the parent process is gone"));
     }
     Ok(out.into())
+}
+
+/// A fault of ours must not look like a crash of the driver's, nor the other way round.
+fn on_panic(panic: &PanicHookInfo) {
+    // Our own panics never get to unwind. So this is a driver's exception, in a callback's call.
+    if panic.to_string().ends_with("cannot unwind") {
+        std::process::abort();
+    }
+    give_up(panic)
 }
 
 fn give_up(reason: &dyn std::fmt::Display) -> ! {
