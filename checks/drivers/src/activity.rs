@@ -1,5 +1,6 @@
 //! Tells a driver that is stuck from one that is busy, or starved by a loaded machine.
 
+use procfs::process::Process;
 use std::time::{Duration, Instant};
 
 /// How often a silent process is looked at.
@@ -16,10 +17,8 @@ struct Sample {
 impl Sample {
     fn of_group(group: u32) -> Sample {
         let (mut ticks, mut runnable) = (0, false);
-        for process in procfs::process::all_processes().into_iter().flatten().flatten() {
-            let Some(stat) = process.stat().ok().filter(|stat| stat.pgrp as u32 == group) else {
-                continue;
-            };
+        for process in members(group) {
+            let Ok(stat) = process.stat() else { continue };
             ticks += stat.utime + stat.stime + (stat.cutime + stat.cstime).unsigned_abs();
             let mut threads = process.tasks().into_iter().flatten().flatten();
             runnable |= threads.any(|thread| {
@@ -30,6 +29,16 @@ impl Sample {
         let processor_time = Duration::from_millis(ticks * 1000 / procfs::ticks_per_second());
         Sample { processor_time, runnable }
     }
+}
+
+/// Only these are opened, since a machine may have thousands of other processes.
+#[allow(unsafe_code)]
+fn members(group: u32) -> impl Iterator<Item = Process> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    // SAFETY: no memory is involved.
+    let ids = ids.filter(move |&id| unsafe { libc::getpgid(id) } == group as i32);
+    ids.filter_map(|id| Process::new(id).ok())
 }
 
 /// The clocks of one stretch in which a process has recorded nothing.

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 /// The share of the time that the repeats of one shrunk failure may take.
-const ONE_IN_FOR_REPEATS: u32 = 100;
+const ONE_IN_FOR_REPEATS: u32 = 200;
 /// The share for shrinking failures whose symptom has been shrunk before.
-const ONE_IN_FOR_SECOND_LOOKS: u32 = 5;
+const ONE_IN_FOR_SECOND_LOOKS: u32 = 10;
 
 /// What a hunt has done so far.
 #[derive(Clone, Debug, Default)]
