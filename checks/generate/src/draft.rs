@@ -36,7 +36,7 @@ pub(crate) struct Draft<'a, 'bytes> {
 /// Writes one thing that a routine sets out to do, as far as that is possible.
 type Action<D> = fn(&mut D, &mut Routine) -> Option<()>;
 
-const ACTIONS: usize = 22;
+const ACTIONS: usize = 24;
 
 /// What a variable holds.
 pub(crate) struct Object {
@@ -161,6 +161,8 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
             (2, Self::join_or_await),
             (3, Self::launch),
             (2, Self::build_with_callback),
+            (1, Self::race_builds),
+            (1, Self::outlive_a_sub_device),
             (2, Self::map_and_unmap),
             (2, Self::use_svm),
             (2, Self::call_on_null),

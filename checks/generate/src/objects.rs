@@ -75,6 +75,23 @@ impl Draft<'_, '_> {
         Some(call)
     }
 
+    /// A queue that alone holds its sub-device. It may be refused, so nothing relies on it.
+    pub fn outlive_a_sub_device(&mut self, routine: &mut Routine) -> Option<()> {
+        (self.may_block(routine) && self.may_release(routine)).then_some(())?;
+        let context = self.provide(routine, Kind::Context)?;
+        let part = self.create(routine, Kind::SubDevice)?;
+        let creation =
+            call_on(Function::CreateCommandQueue, &[context]).with(Param::Device, one(part));
+        routine.note_use(context);
+        let queue = self.write_call(routine, creation).result?;
+        self.release(routine, part);
+        self.write_call(routine, call_on(Function::EnqueueMarkerWithWaitList, &[queue]));
+        self.write_call(routine, call_on(Function::Finish, &[queue]));
+        let release = self.write_call(routine, call_on(Function::ReleaseCommandQueue, &[queue]));
+        self.releases.push(release.number);
+        Some(())
+    }
+
     /// A kernel has one parameter. Only its maker sets or clones it, since neither is thread-safe.
     fn kernel_creation(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
         if let Some(original) = self.own_kernel(routine).filter(|_| self.dice.one_in(2)) {
