@@ -15,7 +15,7 @@ use account::{Account, Charge, Forks, TooAmbiguous};
 use blame::Ledger;
 use candidates::Candidates;
 pub use comparison::{Comparison, compare_judges};
-use names::{Names, Origin};
+use names::{Names, Origin, is_new};
 use std::sync::Arc;
 use tenure_model::{Activity, Answer, Call, Code, Excuse, Function, Id, Param, Reply};
 use tenure_model::{Semantics, State, Step, Thread};
@@ -160,7 +160,7 @@ impl Judge {
         let call = self.names.resolve(call);
         let origin = || Origin::new(function, record, *line);
         let own_name = callback_name.as_ref().or(event_name.as_ref());
-        let own_name = own_name.or(name.as_ref().filter(|_| call.product().is_none()));
+        let own_name = own_name.or(name.as_ref().filter(|_| !call.product().is_some_and(is_new)));
         self.names.introduce(call.id, origin(), own_name);
         if let Some(product) = call.product() {
             self.names.introduce(product, origin(), name.as_ref());

@@ -36,6 +36,12 @@ impl Origin {
     }
 }
 
+/// Whether a call's product is its own. The platform and root devices can be handed out any number
+/// of times, even to two threads at once, so each name for one is kept with the call that gave it.
+pub(super) fn is_new(product: Id) -> bool {
+    product.call_number().is_some()
+}
+
 #[derive(Default)]
 pub(super) struct Names {
     origins: HashMap<Id, Origin>,
@@ -113,16 +119,16 @@ impl Names {
         if let Some(origin) = self.origins.get_mut(&id) {
             origin.address = Some(address.to_owned());
             origin.reuses_address = self.by_address.contains_key(address);
-            self.by_name.extend(origin.name.clone().map(|name| (name, id)));
         }
+        let named = self.origins.get(if is_new(id) { &id } else { &call.id });
+        self.by_name.extend(named.and_then(|origin| origin.name.clone()).map(|name| (name, id)));
         if call.function.makes() == Some(Kind::Mapping) && id != call.id {
             let owners = call.handles(Param::Buffer).iter().map(|&memory| (memory, id));
             self.mappings.entry(address.to_owned()).or_default().extend(owners);
             return Answer::Created { reuses: None };
         }
         let old = self.by_address.insert(address.to_owned(), id);
-        // The platform and root devices can be handed out any number of times.
-        Answer::Created { reuses: old.filter(|_| id.call_number().is_some()) }
+        Answer::Created { reuses: old.filter(|_| is_new(id)) }
     }
 
     /// The object that a query has named. This may be the first sight of the default device.

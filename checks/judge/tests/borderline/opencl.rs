@@ -13,6 +13,9 @@ const HANDLES: &[Case] = &[
     ("handle.null-is-refused", "EnqueueWriteBuffer queue=q buffer=null = 0"),
     ("handle.use-after-release", "$kernel; $drop; SetKernelArg kernel=k index=0 value=b"),
     ("svm.use-after-free", "EnqueueSVMMemFill queue=q svm=b"),
+    // Two threads that ask for the platform or a device at once each keep their name for it.
+    ("", "@1 GetDeviceIDs name=one; GetDeviceIDs name=two = 0 handle=d; @1 = 0 handle=d; RetainDevice device=one = 0; RetainDevice device=two = 0"),
+    ("", "@1 GetPlatformIDs name=one; GetPlatformIDs name=two; @1 = 0 handle=p; @1 GetPlatformInfo platform=one info=CL_PLATFORM_PROFILE = 0; = 0 handle=p"),
     // The text names no code for these mixtures of contexts.
     ("handle.own-context", "CreateContext = 0 handle=d; CreateImage context=d buffer=b = -65"),
     ("handle.own-context", "CreateContext = 0 handle=d; CreateUserEvent context=d = 0 handle=g; SVMAlloc context=c = 0 handle=v; EnqueueSVMFree queue=q pointers=[v] after=[g] = -57"),
