@@ -8,6 +8,8 @@ use libtest_mimic::Arguments;
 use serde_json::Value;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
+use tenure_drivers::{Driver, Launcher};
+use tenure_hunt::Plan;
 
 /// Far more than any fault here needs.
 const UNTIL_FOUND: &str = "--faults 1 --scenarios 20000 --jobs 2";
@@ -23,6 +25,7 @@ fn main() {
         "reference": an_interrupt_keeps_what_was_found,
         "reference": bad_arguments_are_refused_before_the_hunt,
         "oclgrind": a_real_fault_is_found_and_reproduced,
+        "pocl": few_processes_share_an_accelerator,
         "fabric:udp": a_provider_is_hunted_on_its_own_endpoints,
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
@@ -158,6 +161,17 @@ fn a_real_fault_is_found_and_reproduced() {
     sandbox.run("replay findings --driver reference").exits(0);
     let again = sandbox.run("replay findings --driver oclgrind --patience 0.5 --runs 5");
     again.exits(1).says(&["violation"]);
+}
+
+fn few_processes_share_an_accelerator() {
+    let launcher = Launcher::new(TENURE, &["host-driver"]);
+    let mut pocl = launcher.probe(&Driver::named("pocl").unwrap()).unwrap();
+    let mut plan = Plan::default();
+    assert!(plan.jobs(&pocl) >= 10);
+    pocl.capabilities.accelerator = true;
+    assert_eq!(plan.jobs(&pocl), 4);
+    plan.jobs = std::num::NonZeroUsize::new(7);
+    assert_eq!(plan.jobs(&pocl), 7);
 }
 
 fn a_provider_is_hunted_on_its_own_endpoints() {

@@ -34,6 +34,9 @@ pub struct Capabilities {
     pub driver_version: String,
     /// How many root devices the platform has.
     pub devices: usize,
+    /// Whether its first device is a GPU or the like, and not the host's processor.
+    #[serde(default)]
+    pub accelerator: bool,
     pub compiler: bool,
     pub images: bool,
     pub svm: bool,
@@ -61,6 +64,7 @@ impl Capabilities {
             device: String::new(),
             driver_version: format!("{} {release}", provider.name),
             devices: 0,
+            accelerator: false,
             compiler: false,
             images: false,
             svm: false,

@@ -54,13 +54,13 @@ pub fn hunt(launcher: &Launcher, on: &Probed, plan: &Plan, mut report: impl FnMu
         plan,
         began: Instant::now(),
         stream: Mutex::new(Stream::new(on, plan)),
-        board: Mutex::new(Board::new(plan.jobs.get())),
+        board: Mutex::new(Board::new(plan.jobs(on))),
         found: Mutex::default(),
         patience: Mutex::new(FIRST_PATIENCE.min(plan.options.patience)),
     };
     thread::scope(|scope| {
         let (sender, events) = mpsc::channel();
-        for sender in std::iter::repeat_n(sender, plan.jobs.get()) {
+        for sender in std::iter::repeat_n(sender, plan.jobs(on)) {
             scope.spawn(move || campaign.work(&sender));
         }
         loop {

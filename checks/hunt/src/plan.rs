@@ -18,8 +18,8 @@ pub struct Plan {
     pub scenarios: u64,
     /// No scenario is begun once so many causes have been found.
     pub causes: usize,
-    /// How many processes run at once.
-    pub jobs: NonZeroUsize,
+    /// How many processes run at once, if not as many as suit the driver.
+    pub jobs: Option<NonZeroUsize>,
     /// Whether every run gets a new process.
     pub fresh: bool,
     /// Whether behaviour that only one reading forbids counts as a fault.
@@ -32,18 +32,12 @@ pub struct Plan {
 
 impl Default for Plan {
     fn default() -> Plan {
-        // Every run waits a little, and a worker that shrinks a hang does little else.
-        const JOBS_PER_CORE: NonZeroUsize = NonZeroUsize::new(2).unwrap();
-        const JOBS_THAT_WAIT: usize = 8;
         Plan {
             seed: 0,
             duration: Duration::from_secs(60),
             scenarios: u64::MAX,
             causes: usize::MAX,
-            jobs: available_parallelism()
-                .unwrap_or(NonZeroUsize::MIN)
-                .saturating_mul(JOBS_PER_CORE)
-                .saturating_add(JOBS_THAT_WAIT),
+            jobs: None,
             fresh: false,
             strict: false,
             api: None,
@@ -53,6 +47,20 @@ impl Default for Plan {
 }
 
 impl Plan {
+    /// How many processes run at once on this driver.
+    pub fn jobs(&self, on: &Probed) -> usize {
+        // They share one device, so each further process slows down the shrinking in the others.
+        const ON_AN_ACCELERATOR: usize = 4;
+        // Every run waits a little, and a worker that shrinks a hang does little else.
+        const PER_CORE: usize = 2;
+        const THAT_WAIT: usize = 8;
+        match self.jobs {
+            Some(jobs) => jobs.get(),
+            None if on.capabilities.accelerator => ON_AN_ACCELERATOR,
+            None => available_parallelism().map_or(1, NonZeroUsize::get) * PER_CORE + THAT_WAIT,
+        }
+    }
+
     /// The versions and types of endpoint that scenarios are generated for.
     pub fn versions(&self, on: &Probed) -> Vec<Version> {
         let mut versions = match &on.capabilities.provider {

@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR", default_value = "findings")]
     out: PathBuf,
 
-    /// How many processes run at once [default: two for each core, and eight more]
+    /// How many processes run at once [default: two for each core, and eight more; on a GPU, four]
     #[arg(long, value_name = "N", value_parser = jobs_parser())]
     jobs: Option<NonZeroUsize>,
 
@@ -116,7 +116,7 @@ impl Args {
         }
         plan.duration = self.seconds.unwrap_or(plan.duration);
         plan.causes = self.faults.map_or(plan.causes, NonZeroUsize::get);
-        plan.jobs = self.jobs.unwrap_or(plan.jobs);
+        plan.jobs = self.jobs;
         plan.options = self.waits.options();
         plan.options.profiles = self.common.profiles.clone();
         plan.options.readings = self.common.readings.clone();

@@ -49,6 +49,7 @@ fn describe(platform: &mut Platform, devices: &[Pointer]) -> Result<Capabilities
         device: text(ask(CL_DEVICE_NAME)),
         driver_version: text(ask(CL_DRIVER_VERSION)),
         devices: devices.len(),
+        accelerator: number(&ask(CL_DEVICE_TYPE)) & CL_DEVICE_TYPE_CPU == 0,
         compiler: least(CL_DEVICE_COMPILER_AVAILABLE, u64::MAX) != 0,
         images: least(CL_DEVICE_IMAGE_SUPPORT, u64::MAX) != 0,
         svm: version >= Version::V2_0

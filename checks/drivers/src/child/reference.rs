@@ -17,6 +17,7 @@ pub(super) fn capabilities() -> Capabilities {
         device: "a simulated device".to_owned(),
         driver_version: env!("CARGO_PKG_VERSION").to_owned(),
         devices: ROOT_DEVICES,
+        accelerator: false,
         compiler: true,
         images: true,
         svm: true,
