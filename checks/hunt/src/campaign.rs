@@ -48,19 +48,20 @@ struct Campaign<'a> {
 ///
 /// `report` is called on the calling thread.
 pub fn hunt(launcher: &Launcher, on: &Probed, plan: &Plan, mut report: impl FnMut(Event)) -> Tally {
+    let jobs = plan.jobs(on);
     let campaign = &Campaign {
         launcher,
         on,
         plan,
         began: Instant::now(),
         stream: Mutex::new(Stream::new(on, plan)),
-        board: Mutex::new(Board::new(plan.jobs(on))),
+        board: Mutex::new(Board::new(jobs)),
         found: Mutex::default(),
         patience: Mutex::new(FIRST_PATIENCE.min(plan.options.patience)),
     };
     thread::scope(|scope| {
         let (sender, events) = mpsc::channel();
-        for sender in std::iter::repeat_n(sender, plan.jobs(on)) {
+        for sender in std::iter::repeat_n(sender, jobs) {
             scope.spawn(move || campaign.work(&sender));
         }
         loop {
