@@ -242,6 +242,11 @@ impl<H> Call<H> {
         }
     }
 
+    /// Whether the driver may keep it from returning for as long as some work is unfinished.
+    pub fn may_block(&self) -> bool {
+        self.blocks() || self.function == Function::ReleaseCommandQueue
+    }
+
     /// Whether handing over its completion changes nothing, in a program that also makes `other`.
     /// Reaping a datagram frees its pairing for another, and a truncation may disable an endpoint
     /// until its entry is read. Any other entry of a queue is only news.

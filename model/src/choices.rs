@@ -1,28 +1,30 @@
 //! The steps that an OpenCL driver might take next. These lists only have to leave nothing out:
 //! whether a step is allowed is for the rules to say when it is taken.
 
+use crate::cells::{Group, Scope};
 use crate::object::Failure;
 use crate::state::{Callback, Expected, Trigger};
 use crate::*;
 
 impl State {
-    pub(crate) fn opencl_hidden_steps(&self, semantics: &Semantics) -> Vec<Step> {
-        let mut steps = self.pending_steps();
-        for (&id, object) in &self.objects {
+    pub(crate) fn opencl_hidden_steps(&self, semantics: &Semantics, scope: Scope) -> Vec<Step> {
+        let mut steps = self.pending_steps_in(scope);
+        for (id, object) in self.objects.within(scope) {
             if let Some(event) = self.event(id).filter(|event| event.command.is_some()) {
                 let later = Stage::ALL.iter().filter(|&&stage| stage > event.stage);
                 steps.extend(later.map(|&stage| Step::Advance(id, stage)));
                 steps.push(Step::Terminate(id));
             }
             // A context's early deletion shows only in the commands that it terminates.
-            let matters = object.kind != Kind::Context || self.commands().next().is_some();
-            if object.destructors.is_empty() && (object.watched || (matters && !object.is_valid()))
+            let matters = || object.kind != Kind::Context || self.commands().next().is_some();
+            if object.destructors.is_empty()
+                && (object.watched || (!object.is_valid() && matters()))
             {
                 steps.push(Step::Delete(id));
             }
         }
         if !semantics.binds(Rule::FailureStaysLocal) {
-            steps.extend(self.spoiled.get_min().map(|&context| Step::Abandon(context)));
+            steps.extend(self.spoiled.first().filter(|&it| scope.has(it)).map(Step::Abandon));
         }
         steps
     }
@@ -99,11 +101,12 @@ impl State {
     pub(crate) fn opencl_callback_starts(
         &self,
         semantics: &Semantics,
+        scope: Scope,
         samples: &[i32],
         any_thread: &dyn Fn(Id) -> bool,
     ) -> Vec<Step> {
         let mut steps = Vec::new();
-        for (&id, &Callback { object, trigger, .. }) in &self.callbacks {
+        for (id, &Callback { object, trigger, .. }) in self.callbacks.within(scope) {
             let statuses: Vec<Option<i32>> = match trigger {
                 Trigger::Deletion(_) if self.is_valid(object) => continue,
                 Trigger::Status { stage, .. } => {
@@ -132,10 +135,9 @@ impl State {
 
     /// Threads that are inside a call, and the idle threads of queues.
     fn hosts(&self, own_queue: Option<Id>) -> Vec<Thread> {
-        let inside = self.activities().filter(|(_, it)| matches!(it, Activity::Call(_)));
-        let queues = self.objects.keys().copied().filter(|&id| self.queue(id).is_some());
+        let queues = self.objects.keys_in(Group::Queues);
         let queues = queues.filter(|&queue| Some(queue) != own_queue).chain(own_queue);
         let idle = queues.map(Thread::OfQueue).filter(|&it| self.activity(it).is_none());
-        inside.map(|(thread, _)| thread).chain(idle).collect()
+        self.frames.threads_in(Group::Calling).chain(idle).collect()
     }
 }

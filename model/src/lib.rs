@@ -27,6 +27,8 @@ mod macros;
 
 mod api;
 mod call;
+#[doc(hidden)]
+pub mod cells;
 mod choices;
 mod code;
 mod completion;

@@ -39,6 +39,9 @@ impl<'a> Machine<'a> {
         }
         self.report.consulted.insert(rule);
         if !holds {
+            if stance == Stance::Binding && rule.party() == Party::Driver {
+                self.frames.mute_probe();
+            }
             let (seen, allowed) = describe();
             let after_termination = rule.party() == Party::Driver && self.is_spoiled();
             let call = self.call;

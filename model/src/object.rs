@@ -1,7 +1,9 @@
 //! What the model remembers about one object.
 
+use crate::cells::{Group, Member};
 use crate::{Class, Handle, Id, Rule, Stage};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 named! {
     /// What an object is.
@@ -57,8 +59,6 @@ pub(crate) struct Object {
     pub parent: Option<Id>,
     /// Destructor callbacks that have not returned, oldest first.
     pub destructors: Vec<Id>,
-    /// Event and build callbacks that have not returned.
-    pub callbacks: Vec<Id>,
     /// Its first destructor callback has begun.
     pub dying: bool,
     /// A query has returned its handle since the last release.
@@ -167,7 +167,6 @@ impl Object {
             context,
             parent,
             destructors: Vec::new(),
-            callbacks: Vec::new(),
             dying: false,
             recovered: false,
             ever_held: false,
@@ -190,6 +189,18 @@ impl Object {
         // An event holds its queue only through its command.
         let parent = self.parent.filter(|_| self.kind != Kind::Event);
         self.context.into_iter().chain(parent).chain(devices.iter().copied())
+    }
+}
+
+impl Member for Arc<Object> {
+    fn groups(&self) -> impl Iterator<Item = Group> {
+        match self.detail {
+            Detail::Queue(_) => Some(Group::Queues),
+            Detail::Kernel(_) => Some(Group::Kernels),
+            Detail::Event(Event { command: Some(_), .. }) => Some(Group::Commands),
+            _ => None,
+        }
+        .into_iter()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Everything that can be asked of a state. The API's own rulebook gives the answers, so a caller
 //! never needs to know which API it is dealing with.
 
+use crate::cells::Scope;
 use crate::machine::Machine;
 use crate::rules::{fabric::Libfabric, gni::GniProvider};
 use crate::*;
@@ -11,11 +12,11 @@ pub(crate) type Observed = (State, Vec<Breach>);
 /// One API's rules. Each method answers the method of [`State`] that has its name.
 pub(crate) trait Rulebook {
     fn step(&self, machine: &mut Machine, step: &Step);
-    fn duties(&self, machine: &Machine) -> Vec<Duty>;
+    fn duties(&self, machine: &Machine, scope: Scope) -> Vec<Duty>;
     fn leaks(&self, machine: &mut Machine);
     fn deadlock(&self, machine: &mut Machine, awaited: &[Id]);
 
-    fn hidden_steps(&self, state: &State, semantics: &Semantics) -> Vec<Step>;
+    fn hidden_steps(&self, state: &State, semantics: &Semantics, scope: Scope) -> Vec<Step>;
     fn replies(
         &self,
         state: &State,
@@ -27,6 +28,7 @@ pub(crate) trait Rulebook {
         &self,
         state: &State,
         semantics: &Semantics,
+        scope: Scope,
         samples: &[i32],
         any_thread: &dyn Fn(Id) -> bool,
     ) -> Vec<Step>;
@@ -57,7 +59,12 @@ impl State {
 
     /// Everything that the driver owes and could do now.
     pub fn duties(&self, semantics: &Semantics) -> Vec<Duty> {
-        rulebook(semantics).duties(&Machine::new(&mut self.clone(), semantics))
+        self.duties_in(semantics, Scope::ALL)
+    }
+
+    #[doc(hidden)]
+    pub fn duties_in(&self, semantics: &Semantics, scope: Scope) -> Vec<Duty> {
+        rulebook(semantics).duties(&Machine::new(&mut self.clone(), semantics), scope)
     }
 
     /// What the application has left behind, supposing that it has ended.
@@ -83,7 +90,12 @@ impl State {
 
     /// Candidates for the driver's next hidden step.
     pub fn hidden_steps(&self, semantics: &Semantics) -> Vec<Step> {
-        rulebook(semantics).hidden_steps(self, semantics)
+        self.hidden_steps_in(semantics, Scope::ALL)
+    }
+
+    #[doc(hidden)]
+    pub fn hidden_steps_in(&self, semantics: &Semantics, scope: Scope) -> Vec<Step> {
+        rulebook(semantics).hidden_steps(self, semantics, scope)
     }
 
     /// Candidates for the return of a thread's innermost call. Where the answer could be any of
@@ -100,7 +112,18 @@ impl State {
         samples: &[i32],
         any_thread: &dyn Fn(Id) -> bool,
     ) -> Vec<Step> {
-        rulebook(semantics).callback_starts(self, semantics, samples, any_thread)
+        self.callback_starts_in(semantics, Scope::ALL, samples, any_thread)
+    }
+
+    #[doc(hidden)]
+    pub fn callback_starts_in(
+        &self,
+        semantics: &Semantics,
+        scope: Scope,
+        samples: &[i32],
+        any_thread: &dyn Fn(Id) -> bool,
+    ) -> Vec<Step> {
+        rulebook(semantics).callback_starts(self, semantics, scope, samples, any_thread)
     }
 
     /// Makes the least progress that `visible` needs, as far as the rules allow, then takes it.
@@ -161,8 +184,8 @@ impl Rulebook for OpenCl {
         machine.forget_unneeded();
     }
 
-    fn duties(&self, machine: &Machine) -> Vec<Duty> {
-        machine.duties()
+    fn duties(&self, machine: &Machine, scope: Scope) -> Vec<Duty> {
+        machine.duties(scope)
     }
 
     fn leaks(&self, machine: &mut Machine) {
@@ -173,8 +196,8 @@ impl Rulebook for OpenCl {
         machine.explain_deadlock(awaited);
     }
 
-    fn hidden_steps(&self, state: &State, semantics: &Semantics) -> Vec<Step> {
-        state.opencl_hidden_steps(semantics)
+    fn hidden_steps(&self, state: &State, semantics: &Semantics, scope: Scope) -> Vec<Step> {
+        state.opencl_hidden_steps(semantics, scope)
     }
 
     fn replies(
@@ -191,10 +214,11 @@ impl Rulebook for OpenCl {
         &self,
         state: &State,
         semantics: &Semantics,
+        scope: Scope,
         samples: &[i32],
         any_thread: &dyn Fn(Id) -> bool,
     ) -> Vec<Step> {
-        state.opencl_callback_starts(semantics, samples, any_thread)
+        state.opencl_callback_starts(semantics, scope, samples, any_thread)
     }
 
     fn observe(&self, state: State, semantics: &Semantics, visible: &Step) -> Vec<Observed> {

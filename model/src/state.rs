@@ -1,9 +1,9 @@
 //! The state, and plain questions about it. No rule lives here.
 
+use crate::cells::{Frames, Group, Member, Scope, Table};
 use crate::datagram::{Due, fabric::Fabric, gni::Gni};
 use crate::object::{Command, Detail, Event, Kernel, Object, Program, Queue};
 use crate::{Call, Code, Function, Id, Kind, Rule, Stage, Thread};
-use imbl::{OrdMap, OrdSet};
 use std::sync::Arc;
 
 /// Everything that the past can still affect. A deleted object leaves nothing behind.
@@ -11,25 +11,27 @@ use std::sync::Arc;
 /// The collections are persistent, so a clone costs the same however many objects are alive.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct State {
-    /// Calls and callbacks in progress, by thread and then outermost first.
-    pub(crate) frames: Vec<(Thread, Frame)>,
-    pub(crate) objects: OrdMap<Id, Arc<Object>>,
+    /// Calls and callbacks in progress.
+    pub(crate) frames: Frames,
+    pub(crate) objects: Table<Id, Arc<Object>>,
     /// `(held, holder)`: the driver's references, as opposed to the application's.
-    pub(crate) holds: OrdSet<(Id, Id)>,
+    pub(crate) holds: Table<(Id, Id)>,
     /// Callbacks that are registered and have not begun.
-    pub(crate) callbacks: OrdMap<Id, Callback>,
+    pub(crate) callbacks: Table<Id, Callback>,
+    /// `(object, callback)` for event and build callbacks that have not returned.
+    pub(crate) unreturned: Table<(Id, Id)>,
     /// `(queue, command)` for commands that no flush has covered.
-    pub(crate) unflushed: OrdSet<(Id, Id)>,
+    pub(crate) unflushed: Table<(Id, Id)>,
     /// Unset user events that an unfinished command waits for.
-    pub(crate) gates: OrdSet<Id>,
+    pub(crate) gates: Table<Id>,
     /// Programs whose build is running.
-    pub(crate) builds: OrdSet<Id>,
+    pub(crate) builds: Table<Id>,
     /// Unfinished commands that free SVM.
-    pub(crate) queued_frees: OrdSet<Id>,
+    pub(crate) queued_frees: Table<Id>,
     /// Contexts in which a command has been, or is bound to be, terminated.
-    pub(crate) spoiled: OrdSet<Id>,
+    pub(crate) spoiled: Table<Id>,
     /// Each queue's own thread, once something has shown it.
-    pub(crate) queue_threads: OrdMap<Id, Thread>,
+    pub(crate) queue_threads: Table<Id, Thread>,
     /// The fields above, but for `frames`, are OpenCL's. Each other API has one of its own.
     pub(crate) fabric: Arc<Fabric>,
     pub(crate) gni: Arc<Gni>,
@@ -37,7 +39,7 @@ pub struct State {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Frame {
-    Call(Arc<Activation>),
+    Call(Activation),
     Callback(Id, Callback),
 }
 
@@ -45,6 +47,9 @@ pub(crate) enum Frame {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Activation {
     pub call: Arc<Call>,
+    /// The call's id and subject, which are looked for far more often than the rest of it.
+    pub id: Id,
+    pub subject: Option<Id>,
     pub context: Option<Id>,
     /// For a status query, the status at entry: its answer may be no older.
     pub oldest_status: i32,
@@ -54,6 +59,17 @@ pub(crate) struct Activation {
     pub horizon: Option<u64>,
     /// None until the call takes effect.
     pub result: Option<Expected>,
+}
+
+impl Activation {
+    /// The events of which it has yet to report how they stand.
+    pub fn asked_about(&self) -> &[Id] {
+        match &self.result {
+            Some(Expected::Status(event)) => std::slice::from_ref(event),
+            Some(Expected::Waited(events, _)) => events,
+            _ => &[],
+        }
+    }
 }
 
 /// How a call that has taken effect must return.
@@ -86,6 +102,10 @@ pub(crate) struct Callback {
     pub context: Option<Id>,
     pub trigger: Trigger,
 }
+
+impl Member for Callback {}
+
+impl Member for Thread {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Trigger {
@@ -149,26 +169,43 @@ impl State {
 
     /// The threads that are inside a call or a callback, each with the innermost one.
     pub fn activities(&self) -> impl Iterator<Item = (Thread, Activity<'_>)> {
-        let stacks = self.frames.chunk_by(|a, b| a.0 == b.0);
-        stacks.filter_map(|stack| Some((stack[0].0, self.activity(stack[0].0)?)))
+        let threads = self.frames.threads_in(Group::All);
+        threads.filter_map(|thread| Some((thread, self.activity(thread)?)))
+    }
+
+    /// The thread whose innermost activity is this callback.
+    #[doc(hidden)]
+    pub fn thread_running(&self, callback: Id) -> Option<Thread> {
+        let mut threads = self.frames.threads_in(Group::Running(callback));
+        threads
+            .find(|&it| matches!(self.activity(it), Some(Activity::Callback(id)) if id == callback))
+    }
+
+    /// The threads whose innermost activity is a call in this scope.
+    #[doc(hidden)]
+    pub fn callers(&self, scope: Scope) -> impl Iterator<Item = Thread> {
+        self.current_calls(scope).map(|(thread, _)| thread)
+    }
+
+    /// Whether the event's command has ended, if there is such an event.
+    #[doc(hidden)]
+    pub fn has_retired(&self, id: Id) -> Option<bool> {
+        self.event(id).map(|event| event.command.is_none())
     }
 
     /// Whether the state still refers to this object, call or callback.
     pub fn remembers(&self, id: Id) -> bool {
-        let in_progress = |(_, frame): &(Thread, Frame)| match frame {
-            Frame::Call(activation) => activation.call.id == id,
-            Frame::Callback(callback, _) => *callback == id,
-        };
-        self.objects.contains_key(&id)
-            || self.callbacks.contains_key(&id)
-            || self.frames.iter().any(in_progress)
+        self.objects.contains(&id)
+            || self.callbacks.contains(&id)
+            || self.activation(id).is_some()
+            || self.frames.has_thread_in(Group::Running(id))
             || self.fabric.remembers(id)
             || self.gni.remembers(id)
     }
 
     /// The objects that are set as arguments of kernels, whether or not they still exist.
     pub fn kernel_arguments(&self) -> impl Iterator<Item = Id> {
-        self.objects.keys().flat_map(|&kernel| self.arguments(kernel))
+        self.objects.keys_in(Group::Kernels).flat_map(|kernel| self.arguments(kernel))
     }
 
     /// Whether the application holds a reference to the object.
@@ -183,39 +220,48 @@ impl State {
     }
 
     pub(crate) fn stack(&self, thread: Thread) -> impl DoubleEndedIterator<Item = &Frame> {
-        self.frames.iter().filter(move |(owner, _)| *owner == thread).map(|(_, frame)| frame)
-    }
-
-    pub(crate) fn push(&mut self, thread: Thread, frame: Frame) {
-        let top = self.frames.partition_point(|(owner, _)| *owner <= thread);
-        self.frames.insert(top, (thread, frame));
-    }
-
-    pub(crate) fn pop(&mut self, thread: Thread) -> Option<Frame> {
-        let top = self.frames.iter().rposition(|(owner, _)| *owner == thread)?;
-        Some(self.frames.remove(top).1)
+        self.frames.stack(thread)
     }
 
     pub(crate) fn activations(&self) -> impl Iterator<Item = (Thread, &Activation)> {
-        self.frames.iter().filter_map(|(thread, frame)| match frame {
-            Frame::Call(activation) => Some((*thread, &**activation)),
-            Frame::Callback(..) => None,
-        })
+        self.frames.iter().filter_map(as_call)
     }
 
     pub(crate) fn activation(&self, id: Id) -> Option<(Thread, &Activation)> {
-        self.activations().find(|(_, activation)| activation.call.id == id)
+        self.frames.group(Group::Making(id)).find_map(as_call)
     }
 
-    /// Settles how a call in progress must return.
-    pub(crate) fn expect(&mut self, id: Id, result: Expected) {
-        for (_, frame) in &mut self.frames {
-            if let Frame::Call(activation) = frame
-                && activation.call.id == id
-            {
-                Arc::make_mut(activation).result = Some(result);
-                break;
-            }
+    /// The calls in progress whose subject is this object.
+    pub(crate) fn calls_on(&self, id: Id) -> impl Iterator<Item = (Thread, &Activation)> {
+        self.frames.group(Group::CallingOn(id)).filter_map(as_call)
+    }
+
+    pub(crate) fn calls_in(&self, scope: Scope) -> impl Iterator<Item = (Thread, &Activation)> {
+        let all = scope.only().is_none().then(|| self.activations());
+        scope.only().and_then(|id| self.activation(id)).into_iter().chain(all.into_iter().flatten())
+    }
+
+    /// The calls that have no callback running inside them.
+    pub(crate) fn current_calls(
+        &self,
+        scope: Scope,
+    ) -> impl Iterator<Item = (Thread, &Activation)> {
+        self.calls_in(scope).filter(|&(thread, it)| self.is_current(thread, it))
+    }
+
+    pub(crate) fn is_current(&self, thread: Thread, activation: &Activation) -> bool {
+        self.current_call(thread).is_some_and(|it| it.id == activation.id)
+    }
+
+    /// Settles how a call in progress must return, or with `None` unsettles it.
+    pub(crate) fn expect(&mut self, id: Id, result: impl Into<Option<Expected>>) {
+        let Some((thread, _)) = self.activation(id) else { return };
+        let found = self.frames.stack_mut(thread).find_map(|frame| match frame {
+            Frame::Call(activation) if activation.id == id => Some(activation),
+            _ => None,
+        });
+        if let Some(activation) = found {
+            activation.result = result.into();
         }
     }
 
@@ -226,10 +272,17 @@ impl State {
         }
     }
 
+    /// Takes the thread's innermost activity off its stack, if that is a call.
+    pub(crate) fn end_call(&mut self, thread: Thread) -> Option<Activation> {
+        self.current_call(thread)?;
+        let Some(Frame::Call(activation)) = self.frames.pop(thread) else { return None };
+        Some(activation)
+    }
+
     /// The callbacks from inside which a call was made, outermost first.
     pub(crate) fn callbacks_around(&self, call: Id) -> impl Iterator<Item = Callback> {
         let stack = self.activation(call).into_iter().flat_map(|(thread, _)| self.stack(thread));
-        let outside = move |frame: &&Frame| !matches!(frame, Frame::Call(it) if it.call.id == call);
+        let outside = move |frame: &&Frame| !matches!(frame, Frame::Call(it) if it.id == call);
         stack.take_while(outside).filter_map(|frame| match frame {
             Frame::Callback(_, callback) => Some(*callback),
             Frame::Call(_) => None,
@@ -267,7 +320,7 @@ impl State {
 
     /// Every unfinished command.
     pub(crate) fn commands(&self) -> impl Iterator<Item = Id> {
-        self.objects.keys().copied().filter(|&id| self.command(id).is_some())
+        self.objects.keys_in(Group::Commands)
     }
 
     pub(crate) fn kind(&self, id: Id) -> Option<Kind> {
@@ -284,8 +337,13 @@ impl State {
         if object.kind == Kind::Context { Some(id) } else { object.context }
     }
 
+    /// Whether an event or build callback of the object has yet to return.
+    pub(crate) fn has_callbacks(&self, id: Id) -> bool {
+        self.unreturned.partners(id).next().is_some()
+    }
+
     pub(crate) fn holders(&self, id: Id) -> impl Iterator<Item = Id> {
-        self.holds.range(id.pairs()).map(|&(_, holder)| holder)
+        self.holds.partners(id)
     }
 
     /// The unfinished commands that use an object.
@@ -301,5 +359,12 @@ impl State {
 
     pub(crate) fn has_failed(&self, id: Id) -> bool {
         self.event(id).is_some_and(|event| event.failure.is_some())
+    }
+}
+
+fn as_call((thread, frame): &(Thread, Frame)) -> Option<(Thread, &Activation)> {
+    match frame {
+        Frame::Call(activation) => Some((*thread, activation)),
+        Frame::Callback(..) => None,
     }
 }

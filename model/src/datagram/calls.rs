@@ -1,6 +1,7 @@
 //! The life of a call in libfabric and GNI: entry, effect and return.
 
 use super::Protocol;
+use crate::cells::Scope;
 use crate::machine::Machine;
 use crate::state::{Activation, Expected};
 use crate::*;
@@ -43,6 +44,12 @@ pub(crate) fn excuse(function: Function, code: Code) -> Option<Excuse> {
     }
 }
 
+impl Activation {
+    pub(crate) fn is_waiting(&self) -> bool {
+        matches!(self.result, Some(Expected::Datagram(Due::Waiting(_) | Due::Guarded(_))))
+    }
+}
+
 impl State {
     /// How a thread's innermost call must return, once it has taken effect.
     pub(crate) fn due(&self, thread: Thread) -> Option<(&Call, &Due)> {
@@ -57,11 +64,9 @@ impl State {
     }
 
     /// The threads that are blocked in a call, each with that call.
-    pub(crate) fn waiting_calls(&self) -> impl Iterator<Item = (Thread, &Call)> {
-        self.activities().filter_map(|(thread, _)| match self.due(thread)? {
-            (call, Due::Waiting(_) | Due::Guarded(_)) => Some((thread, call)),
-            _ => None,
-        })
+    pub(crate) fn waiting_calls(&self, scope: Scope) -> impl Iterator<Item = (Thread, &Call)> {
+        let waiting = self.current_calls(scope).filter(|(_, it)| it.is_waiting());
+        waiting.map(|(thread, it)| (thread, &*it.call))
     }
 
     /// The calls that have been entered and have not taken effect.
@@ -70,8 +75,11 @@ impl State {
     }
 }
 
-pub(super) fn effects(state: &State) -> impl Iterator<Item = Step> {
-    state.pending_calls().map(|call| Step::TakeEffect(call.id))
+pub(super) fn effects(state: &State, scope: Scope) -> impl Iterator<Item = Step> {
+    state
+        .calls_in(scope)
+        .filter(|(_, it)| it.result.is_none())
+        .map(|(_, it)| Step::TakeEffect(it.id))
 }
 
 pub(super) fn take_effect(protocol: &impl Protocol, m: &mut Machine, id: Id) {
@@ -94,10 +102,9 @@ pub(super) fn give_reply(
     thread: Thread,
     Reply { code, answer }: Reply,
 ) {
-    let Some(Activation { call, result, .. }) = m.current_call(thread).cloned() else { return };
+    let Some(Activation { call, result, .. }) = m.end_call(thread) else { return };
     let (function, api) = (call.function, call.function.api());
     m.call = Some((call.id, function));
-    m.pop(thread);
 
     let returned = || format!("{function} returned {}", api.describe(code));
     match result {
@@ -156,8 +163,8 @@ pub(super) fn replies(state: &State, thread: Thread) -> Vec<Reply> {
     }
 }
 
-pub(super) fn owe_returns(m: &Machine, duties: &mut Vec<Duty>) {
-    for activation in m.activities().filter_map(|(thread, _)| m.current_call(thread)) {
+pub(super) fn owe_returns(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+    for (_, activation) in m.current_calls(scope) {
         let id = activation.call.id;
         match activation.result {
             None => m.owe(duties, Rule::CallReturns, Debt::Hidden(Step::TakeEffect(id))),

@@ -1,19 +1,20 @@
 //! What the model remembers about libfabric, and plain questions about it. No rule lives here.
 
 use super::matching::{Mailbox, Offer, Post, Priority};
+use crate::cells::{Member, Scope, Table};
 use crate::{Id, Kind};
-use imbl::{OrdMap, OrdSet};
+use imbl::OrdSet;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Fabric {
     /// The objects that are open.
-    pub fids: OrdMap<Id, Fid>,
+    pub fids: Table<Id, Fid>,
     /// Closed ones too, because their addresses and their completions outlive them.
-    pub endpoints: OrdMap<Id, Endpoint>,
+    pub endpoints: Table<Id, Endpoint>,
     /// Receives whose completion has not been read.
-    pub receives: OrdMap<Id, Receive>,
+    pub receives: Table<Id, Receive>,
     /// Sends that are unmatched, or whose completion has not been read.
-    pub sends: OrdMap<Id, Send>,
+    pub sends: Table<Id, Send>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -105,12 +106,17 @@ pub(crate) enum Fate<T> {
     Cancelled,
 }
 
+impl Member for Fid {}
+impl Member for Endpoint {}
+impl Member for Receive {}
+impl Member for Send {}
+
 impl Fabric {
     pub fn remembers(&self, id: Id) -> bool {
-        self.fids.contains_key(&id)
-            || self.endpoints.contains_key(&id)
-            || self.receives.contains_key(&id)
-            || self.sends.contains_key(&id)
+        self.fids.contains(&id)
+            || self.endpoints.contains(&id)
+            || self.receives.contains(&id)
+            || self.sends.contains(&id)
     }
 
     pub fn is_closed(&self, endpoint: Id) -> bool {
@@ -133,7 +139,7 @@ impl Fabric {
     /// The queue that an endpoint's completions go to, unless that has been closed.
     pub fn queue_of(&self, endpoint: Id) -> Option<Queue> {
         let queue = self.endpoints.get(&endpoint)?.queue?;
-        (queue.id == endpoint || self.fids.contains_key(&queue.id)).then_some(queue)
+        (queue.id == endpoint || self.fids.contains(&queue.id)).then_some(queue)
     }
 
     /// What an object was opened on or is bound to.
@@ -162,9 +168,9 @@ impl Fabric {
     }
 
     /// The operations whose completions have not been read.
-    pub fn unread(&self) -> impl Iterator<Item = Id> {
-        let sends = self.sends.iter().filter(|(_, send)| send.succeeded.is_none());
-        self.receives.keys().chain(sends.map(|(id, _)| id)).copied()
+    pub fn unread(&self, scope: Scope) -> impl Iterator<Item = Id> {
+        let sends = self.sends.within(scope).filter(|(_, send)| send.succeeded.is_none());
+        self.receives.within(scope).map(|(id, _)| id).chain(sends.map(|(id, _)| id))
     }
 
     /// The sends whose messages fit an unmatched receive.

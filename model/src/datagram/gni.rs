@@ -2,27 +2,27 @@
 
 use super::matching::Mailbox;
 use super::slot::{Bytes, Slot};
+use crate::cells::{Group, Member, Table};
 use crate::{Id, Rule, State};
-use imbl::OrdMap;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Gni {
-    pub nics: BTreeMap<Id, Nic>,
+    pub nics: Table<Id, Nic>,
     /// The slots that the application holds.
-    pub datagrams: OrdMap<Id, Datagram>,
+    pub datagrams: Table<Id, Datagram>,
     /// Who may run callbacks: a progress thread under its NIC's id, and a call under its own.
-    pub reapers: BTreeMap<Id, Reaper>,
+    pub reapers: Table<Id, Reaper>,
     // An operation is in one of the next three tables until its callback begins.
-    pub posts: BTreeMap<Id, Post>,
-    pub errands: BTreeMap<Id, Errand>,
-    pub unpacks: BTreeMap<Id, Unpacked>,
+    pub posts: Table<Id, Post>,
+    pub errands: Table<Id, Errand>,
+    pub unpacks: Table<Id, Unpacked>,
     /// Operations that ended with no callback, each with the rule that forbids a late one.
-    pub silenced: OrdMap<Id, Rule>,
-    /// What was still allocated when its NIC was freed.
-    pub abandoned: BTreeSet<Leak>,
+    pub silenced: Table<Id, Rule>,
+    /// What was still allocated when its NIC was freed, by that NIC and the first datagram.
+    pub abandoned: Table<(Id, Id), Leak>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -203,6 +203,37 @@ impl Reaper {
     }
 }
 
+impl Member for Nic {}
+impl Member for Unpacked {}
+impl Member for Leak {}
+impl Member for Rule {}
+
+impl Member for Datagram {
+    fn groups(&self) -> impl Iterator<Item = Group> {
+        [Group::OfNic(self.nic)].into_iter()
+    }
+}
+
+impl Member for Errand {
+    fn groups(&self) -> impl Iterator<Item = Group> {
+        [self.from, self.to].map(Group::OfNic).into_iter()
+    }
+}
+
+impl Member for Reaper {
+    fn groups(&self) -> impl Iterator<Item = Group> {
+        let running = self.calling.map(Group::Running);
+        [Group::OfNic(self.nic)].into_iter().chain(running)
+    }
+}
+
+impl Member for Post {
+    fn groups(&self) -> impl Iterator<Item = Group> {
+        let holder = self.reaped_by.map_or(Group::OfNic(self.nic), Group::ReapedBy);
+        [holder, Group::OfDatagram(self.datagram)].into_iter()
+    }
+}
+
 impl State {
     pub(crate) fn gni_mut(&mut self) -> &mut Gni {
         Arc::make_mut(&mut self.gni)
@@ -215,12 +246,12 @@ impl Gni {
             post.peer == Some(id)
                 || matches!(post.phase, Phase::Paired { partner, .. } if partner == id)
         };
-        self.nics.contains_key(&id)
-            || self.datagrams.contains_key(&id)
+        self.nics.contains(&id)
+            || self.datagrams.contains(&id)
             || self.is_awaitable(id)
             || self.posts.values().any(names_it)
             || self.errands.values().any(|errand| errand.from == id || errand.to == id)
-            || self.abandoned.iter().any(|leak| leak.nic == id || leak.first == id)
+            || self.abandoned.values().any(|leak| leak.nic == id || leak.first == id)
     }
 
     /// A NIC that a guard has found to be live.
@@ -235,39 +266,36 @@ impl Gni {
 
     /// Whether this is an operation whose callback has not begun, and perhaps never will.
     pub fn is_awaitable(&self, id: Id) -> bool {
-        self.posts.contains_key(&id)
-            || self.errands.contains_key(&id)
-            || self.unpacks.contains_key(&id)
-            || self.silenced.contains_key(&id)
+        self.posts.contains(&id)
+            || self.errands.contains(&id)
+            || self.unpacks.contains(&id)
+            || self.silenced.contains(&id)
     }
 
     /// The free slots of a pool.
     pub fn vacancies(&self, nic: Id, pool: Pool) -> usize {
-        let held = self.datagrams.values().filter(|it| it.nic == nic && it.pool == pool).count();
+        let held =
+            self.datagrams.group(Group::OfNic(nic)).filter(|(_, it)| it.pool == pool).count();
         let kept = if pool == Pool::Wildcard { self.nics[&nic].manager.wildcards } else { 0 };
         pool.size() - held - kept
     }
 
     pub fn post_of(&self, datagram: Id) -> Option<(Id, &Post)> {
-        self.posts_where(move |post| post.datagram == datagram).next()
+        self.posts.group(Group::OfDatagram(datagram)).next()
     }
 
     /// A NIC's posts that are still in the kernel.
     pub fn unreaped(&self, nic: Id) -> impl Iterator<Item = (Id, &Post)> {
-        self.posts_where(move |post| post.nic == nic && post.reaped_by.is_none())
+        self.posts.group(Group::OfNic(nic))
     }
 
     /// The post that a reaper has taken from the kernel and has yet to call back.
     pub fn held_by(&self, reaper: Id) -> Option<(Id, &Post)> {
-        self.posts_where(move |post| post.reaped_by == Some(reaper)).next()
-    }
-
-    pub fn posts_where(&self, test: impl Fn(&Post) -> bool) -> impl Iterator<Item = (Id, &Post)> {
-        self.posts.iter().map(|(&id, post)| (id, post)).filter(move |(_, post)| test(post))
+        self.posts.group(Group::ReapedBy(reaper)).next()
     }
 
     pub fn reapers_of(&self, nic: Id) -> impl Iterator<Item = (Id, Reaper)> {
-        self.reapers.iter().map(|(&id, &it)| (id, it)).filter(move |(_, it)| it.nic == nic)
+        self.reapers.group(Group::OfNic(nic)).map(|(id, &it)| (id, it))
     }
 
     /// Whether a post's request has been sent, and has neither found a partner nor been dropped.
@@ -280,13 +308,13 @@ impl Gni {
     pub fn unlist(&mut self, id: Id) {
         let Some(&Post { nic, peer, .. }) = self.posts.get(&id) else { return };
         for nic in [nic].into_iter().chain(peer) {
-            self.nics.entry(nic).and_modify(|nic| nic.mailbox.remove(id));
+            self.nics.update(nic, |nic| nic.mailbox.remove(id));
         }
     }
 
     pub fn set_phase(&mut self, id: Id, phase: Phase) {
         self.unlist(id);
-        self.posts.entry(id).and_modify(|post| post.phase = phase);
+        self.posts.update(id, |post| post.phase = phase);
     }
 
     /// Ends an operation with no callback. `rule` is the one that a callback would now break.

@@ -10,6 +10,7 @@ mod search;
 
 pub(crate) use calls::{Due, excuse};
 
+use crate::cells::Scope;
 use crate::machine::Machine;
 use crate::rulebook::{Observed, Rulebook};
 use crate::state::{Callback, Frame, Trigger};
@@ -38,17 +39,17 @@ pub(crate) trait Protocol {
     fn end_callback(&self, _: &mut Machine, _operation: Id) {}
 
     /// The hidden steps, completions and guarded returns that are owed. Effects always are.
-    fn owe(&self, m: &Machine, duties: &mut Vec<Duty>);
+    fn owe(&self, m: &Machine, scope: Scope, duties: &mut Vec<Duty>);
 
     fn check_leaks(&self, _: &mut Machine) {}
 
     fn explain_deadlock(&self, m: &mut Machine, awaited: &[Id]);
 
     /// Candidates for [`Protocol::advance`].
-    fn progress(&self, state: &State, semantics: &Semantics) -> Vec<Step>;
+    fn progress(&self, state: &State, scope: Scope) -> Vec<Step>;
 
     /// Candidates for [`Protocol::complete`].
-    fn completions(&self, state: &State, semantics: &Semantics) -> Vec<Step>;
+    fn completions(&self, state: &State, scope: Scope) -> Vec<Step>;
 
     /// The hidden steps, effects included, that may have had to come before `visible`. Any other
     /// must be just as possible after it, with the same result.
@@ -70,7 +71,7 @@ impl<P: Protocol> Rulebook for P {
             }
             Step::EndCallback(thread) => {
                 if let Some(Activity::Callback(operation)) = m.activity(thread) {
-                    m.pop(thread);
+                    m.frames.pop(thread);
                     self.end_callback(m, operation);
                 }
             }
@@ -78,10 +79,10 @@ impl<P: Protocol> Rulebook for P {
         }
     }
 
-    fn duties(&self, m: &Machine) -> Vec<Duty> {
+    fn duties(&self, m: &Machine, scope: Scope) -> Vec<Duty> {
         let mut duties = Vec::new();
-        calls::owe_returns(m, &mut duties);
-        self.owe(m, &mut duties);
+        calls::owe_returns(m, scope, &mut duties);
+        self.owe(m, scope, &mut duties);
         duties
     }
 
@@ -90,13 +91,13 @@ impl<P: Protocol> Rulebook for P {
     }
 
     fn deadlock(&self, m: &mut Machine, awaited: &[Id]) {
-        let blocked = m.waiting_calls().next().map(|(_, call)| (call.id, call.function));
+        let blocked = m.waiting_calls(Scope::ALL).next().map(|(_, call)| (call.id, call.function));
         m.call = blocked;
         self.explain_deadlock(m, awaited);
     }
 
-    fn hidden_steps(&self, state: &State, semantics: &Semantics) -> Vec<Step> {
-        calls::effects(state).chain(self.progress(state, semantics)).collect()
+    fn hidden_steps(&self, state: &State, _: &Semantics, scope: Scope) -> Vec<Step> {
+        calls::effects(state, scope).chain(self.progress(state, scope)).collect()
     }
 
     fn replies(&self, state: &State, _: &Semantics, thread: Thread, _: &[i32]) -> Vec<Reply> {
@@ -106,11 +107,12 @@ impl<P: Protocol> Rulebook for P {
     fn callback_starts(
         &self,
         state: &State,
-        semantics: &Semantics,
+        _: &Semantics,
+        scope: Scope,
         _: &[i32],
         _: &dyn Fn(Id) -> bool,
     ) -> Vec<Step> {
-        self.completions(state, semantics)
+        self.completions(state, scope)
     }
 
     fn observe(&self, state: State, semantics: &Semantics, visible: &Step) -> Vec<Observed> {
@@ -135,5 +137,5 @@ fn begin_completion(
 ) {
     protocol.complete(m, thread, operation, completion);
     let callback = Callback { object: operation, context: None, trigger: Trigger::Stray };
-    m.push(thread, Frame::Callback(operation, callback));
+    m.frames.push(thread, Frame::Callback(operation, callback));
 }

@@ -3,6 +3,7 @@
 //! Nothing here is a rule. It chooses steps, and the rules pass or fail them as they do any.
 
 use super::{Protocol, calls};
+use crate::cells::Scope;
 use crate::rulebook::Observed;
 use crate::*;
 use std::collections::{HashSet, VecDeque};
@@ -90,7 +91,7 @@ pub(super) fn hazards(state: &State, semantics: &Semantics, newest: Id) -> Vec<B
         steps.iter().fold(Vec::new(), |_, step| state.step(semantics, step).breaches)
     };
     let mut found = last_of(&[&newest]);
-    for other in calls::effects(state).filter(|other| *other != newest) {
+    for other in calls::effects(state, Scope::ALL).filter(|other| *other != newest) {
         found.extend(last_of(&[&other, &newest]));
         found.extend(last_of(&[&newest, &other]));
     }

@@ -50,7 +50,8 @@ impl Pursuit<'_> {
         if let Answer::Created { reuses: Some(old) } = reply.answer {
             let frees_it =
                 |&id: &Id| self.state.command(id).is_some_and(|it| it.frees.contains(&old));
-            if let Some(freer) = self.state.queued_frees.iter().copied().find(frees_it) {
+            let freer = self.state.queued_frees.keys().copied().find(frees_it);
+            if let Some(freer) = freer {
                 self.reach(freer, Stage::Running, Some(Rule::HandleIsUnique));
             }
         }

@@ -1,10 +1,8 @@
 //! Misuse that some order of the pending steps would be, though the driver may have been lucky.
 
 use super::catch_up::Pursuit;
-use crate::state::Frame;
 use crate::*;
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 impl State {
     pub(crate) fn opencl_hazards(&self, semantics: &Semantics, newest: Id) -> Vec<Breach> {
@@ -13,12 +11,8 @@ impl State {
         }
         // Taking a wait's effect at its entry was a choice. It needs its handles all the same.
         let mut reopened = self.clone();
-        for (_, frame) in &mut reopened.frames {
-            if let Frame::Call(activation) = frame
-                && activation.call.function.acts_at_entry()
-            {
-                Arc::make_mut(activation).result = None;
-            }
+        for (_, wait) in self.activations().filter(|(_, it)| it.call.function.acts_at_entry()) {
+            reopened.expect(wait.id, None);
         }
         reopened.hazards_of_pending(semantics, newest)
     }
@@ -76,7 +70,7 @@ impl State {
     /// running its whole queue, which may be long.
     fn frees_at_stake(&self, calls: &[&Call]) -> BTreeSet<Id> {
         if calls.iter().any(|call| call.function.operation() == Operation::SetUserEventStatus) {
-            return self.queued_frees.iter().copied().collect();
+            return self.queued_frees.keys().copied().collect();
         }
         let mut frees = BTreeSet::new();
         for call in calls {

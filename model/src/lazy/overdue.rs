@@ -1,5 +1,6 @@
 //! What a driver that has fallen silent still owes.
 
+use crate::cells::Scope;
 use crate::machine::Machine;
 use crate::state::Expected;
 use crate::*;
@@ -33,7 +34,9 @@ impl State {
     /// The callbacks that are due even if no command has come further than the trace has shown.
     pub fn overdue_callbacks(&self, semantics: &Semantics) -> Vec<Breach> {
         let blame = |machine: &mut Machine| {
-            for duty in machine.duties().iter().filter(|it| matches!(it.debt, Debt::Callback(_))) {
+            for duty in
+                machine.duties(Scope::ALL).iter().filter(|it| matches!(it.debt, Debt::Callback(_)))
+            {
                 machine.blame_debt(&duty.debt, duty.rule);
             }
         };

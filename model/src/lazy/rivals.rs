@@ -1,5 +1,6 @@
 //! Which pending steps cannot simply be put off: those whose order shows.
 
+use crate::cells::Scope;
 use crate::*;
 
 impl State {
@@ -7,10 +8,16 @@ impl State {
     /// progress of commands, these can change what another of them does, so a judge orders them.
     /// The other APIs have none: there [`State::observe`] tries the orders itself.
     pub fn pending_steps(&self) -> Vec<Step> {
-        let pending = self.activations().filter(|(_, it)| it.result.is_none());
+        self.pending_steps_in(Scope::ALL)
+    }
+
+    pub(crate) fn pending_steps_in(&self, scope: Scope) -> Vec<Step> {
+        let pending = self.calls_in(scope).filter(|(_, it)| it.result.is_none());
         let pending = pending.filter(|(_, it)| it.call.function.api() == Api::OpenCl);
         let effects = pending.map(|(_, it)| Step::TakeEffect(it.call.id));
-        effects.chain(self.builds.iter().map(|&program| Step::EndBuild(program))).collect()
+        effects
+            .chain(self.builds.within(scope).map(|(program, ())| Step::EndBuild(program)))
+            .collect()
     }
 
     /// Whether a pending step could make another thread's visible step legal, or excusable.

@@ -59,7 +59,7 @@ impl State {
             && reply.code == Code::SUCCESS
             && !semantics.overlooks(call, reply)
             && call.function.operation() != Operation::Build
-            && (self.builds.is_empty() || self.builds.iter().all(is_unaffected))
+            && (self.builds.is_empty() || self.builds.keys().all(is_unaffected))
             && self.calls_beside(call).all(|it| it.result.is_some() || is_idle(&it.call))
     }
 
@@ -104,7 +104,7 @@ impl State {
         for id in self.commands().collect::<Vec<_>>() {
             let Some((event, command)) = self.object(id).zip(self.command(id)) else { continue };
             let is_unwatched = !event.is_valid()
-                && event.callbacks.is_empty()
+                && !self.has_callbacks(id)
                 && !self.is_valid(id.mapping())
                 && !command.uses.iter().any(|&used| is_pointer(self, used));
             let is_bound_to_end = command.flushed.is_some()

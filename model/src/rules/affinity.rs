@@ -49,6 +49,12 @@ impl Machine<'_> {
     fn bind_queue_thread(&mut self, queue: Id, thread: Thread) -> bool {
         let of_application = matches!(self.stack(thread).next(), Some(Frame::Call(_)));
         let taken = !matches!(thread, Thread::Numbered(_)) && thread != Thread::OfQueue(queue);
-        !of_application && !taken && *self.queue_threads.entry(queue).or_insert(thread) == thread
+        let fits = !of_application
+            && !taken
+            && self.queue_threads.get(&queue).is_none_or(|&bound| bound == thread);
+        if fits {
+            self.queue_threads.insert(queue, thread);
+        }
+        fits
     }
 }

@@ -9,7 +9,7 @@ impl Machine<'_> {
         let context = self.context_of(object);
         self.callbacks.insert(callback, Callback { object, context, trigger });
         if matches!(trigger, Trigger::Status { .. } | Trigger::Build) {
-            self.update(object, |object| object.callbacks.push(callback));
+            self.unreturned.add((object, callback));
         }
     }
 
@@ -38,7 +38,7 @@ impl Machine<'_> {
         self.call = host.or(registered.map(|callback| (id, callback.trigger.registered_by())));
         self.context = match registered {
             Some(callback) => callback.context,
-            None => self.spoiled.get_min().copied(),
+            None => self.spoiled.first(),
         };
         require!(self, Rule::CallbackOnce, id, registered.is_some(),
             seen: "{id} was called again, or without having been registered",
@@ -60,7 +60,7 @@ impl Machine<'_> {
             Trigger::Stray => {}
         }
         self.callbacks.remove(&id);
-        self.push(thread, Frame::Callback(id, callback));
+        self.frames.push(thread, Frame::Callback(id, callback));
     }
 
     fn begin_event_callback(&mut self, callback: Id, id: Id, stage: Stage, status: Option<i32>) {
@@ -97,11 +97,11 @@ impl Machine<'_> {
 
     pub(crate) fn end_callback(&mut self, thread: Thread) {
         let Some(&Frame::Callback(id, callback)) = self.stack(thread).next_back() else { return };
-        self.pop(thread);
+        self.frames.pop(thread);
         match callback.trigger {
             Trigger::Deletion(_) => self.end_destructor(id, callback.object),
             _ => {
-                self.update(callback.object, |it| it.callbacks.retain(|&other| other != id));
+                self.unreturned.remove(&(callback.object, id));
                 self.loosened.push(callback.object);
             }
         }

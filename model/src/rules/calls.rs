@@ -58,13 +58,15 @@ impl Machine<'_> {
         let subject = call.subject();
         let activation = Activation {
             call: call.clone(),
+            id: call.id,
+            subject,
             context: subject.and_then(|id| self.context_of(id)),
             oldest_status: subject.map_or(0, |id| self.status_number(id)),
             busy_kernels: self.may_have_busy_kernels(call),
             horizon: self.horizon_at_entry(call),
             result: None,
         };
-        self.push(thread, Frame::Call(Arc::new(activation)));
+        self.frames.push(thread, Frame::Call(activation));
     }
 
     pub(crate) fn take_effect(&mut self, id: Id) {
@@ -119,10 +121,9 @@ impl Machine<'_> {
     }
 
     pub(crate) fn give_reply(&mut self, thread: Thread, reply: Reply) {
-        let Some(activation) = self.current_call(thread).cloned() else { return };
+        let Some(activation) = self.end_call(thread) else { return };
         let (call, code) = (&*activation.call, reply.code);
         (self.call, self.context) = (Some((call.id, call.function)), activation.context);
-        self.pop(thread);
         self.loosened.extend(call.ids(Param::Event).chain(call.ids(Param::Events)));
 
         let overlooked = self.semantics.overlooks(call, reply);

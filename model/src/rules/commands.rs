@@ -54,9 +54,9 @@ impl Machine<'_> {
         let horizon = self.activation(id)?.1.horizon.unwrap_or(place);
         let prerequisites = self.line_up(call, queue, horizon)?;
         if !frees.is_empty() {
-            self.queued_frees.insert(id);
+            self.queued_frees.add(id);
         }
-        self.unflushed.insert((queue, id));
+        self.unflushed.add((queue, id));
         let may_fail = call.flag(Param::Abort);
         let command =
             Command { place, horizon, prerequisites, uses, frees, flushed: None, may_fail };
@@ -161,9 +161,8 @@ impl Machine<'_> {
     fn overtakes(&self, id: Id) -> bool {
         let Some(queue) = self.parent(id) else { return false };
         let place = |command| self.command(command).map(|it| it.place);
-        let can_be_stuck = !(self.gates.is_empty() && self.unflushed.is_empty());
-        can_be_stuck
-            && self.queue(queue).is_some_and(|queue| !queue.in_order)
+        self.queue(queue).is_some_and(|queue| !queue.in_order)
+            && !(self.gates.is_empty() && self.unflushed.is_empty())
             && self.users(queue).any(|other| place(other) < place(id))
     }
 }

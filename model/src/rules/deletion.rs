@@ -3,9 +3,9 @@
 //! A released object lives on while something *holds* it. Some holds the standard requires;
 //! the rest it merely allows, so they put off the duty to delete but do not forbid deletion.
 
+use crate::cells::Group;
 use crate::machine::Machine;
 use crate::object::Object;
-use crate::state::Expected;
 use crate::*;
 
 impl State {
@@ -35,19 +35,10 @@ impl State {
 
     /// Whether an object is released and nothing at all could be keeping it.
     pub(crate) fn is_unneeded(&self, id: Id) -> bool {
-        let is_idle = |object: &Object| !object.is_valid() && object.callbacks.is_empty();
-        self.object(id).is_some_and(is_idle)
+        self.object(id).is_some_and(|object| !object.is_valid())
             && self.command(id).is_none()
+            && !self.has_callbacks(id)
             && self.holders(id).next().is_none()
-    }
-
-    /// Whether a call in progress has yet to report how this event stands.
-    fn is_asked_about(&self, id: Id) -> bool {
-        self.activations().any(|(_, activation)| match &activation.result {
-            Some(Expected::Status(event)) => *event == id,
-            Some(Expected::Waited(events, _)) => events.contains(&id),
-            _ => false,
-        })
     }
 
     /// Whether the event of a finished command could still be keeping the object.
@@ -64,7 +55,7 @@ impl Machine<'_> {
     pub(crate) fn check_deletable(&mut self, id: Id) {
         let Some(object) = self.object(id) else { return };
         let (references, is_event) = (object.references, object.kind.class() == Class::Event);
-        let has_work = !object.callbacks.is_empty() || self.command(id).is_some();
+        let has_work = self.command(id).is_some() || self.has_callbacks(id);
 
         require!(self, Rule::OutlivesReferences, id, references == 0,
             seen: "{id} was destroyed while the application held {references} reference(s) to it",
@@ -74,14 +65,14 @@ impl Machine<'_> {
                 seen: "{id} was destroyed with its command or a callback outstanding",
                 allowed: "destruction after both");
         }
-        let mut holds: Vec<(Rule, Id)> =
-            self.holders(id).filter_map(|by| Some((self.hold_rule(id, by)?, by))).collect();
-        holds.sort();
-        holds.dedup_by_key(|(rule, _)| *rule);
-        for (rule, holder) in holds {
-            require!(self, rule, id, false,
-                seen: "{id} was destroyed while {holder} still needed it",
-                allowed: "destruction after {holder} is done with it");
+        let mut broken = RuleSet::default();
+        for holder in self.holders(id).collect::<Vec<_>>() {
+            if let Some(rule) = self.hold_rule(id, holder).filter(|&it| !broken.contains(it)) {
+                broken.insert(rule);
+                require!(self, rule, id, false,
+                    seen: "{id} was destroyed while {holder} still needed it",
+                    allowed: "destruction after {holder} is done with it");
+            }
         }
     }
 
@@ -98,7 +89,7 @@ impl Machine<'_> {
         if !object.ever_held {
             self.update(held, |object| object.ever_held = true);
         }
-        self.holds.insert((held, holder));
+        self.holds.add((held, holder));
     }
 
     pub(crate) fn let_go(&mut self, held: Id, holder: Id) {
@@ -123,7 +114,7 @@ impl Machine<'_> {
             let unseen = |object: &Object| object.destructors.is_empty() && !object.watched;
             if self.object(id).is_some_and(unseen)
                 && self.is_unneeded(id)
-                && !self.is_asked_about(id)
+                && !self.frames.has_thread_in(Group::AskingAbout(id))
             {
                 self.remove(id);
             }

@@ -1,7 +1,8 @@
 //! Destructor callbacks of memory objects, contexts and programs.
 
+use crate::cells::Group;
 use crate::machine::Machine;
-use crate::state::{Callback, Expected, Frame, Trigger};
+use crate::state::{Expected, Frame, Trigger};
 use crate::*;
 
 impl Machine<'_> {
@@ -19,7 +20,7 @@ impl Machine<'_> {
 
     pub(crate) fn begin_destructor(&mut self, callback: Id, id: Id) {
         let Some(object) = self.object(id) else { return };
-        let mut waiting = object.destructors.iter().filter(|&it| self.callbacks.contains_key(it));
+        let mut waiting = object.destructors.iter().filter(|&it| self.callbacks.contains(it));
         let newest = *waiting.next_back().unwrap_or(&callback);
         let (dying, running) = (object.dying, self.running_destructor(id));
 
@@ -67,11 +68,9 @@ impl Machine<'_> {
     }
 
     fn running_destructor(&self, id: Id) -> Option<Id> {
-        self.frames.iter().find_map(|(_, frame)| match *frame {
-            Frame::Callback(callback, Callback { object, trigger: Trigger::Deletion(_), .. }) => {
-                (object == id).then_some(callback)
-            }
-            _ => None,
+        self.frames.group(Group::Destroying(id)).find_map(|(_, frame)| match *frame {
+            Frame::Callback(callback, _) => Some(callback),
+            Frame::Call(_) => None,
         })
     }
 }

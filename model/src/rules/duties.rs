@@ -1,7 +1,8 @@
 //! What the driver owes: the steps that must come, though the standard never says how soon.
 
+use crate::cells::{Group, Scope};
 use crate::machine::Machine;
-use crate::state::{Activation, Expected, Frame};
+use crate::state::{Activation, Expected};
 use crate::*;
 
 impl Machine<'_> {
@@ -12,15 +13,13 @@ impl Machine<'_> {
         }
     }
 
-    pub(crate) fn duties(&self) -> Vec<Duty> {
+    pub(crate) fn duties(&self, scope: Scope) -> Vec<Duty> {
         let mut duties = Vec::new();
         // A driver may wait for a running callback before it does anything else, so until then
         // it owes only the calls that callbacks make.
-        let in_callback = self.frames.iter().any(|(_, it)| matches!(it, Frame::Callback(..)));
-        for (thread, _) in self.activities() {
-            if let Some(activation) = self.current_call(thread)
-                && (!in_callback || self.callbacks_around(activation.call.id).next().is_some())
-            {
+        let in_callback = !scope.callbacks_return() && self.frames.has_thread_in(Group::CalledBack);
+        for (_, activation) in self.current_calls(scope) {
+            if !in_callback || self.callbacks_around(activation.id).next().is_some() {
                 self.owe_return(activation, &mut duties);
             }
         }
@@ -28,7 +27,7 @@ impl Machine<'_> {
             return duties;
         }
 
-        for (&id, object) in &self.objects {
+        for (id, object) in self.objects.within(scope) {
             self.owe_progress(id, &mut duties);
             if !object.destructors.is_empty() || object.watched {
                 self.owe_deletion(id, &mut duties);
@@ -37,7 +36,7 @@ impl Machine<'_> {
                 self.owe(&mut duties, Rule::BuildCallsBack, Debt::Hidden(Step::EndBuild(id)));
             }
         }
-        for (&id, &callback) in &self.callbacks {
+        for (id, &callback) in self.callbacks.within(scope) {
             self.owe_callback(id, callback, &mut duties);
         }
         duties
@@ -46,7 +45,7 @@ impl Machine<'_> {
     /// Where a callback is allowed to block at all, the driver must carry on beneath it.
     fn blocks_callback(&self, thread: Thread, activation: &Activation) -> bool {
         activation.call.blocks()
-            && self.current_call(thread) == Some(activation)
+            && self.is_current(thread, activation)
             && self.callbacks_around(activation.call.id).next().is_some()
     }
 

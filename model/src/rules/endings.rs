@@ -6,7 +6,7 @@ use crate::*;
 
 impl Machine<'_> {
     pub(crate) fn check_leaks(&mut self) {
-        for (id, object) in self.objects.clone() {
+        for (&id, object) in self.objects.clone().iter() {
             let (kind, references) = (object.kind, object.references);
             match kind {
                 Kind::Platform | Kind::RootDevice => true,
@@ -63,7 +63,7 @@ impl Machine<'_> {
     pub(crate) fn blame_crash(&mut self, known: Option<Id>) {
         let calls = self.activations().map(|(_, it)| (it.call.id, it.call.function));
         let call = calls.filter(|it| known.is_none_or(|id| id == it.0)).max();
-        (self.call, self.context) = (call, self.spoiled.get_min().copied());
+        (self.call, self.context) = (call, self.spoiled.first());
         let place = call.map_or("between calls".to_owned(), |(_, it)| format!("in {it}"));
         require!(self, Rule::CallDoesNotCrash, call.map_or(Id::NOTHING, |it| it.0), false,
             seen: "the process died {place}", allowed: "no crash on a legal program");

@@ -61,7 +61,7 @@ impl Machine<'_> {
 
     pub(crate) fn spoil(&mut self, event: Id) {
         if let Some(context) = self.context_of(event) {
-            self.spoiled.insert(context);
+            self.spoiled.add(context);
         }
     }
 

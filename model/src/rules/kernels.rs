@@ -112,11 +112,10 @@ impl Machine<'_> {
 
     /// The calls that change or copy a kernel are the only ones that are not thread-safe.
     fn check_sole_setter(&mut self, call: &Call, kernel: Id) {
-        let rival = self.activations().any(|(_, other)| {
+        let rival = self.calls_on(kernel).any(|(_, other)| {
             let function = other.call.function;
             (function.operation() == Operation::SetArgument || function == Function::CloneKernel)
                 && other.call.id != call.id
-                && other.call.subject() == Some(kernel)
         });
         require!(self, Rule::KernelOneSetter, kernel, !rival,
             seen: "two threads changed or cloned {kernel} at once", allowed: "one at a time");

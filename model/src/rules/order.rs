@@ -91,7 +91,7 @@ impl State {
     pub(crate) fn stuck_peer(&self, id: Id) -> Option<Id> {
         let queue = self.parent(id).filter(|&it| self.queue(it).is_some_and(|it| it.tangled))?;
         let is_foreign = |&(other, _): &(Id, Id)| other != queue;
-        if self.gates.is_empty() && !self.unflushed.iter().any(is_foreign) {
+        if self.gates.is_empty() && !self.unflushed.keys().any(is_foreign) {
             return None;
         }
         let is_stuck = |&event: &Id| match self.command(event) {

@@ -43,7 +43,7 @@ impl Machine<'_> {
             self.register(call.id, id, Trigger::Build);
         }
         self.program_mut(id)?.build = Build::Running(call.id);
-        self.builds.insert(id);
+        self.builds.add(id);
         Some(Expected::Built(id))
     }
 

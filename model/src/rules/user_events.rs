@@ -32,7 +32,7 @@ impl Machine<'_> {
             if self.has_failed(event) {
                 self.spoil(event);
             } else if self.kind(event) == Some(Kind::UserEvent) && !self.has_ended(event) {
-                self.gates.insert(event);
+                self.gates.add(event);
             }
         }
     }
@@ -52,7 +52,7 @@ impl Machine<'_> {
             return;
         }
 
-        let Some(&any_gate) = self.gates.get_min() else { return };
+        let Some(any_gate) = self.gates.first() else { return };
         let mut ahead = self.waited_for(self.users(id)).into_iter();
         match ahead.find(|event| self.gates.contains(event)) {
             Some(gate) => require!(self, Rule::ReleaseWhileGated, id, false,

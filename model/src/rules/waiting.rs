@@ -43,7 +43,7 @@ impl Machine<'_> {
         rule: Rule,
         covers: impl Fn(&State, Id) -> bool,
     ) {
-        let unflushed = self.unflushed.range(queue.pairs()).map(|it| it.1);
+        let unflushed = self.unflushed.partners(queue);
         let commands: Vec<Id> = unflushed.filter(|&id| covers(self, id)).collect();
         for id in commands {
             self.unflushed.remove(&(queue, id));

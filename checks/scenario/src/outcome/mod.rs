@@ -91,6 +91,25 @@ impl Aspect {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Notes(Box<[Note]>);
 
+impl Notes {
+    /// The one note at this index.
+    #[doc(hidden)]
+    pub fn part(&self, index: usize) -> Notes {
+        Notes([self.0[index].clone()].into())
+    }
+
+    /// Puts back what [`Notes::part`] gave.
+    #[doc(hidden)]
+    pub fn set_part(&mut self, index: usize, part: &Notes) {
+        self.0[index].clone_from(&part.0[0]);
+    }
+
+    #[doc(hidden)]
+    pub fn indices(&self) -> std::ops::Range<usize> {
+        0..self.0.len()
+    }
+}
+
 /// What is known of one [`Aspect`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Note {

@@ -108,6 +108,13 @@ impl Watch {
         self.subjects.contains(&subject)
     }
 
+    /// The indices of the only notes that news of this subject can depend on or change.
+    #[doc(hidden)]
+    pub fn notes_about(&self, subject: Subject) -> impl Iterator<Item = usize> {
+        let concerns = move |index: &usize| self.aspects[*index].subjects().any(|it| it == subject);
+        (0..self.aspects.len()).filter(concerns)
+    }
+
     /// Whether the thread of the callback with this routine is recorded.
     pub fn sees_thread_of(&self, routine: usize) -> bool {
         self.aspects.contains(&Aspect::Thread(routine))

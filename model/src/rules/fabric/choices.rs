@@ -2,16 +2,17 @@
 //! a step is allowed is for the rules to say when it is taken.
 
 use super::posting::may_withdraw;
+use crate::cells::{Group, Scope};
 use crate::datagram::Due;
 use crate::datagram::fabric::{Fabric, Fate, Message, Receive};
 use crate::datagram::matching::{Mailbox, Post, Priority};
 use crate::*;
 use std::sync::Arc;
 
-pub(super) fn matches_and_withdrawals(fabric: &Fabric) -> Vec<Step> {
-    let mailboxes = fabric.endpoints.values().map(|endpoint| &endpoint.mailbox);
+pub(super) fn matches_and_withdrawals(fabric: &Fabric, scope: Scope) -> Vec<Step> {
+    let mailboxes = fabric.endpoints.within(scope).map(|(_, endpoint)| &endpoint.mailbox);
     let matches = mailboxes.flat_map(|it| it.posts.iter().flat_map(|&post| matches_of(it, post)));
-    matches.chain(withdrawals(fabric, fabric.unread())).collect()
+    matches.chain(withdrawals(fabric, fabric.unread(scope))).collect()
 }
 
 fn matches_of(mailbox: &Mailbox, post: Post) -> impl Iterator<Item = Step> {
@@ -22,9 +23,9 @@ fn withdrawals(fabric: &Fabric, of: impl Iterator<Item = Id>) -> impl Iterator<I
     of.filter(|&id| may_withdraw(fabric, id)).map(Step::Withdraw)
 }
 
-pub(super) fn completions(state: &State) -> Vec<Step> {
+pub(super) fn completions(state: &State, scope: Scope) -> Vec<Step> {
     let (fabric, mut steps) = (&*state.fabric, Vec::new());
-    for operation in fabric.unread() {
+    for operation in fabric.unread(scope) {
         let Some(queue) = fabric.poster(operation).and_then(|it| fabric.endpoints[&it].queue)
         else {
             continue;
@@ -34,7 +35,8 @@ pub(super) fn completions(state: &State) -> Vec<Step> {
             Some((call, _)) => call.object(Param::CompletionQueue) == Some(queue.id),
             None => false,
         };
-        let readers = state.activities().map(|(thread, _)| thread).filter(is_reading);
+        let callers = state.frames.threads_in(Group::CallingOn(queue.id));
+        let readers = callers.filter(is_reading);
         let poller = (!queue.by_hand && state.is_poller_free()).then_some(Thread::Spare(operation));
         for thread in readers.chain(poller) {
             let complete =

@@ -1,6 +1,7 @@
 //! Why a program waits for a completion that the provider does not owe.
 
 use super::is_reliable;
+use crate::cells::Scope;
 use crate::datagram::fabric::Fate;
 use crate::machine::Machine;
 use crate::*;
@@ -9,12 +10,12 @@ pub(super) fn explain(m: &mut Machine, awaited: &[Id]) {
     let fabric = m.fabric.clone();
     let is_being_read = |&id: &Id| {
         let queue = fabric.poster(id).and_then(|it| fabric.queue_of(it)).map(|it| it.id);
-        m.waiting_calls().any(|(_, read)| read.subject() == queue)
+        m.waiting_calls(Scope::ALL).any(|(_, read)| read.subject() == queue)
     };
     let suspects: Vec<Id> =
-        awaited.iter().copied().chain(fabric.unread().filter(is_being_read)).collect();
+        awaited.iter().copied().chain(fabric.unread(Scope::ALL).filter(is_being_read)).collect();
     if suspects.iter().all(|&id| may_go_on(m, id).unwrap_or(true)) {
-        let queue = m.waiting_calls().find_map(|(_, read)| read.subject());
+        let queue = m.waiting_calls(Scope::ALL).find_map(|(_, read)| read.subject());
         m.blame_circular_wait(awaited.first().copied().or(queue));
     }
 }
@@ -38,7 +39,7 @@ fn may_go_on(m: &mut Machine, id: Id) -> Option<bool> {
 
     let idle = if m.is_polled(endpoint) { peer } else { endpoint };
     let is_attended = m.is_polled(endpoint) && (m.is_driven(peer) || fabric.is_closed(peer));
-    let is_unmatched_send = fabric.sends.contains_key(&id) && !is_matched;
+    let is_unmatched_send = fabric.sends.contains(&id) && !is_matched;
     let is_blameless = require!(m, Rule::ProgressNeedsPolling, id, is_attended,
             seen: "a thread waits for {id}, and no one reads the queue of {idle}",
             allowed: "reading the queues at both ends while waiting")

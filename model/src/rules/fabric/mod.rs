@@ -12,6 +12,7 @@ mod queues;
 mod receives;
 mod sends;
 
+use crate::cells::Scope;
 use crate::datagram::fabric::Fabric;
 use crate::datagram::{Due, Protocol};
 use crate::machine::Machine;
@@ -53,20 +54,20 @@ impl Protocol for Libfabric {
         queues::hand_over(m, thread, operation, completion);
     }
 
-    fn owe(&self, m: &Machine, duties: &mut Vec<Duty>) {
-        progress::owe(m, duties);
+    fn owe(&self, m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+        progress::owe(m, scope, duties);
     }
 
     fn explain_deadlock(&self, m: &mut Machine, awaited: &[Id]) {
         deadlock::explain(m, awaited);
     }
 
-    fn progress(&self, state: &State, _: &Semantics) -> Vec<Step> {
-        choices::matches_and_withdrawals(&state.fabric)
+    fn progress(&self, state: &State, scope: Scope) -> Vec<Step> {
+        choices::matches_and_withdrawals(&state.fabric, scope)
     }
 
-    fn completions(&self, state: &State, _: &Semantics) -> Vec<Step> {
-        choices::completions(state)
+    fn completions(&self, state: &State, scope: Scope) -> Vec<Step> {
+        choices::completions(state, scope)
     }
 
     fn steps_bearing_on(&self, state: &State, _: &Semantics, visible: &Step) -> Vec<Step> {

@@ -4,18 +4,17 @@
 use super::is_reliable;
 use super::overrun::owed_under;
 use super::posting::may_withdraw;
+use crate::cells::{Group, Scope};
 use crate::datagram::fabric::{Fate, Receive, Send};
 use crate::datagram::matching::Mailbox;
 use crate::machine::Machine;
-use crate::state::Frame;
 use crate::*;
 
 impl State {
     /// One background thread reads the queues that the program does not, unless it is reacting to
     /// an entry.
     pub(super) fn is_poller_free(&self) -> bool {
-        let mut stacks = self.frames.chunk_by(|a, b| a.0 == b.0);
-        stacks.all(|stack| matches!(stack[0].1, Frame::Call(_)))
+        !self.frames.has_thread_in(Group::OfDriver)
     }
 
     /// Whether an open endpoint's queue is being read, and will be until it has an entry.
@@ -23,7 +22,9 @@ impl State {
         let queue = self.fabric.queue_of(endpoint).filter(|_| !self.fabric.is_closed(endpoint));
         queue.is_some_and(|queue| {
             (!queue.by_hand && self.is_poller_free())
-                || self.waiting_calls().any(|(_, call)| call.subject() == Some(queue.id))
+                || self
+                    .calls_on(queue.id)
+                    .any(|(thread, it)| it.is_waiting() && self.is_current(thread, it))
         })
     }
 
@@ -33,16 +34,16 @@ impl State {
     }
 }
 
-pub(super) fn owe(m: &Machine, duties: &mut Vec<Duty>) {
-    for (&id, endpoint) in &m.fabric.endpoints {
+pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+    for (id, endpoint) in m.fabric.endpoints.within(scope) {
         if is_reliable(m) && m.is_driven(id) {
             owe_matches(m, &endpoint.mailbox, duties);
         }
     }
-    for (&id, &receive) in &m.fabric.receives {
+    for (id, &receive) in m.fabric.receives.within(scope) {
         owe_receive(m, id, receive, duties);
     }
-    for (&id, &send) in &m.fabric.sends {
+    for (id, &send) in m.fabric.sends.within(scope) {
         owe_send(m, id, send, duties);
     }
 }

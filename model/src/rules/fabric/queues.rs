@@ -58,7 +58,7 @@ pub(super) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &
             seen: "{operation} completed with {status}", allowed: "{error}");
     }
     let entry = &Completion { status: positive, ..entry.clone() };
-    if m.fabric.receives.contains_key(&operation) {
+    if m.fabric.receives.contains(&operation) {
         receives::complete(m, operation, entry);
     } else {
         sends::complete(m, operation, entry.status);

@@ -91,7 +91,7 @@ fn check_source(m: &mut Machine, id: Id, endpoint: Id, message: Message, source:
     let names_sender = source == Handle::Of(sender);
     if message.from_stranger {
         // The address may have been inserted since, even into a vector that is closed by now.
-        let is_gone = matches!(m.fabric.endpoints[&endpoint].peers, Peers::In(av) if !m.fabric.fids.contains_key(&av));
+        let is_gone = matches!(m.fabric.endpoints[&endpoint].peers, Peers::In(av) if !m.fabric.fids.contains(&av));
         let may_know = m.fabric.knows(endpoint, sender) || is_gone;
         require!(m, Rule::SourceOfStranger, id, source == Handle::Null || (names_sender && may_know),
             seen: "{id} reported {reported} as the source of {sent}",

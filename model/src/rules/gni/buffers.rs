@@ -1,6 +1,7 @@
 //! Pack, unpack and rewind, on either of a datagram's buffers.
 
 use super::handles;
+use crate::cells::Scope;
 use crate::datagram::Due;
 use crate::datagram::gni::Unpacked;
 use crate::datagram::slot::{Buffer, CAPACITY};
@@ -69,8 +70,8 @@ pub(super) fn hand_over(m: &mut Machine, thread: Thread, id: Id, completion: &Co
     m.set_due(id, Due::Number(counted_by, due as i32));
 }
 
-pub(super) fn owe(m: &Machine, duties: &mut Vec<Duty>) {
-    for &id in m.gni.unpacks.keys() {
+pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+    for (id, _) in m.gni.unpacks.within(scope) {
         m.owe(duties, Rule::CallReturns, Debt::Callback(id));
     }
 }

@@ -1,13 +1,14 @@
 //! A completion callback: that it comes once, and what it is told.
 
 use super::{buffers, connections, failures, matching, messages, reaping, teardown};
+use crate::cells::Scope;
 use crate::datagram::gni::{Errand, Phase, Post, Purpose};
 use crate::machine::Machine;
 use crate::*;
 use std::sync::Arc;
 
 pub(super) fn begin(m: &mut Machine, thread: Thread, id: Id, completion: &Completion) {
-    let is_posted = m.pending_calls().all(|call| call.id != id);
+    let is_posted = m.activation(id).is_none_or(|(_, it)| it.result.is_some());
     if !require!(m, Rule::GniCallbackAfterMatch, id, is_posted,
         seen: "the callback of {id} ran before it was posted", allowed: "one after it has ended")
     {
@@ -112,13 +113,13 @@ fn check_peer(m: &mut Machine, id: Id, peer: Option<Id>, completion: &Completion
 }
 
 /// The callbacks that could begin now, each with all that the model knows of it.
-pub(super) fn candidates(state: &State) -> Vec<Step> {
+pub(super) fn candidates(state: &State, scope: Scope) -> Vec<Step> {
     let mut steps = Vec::new();
     let mut offer = |host, operation, completion: &Completion| {
         let (thread, completion) = (reaping::thread_of(state, host), Arc::new(completion.clone()));
         steps.push(Step::Complete { thread, operation, completion });
     };
-    for (&id, post) in &state.gni.posts {
+    for (id, post) in state.gni.posts.within(scope) {
         let Some(host) = post.reaped_by else { continue };
         let mut completion = Completion::new(failures::status(post).0);
         if let Phase::Paired { partner, .. } = post.phase {
@@ -127,7 +128,7 @@ pub(super) fn candidates(state: &State) -> Vec<Step> {
         }
         offer(host, id, &completion);
     }
-    for (&id, errand) in &state.gni.errands {
+    for (id, errand) in state.gni.errands.within(scope) {
         let (nic, peer) = errand.ends();
         let mut completion = match &errand.purpose {
             Purpose::Deliver(bytes) => carrying(bytes),
@@ -138,7 +139,7 @@ pub(super) fn candidates(state: &State) -> Vec<Step> {
         let own_call = (errand.is_connect() && state.activation(id).is_some()).then_some(id);
         idle.chain(own_call).for_each(|host| offer(host, id, &completion));
     }
-    for (&id, unpacked) in &state.gni.unpacks {
+    for (id, unpacked) in state.gni.unpacks.within(scope) {
         offer(id, id, &carrying(&unpacked.bytes));
     }
     steps

@@ -3,6 +3,7 @@
 //! Its datagrams are its own affair. The rules say only what must come of them, and when.
 
 use super::{handles, nics, reaping};
+use crate::cells::{Group, Scope};
 use crate::datagram::Due;
 use crate::datagram::gni::{Errand, Gni, Layer, Pool, Purpose};
 use crate::machine::Machine;
@@ -17,9 +18,11 @@ pub(super) fn enable(m: &mut Machine, call: &Call) -> Option<Due> {
     nic.manager.is_enabled = true;
     nic.manager.wildcards += vacant;
     nic.used_slots[Pool::Wildcard as usize].clear();
-    for errand in gni.errands.values_mut().filter(|it| it.to == id && it.is_connect()) {
-        errand.purpose = Purpose::Connect { may_be_answered: true };
-    }
+    gni.errands.update_group(Group::OfNic(id), |_, errand| {
+        if errand.to == id && errand.is_connect() {
+            errand.purpose = Purpose::Connect { may_be_answered: true };
+        }
+    });
     Some(Due::success(Rule::GniEnableTakesWildcards))
 }
 
@@ -55,16 +58,18 @@ pub(super) fn dispatch(m: &mut Machine, id: Id, mut errand: Errand) {
     let (gni, ends) = (m.gni_mut(), [(errand.from, errand.to), (errand.to, errand.from)]);
     if errand.from != errand.to {
         for (nic, peer) in ends {
-            gni.nics.entry(nic).and_modify(|nic| _ = nic.manager.peers.insert(peer));
+            gni.nics.update(nic, |nic| _ = nic.manager.peers.insert(peer));
         }
-        let is_rival = |it: &&mut Errand| it.is_connect() && ends.contains(&(it.from, it.to));
-        for rival in gni.errands.values_mut().filter(is_rival) {
+        gni.errands.update_group(Group::OfNic(errand.from), |_, rival| {
+            if !(rival.is_connect() && ends.contains(&(rival.from, rival.to))) {
+                return;
+            }
             if errand.is_connect() && rival.to == errand.from {
                 (rival.owed_by, errand.owed_by) = (Rule::GniSimultaneous, Rule::GniSimultaneous);
             } else if rival.owed_by == Rule::GniConnects {
                 rival.owed_by = Rule::GniBacklogDrains;
             }
-        }
+        });
     }
     gni.errands.insert(id, errand);
 }
@@ -77,10 +82,10 @@ pub(super) fn check_answer(m: &mut Machine, id: Id, peer: Id, may_be_answered: b
 
 /// An errand is owed while the NICs that it needs are attended. A message needs only its target,
 /// and its sender not to have cancelled it by going away.
-pub(super) fn owe(m: &Machine, duties: &mut Vec<Duty>) {
-    for (&id, errand) in &m.gni.errands {
+pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+    for (id, errand) in m.gni.errands.within(scope) {
         let sender_does_its_part = match errand.purpose {
-            Purpose::Deliver(_) => m.gni.nics.contains_key(&errand.from),
+            Purpose::Deliver(_) => m.gni.nics.contains(&errand.from),
             Purpose::Connect { .. } => is_attended(&m.gni, errand.from),
         };
         if sender_does_its_part && is_attended(&m.gni, errand.to) {

@@ -1,6 +1,7 @@
 //! How a program can end badly: with a leak, or waiting for what nobody owes.
 
 use super::connections::{is_driven, is_listening};
+use crate::cells::Group;
 use crate::datagram::gni::{Datagram, Gni, Leak, Task};
 use crate::machine::Machine;
 use crate::*;
@@ -13,7 +14,7 @@ pub(super) fn check_leaks(m: &mut Machine) {
             seen: "{nic} was never freed", allowed: "_gnix_cm_nic_free");
     }
     let unfreed = gni.nics.keys().flat_map(|&nic| leaks(&gni, nic));
-    for Leak { nic, pool, first, count } in gni.abandoned.iter().copied().chain(unfreed) {
+    for Leak { nic, pool, first, count } in gni.abandoned.values().copied().chain(unfreed) {
         m.require(Rule::LeakedDatagram, first, false, || {
             let seen = match count {
                 1 => format!("the {pool} datagram {first} of {nic} was never freed"),
@@ -27,8 +28,8 @@ pub(super) fn check_leaks(m: &mut Machine) {
 /// What a NIC's pools are missing. Teardown is the ordinary end of a datagram that is posted.
 pub(super) fn leaks(gni: &Gni, nic: Id) -> Vec<Leak> {
     let mut leaks = BTreeMap::new();
-    for (&id, datagram @ &Datagram { pool, .. }) in &gni.datagrams {
-        if datagram.nic == nic && !datagram.was_posted_at_teardown && gni.post_of(id).is_none() {
+    for (id, datagram @ &Datagram { pool, .. }) in gni.datagrams.group(Group::OfNic(nic)) {
+        if !datagram.was_posted_at_teardown && gni.post_of(id).is_none() {
             leaks.entry(pool).or_insert(Leak { nic, pool, first: id, count: 0 }).count += 1;
         }
     }
@@ -53,7 +54,7 @@ pub(super) fn explain_deadlock(m: &mut Machine, awaited: &[Id]) {
 fn check_wait(m: &mut Machine, gni: &Gni, id: Id) -> bool {
     if let Some(post) = gni.posts.get(&id) {
         let is_dropped = post.is_unmatched()
-            && post.peer.is_some_and(|target| gni.nics.contains_key(&target))
+            && post.peer.is_some_and(|target| gni.nics.contains(&target))
             && !gni.is_requesting(id);
         let has_exited = gni.held_by(post.nic).is_some();
         let nic = post.nic;

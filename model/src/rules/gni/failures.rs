@@ -1,6 +1,7 @@
 //! How a post ends without an exchange: it is cancelled, its partner is, or it times out.
 
 use super::handles;
+use crate::cells::Scope;
 use crate::datagram::Due;
 use crate::datagram::gni::{Failure, Gni, Phase, Post};
 use crate::machine::Machine;
@@ -69,8 +70,8 @@ pub(super) fn withdrawn_by(gni: &Gni, id: Id) -> Option<Rule> {
     }
 }
 
-pub(super) fn candidates(gni: &Gni) -> impl Iterator<Item = Step> {
-    gni.posts_where(is_deserted).map(|(id, _)| Step::Terminate(id))
+pub(super) fn candidates(gni: &Gni, scope: Scope) -> impl Iterator<Item = Step> {
+    gni.posts.within(scope).filter(|(_, it)| is_deserted(it)).map(|(id, _)| Step::Terminate(id))
 }
 
 fn is_deserted(post: &Post) -> bool {

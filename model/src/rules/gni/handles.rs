@@ -8,7 +8,7 @@ pub(super) fn given(call: &Call, param: Param) -> Handle {
 }
 
 pub(super) fn nic(m: &mut Machine, call: &Call) -> Option<Id> {
-    let live = call.object(Param::Nic).filter(|id| m.gni.nics.contains_key(id));
+    let live = call.object(Param::Nic).filter(|id| m.gni.nics.contains(id));
     require_live(m, call, Param::Nic, live.is_some(), "a NIC that has not been freed");
     live
 }
@@ -21,14 +21,14 @@ pub(super) fn checked_nic(m: &mut Machine, call: &Call) -> Option<Id> {
 }
 
 pub(super) fn datagram(m: &mut Machine, call: &Call) -> Option<Id> {
-    let live = call.object(Param::Datagram).filter(|id| m.gni.datagrams.contains_key(id));
+    let live = call.object(Param::Datagram).filter(|id| m.gni.datagrams.contains(id));
     require_live(m, call, Param::Datagram, live.is_some(), "a datagram that has not been freed");
     live
 }
 
 /// An address is only a value, so it may outlive its NIC.
 pub(super) fn address(m: &mut Machine, call: &Call) -> Option<Id> {
-    let address = call.object(Param::To).filter(|id| !m.gni.datagrams.contains_key(id));
+    let address = call.object(Param::To).filter(|id| !m.gni.datagrams.contains(id));
     require_live(m, call, Param::To, address.is_some(), "the address of a NIC");
     address
 }
@@ -38,7 +38,7 @@ pub(super) fn awaited(m: &mut Machine, call: &Call) -> Option<Option<Id>> {
     let is_operation = match given(call, Param::Awaiting) {
         Handle::Null => true,
         Handle::Garbage => false,
-        Handle::Of(id) => !m.gni.nics.contains_key(&id) && !m.gni.datagrams.contains_key(&id),
+        Handle::Of(id) => !m.gni.nics.contains(&id) && !m.gni.datagrams.contains(&id),
     };
     require_live(m, call, Param::Awaiting, is_operation, "an operation");
     is_operation.then(|| call.object(Param::Awaiting))

@@ -4,6 +4,7 @@
 //! So there is a single step, in which a request arrives and finds its partner.
 
 use super::failures;
+use crate::cells::Scope;
 use crate::datagram::gni::{Gni, Phase, Post};
 use crate::datagram::matching::{Offer, Priority};
 use crate::machine::Machine;
@@ -20,7 +21,7 @@ pub(super) fn pair(m: &mut Machine, post: Id, request: Id) {
 
     for (id, (partner, peer, received)) in [(post, sender), (request, taker)] {
         m.gni_mut().set_phase(id, Phase::Paired { partner, received, is_deserted: false });
-        m.gni_mut().posts.entry(id).and_modify(|post| post.peer = Some(peer));
+        m.gni_mut().posts.update(id, |post| post.peer = Some(peer));
     }
 }
 
@@ -60,9 +61,11 @@ pub(super) fn check_pair(m: &mut Machine, post: Id, request: Id) {
 
 /// A request arrives while its target still has a failed post for the sender, and is dropped.
 pub(super) fn lose(m: &mut Machine, request: Id) {
-    let target =
-        requests(&m.gni).find(|&(nic, it)| it.id == request && meets_wreck(&m.gni, nic, it));
-    let target = target.map(|(nic, _)| nic);
+    let is_lost_at = |&nic: &Id| {
+        requests(&m.gni, Scope::of(nic))
+            .any(|(_, it)| it.id == request && meets_wreck(&m.gni, nic, it))
+    };
+    let target = m.gni.posts.get(&request).and_then(|post| post.peer).filter(is_lost_at);
     require!(m, Rule::GniParked, request, target.is_some(),
         seen: "the request of {request} was dropped", allowed: "keeping it until a post takes it");
 
@@ -76,8 +79,8 @@ fn meets_wreck(gni: &Gni, target: Id, request: Offer) -> bool {
 }
 
 /// The kernel pairs whatever can be paired, with no call from anyone.
-pub(super) fn owe(m: &Machine, duties: &mut Vec<Duty>) {
-    for (nic, request) in requests(&m.gni) {
+pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+    for (nic, request) in requests(&m.gni, scope) {
         for post in m.gni.nics[&nic].mailbox.claimants(request, Priority::BoundFirst) {
             let rule = match post.from {
                 _ if post.id == request.id => Rule::GniSelfPost,
@@ -97,8 +100,8 @@ pub(super) fn owe(m: &Machine, duties: &mut Vec<Duty>) {
     }
 }
 
-pub(super) fn candidates(gni: &Gni) -> impl Iterator<Item = Step> {
-    requests(gni).flat_map(|(nic, request)| {
+pub(super) fn candidates(gni: &Gni, scope: Scope) -> impl Iterator<Item = Step> {
+    requests(gni, scope).flat_map(|(nic, request)| {
         let claimants = gni.nics[&nic].mailbox.claimants(request, Priority::BoundFirst);
         let pairs = claimants.map(move |it| Step::Match { receive: it.id, message: request.id });
         pairs.chain(meets_wreck(gni, nic, request).then_some(Step::Lose(request.id)))
@@ -106,6 +109,8 @@ pub(super) fn candidates(gni: &Gni) -> impl Iterator<Item = Step> {
 }
 
 /// Every request that waits, with the NIC that it is aimed at.
-fn requests(gni: &Gni) -> impl Iterator<Item = (Id, Offer)> {
-    gni.nics.iter().flat_map(|(&id, nic)| nic.mailbox.offers.iter().map(move |&offer| (id, offer)))
+fn requests(gni: &Gni, scope: Scope) -> impl Iterator<Item = (Id, Offer)> {
+    gni.nics
+        .within(scope)
+        .flat_map(|(id, nic)| nic.mailbox.offers.iter().map(move |&offer| (id, offer)))
 }

@@ -1,6 +1,7 @@
 //! The messages that one connection manager sends to another.
 
 use super::{connections, handles, nics};
+use crate::cells::{Group, Scope};
 use crate::datagram::Due;
 use crate::datagram::gni::{Errand, Layer, Pool, Purpose};
 use crate::datagram::slot::CAPACITY;
@@ -21,7 +22,8 @@ pub(super) fn send(m: &mut Machine, call: &Call) -> Option<Due> {
 
     // Nothing shows when the datagrams of earlier traffic are reaped, so they may all be there yet.
     let peers = &m.gni.nics[&from].manager.peers;
-    let slots_in_use = peers.len() + m.gni.errands.values().filter(|it| it.from == from).count();
+    let errands = m.gni.errands.group(Group::OfNic(from));
+    let slots_in_use = peers.len() + errands.filter(|(_, it)| it.from == from).count();
     let may_be_busy = peers.contains(&to) || slots_in_use >= Pool::Bound.size();
 
     let mut owed_by = Rule::GniDelivers;
@@ -70,8 +72,8 @@ pub(super) fn check_delivery(
         seen: "{id} delivered \"{text}\"", allowed: "\"{sent_text}\"");
 }
 
-pub(super) fn owe(m: &Machine, duties: &mut Vec<Duty>) {
-    for (_, call) in m.waiting_calls().filter(|(_, call)| call.function == Function::NicSend) {
+pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+    for (_, call) in m.waiting_calls(scope).filter(|(_, call)| call.function == Function::NicSend) {
         m.owe(duties, Rule::CallReturns, Debt::Return(call.id));
     }
 }

@@ -19,6 +19,7 @@ mod reaping;
 mod relevance;
 mod teardown;
 
+use crate::cells::Scope;
 use crate::datagram::{Due, Protocol};
 use crate::machine::Machine;
 use crate::*;
@@ -75,14 +76,14 @@ impl Protocol for GniProvider {
         reaping::end_callback(m, operation);
     }
 
-    fn owe(&self, m: &Machine, duties: &mut Vec<Duty>) {
-        matching::owe(m, duties);
-        reaping::owe(m, duties);
-        polls::owe(m, duties);
-        buffers::owe(m, duties);
-        messages::owe(m, duties);
-        connections::owe(m, duties);
-        teardown::owe(m, duties);
+    fn owe(&self, m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+        matching::owe(m, scope, duties);
+        reaping::owe(m, scope, duties);
+        polls::owe(m, scope, duties);
+        buffers::owe(m, scope, duties);
+        messages::owe(m, scope, duties);
+        connections::owe(m, scope, duties);
+        teardown::owe(m, scope, duties);
     }
 
     fn check_leaks(&self, m: &mut Machine) {
@@ -93,16 +94,17 @@ impl Protocol for GniProvider {
         endings::explain_deadlock(m, awaited);
     }
 
-    fn progress(&self, state: &State, _: &Semantics) -> Vec<Step> {
-        let kernel = matching::candidates(&state.gni).chain(failures::candidates(&state.gni));
-        kernel.chain(reaping::candidates(state)).collect()
+    fn progress(&self, state: &State, scope: Scope) -> Vec<Step> {
+        let kernel =
+            matching::candidates(&state.gni, scope).chain(failures::candidates(&state.gni, scope));
+        kernel.chain(reaping::candidates(state, scope)).collect()
     }
 
-    fn completions(&self, state: &State, _: &Semantics) -> Vec<Step> {
-        callbacks::candidates(state)
+    fn completions(&self, state: &State, scope: Scope) -> Vec<Step> {
+        callbacks::candidates(state, scope)
     }
 
-    fn steps_bearing_on(&self, state: &State, semantics: &Semantics, visible: &Step) -> Vec<Step> {
-        relevance::select(state, self.progress(state, semantics), visible)
+    fn steps_bearing_on(&self, state: &State, _: &Semantics, visible: &Step) -> Vec<Step> {
+        relevance::select(state, self.progress(state, Scope::ALL), visible)
     }
 }

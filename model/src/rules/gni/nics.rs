@@ -51,7 +51,7 @@ pub(super) fn commit(m: &mut Machine, call: &Call, nics: &[Id], layer: Layer) ->
     m.proceed()?;
 
     for &nic in nics {
-        m.gni_mut().nics.entry(nic).and_modify(|nic| nic.layer = Some(layer));
+        m.gni_mut().nics.update(nic, |nic| nic.layer = Some(layer));
     }
     Some(())
 }

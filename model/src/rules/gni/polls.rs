@@ -1,10 +1,10 @@
 //! The calls that reap on the application's thread, and when they return.
 
 use super::{handles, nics, reaping};
+use crate::cells::{Group, Scope};
 use crate::datagram::Due;
 use crate::datagram::gni::{Layer, Reaper, Task};
 use crate::machine::Machine;
-use crate::state::Frame;
 use crate::*;
 
 /// What a poll returns for a failed post whose callback it skips: `-FI_EIO`.
@@ -57,10 +57,9 @@ pub(super) fn check_return(m: &mut Machine, call: &Call, code: Code) {
     }
 }
 
-pub(super) fn owe(m: &Machine, duties: &mut Vec<Duty>) {
-    let is_running =
-        |id| m.frames.iter().any(|(_, it)| matches!(it, Frame::Callback(own, _) if *own == id));
-    for (&id, &reaper) in &m.gni.reapers {
+pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+    let is_running = |id| m.frames.has_thread_in(Group::Running(id));
+    for (id, &reaper) in m.gni.reapers.within(scope) {
         let is_over = match (m.gni.held_by(id), reaper.task) {
             (_, Task::Serve) => false,
             (Some((_, post)), _) => {

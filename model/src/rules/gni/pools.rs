@@ -27,8 +27,8 @@ pub(super) fn alloc(m: &mut Machine, call: &Call) -> Option<Due> {
 }
 
 pub(super) fn free(m: &mut Machine, call: &Call) -> Option<Due> {
-    if let Some(id) = call.subject().filter(|id| !m.gni.nics.contains_key(id)) {
-        require!(m, Rule::GniDoubleFree, id, m.gni.datagrams.contains_key(&id),
+    if let Some(id) = call.subject().filter(|id| !m.gni.nics.contains(id)) {
+        require!(m, Rule::GniDoubleFree, id, m.gni.datagrams.contains(&id),
             seen: "{id} was freed when it, or its NIC, had been freed already",
             allowed: "one free for each allocation, before the NIC's");
         m.proceed()?;

@@ -23,7 +23,7 @@ pub(super) fn post_bound(m: &mut Machine, call: &Call) -> Option<Due> {
 
     listen(m, call.id, datagram, Some(target));
     let request = matching::Offer { id: call.id, from: nic, tag: None };
-    m.gni_mut().nics.entry(target).and_modify(|target| target.mailbox.offers.push(request));
+    m.gni_mut().nics.update(target, |target| target.mailbox.offers.push(request));
     if call.flag(Param::Timeout) {
         m.gni_mut().set_phase(call.id, Phase::Failed(Failure::TimedOut));
     }

@@ -1,5 +1,6 @@
 //! Who takes a finished post out of the kernel and runs callbacks, and when that is owed.
 
+use crate::cells::{Group, Scope};
 use crate::datagram::gni::{Gni, Phase, Post, Reaper, Task};
 use crate::machine::Machine;
 use crate::*;
@@ -12,17 +13,17 @@ pub(super) fn reap(m: &mut Machine, id: Id, by: Id) {
         seen: "{id} was reaped by {by}", allowed: "a thread or poll of {nic} that has room for it");
 
     let gni = m.gni_mut();
-    gni.posts.entry(id).and_modify(|post| {
+    gni.posts.update(id, |post| {
         post.reaped_by = Some(by);
         if let Phase::Paired { is_deserted, .. } = &mut post.phase {
             *is_deserted = false;
         }
     });
-    for (_, rival) in gni.reapers.iter_mut().filter(|(id, it)| **id != by && it.nic == nic) {
+    gni.reapers.update_group(Group::OfNic(nic), |reaper, rival| {
         if let Task::Wait { is_outraced } = &mut rival.task {
-            *is_outraced = true;
+            *is_outraced |= reaper != by;
         }
-    }
+    });
 }
 
 /// The reapers that could take a post from the kernel now.
@@ -53,18 +54,18 @@ pub(super) fn persists(gni: &Gni, reaper: Reaper) -> bool {
     }
 }
 
-pub(super) fn owe(m: &Machine, duties: &mut Vec<Duty>) {
+pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
     let rule_for = |reaper: Reaper| match reaper.task {
         Task::Serve => Rule::GniAutomaticProgress,
         _ => Rule::GniManualProgress,
     };
-    for (operation, post) in m.gni.posts_where(Post::is_ripe) {
+    for (operation, post) in ripe_posts(&m.gni, scope) {
         for (by, reaper) in ready_reapers(m, post.nic).filter(|it| persists(&m.gni, it.1)) {
             m.owe(duties, rule_for(reaper), Debt::Hidden(Step::Reap { operation, by }));
         }
     }
     // A progress thread that never calls back with a failure holds it for good: it has exited.
-    for (&by, &reaper) in &m.gni.reapers {
+    for (by, &reaper) in m.gni.reapers.within(scope) {
         if let Some((id, post)) = m.gni.held_by(by) {
             let rule = if post.has_failed() { Rule::GniFailureCallsBack } else { rule_for(reaper) };
             m.owe(duties, rule, Debt::Callback(id));
@@ -72,10 +73,14 @@ pub(super) fn owe(m: &Machine, duties: &mut Vec<Duty>) {
     }
 }
 
-pub(super) fn candidates(state: &State) -> impl Iterator<Item = Step> {
-    state.gni.posts_where(Post::is_ripe).flat_map(|(operation, post)| {
+pub(super) fn candidates(state: &State, scope: Scope) -> impl Iterator<Item = Step> {
+    ripe_posts(&state.gni, scope).flat_map(|(operation, post)| {
         ready_reapers(state, post.nic).map(move |(by, _)| Step::Reap { operation, by })
     })
+}
+
+fn ripe_posts(gni: &Gni, scope: Scope) -> impl Iterator<Item = (Id, &Post)> {
+    gni.posts.within(scope).filter(|(_, post)| post.is_ripe())
 }
 
 /// The thread on which a reaper runs callbacks.
@@ -85,7 +90,7 @@ pub(super) fn thread_of(state: &State, reaper: Id) -> Thread {
 
 /// The callback of `id` begins on `thread`, which must be reaping for `nic`. Gives that reaper.
 pub(super) fn begin_callback(m: &mut Machine, thread: Thread, nic: Id, id: Id) -> Option<Id> {
-    let is_raw = m.gni.posts.contains_key(&id);
+    let is_raw = m.gni.posts.contains(&id);
     let reaps_for_nic = |call: &Call| {
         call.function.operation() == Operation::Poll
             && call.subject() == Some(nic)
@@ -114,7 +119,5 @@ pub(super) fn begin_callback(m: &mut Machine, thread: Thread, nic: Id, id: Id) -
 }
 
 pub(super) fn end_callback(m: &mut Machine, id: Id) {
-    for reaper in m.gni_mut().reapers.values_mut() {
-        reaper.calling.take_if(|calling| *calling == id);
-    }
+    m.gni_mut().reapers.update_group(Group::Running(id), |_, reaper| reaper.calling = None);
 }

@@ -1,6 +1,7 @@
 //! Freeing a NIC: its posts are cancelled, and then its progress thread is joined.
 
 use super::{endings, failures, handles};
+use crate::cells::{Group, Scope};
 use crate::datagram::Due;
 use crate::machine::Machine;
 use crate::*;
@@ -8,11 +9,9 @@ use crate::*;
 pub(super) fn free(m: &mut Machine, call: &Call) -> Option<Due> {
     let nic = handles::checked_nic(m, call)?;
     let is_inside = |other: &Call| {
-        let calls_back =
-            other.function.operation() == Operation::Poll || other.function == Function::VcConnect;
-        calls_back && other.subject() == Some(nic)
+        other.function.operation() == Operation::Poll || other.function == Function::VcConnect
     };
-    let is_in_use = m.activations().any(|(_, it)| it.result.is_some() && is_inside(&it.call));
+    let is_in_use = m.calls_on(nic).any(|(_, it)| it.result.is_some() && is_inside(&it.call));
     require!(m, Rule::GniIdleAtTeardown, nic, !is_in_use,
         seen: "{nic} was freed while a call was making progress on it",
         allowed: "freeing it once that call has returned");
@@ -21,18 +20,20 @@ pub(super) fn free(m: &mut Machine, call: &Call) -> Option<Due> {
         seen: "{nic} was freed on its own progress thread", allowed: "freeing it on another");
     m.proceed()?;
 
-    let leaks = endings::leaks(&m.gni, nic);
-    m.gni_mut().abandoned.extend(leaks);
+    for leak in endings::leaks(&m.gni, nic) {
+        m.gni_mut().abandoned.insert((nic, leak.first), leak);
+    }
     let gni = m.gni.clone();
     for (id, _) in gni.unreaped(nic) {
         failures::desert_partner(m, id);
         m.gni_mut().silence(id, Rule::GniTeardownIsSilent);
     }
-    for (&id, _) in gni.errands.iter().filter(|(_, errand)| errand.ends().0 == nic) {
+    for (id, _) in gni.errands.group(Group::OfNic(nic)).filter(|(_, errand)| errand.ends().0 == nic)
+    {
         m.gni_mut().silence(id, Rule::GniTeardownIsSilent);
     }
-    for (id, _) in gni.datagrams.iter().filter(|(_, datagram)| datagram.nic == nic) {
-        m.gni_mut().datagrams.remove(id);
+    for id in gni.datagrams.keys_in(Group::OfNic(nic)) {
+        m.gni_mut().datagrams.remove(&id);
     }
     m.gni_mut().nics.remove(&nic);
     Some(Due::Guarded(&[Code::SUCCESS]))
@@ -54,8 +55,8 @@ pub(super) fn check_return(m: &mut Machine, call: &Call, code: Code) {
     m.gni_mut().reapers.remove(&nic);
 }
 
-pub(super) fn owe(m: &Machine, duties: &mut Vec<Duty>) {
-    for (_, call) in m.waiting_calls().filter(|(_, call)| call.function == Function::NicFree) {
+pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+    for (_, call) in m.waiting_calls(scope).filter(|(_, call)| call.function == Function::NicFree) {
         if call.subject().and_then(|nic| running(m, nic)).is_none() {
             m.owe(duties, Rule::CallReturns, Debt::Return(call.id));
         }
@@ -64,7 +65,7 @@ pub(super) fn owe(m: &Machine, duties: &mut Vec<Duty>) {
 
 /// Whether a call to free the NIC has been entered, and has yet to take effect.
 pub(super) fn has_begun(state: &State, nic: Id) -> bool {
-    state.pending_calls().any(|it| it.function == Function::NicFree && it.subject() == Some(nic))
+    state.calls_on(nic).any(|(_, it)| it.call.function == Function::NicFree && it.result.is_none())
 }
 
 /// The operation whose callback a NIC's progress thread is in.
