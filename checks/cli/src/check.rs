@@ -1,5 +1,6 @@
 //! `tenure check`: explores scenarios, and tests their claims against the model.
 
+mod progress;
 mod report;
 mod save;
 mod schedule;
@@ -9,12 +10,16 @@ use crate::options::Common;
 use crate::results::Results;
 use crate::terminal::shell_command;
 use crate::verdict::{Status, Verdict};
+use anyhow::Context;
 use clap::builder::RangedU64ValueParser;
 use report::Report;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use tenure_explore::{Limits, explore};
+use tenure_explore::{Cut, Explorer, Limits, Monitor};
 use tenure_scenario::outcome::{Observation, Watch};
 use tenure_scenario::{Scenario, parse_observation};
+
+const MAX_JOBS: u64 = 256;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -36,7 +41,15 @@ pub struct Args {
     #[arg(default_value_t = Limits::default().max_memory >> 20)]
     max_memory: usize,
 
-    /// Write a shortest schedule for each outcome to DIR, as a trace for `judge` or `replay`
+    /// Visit every schedule, even those that cannot add an outcome
+    #[arg(long)]
+    no_reduce: bool,
+
+    /// Search a large scenario on this many threads [default: one for each core]
+    #[arg(long, short, value_name = "N", value_parser = positive().range(1..=MAX_JOBS))]
+    jobs: Option<usize>,
+
+    /// Write a schedule for each outcome to DIR, as a trace for `judge` or `replay`
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
 
@@ -56,8 +69,11 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let mut results = Results::default();
     let scenarios = inputs::scenarios(&args.inputs, &mut results);
     let mut saver = args.save.as_deref().map(save::Saver::new).transpose()?;
-    let limits =
-        Limits { max_states: args.max_states, max_memory: args.max_memory.saturating_mul(1 << 20) };
+    let monitor = Monitor::default();
+    let explorer = args.explorer().with_monitor(&monitor);
+    let interrupted = monitor.clone();
+    ctrlc::set_handler(move || interrupted.interrupt()).context("cannot catch Ctrl-C")?;
+    let mut has_stopped = false;
 
     // One at a time, because the limit on memory is the whole process's.
     for (source, scenario) in &scenarios {
@@ -70,7 +86,8 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         };
         let semantics =
             args.common.semantics(scenario.version, &scenario.profiles, &scenario.readings);
-        let exploration = explore(scenario, &semantics, &watch, &limits);
+        let exploration =
+            progress::during(&monitor, || explorer.explore(scenario, &semantics, &watch));
         let report = Report {
             subject: &source.subject,
             scenario,
@@ -81,6 +98,11 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         };
 
         let entry = report.entry();
+        // After Ctrl-C the rest are counted as inconclusive, with nothing to show.
+        if std::mem::replace(&mut has_stopped, exploration.cut == Some(Cut::Interrupted)) {
+            results.push(entry);
+            continue;
+        }
         report.print_heading(&entry);
         if args.verbose || scenarios.len() == 1 || entry.verdict != Verdict::Allowed {
             report.print_details(&entry);
@@ -97,6 +119,16 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 }
 
 impl Args {
+    fn explorer(&self) -> Explorer {
+        let max_memory = self.max_memory.saturating_mul(1 << 20);
+        let explorer = Explorer::new(Limits { max_states: self.max_states, max_memory })
+            .reducing(!self.no_reduce);
+        match self.jobs.and_then(NonZeroUsize::new) {
+            Some(jobs) => explorer.with_jobs(jobs),
+            None => explorer,
+        }
+    }
+
     fn observations_of(&self, scenario: &Scenario) -> Result<Vec<Observation>, String> {
         let parse = |text: &String| {
             parse_observation(scenario, text)

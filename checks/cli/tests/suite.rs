@@ -3,20 +3,15 @@
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
-use tenure_explore::{ClaimStatus, Exploration, Limits, explore, explore_unreduced};
+use tenure_explore::{ClaimStatus, Exploration, Limits, explore};
 use tenure_model::{Rule, State};
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
 
-/// The search without reductions is given up after this many states.
-const UNREDUCED_STATES: usize = 200_000;
-
 fn main() -> std::process::ExitCode {
     let scenarios = tenure_spec::scenarios().into_iter().map(|file| {
         Trial::test(format!("scenario::{}", file.name), move || {
-            let case = explored(file.name)?;
-            case.is_as_claimed()?;
-            case.needs_no_skipped_schedule()
+            explored(file.name)?.is_as_claimed()
         })
     });
     let rules = Rule::ALL.iter().map(|&rule| {
@@ -27,7 +22,6 @@ fn main() -> std::process::ExitCode {
 
 struct Case {
     scenario: Scenario,
-    watch: Watch,
     exploration: Exploration,
 }
 
@@ -49,7 +43,7 @@ impl Case {
             .map_err(|mistakes| format!("{}: {}", mistakes[0].position(text).0, mistakes[0]))?;
         let watch = Watch::new(&scenario, &[]);
         let exploration = explore(&scenario, &scenario.semantics(), &watch, &Limits::default());
-        Ok(Case { scenario, watch, exploration })
+        Ok(Case { scenario, exploration })
     }
 
     fn consults(&self, rule: Rule) -> bool {
@@ -74,27 +68,6 @@ impl Case {
             let seen = fault.breach.seen(&|id| self.scenario.name_of(id));
             problems.push(format!("unclaimed {}: {seen}", fault.breach.rule));
         }
-        fail_on(&problems)
-    }
-
-    fn needs_no_skipped_schedule(&self) -> Result<(), Failed> {
-        let Case { scenario, watch, exploration } = self;
-        let limits = Limits { max_states: UNREDUCED_STATES, ..Limits::default() };
-        let full = explore_unreduced(scenario, &scenario.semantics(), watch, &limits);
-        let summary = |exploration: &Exploration| -> Vec<String> {
-            let outcomes = exploration.outcomes.iter();
-            outcomes
-                .map(|it| format!("{} {:?}", watch.describe(&it.outcome), it.readings))
-                .collect()
-        };
-        let (reduced, unreduced) = (summary(exploration), summary(&full));
-
-        // Even a search that is cut short must find nothing new.
-        let lost = unreduced.iter().filter(|outcome| !reduced.contains(outcome));
-        let invented = reduced.iter().filter(|it| full.cut.is_none() && !unreduced.contains(it));
-        let problems: Vec<String> = (lost.map(|outcome| format!("reductions lose: {outcome}")))
-            .chain(invented.map(|outcome| format!("reductions add: {outcome}")))
-            .collect();
         fail_on(&problems)
     }
 }

@@ -1,41 +1,16 @@
 //! Draws outcomes, claims' results and faults from the searches.
 
 use crate::end::End;
-use crate::limits::Budget;
 use crate::readings::{Cover, Surveyor, agrees, shared_readings};
-use crate::search::{Effort, FaultKey, Survey, fault_key};
-use crate::{Allowed, ClaimResult, ClaimStatus, Exploration, Fault, Limits, Witness};
+use crate::survey::{Effort, FaultKey, Survey, fault_key};
+use crate::{Allowed, ClaimResult, ClaimStatus, Exploration, Fault, Witness};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use tenure_model::{Rule, Semantics};
 use tenure_scenario::outcome::{Ending, Outcome, Watch};
-use tenure_scenario::{Claim, Fact, Quantifier, Scenario};
+use tenure_scenario::{Claim, Fact, Quantifier};
 
-/// Explores every schedule of `scenario`, under every reading that `semantics` leaves open.
-///
-/// `watch` must have been made for the same scenario.
-pub fn explore(
-    scenario: &Scenario,
-    semantics: &Semantics,
-    watch: &Watch,
-    limits: &Limits,
-) -> Exploration {
-    let (budget, effort) = (Budget::starting_now(*limits), Effort::default());
-    conclude(Surveyor { scenario, watch, budget, reduces: true, effort }, semantics)
-}
-
-/// Like [`explore`], but also visits the schedules that cannot add an outcome. Tests compare the two.
-pub fn explore_unreduced(
-    scenario: &Scenario,
-    semantics: &Semantics,
-    watch: &Watch,
-    limits: &Limits,
-) -> Exploration {
-    let (budget, effort) = (Budget::starting_now(*limits), Effort::default());
-    conclude(Surveyor { scenario, watch, budget, reduces: false, effort }, semantics)
-}
-
-fn conclude(mut surveyor: Surveyor, semantics: &Semantics) -> Exploration {
+pub(crate) fn conclude(mut surveyor: Surveyor, semantics: &Semantics) -> Exploration {
     let (scenario, watch) = (surveyor.scenario, surveyor.watch);
     let cover = surveyor.cover(semantics);
     let decide_claim = |claim: &Claim| {

@@ -12,13 +12,15 @@ pub(crate) struct End {
     pub breaches: Vec<Breach>,
     pub blocked: Vec<Move>,
     pub past: Past,
+    /// A breadth-first search has come to it.
+    pub is_shortest: bool,
 }
 
 impl End {
     pub fn new(world: World, ending: fn(BTreeSet<Rule>) -> Ending, breaches: Vec<Breach>) -> End {
         let ending = ending(breaches.iter().map(|breach| breach.rule).collect());
-        let outcome = Outcome { notes: world.notes, ending };
-        End { outcome, breaches, blocked: Vec::new(), past: world.past }
+        let outcome = Outcome { notes: world.notes().clone(), ending };
+        End { outcome, breaches, blocked: Vec::new(), past: world.past, is_shortest: false }
     }
 
     /// Whether the run is the same under every reading of the open questions.
@@ -29,6 +31,7 @@ impl End {
     pub fn witness(&self, semantics: &Semantics) -> Witness {
         Witness {
             trail: self.past.trail.clone(),
+            is_shortest: self.is_shortest,
             blocked: self.blocked.clone(),
             outcome: self.outcome.clone(),
             readings: semantics.readings().to_vec(),

@@ -13,7 +13,8 @@ pub struct Exploration {
     /// One result for each of the scenario's claims, in the same order.
     pub claims: Vec<ClaimResult>,
     pub faults: Vec<Fault>,
-    /// The states visited, summed over the combinations of readings.
+    /// The states visited, summed over the combinations of readings. Where a search needs several
+    /// passes, only the last counts.
     pub states: usize,
     pub cut: Option<Cut>,
     /// The rules that had a say in allowing, forbidding or requiring some step.
@@ -50,7 +51,7 @@ pub struct ClaimResult {
     pub status: ClaimStatus,
     /// For a disputed claim, the readings without which it does not hold.
     pub needs: Vec<Reading>,
-    /// A shortest run that tells against an `always` or `never` claim, or bears out a `sometimes`.
+    /// A run that tells against an `always` or `never` claim, or bears out a `sometimes`.
     pub witness: Option<Witness>,
 }
 

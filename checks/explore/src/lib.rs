@@ -18,19 +18,25 @@
 #![forbid(unsafe_code)]
 
 mod conclusions;
+mod direct;
 mod end;
 mod exploration;
+mod explorer;
 mod limits;
+mod quiet;
 mod readings;
 mod reduction;
-mod search;
 mod stepper;
+mod survey;
+mod tabled;
+mod trail;
+mod twins;
 mod walk;
 mod witness;
 mod world;
 
-pub use conclusions::{explore, explore_unreduced};
 pub use exploration::{Allowed, ClaimResult, ClaimStatus, Exploration, Fault};
-pub use limits::{Cut, Limits};
+pub use explorer::{Explorer, explore, explore_unreduced};
+pub use limits::{Cut, Limits, Monitor};
 pub use walk::{Rehearsal, rehearse, walk};
 pub use witness::{Deed, Move, Witness};

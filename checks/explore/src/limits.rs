@@ -1,6 +1,8 @@
 //! When a search gives up.
 
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 /// Bounds on one exploration, over all its combinations of readings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,16 +14,43 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Limits { max_states: 2_000_000, max_memory: 2 << 30 }
+        Limits { max_states: 20_000_000, max_memory: 2 << 30 }
+    }
+}
+
+/// Lets another thread follow an exploration, and stop it. Its copies are all the one monitor.
+#[derive(Clone, Debug, Default)]
+pub struct Monitor(Arc<Signals>);
+
+#[derive(Debug, Default)]
+struct Signals {
+    visits: AtomicUsize,
+    is_interrupted: AtomicBool,
+}
+
+impl Monitor {
+    /// Roughly how many states have been visited so far, in all passes of all its explorations.
+    pub fn visits(&self) -> usize {
+        self.0.visits.load(Relaxed)
+    }
+
+    /// Cuts the exploration short, and every later one that has this monitor.
+    pub fn interrupt(&self) {
+        self.0.is_interrupted.store(true, Relaxed);
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.0.is_interrupted.load(Relaxed)
     }
 }
 
 /// Limits, applied to an exploration that has begun.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Budget {
     limits: Limits,
     /// The resident size at which it stops.
     ceiling: usize,
+    monitor: Monitor,
 }
 
 fn resident() -> usize {
@@ -29,24 +58,32 @@ fn resident() -> usize {
 }
 
 impl Budget {
-    /// Reading the process's size takes a system call, so it is done only this often.
-    const STATES_PER_MEMORY_CHECK: usize = 32;
-
-    pub fn starting_now(limits: Limits) -> Budget {
+    pub fn starting_now(limits: Limits, monitor: Monitor) -> Budget {
         // The allocator keeps what an earlier exploration has freed. That must not doom this one.
         let leeway = resident().saturating_add(limits.max_memory / 16);
-        Budget { limits, ceiling: limits.max_memory.max(leeway) }
+        Budget { limits, ceiling: limits.max_memory.max(leeway), monitor }
     }
 
-    /// Why no state may be visited after this many.
-    pub fn spent_by(&self, states: usize) -> Option<Cut> {
-        if states >= self.limits.max_states {
-            Some(Cut::States(self.limits.max_states))
-        } else if states.is_multiple_of(Self::STATES_PER_MEMORY_CHECK) && resident() > self.ceiling
-        {
-            Some(Cut::Memory(self.limits.max_memory))
+    /// How many more states may be visited after this many, up to `wanted`. Reading the process's
+    /// size takes a system call, so a search asks for many at a time.
+    pub fn grant(&self, states: usize, wanted: usize) -> Result<usize, Cut> {
+        let granted = wanted.min(self.limits.max_states.saturating_sub(states));
+        if granted == 0 {
+            return Err(Cut::States(self.limits.max_states));
+        }
+        self.check()?;
+        self.monitor.0.visits.fetch_add(granted, Relaxed);
+        Ok(granted)
+    }
+
+    /// Whether there is any reason to stop but the number of states.
+    pub fn check(&self) -> Result<(), Cut> {
+        if self.monitor.is_interrupted() {
+            Err(Cut::Interrupted)
+        } else if resident() > self.ceiling {
+            Err(Cut::Memory(self.limits.max_memory))
         } else {
-            None
+            Ok(())
         }
     }
 }
@@ -59,6 +96,8 @@ pub enum Cut {
     States(usize),
     /// It reached this many bytes.
     Memory(usize),
+    /// Its [`Monitor`] was interrupted.
+    Interrupted,
     /// The model requires a step under this rule, yet allows none. That is a bug in the model.
     Stuck(tenure_model::Rule),
 }
@@ -68,6 +107,7 @@ impl fmt::Display for Cut {
         match self {
             Cut::States(states) => write!(f, "the search reached its limit of {states} states"),
             Cut::Memory(bytes) => write!(f, "the search reached its limit of {} MiB", bytes >> 20),
+            Cut::Interrupted => write!(f, "the search was interrupted"),
             Cut::Stuck(rule) => {
                 write!(f, "{rule} requires a step that the model forbids, which is a bug in Tenure")
             }

@@ -2,9 +2,11 @@
 
 use crate::limits::Budget;
 use crate::reduction::Reduction;
-use crate::search::{Effort, Survey, search};
 use crate::stepper::Stepper;
+use crate::survey::{Effort, Survey};
+use crate::{Explorer, direct, tabled};
 use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 use tenure_model::{Question, Reading, Rule, Semantics};
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
@@ -14,7 +16,7 @@ pub(crate) struct Surveyor<'a> {
     pub scenario: &'a Scenario,
     pub watch: &'a Watch,
     pub budget: Budget,
-    pub reduces: bool,
+    pub explorer: &'a Explorer,
     pub effort: Effort,
 }
 
@@ -55,13 +57,22 @@ impl Surveyor<'_> {
     }
 
     fn survey(&mut self, semantics: Semantics) -> Survey {
-        let reduction = if self.reduces {
+        let reduction = if self.explorer.reduces {
             Reduction::of(self.scenario, &semantics, self.watch)
         } else {
             Reduction::default()
         };
-        let (scenario, watch) = (self.scenario.clone(), self.watch.clone());
-        search(Stepper { scenario, semantics, watch, reduction }, self.budget, &mut self.effort)
+        let stepper = Stepper::new(self.scenario, &semantics, self.watch, reduction);
+        let (budget, effort) = (&self.budget, &mut self.effort);
+        let earlier_states = effort.states;
+        match direct::search(&stepper, budget, self.explorer.direct_states, effort) {
+            ControlFlow::Break(survey) => survey,
+            ControlFlow::Continue(mut survey) => {
+                effort.states = earlier_states;
+                tabled::search(stepper, budget, self.explorer, &mut survey, effort);
+                survey
+            }
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use tenure_scenario::outcome::Watch;
 use tenure_scenario::{Action, Operand, Role, Scenario, Site, Subject};
 
 /// The default skips nothing.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Reduction {
     /// Calls that nothing can tell from an instant.
     atomic_calls: BTreeSet<Id>,

@@ -2,12 +2,17 @@
 
 mod candidates;
 mod follow;
+mod hasten;
+mod turns;
+
+pub(crate) use turns::{Age, Cast, Turn};
 
 use crate::end::End;
 use crate::reduction::Reduction;
 use crate::world::{Progress, World};
 use crate::{Deed, Move};
 use std::sync::Arc;
+use tenure_model::cells::Scope;
 use tenure_model::{
     Breach, Debt, Duty, Id, Operation, Party, Report, Rule, RuleSet, Semantics, Stance, Step,
     Thread,
@@ -16,11 +21,14 @@ use tenure_scenario::outcome::{Ending, Watch};
 use tenure_scenario::{Action, Role, Scenario, Site, Subject};
 
 /// A scenario under one choice of semantics.
+#[derive(Clone)]
 pub(crate) struct Stepper {
     pub scenario: Scenario,
     pub semantics: Semantics,
     pub watch: Watch,
     pub reduction: Reduction,
+    /// Whether the driver's duties may count on the callbacks that are running to return.
+    pub callbacks_return: bool,
 }
 
 /// Everything that can follow one world.
@@ -37,6 +45,16 @@ pub(crate) struct Expansion {
 }
 
 impl Stepper {
+    pub fn new(
+        scenario: &Scenario,
+        semantics: &Semantics,
+        watch: &Watch,
+        reduction: Reduction,
+    ) -> Stepper {
+        let (scenario, semantics, watch) = (scenario.clone(), semantics.clone(), watch.clone());
+        Stepper { scenario, semantics, watch, reduction, callbacks_return: false }
+    }
+
     pub fn start(&self) -> World {
         World::new(&self.scenario, &self.watch)
     }
@@ -46,13 +64,9 @@ impl Stepper {
         let mut blocked = Vec::new();
         let mut runnable = Vec::new();
         for (thread, routine, position) in world.between_statements(&self.scenario) {
-            let statement = self.scenario.routines[routine].body.get(position);
-            let action = statement.map(|statement| statement.action);
-            let deed = self.deed(world, thread, routine, action);
-            let is_blocked = matches!(deed, Deed::Join(_, other) | Deed::Await(_, other)
-                if world.progress[other] != Progress::Done);
-            let next = Move { deed, routine: Some(routine), line: statement.map(|s| s.line) };
-            if is_blocked {
+            let action = self.scenario.routines[routine].body.get(position).map(|it| it.action);
+            let next = self.next_move(world, thread, routine, position);
+            if is_blocked(world, &next) {
                 blocked.push(next);
             } else if self.reduction.hurries(routine, action) {
                 self.run_statement(world, next, &mut found);
@@ -64,7 +78,7 @@ impl Stepper {
 
         let duties = world.model.duties(&self.semantics);
         duties.iter().for_each(|duty| found.consulted.insert(duty.rule));
-        let mut steps = self.driver_steps(world);
+        let mut steps = self.driver_steps(world, Scope::ALL);
         if self.hurry_completion(world, &duties, &steps, &mut found) {
             return found;
         }
@@ -109,9 +123,10 @@ impl Stepper {
         })
     }
 
-    /// What a routine does for `action`, or at its end.
-    fn deed(&self, world: &World, thread: Thread, routine: usize, action: Option<Action>) -> Deed {
-        match (action, self.scenario.routines[routine].role) {
+    /// What a routine does at this position, which may be its end.
+    fn next_move(&self, world: &World, thread: Thread, routine: usize, position: usize) -> Move {
+        let statement = self.scenario.routines[routine].body.get(position);
+        let deed = match (statement.map(|it| it.action), self.scenario.routines[routine].role) {
             (Some(Action::Call(site)), _) => {
                 Deed::Model(Step::Enter(thread, Arc::new(world.bind(&self.scenario.sites[site]))))
             }
@@ -120,7 +135,8 @@ impl Stepper {
             (Some(Action::Await(callback)), _) => Deed::Await(thread, callback),
             (None, Role::Callback { .. }) => Deed::Model(Step::EndCallback(thread)),
             (None, Role::Main | Role::Thread) => Deed::Exit(thread),
-        }
+        };
+        Move { deed, routine: Some(routine), line: statement.map(|it| it.line) }
     }
 
     fn run_statement(&self, world: &World, next: Move, found: &mut Expansion) {
@@ -144,8 +160,8 @@ impl Stepper {
         after.finish_statement(routine);
         match next.deed {
             Deed::Spawn(_, child) => {
-                after.progress[child] = Progress::At(0);
-                self.watch.began(&mut after.notes, Subject::Routine(child));
+                after.set_progress(child, Progress::At(0));
+                self.begin(&mut after, Subject::Routine(child));
             }
             Deed::Exit(_) => self.finish_routine(&mut after, routine),
             Deed::Model(_) | Deed::Join(..) | Deed::Await(..) => {}
@@ -169,7 +185,7 @@ impl Stepper {
         if self.completes_inside(&working, thread, call) {
             return found.next.push(working);
         }
-        let duties = working.model.duties(&self.semantics);
+        let duties = working.model.duties_in(&self.semantics, self.scope_of(call));
         let must_return =
             |duty: &&Duty| duty.debt == Debt::Return(call) && duty.stance == Stance::Binding;
         let Some(duty) = duties.iter().find(must_return) else {
@@ -188,20 +204,21 @@ impl Stepper {
         let is_inside =
             |step: &Step| matches!(*step, Step::Complete { thread, .. } if thread == caller);
         self.site(call).1.call.function.operation() == Operation::Post
-            && self.callback_starts(world).iter().any(is_inside)
+            && self.callback_starts(world, Scope::of(call)).iter().any(is_inside)
     }
 
     /// The world after `step`, unless the model forbids the step or the run ends with it.
     fn attempt(&self, world: &World, step: Step, found: &mut Expansion) -> Option<World> {
         let mut model = world.model.clone();
         let report = model.step(&self.semantics, &step);
+        world.resume_probe();
         found.consulted |= report.consulted;
         let forbids = |b: &Breach| b.rule.party() == Party::Driver && b.stance == Stance::Binding;
         if report.breaches.iter().any(forbids) {
             return None;
         }
 
-        let mut after = World { model, ..world.clone() };
+        let mut after = world.with_model(model);
         let (routine, line) = self.follow(world, &step, &mut after);
         for &object in &report.deleted {
             self.instant(&mut after, Subject::Deletion(object));
@@ -240,7 +257,7 @@ impl Stepper {
         for duty in duties.iter().filter(|duty| duty.stance == Stance::Open) {
             dispute(duty.rule, &mut world, found);
         }
-        let is_deadlocked = world.progress.iter().any(|at| matches!(at, Progress::At(_)));
+        let is_deadlocked = world.has_unfinished_routines();
         let report = if is_deadlocked {
             let awaited: Vec<Id> = blocked.iter().filter_map(|wait| self.awaited(wait)).collect();
             world.model.deadlock(&self.semantics, &awaited)
@@ -263,10 +280,19 @@ impl Stepper {
         Some(self.scenario.sites[site].call.id)
     }
 
+    fn scope_of(&self, id: Id) -> Scope {
+        Scope::of(id).if_callbacks_return(self.callbacks_return)
+    }
+
     fn site(&self, id: Id) -> (usize, &Site) {
         let index = id.call_number().expect("every call, command and callback has a site") as usize;
         (index, &self.scenario.sites[index])
     }
+}
+
+fn is_blocked(world: &World, next: &Move) -> bool {
+    matches!(next.deed, Deed::Join(_, other) | Deed::Await(_, other)
+        if !world.is_done(other))
 }
 
 /// The report's binding breaches. The others are noted as disputes.

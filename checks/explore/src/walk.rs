@@ -21,7 +21,7 @@ pub fn walk(
     watch: &Watch,
     seed: u64,
 ) -> Result<Witness, Cut> {
-    let stepper = stepper(scenario, semantics, watch, Reduction::default());
+    let stepper = Stepper::new(scenario, semantics, watch, Reduction::default());
     stroll(&stepper, seed).map(|(end, _)| end.witness(semantics))
 }
 
@@ -45,23 +45,9 @@ pub struct Rehearsal {
 pub fn rehearse(scenario: &Scenario, semantics: &Semantics, seed: u64) -> Result<Rehearsal, Cut> {
     let watch = Watch::of_endings(scenario);
     let reduction = Reduction::of(scenario, semantics, &watch);
-    let (end, consulted) = stroll(&stepper(scenario, semantics, &watch, reduction), seed)?;
+    let (end, consulted) = stroll(&Stepper::new(scenario, semantics, &watch, reduction), seed)?;
     let is_doubtful = end.past.disputes.iter().any(|rule| rule.party() == Party::Application);
     Ok(Rehearsal { consulted, faults: end.breaches, is_doubtful })
-}
-
-fn stepper(
-    scenario: &Scenario,
-    semantics: &Semantics,
-    watch: &Watch,
-    reduction: Reduction,
-) -> Stepper {
-    Stepper {
-        scenario: scenario.clone(),
-        semantics: semantics.clone(),
-        watch: watch.clone(),
-        reduction,
-    }
 }
 
 fn stroll(stepper: &Stepper, seed: u64) -> Result<(End, RuleSet), Cut> {

@@ -1,19 +1,25 @@
 //! A state of the search: the model's state, and how far the scenario's program has come.
 
-use crate::witness::Trail;
+mod cells;
+
+use crate::Move;
+use crate::trail::Trail;
+use cells::{Listener, Part};
 use std::hash::{Hash, Hasher};
 use tenure_model::{Activity, Answer, Call, Code, Handle, Reply, RuleSet, State, Thread};
 use tenure_scenario::outcome::{Notes, Watch};
-use tenure_scenario::{Operand, Role, Scenario, Site};
+use tenure_scenario::{Operand, Role, Scenario, Site, Subject};
 
+/// The private parts are read and written through methods that tell the listener.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct World {
     pub model: State,
     /// One for each routine.
-    pub progress: Vec<Progress>,
-    pub variables: Vec<Handle>,
-    pub notes: Notes,
+    progress: Vec<Progress>,
+    variables: Vec<Handle>,
+    notes: Notes,
     pub past: Past,
+    listener: Listener,
 }
 
 /// How far a thread or callback has come.
@@ -29,9 +35,17 @@ pub(crate) enum Progress {
 /// for each world, which in a breadth-first search is a shortest.
 #[derive(Clone, Default)]
 pub(crate) struct Past {
-    pub trail: Trail,
+    pub trail: Trail<Move>,
     /// The rules of open questions that the run has broken.
     pub disputes: RuleSet,
+}
+
+impl Past {
+    /// Goes on as `sequel` does, which begins where this ends.
+    pub fn extend(&mut self, sequel: &Past) {
+        sequel.trail.steps().into_iter().for_each(|one| self.trail.push(one));
+        self.disputes |= sequel.disputes;
+    }
 }
 
 impl PartialEq for Past {
@@ -55,10 +69,65 @@ impl World {
             variables: vec![Handle::Garbage; scenario.variables.len()],
             notes: watch.notes(),
             past: Past::default(),
+            listener: Listener::default(),
         };
         world.progress[0] = Progress::At(0);
-        watch.began(&mut world.notes, tenure_scenario::Subject::Routine(0));
+        watch.began(&mut world.notes, Subject::Routine(0));
         world
+    }
+
+    pub fn with_model(&self, model: State) -> World {
+        World {
+            model,
+            progress: self.progress.clone(),
+            variables: self.variables.clone(),
+            notes: self.notes.clone(),
+            past: self.past.clone(),
+            listener: self.listener.clone(),
+        }
+    }
+
+    pub fn progress(&self, routine: usize) -> Progress {
+        self.listener.hear(Part::Progress, [routine]);
+        self.progress[routine]
+    }
+
+    pub fn set_progress(&mut self, routine: usize, progress: Progress) {
+        self.listener.hear(Part::Progress, [routine]);
+        if self.progress[routine] == Progress::Done || progress == Progress::Done {
+            self.listener.hear(Part::Finish, [routine]);
+        }
+        self.progress[routine] = progress;
+    }
+
+    pub fn is_done(&self, routine: usize) -> bool {
+        self.listener.hear(Part::Finish, [routine]);
+        self.progress[routine] == Progress::Done
+    }
+
+    pub fn has_unfinished_routines(&self) -> bool {
+        (0..self.progress.len()).any(|routine| matches!(self.progress(routine), Progress::At(_)))
+    }
+
+    pub fn notes(&self) -> &Notes {
+        self.listener.hear(Part::Note, self.notes.indices());
+        &self.notes
+    }
+
+    /// The notes, for `watch` to add news of this subject and no other.
+    pub fn notes_about(&mut self, watch: &Watch, subject: Subject) -> &mut Notes {
+        self.listener.hear(Part::Note, watch.notes_about(subject));
+        &mut self.notes
+    }
+
+    fn variable(&self, variable: usize) -> Handle {
+        self.listener.hear(Part::Variable, [variable]);
+        self.variables[variable]
+    }
+
+    fn set_variable(&mut self, variable: usize, handle: Handle) {
+        self.listener.hear(Part::Variable, [variable]);
+        self.variables[variable] = handle;
     }
 
     /// The routines that are between statements, each with its thread and its next statement.
@@ -72,7 +141,7 @@ impl World {
             Activity::Callback(id) => Some((thread, scenario.site_of(id)?.callback?)),
             _ => None,
         });
-        let with_position = |(thread, routine): (Thread, usize)| match self.progress[routine] {
+        let with_position = |(thread, routine): (Thread, usize)| match self.progress(routine) {
             Progress::At(next) => Some((thread, routine, next as usize)),
             Progress::NotStarted | Progress::Done => None,
         };
@@ -80,8 +149,8 @@ impl World {
     }
 
     pub fn finish_statement(&mut self, routine: usize) {
-        if let Progress::At(next) = &mut self.progress[routine] {
-            *next += 1;
+        if let Progress::At(next) = self.progress(routine) {
+            self.set_progress(routine, Progress::At(next + 1));
         }
     }
 
@@ -90,7 +159,7 @@ impl World {
         site.call.map(|_, operand| match *operand {
             Operand::Null => Handle::Null,
             Operand::Garbage => Handle::Garbage,
-            Operand::Variable(variable) => self.variables[variable],
+            Operand::Variable(variable) => self.variable(variable),
         })
     }
 
@@ -100,13 +169,14 @@ impl World {
             id.filter(|_| reply.code == Code::SUCCESS).map_or(Handle::Null, Handle::Of)
         };
         if let Some(variable) = site.result {
-            self.variables[variable] = match reply.answer {
+            let handle = match reply.answer {
                 Answer::Handle(handle) => handle,
                 _ => made(site.call.product()),
             };
+            self.set_variable(variable, handle);
         }
         if let Some(variable) = site.event {
-            self.variables[variable] = made(Some(site.call.id));
+            self.set_variable(variable, made(Some(site.call.id)));
         }
     }
 }

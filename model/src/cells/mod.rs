@@ -23,13 +23,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 /// Where a cell is: an entry of one of the state's tables, or the roll of a group of entries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     table: u8,
     key: Key,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Key {
     One(Id),
     Pair(Id, Id),
@@ -39,7 +39,7 @@ pub(crate) enum Key {
 }
 
 /// Some entries of a table. Going through a group depends only on who is in it, and on them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Group {
     All,
     /// The pairs that begin with this.
@@ -152,18 +152,19 @@ impl State {
 
     /// The patterns name every field, so that a new one cannot be left out.
     #[rustfmt::skip]
-    fn stores(&mut self) -> [&mut dyn Store; 23] {
+    fn stores(&mut self) -> [&mut dyn Store; 24] {
         let State {
             frames, objects, holds, callbacks, unreturned, unflushed, gates, builds, queued_frees,
             spoiled, queue_threads, fabric, gni,
         } = self;
         let Fabric { fids, endpoints, receives, sends } = Arc::make_mut(fabric);
-        let Gni { nics, datagrams, reapers, posts, errands, unpacks, silenced, abandoned } =
-            Arc::make_mut(gni);
+        let Gni {
+            nics, datagrams, used_slots, reapers, posts, errands, unpacks, silenced, abandoned,
+        } = Arc::make_mut(gni);
         [
             frames, objects, holds, callbacks, unreturned, unflushed, gates, builds, queued_frees,
-            spoiled, queue_threads, fids, endpoints, receives, sends, nics, datagrams, reapers,
-            posts, errands, unpacks, silenced, abandoned,
+            spoiled, queue_threads, fids, endpoints, receives, sends, nics, datagrams, used_slots,
+            reapers, posts, errands, unpacks, silenced, abandoned,
         ]
     }
 }

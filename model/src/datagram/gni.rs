@@ -13,6 +13,9 @@ pub(crate) struct Gni {
     pub nics: Table<Id, Nic>,
     /// The slots that the application holds.
     pub datagrams: Table<Id, Datagram>,
+    /// For each NIC and pool, the free slots that have been used, the last freed last. The rest are
+    /// blank.
+    pub used_slots: Table<Id, [Vec<Slot>; 2]>,
     /// Who may run callbacks: a progress thread under its NIC's id, and a call under its own.
     pub reapers: Table<Id, Reaper>,
     // An operation is in one of the next three tables until its callback begins.
@@ -32,8 +35,6 @@ pub(crate) struct Nic {
     pub service: Option<i32>,
     pub is_manual: bool,
     pub layer: Option<Layer>,
-    /// For each pool, the free slots that have been used, the last freed last. The rest are blank.
-    pub used_slots: [Vec<Slot>; 2],
     pub mailbox: Mailbox,
     pub manager: Manager,
 }
@@ -204,6 +205,7 @@ impl Reaper {
 }
 
 impl Member for Nic {}
+impl Member for [Vec<Slot>; 2] {}
 impl Member for Unpacked {}
 impl Member for Leak {}
 impl Member for Rule {}

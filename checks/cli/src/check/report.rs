@@ -39,9 +39,13 @@ impl Report<'_> {
         for fault in &exploration.faults {
             entry.add(self.finding(fault));
         }
+        let states = counted(exploration.states, "state");
         match &exploration.cut {
             Some(cut @ Cut::States(_)) => entry.cut_short(format!("{cut}; see --max-states")),
-            Some(cut @ Cut::Memory(_)) => entry.cut_short(format!("{cut}; see --max-memory")),
+            Some(cut @ Cut::Memory(_)) => {
+                entry.cut_short(format!("{cut} after {states}; see --max-memory"))
+            }
+            Some(cut @ Cut::Interrupted) => entry.cut_short(format!("{cut} after {states}")),
             Some(cut) => entry.cut_short(cut.to_string()),
             None => {}
         }
@@ -163,7 +167,8 @@ impl Report<'_> {
         assumed.retain(|reading| !self.semantics.readings().contains(reading));
         let under =
             if assumed.is_empty() { String::new() } else { format!(", under {}", list(&assumed)) };
-        say!("\n  a shortest schedule{under}:");
+        let shortest = if witness.is_shortest() { "shortest " } else { "" };
+        say!("\n  a {shortest}schedule{under}:");
         for line in table(schedule::rows(self.scenario, witness)).lines() {
             say!("    {line}");
         }

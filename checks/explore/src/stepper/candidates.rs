@@ -3,17 +3,16 @@
 use super::Stepper;
 use crate::world::World;
 use std::sync::Arc;
+use tenure_model::cells::Scope;
 use tenure_model::{Activity, Code, Completion, Operation, Reply, Step, Thread};
 
 impl Stepper {
-    pub(super) fn driver_steps(&self, world: &World) -> Vec<Step> {
-        let mut steps = world.model.hidden_steps(&self.semantics);
-        for (thread, activity) in world.model.activities() {
-            if let Activity::Call(_) = activity {
-                steps.extend(self.returns(world, thread));
-            }
+    pub(super) fn driver_steps(&self, world: &World, scope: Scope) -> Vec<Step> {
+        let mut steps = world.model.hidden_steps_in(&self.semantics, scope);
+        for thread in world.model.callers(scope) {
+            steps.extend(self.returns(world, thread));
         }
-        steps.extend(self.callback_starts(world));
+        steps.extend(self.callback_starts(world, scope));
         steps
     }
 
@@ -37,10 +36,14 @@ impl Stepper {
         replies.into_iter().map(move |reply| Step::Return(thread, reply))
     }
 
-    pub(super) fn callback_starts(&self, world: &World) -> Vec<Step> {
+    pub(super) fn callback_starts(&self, world: &World, scope: Scope) -> Vec<Step> {
         let any_thread = |callback| self.reduction.tries_every_thread(callback);
-        let mut starts =
-            world.model.callback_starts(&self.semantics, self.watch.samples(), &any_thread);
+        let mut starts = world.model.callback_starts_in(
+            &self.semantics,
+            scope,
+            self.watch.samples(),
+            &any_thread,
+        );
         let others: Vec<Step> = starts.iter().flat_map(|it| self.with_other_errors(it)).collect();
         starts.extend(others);
         starts

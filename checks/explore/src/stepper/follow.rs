@@ -21,12 +21,16 @@ impl Stepper {
         match *step {
             Step::Enter(_, ref call) => {
                 let (index, site) = self.site(call.id);
-                self.watch.began(&mut after.notes, Subject::Call(index));
+                self.begin(after, Subject::Call(index));
                 (Some(site.routine), Some(site.line))
             }
             Step::Return(thread, reply) => {
                 let (index, site) = site_on(thread);
-                self.watch.replied(&mut after.notes, index, reply);
+                self.watch.replied(
+                    after.notes_about(&self.watch, Subject::Call(index)),
+                    index,
+                    reply,
+                );
                 after.assign(site, reply);
                 after.finish_statement(site.routine);
                 (Some(site.routine), Some(site.line))
@@ -34,18 +38,20 @@ impl Stepper {
             Step::BeginCallback { thread, callback, handle, status } => {
                 let site = self.site(callback).1;
                 let routine = site.callback.expect("a registered callback has a routine");
-                self.watch.called_back(&mut after.notes, routine, host(thread), status);
+                let notes = after.notes_about(&self.watch, Subject::Routine(routine));
+                self.watch.called_back(notes, routine, host(thread), status);
                 if let Some(handle) = handle {
-                    self.watch.passed(&mut after.notes, routine, handle);
+                    self.watch.passed(notes, routine, handle);
                 }
-                after.progress[routine] = Progress::At(0);
+                after.set_progress(routine, Progress::At(0));
                 (Some(routine), None)
             }
             Step::Complete { thread, operation, ref completion } => {
                 let site = self.site(operation).1;
                 let routine = site.callback.expect("an operation has a routine");
-                self.watch.completed(&mut after.notes, routine, host(thread), completion);
-                after.progress[routine] = Progress::At(0);
+                let notes = after.notes_about(&self.watch, Subject::Routine(routine));
+                self.watch.completed(notes, routine, host(thread), completion);
+                after.set_progress(routine, Progress::At(0));
                 (Some(routine), Some(site.line))
             }
             Step::EndCallback(thread) => {
@@ -81,13 +87,21 @@ impl Stepper {
     }
 
     pub(super) fn finish_routine(&self, world: &mut World, routine: usize) {
-        world.progress[routine] = Progress::Done;
-        self.watch.ended(&mut world.notes, Subject::Routine(routine));
+        world.set_progress(routine, Progress::Done);
+        self.end(world, Subject::Routine(routine));
     }
 
     pub(super) fn instant(&self, world: &mut World, subject: Subject) {
-        self.watch.began(&mut world.notes, subject);
-        self.watch.ended(&mut world.notes, subject);
+        self.begin(world, subject);
+        self.end(world, subject);
+    }
+
+    pub(super) fn begin(&self, world: &mut World, subject: Subject) {
+        self.watch.began(world.notes_about(&self.watch, subject), subject);
+    }
+
+    fn end(&self, world: &mut World, subject: Subject) {
+        self.watch.ended(world.notes_about(&self.watch, subject), subject);
     }
 }
 

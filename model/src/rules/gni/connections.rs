@@ -17,7 +17,7 @@ pub(super) fn enable(m: &mut Machine, call: &Call) -> Option<Due> {
     let nic = gni.nic_mut(id);
     nic.manager.is_enabled = true;
     nic.manager.wildcards += vacant;
-    nic.used_slots[Pool::Wildcard as usize].clear();
+    gni.used_slots[&id][Pool::Wildcard as usize].clear();
     gni.errands.update_group(Group::OfNic(id), |_, errand| {
         if errand.to == id && errand.is_connect() {
             errand.purpose = Purpose::Connect { may_be_answered: true };

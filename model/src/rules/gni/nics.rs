@@ -20,6 +20,7 @@ pub(super) fn alloc(m: &mut Machine, call: &Call) -> Option<Due> {
     m.proceed()?;
 
     m.gni_mut().nics.insert(id, Nic { node, service, is_manual, ..Nic::default() });
+    m.gni_mut().used_slots.insert(id, Default::default());
     if !is_manual {
         m.gni_mut().reapers.insert(id, Reaper::new(id, Task::Serve));
     }

@@ -18,7 +18,7 @@ pub(super) fn alloc(m: &mut Machine, call: &Call) -> Option<Due> {
     }
     m.proceed()?;
 
-    let used = m.gni_mut().nic_mut(nic).used_slots[pool as usize].pop();
+    let used = m.gni_mut().used_slots[&nic][pool as usize].pop();
     let slot = used.map_or_else(Slot::default, |slot| recycle(slot, Some(Rule::GniPoolReuse)));
     m.gni_mut()
         .datagrams
@@ -44,8 +44,7 @@ pub(super) fn free(m: &mut Machine, call: &Call) -> Option<Due> {
     m.proceed()?;
 
     let Datagram { nic, pool, slot, .. } = m.gni_mut().datagrams.remove(&id)?;
-    let (used, slot) =
-        (&mut m.gni_mut().nic_mut(nic).used_slots[pool as usize], recycle(slot, None));
+    let (used, slot) = (&mut m.gni_mut().used_slots[&nic][pool as usize], recycle(slot, None));
     // A blank slot on top of nothing but blank ones need not be remembered.
     if !used.is_empty() || slot != Slot::default() {
         used.push(slot);

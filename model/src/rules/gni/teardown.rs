@@ -35,6 +35,7 @@ pub(super) fn free(m: &mut Machine, call: &Call) -> Option<Due> {
     for id in gni.datagrams.keys_in(Group::OfNic(nic)) {
         m.gni_mut().datagrams.remove(&id);
     }
+    m.gni_mut().used_slots.remove(&nic);
     m.gni_mut().nics.remove(&nic);
     Some(Due::Guarded(&[Code::SUCCESS]))
 }

@@ -1,0 +1,108 @@
+//! A breadth-first search that asks the model about every state. It finds shortest runs, and is
+//! the quickest way through a small scenario.
+
+use crate::Cut;
+use crate::end::End;
+use crate::limits::Budget;
+use crate::stepper::Stepper;
+use crate::survey::{Effort, Survey};
+use crate::world::World;
+use stateright::{Checker, Model, Property};
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+const STATES_PER_GRANT: usize = 32;
+
+/// Gives `Continue`, with what it has found, if there are more than `patience` states.
+pub(crate) fn search(
+    stepper: &Stepper,
+    budget: &Budget,
+    patience: usize,
+    effort: &mut Effort,
+) -> ControlFlow<Survey, Survey> {
+    let survey = Survey::new(&stepper.semantics);
+    let log = Log { survey, effort: effort.clone(), granted: 0, patience, is_outgrown: false };
+    let search = Search { stepper: stepper.clone(), budget: budget.clone(), log: Mutex::new(log) };
+    let checker = search.checker().spawn_bfs().join();
+    let Log { survey, effort: spent, is_outgrown, .. } = checker.model().log().clone();
+    *effort = spent;
+    if is_outgrown { ControlFlow::Continue(survey) } else { ControlFlow::Break(survey) }
+}
+
+/// Stateright's properties are fixed at compile time and keep one example each, while a scenario
+/// has any number of outcomes. So the search writes down the ends as it comes to them.
+struct Search {
+    stepper: Stepper,
+    budget: Budget,
+    log: Mutex<Log>,
+}
+
+#[derive(Clone)]
+struct Log {
+    survey: Survey,
+    effort: Effort,
+    granted: usize,
+    patience: usize,
+    is_outgrown: bool,
+}
+
+impl Log {
+    /// Counts one more state, if the search may go on.
+    fn admit(&mut self, budget: &Budget) -> bool {
+        if self.granted == 0 && self.effort.cut.is_none() {
+            match budget.grant(self.effort.states, STATES_PER_GRANT) {
+                Ok(granted) => self.granted = granted,
+                Err(cut) => self.effort.cut = Some(cut),
+            }
+        }
+        if self.effort.cut.is_some() {
+            return false;
+        }
+        self.is_outgrown = self.patience == 0;
+        if !self.is_outgrown {
+            (self.granted, self.patience) = (self.granted - 1, self.patience - 1);
+            self.effort.states += 1;
+        }
+        !self.is_outgrown
+    }
+}
+
+impl Search {
+    fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().expect("a panic in the search's thread has already been passed on")
+    }
+}
+
+impl Model for Search {
+    type State = World;
+    /// Only taking a step shows whether it is allowed, so an action is the world that it leads to.
+    type Action = World;
+
+    fn init_states(&self) -> Vec<World> {
+        vec![self.stepper.start()]
+    }
+
+    fn actions(&self, world: &World, actions: &mut Vec<World>) {
+        let log = &mut *self.log();
+        if !log.admit(&self.budget) {
+            return;
+        }
+        let found = self.stepper.expand(world);
+        log.effort.consulted |= found.consulted;
+        log.effort.cut = found.stuck_on.map(Cut::Stuck);
+        log.survey.disputes |= found.disputes;
+        for end in found.ends {
+            log.survey.add(Arc::new(End { is_shortest: true, ..end }));
+        }
+        actions.extend(found.next);
+    }
+
+    fn next_state(&self, _: &World, next: World) -> Option<World> {
+        Some(next)
+    }
+
+    fn properties(&self) -> Vec<Property<Self>> {
+        // The checker goes on for as long as some property is undecided.
+        vec![Property::always("visits every world", |_, _| true)]
+    }
+}

@@ -1,0 +1,102 @@
+//! OpenCL's quiet steps.
+
+use super::{Cause, Quiet, Sequels, object};
+use crate::stepper::Stepper;
+use std::collections::BTreeMap;
+use tenure_model::{Function, Id, Kind, Operation, Param, Stage};
+use tenure_scenario::{Operand, Scenario, Site, Subject};
+
+pub(super) fn find(stepper: &Stepper, sequels: &mut Sequels) {
+    let scenario = &stepper.scenario;
+    if !is_blind_to_delay(scenario) {
+        return;
+    }
+    // By queue: its latest command, and the quiet ones since it was last flushed.
+    let mut queues: BTreeMap<Id, (Option<Id>, Vec<Id>)> = BTreeMap::new();
+    for site in &scenario.sites {
+        let (call, id) = (&site.call, site.call.id);
+        let Some(subject) = call.first_handle().and_then(|it| object(scenario, it)) else {
+            continue;
+        };
+        let (latest, unflushed) = queues.entry(subject).or_default();
+        match call.function.operation() {
+            Operation::Enqueue if is_quiet_command(stepper, site) => {
+                let awaited =
+                    call.handles(Param::After).iter().filter_map(|it| object(scenario, it));
+                for cause in awaited.chain(latest.replace(id)) {
+                    sequels.add(Cause::Completion(cause), Quiet::Command(id));
+                }
+                unflushed.push(id);
+            }
+            Operation::Enqueue => *latest = Some(id),
+            Operation::Flush | Operation::Finish | Operation::Release => {
+                unflushed
+                    .drain(..)
+                    .for_each(|it| sequels.add(Cause::Effect(id), Quiet::Command(it)));
+            }
+            Operation::SetEventCallback if is_quiet_callback(stepper, site) => {
+                sequels.add(Cause::Completion(subject), Quiet::Callback(id));
+                sequels.add(Cause::Effect(id), Quiet::Callback(id));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether no call of the scenario has a result, a fault or a duty that needs a command to be
+/// unfinished. This lists what is known to be so.
+fn is_blind_to_delay(scenario: &Scenario) -> bool {
+    use Operation::*;
+    let calls = || scenario.sites.iter().map(|site| &site.call);
+    let builds = |program: Option<Operand>| {
+        calls().filter(move |it| {
+            it.function.operation() == Build && it.first_handle() == program.as_ref()
+        })
+    };
+    let is_blind = |site: &Site| match site.call.function.operation() {
+        Create(Kind::UserEvent | Kind::Svm) => false,
+        // Whether one command must overtake another depends on what else is unfinished.
+        Create(_) => !site.call.flag(Param::OutOfOrder),
+        // A second build may be refused while a kernel is busy.
+        Build => site.callback.is_none() && builds(site.call.first_handle().copied()).count() == 1,
+        Enqueue => {
+            !site.call.flag(Param::Abort)
+                && site.call.product().is_none()
+                && site.call.function != Function::EnqueueSvmFree
+        }
+        Discover(_) | Retain | Release | SetDestructor | SetEventCallback | SetArgument => true,
+        Flush | Finish | Wait => true,
+        _ => false,
+    };
+    scenario.sites.iter().all(is_blind)
+}
+
+/// Nothing may see when it ends, nor how: a late command can lose its context, and so fail.
+fn is_quiet_command(stepper: &Stepper, command: &Site) -> bool {
+    let Stepper { scenario, watch, .. } = stepper;
+    let id = command.call.id;
+    let names_it = |handles: &[Operand]| handles.iter().any(|it| object(scenario, it) == Some(id));
+    let sees_its_fate = |(index, site): (usize, &Site)| match site.call.function.operation() {
+        Operation::SetEventCallback => {
+            names_it(site.call.handles(Param::Event)) && !is_unseen_callback(stepper, site)
+        }
+        Operation::Wait => {
+            names_it(site.call.handles(Param::Events)) && watch.sees(Subject::Call(index))
+        }
+        _ => false,
+    };
+    !watch.sees(Subject::Start(id))
+        && !watch.sees(Subject::End(id))
+        && !scenario.sites.iter().enumerate().any(sees_its_fate)
+}
+
+/// A callback that comes however its command ends, and whose status and moment are not recorded.
+fn is_unseen_callback(stepper: &Stepper, site: &Site) -> bool {
+    site.call.number(Param::Status) == Some(Stage::Complete.number())
+        && site.callback.is_some_and(|routine| !stepper.watch.sees(Subject::Routine(routine)))
+}
+
+fn is_quiet_callback(stepper: &Stepper, site: &Site) -> bool {
+    is_unseen_callback(stepper, site)
+        && site.callback.is_some_and(|routine| stepper.scenario.routines[routine].body.is_empty())
+}

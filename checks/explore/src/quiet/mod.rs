@@ -1,0 +1,84 @@
+//! Steps that may as well be taken the moment that they are due.
+//!
+//! To cells, the end of a command conflicts with every call that touches its event or its queue, and
+//! a datagram's progress with every call on either NIC. Yet an early step mostly just allows more,
+//! and whatever it allows can still be put off. So if nothing in a scenario can tell that a step has
+//! *not* been taken, taking it late adds no outcome. Such a step is *quiet*, and is made part of the
+//! move that leaves it due.
+
+mod commands;
+mod datagrams;
+mod precedence;
+
+use crate::stepper::Stepper;
+use crate::{Deed, Move};
+use std::collections::BTreeMap;
+use tenure_model::{Api, Id, Stage, Step};
+use tenure_scenario::{Operand, Scenario};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Quiet {
+    /// The command completes.
+    Command(Id),
+    /// The event callback comes and goes.
+    Callback(Id),
+    /// The call at this site posts its datagram.
+    Post(usize),
+    /// The one request that this NIC will ever get takes a wildcard.
+    Pairing(Id),
+    /// The post is reaped, and its callback comes and goes.
+    Reaping(Id),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cause {
+    Effect(Id),
+    Completion(Id),
+    Pairing(Id),
+    Spawn(usize),
+}
+
+/// The quiet steps that each move may leave due. Missing one costs only time.
+#[derive(Default)]
+pub(crate) struct Sequels(BTreeMap<Cause, Vec<Quiet>>);
+
+impl Sequels {
+    pub fn of(stepper: &Stepper) -> Sequels {
+        let mut sequels = Sequels::default();
+        if stepper.semantics.profiles().is_empty() && stepper.no_callback_waits() {
+            match stepper.semantics.version().api() {
+                Api::OpenCl => commands::find(stepper, &mut sequels),
+                Api::Gni => datagrams::find(stepper, &mut sequels),
+                _ => {}
+            }
+        }
+        sequels
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn after(&self, one: &Move) -> Vec<Quiet> {
+        let causes = match one.deed {
+            Deed::Spawn(_, routine) => vec![Cause::Spawn(routine)],
+            Deed::Model(Step::TakeEffect(call)) => vec![Cause::Effect(call)],
+            Deed::Model(Step::Advance(id, Stage::Complete)) => vec![Cause::Completion(id)],
+            Deed::Model(Step::Match { receive, message }) => {
+                vec![Cause::Pairing(receive), Cause::Pairing(message)]
+            }
+            _ => Vec::new(),
+        };
+        causes.iter().filter_map(|cause| self.0.get(cause)).flatten().copied().collect()
+    }
+
+    fn add(&mut self, cause: Cause, sequel: Quiet) {
+        self.0.entry(cause).or_default().push(sequel);
+    }
+}
+
+/// What an operand names, if its call has succeeded.
+fn object(scenario: &Scenario, operand: &Operand) -> Option<Id> {
+    let Operand::Variable(variable) = *operand else { return None };
+    scenario.object_of(variable)
+}

@@ -1,0 +1,162 @@
+//! The moves from a world, shared out among actors so that each looks at little of it.
+
+use super::{Expansion, Stepper, is_blocked};
+use crate::quiet::Sequels;
+use crate::twins;
+use crate::world::{Progress, World};
+use std::collections::BTreeSet;
+use tenure_model::{Debt, Id, Rule, Stance, Step, Thread};
+use tenure_scenario::{Action, Role};
+
+/// Every move and every duty belongs to one of these.
+#[derive(Clone, Copy)]
+enum Actor {
+    /// A thread or callback of the program. It lets its elder [twin](crate::twins) go first.
+    Routine { routine: usize, elder: Option<usize> },
+    /// The driver, as far as one call, object, command or callback is concerned.
+    Driver(Id),
+}
+
+/// What one actor can do in one world.
+pub(crate) struct Turn {
+    pub found: Expansion,
+    /// The rule by which a run cannot stop while this is the actor's turn.
+    pub pressure: Option<Rule>,
+    pub age: Age,
+}
+
+/// Bounds on a number that never falls as a run goes on. What an actor has done only when it was
+/// younger than it now is, it will not do again.
+#[derive(Clone, Copy)]
+pub(crate) struct Age {
+    pub at_least: u32,
+    pub at_most: u32,
+}
+
+impl Age {
+    const UNKNOWN: Age = Age { at_least: 0, at_most: u32::MAX };
+
+    fn exactly(age: u32) -> Age {
+        Age { at_least: age, at_most: age }
+    }
+}
+
+/// A scenario's actors, and the shortcuts that their turns take.
+pub(crate) struct Cast {
+    actors: Vec<Actor>,
+    sequels: Sequels,
+}
+
+impl Cast {
+    pub fn plain(stepper: &Stepper) -> Cast {
+        Cast::new(stepper, vec![None; stepper.scenario.routines.len()], Sequels::default())
+    }
+
+    /// With [`twins`] and [quiet](crate::quiet) steps, if the scenario has either. These keep every outcome
+    /// of a program that has no misuse or deadlock, and otherwise keep at least one of those.
+    pub fn with_shortcuts(stepper: &Stepper) -> Option<Cast> {
+        let (elders, sequels) = (twins::elders(stepper), Sequels::of(stepper));
+        let has_any = elders.iter().any(Option::is_some) || !sequels.is_empty();
+        has_any.then(|| Cast::new(stepper, elders, sequels))
+    }
+
+    pub fn size(&self) -> usize {
+        self.actors.len()
+    }
+
+    fn new(stepper: &Stepper, elders: Vec<Option<usize>>, sequels: Sequels) -> Cast {
+        let calls = stepper.scenario.sites.iter().map(|site| &site.call);
+        let ids: BTreeSet<Id> =
+            calls.flat_map(|call| call.product().into_iter().chain([call.id])).collect();
+        let routines = elders.into_iter().enumerate();
+        let routines = routines.map(|(routine, elder)| Actor::Routine { routine, elder });
+        Cast { actors: routines.chain(ids.into_iter().map(Actor::Driver)).collect(), sequels }
+    }
+}
+
+impl Stepper {
+    /// Whether nothing can keep a callback from returning, so that no run stops inside one.
+    pub fn no_callback_waits(&self) -> bool {
+        let routines = self.scenario.routines.iter();
+        let callbacks = routines.filter(|it| matches!(it.role, Role::Callback { .. }));
+        callbacks.flat_map(|it| &it.body).all(|statement| match statement.action {
+            Action::Call(site) => !self.scenario.sites[site].call.may_block(),
+            Action::Join(_) | Action::Await(_) => false,
+            Action::Spawn(_) => true,
+        })
+    }
+
+    /// `world` must have no past.
+    pub fn turn(&self, world: &World, cast: &Cast, actor: usize) -> Turn {
+        let mut turn = match cast.actors[actor] {
+            Actor::Routine { routine, elder } => self.routine_turn(world, routine, elder),
+            Actor::Driver(id) => self.driver_turn(world, id),
+        };
+        let mut next = std::mem::take(&mut turn.found.next);
+        next.iter_mut().for_each(|after| self.hasten(after, &cast.sequels, &mut turn.found));
+        turn.found.next = next;
+        turn
+    }
+
+    /// Ends the run in a world in which no actor is under pressure.
+    pub fn rest(&self, world: &World) -> Expansion {
+        let mut found = Expansion::default();
+        let waiting = world.between_statements(&self.scenario).into_iter();
+        let blocked = waiting.map(|(on, routine, at)| self.next_move(world, on, routine, at));
+        let duties = world.model.duties(&self.semantics);
+        self.come_to_rest(world, &duties, blocked.collect(), &mut found);
+        found
+    }
+
+    fn routine_turn(&self, world: &World, routine: usize, elder: Option<usize>) -> Turn {
+        let age = match world.progress(routine) {
+            Progress::NotStarted => 0,
+            Progress::At(position) => position + 1,
+            Progress::Done => u32::MAX,
+        };
+        let mut turn = Turn { found: Expansion::default(), pressure: None, age: Age::exactly(age) };
+        let Some((thread, position)) = self.standing(world, routine) else { return turn };
+        if elder.and_then(|it| self.standing(world, it)).is_some_and(|(_, at)| at == position) {
+            return turn;
+        }
+        let next = self.next_move(world, thread, routine, position);
+        if !is_blocked(world, &next) {
+            turn.pressure = Some(Rule::CallReturns);
+            self.run_statement(world, next, &mut turn.found);
+        }
+        turn
+    }
+
+    /// A routine's thread and next statement, if it is between statements.
+    pub(super) fn standing(&self, world: &World, routine: usize) -> Option<(Thread, usize)> {
+        let Progress::At(position) = world.progress(routine) else { return None };
+        let thread = match self.scenario.routines[routine].role {
+            Role::Callback { site } => {
+                world.model.thread_running(self.scenario.sites[site].call.id)
+            }
+            Role::Main | Role::Thread => Some(Thread::Numbered(routine as u64))
+                .filter(|&thread| world.model.activity(thread).is_none()),
+        };
+        Some((thread?, position as usize))
+    }
+
+    fn driver_turn(&self, world: &World, id: Id) -> Turn {
+        let (mut found, scope) = (Expansion::default(), self.scope_of(id));
+        let age = world.model.has_retired(id).map_or(Age::UNKNOWN, |it| Age::exactly(it.into()));
+        let mut duties = world.model.duties_in(&self.semantics, scope);
+        duties.iter().for_each(|duty| found.consulted.insert(duty.rule));
+        duties.retain(|duty| duty.stance == Stance::Binding);
+
+        let is_owed = |step: &Step| {
+            matches!(*step, Step::Complete { operation, .. }
+                if duties.iter().any(|duty| duty.debt == Debt::Callback(operation)))
+        };
+        for step in self.driver_steps(world, scope) {
+            if is_owed(&step) || !self.reduction.skips(&world.model, &step) {
+                let after = self.attempt(world, step, &mut found);
+                found.next.extend(after);
+            }
+        }
+        Turn { found, pressure: duties.first().map(|duty| duty.rule), age }
+    }
+}

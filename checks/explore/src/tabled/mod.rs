@@ -1,0 +1,132 @@
+//! The search for large scenarios, which seldom asks the model anything.
+//!
+//! A state is a row of numbers, one for each cell of the world ([`layout`]). An actor's turn depends
+//! only on the few cells that it reads, so the model works it out once and a [`table`] remembers it.
+//! The [`footprints`] of the turns show which commute, and so which a state may leave for later
+//! ([`stubborn`]). They are learnt on the way, so a [`pass`] that finds a new one is repeated.
+
+mod cursor;
+mod footprints;
+mod layout;
+mod pass;
+mod recent;
+mod stubborn;
+mod table;
+mod worker;
+
+use crate::limits::Budget;
+use crate::stepper::{Cast, Stepper};
+use crate::survey::{Effort, Survey};
+use crate::{Cut, Explorer};
+use footprints::Footprints;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use tenure_scenario::outcome::Ending;
+use worker::Worker;
+
+/// Random runs learn most footprints before the first pass. They stop when this many in a row
+/// have taught nothing, or at the limit.
+const IDLE_WALKS: usize = 20;
+const MAX_WALKS: usize = 400;
+
+/// Adds everything that the scenario can do to `survey`.
+pub(crate) fn search(
+    mut stepper: Stepper,
+    budget: &Budget,
+    explorer: &Explorer,
+    survey: &mut Survey,
+    effort: &mut Effort,
+) {
+    stepper.callbacks_return = stepper.no_callback_waits();
+    let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+    let (jobs, earlier_states) = (explorer.jobs.unwrap_or_else(cores).get(), effort.states);
+    let stepper = Arc::new(stepper);
+    let mut search = Search { stepper, budget, jobs, earlier_states, survey, effort };
+
+    let result = if explorer.reduces { search.reduced() } else { search.unreduced() };
+    effort.cut = result.err();
+}
+
+struct Search<'a> {
+    stepper: Arc<Stepper>,
+    budget: &'a Budget,
+    jobs: usize,
+    earlier_states: usize,
+    survey: &'a mut Survey,
+    effort: &'a mut Effort,
+}
+
+impl Search<'_> {
+    fn unreduced(&mut self) -> Result<(), Cut> {
+        let mut workers = self.hire(Cast::plain(&self.stepper), false);
+        self.pass(&mut workers, None).map(drop)
+    }
+
+    /// Shortcuts would hide some of a faulty program's faults, so the first one ends their use.
+    fn reduced(&mut self) -> Result<(), Cut> {
+        let has_fault = |survey: &Survey| {
+            survey.faults.values().any(|end| !matches!(end.outcome.ending, Ending::Leak(_)))
+        };
+        if let Some(cast) = Cast::with_shortcuts(&self.stepper) {
+            self.passes(cast, has_fault)?;
+            if !has_fault(self.survey) {
+                return Ok(());
+            }
+        }
+        self.passes(Cast::plain(&self.stepper), |_| false)
+    }
+
+    fn hire(&self, cast: Cast, learn: bool) -> Vec<Worker> {
+        let cast = Arc::new(cast);
+        (0..self.jobs).map(|_| Worker::new(self.stepper.clone(), cast.clone(), learn)).collect()
+    }
+
+    /// Makes passes until one has known all the footprints that it met, or it is `futile`.
+    fn passes(&mut self, cast: Cast, futile: fn(&Survey) -> bool) -> Result<(), Cut> {
+        let mut workers = self.hire(cast, true);
+        let walked = self.walk(&mut workers[0]);
+        self.collect(&workers);
+        walked?;
+
+        let mut known = Footprints::default();
+        known.absorb(workers.iter().flat_map(|it| &it.footprints));
+        while !futile(self.survey) {
+            let has_pruned = self.pass(&mut workers, Some(known.clone()))?;
+            let has_learnt = known.absorb(workers.iter().flat_map(|it| &it.footprints));
+            if !(has_pruned && has_learnt) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn walk(&self, worker: &mut Worker) -> Result<(), Cut> {
+        let mut random = fastrand::Rng::with_seed(0);
+        let lessons = |worker: &Worker| worker.footprints.as_ref().map(Footprints::lessons);
+        let mut idle = 0;
+        for _ in 0..MAX_WALKS {
+            let before = lessons(worker);
+            worker.walk(&mut random, self.budget)?;
+            idle = if lessons(worker) == before { idle + 1 } else { 0 };
+            if idle == IDLE_WALKS {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives whether any move was left out.
+    fn pass(&mut self, workers: &mut Vec<Worker>, known: Option<Footprints>) -> Result<bool, Cut> {
+        let tally = pass::run(workers, known, self.budget, self.earlier_states);
+        self.effort.states = tally.states;
+        self.collect(workers);
+        tally.cut.map_or(Ok(tally.has_pruned), Err)
+    }
+
+    fn collect(&mut self, workers: &[Worker]) {
+        for worker in workers {
+            self.survey.absorb(&worker.survey);
+            self.effort.consulted |= worker.consulted;
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! One thread's share of a search. It has a table of its own, so it never waits for another.
+
+use super::cursor::{Choice, Cursor};
+use super::footprints::Footprints;
+use super::stubborn::Stubborn;
+use super::table::{ActorId, Edge, KnownTurn};
+use crate::Cut;
+use crate::end::End;
+use crate::limits::Budget;
+use crate::stepper::{Cast, Expansion, Stepper, Turn};
+use crate::survey::Survey;
+use crate::trail::Trail;
+use crate::world::Past;
+use std::sync::Arc;
+use tenure_model::RuleSet;
+
+/// A table with more turns than this is begun again, so that it cannot use up the memory.
+const MAX_TURNS: usize = 200_000;
+const WALKED_STATES_PER_CHECK: usize = 64;
+
+pub(super) struct Worker {
+    pub survey: Survey,
+    pub consulted: RuleSet,
+    stepper: Arc<Stepper>,
+    cast: Arc<Cast>,
+    cursor: Cursor,
+    /// Those of the turns that it has met, if the search has a use for them.
+    pub footprints: Option<Footprints>,
+    stubborn: Stubborn,
+    movers: Vec<ActorId>,
+}
+
+impl Worker {
+    pub fn new(stepper: Arc<Stepper>, cast: Arc<Cast>, learns: bool) -> Worker {
+        Worker {
+            survey: Survey::new(&stepper.semantics),
+            consulted: RuleSet::default(),
+            cursor: Cursor::new(stepper.start(), cast.size()),
+            footprints: learns.then(Footprints::default),
+            stubborn: Stubborn::default(),
+            movers: Vec::new(),
+            stepper,
+            cast,
+        }
+    }
+
+    /// How many turns the model has worked out for the present table.
+    pub fn turns(&self) -> usize {
+        self.cursor.table.turns.len()
+    }
+
+    pub fn begin_pass(&mut self) {
+        self.stubborn = Stubborn::default();
+    }
+
+    /// Goes to the end of a route, and writes down the runs that end there.
+    pub fn visit(&mut self, route: &Trail<Choice>) -> Result<(), Cut> {
+        if self.turns() > MAX_TURNS {
+            self.cursor = Cursor::new(self.stepper.start(), self.cast.size());
+            self.begin_pass();
+        }
+        self.settle();
+        match route.split() {
+            Some((_, earlier)) if self.cursor.has_followed(earlier) => {
+                self.cursor.retreat(earlier.length());
+                self.advance(route);
+            }
+            _ => self.retrace(route),
+        }
+
+        let at = &self.cursor;
+        let Some(rule) = at.pressed().find_map(|actor| at.turn(actor).pressure) else {
+            self.rest();
+            return Ok(());
+        };
+        let has_end = |actor| at.turn(actor).has_end;
+        let can_go_on = at.movers().next().is_some() || (0..self.cast.size()).any(has_end);
+        if can_go_on { Ok(()) } else { Err(Cut::Stuck(rule)) }
+    }
+
+    /// Chooses who moves from the state last visited: a stubborn set if the footprints are `known`,
+    /// and otherwise everyone. Gives whether anyone is left out.
+    pub fn choose_movers(&mut self, known: Option<&Footprints>) -> bool {
+        self.movers.clear();
+        self.movers.extend(self.cursor.movers());
+        known.is_some_and(|known| self.stubborn.narrow(&mut self.movers, &mut self.cursor, known))
+    }
+
+    /// The chosen movers' moves, each with what it XORs into the state's fingerprint.
+    pub fn choices(&self) -> impl Iterator<Item = (Choice, u64)> {
+        self.movers.iter().flat_map(|&actor| {
+            let edges = (0..).zip(&self.cursor.turn(actor).edges);
+            edges.map(move |(edge, it)| (Choice { actor: actor as u32, edge }, it.fingerprint))
+        })
+    }
+
+    /// Makes random moves from the start for as long as there are any. An actor tends to keep its
+    /// turn, since some footprints show only when one is far ahead of the rest.
+    pub fn walk(&mut self, random: &mut fastrand::Rng, budget: &Budget) -> Result<(), Cut> {
+        let ranks: Vec<u32> = (0..self.cast.size()).map(|_| random.u32(..)).collect();
+        let fairness = random.f32();
+        let mut route = Trail::default();
+        loop {
+            if route.length().is_multiple_of(WALKED_STATES_PER_CHECK) {
+                budget.check()?;
+            }
+            self.visit(&route)?;
+            self.choose_movers(None);
+            let actor = if random.f32() < fairness {
+                random.choice(&self.movers)
+            } else {
+                self.movers.iter().max_by_key(|&&actor| ranks[actor])
+            };
+            let Some(&actor) = actor else { return Ok(()) };
+            let edge = random.u32(..self.cursor.turn(actor).edges.len() as u32);
+            route.push(Choice { actor: actor as u32, edge });
+        }
+    }
+
+    /// Follows a route that another worker may have made.
+    fn retrace(&mut self, route: &Trail<Choice>) {
+        let mut ahead = Vec::new();
+        let mut known = route;
+        while let Some((_, earlier)) = known.split().filter(|_| !self.cursor.has_followed(known)) {
+            ahead.push(known);
+            known = earlier;
+        }
+        self.cursor.retreat(known.length());
+        ahead.into_iter().rev().for_each(|route| self.advance(route));
+    }
+
+    fn advance(&mut self, route: &Trail<Choice>) {
+        self.cursor.advance(route.clone());
+        self.settle();
+    }
+
+    fn settle(&mut self) {
+        while let Some(actor) = self.cursor.settle() {
+            let turn = self.work_out(actor);
+            if let Some(footprints) = &mut self.footprints {
+                footprints.learn(actor, &turn, &self.cursor.layout);
+            }
+            self.cursor.supply(actor, turn);
+        }
+    }
+
+    /// Asks the model. An end depends only on what its turn reads, so it is written down just once.
+    #[cold]
+    fn work_out(&mut self, actor: ActorId) -> KnownTurn {
+        let layout = &mut self.cursor.layout;
+        let (Turn { mut found, pressure, age }, reads) =
+            layout.ask(|world| self.stepper.turn(world, &self.cast, actor));
+        let edges = found.next.drain(..).filter_map(|mut after| {
+            let changes = layout.changes(&reads, &mut after);
+            let fingerprint = layout.fingerprint(&changes);
+            (!changes.is_empty()).then_some(Edge { changes, fingerprint, moves: after.past })
+        });
+        let edges = edges.collect();
+        let turn = KnownTurn { reads, edges, pressure, has_end: !found.ends.is_empty(), age };
+        let past = if turn.has_end { self.cursor.causes(&turn) } else { Past::default() };
+        self.record(found, &past);
+        turn
+    }
+
+    #[cold]
+    fn rest(&mut self) {
+        let (mut found, _) = self.cursor.layout.ask(|world| self.stepper.rest(world));
+        found.ends.retain(|end| !self.survey.covers(end));
+        let past = if found.ends.is_empty() { Past::default() } else { self.cursor.past() };
+        self.record(found, &past);
+    }
+
+    fn record(&mut self, found: Expansion, past: &Past) {
+        self.consulted |= found.consulted;
+        self.survey.disputes |= found.disputes;
+        for end in found.ends {
+            let mut past = past.clone();
+            past.extend(&end.past);
+            self.survey.add(Arc::new(End { past, ..end }));
+        }
+    }
+}
