@@ -2,6 +2,7 @@
 
 use super::layout::{Entry, Layout};
 use super::table::{ActorId, KnownTurn};
+use crate::world::World;
 use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeMap;
@@ -50,8 +51,9 @@ impl Footprints {
         let who = (actor, turn.age.at_most);
         let condition = |&(slot, value): &Entry| (layout.place(slot), smallvec![value]);
         let seen: Vec<Condition> = turn.reads.iter().map(condition).collect();
-        for (index, (place, _)) in seen.iter().enumerate() {
-            self.add((Access::Read, *place), who, &seen[..index]);
+        // Opening a latch takes no move away from those who wait for it.
+        for (index, &(place, _)) in seen.iter().enumerate().filter(|(_, it)| !World::is_latch(it.0)) {
+            self.add((Access::Read, place), who, &seen[..index]);
         }
         for &(slot, _) in turn.edges.iter().flat_map(|edge| &edge.changes) {
             self.add((Access::Write, layout.place(slot)), who, &seen);

@@ -45,6 +45,11 @@ impl Hash for Listener {
 }
 
 impl World {
+    /// Whether all who read the place, other than to write it, wait for its one change.
+    pub fn is_latch(place: Place) -> bool {
+        matches!(Part::at(place), Some((Part::Finish, _)))
+    }
+
     pub fn attach(&mut self, probe: &Probe) {
         self.model.attach(probe);
         self.listener = Listener(Some(probe.clone()));
