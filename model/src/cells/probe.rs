@@ -24,7 +24,7 @@ impl Probe {
 
     /// The places read since the last call, in order and with repeats.
     pub fn take(&self) -> Vec<Place> {
-        std::mem::take(&mut self.log().reads)
+        std::mem::take(&mut *self.log()).reads
     }
 
     /// A probe goes deaf when a step proves to be forbidden, since nothing that the step reads

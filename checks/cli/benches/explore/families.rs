@@ -9,9 +9,24 @@ pub struct Family {
 }
 
 pub const FAMILIES: [Family; 3] = [
-    Family { name: "sharing", least: 1, scenario: sharing, promela: include_str!("promela/sharing.pml") },
-    Family { name: "queues", least: 2, scenario: queues, promela: include_str!("promela/queues.pml") },
-    Family { name: "datagrams", least: 3, scenario: datagrams, promela: include_str!("promela/datagrams.pml") },
+    Family {
+        name: "sharing",
+        least: 1,
+        scenario: sharing,
+        promela: include_str!("promela/sharing.pml"),
+    },
+    Family {
+        name: "queues",
+        least: 2,
+        scenario: queues,
+        promela: include_str!("promela/queues.pml"),
+    },
+    Family {
+        name: "datagrams",
+        least: 3,
+        scenario: datagrams,
+        promela: include_str!("promela/datagrams.pml"),
+    },
 ];
 
 fn sharing(n: usize) -> String {

@@ -8,7 +8,9 @@ use tenure_scenario::{Operand, Scenario, Site, Subject};
 
 pub(super) fn find(stepper: &Stepper, sequels: &mut Sequels) {
     let scenario = &stepper.scenario;
-    if !is_blind_to_delay(scenario) {
+    // A late command keeps its queue, whose thread may then run any callback.
+    let sees_threads = (0..scenario.routines.len()).any(|it| stepper.watch.sees_thread_of(it));
+    if sees_threads || !is_blind_to_delay(scenario) {
         return;
     }
     // By queue: its latest command, and the quiet ones since it was last flushed.
@@ -76,14 +78,12 @@ fn is_quiet_command(stepper: &Stepper, command: &Site) -> bool {
     let Stepper { scenario, watch, .. } = stepper;
     let id = command.call.id;
     let names_it = |handles: &[Operand]| handles.iter().any(|it| object(scenario, it) == Some(id));
-    let sees_its_fate = |(index, site): (usize, &Site)| match site.call.function.operation() {
-        Operation::SetEventCallback => {
-            names_it(site.call.handles(Param::Event)) && !is_unseen_callback(stepper, site)
-        }
-        Operation::Wait => {
-            names_it(site.call.handles(Param::Events)) && watch.sees(Subject::Call(index))
-        }
-        _ => false,
+    let sees_its_fate = |(index, site): (usize, &Site)| {
+        let concerns_it = site.call.args().any(|(_, value)| names_it(value.handles()))
+            || (site.call.id == id && site.call.blocks());
+        let calls_back = site.call.function.operation() == Operation::SetEventCallback;
+        concerns_it
+            && (watch.sees(Subject::Call(index)) || calls_back && !is_unseen_callback(stepper, site))
     };
     !watch.sees(Subject::Start(id))
         && !watch.sees(Subject::End(id))

@@ -8,6 +8,8 @@ use std::collections::BTreeSet;
 use tenure_model::{Debt, Id, Rule, Stance, Step, Thread};
 use tenure_scenario::{Action, Role};
 
+const RECALLED_WAITS: usize = 4;
+
 /// Every move and every duty belongs to one of these.
 #[derive(Clone, Copy)]
 enum Actor {
@@ -119,6 +121,15 @@ impl Stepper {
         if elder.and_then(|it| self.standing(world, it)).is_some_and(|(_, at)| at == position) {
             return turn;
         }
+        // Reading these makes them conditions of all that the routine does from here on.
+        let passed = self.scenario.routines[routine].body[..position].iter().rev();
+        let awaited = passed.filter_map(|statement| match statement.action {
+            Action::Join(other) | Action::Await(other) => Some(other),
+            Action::Call(_) | Action::Spawn(_) => None,
+        });
+        let are_done = awaited.take(RECALLED_WAITS).all(|other| world.is_done(other));
+        assert!(are_done, "a routine that is done stays so");
+
         let next = self.next_move(world, thread, routine, position);
         if !is_blocked(world, &next) {
             turn.pressure = Some(Rule::CallReturns);

@@ -52,7 +52,8 @@ impl Footprints {
         let condition = |&(slot, value): &Entry| (layout.place(slot), smallvec![value]);
         let seen: Vec<Condition> = turn.reads.iter().map(condition).collect();
         // Opening a latch takes no move away from those who wait for it.
-        for (index, &(place, _)) in seen.iter().enumerate().filter(|(_, it)| !World::is_latch(it.0)) {
+        for (index, &(place, _)) in seen.iter().enumerate().filter(|(_, it)| !World::is_latch(it.0))
+        {
             self.add((Access::Read, place), who, &seen[..index]);
         }
         for &(slot, _) in turn.edges.iter().flat_map(|edge| &edge.changes) {

@@ -28,7 +28,11 @@ fn observations(scenario: &Scenario, random: &mut Rng) -> Vec<(String, Observati
             let instants = ["", "", "", "start of ", "end of ", "deletion of "];
             format!("{}{}", random.choice(instants).unwrap(), random.choice(&names).unwrap())
         });
-        let fact = if random.u8(..12) == 0 { first } else { format!("{first} before {second}") };
+        let fact = match random.u8(..12) {
+            0 => first,
+            1..6 => format!("{first} on {second}"),
+            _ => format!("{first} before {second}"),
+        };
         facts.extend(parse_observation(scenario, &fact).map(|it| (fact, it)));
     }
     facts.truncate(wanted);
@@ -110,4 +114,26 @@ fn commands_that_are_quiet_or_nearly() {
 #[test]
 fn datagrams_that_are_quiet_or_nearly() {
     compare_shape(40, shapes::datagrams);
+}
+
+#[test]
+fn what_only_a_late_command_allows() {
+    let start = "opencl 1.2; ctx = clCreateContext(); queue = clCreateCommandQueue(ctx)";
+    let a_released_queue_hosts_a_destructor = "
+        buf = clCreateBuffer(ctx); clSetMemObjectDestructorCallback(buf, gone)
+        clEnqueueMarkerWithWaitList(queue)
+        clReleaseCommandQueue(queue); clReleaseMemObject(buf); clReleaseContext(ctx)
+        sometimes gone on queue";
+    let a_wait_list_shows_a_lost_context = "
+        other = clCreateContext(); foreign = clCreateCommandQueue(other)
+        marker = clEnqueueMarkerWithWaitList(queue)
+        clReleaseCommandQueue(queue); clReleaseContext(ctx)
+        refused: clEnqueueMarkerWithWaitList(foreign, after: [marker])
+        clReleaseEvent(marker); clReleaseCommandQueue(foreign); clReleaseContext(other)
+        always refused returns CL_INVALID_CONTEXT";
+    for rest in [a_released_queue_hosts_a_destructor, a_wait_list_shows_a_lost_context] {
+        let scenario = parse(&format!("{start}{rest}")).unwrap();
+        let watch = Watch::new(&scenario, &[]);
+        compare(&scenario, &watch, 100_000, &mut Tally::default()).unwrap();
+    }
 }

@@ -1,0 +1,69 @@
+//! Builds a family's twin with SPIN, and checks it against the scenario.
+
+use crate::families::Family;
+use anyhow::{Context, ensure};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tenure_explore::{Limits, explore};
+use tenure_scenario::outcome::{Ending, Watch};
+
+/// Compiles a verifier in `directory`. SPIN's partial-order reduction is on unless `flags` say not.
+pub fn compile(
+    family: &Family,
+    n: usize,
+    flags: &[&str],
+    directory: &Path,
+) -> anyhow::Result<PathBuf> {
+    std::fs::write(directory.join("twin.pml"), family.promela)?;
+    output_of(
+        Command::new("spin").args([&format!("-DN={n}"), "-a", "twin.pml"]).current_dir(directory),
+    )?;
+    let mut compiler = Command::new("cc");
+    compiler.args(["-w", "-DSAFETY", "-DNOFAIR", "-DMEMLIM=16000"]).args(flags);
+    output_of(compiler.args(["-o", "pan", "pan.c"]).current_dir(directory))?;
+    Ok(directory.join("pan"))
+}
+
+/// Gives the number of outcomes, if the twin has just the scenario's. An outcome is the truth of
+/// each claim.
+pub fn check_twin(family: &Family, n: usize) -> anyhow::Result<usize> {
+    let directory = tempfile::tempdir()?;
+    let verifier = compile(family, n, &["-DPRINTF"], directory.path())?;
+    let printed = output_of(Command::new(verifier).arg("-n").current_dir(&directory))?;
+    ensure!(is_verified(&printed), "the twin has an error:\n{printed}");
+    let of_twin: BTreeSet<&str> =
+        printed.lines().filter_map(|it| it.strip_prefix("outcome ")).collect();
+
+    let scenario =
+        tenure_scenario::parse(&(family.scenario)(n)).map_err(|it| anyhow::anyhow!("{}", it[0]))?;
+    let watch = Watch::new(&scenario, &[]);
+    let found = explore(&scenario, &scenario.semantics(), &watch, &Limits::default());
+    ensure!(found.cut.is_none(), "the search was cut short");
+    let mut of_scenario = BTreeSet::new();
+    for outcome in found.outcomes.iter().map(|it| &it.outcome) {
+        ensure!(outcome.ending == Ending::Clean, "{}", watch.describe(outcome));
+        let digit = |claim| if watch.holds(claim, outcome) == Some(true) { '1' } else { '0' };
+        of_scenario.insert(scenario.claims.iter().map(digit).collect::<String>());
+    }
+    ensure!(
+        of_scenario.iter().eq(&of_twin),
+        "{} {n}: the scenario has {of_scenario:?}, and its twin {of_twin:?}",
+        family.name
+    );
+    Ok(of_twin.len())
+}
+
+/// Whether a verifier says that it has searched everything and found nothing wrong.
+pub fn is_verified(printed: &str) -> bool {
+    printed.contains("errors: 0")
+        && !printed.contains("not completed")
+        && !printed.contains("too small")
+}
+
+fn output_of(command: &mut Command) -> anyhow::Result<String> {
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    ensure!(output.status.success(), "{command:?} failed: {printed}");
+    Ok(printed)
+}
