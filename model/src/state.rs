@@ -2,6 +2,7 @@
 
 use crate::cells::{Frames, Group, Member, Scope, Table};
 use crate::datagram::{Due, fabric::Fabric, gni::Gni};
+use crate::lazy::Reach;
 use crate::object::{Command, Detail, Event, Kernel, Object, Program, Queue};
 use crate::{Call, Code, Function, Id, Kind, Rule, Stage, Thread};
 use std::sync::Arc;
@@ -47,9 +48,10 @@ pub(crate) enum Frame {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Activation {
     pub call: Arc<Call>,
-    /// The call's id and subject, which are looked for far more often than the rest of it.
+    /// The call's id, subject and reach, which are looked for far more often than the rest of it.
     pub id: Id,
     pub subject: Option<Id>,
+    pub reach: Reach,
     pub context: Option<Id>,
     /// For a status query, the status at entry: its answer may be no older.
     pub oldest_status: i32,

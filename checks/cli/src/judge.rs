@@ -1,5 +1,7 @@
 //! `tenure judge`: checks saved traces, a record at a time.
 
+mod read_ahead;
+
 use crate::options::Common;
 use crate::results::{Entry, Finding, Results};
 use crate::run::report;
@@ -10,7 +12,7 @@ use crate::{findings, inputs, traces};
 use std::fs::File;
 use std::io::BufReader;
 use std::path::PathBuf;
-use tenure_judge::{Reader, TraceError};
+use tenure_judge::{Judge, ProgramJudge, Reader, TraceError};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -69,16 +71,18 @@ fn judge(
         ..Entry::new(subject, &semantics)
     };
 
-    let mut records = 0;
-    let counted = reader.inspect(|_| records += 1);
     let mut command = ["tenure", "judge", subject].map(String::from).to_vec();
     command.extend(common.flags());
     if header.program.is_some() {
-        let judgement = traces::judge_program(semantics, counted)?;
+        let mut judge = ProgramJudge::new(semantics);
+        let records = read_ahead::feed(reader, |line, record| judge.feed(line, record))?;
+        let judgement = judge.finish().expect("only saving a trace can fail");
         report::fill(&mut entry, judgement, suppressions, &shell_command(&command));
         return Ok((entry, records));
     }
-    let judgement = traces::judge(semantics, counted)?;
+    let mut judge = Judge::new(semantics);
+    let records = read_ahead::feed(reader, |line, record| judge.feed(line, record))?;
+    let judgement = judge.finish();
     for finding in judgement.findings {
         entry.add(Finding { reproduce: Some(shell_command(&command)), ..finding.into() });
     }

@@ -1,42 +1,14 @@
-//! Feeds a trace to the judge, and reports a trace's mistakes.
+//! Reports a trace's mistakes.
 
 use crate::diagnostics::Excerpt;
 use crate::results::{InputError, Results};
 use crate::terminal::complain;
 use std::io::BufRead;
-use tenure_judge::{Judge, Judgement, MAX_LINE_BYTES, ProgramJudge, Record, TraceError};
-use tenure_model::Semantics;
+use tenure_judge::{MAX_LINE_BYTES, TraceError};
 
-/// Judges records as they come, each with its line in the trace.
-pub fn judge(
-    semantics: Semantics,
-    records: impl Iterator<Item = Result<(usize, Record), TraceError>>,
-) -> Result<Judgement, TraceError> {
-    let mut judge = Judge::new(semantics);
-    feed(records, |line, record| judge.feed(line, record))?;
-    Ok(judge.finish())
-}
-
-/// Like [`judge`], for the trace of a recorded program.
-pub fn judge_program(
-    semantics: Semantics,
-    records: impl Iterator<Item = Result<(usize, Record), TraceError>>,
-) -> Result<Judgement, TraceError> {
-    let mut judge = ProgramJudge::new(semantics);
-    feed(records, |line, record| judge.feed(line, record))?;
-    Ok(judge.finish().expect("only saving a trace can fail"))
-}
-
-fn feed(
-    records: impl Iterator<Item = Result<(usize, Record), TraceError>>,
-    mut take: impl FnMut(usize, &Record) -> Result<(), String>,
-) -> Result<(), TraceError> {
-    for record in records {
-        let (line, record) = record?;
-        let malformed = |message| TraceError { line, column: 1, message, help: None };
-        take(line, &record).map_err(malformed)?;
-    }
-    Ok(())
+/// The mistake of a record that a judge has refused.
+pub fn malformed(line: usize, message: String) -> TraceError {
+    TraceError { line, column: 1, message, help: None }
 }
 
 /// Reports `error`, against its line if the trace can be read `again` from the start.

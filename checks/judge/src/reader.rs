@@ -57,6 +57,11 @@ impl<R: BufRead> Reader<R> {
         &self.header
     }
 
+    /// The length of the line that was last read.
+    pub fn line_bytes(&self) -> usize {
+        self.bytes.len()
+    }
+
     fn read<T>(
         &mut self,
         decode: impl Fn(Fields) -> Result<T, Fault>,

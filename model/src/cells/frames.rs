@@ -1,16 +1,20 @@
 //! The calls and callbacks in progress. Each thread's stack is a cell.
 
+use super::journal::Journal;
 use super::probe::Tap;
 use super::{Cell, Group, Key, Place, Store};
 use crate::Thread;
 use crate::state::{Callback, Frame, Trigger};
+use smallvec::SmallVec;
 use std::fmt;
+use std::ops::Range;
 
 /// By thread, and then outermost first.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Frames {
     entries: Vec<(Thread, Frame)>,
     tap: Tap,
+    journal: Journal<(Thread, SmallVec<[Frame; 1]>)>,
 }
 
 type Stack = [(Thread, Frame)];
@@ -18,23 +22,22 @@ type Stack = [(Thread, Frame)];
 impl Frames {
     pub fn stack(&self, thread: Thread) -> impl DoubleEndedIterator<Item = &Frame> {
         self.tap.read(Key::Thread(thread));
-        self.entries[self.span(thread)].iter().map(|(_, frame)| frame)
+        self.entries[span(&self.entries, thread)].iter().map(|(_, frame)| frame)
     }
 
     pub fn stack_mut(&mut self, thread: Thread) -> impl Iterator<Item = &mut Frame> {
-        self.tap.read(Key::Thread(thread));
-        let span = self.span(thread);
+        let span = self.span_to_change(thread);
         self.entries[span].iter_mut().map(|(_, frame)| frame)
     }
 
     pub fn push(&mut self, thread: Thread, frame: Frame) {
-        self.tap.read(Key::Thread(thread));
-        self.entries.insert(self.span(thread).end, (thread, frame));
+        let span = self.span_to_change(thread);
+        self.entries.insert(span.end, (thread, frame));
     }
 
     pub fn pop(&mut self, thread: Thread) -> Option<Frame> {
-        self.tap.read(Key::Thread(thread));
-        Some(self.entries.remove(self.span(thread).last()?).1)
+        let top = self.span_to_change(thread).last()?;
+        Some(self.entries.remove(top).1)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &(Thread, Frame)> {
@@ -64,10 +67,18 @@ impl Frames {
         self.tap.mute();
     }
 
-    fn span(&self, thread: Thread) -> std::ops::Range<usize> {
-        let start = self.entries.partition_point(|(owner, _)| *owner < thread);
-        start..start + self.entries[start..].iter().take_while(|it| it.0 == thread).count()
+    fn span_to_change(&mut self, thread: Thread) -> Range<usize> {
+        self.tap.read(Key::Thread(thread));
+        let stack = span(&self.entries, thread);
+        let frames = self.entries[stack.clone()].iter().map(|(_, frame)| frame.clone());
+        self.journal.record(|| (thread, frames.collect()));
+        stack
     }
+}
+
+fn span(entries: &[(Thread, Frame)], thread: Thread) -> Range<usize> {
+    let start = entries.partition_point(|(owner, _)| *owner < thread);
+    start..start + entries[start..].iter().take_while(|it| it.0 == thread).count()
 }
 
 fn is_in(stack: &Stack, group: Group) -> bool {
@@ -121,7 +132,8 @@ impl Store for Frames {
 
     fn cell(&self, place: Place) -> Option<Cell> {
         let Key::Thread(thread) = place.key else { return None };
-        let stack = Some(&self.entries[self.span(thread)]).filter(|stack| !stack.is_empty())?;
+        let stack =
+            Some(&self.entries[span(&self.entries, thread)]).filter(|stack| !stack.is_empty())?;
         let groups = stack.iter().flat_map(|(_, frame)| frame.candidate_groups());
         Some(
             Cell::new(place, stack.to_vec())
@@ -132,7 +144,18 @@ impl Store for Frames {
     fn put(&mut self, place: Place, cell: Option<&Cell>) {
         if let Key::Thread(thread) = place.key {
             let stack: Vec<(Thread, Frame)> = cell.map(Cell::value).unwrap_or_default();
-            self.entries.splice(self.span(thread), stack);
+            self.entries.splice(span(&self.entries, thread), stack);
+        }
+    }
+
+    fn open_journal(&mut self) {
+        self.journal.open();
+    }
+
+    fn close_journal(&mut self, keep: bool) {
+        for (thread, stack) in self.journal.close(keep) {
+            self.entries
+                .splice(span(&self.entries, thread), stack.into_iter().map(|it| (thread, it)));
         }
     }
 }

@@ -7,6 +7,7 @@
 //! This is for `tenure-explore`, and may change with it.
 
 mod frames;
+mod journal;
 mod probe;
 mod scope;
 mod table;
@@ -129,6 +130,8 @@ trait Store {
     fn tap(&mut self) -> &mut probe::Tap;
     fn cell(&self, place: Place) -> Option<Cell>;
     fn put(&mut self, place: Place, cell: Option<&Cell>);
+    fn open_journal(&mut self);
+    fn close_journal(&mut self, keep: bool);
 }
 
 impl State {

@@ -1,5 +1,6 @@
 //! An ordered map whose entries are cells. It is persistent, so a copy costs the same at any size.
 
+use super::journal::Journal;
 use super::probe::Tap;
 use super::{Cell, Group, Key, Place, Scope, Store};
 use crate::Id;
@@ -13,6 +14,7 @@ use std::ops::{Index, IndexMut};
 pub(crate) struct Table<K: TableKey, V: Member = ()> {
     entries: OrdMap<K, V>,
     tap: Tap,
+    journal: Journal<(K, Option<V>)>,
 }
 
 pub(crate) trait TableKey: Copy + Ord + Hash + Into<Key> {
@@ -36,7 +38,9 @@ impl<K: TableKey, V: Member> Table<K, V> {
 
     pub fn get_mut(&mut self, key: &K) -> Option<&mut V> {
         self.tap.read(*key);
-        self.entries.get_mut(key)
+        let value = self.entries.get_mut(key)?;
+        self.journal.record(|| (*key, Some(value.clone())));
+        Some(value)
     }
 
     pub fn contains(&self, key: &K) -> bool {
@@ -45,13 +49,16 @@ impl<K: TableKey, V: Member> Table<K, V> {
 
     pub fn insert(&mut self, key: K, value: V) {
         self.tap.read(key);
-        self.entries.insert(key, value);
+        let replaced = self.entries.insert(key, value);
+        self.journal.record(|| (key, replaced));
     }
 
     pub fn remove(&mut self, key: &K) -> Option<V> {
         self.tap.read(*key);
         // Removing copies the nodes that are shared, even if the key is not there.
-        if self.entries.is_empty() { None } else { self.entries.remove(key) }
+        let removed = if self.entries.is_empty() { None } else { self.entries.remove(key) }?;
+        self.journal.record(|| (*key, Some(removed.clone())));
+        Some(removed)
     }
 
     /// Changes the entry, if there is one.
@@ -142,16 +149,28 @@ impl<K: TableKey, V: Member> Store for Table<K, V> {
 
     fn put(&mut self, place: Place, cell: Option<&Cell>) {
         let Some(key) = K::from_key(place.key) else { return };
-        match cell {
-            Some(cell) => self.entries.insert(key, cell.value()),
-            None => self.entries.remove(&key),
-        };
+        set(&mut self.entries, key, cell.map(Cell::value));
     }
+
+    fn open_journal(&mut self) {
+        self.journal.open();
+    }
+
+    fn close_journal(&mut self, keep: bool) {
+        self.journal.close(keep).for_each(|(key, value)| set(&mut self.entries, key, value));
+    }
+}
+
+fn set<K: TableKey, V: Member>(entries: &mut OrdMap<K, V>, key: K, value: Option<V>) {
+    match value {
+        Some(value) => entries.insert(key, value),
+        None => entries.remove(&key),
+    };
 }
 
 impl<K: TableKey, V: Member> Default for Table<K, V> {
     fn default() -> Self {
-        Table { entries: OrdMap::new(), tap: Tap::default() }
+        Table { entries: OrdMap::new(), tap: Tap::default(), journal: Journal::default() }
     }
 }
 

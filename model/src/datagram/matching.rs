@@ -2,6 +2,7 @@
 //!
 //! libfabric and GNI agree on what fits what. They differ on who comes first.
 
+use super::posts::Posts;
 use crate::Id;
 
 /// Which of several fitting posts takes a message.
@@ -58,7 +59,7 @@ impl Post {
 /// What is still unmatched at one endpoint or NIC, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Mailbox {
-    pub posts: Vec<Post>,
+    pub posts: Posts,
     pub offers: Vec<Offer>,
 }
 
@@ -66,8 +67,9 @@ impl Mailbox {
     /// The posts that fit a message, the one with the best claim first.
     pub fn claimants(&self, offer: Offer, priority: Priority) -> impl Iterator<Item = Post> {
         let goes_first = move |post: &Post| priority == Priority::Posted || post.from.is_some();
-        let fitting = self.posts.iter().copied().filter(move |post| post.fits(&offer));
-        fitting.clone().filter(goes_first).chain(fitting.filter(move |post| !goes_first(post)))
+        let rest = (priority != Priority::Posted).then(|| self.posts.fitting(offer));
+        let rest = rest.into_iter().flatten().filter(move |post| !goes_first(post));
+        self.posts.fitting(offer).filter(goes_first).chain(rest)
     }
 
     /// The messages that fit a post, oldest first.
@@ -76,7 +78,7 @@ impl Mailbox {
     }
 
     pub fn post(&self, id: Id) -> Option<Post> {
-        self.posts.iter().copied().find(|post| post.id == id)
+        self.posts.get(id)
     }
 
     pub fn offer(&self, id: Id) -> Option<Offer> {
@@ -85,7 +87,7 @@ impl Mailbox {
 
     /// Takes out the post or the message that has this id.
     pub fn remove(&mut self, id: Id) {
-        self.posts.retain(|post| post.id != id);
+        self.posts.remove(id);
         self.offers.retain(|offer| offer.id != id);
     }
 }

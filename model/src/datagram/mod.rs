@@ -6,6 +6,7 @@ pub(crate) mod matching;
 pub(crate) mod slot;
 
 mod calls;
+mod posts;
 mod search;
 
 pub(crate) use calls::{Due, excuse};

@@ -5,9 +5,8 @@ use crate::*;
 use std::collections::BTreeSet;
 
 /// A state being advanced, with the disputed or application rules broken on the way.
-#[derive(Clone)]
 pub(super) struct Pursuit<'a> {
-    pub state: State,
+    pub state: &'a mut State,
     pub semantics: &'a Semantics,
     pub breaches: Vec<Breach>,
 }
@@ -15,11 +14,11 @@ pub(super) struct Pursuit<'a> {
 impl State {
     /// There are several results only when a wait reports that one of several events failed.
     pub(crate) fn opencl_observe(
-        self,
+        mut self,
         semantics: &Semantics,
         visible: &Step,
     ) -> Vec<(State, Vec<Breach>)> {
-        let mut pursuit = Pursuit { state: self, semantics, breaches: Vec::new() };
+        let mut pursuit = Pursuit { state: &mut self, semantics, breaches: Vec::new() };
         let suspects = match *visible {
             Step::Return(thread, reply) => pursuit.prepare_return(thread, reply),
             Step::BeginCallback { callback, status, .. } => {
@@ -27,20 +26,22 @@ impl State {
             }
             _ => Vec::new(),
         };
+        let breaches = pursuit.breaches;
         let blame = |&event: &Id| {
-            let mut fork = pursuit.clone();
+            let mut state = self.clone();
+            let mut fork = Pursuit { state: &mut state, semantics, breaches: breaches.clone() };
             fork.attempt(&Step::Terminate(event));
-            fork
-        };
-        let mut forks: Vec<Pursuit> = suspects.iter().map(blame).collect();
-        if forks.is_empty() {
-            forks.push(pursuit);
-        }
-        let finish = |Pursuit { mut state, mut breaches, .. }| {
-            breaches.extend(state.step(semantics, visible).breaches);
+            let breaches = fork.breaches;
             (state, breaches)
         };
-        forks.into_iter().map(finish).collect()
+        let mut forks: Vec<_> = suspects.iter().map(blame).collect();
+        if forks.is_empty() {
+            forks.push((self, breaches));
+        }
+        for (state, breaches) in &mut forks {
+            breaches.extend(state.step(semantics, visible).breaches);
+        }
+        forks
     }
 }
 
@@ -94,7 +95,7 @@ impl Pursuit<'_> {
         Vec::new()
     }
 
-    fn prepare_callback(&mut self, id: Id, status: Option<i32>) -> Vec<Id> {
+    pub fn prepare_callback(&mut self, id: Id, status: Option<i32>) -> Vec<Id> {
         let Some(&callback) = self.state.callbacks.get(&id) else { return Vec::new() };
         match callback.trigger {
             Trigger::Deletion(_) => self.free_up(callback.object, None),
@@ -203,7 +204,7 @@ impl Pursuit<'_> {
         let forbids =
             |it: &Breach| it.stance == Stance::Binding && it.rule.party() == Party::Driver;
         if let Some(before) = before.filter(|_| breaches.iter().any(forbids)) {
-            self.state = before;
+            *self.state = before;
             return false;
         }
         self.breaches.extend(breaches);

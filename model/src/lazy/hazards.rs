@@ -56,10 +56,10 @@ impl State {
             let calls: Vec<&Call> = pending.iter().filter_map(|it| self.call_of(it)).collect();
             for free in opened.frees_at_stake(&calls) {
                 let mut pursuit =
-                    Pursuit { state: opened.clone(), semantics, breaches: Vec::new() };
+                    Pursuit { state: &mut opened.clone(), semantics, breaches: Vec::new() };
                 pursuit.reach(free, Stage::Running, None);
                 found.append(&mut pursuit.breaches);
-                found.extend(pending.iter().flat_map(|step| alone(&pursuit.state, step)));
+                found.extend(pending.iter().flat_map(|step| alone(pursuit.state, step)));
             }
         }
         found.retain(|breach| breach.rule.party() == Party::Application);

@@ -4,6 +4,9 @@
 
 mod catch_up;
 mod hazards;
+mod in_place;
 mod overdue;
 mod rivals;
 mod shortcuts;
+
+pub(crate) use shortcuts::Reach;

@@ -22,7 +22,10 @@ impl State {
 
     /// Whether a pending step could make another thread's visible step legal, or excusable.
     pub fn may_enable(&self, step: &Step) -> bool {
-        let Some(call) = self.call_of(step) else { return true };
+        self.call_of(step).is_none_or(|call| self.call_may_enable(call))
+    }
+
+    pub(super) fn call_may_enable(&self, call: &Call) -> bool {
         match call.function.operation() {
             Operation::Release | Operation::SvmFree | Operation::SetUserEventStatus => true,
             Operation::Enqueue => {
@@ -46,7 +49,7 @@ impl State {
         a != b && (disturbs(a, b) || disturbs(b, a))
     }
 
-    fn disturbs(&self, semantics: &Semantics, call: &Call, other: &Call) -> bool {
+    pub(super) fn disturbs(&self, semantics: &Semantics, call: &Call, other: &Call) -> bool {
         use Operation::*;
         let Some(subject) = call.subject() else { return false };
         let (same, theirs) = (other.subject() == Some(subject), other.function.operation());

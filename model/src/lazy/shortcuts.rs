@@ -4,11 +4,43 @@ use super::catch_up::Pursuit;
 use crate::state::Activation;
 use crate::*;
 
+/// A summary of what a call could have to do with. Two calls whose reaches do not meet are no
+/// rivals, do not clash, and cannot help to explain each other's returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Reach(u64);
+
+impl Reach {
+    pub fn of(call: &Call) -> Reach {
+        use Operation::*;
+        let keeps_to_its_arguments = matches!(
+            call.function.operation(),
+            Create(_)
+                | Retain
+                | Release
+                | Query
+                | SetDestructor
+                | SetEventCallback
+                | Flush
+                | Finish
+        );
+        // Those that are given a kernel concern its arguments too.
+        if !keeps_to_its_arguments || call.get(Param::Kernel).is_some() {
+            return Reach(u64::MAX);
+        }
+        let bit = |id: Id| 1 << (id.call_number().unwrap_or(0) % 61);
+        Reach(call.mentioned().chain([call.id]).fold(0, |bits, id| bits | bit(id)))
+    }
+
+    fn meets(self, other: Reach) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
 impl State {
     /// Whether a call that has just been entered is misuse in every order or in none, so that
     /// looking at its own effect, whenever that comes, finds all that [`State::hazards`] would.
     pub fn is_aloof(&self, call: &Call) -> bool {
-        !self.is_delicate(call) && self.calls_beside(call).all(|it| !self.may_clash(call, &it.call))
+        !self.is_delicate(call) && self.calls_near(call).all(|it| !self.may_clash(call, &it.call))
     }
 
     /// Takes the effect of a thread's innermost call and its return, with the progress that this
@@ -29,9 +61,9 @@ impl State {
         let effect = self.step(semantics, &Step::TakeEffect(call.id)).breaches;
         let mut breaches = Vec::new();
         if shows_progress {
-            let mut pursuit = Pursuit { state: std::mem::take(self), semantics, breaches };
+            let mut pursuit = Pursuit { state: self, semantics, breaches };
             pursuit.prepare_return(thread, reply);
-            (*self, breaches) = (pursuit.state, pursuit.breaches);
+            breaches = pursuit.breaches;
         }
         breaches.append(&mut self.step(semantics, &Step::Return(thread, reply)).breaches);
         Some([effect, breaches])
@@ -44,23 +76,27 @@ impl State {
             Answer::Number(number) => number >= 0,
             _ => true,
         };
-        let effect = Step::TakeEffect(call.id);
+        // A release can only free an address, or make a destructor due.
         let is_idle = |other: &Call| {
-            let step = Step::TakeEffect(other.id);
-            // A release can only free an address, or make a destructor due.
-            (other.function.operation() == Operation::Release || !self.may_enable(&step))
-                && !self.are_rivals(semantics, &effect, &step)
+            other.function.operation() == Operation::Release || !self.call_may_enable(other)
         };
-        let is_unaffected =
-            |&program: &Id| !self.are_rivals(semantics, &effect, &Step::EndBuild(program));
         // A match may have had to come first, in the APIs that have them.
         is_plain
             && call.function.api() == Api::OpenCl
             && reply.code == Code::SUCCESS
             && !semantics.overlooks(call, reply)
             && call.function.operation() != Operation::Build
-            && (self.builds.is_empty() || self.builds.keys().all(is_unaffected))
-            && self.calls_beside(call).all(|it| it.result.is_some() || is_idle(&it.call))
+            && self.calls_near(call).all(|it| it.result.is_some() || is_idle(&it.call))
+            && !self.has_rival(semantics, call)
+    }
+
+    /// Whether some pending step and the call's effect [are rivals](State::are_rivals).
+    pub(super) fn has_rival(&self, semantics: &Semantics, call: &Call) -> bool {
+        let is_rival = |other: &Call| {
+            self.disturbs(semantics, call, other) || self.disturbs(semantics, other, call)
+        };
+        call.subject().is_some_and(|it| self.builds.contains(&it))
+            || self.calls_near(call).any(|it| it.result.is_none() && is_rival(&it.call))
     }
 
     /// Whether a call is misuse or not according to the progress of others, however unrelated.
@@ -90,8 +126,10 @@ impl State {
         harms(a, b) || harms(b, a)
     }
 
-    fn calls_beside(&self, call: &Call) -> impl Iterator<Item = &Activation> {
-        self.activations().map(|(_, it)| it).filter(|it| it.call.id != call.id)
+    fn calls_near(&self, call: &Call) -> impl Iterator<Item = &Activation> {
+        let (id, reach) = (call.id, Reach::of(call));
+        let calls = self.activations().map(|(_, it)| it);
+        calls.filter(move |it| it.reach.meets(reach) && it.id != id)
     }
 
     /// Ends the commands that are bound to end and of which no record can tell any more, so that

@@ -1,5 +1,6 @@
 //! The life of a call: entry, effect and return.
 
+use crate::lazy::Reach;
 use crate::machine::Machine;
 use crate::object::Build;
 use crate::state::{Activation, Expected, Frame};
@@ -60,6 +61,7 @@ impl Machine<'_> {
             call: call.clone(),
             id: call.id,
             subject,
+            reach: Reach::of(call),
             context: subject.and_then(|id| self.context_of(id)),
             oldest_status: subject.map_or(0, |id| self.status_number(id)),
             busy_kernels: self.may_have_busy_kernels(call),

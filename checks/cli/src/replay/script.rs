@@ -8,7 +8,7 @@ use similar::TextDiff;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
-use tenure_judge::{Header, Reader, Record, Restaged, TraceError, Turn, listing, restage};
+use tenure_judge::{Header, Judge, Reader, Record, Restaged, TraceError, Turn, listing, restage};
 use tenure_scenario::Scenario;
 
 /// Past this, a diff is still right but may be longer than it need be.
@@ -76,7 +76,10 @@ fn read(bytes: &[u8]) -> Result<(Header, Vec<(usize, Record)>), TraceError> {
     let reader = Reader::new(bytes)?;
     let header = reader.header().clone();
     let records: Vec<_> = reader.collect::<Result<_, _>>()?;
-    traces::judge(header.semantics(), records.iter().cloned().map(Ok))?;
+    let mut judge = Judge::new(header.semantics());
+    for (line, record) in &records {
+        judge.feed(*line, record).map_err(|message| traces::malformed(*line, message))?;
+    }
     Ok((header, records))
 }
 

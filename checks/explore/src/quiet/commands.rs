@@ -83,7 +83,8 @@ fn is_quiet_command(stepper: &Stepper, command: &Site) -> bool {
             || (site.call.id == id && site.call.blocks());
         let calls_back = site.call.function.operation() == Operation::SetEventCallback;
         concerns_it
-            && (watch.sees(Subject::Call(index)) || calls_back && !is_unseen_callback(stepper, site))
+            && (watch.sees(Subject::Call(index))
+                || calls_back && !is_unseen_callback(stepper, site))
     };
     !watch.sees(Subject::Start(id))
         && !watch.sees(Subject::End(id))

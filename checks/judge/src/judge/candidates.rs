@@ -60,6 +60,11 @@ impl Account for Candidates {
     }
 
     fn hazards(&mut self, call: Id) -> Forks<Breach> {
+        if let [only] = self.all.as_mut_slice()
+            && let Some(hazards) = only.state.own_hazards(&self.semantics, call)
+        {
+            return Ok(hazards);
+        }
         Ok(self.states().flat_map(|state| state.hazards(&self.semantics, call)).collect())
     }
 
@@ -68,6 +73,11 @@ impl Account for Candidates {
             && let Some([_, breaches]) = self.conclude(thread, reply)
         {
             return Ok(breaches.into_iter().map(|breach| (breach, line)).collect());
+        }
+        if let [only] = self.all.as_mut_slice()
+            && only.state.observe_plainly(&self.semantics, visible)
+        {
+            return Ok(Vec::new());
         }
         self.advance(line, |this, state| {
             let mut outcomes = Vec::new();

@@ -1,6 +1,6 @@
 //! From a trace's addresses, names and callback numbers to the model's identities, and back.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 use tenure_model::{Answer, Call, Class, Function, Handle, Id, Kind, Param, Type};
 
 /// How many calls back a deleted object is still known, so that its misuse can be named.

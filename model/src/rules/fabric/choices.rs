@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub(super) fn matches_and_withdrawals(fabric: &Fabric, scope: Scope) -> Vec<Step> {
     let mailboxes = fabric.endpoints.within(scope).map(|(_, endpoint)| &endpoint.mailbox);
-    let matches = mailboxes.flat_map(|it| it.posts.iter().flat_map(|&post| matches_of(it, post)));
+    let matches = mailboxes.flat_map(|it| it.posts.iter().flat_map(|post| matches_of(it, post)));
     matches.chain(withdrawals(fabric, fabric.unread(scope))).collect()
 }
 

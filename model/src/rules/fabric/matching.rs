@@ -3,27 +3,26 @@
 //! A message is unmatched from its send until it is taken. Whether it is on its way, buffered as
 //! unexpected, or being retried makes no difference that a program can see.
 
-use crate::datagram::fabric::{Fate, Message};
-use crate::datagram::matching::{Mailbox, Offer, Post};
+use crate::datagram::fabric::{Fate, Message, Receive};
+use crate::datagram::matching::{Offer, Post};
 use crate::machine::Machine;
 use crate::*;
 
 /// Gives the message, unless it was not there for the receive to take.
 pub(super) fn pair(m: &mut Machine, receive: Id, message: Id) -> Option<Message> {
-    let fabric = m.fabric.clone();
-    let endpoint = fabric.receives.get(&receive)?.endpoint;
-    let mailbox = &fabric.endpoints[&endpoint].mailbox;
+    let &Receive { endpoint, capacity, .. } = m.fabric.receives.get(&receive)?;
+    let mailbox = &m.fabric.endpoints[&endpoint].mailbox;
     let (post, offer) = (mailbox.post(receive)?, mailbox.offer(message));
     require!(m, Rule::DeliveredOnce, receive, offer.is_some(),
         seen: "{receive} got {message}, which was not waiting at {endpoint}",
         allowed: "each message once, at the endpoint that it was sent to");
     let offer = offer?;
     if check_fit(m, post, offer) {
-        check_order(m, mailbox, post, offer);
+        check_order(m, endpoint, post, offer);
     }
 
-    let taken = fabric.sends[&message].message;
-    let truncated = taken.length > fabric.receives[&receive].capacity;
+    let taken = m.fabric.sends[&message].message;
+    let truncated = taken.length > capacity;
     m.fabric_mut().settle_receive(receive, Fate::Matched(taken));
     m.fabric_mut().settle_send(message, Fate::Matched(truncated));
     Some(taken)
@@ -48,20 +47,21 @@ fn check_fit(m: &mut Machine, post: Post, offer: Offer) -> bool {
     post.fits(&offer)
 }
 
-fn check_order(m: &mut Machine, mailbox: &Mailbox, post: Post, offer: Offer) {
+fn check_order(m: &mut Machine, endpoint: Id, post: Post, offer: Offer) {
     let (receive, message, sender) = (post.id, offer.id, offer.from);
+    let mailbox = &m.fabric.endpoints[&endpoint].mailbox;
+    let older_receive = m.fabric.older_receive(mailbox, post, offer).map(|it| it.id);
+    let older_message = m.fabric.older_message(mailbox, post, offer).map(|it| it.id);
 
-    let older = m.fabric.older_receive(mailbox, post, offer).map(|it| it.id);
-    let first = older.unwrap_or(receive);
+    let first = older_receive.unwrap_or(receive);
     let names_another = m.fabric.receives[&first].ignored_source.is_some_and(|it| it != sender);
     let rule = if names_another { Rule::SourceIsIgnored } else { Rule::PostedOrder };
-    require!(m, rule, receive, older.is_none(),
+    require!(m, rule, receive, older_receive.is_none(),
         seen: "{receive} got {message} ahead of {first}, which fits it and was posted earlier",
         allowed: "{first} taking it");
 
-    let older = m.fabric.older_message(mailbox, post, offer).map(|it| it.id);
-    let first = older.unwrap_or(message);
-    require!(m, Rule::SenderOrder, receive, older.is_none(),
+    let first = older_message.unwrap_or(message);
+    require!(m, Rule::SenderOrder, receive, older_message.is_none(),
         seen: "{receive} got {message} ahead of {first}, which fits it and left {sender} earlier",
         allowed: "{first} first");
 }

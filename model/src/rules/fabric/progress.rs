@@ -52,8 +52,8 @@ fn owe_matches(m: &Machine, mailbox: &Mailbox, duties: &mut Vec<Duty>) {
     let fabric = &m.fabric;
     let is_bound_to_come = |offer: &_| !fabric.is_in_doubt(*offer) && m.is_driven(offer.from);
     for offer in mailbox.offers.iter().copied().filter(is_bound_to_come) {
-        let first = mailbox.posts.iter().find(|&&post| fabric.surely_fits(post, offer));
-        let Some(&post) = first else { continue };
+        let first = mailbox.posts.fitting(offer).find(|&post| fabric.surely_fits(post, offer));
+        let Some(post) = first else { continue };
         if fabric.older_message(mailbox, post, offer).is_none() {
             let rule = match fabric.sent_before(mailbox, offer).next() {
                 Some(_) => Rule::PassesUnexpected,
