@@ -14,6 +14,8 @@ pub(crate) struct Machine<'a> {
     pub context: Option<Id>,
     /// The errors that the current call has earned so far.
     pub refusals: Vec<(Code, Rule)>,
+    /// Only what a call's guards say is wanted, and its effect may be left out.
+    pub skips_effect: bool,
     /// Objects that the step may have left unneeded.
     pub loosened: smallvec::SmallVec<[Id; 8]>,
 }
@@ -21,8 +23,8 @@ pub(crate) struct Machine<'a> {
 impl<'a> Machine<'a> {
     pub fn new(state: &'a mut State, semantics: &'a Semantics) -> Self {
         let (refusals, loosened) = Default::default();
-        let report = Report::default();
-        Machine { state, semantics, report, call: None, context: None, refusals, loosened }
+        let (report, call, context, skips_effect) = Default::default();
+        Machine { state, semantics, report, call, context, refusals, skips_effect, loosened }
     }
 
     /// The body of `require!`. A rule that is not in force always holds.

@@ -57,6 +57,14 @@ impl State {
         machine.report
     }
 
+    /// The breaches of a call's effect. It leaves the state in no shape to go on from.
+    pub(crate) fn guard(&mut self, semantics: &Semantics, call: Id) -> Vec<Breach> {
+        let mut machine = Machine::new(self, semantics);
+        machine.skips_effect = true;
+        rulebook(semantics).step(&mut machine, &Step::TakeEffect(call));
+        machine.report.breaches
+    }
+
     /// Everything that the driver owes and could do now.
     pub fn duties(&self, semantics: &Semantics) -> Vec<Duty> {
         self.duties_in(semantics, Scope::ALL)

@@ -197,10 +197,12 @@ impl State {
 
     /// Whether the state still refers to this object, call or callback.
     pub fn remembers(&self, id: Id) -> bool {
+        let is_in_progress = |(_, frame): &(Thread, Frame)| match frame {
+            Frame::Call(Activation { id: own, .. }) | Frame::Callback(own, _) => *own == id,
+        };
         self.objects.contains(&id)
             || self.callbacks.contains(&id)
-            || self.activation(id).is_some()
-            || self.frames.has_thread_in(Group::Running(id))
+            || self.frames.iter().any(is_in_progress)
             || self.fabric.remembers(id)
             || self.gni.remembers(id)
     }

@@ -15,8 +15,8 @@ impl State {
             Api::OpenCl => !semantics.is_for_program() && self.is_aloof(call),
             _ => self.pending_calls().count() == 1,
         };
-        let effect = |state: &mut State| state.step(semantics, &Step::TakeEffect(newest)).breaches;
-        let mut breaches = is_alone.then(|| self.try_out(effect, |_| false))?;
+        let guard = |state: &mut State| state.guard(semantics, newest);
+        let mut breaches = is_alone.then(|| self.try_out(guard, |_| false))?;
         breaches.retain(|breach| breach.rule.party() == Party::Application);
         Some(breaches)
     }

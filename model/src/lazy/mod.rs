@@ -6,7 +6,8 @@ mod catch_up;
 mod hazards;
 mod in_place;
 mod overdue;
+mod reach;
 mod rivals;
 mod shortcuts;
 
-pub(crate) use shortcuts::Reach;
+pub(crate) use reach::Reach;

@@ -1,40 +1,9 @@
 //! When a judge can do without copying the state to try other orders, as it can for most calls.
 
+use super::Reach;
 use super::catch_up::Pursuit;
 use crate::state::Activation;
 use crate::*;
-
-/// A summary of what a call could have to do with. Two calls whose reaches do not meet are no
-/// rivals, do not clash, and cannot help to explain each other's returns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Reach(u64);
-
-impl Reach {
-    pub fn of(call: &Call) -> Reach {
-        use Operation::*;
-        let keeps_to_its_arguments = matches!(
-            call.function.operation(),
-            Create(_)
-                | Retain
-                | Release
-                | Query
-                | SetDestructor
-                | SetEventCallback
-                | Flush
-                | Finish
-        );
-        // Those that are given a kernel concern its arguments too.
-        if !keeps_to_its_arguments || call.get(Param::Kernel).is_some() {
-            return Reach(u64::MAX);
-        }
-        let bit = |id: Id| 1 << (id.call_number().unwrap_or(0) % 61);
-        Reach(call.mentioned().chain([call.id]).fold(0, |bits, id| bits | bit(id)))
-    }
-
-    fn meets(self, other: Reach) -> bool {
-        self.0 & other.0 != 0
-    }
-}
 
 impl State {
     /// Whether a call that has just been entered is misuse in every order or in none, so that

@@ -17,7 +17,7 @@ impl Machine<'_> {
         let stage = call.number(Param::Status).and_then(Stage::from_number);
         let wrong = !call.flag(Param::Notify) || stage.is_none_or(|it| it == Stage::Queued);
         self.refuse_if(wrong, Code::INVALID_VALUE, Rule::CallbackArguments);
-        self.proceed()?;
+        self.proceed_to_effect()?;
 
         let (event, stage) = (call.subject()?, stage?);
         let late = self.event(event)?.has_reached(stage);

@@ -63,7 +63,9 @@ impl Machine<'_> {
             subject,
             reach: Reach::of(call),
             context: subject.and_then(|id| self.context_of(id)),
-            oldest_status: subject.map_or(0, |id| self.status_number(id)),
+            oldest_status: subject
+                .filter(|_| call.info().is_some())
+                .map_or(0, |id| self.status_number(id)),
             busy_kernels: self.may_have_busy_kernels(call),
             horizon: self.horizon_at_entry(call),
             result: None,
@@ -120,6 +122,12 @@ impl Machine<'_> {
     /// Ends a run of guards: `None` if the call must stop here.
     pub(crate) fn proceed(&self) -> Option<()> {
         (!self.is_stopped()).then_some(())
+    }
+
+    /// Like [`Machine::proceed`], after a call's last guard. A judge that looks only for misuse
+    /// stops here.
+    pub(crate) fn proceed_to_effect(&self) -> Option<()> {
+        self.proceed().filter(|()| !self.skips_effect)
     }
 
     pub(crate) fn give_reply(&mut self, thread: Thread, reply: Reply) {

@@ -15,7 +15,7 @@ impl Machine<'_> {
         self.check_svm_pointers(call, Param::Pointers);
         self.check_svm_pointers(call, Param::Regions);
         let arguments = self.arguments_to_launch(call);
-        self.proceed()?;
+        self.proceed_to_effect()?;
 
         let (id, queue) = (call.id, call.subject()?);
         let context = self.context_of(queue);

@@ -38,7 +38,7 @@ impl Machine<'_> {
             Kind::UserEvent => (None, Detail::Event(Event::new(Stage::Submitted, None))),
             _ => (None, Detail::None),
         };
-        self.proceed()?;
+        self.proceed_to_effect()?;
 
         let context = call.subject().and_then(|id| self.context_of(id));
         self.add(call.id, Object::new(kind, context, parent, detail));

@@ -111,11 +111,14 @@ impl Machine<'_> {
     /// that from a later deletion, since what waits for it may itself come as late as it likes.
     pub(crate) fn forget_unneeded(&mut self) {
         while let Some(id) = self.loosened.pop() {
-            let unseen = |object: &Object| object.destructors.is_empty() && !object.watched;
-            if self.object(id).is_some_and(unseen)
-                && self.is_unneeded(id)
-                && !self.frames.has_thread_in(Group::AskingAbout(id))
-            {
+            let is_unseen =
+                |it: &&Object| !it.is_valid() && it.destructors.is_empty() && !it.watched;
+            let Some(object) = self.object(id).filter(is_unseen) else { continue };
+            let is_asked_about = || {
+                object.kind.class() == Class::Event
+                    && self.frames.has_thread_in(Group::AskingAbout(id))
+            };
+            if self.is_unneeded(id) && !is_asked_about() {
                 self.remove(id);
             }
         }

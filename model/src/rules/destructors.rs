@@ -8,7 +8,7 @@ use crate::*;
 impl Machine<'_> {
     pub(crate) fn set_destructor(&mut self, call: &Call) -> Option<Expected> {
         self.refuse_if(!call.flag(Param::Notify), Code::INVALID_VALUE, Rule::CallbackArguments);
-        self.proceed()?;
+        self.proceed_to_effect()?;
 
         let id = call.subject()?;
         let object = self.object_mut(id)?;

@@ -2,6 +2,7 @@
 //! contexts; any other invalid handle is the application's fault, unless a profile says more.
 
 use crate::machine::Machine;
+use crate::object::Object;
 use crate::state::Trigger;
 use crate::*;
 
@@ -50,14 +51,15 @@ impl Machine<'_> {
                 (format!("{function} was given {it}"), format!("a valid {class}"))
             });
         };
-        if !self.is_valid(id) {
+        let found = self.object(id).map(|it| (it.kind, it.is_valid()));
+        if !found.is_some_and(|(_, is_valid)| is_valid) {
             let rule = self.rule_against_released(call, id);
             self.invalid_handle(code, rule, id, || {
                 let seen = format!("{function} was given {id} after its last release");
                 (seen, "a handle to which the application holds a reference".to_owned())
             });
         }
-        if let Some(kind) = self.kind(id).filter(|kind| kind.class() != class) {
+        if let Some((kind, _)) = found.filter(|(kind, _)| kind.class() != class) {
             self.invalid_handle(code, Rule::WrongType, id, || {
                 (format!("{function} was given the {kind} {id}"), format!("a valid {class}"))
             });
@@ -123,8 +125,11 @@ impl Machine<'_> {
 
     /// The parameters that have an object of another context than the call's first.
     fn foreign_arguments(&self, call: &Call) -> Vec<Param> {
-        let is_object = |&id: &Id| !matches!(self.kind(id), Some(Kind::Svm | Kind::Mapping));
-        let context = |handle: &Handle| self.context_of(handle.id().filter(is_object)?);
+        let context = |handle: &Handle| match self.object(handle.id()?)? {
+            Object { kind: Kind::Svm | Kind::Mapping, .. } => None,
+            Object { kind: Kind::Context, .. } => handle.id(),
+            object => object.context,
+        };
         let mut contexts = call.args().flat_map(|(param, value)| {
             value.handles().iter().filter_map(context).map(move |context| (param, context))
         });

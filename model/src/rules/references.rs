@@ -6,7 +6,7 @@ use crate::*;
 
 impl Machine<'_> {
     pub(crate) fn retain(&mut self, call: &Call) -> Option<Expected> {
-        self.proceed()?;
+        self.proceed_to_effect()?;
         let object = self.object_mut(call.subject()?)?;
         if !object.kind.is_permanent() {
             object.references = object.references.saturating_add(1);
@@ -23,7 +23,7 @@ impl Machine<'_> {
             return Some(Expected::Success);
         }
         self.check_release_against_gates(call, id);
-        self.proceed()?;
+        self.proceed_to_effect()?;
 
         // Every release of a queue flushes it, not just the last.
         if kind == Kind::Queue {

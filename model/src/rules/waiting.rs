@@ -6,13 +6,13 @@ use crate::*;
 
 impl Machine<'_> {
     pub(crate) fn flush(&mut self, call: &Call) -> Option<Expected> {
-        self.proceed()?;
+        self.proceed_to_effect()?;
         self.flush_queue(call.subject()?, Rule::FlushStartsCommands);
         Some(Expected::Success)
     }
 
     pub(crate) fn finish(&mut self, call: &Call) -> Option<Expected> {
-        self.proceed()?;
+        self.proceed_to_effect()?;
         let queue = call.subject()?;
         self.flush_queue(queue, Rule::FlushOnBlockingCall);
         Some(Expected::Drained(self.users(queue).collect()))
@@ -21,7 +21,7 @@ impl Machine<'_> {
     pub(crate) fn wait_for_events(&mut self, call: &Call) -> Option<Expected> {
         let empty = call.handles(Param::Events).is_empty();
         self.refuse_if(empty, Code::INVALID_VALUE, Rule::WaitNeedsEvent);
-        self.proceed()?;
+        self.proceed_to_effect()?;
 
         let events: Vec<Id> = call.ids(Param::Events).collect();
         for &event in &events {

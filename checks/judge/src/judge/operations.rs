@@ -3,7 +3,7 @@
 use super::Judge;
 use crate::completion::Recorded;
 use std::sync::Arc;
-use tenure_model::{Handle, Operation, Step, Thread};
+use tenure_model::{Api, Handle, Step, Thread};
 
 impl Judge {
     pub(super) fn complete(
@@ -14,7 +14,7 @@ impl Judge {
         recorded: &Recorded,
     ) -> Result<(), String> {
         let api = self.account.semantics().version().api();
-        if api.functions().all(|function| function.operation() != Operation::Post) {
+        if api == Api::OpenCl {
             return Err(format!("{} has callbacks, and no completions", api.title()));
         }
         let names = &mut self.names;

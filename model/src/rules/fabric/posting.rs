@@ -26,7 +26,7 @@ pub(super) fn receive(m: &mut Machine, call: &Call) -> Option<Due> {
         true => (peer(m, call, Param::From, endpoint), None),
         false => (None, call.object(Param::From)),
     };
-    m.proceed()?;
+    m.proceed_to_effect()?;
 
     let filter = Filter { tag: call.bits(Param::Tag), ignore: call.bits(Param::Ignore) };
     let post =
@@ -44,6 +44,7 @@ pub(super) fn receive(m: &mut Machine, call: &Call) -> Option<Due> {
 pub(super) fn send(m: &mut Machine, call: &Call) -> Option<Due> {
     let from = enabled_endpoint(m, call)?;
     let to = peer(m, call, Param::To, from)?;
+    m.proceed_to_effect()?;
 
     let tag = (call.function == Function::FiTsend).then(|| call.bits(Param::Tag));
     let offer = Offer { id: call.id, from, tag };
