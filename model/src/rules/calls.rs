@@ -86,6 +86,9 @@ impl Machine<'_> {
             self.refuse_if(true, Code(injected), Rule::CreationAllOrNothing);
         }
         let performed = self.perform(&call);
+        if self.skips_effect {
+            return;
+        }
         let result = if self.is_misused() || call.is_opaque() {
             Expected::Undefined
         } else {
