@@ -61,6 +61,7 @@ fn judge(
     suppressions: &Suppressions,
     common: &Common,
 ) -> Result<(Entry, usize), TraceError> {
+    let may_stall = !file.metadata().is_ok_and(|it| it.is_file());
     let reader = Reader::new(BufReader::new(file))?;
     let header = reader.header().clone();
     let semantics = common.semantics(header.version, &header.profiles, &header.readings);
@@ -75,13 +76,13 @@ fn judge(
     command.extend(common.flags());
     if header.program.is_some() {
         let mut judge = ProgramJudge::new(semantics);
-        let records = read_ahead::feed(reader, |line, record| judge.feed(line, record))?;
+        let records = read_ahead::feed(reader, may_stall, |line, record| judge.feed(line, record))?;
         let judgement = judge.finish().expect("only saving a trace can fail");
         report::fill(&mut entry, judgement, suppressions, &shell_command(&command));
         return Ok((entry, records));
     }
     let mut judge = Judge::new(semantics);
-    let records = read_ahead::feed(reader, |line, record| judge.feed(line, record))?;
+    let records = read_ahead::feed(reader, may_stall, |line, record| judge.feed(line, record))?;
     let judgement = judge.finish();
     for finding in judgement.findings {
         entry.add(Finding { reproduce: Some(shell_command(&command)), ..finding.into() });

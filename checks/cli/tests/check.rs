@@ -2,8 +2,10 @@
 
 mod common;
 
-use common::{DESTRUCTORS, Ran, Sandbox};
+use common::{DESTRUCTORS, Ran, Sandbox, TENURE};
 use serde_json::json;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 
 const COUNT: &str = "opencl 1.2
 ctx = clCreateContext()
@@ -83,6 +85,47 @@ fn a_limit_makes_the_result_inconclusive() {
     ran.says(&["--max-states"]);
     assert_eq!(ran.json["results"][0]["claims"][0]["result"], "unknown");
     with(DESTRUCTORS).run("check a.scenario --max-states 0").exits(2);
+}
+
+const CROWD: &str = "opencl 1.2
+ctx = clCreateContext()
+repeat 20 { thread user { clRetainContext(ctx); clReleaseContext(ctx) } }
+repeat 20 { join user }
+clReleaseContext(ctx)
+never misuse
+";
+
+#[test]
+fn without_reductions_there_are_more_states_and_the_same_results() {
+    let sandbox = with(&CROWD.replace("20", "4"));
+    let [mut reduced, mut full] = ["", "--no-reduce --jobs 3"]
+        .map(|flags| sandbox.report(&format!("check a.scenario {flags}")).exits(0).json);
+    let states = |json: &mut serde_json::Value| json["results"][0]["states"].take().as_u64();
+    assert!(states(&mut reduced) < states(&mut full));
+    assert_eq!(reduced, full);
+    sandbox.run("check a.scenario --jobs 0").exits(2).complains(&["--jobs"]);
+}
+
+#[test]
+fn a_search_that_runs_out_of_memory_says_how_far_it_got() {
+    let ran = with(CROWD).run("check a.scenario --no-reduce --max-memory 1").exits(3);
+    ran.says(&["inconclusive", "limit of 1 MiB after ", " states; see --max-memory"]);
+}
+
+#[test]
+fn a_long_search_shows_progress_and_can_be_interrupted() {
+    let sandbox = with(CROWD).file("b.scenario", DESTRUCTORS);
+    let arguments = "check a.scenario b.scenario --no-reduce --jobs 1 --json results.json";
+    let mut command = sandbox.command(TENURE, arguments);
+    let mut tenure = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let progress = BufReader::new(tenure.stderr.as_mut().unwrap()).lines().next();
+    sandbox.command("sh", &format!("-c 'kill -INT {}'", tenure.id())).status().unwrap();
+
+    let ran = sandbox.with_results(tenure.wait_with_output().unwrap().into()).exits(3);
+    assert!(progress.unwrap().unwrap().contains("states visited"));
+    ran.says(&["inconclusive a.scenario", "the search was interrupted after "]);
+    assert_eq!(ran.json["results"][0]["claims"][0]["result"], "unknown");
+    assert_eq!(ran.json["results"][1]["verdict"], "inconclusive");
 }
 
 #[test]

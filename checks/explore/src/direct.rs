@@ -13,20 +13,26 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 const STATES_PER_GRANT: usize = 32;
 
-/// Gives `Continue`, with what it has found, if there are more than `patience` states.
+/// Adds what it finds to `survey`. Gives `Continue` if there are more than `patience` states.
 pub(crate) fn search(
     stepper: &Stepper,
     budget: &Budget,
     patience: usize,
+    survey: &mut Survey,
     effort: &mut Effort,
-) -> ControlFlow<Survey, Survey> {
-    let survey = Survey::new(&stepper.semantics);
-    let log = Log { survey, effort: effort.clone(), granted: 0, patience, is_outgrown: false };
+) -> ControlFlow<()> {
+    let log = Log {
+        survey: survey.clone(),
+        effort: effort.clone(),
+        granted: 0,
+        patience,
+        is_outgrown: false,
+    };
     let search = Search { stepper: stepper.clone(), budget: budget.clone(), log: Mutex::new(log) };
     let checker = search.checker().spawn_bfs().join();
-    let Log { survey, effort: spent, is_outgrown, .. } = checker.model().log().clone();
-    *effort = spent;
-    if is_outgrown { ControlFlow::Continue(survey) } else { ControlFlow::Break(survey) }
+    let Log { survey: found, effort: spent, is_outgrown, .. } = checker.model().log().clone();
+    (*survey, *effort) = (found, spent);
+    if is_outgrown { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
 }
 
 /// Stateright's properties are fixed at compile time and keep one example each, while a scenario

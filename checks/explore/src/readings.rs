@@ -4,9 +4,9 @@ use crate::limits::Budget;
 use crate::reduction::Reduction;
 use crate::stepper::Stepper;
 use crate::survey::{Effort, Survey};
+use crate::tabled::Stop;
 use crate::{Explorer, direct, tabled};
 use std::collections::BTreeSet;
-use std::ops::ControlFlow;
 use tenure_model::{Question, Reading, Rule, Semantics};
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
@@ -65,14 +65,25 @@ impl Surveyor<'_> {
         let stepper = Stepper::new(self.scenario, &semantics, self.watch, reduction);
         let (budget, effort) = (&self.budget, &mut self.effort);
         let earlier_states = effort.states;
-        match direct::search(&stepper, budget, self.explorer.direct_states, effort) {
-            ControlFlow::Break(survey) => survey,
-            ControlFlow::Continue(mut survey) => {
+        // A long scenario has many states even if it has few schedules, and its table is costly.
+        let patience =
+            self.explorer.direct_states.saturating_mul(1 + self.scenario.sites.len() / 500);
+        let mut survey = Survey::new(&semantics);
+        if direct::search(&stepper, budget, patience, &mut survey, effort).is_break() {
+            return survey;
+        }
+        effort.states = earlier_states;
+        match tabled::search(stepper.clone(), budget, self.explorer, &mut survey, effort) {
+            Ok(()) => {}
+            Err(Stop::Cut(cut)) => effort.cut = Some(cut),
+            Err(Stop::TableDoesNotPay) => {
+                let tabled = std::mem::replace(&mut survey, Survey::new(&semantics));
                 effort.states = earlier_states;
-                tabled::search(stepper, budget, self.explorer, &mut survey, effort);
-                survey
+                let _ = direct::search(&stepper, budget, usize::MAX, &mut survey, effort);
+                survey.absorb(&tabled);
             }
         }
+        survey
     }
 }
 

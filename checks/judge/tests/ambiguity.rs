@@ -225,3 +225,15 @@ fn a_crash_between_calls_names_no_call() {
     assert_eq!(broken(&judgement), ["call.does-not-crash"]);
     assert_eq!(judgement.findings[0].call, None);
 }
+
+#[test]
+fn a_destructor_that_follows_an_early_one_needs_no_release() {
+    let register = "SetMemObjectDestructorCallback memory=b";
+    assert_breaks(
+        &format!(
+            "{register} notify=1 = 0; {register} notify=2 = 0; @1 run 2;
+            ReleaseMemObject memory=b; @1 run 1; = -5"
+        ),
+        &["object.outlives-references"],
+    );
+}

@@ -68,3 +68,41 @@ impl Hash for Posts {
         self.iter().for_each(|post| post.hash(hasher));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::matching::Filter;
+    use super::*;
+
+    fn post(n: u64, filter: Option<(u64, u64)>) -> Post {
+        Post {
+            id: Id::nth(n),
+            from: None,
+            filter: filter.map(|(tag, ignore)| Filter { tag, ignore }),
+        }
+    }
+
+    #[test]
+    fn exact_and_masked_posts_keep_one_order() {
+        let all = [(9, 4, 0), (2, 0, 7), (5, 4, 0), (1, 3, 0), (7, 5, 1)]
+            .map(|(n, tag, ignore)| post(n, Some((tag, ignore))));
+        let mut posts = Posts::default();
+        all.into_iter().chain([post(0, None)]).for_each(|it| posts.push(it));
+        let fitting =
+            |tag| posts.fitting(Offer { id: Id::nth(20), from: Id::nth(21), tag }).collect_vec();
+        assert_eq!(fitting(Some(4)), [all[0], all[1], all[2], all[4]]);
+        assert_eq!(fitting(None), [post(0, None)]);
+    }
+
+    #[test]
+    fn only_the_order_of_what_is_left_makes_a_difference() {
+        let after = |posted: &[u64]| {
+            let mut posts = Posts::default();
+            posted.iter().for_each(|&n| posts.push(post(n, None)));
+            posts.remove(Id::nth(0));
+            posts
+        };
+        assert_eq!(after(&[0, 1, 2]), after(&[1, 2]));
+        assert_ne!(after(&[2, 1]), after(&[1, 2]));
+    }
+}

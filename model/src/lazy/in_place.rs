@@ -34,7 +34,8 @@ impl State {
     fn call_back_plainly(&mut self, semantics: &Semantics, visible: &Step) -> Option<()> {
         let &Step::BeginCallback { callback: id, status, .. } = visible else { return None };
         let &callback = self.callbacks.get(&id)?;
-        if matches!(callback.trigger, Trigger::Deletion(_)) && self.is_valid(callback.object) {
+        let is_in_use = self.object(callback.object).is_some_and(|it| it.is_valid() && !it.dying);
+        if matches!(callback.trigger, Trigger::Deletion(_)) && is_in_use {
             let release = self.sole_release_of(semantics, callback.object)?;
             self.step(semantics, &Step::TakeEffect(release));
         }

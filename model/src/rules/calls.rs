@@ -128,7 +128,7 @@ impl Machine<'_> {
     }
 
     /// Like [`Machine::proceed`], after a call's last guard. A judge that looks only for misuse
-    /// stops here.
+    /// stops here, so no `require!` may follow.
     pub(crate) fn proceed_to_effect(&self) -> Option<()> {
         self.proceed().filter(|()| !self.skips_effect)
     }

@@ -65,14 +65,14 @@ impl Machine<'_> {
                 seen: "{id} was destroyed with its command or a callback outstanding",
                 allowed: "destruction after both");
         }
-        let mut broken = RuleSet::default();
-        for holder in self.holders(id).collect::<Vec<_>>() {
-            if let Some(rule) = self.hold_rule(id, holder).filter(|&it| !broken.contains(it)) {
-                broken.insert(rule);
-                require!(self, rule, id, false,
-                    seen: "{id} was destroyed while {holder} still needed it",
-                    allowed: "destruction after {holder} is done with it");
-            }
+        let mut holds: Vec<(Rule, Id)> =
+            self.holders(id).filter_map(|by| Some((self.hold_rule(id, by)?, by))).collect();
+        holds.sort();
+        holds.dedup_by_key(|(rule, _)| *rule);
+        for (rule, holder) in holds {
+            require!(self, rule, id, false,
+                seen: "{id} was destroyed while {holder} still needed it",
+                allowed: "destruction after {holder} is done with it");
         }
     }
 

@@ -9,17 +9,38 @@ use tenure_judge::{Reader, Record, TraceError};
 const BATCH_BYTES: usize = 64 << 10;
 const BATCHES_AHEAD: usize = 4;
 
-type Batch = Vec<Result<(usize, Record), TraceError>>;
+type Entry = Result<(usize, Record), TraceError>;
+type Batch = Vec<Entry>;
 
-/// Gives `take` each record with its line, and counts them.
+/// Gives `take` each record with its line, and counts them. A source that may stall, such as a pipe,
+/// is not read ahead, so that a mistake in it is reported as soon as it comes.
 pub fn feed(
-    mut reader: Reader<impl BufRead + Send + 'static>,
+    reader: Reader<impl BufRead + Send>,
+    may_stall: bool,
     mut take: impl FnMut(usize, &Record) -> Result<(), String>,
 ) -> Result<usize, TraceError> {
+    let mut records = 0;
+    let mut judge = |entry: &Entry| {
+        let (line, record) = entry.as_ref().map_err(TraceError::clone)?;
+        records += 1;
+        take(*line, record).map_err(|message| malformed(*line, message))
+    };
+    if may_stall {
+        reader.into_iter().try_for_each(|entry| judge(&entry))?;
+    } else {
+        read_ahead(reader, judge)?;
+    }
+    Ok(records)
+}
+
+fn read_ahead(
+    mut reader: Reader<impl BufRead + Send>,
+    mut judge: impl FnMut(&Entry) -> Result<(), TraceError>,
+) -> Result<(), TraceError> {
     let (full, filled) = sync_channel::<Batch>(BATCHES_AHEAD);
     // Batches go back, because memory is freed fastest by the thread that has allocated it.
     let (spent, used) = channel::<Batch>();
-    let reading = std::thread::spawn(move || {
+    let read = move || {
         loop {
             let (mut batch, mut bytes) = (used.try_recv().unwrap_or_default(), 0);
             batch.clear();
@@ -33,18 +54,14 @@ pub fn feed(
                 return;
             }
         }
-    });
-
-    let mut records = 0;
-    for batch in filled {
-        // After a mistake the other thread is not joined, since it may be waiting on a pipe.
-        for record in &batch {
-            let (line, record) = record.as_ref().map_err(TraceError::clone)?;
-            take(*line, record).map_err(|message| malformed(*line, message))?;
-        }
-        records += batch.len();
-        let _ = spent.send(batch);
-    }
-    reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-    Ok(records)
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(read);
+        filled.into_iter().try_for_each(|batch| {
+            batch.iter().try_for_each(&mut judge)?;
+            // The other thread may have ended.
+            let _ = spent.send(batch);
+            Ok(())
+        })
+    })
 }

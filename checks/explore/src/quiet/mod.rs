@@ -6,8 +6,8 @@
 //! *not* been taken, taking it late adds no outcome. Such a step is *quiet*, and is made part of the
 //! move that leaves it due.
 
-mod commands;
-mod datagrams;
+mod gni;
+mod opencl;
 mod precedence;
 
 use crate::stepper::Stepper;
@@ -22,6 +22,8 @@ pub(crate) enum Quiet {
     Command(Id),
     /// The event callback comes and goes.
     Callback(Id),
+    /// The destructor callback comes and goes.
+    Destructor { object: Id, callback: Id },
     /// The call at this site posts its datagram.
     Post(usize),
     /// The one request that this NIC will ever get takes a wildcard.
@@ -38,7 +40,8 @@ enum Cause {
     Spawn(usize),
 }
 
-/// The quiet steps that each move may leave due. Missing one costs only time.
+/// The quiet steps that each move may leave due, which are tried last first. Missing one costs only
+/// time.
 #[derive(Default)]
 pub(crate) struct Sequels(BTreeMap<Cause, Vec<Quiet>>);
 
@@ -47,8 +50,8 @@ impl Sequels {
         let mut sequels = Sequels::default();
         if stepper.semantics.profiles().is_empty() && stepper.no_callback_waits() {
             match stepper.semantics.version().api() {
-                Api::OpenCl => commands::find(stepper, &mut sequels),
-                Api::Gni => datagrams::find(stepper, &mut sequels),
+                Api::OpenCl => opencl::find(stepper, &mut sequels),
+                Api::Gni => gni::find(stepper, &mut sequels),
                 _ => {}
             }
         }

@@ -27,10 +27,9 @@ impl Stepper {
             Quiet::Command(id) => {
                 self.pay(world, id, |step| *step == Step::Advance(id, Stage::Complete), found)
             }
-            Quiet::Callback(id) => {
-                self.owed(world, id, found).find(|debt| *debt == Debt::Callback(id))?;
-                let begun = self.call_back(world, id, found)?;
-                self.attempt(&begun, Step::EndCallback(begun.model.thread_running(id)?), found)
+            Quiet::Callback(id) => self.run_if_owed(world, id, id, found),
+            Quiet::Destructor { object, callback } => {
+                self.run_if_owed(world, object, callback, found)
             }
             Quiet::Post(site) => self.call_if_next(world, site, found),
             Quiet::Pairing(nic) => {
@@ -62,6 +61,19 @@ impl Stepper {
             _ => None,
         })?;
         self.attempt(world, step, found)
+    }
+
+    /// Begins and ends a callback, if that is among the duties of `debtor`.
+    fn run_if_owed(
+        &self,
+        world: &World,
+        debtor: Id,
+        id: Id,
+        found: &mut Expansion,
+    ) -> Option<World> {
+        self.owed(world, debtor, found).find(|debt| *debt == Debt::Callback(id))?;
+        let begun = self.call_back(world, id, found)?;
+        self.attempt(&begun, Step::EndCallback(begun.model.thread_running(id)?), found)
     }
 
     fn call_back(&self, world: &World, id: Id, found: &mut Expansion) -> Option<World> {

@@ -51,13 +51,18 @@ impl Footprints {
         let who = (actor, turn.age.at_most);
         let condition = |&(slot, value): &Entry| (layout.place(slot), smallvec![value]);
         let seen: Vec<Condition> = turn.reads.iter().map(condition).collect();
+        let order: HashMap<Place, usize> = seen.iter().map(|it| it.0).zip(0..).collect();
+        let among_first = |count: usize| {
+            let (seen, order) = (&seen[..count], &order);
+            (seen, move |place| seen.get(*order.get(&place)?))
+        };
         // Opening a latch takes no move away from those who wait for it.
         for (index, &(place, _)) in seen.iter().enumerate().filter(|(_, it)| !World::is_latch(it.0))
         {
-            self.add((Access::Read, place), who, &seen[..index]);
+            self.add((Access::Read, place), who, among_first(index));
         }
         for &(slot, _) in turn.edges.iter().flat_map(|edge| &edge.changes) {
-            self.add((Access::Write, layout.place(slot)), who, &seen);
+            self.add((Access::Write, layout.place(slot)), who, among_first(seen.len()));
         }
     }
 
@@ -65,12 +70,20 @@ impl Footprints {
     pub fn absorb<'a>(&mut self, others: impl Iterator<Item = &'a Footprints>) -> bool {
         let before = self.lessons;
         for (&target, habits) in others.flat_map(|it| &it.habits) {
-            habits.iter().for_each(|(&who, seen)| self.add(target, who, seen));
+            for (&who, seen) in habits {
+                self.add(target, who, (seen, |place| seen.iter().find(|it| it.0 == place)));
+            }
         }
         self.lessons > before
     }
 
-    fn add(&mut self, target: (Access, Place), who: Who, seen: &[Condition]) {
+    /// `find` looks up a place in `seen`.
+    fn add<'a>(
+        &mut self,
+        target: (Access, Place),
+        who: Who,
+        (seen, find): (&[Condition], impl Fn(Place) -> Option<&'a Condition>),
+    ) {
         let conditions = match self.habits.entry(target).or_default().entry(who) {
             Occupied(known) => known.into_mut(),
             Vacant(unknown) => {
@@ -82,7 +95,7 @@ impl Footprints {
         };
         conditions.retain_mut(|(place, values)| {
             let before = values.len();
-            let more = seen.iter().find(|(other, _)| other == place).map(|(_, more)| more);
+            let more = find(*place).map(|(_, more)| more);
             for value in more.into_iter().flatten() {
                 if !values.contains(value) {
                     values.push(*value);

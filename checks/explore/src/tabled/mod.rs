@@ -29,6 +29,20 @@ use worker::Worker;
 const IDLE_WALKS: usize = 20;
 const MAX_WALKS: usize = 400;
 
+/// Why a search has not come to its end.
+#[derive(Clone)]
+pub(crate) enum Stop {
+    Cut(Cut),
+    /// Its turns read so much that they seldom recur. The direct search will do better.
+    TableDoesNotPay,
+}
+
+impl From<Cut> for Stop {
+    fn from(cut: Cut) -> Stop {
+        Stop::Cut(cut)
+    }
+}
+
 /// Adds everything that the scenario can do to `survey`.
 pub(crate) fn search(
     mut stepper: Stepper,
@@ -36,15 +50,14 @@ pub(crate) fn search(
     explorer: &Explorer,
     survey: &mut Survey,
     effort: &mut Effort,
-) {
+) -> Result<(), Stop> {
     stepper.callbacks_return = stepper.no_callback_waits();
     let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
     let (jobs, earlier_states) = (explorer.jobs.unwrap_or_else(cores).get(), effort.states);
     let stepper = Arc::new(stepper);
     let mut search = Search { stepper, budget, jobs, earlier_states, survey, effort };
 
-    let result = if explorer.reduces { search.reduced() } else { search.unreduced() };
-    effort.cut = result.err();
+    if explorer.reduces { search.reduced() } else { search.unreduced() }
 }
 
 struct Search<'a> {
@@ -57,13 +70,13 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn unreduced(&mut self) -> Result<(), Cut> {
+    fn unreduced(&mut self) -> Result<(), Stop> {
         let mut workers = self.hire(Cast::plain(&self.stepper), false);
         self.pass(&mut workers, None).map(drop)
     }
 
     /// Shortcuts would hide some of a faulty program's faults, so the first one ends their use.
-    fn reduced(&mut self) -> Result<(), Cut> {
+    fn reduced(&mut self) -> Result<(), Stop> {
         let has_fault = |survey: &Survey| {
             survey.faults.values().any(|end| !matches!(end.outcome.ending, Ending::Leak(_)))
         };
@@ -82,17 +95,18 @@ impl Search<'_> {
     }
 
     /// Makes passes until one has known all the footprints that it met, or it is `futile`.
-    fn passes(&mut self, cast: Cast, futile: fn(&Survey) -> bool) -> Result<(), Cut> {
+    fn passes(&mut self, cast: Cast, futile: fn(&Survey) -> bool) -> Result<(), Stop> {
         let mut workers = self.hire(cast, true);
         let walked = self.walk(&mut workers[0]);
         self.collect(&workers);
         walked?;
 
-        let mut known = Footprints::default();
-        known.absorb(workers.iter().flat_map(|it| &it.footprints));
+        let mut known = Arc::new(Footprints::default());
+        Arc::make_mut(&mut known).absorb(workers.iter().flat_map(|it| &it.footprints));
         while !futile(self.survey) {
             let has_pruned = self.pass(&mut workers, Some(known.clone()))?;
-            let has_learnt = known.absorb(workers.iter().flat_map(|it| &it.footprints));
+            let has_learnt =
+                Arc::make_mut(&mut known).absorb(workers.iter().flat_map(|it| &it.footprints));
             if !(has_pruned && has_learnt) {
                 break;
             }
@@ -100,7 +114,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn walk(&self, worker: &mut Worker) -> Result<(), Cut> {
+    fn walk(&self, worker: &mut Worker) -> Result<(), Stop> {
         let mut random = fastrand::Rng::with_seed(0);
         let lessons = |worker: &Worker| worker.footprints.as_ref().map(Footprints::lessons);
         let mut idle = 0;
@@ -116,11 +130,15 @@ impl Search<'_> {
     }
 
     /// Gives whether any move was left out.
-    fn pass(&mut self, workers: &mut Vec<Worker>, known: Option<Footprints>) -> Result<bool, Cut> {
+    fn pass(
+        &mut self,
+        workers: &mut Vec<Worker>,
+        known: Option<Arc<Footprints>>,
+    ) -> Result<bool, Stop> {
         let tally = pass::run(workers, known, self.budget, self.earlier_states);
         self.effort.states = tally.states;
         self.collect(workers);
-        tally.cut.map_or(Ok(tally.has_pruned), Err)
+        tally.stop.map_or(Ok(tally.has_pruned), Err)
     }
 
     fn collect(&mut self, workers: &[Worker]) {

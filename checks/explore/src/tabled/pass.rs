@@ -1,10 +1,10 @@
 //! One depth-first pass. Stateright keeps the fingerprints and shares the work among the threads.
 
+use super::Stop;
 use super::cursor::Choice;
 use super::footprints::Footprints;
 use super::recent::Recent;
 use super::worker::Worker;
-use crate::Cut;
 use crate::limits::Budget;
 use crate::trail::Trail;
 use stateright::{Checker, Model, Property};
@@ -20,13 +20,13 @@ const TURNS_PER_CHECK: usize = 256;
 pub(super) struct Tally {
     pub states: usize,
     pub has_pruned: bool,
-    pub cut: Option<Cut>,
+    pub stop: Option<Stop>,
 }
 
 /// Visits every state, or with footprints those that stubborn sets lead to.
 pub(super) fn run(
     workers: &mut Vec<Worker>,
-    known: Option<Footprints>,
+    known: Option<Arc<Footprints>>,
     budget: &Budget,
     earlier_states: usize,
 ) -> Tally {
@@ -34,7 +34,7 @@ pub(super) fn run(
     let shared = Arc::new(Shared {
         known,
         budget: budget.clone(),
-        tally: Mutex::new(Tally { states: earlier_states, has_pruned: false, cut: None }),
+        tally: Mutex::new(Tally { states: earlier_states, has_pruned: false, stop: None }),
         idle: Mutex::new(std::mem::take(workers)),
         seats: ThreadLocal::new(),
     });
@@ -58,7 +58,7 @@ const POISONED: &str = "a panic in a thread of the search has already been passe
 struct Pass(Arc<Shared>);
 
 struct Shared {
-    known: Option<Footprints>,
+    known: Option<Arc<Footprints>>,
     budget: Budget,
     tally: Mutex<Tally>,
     idle: Mutex<Vec<Worker>>,
@@ -73,7 +73,7 @@ struct Seat {
     granted: usize,
     turns_at_check: usize,
     has_pruned: bool,
-    is_cut: bool,
+    has_stopped: bool,
 }
 
 /// A state, as the way to it.
@@ -99,16 +99,16 @@ impl Shared {
             granted: 0,
             turns_at_check,
             has_pruned: false,
-            is_cut: false,
+            has_stopped: false,
         })
     }
 
-    fn expand(&self, seat: &mut Seat, spot: &Spot, next: &mut Vec<Spot>) -> Result<(), Cut> {
+    fn expand(&self, seat: &mut Seat, spot: &Spot, next: &mut Vec<Spot>) -> Result<(), Stop> {
         self.admit(seat)?;
         let mut route = spot.earlier.clone();
         spot.latest.into_iter().for_each(|choice| route.push(choice));
         seat.worker.visit(&route)?;
-        seat.has_pruned |= seat.worker.choose_movers(self.known.as_ref());
+        seat.has_pruned |= seat.worker.choose_movers(self.known.as_deref());
         for (choice, change) in seat.worker.choices() {
             let fingerprint = spot.fingerprint ^ change;
             if seat.recent.insert(fingerprint) {
@@ -119,14 +119,14 @@ impl Shared {
     }
 
     /// Counts one more state, if the search may go on.
-    fn admit(&self, seat: &mut Seat) -> Result<(), Cut> {
+    fn admit(&self, seat: &mut Seat) -> Result<(), Stop> {
         if seat.worker.turns().abs_diff(seat.turns_at_check) > TURNS_PER_CHECK {
             seat.turns_at_check = seat.worker.turns();
             self.budget.check()?;
         }
         if seat.granted == 0 {
             let mut tally = self.tally();
-            tally.cut.clone().map_or(Ok(()), Err)?;
+            tally.stop.clone().map_or(Ok(()), Err)?;
             seat.granted = self.budget.grant(tally.states, STATES_PER_GRANT)?;
             tally.states += seat.granted;
         }
@@ -145,11 +145,11 @@ impl Model for Pass {
 
     fn actions(&self, spot: &Spot, actions: &mut Vec<Spot>) {
         let seat = &mut *self.0.seats.get_or(|| self.0.take_seat()).borrow_mut();
-        if !seat.is_cut
-            && let Err(cut) = self.0.expand(seat, spot, actions)
+        if !seat.has_stopped
+            && let Err(stop) = self.0.expand(seat, spot, actions)
         {
-            seat.is_cut = true;
-            self.0.tally().cut.get_or_insert(cut);
+            seat.has_stopped = true;
+            self.0.tally().stop.get_or_insert(stop);
         }
     }
 

@@ -1,5 +1,6 @@
 //! One thread's share of a search. It has a table of its own, so it never waits for another.
 
+use super::Stop;
 use super::cursor::{Choice, Cursor};
 use super::footprints::Footprints;
 use super::stubborn::Stubborn;
@@ -16,6 +17,11 @@ use tenure_model::RuleSet;
 
 /// A table with more turns than this is begun again, so that it cannot use up the memory.
 const MAX_TURNS: usize = 200_000;
+/// A reduced search may have the model work out this many turns, some more for each actor, and then
+/// one for every few states.
+const FREE_TURNS: usize = 10_000;
+const FREE_TURNS_PER_ACTOR: usize = 20;
+const VISITS_PER_TURN: usize = 4;
 const WALKED_STATES_PER_CHECK: usize = 64;
 
 pub(super) struct Worker {
@@ -28,6 +34,8 @@ pub(super) struct Worker {
     pub footprints: Option<Footprints>,
     stubborn: Stubborn,
     movers: Vec<ActorId>,
+    visits: usize,
+    worked_out: usize,
 }
 
 impl Worker {
@@ -39,6 +47,8 @@ impl Worker {
             footprints: learns.then(Footprints::default),
             stubborn: Stubborn::default(),
             movers: Vec::new(),
+            visits: 0,
+            worked_out: 0,
             stepper,
             cast,
         }
@@ -54,7 +64,12 @@ impl Worker {
     }
 
     /// Goes to the end of a route, and writes down the runs that end there.
-    pub fn visit(&mut self, route: &Trail<Choice>) -> Result<(), Cut> {
+    pub fn visit(&mut self, route: &Trail<Choice>) -> Result<(), Stop> {
+        self.visits += 1;
+        let free = FREE_TURNS + FREE_TURNS_PER_ACTOR * self.cast.size();
+        if self.footprints.is_some() && self.worked_out > free + self.visits / VISITS_PER_TURN {
+            return Err(Stop::TableDoesNotPay);
+        }
         if self.turns() > MAX_TURNS {
             self.cursor = Cursor::new(self.stepper.start(), self.cast.size());
             self.begin_pass();
@@ -75,7 +90,7 @@ impl Worker {
         };
         let has_end = |actor| at.turn(actor).has_end;
         let can_go_on = at.movers().next().is_some() || (0..self.cast.size()).any(has_end);
-        if can_go_on { Ok(()) } else { Err(Cut::Stuck(rule)) }
+        if can_go_on { Ok(()) } else { Err(Cut::Stuck(rule).into()) }
     }
 
     /// Chooses who moves from the state last visited: a stubborn set if the footprints are `known`,
@@ -96,7 +111,7 @@ impl Worker {
 
     /// Makes random moves from the start for as long as there are any. An actor tends to keep its
     /// turn, since some footprints show only when one is far ahead of the rest.
-    pub fn walk(&mut self, random: &mut fastrand::Rng, budget: &Budget) -> Result<(), Cut> {
+    pub fn walk(&mut self, random: &mut fastrand::Rng, budget: &Budget) -> Result<(), Stop> {
         let ranks: Vec<u32> = (0..self.cast.size()).map(|_| random.u32(..)).collect();
         let fairness = random.f32();
         let mut route = Trail::default();
@@ -147,6 +162,7 @@ impl Worker {
     /// Asks the model. An end depends only on what its turn reads, so it is written down just once.
     #[cold]
     fn work_out(&mut self, actor: ActorId) -> KnownTurn {
+        self.worked_out += 1;
         let layout = &mut self.cursor.layout;
         let (Turn { mut found, pressure, age }, reads) =
             layout.ask(|world| self.stepper.turn(world, &self.cast, actor));

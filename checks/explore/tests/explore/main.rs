@@ -242,3 +242,68 @@ fn reductions_keep_the_outcomes_and_drop_most_states() {
     assert_eq!(outcomes(&reduced), outcomes(&full));
     assert!(reduced.states * 10 < full.states, "{} of {}", reduced.states, full.states);
 }
+
+fn tabled(program: &str, claims: &str, explorer: Explorer) -> Exploration {
+    let (scenario, watch) = parse(program, claims);
+    explorer.with_direct_states(0).explore(&scenario, &scenario.semantics(), &watch)
+}
+
+#[test]
+fn the_number_of_threads_changes_no_count() {
+    for (reduces, threads) in [(true, 12), (false, 5)] {
+        let [one, four] = [1, 4].map(|jobs| {
+            let explorer = Explorer::new(Limits::default()).reducing(reduces);
+            tabled(&crowd(threads), "", explorer.with_jobs(jobs.try_into().unwrap())).states
+        });
+        assert_eq!(one, four);
+    }
+}
+
+#[test]
+fn a_tabled_search_keeps_to_its_limits() {
+    let within = |limits| tabled(&crowd(20), "never misuse", Explorer::new(limits).reducing(false));
+    let found = within(Limits { max_states: 30_000, ..Limits::default() });
+    assert_eq!((&found.cut, statuses(&found)), (&Some(Cut::States(30_000)), vec![Unknown]));
+    assert!((1..=30_000).contains(&found.states), "{}", found.states);
+}
+
+#[test]
+fn an_interrupted_search_decides_nothing() {
+    let monitor = Monitor::default();
+    let explorer = Explorer::new(Limits::default()).reducing(false).with_monitor(&monitor);
+    let found = std::thread::scope(|scope| {
+        let search = scope.spawn(|| tabled(&crowd(20), "never misuse", explorer));
+        while monitor.visits() < 10_000 && !search.is_finished() {
+            std::thread::yield_now();
+        }
+        monitor.interrupt();
+        search.join().unwrap()
+    });
+    assert_eq!((&found.cut, statuses(&found)), (&Some(Cut::Interrupted), vec![Unknown]));
+    assert!(found.states > 0);
+}
+
+#[test]
+fn a_tabled_witness_of_misuse_has_only_its_causes() {
+    let busy = "thread busy { other = clCreateContext(); clReleaseContext(other) }";
+    let program = format!("{}{busy}\nclReleaseContext(ctx)\nclReleaseContext(ctx)", crowd(0));
+    let [fault] = &tabled(&program, "", Explorer::new(Limits::default())).faults[..] else {
+        panic!()
+    };
+    let is_call = |one: &&Move| matches!(one.deed, Deed::Model(Step::Enter(..)));
+    assert_eq!(fault.witness.moves().iter().filter(is_call).count(), 3);
+    assert!(!fault.witness.is_shortest());
+}
+
+#[test]
+fn a_table_that_does_not_pay_is_given_up() {
+    let program = "libfabric rdm
+        a = fi_endpoint(); b = fi_endpoint(); c = fi_endpoint()
+        repeat 6 { r = fi_recv(a) }
+        thread t { repeat 3 { fi_send(b, to: a) } }
+        repeat 3 { fi_send(c, to: a) }
+        repeat 6 { await r }";
+    let found = tabled(program, "", Explorer::new(Limits::default()));
+    assert_eq!((&found.cut, found.outcomes.len()), (&None, 20));
+    assert!(found.outcomes.iter().all(|it| it.witness.is_shortest()));
+}

@@ -44,6 +44,13 @@ pub fn commands(random: &mut Rng) -> String {
     text += &rarely(random, 6, "clSetContextDestructorCallback(ctx, ctx_gone)");
     let mut ending =
         vec!["clReleaseMemObject(buf)\n".to_owned(), "clReleaseContext(ctx)\n".to_owned()];
+    if random.u8(..3) == 0 {
+        text += "idle = clCreateBuffer(ctx)\nclSetMemObjectDestructorCallback(idle, older)\n";
+        text += &rarely(random, 2, "clSetMemObjectDestructorCallback(idle, newer)");
+        ending.push(
+            "dropped: clReleaseMemObject(idle)\n".to_owned() + &rarely(random, 3, "await older"),
+        );
+    }
     for command in 0..random.usize(1..=4 - queues) {
         let queue = random.usize(..queues);
         let after = if command > 0 && random.bool() {

@@ -5,6 +5,7 @@ use crate::cells::Group;
 use crate::datagram::gni::{Datagram, Gni, Leak, Task};
 use crate::machine::Machine;
 use crate::*;
+use itertools::Itertools;
 use std::collections::BTreeMap;
 
 pub(super) fn check_leaks(m: &mut Machine) {
@@ -14,7 +15,8 @@ pub(super) fn check_leaks(m: &mut Machine) {
             seen: "{nic} was never freed", allowed: "_gnix_cm_nic_free");
     }
     let unfreed = gni.nics.keys().flat_map(|&nic| leaks(&gni, nic));
-    for Leak { nic, pool, first, count } in gni.abandoned.values().copied().chain(unfreed) {
+    for Leak { nic, pool, first, count } in gni.abandoned.values().copied().sorted().chain(unfreed)
+    {
         m.require(Rule::LeakedDatagram, first, false, || {
             let seen = match count {
                 1 => format!("the {pool} datagram {first} of {nic} was never freed"),

@@ -13,6 +13,7 @@ pub(super) fn find(stepper: &Stepper, sequels: &mut Sequels) {
     if sees_threads || !is_blind_to_delay(scenario) {
         return;
     }
+    find_destructors(stepper, sequels);
     // By queue: its latest command, and the quiet ones since it was last flushed.
     let mut queues: BTreeMap<Id, (Option<Id>, Vec<Id>)> = BTreeMap::new();
     for site in &scenario.sites {
@@ -41,6 +42,34 @@ pub(super) fn find(stepper: &Stepper, sequels: &mut Sequels) {
                 sequels.add(Cause::Effect(id), Quiet::Callback(id));
             }
             _ => {}
+        }
+    }
+}
+
+/// The destructors that do nothing, of objects that nothing else is made from or uses. Those of an
+/// object that a command has used can cease to be owed.
+fn find_destructors(stepper: &Stepper, sequels: &mut Sequels) {
+    use Operation::*;
+    let Stepper { scenario, watch, .. } = stepper;
+    let mut mentions: BTreeMap<Id, Vec<&Site>> = BTreeMap::new();
+    for site in &scenario.sites {
+        let handles = site.call.args().flat_map(|(_, value)| value.handles());
+        handles
+            .filter_map(|it| object(scenario, it))
+            .for_each(|it| mentions.entry(it).or_default().push(site));
+    }
+    for (object, sites) in mentions {
+        let doing =
+            |operation| sites.iter().filter(move |it| it.call.function.operation() == operation);
+        let is_unused = sites
+            .iter()
+            .all(|it| matches!(it.call.function.operation(), Retain | Release | SetDestructor));
+        if !is_unused || watch.sees(Subject::Deletion(object)) {
+            continue;
+        }
+        for destructor in doing(SetDestructor).filter(|it| does_nothing_unseen(stepper, it)) {
+            let quiet = Quiet::Destructor { object, callback: destructor.call.id };
+            doing(Release).for_each(|release| sequels.add(Cause::Effect(release.call.id), quiet));
         }
     }
 }
@@ -98,6 +127,12 @@ fn is_unseen_callback(stepper: &Stepper, site: &Site) -> bool {
 }
 
 fn is_quiet_callback(stepper: &Stepper, site: &Site) -> bool {
-    is_unseen_callback(stepper, site)
-        && site.callback.is_some_and(|routine| stepper.scenario.routines[routine].body.is_empty())
+    is_unseen_callback(stepper, site) && does_nothing_unseen(stepper, site)
+}
+
+fn does_nothing_unseen(stepper: &Stepper, registration: &Site) -> bool {
+    registration.callback.is_some_and(|routine| {
+        stepper.scenario.routines[routine].body.is_empty()
+            && !stepper.watch.sees(Subject::Routine(routine))
+    })
 }
