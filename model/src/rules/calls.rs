@@ -63,9 +63,7 @@ impl Machine<'_> {
             subject,
             reach: Reach::of(call),
             context: subject.and_then(|id| self.context_of(id)),
-            oldest_status: subject
-                .filter(|_| call.info().is_some())
-                .map_or(0, |id| self.status_number(id)),
+            oldest_status: subject.map_or(0, |id| self.status_number(id)),
             busy_kernels: self.may_have_busy_kernels(call),
             horizon: self.horizon_at_entry(call),
             result: None,

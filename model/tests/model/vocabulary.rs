@@ -81,3 +81,16 @@ fn a_completion_is_only_news_unless_it_frees_a_pairing_or_may_tell_of_an_overrun
         assert_eq!(call(own).completion_is_only_news(&call(other)), is_news, "{own}, {other}");
     }
 }
+
+#[test]
+fn a_state_can_cross_threads_and_panics() {
+    fn clone_elsewhere<
+        T: Clone + Send + Sync + std::panic::UnwindSafe + std::panic::RefUnwindSafe,
+    >(
+        it: &T,
+    ) -> T {
+        std::thread::scope(|scope| scope.spawn(|| it.clone()).join().unwrap())
+    }
+    let state = tenure_model::State::default();
+    assert_eq!(clone_elsewhere(&state), state);
+}

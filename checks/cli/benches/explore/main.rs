@@ -93,7 +93,7 @@ impl Bench<'_> {
     }
 
     fn spin(&self, family: &Family, n: usize) -> anyhow::Result<Option<Search>> {
-        let verifier = spin::compile(family, n, &["-O2"], self.directory)?;
+        let verifier = spin::compile(family, n, spin::Purpose::Speed, self.directory)?;
         // The table has room for all the states that fit in the time, so it is never rebuilt.
         let Some(run) = self.in_time(&verifier, &["-n", "-w26"])? else { return Ok(None) };
         ensure!(spin::is_verified(&run.output), "SPIN failed: {}", run.output);

@@ -8,19 +8,31 @@ use std::process::Command;
 use tenure_explore::{Limits, explore};
 use tenure_scenario::outcome::{Ending, Watch};
 
-/// Compiles a verifier in `directory`. SPIN's partial-order reduction is on unless `flags` say not.
+/// What a verifier is built for. Both have SPIN's partial-order reduction.
+pub enum Purpose {
+    /// SPIN drops the variables that no assertion reads, so it decides only the `always` claims.
+    #[cfg_attr(test, allow(dead_code))]
+    Speed,
+    Outcomes,
+}
+
+/// Compiles a verifier in `directory`.
 pub fn compile(
     family: &Family,
     n: usize,
-    flags: &[&str],
+    purpose: Purpose,
     directory: &Path,
 ) -> anyhow::Result<PathBuf> {
+    let (for_spin, for_compiler) = match purpose {
+        Purpose::Speed => (None, "-O2"),
+        Purpose::Outcomes => (Some("-o2"), "-DPRINTF"),
+    };
     std::fs::write(directory.join("twin.pml"), family.promela)?;
-    output_of(
-        Command::new("spin").args([&format!("-DN={n}"), "-a", "twin.pml"]).current_dir(directory),
-    )?;
+    let mut spin = Command::new("spin");
+    spin.args(for_spin).args([&format!("-DN={n}"), "-a", "twin.pml"]);
+    output_of(spin.current_dir(directory))?;
     let mut compiler = Command::new("cc");
-    compiler.args(["-w", "-DSAFETY", "-DNOFAIR", "-DMEMLIM=16000"]).args(flags);
+    compiler.args([for_compiler, "-w", "-DSAFETY", "-DNOFAIR", "-DMEMLIM=16000"]);
     output_of(compiler.args(["-o", "pan", "pan.c"]).current_dir(directory))?;
     Ok(directory.join("pan"))
 }
@@ -29,7 +41,7 @@ pub fn compile(
 /// each claim.
 pub fn check_twin(family: &Family, n: usize) -> anyhow::Result<usize> {
     let directory = tempfile::tempdir()?;
-    let verifier = compile(family, n, &["-DPRINTF"], directory.path())?;
+    let verifier = compile(family, n, Purpose::Outcomes, directory.path())?;
     let printed = output_of(Command::new(verifier).arg("-n").current_dir(&directory))?;
     ensure!(is_verified(&printed), "the twin has an error:\n{printed}");
     let of_twin: BTreeSet<&str> =
