@@ -67,6 +67,8 @@ impl Budget {
     /// How many more states may be visited after this many, up to `wanted`. Reading the process's
     /// size takes a system call, so a search asks for many at a time.
     pub fn grant(&self, states: usize, wanted: usize) -> Result<usize, Cut> {
+        // What one thread has been granted and has not used, another cannot have.
+        let wanted = wanted.min(self.limits.max_states / 256 + 1);
         let granted = wanted.min(self.limits.max_states.saturating_sub(states));
         if granted == 0 {
             return Err(Cut::States(self.limits.max_states));

@@ -1,6 +1,7 @@
 //! From a trace's addresses, names and callback numbers to the model's identities, and back.
 
 use foldhash::HashMap;
+use std::hash::Hash;
 use tenure_model::{Answer, Call, Class, Function, Handle, Id, Kind, Param, Type};
 
 /// How many calls back a deleted object is still known, so that its misuse can be named.
@@ -212,15 +213,23 @@ impl Names {
             return;
         }
         let horizon = self.calls.saturating_sub(RECENT_CALLS);
-        self.origins.retain(|&id, _| id.call_number().is_none_or(|n| n >= horizon) || alive(id));
+        retain(&mut self.origins, |&id, _| {
+            id.call_number().is_none_or(|n| n >= horizon) || alive(id)
+        });
         let known = |id: &Id| id.call_number().is_none() || self.origins.contains_key(id);
-        self.by_name.retain(|_, id| known(id));
-        self.by_address.retain(|_, id| known(id));
-        self.callbacks.retain(|_, id| known(id));
+        retain(&mut self.by_name, |_, id| known(id));
+        retain(&mut self.by_address, |_, id| known(id));
+        retain(&mut self.callbacks, |_, id| known(id));
         self.mappings.retain(|_, mappings| {
             mappings.retain(|(_, id)| known(id));
             !mappings.is_empty()
         });
         self.kept_by_last_sweep = self.origins.len();
     }
+}
+
+/// [`HashMap::retain`] leaves marks where it has removed entries, which in time make the map grow.
+fn retain<K: Eq + Hash, V>(map: &mut HashMap<K, V>, keep: impl Fn(&K, &V) -> bool) {
+    let kept: Vec<(K, V)> = map.drain().filter(|(key, value)| keep(key, value)).collect();
+    map.extend(kept);
 }
