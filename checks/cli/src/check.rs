@@ -115,7 +115,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         }
         results.push(entry);
     }
-    results.conclude(&args.common)
+    Ok(results.conclude(&args.common))
 }
 
 impl Args {

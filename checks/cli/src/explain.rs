@@ -8,7 +8,7 @@ use tenure_spec::{Entry, Topic};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// A rule, an open question, a reading, a profile or a built-in scenario
+    /// A rule, a question, a reading, a profile or a built-in scenario
     name: Option<String>,
 }
 
@@ -21,6 +21,9 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let topic = Reading::from_name(name).map_or(name, |reading| reading.question.name());
     if let Some(entry) = tenure_spec::entry(topic) {
         say!("{}  ({})\n\n{}", entry.name, summary(&entry), entry.text);
+        if !entry.discussion.is_empty() {
+            say!("\n{}", plain(entry.discussion));
+        }
     } else if let Ok(source) = crate::inputs::built_in(name.as_ref()) {
         say!("{}", source.text.trim_end());
     } else {
@@ -33,6 +36,29 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         bail!("no rule, question or profile is named `{name}`; {hint}");
     }
     Ok(Status::Success)
+}
+
+/// Markdown as a terminal can show it: without comments or links, and with tables aligned.
+fn plain(markdown: &str) -> String {
+    let lines: Vec<_> = markdown.lines().filter(|line| !line.starts_with("<!--")).collect();
+    let blocks = lines.chunk_by(|one, next| one.starts_with('|') && next.starts_with('|'));
+    let block = |lines: &[&str]| match lines {
+        [heading, _rule, rows @ ..] => table([heading].into_iter().chain(rows).map(|row| {
+            let cells = row.trim_matches('|').split(" | ");
+            cells.map(|cell| unlinked(cell.trim()).replace("<br>", "\n")).collect()
+        })),
+        _ => unlinked(&lines.concat()),
+    };
+    blocks.map(block).collect::<Vec<_>>().join("\n")
+}
+
+fn unlinked(line: &str) -> String {
+    let unlink = || {
+        let (before, after) = line.split_once("](")?;
+        let (before, label) = before.rsplit_once('[')?;
+        Some(format!("{before}{label}{}", unlinked(after.split_once(')')?.1)))
+    };
+    unlink().unwrap_or_else(|| line.to_owned())
 }
 
 fn list() {
@@ -51,6 +77,7 @@ fn summary(entry: &Entry) -> String {
             let [strict, lenient] = question.readings();
             format!("{strict} or {lenient}")
         }),
+        Topic::Settled => Some("settled".to_owned()),
         _ => Profile::from_name(entry.name).map(|profile| format!("--profile {profile}")),
     };
     summary.unwrap_or_default()

@@ -102,11 +102,15 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 }
 
 pub fn read(path: &Path) -> std::io::Result<Vec<u8>> {
+    read_at_most(path, MAX_BYTES)
+}
+
+pub fn read_at_most(path: &Path, limit: u64) -> std::io::Result<Vec<u8>> {
     // A pipe or a device has no length to ask for, so the limit is on the reading.
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(std::io::Error::other(format!("larger than {} MiB", MAX_BYTES >> 20)));
+    std::fs::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
+        return Err(std::io::Error::other(format!("larger than {} MiB", limit >> 20)));
     }
     Ok(bytes)
 }

@@ -3,15 +3,16 @@
 mod read_ahead;
 
 use crate::options::Common;
-use crate::results::{Entry, Finding, Results};
+use crate::results::{Entry, Finding, Origin};
 use crate::run::report;
 use crate::run::suppressions::{self, Suppressions};
-use crate::terminal::{counted, print_line, shell_command};
+use crate::terminal::{Stream, counted, shell_command};
 use crate::verdict::Status;
-use crate::{findings, inputs, traces};
+use crate::{findings, inputs, reports, traces};
 use std::fs::File;
-use std::io::BufReader;
-use std::path::PathBuf;
+use std::io::{BufReader, Seek};
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
 use tenure_judge::{Judge, ProgramJudge, Reader, TraceError};
 
 #[derive(clap::Args, Debug)]
@@ -24,40 +25,64 @@ pub struct Args {
     suppressions: suppressions::Args,
 
     #[command(flatten)]
+    reports: reports::Args,
+
+    #[command(flatten)]
     common: Common,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let mut results = Results::default();
+    let mut results = args.reports.begin(&args.common)?;
     let Some(suppressions) = args.suppressions.load(&mut results) else {
-        return results.conclude(&args.common);
+        return Ok(results.conclude(&args.common));
     };
+    let draws = args.reports.html.is_some();
     for path in inputs::files(&args.traces, &[inputs::TRACE], &mut results) {
         let subject = path.display().to_string();
-        match File::open(&path).map(|file| judge(&subject, file, &suppressions, &args.common)) {
-            Ok(Ok((entry, records))) => {
-                say!("{subject}: {} ({})", entry.verdict, counted(records, "record"));
-                match entry.run {
-                    Some(_) => report::print(&entry, print_line),
-                    None => findings::print(&entry, |finding| finding.record),
+        let file = match open(&path, draws) {
+            Ok(file) => file,
+            Err(error) => {
+                results.reject(&subject, format!("{error:#}"));
+                continue;
+            }
+        };
+        match judge(&subject, &file, &suppressions, &args.common) {
+            Ok((mut entry, records)) => {
+                let verdict = entry.verdict;
+                let line = format!("{subject}: {verdict} ({})", counted(records, "record"));
+                Stream::Output.print_verdicts(&line, subject.len() + 2..line.len());
+                findings::print(&entry, Stream::Output);
+                if let Some(Err(error)) = draws.then(|| traces::draw(&mut entry, &file)) {
+                    results.reject(&subject, error);
                 }
                 results.push(entry);
             }
-            Ok(Err(error)) => {
-                // Opening a pipe for a second time would block.
-                let again = path.is_file().then(|| File::open(&path).ok()).flatten();
-                traces::reject(&subject, error, again.map(BufReader::new), &mut results);
+            Err(error) => {
+                // A pipe cannot be read again.
+                let again = (&file).rewind().ok().map(|()| BufReader::new(&file));
+                traces::reject(&subject, error, again, &mut results);
             }
-            Err(error) => results.reject(&subject, error),
         }
     }
-    results.conclude(&args.common)
+    Ok(results.conclude(&args.common))
+}
+
+/// A pipe is copied to a file if its trace will be needed `twice`.
+fn open(path: &Path, twice: bool) -> anyhow::Result<File> {
+    let mut file = File::open(path)?;
+    if !twice || !file.metadata()?.file_type().is_fifo() {
+        return Ok(file);
+    }
+    let mut copy = traces::spool()?;
+    std::io::copy(&mut file, &mut copy)?;
+    copy.rewind()?;
+    Ok(copy)
 }
 
 /// The result for one trace, and the number of its records.
 fn judge(
     subject: &str,
-    file: File,
+    file: &File,
     suppressions: &Suppressions,
     common: &Common,
 ) -> Result<(Entry, usize), TraceError> {
@@ -69,6 +94,7 @@ fn judge(
         driver: header.driver,
         driver_version: header.driver_version,
         seed: header.seed,
+        origin: Origin::Trace,
         ..Entry::new(subject, &semantics)
     };
 

@@ -4,8 +4,10 @@
 mod terminal;
 
 mod check;
+mod compare;
 mod diagnostics;
 mod drivers;
+mod examples;
 mod explain;
 mod export;
 mod findings;
@@ -14,8 +16,11 @@ mod inputs;
 mod judge;
 mod options;
 mod replay;
+mod reports;
 mod results;
 mod run;
+mod saved;
+mod timeline;
 mod traces;
 mod verdict;
 
@@ -23,12 +28,9 @@ use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 use verdict::Status;
 
-const EXIT_STATUSES: &str = "Exit status: 0 nothing is wrong, 1 a rule or claim is broken, \
-                             2 bad arguments or input, 3 inconclusive or nothing was supported.";
-
 /// A model-checked reference specification of lifetimes, callbacks and datagram matching in OpenCL and libfabric
 #[derive(Parser)]
-#[command(name = "tenure", version, after_help = EXIT_STATUSES)]
+#[command(name = "tenure", version, after_help = examples::TENURE)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -37,20 +39,31 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Explore every schedule of scenarios, and test their claims
+    #[command(after_help = examples::CHECK)]
     Check(check::Args),
     /// Run scenarios or saved traces on real drivers, and judge what the drivers do
+    #[command(after_help = examples::REPLAY)]
     Replay(replay::Args),
     /// Judge saved traces
+    #[command(after_help = examples::JUDGE)]
     Judge(judge::Args),
     /// Run an unmodified program, and judge both it and its driver
+    #[command(after_help = examples::RUN)]
     Run(run::Args),
     /// Run generated scenarios on a driver, and shrink each fault to a minimal scenario
+    #[command(after_help = examples::HUNT)]
     Hunt(hunt::Args),
     /// Write a scenario as a stand-alone C program that checks its claims
+    #[command(after_help = examples::EXPORT)]
     Export(export::Args),
+    /// Merge saved results into a table of rules against drivers, in Markdown
+    #[command(after_help = examples::REPORT)]
+    Report(compare::Args),
     /// Describe a rule or an open question, or list them all
+    #[command(after_help = examples::EXPLAIN)]
     Explain(explain::Args),
     /// List the OpenCL drivers and libfabric providers on this machine
+    #[command(after_help = examples::DRIVERS)]
     Drivers,
     /// The process that a driver is loaded into
     #[command(name = drivers::CHILD, hide = true)]
@@ -73,6 +86,7 @@ fn main() -> ExitCode {
         Command::Run(args) => run::run(&args),
         Command::Hunt(args) => hunt::run(&args),
         Command::Export(args) => export::run(&args),
+        Command::Report(args) => compare::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Drivers => drivers::run(),
         Command::Child => tenure_drivers::child_main(),
@@ -82,4 +96,26 @@ fn main() -> ExitCode {
         Status::BadInput
     });
     ExitCode::from(status as u8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        let tenure = Cli::command();
+        for command in tenure.get_subcommands().filter(|it| !it.is_hide_set()).chain([&tenure]) {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples: Vec<_> = help.lines().filter_map(|it| it.split_once("tenure ")).collect();
+            assert!(!examples.is_empty(), "`{command}` has no example");
+            for (_, example) in examples {
+                let arguments = example.split("  ").next().unwrap().split(" > ").next().unwrap();
+                let parsed =
+                    Cli::try_parse_from(["tenure"].into_iter().chain(arguments.split(' ')));
+                assert!(parsed.is_ok(), "tenure {arguments}");
+            }
+        }
+    }
 }

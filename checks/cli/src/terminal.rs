@@ -1,17 +1,65 @@
 //! All output goes through here, so that no input can send control characters to a terminal.
 
+use crate::verdict::Verdict;
+use clap::builder::styling::{AnsiColor, Style};
 use std::borrow::Cow;
 use std::io::{IsTerminal, Write};
+use std::ops::Range;
 
 /// Like `println!`, but harmless whatever the text holds, and quiet when the pipe has closed.
 macro_rules! say {
-    () => { $crate::terminal::print_line("") };
-    ($($format:tt)*) => { $crate::terminal::print_line(&format!($($format)*)) };
+    () => { $crate::terminal::Stream::Output.print("") };
+    ($($format:tt)*) => { $crate::terminal::Stream::Output.print(&format!($($format)*)) };
 }
 
-pub fn print_line(text: &str) {
-    // A reader that has left must not cost the exit status or the JSON file.
-    let _ = writeln!(std::io::stdout(), "{}", printable(text));
+#[derive(Clone, Copy)]
+pub enum Stream {
+    Output,
+    Error,
+}
+
+impl Stream {
+    pub fn print(self, text: &str) {
+        self.write(&printable(text));
+    }
+
+    /// Prints text that begins with a verdict, which is coloured.
+    pub fn print_verdict_first(self, text: &str) {
+        let start = text.len() - text.trim_start().len();
+        self.print_verdicts(text, start..text[start..].find([':', ' ']).map_or(0, |it| start + it));
+    }
+
+    /// Prints text, and colours each word in the bytes `among` that is a verdict.
+    pub fn print_verdicts(self, text: &str, among: Range<usize>) {
+        let Some(words) = text.get(among.clone()) else { return self.print(text) };
+        let paint = |word: &str| {
+            let style = Verdict::from_name(word).map_or(Style::new(), style);
+            format!("{style}{}{style:#}", printable(word))
+        };
+        let words: Vec<_> = words.split(' ').map(paint).collect();
+        let [before, after] = [&text[..among.start], &text[among.end..]].map(printable);
+        self.write(&format!("{before}{}{after}", words.join(" ")));
+    }
+
+    /// `anstream` drops the colours where the terminal or `NO_COLOR` asks for that.
+    fn write(self, line: &str) {
+        // A reader that has left must not cost the exit status or the JSON file.
+        let _ = match self {
+            Stream::Output => writeln!(anstream::stdout(), "{line}"),
+            Stream::Error => writeln!(anstream::stderr(), "{line}"),
+        };
+    }
+}
+
+fn style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Unsupported => Style::new().dimmed(),
+        Verdict::Allowed => AnsiColor::Green.on_default(),
+        Verdict::Disputed | Verdict::Inconclusive => AnsiColor::Yellow.on_default().bold(),
+        Verdict::Misuse | Verdict::Violation | Verdict::Refuted => {
+            AnsiColor::Red.on_default().bold()
+        }
+    }
 }
 
 /// For output that is a file in all but name. Only a reader that has left is no error.
@@ -23,7 +71,7 @@ pub fn print_exactly(text: &str) -> std::io::Result<()> {
 }
 
 pub fn print_error(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", printable(text));
+    Stream::Error.print(text);
 }
 
 /// Prints `error: MESSAGE` on standard error.
@@ -49,7 +97,8 @@ pub fn is_command(c: char) -> bool {
         || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-fn printable(text: &str) -> Cow<'_, str> {
+/// `text`, with a harmless mark for each such character.
+pub fn printable(text: &str) -> Cow<'_, str> {
     if text.contains(is_command) {
         text.replace(is_command, "\u{fffd}").into()
     } else {

@@ -1,10 +1,27 @@
-//! Reports a trace's mistakes.
+//! Goes back to a trace that has been judged: for a mistake's line, or to draw its findings.
 
 use crate::diagnostics::Excerpt;
-use crate::results::{InputError, Results};
+use crate::results::{Entry, InputError, Results};
 use crate::terminal::complain;
-use std::io::BufRead;
-use tenure_judge::{MAX_LINE_BYTES, TraceError};
+use crate::timeline;
+use anyhow::Context;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek};
+use tenure_judge::{MAX_LINE_BYTES, Reader, TraceError};
+
+/// A nameless file, for a trace that could not otherwise be read twice.
+pub fn spool() -> anyhow::Result<File> {
+    tempfile::tempfile().context("cannot make a temporary file for the trace")
+}
+
+/// Gives an entry's findings their timelines.
+pub fn draw(entry: &mut Entry, mut trace: &File) -> anyhow::Result<()> {
+    trace.rewind()?;
+    let reader = Reader::new(BufReader::new(trace))?;
+    let header = reader.header().clone();
+    timeline::attach(&mut entry.findings, &header, reader.map_while(Result::ok));
+    Ok(())
+}
 
 /// The mistake of a record that a judge has refused.
 pub fn malformed(line: usize, message: String) -> TraceError {

@@ -1,11 +1,12 @@
 //! Verdicts, and the exit status that follows from them.
 
-use serde::Serialize;
+use serde::de::value::{Error, StrDeserializer};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use tenure_model::Party;
 
 /// What a command concludes about one subject. Where several apply, the greatest wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Unsupported,
@@ -18,6 +19,10 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub fn from_name(name: &str) -> Option<Verdict> {
+        Verdict::deserialize(StrDeserializer::<Error>::new(name)).ok()
+    }
+
     /// The verdict for a rule that `party` broke.
     pub fn of_fault(party: Party, disputed: bool) -> Verdict {
         match party {

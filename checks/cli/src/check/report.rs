@@ -3,7 +3,7 @@
 use super::schedule;
 use crate::findings;
 use crate::results::{ClaimResult, Entry, Finding, OutcomeResult};
-use crate::terminal::{counted, table};
+use crate::terminal::{Stream, counted, table};
 use crate::verdict::Verdict;
 use tenure_explore::{Allowed, ClaimStatus, Cut, Exploration, Fault, Witness};
 use tenure_model::{Reading, Semantics};
@@ -85,7 +85,8 @@ impl Report<'_> {
     pub fn print_heading(&self, entry: &Entry) {
         let outcomes = counted(entry.outcomes.len(), "outcome");
         let states = counted(self.exploration.states, "state");
-        say!("{:<12} {} ({outcomes}, {states})", entry.verdict, self.subject);
+        let heading = format!("{:<12} {} ({outcomes}, {states})", entry.verdict, self.subject);
+        Stream::Output.print_verdict_first(&heading);
     }
 
     pub fn print_details(&self, entry: &Entry) {
@@ -133,7 +134,7 @@ impl Report<'_> {
             if !matches!(result.status, ClaimStatus::Refuted | ClaimStatus::Disputed) {
                 continue;
             }
-            say!("\n{}: {}", shown.result, claim.text);
+            Stream::Output.print_verdict_first(&format!("\n{}: {}", shown.result, claim.text));
             say!("  at         {}:{}", self.subject, claim.line);
             match &result.witness {
                 Some(witness) => {
@@ -155,11 +156,11 @@ impl Report<'_> {
         let only = |findings| Entry { findings, ..Entry::new(self.subject, self.semantics) };
         for run in faults.chunk_by(|a, b| a.0.witness.is_same_run_as(&b.0.witness)) {
             let findings = run.iter().map(|&(_, finding)| finding.clone()).collect();
-            findings::print(&only(findings), |finding| finding.line.map(|line| line as usize));
+            findings::print(&only(findings), Stream::Output);
             self.print_schedule(&run[0].0.witness);
         }
         let cut = Entry { reason: entry.reason.clone(), ..only(Vec::new()) };
-        findings::print(&cut, |_| None);
+        findings::print(&cut, Stream::Output);
     }
 
     fn print_schedule(&self, witness: &Witness) {

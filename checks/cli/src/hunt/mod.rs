@@ -80,19 +80,16 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let launcher = drivers::launcher()?;
     let selectors = std::slice::from_ref(&args.driver);
     let Some(on) = drivers::choose(&launcher, selectors, |_| true, &mut results).pop() else {
-        return results.conclude(&args.common);
+        return Ok(results.conclude(&args.common));
     };
     let plan = args.plan();
     if let (Some(api), []) = (plan.api, &plan.versions(&on)[..]) {
         results.reject("--api", format!("{} does not implement {}", on.driver.name, api.title()));
-        return results.conclude(&args.common);
+        return Ok(results.conclude(&args.common));
     }
     // A long hunt must not end by finding that it has nowhere to write.
     files::prepare(&args.out).with_context(|| format!("cannot write in {}", args.out.display()))?;
-    if let Some(path) = &args.common.json {
-        let opened = std::fs::File::options().append(true).create(true).open(path);
-        opened.with_context(|| format!("cannot write {}", path.display()))?;
-    }
+    args.common.check_outputs(None)?;
     let interrupted = plan.options.interrupted.clone();
     ctrlc::set_handler(move || interrupted.store(true, Relaxed)).context("cannot catch Ctrl-C")?;
 
@@ -103,7 +100,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         _ => {}
     });
     report.finish(&tally, &mut results);
-    results.conclude(&args.common)
+    Ok(results.conclude(&args.common))
 }
 
 impl Args {

@@ -3,7 +3,7 @@
 use super::{Args, files};
 use crate::findings;
 use crate::results::{ClaimResult, Entry, Finding, Results};
-use crate::terminal::{counted, is_command, print_error, shell_command, show_progress};
+use crate::terminal::{Stream, counted, is_command, print_error, shell_command, show_progress};
 use serde::Serialize;
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
@@ -213,7 +213,7 @@ impl<'a> Report<'a> {
             } else if 2 * inconclusive >= tally.scenarios {
                 entry.cut_short("too few scenarios were judged".to_owned());
             }
-            findings::print(&entry, |_| None);
+            findings::print(&entry, Stream::Output);
             results.push(entry);
         }
         self.found.into_values().for_each(|(entry, _)| results.push(entry));
@@ -223,7 +223,7 @@ impl<'a> Report<'a> {
 const NO_CLAIM: &str = "No claim was found for it, so only `tenure replay` shows it.";
 
 fn print_cause(entry: &Entry) {
-    findings::print(entry, |finding| finding.line.map(|line| line as usize));
+    findings::print(entry, Stream::Output);
     let Some(Shrunk { failures, calls, .. }) = entry.shrunk else { return };
     say!(
         "  fails      {failures} of {} runs, in {}",

@@ -6,10 +6,9 @@ mod script;
 mod trial;
 
 use crate::options::{Common, Waits};
-use crate::results::Results;
 use crate::terminal::show_progress;
 use crate::verdict::Status;
-use crate::{drivers, inputs};
+use crate::{drivers, inputs, reports};
 use anyhow::Context;
 use rayon::prelude::*;
 use script::Script;
@@ -44,11 +43,14 @@ pub struct Args {
     waits: Waits,
 
     #[command(flatten)]
+    reports: reports::Args,
+
+    #[command(flatten)]
     common: Common,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let mut results = Results::default();
+    let mut results = args.reports.begin(&args.common)?;
     let scripts =
         script::load(inputs::scenarios_and_traces(&args.inputs, &mut results), &mut results);
     let launcher = drivers::launcher()?;
@@ -59,7 +61,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
             .with_context(|| format!("cannot create {}", directory.display()))?;
     }
     if scripts.is_empty() || drivers.is_empty() {
-        return results.conclude(&args.common);
+        return Ok(results.conclude(&args.common));
     }
 
     let bench = Bench { launcher, args };
@@ -77,5 +79,5 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     rows.retain(|trials| !trials.is_empty());
     report::print(&rows);
     rows.into_iter().flatten().for_each(|trial| results.push(trial.entry));
-    results.conclude(&args.common)
+    Ok(results.conclude(&args.common))
 }

@@ -3,7 +3,7 @@
 use super::trial::Trial;
 use crate::findings;
 use crate::results::{Entry, OutcomeResult};
-use crate::terminal::table;
+use crate::terminal::{Stream, table};
 use crate::verdict::Verdict;
 use std::collections::BTreeSet;
 
@@ -12,7 +12,10 @@ pub fn print(rows: &[Vec<Trial>]) {
     let mut headings: Vec<Vec<String>> = Vec::new();
     for heading in rows.iter().map(|trials| drivers("", trials)) {
         if !headings.contains(&heading) {
-            say!("{}{}", if headings.is_empty() { "" } else { "\n" }, verdicts(&heading, rows));
+            if !headings.is_empty() {
+                say!();
+            }
+            verdicts(&heading, rows).lines().for_each(|line| print_row(line, heading.len() - 1));
             headings.push(heading);
         }
     }
@@ -26,7 +29,7 @@ pub fn print(rows: &[Vec<Trial>]) {
         let driver = entry.driver.as_deref().unwrap_or_default();
         // Among many results, what a scenario sets out to provoke would bury the real findings.
         if is_single || entry.verdict > Verdict::Allowed {
-            findings::print(entry, |finding| finding.line.map(|line| line as usize));
+            findings::print(entry, Stream::Output);
         }
         if let (true, Verdict::Unsupported, Some(reason)) =
             (is_single, entry.verdict, &entry.reason)
@@ -35,6 +38,13 @@ pub fn print(rows: &[Vec<Trial>]) {
         }
         print_differences(entry, driver);
     }
+}
+
+/// Prints a line of the table that ends in so many verdicts.
+fn print_row(line: &str, verdicts: usize) {
+    let without_word = |rest: &str| rest.trim_end().trim_end_matches(|c| c != ' ').len();
+    let start = (0..verdicts).fold(line.len(), |end, _| without_word(&line[..end]));
+    Stream::Output.print_verdicts(line, start..line.len());
 }
 
 fn line(heading: &str, cells: impl Iterator<Item = String>) -> Vec<String> {

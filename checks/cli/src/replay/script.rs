@@ -2,7 +2,7 @@
 
 use crate::drivers::unique;
 use crate::inputs::Source;
-use crate::results::Results;
+use crate::results::{Origin, Results};
 use crate::traces;
 use similar::TextDiff;
 use std::collections::{HashMap, HashSet};
@@ -19,6 +19,7 @@ pub struct Script {
     /// How the names of its saved traces begin. No two scripts share one.
     pub stem: String,
     pub scenario: Scenario,
+    pub origin: Origin,
     pub saved: Option<Saved>,
 }
 
@@ -43,7 +44,9 @@ pub fn load(sources: Vec<Source>, results: &mut Results) -> Vec<Script> {
         let stem = Path::new(&source.subject).file_stem().unwrap_or_default().to_string_lossy();
         let stem = unique(&stem, |stem| stems.contains(stem));
         stems.insert(stem.clone());
-        Some(Script { subject: source.subject, stem, scenario, saved })
+        let origin =
+            if saved.is_some() { Origin::Other } else { Origin::Scenario(source.text.into()) };
+        Some(Script { subject: source.subject, stem, scenario, origin, saved })
     };
     sources.into_iter().filter_map(script).collect()
 }

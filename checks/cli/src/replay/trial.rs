@@ -5,6 +5,7 @@ use super::expectation::Expectation;
 use super::script::Script;
 use crate::results::{ClaimResult, Entry, Finding};
 use crate::terminal::shell_command;
+use crate::timeline;
 use crate::verdict::Verdict;
 use anyhow::Context;
 use rayon::prelude::*;
@@ -81,6 +82,7 @@ impl Bench<'_> {
     ) -> anyhow::Result<Trial> {
         let mut entry = Entry {
             seed: Some(self.args.seed),
+            origin: script.origin.clone(),
             ..Entry::on(&script.subject, on, &self.semantics(script, on))
         };
         let (mut runs, mut seen) = (0, BTreeMap::new());
@@ -100,8 +102,15 @@ impl Bench<'_> {
                     }
                 };
             runs += 1;
-            self.save(script, on, seed, &mut run)?;
+            run.header.scenario = Some(script.subject.clone());
+            self.save(script, on, seed, &run)?;
+            let earlier = entry.findings.len();
             add_findings(&mut entry, &run, expectation, &self.command(script, on, seed));
+            if self.args.reports.html.is_some() {
+                // The header is a trace's first line.
+                let records = (2..).zip(&run.records);
+                timeline::attach(&mut entry.findings[earlier..], &run.header, records);
+            }
             if let Some(expectation) = expectation {
                 *seen.entry(outcome(&mut entry, script, &run, expectation)).or_insert(0) += 1;
             }
@@ -172,9 +181,8 @@ impl Bench<'_> {
         shell_command(&words)
     }
 
-    fn save(&self, script: &Script, on: &Probed, seed: u64, run: &mut Run) -> anyhow::Result<()> {
+    fn save(&self, script: &Script, on: &Probed, seed: u64, run: &Run) -> anyhow::Result<()> {
         let Some(directory) = &self.args.save else { return Ok(()) };
-        run.header.scenario = Some(script.subject.clone());
         let lines =
             std::iter::once(run.header.to_line()).chain(run.records.iter().map(Record::to_line));
         let path = directory.join(format!("{}.{}.{seed}.jsonl", script.stem, on.driver.name));

@@ -4,13 +4,14 @@ pub mod report;
 pub mod suppressions;
 
 use crate::options::Common;
-use crate::results::{Entry, Results};
-use crate::terminal::{self, counted, shell_command};
+use crate::results::Entry;
+use crate::terminal::{self, Stream, counted, shell_command};
 use crate::verdict::{Status, Verdict};
+use crate::{findings, reports, traces};
 use anyhow::Context;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{BufWriter, IsTerminal};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -48,6 +49,9 @@ pub struct Args {
     suppressions: suppressions::Args,
 
     #[command(flatten)]
+    reports: reports::Args,
+
+    #[command(flatten)]
     common: Common,
 
     /// The program and its arguments
@@ -64,15 +68,18 @@ enum Leaks {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let (mut results, common) = (Results::default(), &args.common);
+    let (mut results, common) = (args.reports.begin(&args.common)?, &args.common);
     // Whatever can be wrong with the arguments should show before a long run, not after it.
     let Some(suppressions) = args.suppressions.load(&mut results) else {
-        return results.conclude(common);
+        return Ok(results.conclude(common));
     };
+    // A run that is killed must not leave an earlier one's results behind.
     common.json.as_deref().map(create).transpose()?;
+    // The page is drawn from the trace, and `--trace` may name something that cannot be read back.
+    let copy = args.reports.html.as_ref().map(|_| traces::spool()).transpose()?;
 
     let subject = args.command[0].display().to_string();
-    let mut judge = args.judge(&subject)?;
+    let mut judge = args.judge(&subject, copy.as_ref())?;
     let (program, arguments) = (&args.command[0], &args.command[1..]);
     let recording = match tenure_recorder::record(
         program,
@@ -84,7 +91,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         Ok(recording) => recording,
         Err(error) => {
             results.reject(&subject, format!("cannot run it: {error}"));
-            return results.conclude(common);
+            return Ok(results.conclude(common));
         }
     };
     let judgement = judge.finish().context("cannot write the trace")?;
@@ -101,14 +108,17 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     if let Some(stop) = recording.stop.filter(|_| entry.verdict < Verdict::Misuse) {
         entry.cut_short(format!("{}, and no rule is broken so far", describe(stop)));
     }
+    if let Some(copy) = &copy {
+        traces::draw(&mut entry, copy).context("cannot read the trace back")?;
+    }
     // Where nothing is wrong, a script sees the program's output and no more.
     if entry.verdict != Verdict::Allowed || std::io::stderr().is_terminal() {
-        report::print(&entry, terminal::print_error);
+        findings::print(&entry, Stream::Error);
         terminal::print_error(&format!("\ntenure: {}", summary(&entry, &recording)));
     }
 
     results.push(entry);
-    match results.conclude(common)? {
+    match results.conclude(common) {
         Status::Fault => std::process::exit(args.error_exitcode.into()),
         Status::Success => tenure_recorder::end_like(recording.status),
         // A shell stops its script only for a command that Ctrl-C has really ended.
@@ -120,14 +130,17 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 }
 
 impl Args {
-    fn judge(&self, subject: &str) -> anyhow::Result<ProgramJudge> {
+    fn judge(&self, subject: &str, copy: Option<&File>) -> anyhow::Result<ProgramJudge> {
         let mut header = Header::new(ASSUMED_VERSION);
         header.program = Some(subject.to_owned());
         header.profiles = self.common.profiles.clone();
         header.readings = self.common.readings.clone();
         let mut judge = ProgramJudge::new(header.semantics());
-        if let Some(path) = &self.trace {
-            judge.save_to(&header, Box::new(BufWriter::new(create(path)?)));
+        let saved = self.trace.as_deref().map(create).transpose()?;
+        let files: Vec<_> =
+            saved.into_iter().chain(copy.map(File::try_clone).transpose()?).collect();
+        if !files.is_empty() {
+            judge.save_to(&header, Box::new(BufWriter::new(Copies(files))));
         }
         Ok(judge)
     }
@@ -152,6 +165,19 @@ impl Args {
         words.push("--".to_owned());
         words.extend(self.command.iter().map(|word| word.display().to_string()));
         shell_command(&words)
+    }
+}
+
+/// Files that all get the same bytes.
+struct Copies(Vec<File>);
+
+impl Write for Copies {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.iter_mut().try_for_each(|file| file.write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.iter_mut().try_for_each(File::flush)
     }
 }
 

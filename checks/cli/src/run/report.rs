@@ -2,12 +2,12 @@
 //! saved trace reads the same as the run did.
 
 use super::suppressions::Suppressions;
+use crate::findings::Row;
 use crate::results::{Entry, Finding};
 use crate::terminal::counted;
 use serde::{Serialize, Serializer};
 use std::collections::HashMap;
 use tenure_judge::{Frame, Judgement};
-use tenure_model::Party;
 use tenure_recorder::site_depth;
 
 /// What a result has only for a recorded program.
@@ -25,22 +25,22 @@ pub struct Wait {
     thread: u64,
     call: Option<&'static str>,
     at: Stack,
-    explanation: String,
+    pub explanation: String,
 }
 
 /// What a finding has only for a recorded program.
 #[derive(Clone, Debug, Serialize)]
 pub struct Sites {
     count: u64,
-    object: Option<String>,
+    pub object: Option<String>,
     /// The source file of the finding's `line`.
-    file: Option<String>,
+    pub file: Option<String>,
     at: Stack,
     created: Stack,
     released: Stack,
     process: Option<u64>,
-    driver: Option<String>,
-    caution: Option<String>,
+    pub driver: Option<String>,
+    pub caution: Option<String>,
 }
 
 /// Frames, innermost first.
@@ -110,61 +110,37 @@ pub fn fill(entry: &mut Entry, judgement: Judgement, suppressions: &Suppressions
     entry.run = Some(Run { suppressed: suppressed.len(), waits: waits.collect() });
 }
 
-/// Prints the findings, what each thread waits for, and why the result is inconclusive if it is.
-pub fn print(entry: &Entry, print: fn(&str)) {
-    let row = |label: &str, text: &str| print(&format!("  {label:10} {text}"));
-    let stack = |label, stack: &Stack| {
-        for (depth, frame) in stack.0.iter().enumerate() {
-            row(if depth == 0 { label } else { "  from" }, &frame.to_string());
-        }
-    };
-    for (finding, sites) in entry.findings.iter().filter_map(|it| Some((it, it.sites.as_ref()?))) {
-        print(&format!("\n{}", headline(finding, sites)));
-        row("seen", &finding.seen);
-        row("allowed", &finding.allowed);
+impl Sites {
+    /// The end of a finding's headline. `call` says in which function it shows.
+    pub fn particulars(&self, call: &str) -> String {
+        let object = self.object.as_ref().map_or(String::new(), |object| format!(", {object}"));
+        let times = (self.count > 1).then(|| format!(", {}", counted(self.count as usize, "time")));
+        format!("{object}{}{call}{}", of_process(self.process), times.unwrap_or_default())
+    }
+
+    pub fn rows(&self) -> Vec<Row> {
         // A leak has no place but its object's creation.
-        if sites.at.0 != sites.created.0 {
-            stack("at", &sites.at);
-        }
-        stack("released", &sites.released);
-        stack("created", &sites.created);
-        if let Some(waited) = finding.waited_ms {
-            row("rests on", &format!("a wait of {waited} ms; the standard sets no deadline"));
-        }
-        if let Some(question) = finding.rule.question().filter(|_| finding.disputed) {
-            row("hangs on", &format!("the open question {question}"));
-        }
-        if let Some(caution) = &sites.caution {
-            row("caution", caution);
-        }
-        if let Some(command) = &finding.reproduce {
-            row("reproduce", command);
-        }
-    }
-    for wait in entry.run.iter().flat_map(|run| &run.waits) {
-        let call = wait.call.map_or(String::new(), |call| format!(", in {call}"));
-        print(&format!(
-            "\nwaiting: thread {}{}{call}",
-            wait.thread,
-            of_process(Some(wait.process))
-        ));
-        print(&format!("  {}", wait.explanation));
-        stack("at", &wait.at);
-    }
-    if let Some(reason) = &entry.reason {
-        print(&format!("\ninconclusive: {}: {reason}", entry.subject));
+        let at = if self.at.0 == self.created.0 { Vec::new() } else { self.at.rows("at") };
+        [at, self.released.rows("released"), self.created.rows("created")].concat()
     }
 }
 
-fn headline(finding: &Finding, sites: &Sites) -> String {
-    let mut text = format!("{}: {} ({})", finding.verdict(), finding.rule, finding.blame);
-    let driver = sites.driver.as_ref().filter(|_| finding.blame == Party::Driver);
-    text.extend(driver.map(|driver| format!(" on {driver}")));
-    text.extend(sites.object.as_ref().map(|object| format!(", {object}")));
-    text += &of_process(sites.process);
-    text.extend(finding.call.map(|call| format!(", in {call}")));
-    text.extend((sites.count > 1).then(|| format!(", {}", counted(sites.count as usize, "time"))));
-    text
+impl Wait {
+    pub fn headline(&self) -> String {
+        let call = self.call.map_or(String::new(), |call| format!(", in {call}"));
+        format!("thread {}{}{call}", self.thread, of_process(Some(self.process)))
+    }
+
+    pub fn rows(&self) -> Vec<Row> {
+        self.at.rows("at")
+    }
+}
+
+impl Stack {
+    fn rows(&self, label: &'static str) -> Vec<Row> {
+        let labels = [label].into_iter().chain(std::iter::repeat("  from"));
+        labels.zip(self.0.iter().map(Frame::to_string)).collect()
+    }
 }
 
 /// Most programs are one process, which needs no name.

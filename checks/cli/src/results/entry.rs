@@ -1,15 +1,12 @@
-//! What a command found, in the form that `--json` writes. Scripts rely on these field names.
+//! One result, in the form that `--json` writes. Scripts rely on these field names.
 
 use crate::hunt::report::Shrunk;
-use crate::options::Common;
 use crate::run::report::{Run, Sites};
-use crate::terminal::{complain, counted};
-use crate::verdict::{Status, Verdict};
-use anyhow::Context;
+use crate::timeline::Timeline;
+use crate::verdict::Verdict;
 use serde::{Serialize, Serializer};
-use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::io::{BufWriter, Write};
+use std::sync::Arc;
 use tenure_drivers::Probed;
 use tenure_model::{Api, Function, Party, Rule, Semantics};
 
@@ -32,6 +29,8 @@ pub struct Entry {
     pub profiles: Vec<&'static str>,
     pub readings: Vec<&'static str>,
     pub driver_version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device: Option<String>,
     /// The provider that libfabric really gave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<String>,
@@ -47,6 +46,18 @@ pub struct Entry {
     pub run: Option<Run>,
     #[serde(flatten)]
     pub shrunk: Option<Shrunk>,
+    #[serde(skip)]
+    pub origin: Origin,
+}
+
+/// What a subject is, as far as that changes how its findings are shown.
+#[derive(Clone, Debug)]
+pub enum Origin {
+    /// A scenario, with its text.
+    Scenario(Arc<str>),
+    /// A trace that was judged, so that a finding's place is its record.
+    Trace,
+    Other,
 }
 
 impl Entry {
@@ -67,6 +78,7 @@ impl Entry {
             profiles: semantics.profiles().iter().map(|profile| profile.name()).collect(),
             readings: semantics.readings().iter().map(|reading| reading.name()).collect(),
             driver_version: None,
+            device: None,
             provider: None,
             seed: None,
             runs: None,
@@ -74,6 +86,7 @@ impl Entry {
             differences: None,
             run: None,
             shrunk: None,
+            origin: Origin::Other,
         }
     }
 
@@ -82,6 +95,7 @@ impl Entry {
         Entry {
             driver: Some(on.driver.name.clone()),
             driver_version: Some(on.capabilities.driver_version.clone()),
+            device: on.capabilities.provider.is_none().then(|| on.capabilities.device.clone()),
             provider: on.capabilities.provider.as_ref().map(|provider| provider.name.clone()),
             ..Entry::new(subject, semantics)
         }
@@ -102,6 +116,27 @@ impl Entry {
     pub fn cut_short(&mut self, reason: String) {
         self.raise(Verdict::Inconclusive);
         self.reason.get_or_insert(reason);
+    }
+
+    /// The line of the subject at which a finding shows.
+    pub fn line_of(&self, finding: &Finding) -> Option<usize> {
+        match self.origin {
+            Origin::Trace => finding.record,
+            _ => finding.line.map(|line| line as usize),
+        }
+    }
+
+    /// The verdict as it counts for the exit status, which is without the expected findings, and
+    /// whether a disputed finding lies beneath it.
+    pub fn standing(&self) -> (Verdict, bool) {
+        let counted = self.findings.iter().filter(|it| it.expected != Some(true));
+        let verdicts: Vec<_> = counted.map(Finding::verdict).collect();
+        let floor = match &self.reason {
+            _ if verdicts.len() == self.findings.len() => self.verdict,
+            Some(_) => Verdict::Inconclusive,
+            None => Verdict::Allowed,
+        };
+        (verdicts.iter().copied().fold(floor, Verdict::max), verdicts.contains(&Verdict::Disputed))
     }
 }
 
@@ -128,8 +163,14 @@ pub struct Finding {
     /// What the driver did with a misuse, for which it is not blamed.
     pub aftermath: Option<String>,
     pub reproduce: Option<String>,
+    /// With `--expect`, whether an earlier run had it too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<bool>,
     #[serde(flatten)]
     pub sites: Option<Sites>,
+    /// With `--html`, the part of the trace round it.
+    #[serde(skip)]
+    pub timeline: Option<Arc<Timeline>>,
 }
 
 impl Finding {
@@ -154,7 +195,9 @@ impl Finding {
             waited_ms: None,
             aftermath: None,
             reproduce: None,
+            expected: None,
             sites: None,
+            timeline: None,
         }
     }
 
@@ -189,82 +232,4 @@ pub struct OutcomeResult {
 
 fn by_name<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(value)
-}
-
-/// Everything that one command has found so far.
-#[derive(Default)]
-pub struct Results {
-    entries: Vec<Entry>,
-    errors: Vec<InputError>,
-    /// Further fields of the JSON document.
-    fields: serde_json::Map<String, serde_json::Value>,
-}
-
-/// A mistake in the input, which has already been shown to the user.
-#[derive(Debug, Serialize)]
-pub struct InputError {
-    pub subject: String,
-    pub line: Option<usize>,
-    pub column: Option<usize>,
-    pub message: String,
-}
-
-impl Results {
-    pub fn push(&mut self, entry: Entry) {
-        self.entries.push(entry);
-    }
-
-    /// Adds the fields of a JSON object to the document.
-    pub fn add_fields(&mut self, object: serde_json::Value) {
-        self.fields.extend(object.as_object().cloned().unwrap_or_default());
-    }
-
-    pub fn push_error(&mut self, error: InputError) {
-        self.errors.push(error);
-    }
-
-    /// Reports that `subject` as a whole is bad input. The command goes on with the rest.
-    pub fn reject(&mut self, subject: &str, message: impl Display) {
-        complain(&format!("{subject}: {message}"));
-        let (subject, message) = (subject.to_owned(), message.to_string());
-        self.push_error(InputError { subject, line: None, column: None, message });
-    }
-
-    /// Prints a tally of several results, writes the JSON file and works out the exit status.
-    pub fn conclude(self, common: &Common) -> anyhow::Result<Status> {
-        if self.entries.len() > 1 {
-            say!("\n{}", self.tally());
-        }
-        if let Some(path) = &common.json {
-            self.write_json(path).with_context(|| format!("cannot write {}", path.display()))?;
-        }
-        if !self.errors.is_empty() {
-            return Ok(Status::BadInput);
-        }
-        let is_disputed = |finding: &Finding| finding.verdict() == Verdict::Disputed;
-        let verdicts: Vec<_> = (self.entries.iter())
-            .map(|entry| (entry.verdict, entry.findings.iter().any(is_disputed)))
-            .collect();
-        Ok(Status::of(&verdicts, common.strict))
-    }
-
-    fn tally(&self) -> String {
-        let mut counts = BTreeMap::new();
-        for entry in &self.entries {
-            *counts.entry(entry.verdict).or_insert(0) += 1;
-        }
-        let parts: Vec<_> =
-            counts.iter().rev().map(|(verdict, count)| format!("{count} {verdict}")).collect();
-        format!("{}: {}", counted(self.entries.len(), "result"), parts.join(", "))
-    }
-
-    fn write_json(&self, path: &std::path::Path) -> std::io::Result<()> {
-        let mut document =
-            serde_json::json!({"version": 1, "results": self.entries, "errors": self.errors});
-        self.fields.iter().for_each(|(name, value)| document[name] = value.clone());
-        let mut file = BufWriter::new(std::fs::File::create(path)?);
-        serde_json::to_writer_pretty(&mut file, &document)?;
-        writeln!(file)?;
-        file.flush()
-    }
 }

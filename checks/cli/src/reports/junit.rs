@@ -1,0 +1,82 @@
+//! `--junit`: a suite for each driver, and a case for each result.
+
+use crate::findings;
+use crate::results::{Entry, InputError};
+use crate::terminal::printable;
+use crate::verdict::{Status, Verdict};
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use std::collections::BTreeMap;
+use std::io::Write;
+
+/// The suite of what has run on no driver.
+const NO_DRIVER: &str = "tenure";
+
+pub fn write(
+    entries: &[Entry],
+    errors: &[InputError],
+    strict: bool,
+    file: impl Write,
+) -> anyhow::Result<()> {
+    let mut suites = BTreeMap::new();
+    for entry in entries {
+        let name = entry.driver.as_deref().unwrap_or(NO_DRIVER);
+        let suite = suites.entry(name).or_insert_with(|| {
+            let mut suite = TestSuite::new(text(name));
+            let version = entry.driver_version.iter();
+            suite.add_properties(version.map(|it| ("driver_version".to_owned(), text(it))));
+            suite
+        });
+        let mut case = TestCase::new(text(&entry.subject), status(entry, strict));
+        case.set_classname(text(name));
+        if matches!(case.status, TestCaseStatus::Success { .. }) && !entry.findings.is_empty() {
+            case.set_system_out(details(entry));
+        }
+        suite.add_test_case(case);
+    }
+    for error in errors {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_type("bad input").set_message(text(&error.message));
+        let mut case = TestCase::new(text(&error.subject), status);
+        case.set_classname(NO_DRIVER);
+        suites.entry(NO_DRIVER).or_insert_with(|| TestSuite::new(NO_DRIVER)).add_test_case(case);
+    }
+    let mut report = Report::new("tenure");
+    report.add_test_suites(suites.into_values());
+    Ok(report.serialize(file)?)
+}
+
+/// A case fails where the command would, had it no other result.
+fn status(entry: &Entry, strict: bool) -> TestCaseStatus {
+    let standing = entry.standing();
+    let is_expected = entry.findings.iter().any(|it| it.expected == Some(true));
+    let mut status = match Status::of(&[standing], strict) {
+        _ if entry.verdict == Verdict::Unsupported => TestCaseStatus::skipped(),
+        Status::Success if is_expected => TestCaseStatus::skipped(),
+        Status::Success => return TestCaseStatus::success(),
+        Status::Fault => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        _ => TestCaseStatus::non_success(NonSuccessKind::Error),
+    };
+    let rules = entry.findings.iter().filter(|it| !it.claimed).map(|it| match it.expected {
+        Some(true) => format!("{} (expected)", it.rule),
+        _ => it.rule.to_string(),
+    });
+    let claims = entry.claims.iter().filter(|it| it.result == "refuted").map(|it| it.claim.clone());
+    let causes: Vec<_> = rules.chain(claims).chain(entry.reason.clone()).collect();
+    status.set_type(entry.verdict.to_string()).set_message(text(&causes.join(", ")));
+    status.set_description(details(entry));
+    status
+}
+
+fn details(entry: &Entry) -> String {
+    let paragraphs = entry.findings.iter().map(|finding| {
+        let rows = findings::rows(entry, finding).into_iter().map(findings::line);
+        let lines: Vec<_> = [findings::headline(entry, finding)].into_iter().chain(rows).collect();
+        lines.join("\n")
+    });
+    text(&paragraphs.collect::<Vec<_>>().join("\n\n"))
+}
+
+/// XML has no way to write these two, nor most control characters.
+fn text(text: &str) -> String {
+    printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}

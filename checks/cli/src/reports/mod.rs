@@ -1,0 +1,33 @@
+//! What `replay`, `judge` and `run` can do with their results besides printing them.
+
+pub mod expect;
+mod figure;
+pub mod html;
+pub mod junit;
+
+use crate::options::Common;
+use crate::results::Results;
+use expect::Baseline;
+use std::path::PathBuf;
+
+#[derive(clap::Args, Debug)]
+#[group(id = "reports")]
+pub struct Args {
+    /// Also write a self-contained page that draws each finding on a timeline
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+
+    /// Fail only on findings that are not in FILE, which an earlier --json has written
+    #[arg(long, value_name = "FILE")]
+    expect: Vec<PathBuf>,
+}
+
+impl Args {
+    /// No results yet. A file that cannot be read or written shows now, before a long run.
+    pub fn begin(&self, common: &Common) -> anyhow::Result<Results> {
+        let baseline = (!self.expect.is_empty()).then(|| Baseline::read(&self.expect));
+        let baseline = baseline.transpose()?;
+        common.check_outputs(self.html.as_deref())?;
+        Ok(Results::new(baseline, self.html.clone()))
+    }
+}

@@ -1,0 +1,102 @@
+//! Reads back what `--json` has written, in this release or an earlier one.
+
+use crate::inputs;
+use crate::results::FORMAT;
+use crate::verdict::Verdict;
+use anyhow::{Context, bail};
+use serde::Deserialize;
+use std::path::Path;
+use tenure_model::{Api, Party, Profile, Reading, Semantics};
+
+const MAX_BYTES: u64 = 256 << 20;
+
+#[derive(Debug, Deserialize)]
+pub struct Document {
+    /// The command that wrote it. The first release did not say.
+    pub command: Option<String>,
+    pub results: Vec<Entry>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Entry {
+    pub subject: String,
+    pub driver: Option<String>,
+    pub driver_version: Option<String>,
+    pub device: Option<String>,
+    pub provider: Option<String>,
+    pub verdict: Verdict,
+    pub reason: Option<String>,
+    pub findings: Vec<Finding>,
+    #[serde(default)]
+    pub outcomes: Vec<Outcome>,
+    api: Option<String>,
+    version: Option<String>,
+    #[serde(default)]
+    profiles: Vec<String>,
+    #[serde(default)]
+    readings: Vec<String>,
+}
+
+/// Its rule is a name, since a later release may have rules that this one lacks.
+#[derive(Debug, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    blame: String,
+    pub disputed: bool,
+    pub call: Option<String>,
+    #[serde(default)]
+    pub seen: String,
+    #[serde(default)]
+    pub claimed: bool,
+    pub aftermath: Option<String>,
+    /// The source file of a recorded program.
+    pub file: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Outcome {
+    pub outcome: String,
+    pub count: Option<usize>,
+}
+
+impl Document {
+    pub fn read(path: &Path) -> anyhow::Result<Document> {
+        #[derive(Deserialize)]
+        struct Stamp {
+            version: u64,
+        }
+        const WRONG: &str = "these are not results that `--json` has written";
+        let read = || {
+            let bytes = inputs::read_at_most(path, MAX_BYTES)?;
+            let text = str::from_utf8(&bytes).context("this is not UTF-8 text")?;
+            let text = text.trim_start_matches('\u{feff}');
+            let Stamp { version } = serde_json::from_str(text).context(WRONG)?;
+            if version != FORMAT {
+                bail!("its format is version {version}, and this release reads version {FORMAT}");
+            }
+            serde_json::from_str(text).context(WRONG)
+        };
+        read().with_context(|| path.display().to_string())
+    }
+}
+
+impl Entry {
+    pub fn api(&self) -> Option<Api> {
+        Api::from_name(self.api.as_deref()?)
+    }
+
+    /// The rules that were applied.
+    pub fn semantics(&self) -> Option<Semantics> {
+        let mut versions = self.api()?.versions().iter();
+        let version = versions.find(|it| Some(it.name()) == self.version.as_deref())?;
+        let profiles = Vec::from_iter(self.profiles.iter().filter_map(|it| Profile::from_name(it)));
+        let readings = Vec::from_iter(self.readings.iter().filter_map(|it| Reading::from_name(it)));
+        Some(Semantics::new(*version).with_profiles(&profiles).with_readings(&readings))
+    }
+}
+
+impl Finding {
+    pub fn blames_driver(&self) -> bool {
+        self.blame == Party::Driver.name() && !self.claimed
+    }
+}

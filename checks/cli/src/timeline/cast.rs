@@ -1,0 +1,111 @@
+//! The objects and operations of one process: what they are called, and how far each has got.
+
+use super::Life;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use tenure_model::Kind;
+
+/// How many objects may pile up, beyond twice those that were needed, before a sweep.
+const SLACK: usize = 1024;
+
+/// An object's number in order of creation.
+pub type Member = usize;
+
+#[derive(Default)]
+pub struct Cast {
+    members: BTreeMap<Member, Object>,
+    created: Member,
+    /// By name and by address.
+    handles: HashMap<String, Member>,
+    tally: HashMap<&'static str, u64>,
+    kept_by_last_sweep: usize,
+}
+
+struct Object {
+    life: Life,
+    references: u64,
+    /// The last line that concerned it.
+    touched: usize,
+}
+
+impl Cast {
+    /// The name of a recorded program's next thing of this sort, such as `buffer#3`.
+    pub fn christen(&mut self, noun: &'static str) -> String {
+        let count = self.tally.entry(noun).or_default();
+        *count += 1;
+        format!("{noun}#{count}")
+    }
+
+    pub fn create(&mut self, name: String, kind: Kind, line: usize) -> Member {
+        self.created += 1;
+        self.handles.insert(name.clone(), self.created);
+        let (released, destroyed) = (None, None);
+        let life = Life { name, kind, created: line, released, is_watched: false, destroyed };
+        self.members.insert(self.created, Object { life, references: 1, touched: line });
+        self.created
+    }
+
+    /// Lets a further name or address stand for `member`.
+    pub fn alias(&mut self, handle: &str, member: Member) {
+        self.handles.insert(handle.to_owned(), member);
+    }
+
+    /// An address now belongs to something that is not followed.
+    pub fn disown(&mut self, handle: &str) {
+        self.handles.remove(handle);
+    }
+
+    /// The object that a handle on this line stands for.
+    pub fn find(&mut self, handle: &str, line: usize) -> Option<Member> {
+        let member = *self.handles.get(handle)?;
+        self.touch(member, line).map(|_| member)
+    }
+
+    pub fn name(&self, member: Member) -> Option<&str> {
+        Some(&self.members.get(&member)?.life.name)
+    }
+
+    pub fn touch(&mut self, member: Member, line: usize) -> Option<&mut Life> {
+        let object = self.members.get_mut(&member)?;
+        object.touched = line;
+        Some(&mut object.life)
+    }
+
+    pub fn retain(&mut self, member: Member) {
+        if let Some(object) = self.members.get_mut(&member).filter(|it| it.references > 0) {
+            object.references += 1;
+        }
+    }
+
+    /// Gives up a reference as of `line`. A release too many changes nothing.
+    pub fn release(&mut self, member: Member, line: usize) {
+        if let Some(object) = self.members.get_mut(&member).filter(|it| it.references > 0) {
+            object.references -= 1;
+            object.life.released = (object.references == 0).then_some(line);
+        }
+    }
+
+    /// The lives that lines from `first` on concern, and those that are `named`.
+    pub fn lives(&self, first: usize, named: &HashSet<String>) -> Vec<Life> {
+        let shown = self.members.values().filter(|it| it.matters(first, named));
+        shown.map(|it| it.life.clone()).collect()
+    }
+
+    /// Forgets the dead that no timeline from line `first` on will show.
+    pub fn sweep(&mut self, first: usize, named: &HashSet<String>) {
+        if self.members.len() < 2 * self.kept_by_last_sweep + SLACK {
+            return;
+        }
+        self.members.retain(|_, it| {
+            let awaits_destructor = it.life.is_watched && it.life.destroyed.is_none();
+            it.references > 0 || awaits_destructor || it.matters(first, named)
+        });
+        self.handles.retain(|_, member| self.members.contains_key(member));
+        self.kept_by_last_sweep = self.members.len();
+    }
+}
+
+impl Object {
+    fn matters(&self, first: usize, named: &HashSet<String>) -> bool {
+        self.touched >= first || named.contains(&self.life.name)
+    }
+}
