@@ -4,18 +4,18 @@
 //! starts a program that calls [`child_main`], hands it a job, and judges the trace as it arrives.
 //! A [`Session`] uses one such process for many scenarios.
 //!
-//! ```no_run
+//! ```standalone_crate
 //! use tenure_drivers::{Driver, Launcher, Options, Replay};
 //!
 //! if std::env::args().nth(1).as_deref() == Some("child") {
 //!     tenure_drivers::child_main();
 //! }
 //! let launcher = Launcher::new(std::env::current_exe()?, &["child"]);
-//! let pocl = launcher.probe(&Driver::named("pocl")?)?;
+//! let driver = launcher.probe(&Driver::named("reference")?)?; // or "pocl"
 //! let scenario = tenure_scenario::parse("opencl 1.1\nclRetainContext(NULL)").unwrap();
-//! match launcher.run(&pocl, &scenario, &Options::default())? {
-//!     Replay::Ran(run) => println!("{} findings", run.judgement.findings.len()),
-//!     Replay::Unsupported(reason) => println!("{reason}"),
+//! match launcher.run(&driver, &scenario, &Options::default())? {
+//!     Replay::Ran(run) => assert_eq!(run.judgement.findings, []),
+//!     Replay::Unsupported(reason) => panic!("{reason}"),
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

@@ -9,7 +9,7 @@ use tenure_generate::{Bounds, Mode};
 use tenure_model::{Party, Rule};
 use tenure_scenario::Scenario;
 
-const KNOWN_FAULTS: &str = include_str!("../../../fuzz/known-faults.txt");
+const KNOWN_FAULTS: &str = include_str!("../known-faults.txt");
 
 /// A legal scenario, and the seed of the delays between its calls.
 pub struct DriverInput {

@@ -2,6 +2,12 @@
 //!
 //! Each target has an input type. Its `check` panics on a finding, and its `Debug` form, which
 //! `cargo fuzz` prints after a crash, is the scenario. `docs/fuzzing.md` is the manual.
+//!
+//! ```
+//! use tenure_fuzz_targets::{ParserInput, decode};
+//!
+//! decode::<ParserInput>(b"opencl 1.1\nclRetainContext(NULL)").unwrap().check();
+//! ```
 
 #![forbid(unsafe_code)]
 

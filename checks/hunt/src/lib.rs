@@ -3,19 +3,24 @@
 //! A stream of legal scenarios is run on the driver and judged. Each failure with a cause that is
 //! not known yet is shrunk, given the claim that it breaks, and confirmed in a new process.
 //!
-//! ```no_run
+//! ```standalone_crate
 //! use tenure_drivers::{Driver, Launcher};
 //! use tenure_hunt::{Event, Plan, hunt};
 //!
-//! let launcher = Launcher::new("tenure", &["host-driver"]);
-//! let pocl = launcher.probe(&Driver::named("pocl")?)?;
-//! let tally = hunt(&launcher, &pocl, &Plan::default(), |event| {
+//! if std::env::args().nth(1).as_deref() == Some("child") {
+//!     tenure_drivers::child_main();
+//! }
+//! let launcher = Launcher::new(std::env::current_exe()?, &["child"]);
+//! let driver = launcher.probe(&Driver::named("reference")?)?; // or "pocl"
+//! let mut plan = Plan::default();
+//! plan.scenarios = 5;
+//! let tally = hunt(&launcher, &driver, &plan, |event| {
 //!     if let Event::Found(_, cause) = event {
 //!         println!("# {}\n{}", cause.finding.rule, cause.scenario);
 //!     }
 //! });
-//! println!("{} scenarios", tally.scenarios);
-//! # Ok::<(), tenure_drivers::Error>(())
+//! assert!(tally.scenarios > 0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 #![forbid(unsafe_code)]

@@ -2,6 +2,23 @@
 //!
 //! A [`Reader`] streams [`Record`]s out of a trace, and a [`Judge`] checks them against the model.
 //! A [`ProgramJudge`] does the same for the recording of a real program.
+//!
+//! ```
+//! use tenure_judge::{Judge, Reader};
+//!
+//! let trace = r#"{"tenure_trace":1,"api":"opencl","version":"3.0"}
+//!     {"thread":1,"call":"clRetainContext","args":{"context":null}}
+//!     {"thread":1,"return":0}
+//!     {"end":"finished"}"#;
+//! let reader = Reader::new(trace.as_bytes())?;
+//! let mut judge = Judge::new(reader.header().semantics());
+//! for record in reader {
+//!     let (line, record) = record?;
+//!     judge.feed(line, &record)?;
+//! }
+//! assert_eq!(judge.finish().findings[0].rule.name(), "handle.null-is-refused");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod completion;
 mod fields;

@@ -4,6 +4,12 @@
 //! crate. The crate carries the library as [`IMAGE`], and gives the process that reads the records
 //! the same [`table`], [`wire`] format and [`shared`] memory. These three are an agreement between
 //! two halves of one build, and may change in any release.
+//!
+//! ```
+//! // A loader takes it from any file that `OPENCL_LAYERS` names.
+//! let image = tenure_layer::IMAGE;
+//! assert!(image.is_empty() || image.starts_with(b"\x7fELF"));
+//! ```
 
 // Everything here is on the foreign-function boundary.
 #![allow(unsafe_code)]

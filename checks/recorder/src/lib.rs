@@ -2,6 +2,19 @@
 //!
 //! [`record`] is meant for the only thread of a process that stands in for the program: it takes
 //! over that process's signals and passes them on.
+//!
+//! ```standalone_crate
+//! use tenure_judge::ProgramJudge;
+//! use tenure_model::{Semantics, Version};
+//! use tenure_recorder::{Options, record};
+//!
+//! let mut judge = ProgramJudge::new(Semantics::new(Version::V3_0));
+//! let recording = record(&"true".into(), &[], &Options::default(), &mut judge, &|_| {})?;
+//! assert!(recording.status.success());
+//! // This program makes no OpenCL call, and that must not pass for a clean run.
+//! assert!(recording.gap.is_some_and(|gap| gap.contains("never attached")));
+//! # Ok::<(), std::io::Error>(())
+//! ```
 
 mod attachment;
 mod calls;

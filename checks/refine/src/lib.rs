@@ -3,6 +3,23 @@
 //! A [`Check`] runs a scenario on any [`Driver`](tenure_reference::Driver) under loom or shuttle,
 //! and has the judge read the trace of every execution. `docs/refinement.md` is the manual, and
 //! `examples/own_driver.rs` checks a small driver from start to end.
+//!
+//! ```
+//! use tenure_reference::{Driver, Reference, semantics};
+//! use tenure_refine::{Bounds, Check, Loom};
+//!
+//! let text = "opencl 1.1
+//!     ctx = clCreateContext()
+//!     clRetainContext(ctx)
+//!     thread other {
+//!         clReleaseContext(ctx)
+//!     }
+//!     clReleaseContext(ctx)";
+//! let scenario = tenure_scenario::parse(text).unwrap();
+//! let check = Check::new(&scenario, semantics(scenario.version));
+//! let coverage = check.loom(Reference::<Loom>::new, Bounds::preemptions(1)).unwrap();
+//! assert!(coverage.executions > 1);
+//! ```
 
 #![forbid(unsafe_code)]
 
