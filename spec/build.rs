@@ -2,5 +2,6 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=rules");
+    println!("cargo::rerun-if-changed=questions");
     println!("cargo::rerun-if-changed=scenarios");
 }

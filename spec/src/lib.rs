@@ -10,7 +10,7 @@ use include_dir::{Dir, File, include_dir};
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
-static QUESTIONS: &str = include_str!("../questions.md");
+static QUESTIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/questions");
 static PROFILES: &str = include_str!("../profiles.md");
 
 /// A scenario of the suite.
@@ -33,7 +33,11 @@ pub fn scenario(name: &str) -> Option<ScenarioFile> {
 }
 
 fn scenario_file(file: &'static File) -> Option<ScenarioFile> {
-    Some(ScenarioFile { name: file.path().to_str()?, text: file.contents_utf8()? })
+    name_and_text(file).map(|(name, text)| ScenarioFile { name, text })
+}
+
+fn name_and_text(file: &'static File) -> Option<(&'static str, &'static str)> {
+    Some((file.path().to_str()?, file.contents_utf8()?))
 }
 
 /// What an [`Entry`] is about.
@@ -43,6 +47,8 @@ pub enum Topic {
     Rule,
     Question,
     Profile,
+    /// A question to which the model has one answer, and so no readings.
+    Settled,
 }
 
 /// The prose for one rule, question or profile.
@@ -55,9 +61,22 @@ pub struct Entry {
     pub chapter: &'static str,
     /// Markdown, without the heading: a statement, then a list of `- Field: value` lines.
     pub text: &'static str,
+    /// For a question, the rest of its page: sources, drivers' answers, advice and wording.
+    pub discussion: &'static str,
+    file: &'static str,
 }
 
 impl Entry {
+    /// Where it stands under `spec/`, such as `rules/02-handles.md#handleunique`.
+    pub fn link(&self) -> String {
+        let Entry { file, name, .. } = self;
+        match self.topic {
+            Topic::Rule => format!("rules/{file}#{}", name.replace('.', "")),
+            Topic::Question | Topic::Settled => format!("questions/{file}"),
+            Topic::Profile => format!("{file}#{name}"),
+        }
+    }
+
     /// The text before the list of fields.
     pub fn statement(&self) -> &'static str {
         self.text.split_once("\n- ").map_or(self.text, |(statement, _)| statement).trim()
@@ -80,12 +99,13 @@ impl Entry {
     }
 }
 
-/// Every rule, chapter by chapter, then the questions, then the profiles.
+/// Every rule, chapter by chapter, then the open questions, the settled ones and the profiles.
 pub fn entries() -> Vec<Entry> {
-    let chapters = files(&RULES, "md").into_iter().filter_map(File::contents_utf8);
-    let pages = chapters.map(|page| (Topic::Rule, page));
-    let pages = pages.chain([(Topic::Question, QUESTIONS), (Topic::Profile, PROFILES)]);
-    pages.flat_map(|(topic, page)| entries_of(topic, page)).collect()
+    let pages = |dir| files(dir, "md").into_iter().filter_map(name_and_text);
+    let rules = pages(&RULES).flat_map(|(file, page)| entries_of(Topic::Rule, file, page));
+    let mut questions: Vec<_> = pages(&QUESTIONS).map(question).collect();
+    questions.sort_by_key(|entry| entry.topic == Topic::Settled);
+    rules.chain(questions).chain(entries_of(Topic::Profile, "profiles.md", PROFILES)).collect()
 }
 
 /// The rule, question or profile with this name.
@@ -94,13 +114,26 @@ pub fn entry(name: &str) -> Option<Entry> {
 }
 
 /// An entry is a second-level section whose heading is a name rather than a phrase.
-fn entries_of(topic: Topic, page: &'static str) -> impl Iterator<Item = Entry> {
+fn entries_of(topic: Topic, file: &'static str, page: &'static str) -> impl Iterator<Item = Entry> {
     let chapter = page.lines().next().unwrap_or_default().trim_start_matches("# ");
     page.split("\n## ").skip(1).filter_map(move |section| {
         let (heading, text) = section.split_once('\n')?;
         let name = heading.trim();
-        (!name.contains(' ')).then_some(Entry { name, topic, chapter, text: text.trim() })
+        let text = text.split_once("<!-- generated").map_or(text, |(written, _)| written).trim();
+        (!name.contains(' ')).then_some(Entry { name, topic, chapter, text, discussion: "", file })
     })
+}
+
+/// A question has a page of its own, named after it. Its entry stands above the first section.
+fn question((file, page): (&'static str, &'static str)) -> Entry {
+    let (_title, body) = page.split_once('\n').unwrap_or_default();
+    let (text, discussion) = body.split_at(body.find("\n## ").unwrap_or(body.len()));
+    let (topic, chapter) = match text.contains("\n- Strict:") {
+        true => (Topic::Question, "Open questions"),
+        false => (Topic::Settled, "Settled questions"),
+    };
+    let name = file.trim_end_matches(".md");
+    Entry { name, topic, chapter, text: text.trim(), discussion: discussion.trim(), file }
 }
 
 fn files(dir: &'static Dir, extension: &str) -> Vec<&'static File<'static>> {

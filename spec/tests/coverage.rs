@@ -139,6 +139,17 @@ fn a_question_gives_both_readings_and_its_rules() {
 }
 
 #[test]
+fn a_question_has_every_section_and_is_listed() {
+    let sections = ["Sources", "The scenario", "What drivers do", "Advice", "Proposed wording"];
+    for entry in entries().iter().filter(|it| matches!(it.topic, Topic::Question | Topic::Settled))
+    {
+        let headings = entry.discussion.lines().filter_map(|line| line.strip_prefix("## "));
+        assert_eq!(headings.collect::<Vec<_>>(), sections, "{}", entry.name);
+        assert!(include_str!("../questions.md").contains(&entry.link()), "{}", entry.name);
+    }
+}
+
+#[test]
 fn a_profile_gives_its_rules() {
     for &profile in Profile::ALL {
         let listed = sorted(prose(profile.name()).names_in("Rules"));
@@ -154,8 +165,8 @@ fn the_prose_mentions_no_unknown_name() {
             && !word.starts_with('-')
             && word.chars().all(|c| c.is_ascii_lowercase() || c == '.' || c == '-')
     };
-    let pages = entries().into_iter().map(|entry| entry.text);
-    for page in pages.chain([include_str!("../questions.md")]) {
+    let pages = entries().into_iter().flat_map(|entry| [entry.text, entry.discussion]);
+    for page in pages.chain([include_str!("../questions.md"), include_str!("../lives.md")]) {
         for name in page.split('`').skip(1).step_by(2).filter(is_name) {
             assert!(is_known(name), "`{name}` is no rule, question, reading or profile");
         }

@@ -117,18 +117,10 @@ const FAULTS: &[(&str, &str, &str)] = &[
     ("kernel.arguments-not-retained", "", "$kernel; SetKernelArg kernel=k index=0 value=b = 0; $destructor=1 = 0; $drop; await 1; $hang"),
 ];
 
-/// Rules about moments that no record shows. A breach of one appears under the rule of whatever
-/// it goes on to break.
-const UNSEEN: &[Rule] = &[
-    Rule::SamplerOutlivesCommands,
-    Rule::QueueOutlivesCommands,
-    Rule::EventOutlivesWaiters,
-    Rule::EventOutlivesItsWork,
-    Rule::DeviceOutlivesQueues,
-    Rule::FailureStaysLocal,
-    Rule::BuildBlocks,
-    Rule::BuildOneAtATime,
-];
+/// Whether the rule is about a moment that no record shows, as its prose then says.
+fn is_unseen(rule: Rule) -> bool {
+    tenure_spec::entry(rule.name()).unwrap().field("Traces").is_some()
+}
 
 #[test]
 fn each_faulty_trace_breaks_its_rule() {
@@ -150,6 +142,6 @@ fn each_rule_on_drivers_has_a_faulty_trace_or_cannot_be_seen() {
     let binds = |rule: &&Rule| rule.party() == Party::Driver && rule.concerns(Api::OpenCl);
     for rule in Rule::ALL.iter().filter(binds) {
         let has_trace = FAULTS.iter().any(|fault| fault.0.trim_end_matches('?') == rule.name());
-        assert_ne!(has_trace, UNSEEN.contains(rule), "{rule}");
+        assert_ne!(has_trace, is_unseen(*rule), "{rule}");
     }
 }

@@ -14,7 +14,7 @@ const KEY: &str = "\
 |---|---|
 | **fault** | The driver broke the rule. The link is to the smallest scenario that shows it |
 | disputed | The same, under one reading only, or where behaviour had become implementation-defined |
-| ok | The rule's scenarios ran and no breach was seen, which a rare race could still hide |
+| ok | The rule's scenarios ran and no breach was seen. A rare race can hide one, as can a deletion that has no callback |
 | ? | The linked scenario of the rule ended in another fault, or was cut short |
 | unseen | Its scenarios ran, but a breach would leave no record of its own |
 | – | No scenario of the rule ran with the rule in force |

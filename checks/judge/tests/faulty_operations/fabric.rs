@@ -95,5 +95,5 @@ fn each_faulty_trace_breaks_its_rule_tagged_or_not() {
 
 #[test]
 fn each_rule_on_providers_has_a_faulty_trace() {
-    assert_covers(Api::Fabric, &[FAULTS, RELIABLE_FAULTS].concat(), &[]);
+    assert_covers(Api::Fabric, &[FAULTS, RELIABLE_FAULTS].concat());
 }

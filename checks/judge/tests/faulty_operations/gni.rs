@@ -3,7 +3,7 @@
 use super::{Fault, assert_covers, misjudged, spell_out};
 use crate::shorthand::{broken, judge_alone};
 use tenure_judge::Judgement;
-use tenure_model::{Api, Rule};
+use tenure_model::Api;
 
 const HEADER: &str = "api=gni version=\"1.19\"";
 
@@ -91,9 +91,6 @@ const FAULTS: &[Fault] = &[
     ("gni-vc.backlog-drains", "$enabled; $send nic=b to=a op=1 = 0; $connect nic=a to=b op=2 = 0; @8 done 1; await 2; $hang"),
 ];
 
-/// A pairing that never happens looks like a post that is never reaped.
-const UNSEEN: &[Rule] = &[Rule::GniParked, Rule::GniCrossing];
-
 /// Legal races, each of which turns on a step that no record shows.
 #[rustfmt::skip]
 const RACES: &[&str] = &[
@@ -120,7 +117,7 @@ fn each_faulty_trace_breaks_its_rule() {
 
 #[test]
 fn each_rule_on_the_provider_has_a_faulty_trace() {
-    assert_covers(Api::Gni, FAULTS, UNSEEN);
+    assert_covers(Api::Gni, FAULTS);
 }
 
 #[test]

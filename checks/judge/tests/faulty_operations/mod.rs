@@ -25,10 +25,10 @@ fn misjudged(header: &str, abbreviations: &[(&str, &str)], faults: &[Fault]) -> 
     faults.iter().filter_map(complaint).collect()
 }
 
-fn assert_covers(api: Api, faults: &[Fault], unseen: &[Rule]) {
+fn assert_covers(api: Api, faults: &[Fault]) {
     let binds = |rule: &&Rule| rule.party() == Party::Driver && rule.concerns(api);
     let has_trace = |rule: &Rule| faults.iter().any(|it| it.0.trim_end_matches('?') == rule.name());
-    let is_amiss = |rule: &&Rule| has_trace(rule) == unseen.contains(rule);
+    let is_amiss = |rule: &&Rule| has_trace(rule) == super::is_unseen(**rule);
     let amiss: Vec<_> = Rule::ALL.iter().filter(binds).filter(is_amiss).collect();
-    assert!(amiss.is_empty(), "each needs a faulty trace, or a place among the unseen: {amiss:?}");
+    assert!(amiss.is_empty(), "each needs a faulty trace, or prose that says why not: {amiss:?}");
 }
