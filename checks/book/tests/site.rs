@@ -97,7 +97,12 @@ fn a_rule_shows_its_code_and_its_scenario() {
         let html = &SITE[Path::new(&format!("spec/{page}.html"))];
         let section = html.split("<h2 ").find(|it| it.starts_with(&format!("id=\"{anchor}\"")));
         let own = tenure_spec::scenario(&format!("{}.scenario", rule.name().replace('.', "/")));
-        let call = own.unwrap().text.lines().find(|line| line.ends_with(')') && !line.starts_with('#')).unwrap();
+        let call = own
+            .unwrap()
+            .text
+            .lines()
+            .find(|line| line.ends_with(')') && !line.starts_with('#'))
+            .unwrap();
         for piece in ["Strength:", "Source:", &format!("Rule::{rule:?}"), call, "<ol>"] {
             assert!(section.unwrap().contains(piece), "{rule} lacks {piece}");
         }

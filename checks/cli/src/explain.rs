@@ -20,7 +20,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     // A reading is explained beside its rival, under their question.
     let topic = Reading::from_name(name).map_or(name, |reading| reading.question.name());
     if let Some(entry) = tenure_spec::entry(topic) {
-        say!("{}  ({})\n\n{}", entry.name, summary(&entry), entry.text);
+        say!("{}  ({})\n\n{}", entry.name, summary(&entry), plain(entry.text));
         if !entry.discussion.is_empty() {
             say!("\n{}", plain(entry.discussion));
         }

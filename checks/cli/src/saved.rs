@@ -34,7 +34,7 @@ pub struct Entry {
     #[serde(default)]
     profiles: Vec<String>,
     #[serde(default)]
-    readings: Vec<String>,
+    pub readings: Vec<String>,
 }
 
 /// Its rule is a name, since a later release may have rules that this one lacks.

@@ -19,7 +19,7 @@ pub fn outcome(
     let is_firm_fault =
         |found: &&Finding| found.rule.party() == Party::Application && !found.disputed;
     let faults: Vec<_> = findings.iter().filter(is_firm_fault).collect();
-    let ending = ending(&faults);
+    let mut ending = ending(&faults);
     let length = match ending {
         Ending::Misuse(_) => culprit(records, faults[0]).map_or(records.len(), |call| call + 1),
         _ => records.len(),
@@ -28,8 +28,14 @@ pub fn outcome(
     for record in &records[..length] {
         observer.follow(record);
     }
-    if let Some(Record::End { how: End::Crash, .. }) = records[..length].last() {
-        watch.crashed(&mut observer.notes);
+    let is_blocked = observer.stacks.values().any(|stack| !stack.is_empty());
+    match records[..length].last() {
+        Some(Record::End { how: End::Crash, .. }) => watch.crashed(&mut observer.notes),
+        // The driver's hang breaks no rule of the application's, but is no clean end.
+        Some(Record::End { how: End::Timeout, .. }) if is_blocked && ending == Ending::Clean => {
+            ending = Ending::Deadlock(Default::default());
+        }
+        _ => {}
     }
     watch.visible(&Outcome { notes: observer.notes, ending })
 }

@@ -21,10 +21,31 @@ pub enum Cell<'a> {
     NotTested,
 }
 
+/// How firm a finding is, the firmest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    Plain,
+    /// The run had settled an open question, without which it might be only disputed.
+    UnderReading,
+    Disputed,
+}
+
 /// The findings of one rule in one function, smallest scenario first.
+#[derive(Clone)]
 pub struct Fault<'a> {
+    pub weight: Weight,
     pub finding: &'a Finding,
     pub subjects: Vec<&'a str>,
+}
+
+impl Weight {
+    fn of(entry: &Entry, finding: &Finding) -> Weight {
+        match finding.disputed {
+            true => Weight::Disputed,
+            false if entry.readings.is_empty() => Weight::Plain,
+            false => Weight::UnderReading,
+        }
+    }
 }
 
 impl<'a> Column<'a> {
@@ -65,14 +86,15 @@ impl<'a> Column<'a> {
         let entries = self.entries().filter(|entry| api.is_none() || entry.api() == api);
         let mut found: Vec<_> = (entries.flat_map(|entry| {
             let findings = entry.findings.iter().filter(|it| it.blames_driver());
-            findings.map(move |finding| (subject_of(entry), finding))
+            findings.map(move |finding| (subject_of(entry), Weight::of(entry, finding), finding))
         }))
         .collect();
-        found.sort_by_cached_key(|&(subject, _)| (size(subject), subject));
+        found.sort_by_cached_key(|&(subject, ..)| (size(subject), subject));
         let mut faults = BTreeMap::new();
-        for (subject, finding) in found {
-            let key = (finding.disputed, &finding.rule, &finding.call);
-            let fault = faults.entry(key).or_insert(Fault { finding, subjects: Vec::new() });
+        for (subject, weight, finding) in found {
+            let key = (weight, &finding.rule, &finding.call);
+            let fault =
+                faults.entry(key).or_insert(Fault { weight, finding, subjects: Vec::new() });
             if !fault.subjects.contains(&subject) {
                 fault.subjects.push(subject);
             }
@@ -83,8 +105,8 @@ impl<'a> Column<'a> {
     /// `faults` are its own for `api`, and `scenarios` those that show the rule.
     pub fn cell(&self, rule: Rule, api: Api, faults: &[Fault<'a>], scenarios: &[&str]) -> Cell<'a> {
         let faults = faults.iter().filter(|fault| fault.finding.rule == rule.name());
-        if let Some(it) = faults.min_by_key(|it| (it.finding.disputed, size(it.subjects[0]))) {
-            return Cell::Broken(Fault { finding: it.finding, subjects: it.subjects.clone() });
+        if let Some(it) = faults.min_by_key(|it| (it.weight, size(it.subjects[0]))) {
+            return Cell::Broken(it.clone());
         }
         let tests = |entry: &&Entry| {
             entry.verdict != Verdict::Unsupported

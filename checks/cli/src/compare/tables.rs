@@ -1,9 +1,9 @@
 //! The tables of a comparison.
 
-use super::column::{Cell, Column, Fault, subject_of};
+use super::column::{Cell, Column, Fault, Weight, subject_of};
 use super::markdown::{Links, code, table, text};
 use crate::results::tally;
-use crate::saved::{Entry, Finding};
+use crate::saved::Entry;
 use crate::terminal::counted;
 use crate::verdict::Verdict;
 use std::collections::BTreeSet;
@@ -13,8 +13,9 @@ const KEY: &str = "\
 | Cell | Meaning |
 |---|---|
 | **fault** | The driver broke the rule. The link is to the smallest scenario that shows it |
+| fault if read so | The same, in a run that had chosen a reading of an open question |
 | disputed | The same, under one reading only, or where behaviour had become implementation-defined |
-| ok | The rule's scenarios ran and no breach was seen. A rare race can hide one, as can a deletion that has no callback |
+| ok | At least one of the rule's scenarios ran, and no breach was seen. A rare race can hide one, as can a deletion that has no callback |
 | ? | The linked scenario of the rule ended in another fault, or was cut short |
 | unseen | Its scenarios ran, but a breach would leave no record of its own |
 | – | No scenario of the rule ran with the rule in force |
@@ -43,7 +44,7 @@ fn rules(api: Api, columns: &[&Column], links: &mut Links) -> String {
         let cell = |(column, faults): (&&Column, &Vec<Fault>)| match column
             .cell(rule, api, faults, &scenarios)
         {
-            Cell::Broken(fault) => links.scenario(weight(fault.finding), fault.subjects[0]),
+            Cell::Broken(fault) => links.scenario(label(fault.weight), fault.subjects[0]),
             Cell::Obscured(entry) => links.scenario("?", subject_of(entry)),
             Cell::Kept if prose.field("Traces").is_some() => "unseen".to_owned(),
             Cell::Kept => "ok".to_owned(),
@@ -59,11 +60,11 @@ fn rules(api: Api, columns: &[&Column], links: &mut Links) -> String {
 }
 
 fn findings(column: &Column, links: &mut Links) -> String {
-    let row = |Fault { finding, subjects }: Fault| {
+    let row = |Fault { weight, finding, subjects }: Fault| {
         let mut link = |it: &str| links.scenario(&text(it.trim_end_matches(".scenario")), it);
         let smallest = link(subjects[0]);
         let others: Vec<_> = subjects[1..].iter().map(|it| link(it)).collect();
-        let seen = format!("{}: {}", weight(finding), text(&finding.seen));
+        let seen = format!("{}: {}", label(weight), text(&finding.seen));
         vec![links.rule(&finding.rule), seen, smallest, others.join(", ")]
     };
     match column.faults(None) {
@@ -121,6 +122,10 @@ fn title(column: &Column, separator: &str) -> String {
     [column.name, column.version].map(text).join(separator)
 }
 
-fn weight(finding: &Finding) -> &'static str {
-    if finding.disputed { "disputed" } else { "**fault**" }
+fn label(weight: Weight) -> &'static str {
+    match weight {
+        Weight::Plain => "**fault**",
+        Weight::UnderReading => "fault if read so",
+        Weight::Disputed => "disputed",
+    }
 }

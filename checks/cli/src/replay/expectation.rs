@@ -6,7 +6,7 @@ use tenure_explore::{ClaimStatus, Exploration, Fault, Limits, explore};
 use tenure_model::{Party, Semantics};
 use tenure_runner::observe;
 use tenure_scenario::outcome::{Outcome, Watch};
-use tenure_scenario::{Claim, Quantifier, Scenario};
+use tenure_scenario::{Claim, Quantifier, Scenario, parse_observation};
 
 /// Low, because the judge needs no exploration: a scenario too large for one still replays.
 const MAX_STATES: usize = 100_000;
@@ -20,7 +20,9 @@ pub struct Expectation<'a> {
 
 impl<'a> Expectation<'a> {
     pub fn new(scenario: &'a Scenario, semantics: Semantics) -> Expectation<'a> {
-        let watch = Watch::new(scenario, &[]);
+        // The model never crashes, so this adds no outcome of its own.
+        let crash = parse_observation(scenario, "crash").expect("it names nothing");
+        let watch = Watch::new(scenario, &[crash]);
         let limits = Limits { max_states: MAX_STATES, ..Limits::default() };
         let exploration = explore(scenario, &semantics, &watch, &limits);
         Expectation { scenario, semantics, watch, exploration }

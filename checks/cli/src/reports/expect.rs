@@ -8,16 +8,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
-/// The findings of earlier runs, each with whether it was never worse than disputed.
-pub struct Baseline(BTreeMap<Key, bool>);
+/// What earlier runs have found on each subject that they could run.
+pub struct Baseline(BTreeMap<Run, BTreeMap<Key, Allowance>>);
 
-/// What makes two findings the same. Lines move and drivers are upgraded, so neither counts.
+/// What makes findings alike. Lines move and drivers are upgraded, so neither counts.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Key {
-    run: Run,
     rule: String,
-    /// Where in a recorded program it is: the function called, and the file that calls it.
-    site: Option<(Option<String>, String)>,
+    call: Option<String>,
+    /// The name of a recorded program's source file.
+    file: Option<String>,
+}
+
+/// How many like findings there were, and how many of those were not just disputed.
+#[derive(Clone, Copy, Default)]
+struct Allowance {
+    all: usize,
+    plain: usize,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,70 +41,104 @@ impl Run {
 }
 
 impl Key {
-    fn new(run: &Run, rule: &str, call: Option<&str>, file: Option<&str>) -> Key {
+    fn new(rule: &str, call: Option<&str>, file: Option<&str>) -> Key {
         // Builds in different directories give one file different paths.
-        let name = file.and_then(|file| Path::new(file).file_name());
-        let site = name.map(|name| (call.map(str::to_owned), name.display().to_string()));
-        Key { run: run.clone(), rule: rule.to_owned(), site }
+        let file = file.and_then(|file| Some(Path::new(file).file_name()?.display().to_string()));
+        Key { rule: rule.to_owned(), call: call.map(str::to_owned), file }
     }
 
-    fn of(run: &Run, finding: &Finding) -> Key {
+    fn of(finding: &Finding) -> Key {
         let file = finding.sites.as_ref().and_then(|sites| sites.file.as_deref());
-        Key::new(run, finding.rule.name(), finding.call, file)
+        Key::new(finding.rule.name(), finding.call, file)
+    }
+}
+
+impl Allowance {
+    /// Whether there is room for a finding, which then takes it.
+    fn admits(&mut self, finding: &Finding) -> bool {
+        let has_room = self.all > 0 && (finding.disputed || self.plain > 0);
+        if has_room {
+            self.all -= 1;
+            self.plain -= usize::from(!finding.disputed);
+        }
+        has_room
+    }
+}
+
+impl fmt::Display for Run {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.subject.display())?;
+        self.driver.iter().try_for_each(|driver| write!(f, " on {driver}"))
     }
 }
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} in {}", self.rule, self.run.subject.display())?;
-        self.site.iter().try_for_each(|(_, file)| write!(f, " ({file})"))?;
-        self.run.driver.iter().try_for_each(|driver| write!(f, " on {driver}"))
+        let place: Vec<_> = self.call.iter().chain(&self.file).map(String::as_str).collect();
+        match place[..] {
+            [] => write!(f, "{}", self.rule),
+            _ => write!(f, "{} ({})", self.rule, place.join(", ")),
+        }
     }
 }
 
 impl Baseline {
     pub fn read(paths: &[PathBuf]) -> anyhow::Result<Baseline> {
-        let mut known = BTreeMap::new();
+        let mut runs = BTreeMap::<Run, BTreeMap<Key, Allowance>>::new();
         for path in paths {
-            for entry in Document::read(path)?.results {
-                let run = Run::new(&entry.subject, entry.driver.as_ref());
+            let entries = Document::read(path)?.results.into_iter();
+            for entry in entries.filter(|entry| entry.verdict != Verdict::Unsupported) {
+                let known =
+                    runs.entry(Run::new(&entry.subject, entry.driver.as_ref())).or_default();
+                let mut counts = BTreeMap::<Key, Allowance>::new();
                 for old in entry.findings.iter().filter(|it| !it.claimed) {
-                    let key = Key::new(&run, &old.rule, old.call.as_deref(), old.file.as_deref());
-                    *known.entry(key).or_insert(true) &= old.disputed;
+                    let key = Key::new(&old.rule, old.call.as_deref(), old.file.as_deref());
+                    let count = counts.entry(key).or_default();
+                    count.all += 1;
+                    count.plain += usize::from(!old.disputed);
+                }
+                for (key, Allowance { all, plain }) in counts {
+                    let most = known.entry(key).or_default();
+                    *most = Allowance { all: most.all.max(all), plain: most.plain.max(plain) };
                 }
             }
         }
-        Ok(Baseline(known))
+        Ok(Baseline(runs))
     }
 
     /// Marks the findings that are expected, and says which are new and which have gone.
     pub fn compare(&self, entries: &mut [Entry]) {
-        let (mut expected, mut new) = (0, Vec::new());
-        let (mut judged, mut seen) = (BTreeSet::new(), BTreeSet::new());
-        for entry in entries {
+        let (mut expected, mut new, mut gone) = (0, Vec::new(), Vec::new());
+        for entry in entries.iter_mut() {
             let run = Run::new(&entry.subject, entry.driver.as_ref());
-            for finding in entry.findings.iter_mut().filter(|it| !it.claimed) {
-                let key = Key::of(&run, finding);
-                // What was only disputed does not excuse a plain fault.
-                let is_known = self.0.get(&key).is_some_and(|&mild| finding.disputed || !mild);
+            let mut left = self.0.get(&run).cloned().unwrap_or_default();
+            if entry.verdict == Verdict::Unsupported && self.0.contains_key(&run) {
+                entry.has_lapsed = true;
+                print_error(&format!("no longer supported: {run}"));
+            }
+            let is_whole = entry.reason.is_none();
+            let mut findings: Vec<_> = entry.findings.iter_mut().filter(|it| !it.claimed).collect();
+            // A disputed finding must not take the place that a plain one needs.
+            findings.sort_by_key(|finding| finding.disputed);
+            for finding in findings {
+                let key = Key::of(finding);
+                let is_known = left.get_mut(&key).is_some_and(|room| room.admits(finding));
                 finding.expected = Some(is_known);
                 match is_known {
                     true => expected += 1,
-                    false => new.push(format!("new {}: {key}", finding.verdict())),
+                    false => new.push(format!("new {}: {key} in {run}", finding.verdict())),
                 }
-                seen.insert(key);
             }
-            if entry.reason.is_none() && entry.verdict != Verdict::Unsupported {
-                judged.insert(run);
-            }
+            let unseen = left.iter().filter(|(_, room)| is_whole && room.all > 0);
+            gone.extend(unseen.map(|(key, _)| format!("not seen: {key} in {run}")));
         }
-        let gone = self.0.keys().filter(|key| judged.contains(&key.run) && !seen.contains(key));
-        let gone: Vec<_> = gone.map(|key| format!("not seen: {key}")).collect();
         gone.iter().chain(&new).for_each(|line| print_error(line));
-        note(&format!(
-            "{}, {expected} expected, {} expected and not seen",
-            counted(new.len(), "new finding"),
-            gone.len()
-        ));
+        let drivers: BTreeSet<_> = entries.iter().filter_map(|it| it.driver.as_ref()).collect();
+        let is_new = |driver: &&String| self.0.keys().all(|it| it.driver.as_ref() != Some(driver));
+        for driver in drivers.into_iter().filter(is_new) {
+            note(&format!("the expected results have none on a driver named {driver}"));
+        }
+        let (new, gone) = (counted(new.len(), "new finding"), gone.len());
+        note(&format!("{new}, {expected} expected, {gone} expected and not seen"));
     }
 }

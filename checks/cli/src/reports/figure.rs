@@ -17,20 +17,22 @@ struct Figure<'a> {
     timeline: &'a Timeline,
     /// The record at which the finding shows.
     marked: &'a Step,
+    /// The function in which it shows.
+    call: Option<&'a str>,
 }
 
 /// The timeline, a key to it, and its records in words. `id` is the anchor of the marked record.
 pub fn draw(timeline: &Timeline, finding: &Finding, id: &str) -> Markup {
-    let Timeline { steps, skipped, lanes, lives } = timeline;
+    let Timeline { steps, skipped, lanes, lives, omitted } = timeline;
     let marked = steps.iter().rfind(|it| Some(it.line) <= finding.record).unwrap_or(&steps[0]);
-    let figure = Figure { timeline, marked };
+    let figure = Figure { timeline, marked, call: finding.call };
     let mut tops = vec![FIRST_LANE];
     for lane in lanes {
         let depth = lane.bars.iter().map(|bar| bar.depth).max().unwrap_or(0);
         tops.push(tops[tops.len() - 1] + depth + 1);
     }
     let (first_life, mark) = (tops[lanes.len()], figure.column(marked.line));
-    let columns = format!("max-content 10px repeat({}, min-content) 1fr", steps.len());
+    let columns = format!("var(--names) 10px repeat({}, min-content) 1fr", steps.len());
     // The flag hangs on whichever side of the mark has more room.
     let (side, flag) = match mark - BEFORE > steps.len() / 2 {
         true => ("left", BEFORE..=mark),
@@ -41,6 +43,7 @@ pub fn draw(timeline: &Timeline, finding: &Finding, id: &str) -> Markup {
             .scroller tabindex="0" {
                 .timeline style={ "grid-template-columns:" (columns) } {
                     .mark #(id) style=(area(1..=first_life + lives.len() - 1, mark..=mark)) {}
+                    .opening style=(area(1..=1, mark..=mark)) {}
                     .name style=(area(1..=2, 1..=1)) { "record" }
                     @for step in steps {
                         @let column = figure.column(step.line);
@@ -61,6 +64,7 @@ pub fn draw(timeline: &Timeline, finding: &Finding, id: &str) -> Markup {
                 a href={ "#" (id) } { "Record " (marked.line) } " is marked: "
                 (Text::brief(&marked.text)) ". Records are in order, not to scale."
                 @if *skipped > 0 { " Not shown: " (counted(*skipped, "earlier record")) "." }
+                @if *omitted > 0 { " Not shown: " (counted(*omitted, "further object")) "." }
                 .key {
                     i.call {} "call" i.callback {} "callback" i.wait {} "wait"
                     i.held {} "held by the application, or pending"
@@ -111,15 +115,20 @@ impl Figure<'_> {
             Activity::Callback => "callback",
             Activity::Wait => "wait",
         };
-        let is_marked = [Some(bar.begins), bar.ends].contains(&Some(self.marked.line));
+        // A hang or a crash shows at the end of the run, in a call that has not returned.
+        let is_stuck =
+            self.marked.thread.is_none() && bar.ends.is_none() && self.call == Some(&bar.title);
+        let is_marked = is_stuck || [Some(bar.begins), bar.ends].contains(&Some(self.marked.line));
         let columns = self.span(bar.begins, bar.ends);
         html! {
             .bar.(activity).offending[is_marked].earlier[*columns.start() == BEFORE]
                 .open[bar.ends.is_none()] style=(area(row..=row, columns)) {
-                @if bar.activity == Activity::Call { (breakable(&bar.title)) }
-                @else { (Text::brief(&bar.title)) }
-                small { (Text::brief(&bar.subject)) }
-                @if let Some(error) = &bar.error { small.error { (breakable(error)) } }
+                span {
+                    @if bar.activity == Activity::Call { (breakable(&bar.title)) }
+                    @else { (Text::brief(&bar.title)) }
+                    small { (Text::brief(&bar.subject)) }
+                    @if let Some(error) = &bar.error { small.error { (breakable(error)) } }
+                }
             }
         }
     }

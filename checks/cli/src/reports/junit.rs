@@ -50,7 +50,7 @@ fn status(entry: &Entry, strict: bool) -> TestCaseStatus {
     let standing = entry.standing();
     let is_expected = entry.findings.iter().any(|it| it.expected == Some(true));
     let mut status = match Status::of(&[standing], strict) {
-        _ if entry.verdict == Verdict::Unsupported => TestCaseStatus::skipped(),
+        _ if standing.0 == Verdict::Unsupported => TestCaseStatus::skipped(),
         Status::Success if is_expected => TestCaseStatus::skipped(),
         Status::Success => return TestCaseStatus::success(),
         Status::Fault => TestCaseStatus::non_success(NonSuccessKind::Failure),

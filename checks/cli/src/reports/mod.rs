@@ -19,7 +19,7 @@ pub struct Args {
 
     /// Fail only on findings that are not in FILE, which an earlier --json has written
     #[arg(long, value_name = "FILE")]
-    expect: Vec<PathBuf>,
+    pub expect: Vec<PathBuf>,
 }
 
 impl Args {

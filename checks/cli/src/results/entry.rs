@@ -48,6 +48,9 @@ pub struct Entry {
     pub shrunk: Option<Shrunk>,
     #[serde(skip)]
     pub origin: Origin,
+    /// It is unsupported, though `--expect` has a result of it that is not.
+    #[serde(skip)]
+    pub has_lapsed: bool,
 }
 
 /// What a subject is, as far as that changes how its findings are shown.
@@ -87,6 +90,7 @@ impl Entry {
             run: None,
             shrunk: None,
             origin: Origin::Other,
+            has_lapsed: false,
         }
     }
 
@@ -132,6 +136,7 @@ impl Entry {
         let counted = self.findings.iter().filter(|it| it.expected != Some(true));
         let verdicts: Vec<_> = counted.map(Finding::verdict).collect();
         let floor = match &self.reason {
+            _ if self.has_lapsed => Verdict::Inconclusive,
             _ if verdicts.len() == self.findings.len() => self.verdict,
             Some(_) => Verdict::Inconclusive,
             None => Verdict::Allowed,

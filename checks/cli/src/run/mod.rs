@@ -74,7 +74,9 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         return Ok(results.conclude(common));
     };
     // A run that is killed must not leave an earlier one's results behind.
-    common.json.as_deref().map(create).transpose()?;
+    for path in [&common.json, &common.junit, &args.reports.html].into_iter().flatten() {
+        create(path)?;
+    }
     // The page is drawn from the trace, and `--trace` may name something that cannot be read back.
     let copy = args.reports.html.as_ref().map(|_| traces::spool()).transpose()?;
 
@@ -105,8 +107,13 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         entry.cut_short(gap.clone());
     }
     report::fill(&mut entry, judgement, &suppressions, &args.reproduction());
-    if let Some(stop) = recording.stop.filter(|_| entry.verdict < Verdict::Misuse) {
-        entry.cut_short(format!("{}, and no rule is broken so far", describe(stop)));
+    match recording.stop.map(describe) {
+        Some(stop) if entry.verdict < Verdict::Misuse => {
+            entry.cut_short(format!("{stop}, and no rule is broken so far"));
+        }
+        // Findings that turn out to be expected would no longer make the run fail.
+        Some(stop) if !args.reports.expect.is_empty() => entry.cut_short(stop.to_owned()),
+        _ => {}
     }
     if let Some(copy) = &copy {
         traces::draw(&mut entry, copy).context("cannot read the trace back")?;

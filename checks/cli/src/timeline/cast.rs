@@ -1,6 +1,6 @@
 //! The objects and operations of one process: what they are called, and how far each has got.
 
-use super::Life;
+use super::{Life, MAX_LIVES};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use tenure_model::Kind;
 
@@ -16,6 +16,8 @@ pub struct Cast {
     created: Member,
     /// By name and by address.
     handles: HashMap<String, Member>,
+    /// By address. A mapped pointer need not be unique, and may be an SVM allocation's as well.
+    mappings: HashMap<String, Vec<Member>>,
     tally: HashMap<&'static str, u64>,
     kept_by_last_sweep: usize,
 }
@@ -37,14 +39,26 @@ impl Cast {
 
     pub fn create(&mut self, name: String, kind: Kind, line: usize) -> Member {
         self.created += 1;
-        self.handles.insert(name.clone(), self.created);
         let (released, destroyed) = (None, None);
         let life = Life { name, kind, created: line, released, is_watched: false, destroyed };
         self.members.insert(self.created, Object { life, references: 1, touched: line });
         self.created
     }
 
-    /// Lets a further name or address stand for `member`.
+    pub fn map(&mut self, address: &str, mapping: Member) {
+        self.mappings.entry(address.to_owned()).or_default().push(mapping);
+    }
+
+    /// Like [`Cast::find`], for a mapped pointer: the newest mapping there that is still held.
+    pub fn find_mapping(&mut self, handle: &str, line: usize) -> Option<Member> {
+        let is_held = |it: &&Member| self.members.get(it).is_some_and(|it| it.references > 0);
+        match self.mappings.get(handle).and_then(|it| it.iter().rfind(is_held)).copied() {
+            Some(member) => self.touch(member, line).map(|_| member),
+            None => self.find(handle, line),
+        }
+    }
+
+    /// Lets a name or address stand for `member`.
     pub fn alias(&mut self, handle: &str, member: Member) {
         self.handles.insert(handle.to_owned(), member);
     }
@@ -70,9 +84,15 @@ impl Cast {
         Some(&mut object.life)
     }
 
-    pub fn retain(&mut self, member: Member) {
-        if let Some(object) = self.members.get_mut(&member).filter(|it| it.references > 0) {
-            object.references += 1;
+    /// A retain that succeeds after the last release begins a second life, beside the first.
+    pub fn retain(&mut self, member: Member, line: usize) {
+        let Some(object) = self.members.get_mut(&member) else { return };
+        object.references += 1;
+        if object.references == 1 {
+            let life = Life { is_watched: false, ..object.life.clone() };
+            object.life = Life { created: line, released: None, ..object.life.clone() };
+            self.created += 1;
+            self.members.insert(self.created, Object { life, references: 0, touched: line });
         }
     }
 
@@ -84,10 +104,20 @@ impl Cast {
         }
     }
 
-    /// The lives that lines from `first` on concern, and those that are `named`.
-    pub fn lives(&self, first: usize, named: &HashSet<String>) -> Vec<Life> {
-        let shown = self.members.values().filter(|it| it.matters(first, named));
-        shown.map(|it| it.life.clone()).collect()
+    /// The lives that lines from `first` on concern and those that are `named`, and how many more
+    /// there are. The named come first, then those that were last used nearest to `marked`.
+    pub fn lives(
+        &self,
+        first: usize,
+        marked: usize,
+        named: &HashSet<String>,
+    ) -> (Vec<Life>, usize) {
+        let mut shown: Vec<_> =
+            self.members.values().filter(|it| it.matters(first, named)).collect();
+        shown.sort_by_key(|it| (!named.contains(&it.life.name), it.touched.abs_diff(marked)));
+        let mut lives: Vec<_> = shown.iter().take(MAX_LIVES).map(|it| it.life.clone()).collect();
+        lives.sort_by_key(|life| life.created);
+        (lives, shown.len().saturating_sub(MAX_LIVES))
     }
 
     /// Forgets the dead that no timeline from line `first` on will show.
@@ -100,6 +130,10 @@ impl Cast {
             it.references > 0 || awaits_destructor || it.matters(first, named)
         });
         self.handles.retain(|_, member| self.members.contains_key(member));
+        self.mappings.retain(|_, stack| {
+            stack.retain(|member| self.members.contains_key(member));
+            !stack.is_empty()
+        });
         self.kept_by_last_sweep = self.members.len();
     }
 }

@@ -81,8 +81,9 @@ impl<'a> Follower<'a> {
         self.cast.sweep(self.first_line(), self.named);
     }
 
-    /// The latest records, with the objects that they concern and those that are `named`.
-    pub fn timeline(&self, named: &HashSet<String>) -> Timeline {
+    /// The latest records, with the objects that they concern and those that are `named`. The
+    /// objects of calls in progress count as named, since a hang is about them.
+    pub fn timeline(&self, marked: usize, mut named: HashSet<String>) -> Timeline {
         let first = self.first_line();
         let closed = self.closed.iter().filter(|(_, bar)| bar.ends >= Some(first)).cloned();
         let open = (self.stacks.iter())
@@ -90,11 +91,14 @@ impl<'a> Follower<'a> {
         let mut lanes = BTreeMap::<u64, Vec<Bar>>::new();
         closed.chain(open).for_each(|(thread, bar)| lanes.entry(thread).or_default().push(bar));
         let lane = |(thread, bars)| Lane { thread: self.thread_name(thread), bars };
+        named.extend(self.stacks.values().flatten().map(|open| open.bar.subject.clone()));
+        let (lives, omitted) = self.cast.lives(first, marked, &named);
         Timeline {
             steps: self.steps.iter().cloned().collect(),
             skipped: self.count - self.steps.len(),
             lanes: lanes.into_iter().map(lane).collect(),
-            lives: self.cast.lives(first, named),
+            lives,
+            omitted,
         }
     }
 
@@ -105,11 +109,18 @@ impl<'a> Follower<'a> {
                 thread,
                 ref call,
                 callback,
+                line: site,
                 ref name,
                 ref event_name,
                 ref callback_name,
-                ..
-            } => self.enter(line, thread, call, callback, [name, event_name, callback_name]),
+            } => {
+                // An operation with no name is called what findings call it.
+                let is_post = call.function.operation() == Operation::Post;
+                let place =
+                    || Some(format!("{} of line {}", call.function, site.filter(|_| is_post)?));
+                let names = [&name.clone().or_else(place), event_name, callback_name];
+                self.enter(line, thread, call, callback, names)
+            }
             Record::Return { thread, code, ref handle, ref event, value, .. } => {
                 let Open { bar, call } = self.pop(thread)?;
                 let made = call.map(|call| self.leave(&bar, line, call, code, [handle, event]));
@@ -179,14 +190,22 @@ impl<'a> Follower<'a> {
             }
             _ => &[],
         };
-        let targets = given_up.iter().filter_map(|it| self.cast.find(it.as_ref()?, line)).collect();
+        let find = if function == Function::EnqueueUnmapMemObject {
+            Cast::find_mapping
+        } else {
+            Cast::find
+        };
+        let targets =
+            given_up.iter().filter_map(|it| find(&mut self.cast, it.as_ref()?, line)).collect();
 
         let mut started = None;
         if let Some(number) = number {
             let subject = call.first_handle().and_then(|it| self.cast.find(it.as_ref()?, line));
             let awaited = if operation == Operation::Post {
                 let name = name.clone().unwrap_or_else(|| format!("operation {number}"));
-                started = Some(self.cast.create(name.clone(), Kind::Operation, line));
+                let member = self.cast.create(name.clone(), Kind::Operation, line);
+                self.cast.alias(&name, member);
+                started = Some(member);
                 Awaited { name, on: started, is_destructor: false }
             } else {
                 let name = callback_name.clone().or_else(|| self.christen("callback"));
@@ -234,7 +253,7 @@ impl<'a> Follower<'a> {
         }
         for target in call.targets {
             match call.function.operation() {
-                Operation::Retain => self.cast.retain(target),
+                Operation::Retain => self.cast.retain(target, line),
                 _ => self.cast.release(target, bar.begins),
             }
         }
@@ -244,24 +263,25 @@ impl<'a> Follower<'a> {
         let mut names = Vec::new();
         for (address, kind, name) in products {
             let Some(address) = address else { continue };
-            match (kind, call.operation) {
-                (_, Some(operation)) => self.cast.alias(address, operation),
-                (Some(_), _) if !call.is_seen => self.cast.disown(address),
+            let member = match (kind, call.operation) {
+                (_, Some(operation)) => Some(operation),
+                (Some(_), _) if !call.is_seen => None,
                 (Some(kind), _) => {
-                    let name = name.or_else(|| self.christen(kind.name()));
-                    let member = self.cast.create(name.unwrap_or(address.clone()), kind, line);
-                    self.cast.alias(address, member);
+                    let name = name.clone().or_else(|| self.christen(kind.name()));
+                    Some(self.cast.create(name.unwrap_or(address.clone()), kind, line))
                 }
                 // A query gives an object that is there already, perhaps under a further name.
-                (None, _) => {
-                    if let Some((name, member)) = name.zip(self.cast.find(address, line)) {
-                        self.cast.alias(&name, member);
-                    }
-                }
+                (None, _) => self.cast.find(address, line),
+            };
+            match member {
+                Some(member) if kind == Some(Kind::Mapping) => self.cast.map(address, member),
+                Some(member) => self.cast.alias(address, member),
+                None => self.cast.disown(address),
             }
-            names.push(match self.spell(line, &Some(address.clone())) {
-                name if name == *address => name,
-                name => format!("{name} at {address}"),
+            name.zip(member).into_iter().for_each(|(name, member)| self.cast.alias(&name, member));
+            names.push(match member.and_then(|it| self.cast.name(it)).filter(|it| it != address) {
+                Some(name) => format!("{name} at {address}"),
+                None => address.clone(),
             });
         }
         names
@@ -296,6 +316,10 @@ impl<'a> Follower<'a> {
         let argument = |((param, value), (_, unnamed)): ((Param, &Value<Handle>), (Param, _))| {
             let handles: Vec<_> = value.handles().iter().map(|it| self.spell(line, it)).collect();
             let text = match value {
+                Value::Handle(Some(pointer)) if param == Param::Mapping => {
+                    let mapping = self.cast.find_mapping(pointer, line);
+                    mapping.and_then(|it| self.cast.name(it)).unwrap_or(pointer).to_owned()
+                }
                 Value::Handle(_) => handles.concat(),
                 Value::Handles(_) => format!("[{}]", handles.join(", ")),
                 _ => value_text(param, unnamed, callback, |_| ""),

@@ -16,6 +16,8 @@ use tenure_model::Kind;
 pub const WINDOW: usize = 64;
 /// How many of them follow the finding, unless the trace begins or ends nearby.
 const AFTERMATH: usize = 12;
+/// The most objects in one timeline.
+const MAX_LIVES: usize = 40;
 /// The most findings of one trace that are drawn.
 pub const MAX_DRAWN: usize = 100;
 
@@ -27,6 +29,8 @@ pub struct Timeline {
     pub skipped: usize,
     pub lanes: Vec<Lane>,
     pub lives: Vec<Life>,
+    /// How many further objects its records concern.
+    pub omitted: usize,
 }
 
 /// One record, in words.
@@ -127,8 +131,9 @@ struct Due {
 
 fn draw(findings: &mut [Finding], follower: &Follower, due: impl Iterator<Item = Due>) {
     for Due { finding, .. } in due {
-        let timeline = follower.timeline(&words(&findings[finding]).collect());
-        findings[finding].timeline = (!timeline.steps.is_empty()).then(|| Arc::new(timeline));
+        let finding = &mut findings[finding];
+        let timeline = follower.timeline(finding.record.unwrap_or(0), words(finding).collect());
+        finding.timeline = (!timeline.steps.is_empty()).then(|| Arc::new(timeline));
     }
 }
 

@@ -84,7 +84,9 @@ fn outcomes(scenario: &str, spec: &str) -> String {
     let mut text = format!("Scenario: [`{name}`]({spec}scenarios/{scenario} \"include\").\n\n");
     text += &match outcomes.len() {
         1 => "Its one outcome:\n\n".to_owned(),
-        count if count > MAX_OUTCOMES => format!("The first of its {count} outcomes:\n\n"),
+        count if count > MAX_OUTCOMES => {
+            format!("The first {MAX_OUTCOMES} of its {count} outcomes:\n\n")
+        }
         _ => "Its outcomes:\n\n".to_owned(),
     };
     for (number, outcome) in (1..=MAX_OUTCOMES).zip(outcomes) {

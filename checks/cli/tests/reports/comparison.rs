@@ -84,6 +84,13 @@ fn machines_merge_and_versions_stay_apart() {
     has_rows(&text, &[(rule, "[**fault**](#destructorreverse-orderscenario) | ok")]);
     assert!(text.contains("| acme 1 |  | 1 result: 1 violation | `run 1` |"), "{text}");
 
+    let mut chosen = failed.clone();
+    chosen[0]["readings"] = json!(["failure-stays-local"]);
+    has_rows(
+        &report(&[&chosen], ""),
+        &[(rule, "[fault if read so](#destructorreverse-orderscenario)")],
+    );
+
     let linked = report(&[&failed], "--spec https://example.org/spec/");
     assert!(linked.contains(&format!("(https://example.org/spec/scenarios/{scenario}.scenario)")));
     assert!(!linked.contains("## Scenarios"));

@@ -1,7 +1,7 @@
 //! What a CI system uses: `--expect` and `--junit`.
 
 use super::common::Sandbox;
-use super::{DEFUSED, HOSTILE, early_destructor, read, with_a_fault};
+use super::{DEFUSED, HOSTILE, early_destructor, read, with_a_fault, with_program};
 use libtest_mimic::Trial;
 use quick_junit::{NonSuccessKind, Report, TestCaseStatus};
 use serde_json::{Value, json};
@@ -11,6 +11,9 @@ pub fn trials() -> Vec<Trial> {
         "reference": an_expected_finding_keeps_its_verdict_and_passes,
         "reference": any_other_finding_is_new,
         "reference": an_expected_finding_does_not_hide_a_limit,
+        "reference": one_known_finding_does_not_excuse_two,
+        "oclgrind": a_scenario_that_no_longer_runs_does_not_pass,
+        "pocl": an_expected_finding_does_not_hide_a_hang,
         "reference": saved_results_open_as_people_save_them,
         "reference": junit_has_a_case_for_each_result,
         "reference": junit_keeps_names_as_text,
@@ -40,14 +43,15 @@ fn any_other_finding_is_new() {
         ("/subject", json!("other.jsonl"), 0),
         ("/driver", json!("other"), 0),
         ("/findings/0/rule", json!("a.later-rule"), 1),
-        ("/findings/0/disputed", json!(true), 0),
+        ("/findings/0/call", json!("clFinish"), 1),
+        ("/findings/0/disputed", json!(true), 1),
         ("/findings/0/claimed", json!(true), 0),
     ] {
         let mut changed = baseline.clone();
         *changed["results"][0].pointer_mut(field).unwrap() = other;
         sandbox = sandbox.file("wrong.json", changed.to_string());
         sandbox.run("judge t.jsonl --expect wrong.json").exits(1).complains(&[
-            "new violation: object.outlives-references in t.jsonl on buf",
+            "new violation: object.outlives-references (clSetMemObjectDestructorCallback) in t.jsonl on buf",
             &format!("1 new finding, 0 expected, {gone} expected and not seen"),
         ]);
         sandbox.run("judge t.jsonl --expect wrong.json --expect right.json").exits(0);
@@ -59,6 +63,40 @@ fn an_expected_finding_does_not_hide_a_limit() {
     let sandbox = Sandbox::without_drivers().file("t.jsonl", broken_off);
     sandbox.report("judge t.jsonl").exits(1);
     sandbox.run("judge t.jsonl --expect results.json").exits(3);
+}
+
+fn one_known_finding_does_not_excuse_two() {
+    let leaks = |count| {
+        format!(
+            "opencl 1.1\n{}",
+            (0..count).map(|n| format!("c{n} = clCreateContext()\n")).collect::<String>()
+        )
+    };
+    let sandbox = Sandbox::without_drivers().file("s.scenario", leaks(1));
+    sandbox.report("replay s.scenario").exits(1);
+    sandbox.run("replay s.scenario --expect results.json").exits(0);
+    let ran = sandbox.file("s.scenario", leaks(2)).run("replay s.scenario --expect results.json");
+    ran.exits(1).complains(&["1 new finding, 1 expected"]);
+}
+
+fn a_scenario_that_no_longer_runs_does_not_pass() {
+    let sandbox = Sandbox::with_drivers();
+    let replay = "replay reverse-order affinity/queue-thread --runs 1 --driver oclgrind";
+    let mut baseline = sandbox.report(replay).exits(0).json;
+    sandbox.run(&format!("{replay} --expect results.json")).exits(0);
+    baseline["results"][1]["verdict"] = json!("allowed");
+    let sandbox = sandbox.file("results.json", baseline.to_string());
+    let ran = sandbox.run(&format!("{replay} --expect results.json")).exits(3);
+    ran.complains(&["no longer supported: affinity/queue-thread.scenario on oclgrind"]);
+}
+
+fn an_expected_finding_does_not_hide_a_hang() {
+    let sandbox = with_program("app-use-after-release");
+    let run = "run --json results.json -- sh -c './app; sleep $0'";
+    sandbox.run(&format!("{run} 0")).exits(1);
+    let gated = run.replace("--json", "--expect");
+    sandbox.run(&format!("{gated} 0")).exits(0).complains(&["0 new findings, 1 expected"]);
+    sandbox.run(&format!("{} 100", gated.replace("run", "run --timeout 3"))).exits(3);
 }
 
 fn saved_results_open_as_people_save_them() {

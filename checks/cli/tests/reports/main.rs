@@ -61,6 +61,15 @@ fn with_a_fault() -> Sandbox {
     Sandbox::without_drivers().file("t.jsonl", early_destructor("buf", 0))
 }
 
+/// With one of the small programs compiled as `app`, to run on PoCL.
+fn with_program(name: &str) -> Sandbox {
+    let sandbox = Sandbox::with_drivers().env("OCL_ICD_VENDORS", "pocl.icd");
+    let source = format!("{}/tests/programs/{name}.c", env!("CARGO_MANIFEST_DIR"));
+    let mut cc = sandbox.command("cc", "-g -DCL_TARGET_OPENCL_VERSION=300 -pthread -o app");
+    assert!(cc.args([&source, "-lOpenCL"]).status().unwrap().success());
+    sandbox
+}
+
 fn read(sandbox: &Sandbox, name: &str) -> String {
     std::fs::read_to_string(sandbox.path(name)).unwrap()
 }

@@ -1,7 +1,7 @@
 //! The page of `--html`, as headless Chromium lays it out.
 
 use super::common::{Sandbox, TENURE};
-use super::{DEFUSED, HOSTILE, early_destructor, read};
+use super::{DEFUSED, HOSTILE, early_destructor, read, with_program};
 use libtest_mimic::Trial;
 use serde::Deserialize;
 use std::os::unix::fs::MetadataExt;
@@ -12,7 +12,9 @@ pub fn trials() -> Vec<Trial> {
         "reference": a_long_trace_shows_the_part_round_the_finding,
         "reference": names_stay_text_on_the_page,
         "reference": operations_are_drawn,
-        "pocl": a_program_is_drawn_and_gated,
+        "reference": lives_at_one_address_stay_apart_and_few,
+        "oclgrind": a_hung_call_is_marked,
+        "pocl": a_program_is_drawn,
     }
 }
 
@@ -97,6 +99,8 @@ fn open(sandbox: Sandbox) -> Page {
     assert!(!read(&sandbox, "page.html").contains("url(") && !page.links.contains(&false));
     assert!(page.width <= 1200.0, "the page scrolls sideways");
     for figure in &page.figures {
+        let (names, mark) = (figure.thread[0].right, &figure.mark[0]);
+        assert!((names..1200.0).contains(&mark.left), "it opens out of view: {mark:?}");
         for (index, bar) in figure.bar.iter().enumerate() {
             let covers = |other: &&Area| other.shares_columns(bar) && other.shares_rows(bar);
             assert!(
@@ -179,18 +183,56 @@ fn operations_are_drawn() {
     );
 }
 
-fn a_program_is_drawn_and_gated() {
-    let sandbox = Sandbox::with_drivers().env("OCL_ICD_VENDORS", "pocl.icd");
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/app-use-after-release.c");
-    let mut cc = sandbox.command("cc", "-g -DCL_TARGET_OPENCL_VERSION=300 -pthread -o app");
-    assert!(cc.args([source, "-lOpenCL"]).status().unwrap().success());
+fn a_hung_call_is_marked() {
+    let sandbox = Sandbox::with_drivers();
+    let replay = "replay flush-behind-a-gate --driver oclgrind --deadline 1 --html page.html";
+    let result = &sandbox.report(replay).exits(1).json["results"][0];
+    let mut seen = result["outcomes"].as_array().unwrap().iter().filter(|it| it["count"] == 1);
+    assert!(seen.next().unwrap()["outcome"].as_str().unwrap().ends_with("deadlock"), "{result}");
+    assert_eq!(open(sandbox).figures[0].offending().text, "clFlushqueue");
+}
+
+fn lives_at_one_address_stay_apart_and_few() {
+    let call = |function: &str, args: &str, returned: &str| {
+        format!(
+            "{{\"thread\":1,\"call\":\"{function}\",\"args\":{{{args}}}}}\n{{\"thread\":1,\"return\":0{returned}}}\n"
+        )
+    };
+    let make = |function, args: &str, address: usize| {
+        call(function, args, &format!(r#","handle":"{address:#x}""#))
+    };
+    let events = Vec::from_iter((100..400).map(|address| format!("\"{address:#x}\"")));
+    let user_event = |address| {
+        make("clCreateUserEvent", r#""context":"0x1""#, address)
+            + &call("clSetUserEventStatus", &format!(r#""event":"{address:#x}","status":0"#), "")
+    };
+    let trace = [
+        r#"{"tenure_trace":1,"api":"opencl","version":"3.0","recorded_program":"app"}"#.to_owned()
+            + "\n",
+        make("clCreateContextFromType", r#""platform":null"#, 1),
+        (100..400).map(user_event).collect(),
+        call("clWaitForEvents", &format!(r#""events":[{}]"#, events.join(",")), ""),
+        make("clCreateCommandQueue", r#""context":"0x1""#, 2),
+        make("clCreateBuffer", r#""context":"0x1""#, 3),
+        make("clEnqueueMapBuffer", r#""queue":"0x2","buffer":"0x3","blocking":true"#, 9).repeat(2),
+        call("clEnqueueUnmapMemObject", r#""queue":"0x2","memory":"0x3","mapping":"0x9""#, "")
+            .repeat(2),
+        call("clRetainEvent", r#""event":"0x3""#, ""),
+    ];
+    let sandbox = Sandbox::without_drivers().file("t.jsonl", trace.concat());
+    sandbox.run("judge t.jsonl --html page.html").exits(1);
+    let page = open(sandbox);
+    let figure = &page.figures[0];
+    assert_eq!(figure.object.len(), 40);
+    assert!(page.text.contains("Not shown: 265 further objects"), "{}", page.text);
+    assert_eq!(texts(&figure.object[38..]), ["mapping#1 mapping", "mapping#2 mapping"]);
+    assert!(figure.life[38..].iter().all(|life| life.right < figure.mark[0].right - 1.0));
+}
+
+fn a_program_is_drawn() {
+    let sandbox = with_program("app-use-after-release");
     let ran = sandbox.run("run --html page.html --trace /dev/null --json results.json -- ./app");
     let finding = &sandbox.with_results(ran.exits(1)).json["results"][0]["findings"][0];
-    let gated =
-        sandbox.run("run --expect results.json --json results.json --error-exitcode 42 -- ./app");
-    gated.complains(&["0 new findings, 1 expected"]);
-    assert_ne!(gated.status, Some(42));
-
     let page = open(sandbox);
     let (figure, object) = (&page.figures[0], finding["object"].as_str().unwrap());
     assert!(figure.offending().text.starts_with(finding["call"].as_str().unwrap()));

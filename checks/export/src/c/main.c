@@ -60,6 +60,7 @@ static int watch(pid_t child) {
         kill(child, SIGKILL);
         waitpid(child, &status, 0);
         record->is_stuck = record->running > 0;
+        record->silence = now - since;
         return status;
     }
 }
@@ -67,7 +68,7 @@ static int watch(pid_t child) {
 static void tell_what_happened(int status) {
     if (record->has_crashed && WIFSIGNALED(status)) printf("  The process crashed: %s\n", strsignal(WTERMSIG(status)));
     else if (record->has_crashed) printf("  The driver ended the process, with status %d\n", WEXITSTATUS(status));
-    if (record->is_stuck) printf("  Nothing happened for %g seconds\n", (double)PATIENCE);
+    if (record->is_stuck) printf("  Nothing happened for %.1f seconds\n", record->silence);
     for (int slot = 0; slot < SLOTS; slot++)
         if (record->statements[slot]) printf("  A thread was in: %s\n", record->statements[slot]);
     for (int mark = mark_main + 1; mark < MARKS; mark++) {

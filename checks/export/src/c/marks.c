@@ -15,6 +15,7 @@ typedef struct {
 static struct Record {
     atomic_int clock, running, slots, is_staged, gave_up;
     int has_crashed, is_stuck;
+    double silence;
     const char *_Atomic statements[SLOTS]; /* What each thread is in the middle of. */
     char waits[MARKS][128];
     Mark marks[MARKS];

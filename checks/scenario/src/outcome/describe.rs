@@ -27,6 +27,7 @@ impl Watch {
             Ending::Clean if parts.is_empty() => parts.push("ends cleanly".to_owned()),
             Ending::Clean => {}
             Ending::Leak(_) => parts.push(format!("leak ({rules})")),
+            Ending::Deadlock(_) if rules.is_empty() => parts.push("deadlock".to_owned()),
             Ending::Deadlock(_) => parts.push(format!("deadlock ({rules})")),
             Ending::Misuse(_) => parts.push(format!("misuse ({rules})")),
             Ending::ImplementationDefined => parts.push("then implementation-defined".to_owned()),
