@@ -108,10 +108,13 @@ impl<'a> Column<'a> {
         if let Some(it) = faults.min_by_key(|it| (it.weight, size(it.subjects[0]))) {
             return Cell::Broken(it.clone());
         }
+        // The rules about any call have OpenCL's scenarios, but every run of another API tests them.
+        let is_borrowed = api != Api::OpenCl && rule.concerns(Api::OpenCl);
         let tests = |entry: &&Entry| {
             entry.verdict != Verdict::Unsupported
                 && entry.api() == Some(api)
-                && scenarios.contains(&subject_of(entry))
+                && (scenarios.contains(&subject_of(entry))
+                    || is_borrowed && entry.verdict == Verdict::Allowed)
                 && entry.semantics().is_some_and(|it| it.stance(rule) != Stance::Off)
         };
         match self.entries().filter(tests).max_by_key(|entry| entry.verdict) {

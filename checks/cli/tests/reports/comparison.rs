@@ -122,6 +122,8 @@ fn a_replay_can_be_reported() {
     sandbox.run("report results.json").exits(0).says(&[
         "| `destructor.reverse-order` | ok |",
         "| `receive.posted-order` | ok |",
+        // In OpenCL's table it is untested, since none of its own scenarios has run.
+        "| `call.does-not-crash` | ok |",
         "`tenure replay reverse-order posted-order --runs 2 --json results.json`",
     ]);
     let one = sandbox.run("report results.json --scenario posted-order").exits(0);
