@@ -40,7 +40,8 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 
 /// Markdown as a terminal can show it: without comments or links, and with tables aligned.
 fn plain(markdown: &str) -> String {
-    let lines: Vec<_> = markdown.lines().filter(|line| !line.starts_with("<!--")).collect();
+    let mut lines: Vec<_> = markdown.lines().filter(|line| !line.starts_with("<!--")).collect();
+    lines.dedup_by(|one, other| one.is_empty() && other.is_empty());
     let blocks = lines.chunk_by(|one, next| one.starts_with('|') && next.starts_with('|'));
     let block = |lines: &[&str]| match lines {
         [heading, _rule, rows @ ..] => table([heading].into_iter().chain(rows).map(|row| {

@@ -12,7 +12,7 @@ const MAX_BYTES: u64 = 256 << 20;
 
 #[derive(Debug, Deserialize)]
 pub struct Document {
-    /// The command that wrote it. The first release did not say.
+    /// The command that wrote it. Only `replay` and `hunt` say, and the first release did not.
     pub command: Option<String>,
     pub results: Vec<Entry>,
 }

@@ -77,6 +77,7 @@ fn api_parser() -> impl TypedValueParser<Value = Api> {
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
     let mut results = Results::default();
+    results.add_command();
     let launcher = drivers::launcher()?;
     let selectors = std::slice::from_ref(&args.driver);
     let Some(on) = drivers::choose(&launcher, selectors, |_| true, &mut results).pop() else {

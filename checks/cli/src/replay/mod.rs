@@ -51,6 +51,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
     let mut results = args.reports.begin(&args.common)?;
+    results.add_command();
     let scripts =
         script::load(inputs::scenarios_and_traces(&args.inputs, &mut results), &mut results);
     let launcher = drivers::launcher()?;

@@ -57,6 +57,11 @@ impl Results {
         self.fields.extend(object.as_object().cloned().unwrap_or_default());
     }
 
+    /// Has the document say how it was made, which `tenure report` shows.
+    pub fn add_command(&mut self) {
+        self.add_fields(serde_json::json!({"command": command_line()}));
+    }
+
     pub fn push_error(&mut self, error: InputError) {
         self.errors.push(error);
     }
@@ -79,7 +84,7 @@ impl Results {
         }
         let (entries, errors, command) = (&self.entries, &self.errors, &command_line());
         let written = [
-            write(common.json.as_deref(), |file| self.write_json(command, file)),
+            write(common.json.as_deref(), |file| self.write_json(file)),
             write(common.junit.as_deref(), |file| {
                 junit::write(entries, errors, common.strict, file)
             }),
@@ -93,10 +98,9 @@ impl Results {
         Status::of(&entries.iter().map(Entry::standing).collect::<Vec<_>>(), common.strict)
     }
 
-    fn write_json(&self, command: &str, file: &mut dyn Write) -> anyhow::Result<()> {
-        let mut document = serde_json::json!({
-            "version": FORMAT, "command": command, "results": self.entries, "errors": self.errors,
-        });
+    fn write_json(&self, file: &mut dyn Write) -> anyhow::Result<()> {
+        let mut document =
+            serde_json::json!({"version": FORMAT, "results": self.entries, "errors": self.errors});
         self.fields.iter().for_each(|(name, value)| document[name] = value.clone());
         serde_json::to_writer_pretty(&mut *file, &document)?;
         Ok(writeln!(file)?)
