@@ -58,7 +58,9 @@ impl State {
                 Function::BuildProgram | Function::SetProgramReleaseCallback => {
                     vec![Reply::code(Code::INVALID_OPERATION)]
                 }
-                _ if call.ids(Param::After).any(|event| self.has_failed(event)) => vec![failed],
+                _ if call.blocks() && call.ids(Param::After).any(|it| self.has_failed(it)) => {
+                    vec![failed]
+                }
                 _ => Vec::new(),
             },
             Some(Expected::Undefined | Expected::Datagram(_)) => Vec::new(),

@@ -219,7 +219,7 @@ named! {
         EnqueueMapImage = "clEnqueueMapImage" => (V1_1, Op::Enqueue, &[Queue, Image], MAY_BLOCK),
         EnqueueMigrateMemObjects = "clEnqueueMigrateMemObjects" => (V1_2, Op::Enqueue, &[Queue, Memories], PLAIN),
         EnqueueTask = "clEnqueueTask" => (V1_1, Op::Enqueue, &[Queue, Kernel], PLAIN),
-        EnqueueNativeKernel = "clEnqueueNativeKernel" => (V1_1, Op::Enqueue, &[Queue, Memories], PLAIN),
+        EnqueueNativeKernel = "clEnqueueNativeKernel" => (V1_1, Op::Enqueue, &[Queue, Memories], &[After, WantEvent, Notify]),
         EnqueueMarker = "clEnqueueMarker" => (V1_1, Op::Enqueue, &[Queue], &[WantEvent]),
         EnqueueBarrier = "clEnqueueBarrier" => (V1_1, Op::Enqueue, &[Queue], &[]),
         EnqueueWaitForEvents = "clEnqueueWaitForEvents" => (V1_1, Op::Enqueue, &[Queue, After], &[]),

@@ -45,7 +45,9 @@ impl<'a> Machine<'a> {
                 self.frames.mute_probe();
             }
             let (seen, allowed) = describe();
-            let after_termination = rule.party() == Party::Driver && self.is_spoiled();
+            // Behaviour that is implementation-defined is still behaviour, which a crash is not.
+            let is_excusable = rule.party() == Party::Driver && rule != Rule::CallDoesNotCrash;
+            let after_termination = is_excusable && self.is_spoiled();
             let call = self.call;
             let breach = Breach { rule, stance, after_termination, about, call, seen, allowed };
             self.report.breaches.push(breach);

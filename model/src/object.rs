@@ -67,6 +67,8 @@ pub(crate) struct Object {
     pub ever_held: bool,
     /// A command has used it, or something made from it.
     pub ever_used: bool,
+    /// It is a context in which a user event has been released without being set.
+    pub has_unset_event: bool,
     /// Someone wants to see its deletion as a step of its own.
     pub watched: bool,
     pub detail: Detail,
@@ -171,6 +173,7 @@ impl Object {
             recovered: false,
             ever_held: false,
             ever_used: false,
+            has_unset_event: false,
             watched: false,
             detail,
         }

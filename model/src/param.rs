@@ -99,6 +99,7 @@ named! {
         Programs = "programs" => Type::Handles(Class::Program),
         Regions = "regions" => Type::Handles(Class::Svm),
         Unseen = "unseen" => Type::Flag,
+        IsObject = "is_object" => Type::Flag,
 
         Fabric = "fabric" => Type::Handle(Class::Fid),
         Domain = "domain" => Type::Handle(Class::Fid),

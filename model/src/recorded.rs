@@ -72,7 +72,7 @@ impl Semantics {
         self
     }
 
-    /// Notes that the program can call this function unseen. Its name is all that there is to go
+    /// Notes that the program calls this function unseen. Its name is all that there is to go
     /// by, and a name that says nothing may stand for anything.
     pub fn with_extension(mut self, name: &str) -> Self {
         if name.starts_with("clGet") || name.starts_with("clIcd") {
@@ -141,6 +141,7 @@ impl Function {
             Function::GetDeviceIDs => Some(Platform),
             Function::BuildProgram => Some(Devices),
             Function::GetProgramBuildInfo => Some(Device),
+            Function::SetKernelArg => Some(IsObject),
             _ => None,
         };
         let is_staged =

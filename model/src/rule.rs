@@ -68,6 +68,7 @@ named! {
         ContextOutlivesAttached = "context.outlives-attached" => (Driver, Standard),
         ContextOutlivesEvents = "context.outlives-events" => (Driver, Disputed(Q::AttachedEvents)),
         ContextOutlivesReleased = "context.outlives-released" => (Driver, Disputed(Q::ContextDeletion)),
+        ContextDespiteUnsetEvents = "context.despite-unset-events" => (Driver, Disputed(Q::UnsetEvents)),
 
         DestructorReverseOrder = "destructor.reverse-order" => (Driver, Standard),
         DestructorNoOverlap = "destructor.no-overlap" => (Driver, Standard),
@@ -122,6 +123,7 @@ named! {
         CallbackLateRegistration = "callback.late-registration" => (Driver, Standard),
         CallbackOnFailure = "callback.on-failure" => (Driver, Standard),
         CallbackSkippedStatus = "callback.skipped-status" => (Driver, Disputed(Q::SkippedStatus)),
+        CallbackDespiteLaterCommands = "callback.despite-later-commands" => (Driver, Disputed(Q::WithheldCallbacks)),
         CallbackStatusArgument = "callback.status-argument" => (Driver, Since(Version::V2_0)),
         CallbackStatusReached = "callback.status-reached" => (Driver, Before(Version::V2_0)),
         CallbackErrorArgument = "callback.error-argument" => (Driver, Standard),
@@ -138,6 +140,7 @@ named! {
         BuildOneAtATime = "build.one-at-a-time" => (Driver, Standard),
         BuildWithoutKernels = "build.no-attached-kernels" => (Driver, Standard),
         BuildDespiteBusyKernels = "build.despite-busy-kernels" => (Driver, Disputed(Q::BusyKernels)),
+        BuildNeedsReference = "build.needs-reference" => (Application, Disputed(Q::ReleaseDuringBuild)),
         KernelNeedsBuild = "kernel.needs-built-program" => (Driver, Standard),
         KernelArgumentsSet = "kernel.arguments-are-set" => (Driver, Standard),
         ArgumentsNotRetained = "kernel.arguments-not-retained" => (Driver, Standard),

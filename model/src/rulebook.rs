@@ -86,6 +86,25 @@ impl State {
         self.inspect(semantics, |machine| rulebook(semantics).deadlock(machine, awaited))
     }
 
+    /// Like [`State::deadlock`], but it looks behind a user event that is not set: the cause may be
+    /// that a callback which `may_set` it lacks a flush.
+    pub fn deadlock_with_setters(
+        &self,
+        semantics: &Semantics,
+        awaited: &[Id],
+        may_set: &dyn Fn(Id) -> bool,
+    ) -> Report {
+        let report = self.deadlock(semantics, awaited);
+        let unset = report.breaches.iter().find(|it| it.rule == Rule::UserEventNeverSet);
+        let Some((unset, (_, hindrance))) = unset.zip(self.unflushed_setter(may_set)) else {
+            return report;
+        };
+        self.inspect(semantics, |machine| {
+            machine.call = unset.call;
+            machine.blame_hindrance(hindrance);
+        })
+    }
+
     /// The driver's breach, supposing that the process has crashed.
     pub fn crash(&self, semantics: &Semantics) -> Report {
         self.inspect(semantics, |machine| machine.blame_crash(None))

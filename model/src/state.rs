@@ -57,6 +57,8 @@ pub(crate) struct Activation {
     pub oldest_status: i32,
     /// For a build, whether a released kernel may still have been in use at entry.
     pub busy_kernels: bool,
+    /// For a release, whether it may end a context in which a user event was released unset.
+    pub unset_event: bool,
     /// For a program's enqueue, how many commands its queue had taken at entry.
     pub horizon: Option<u64>,
     /// None until the call takes effect.
@@ -336,7 +338,7 @@ impl State {
     }
 
     /// The context that an object belongs to, or is.
-    pub(crate) fn context_of(&self, id: Id) -> Option<Id> {
+    pub fn context_of(&self, id: Id) -> Option<Id> {
         let object = self.object(id)?;
         if object.kind == Kind::Context { Some(id) } else { object.context }
     }

@@ -107,7 +107,13 @@ pub struct Breach {
 impl Breach {
     /// Whether someone could defend the behaviour by the standard's text.
     pub fn is_disputed(&self) -> bool {
-        self.stance == Stance::Open || self.after_termination
+        self.question().is_some()
+    }
+
+    /// The open question that it hangs on, if it is disputed.
+    pub fn question(&self) -> Option<Question> {
+        let own = self.rule.question().filter(|_| self.stance == Stance::Open);
+        own.or(self.after_termination.then_some(Question::FailureScope))
     }
 
     /// Whether the application has broken its side, after which anything may happen.

@@ -14,8 +14,8 @@ use crate::{Deed, Move};
 use std::sync::Arc;
 use tenure_model::cells::Scope;
 use tenure_model::{
-    Breach, Debt, Duty, Id, Operation, Party, Report, Rule, RuleSet, Semantics, Stance, Step,
-    Thread,
+    Breach, Debt, Duty, Function, Id, Operation, Party, Report, Rule, RuleSet, Semantics, Stance,
+    Step, Thread,
 };
 use tenure_scenario::outcome::{Ending, Watch};
 use tenure_scenario::{Action, Role, Scenario, Site, Subject};
@@ -260,7 +260,7 @@ impl Stepper {
         let is_deadlocked = world.has_unfinished_routines();
         let report = if is_deadlocked {
             let awaited: Vec<Id> = blocked.iter().filter_map(|wait| self.awaited(wait)).collect();
-            world.model.deadlock(&self.semantics, &awaited)
+            world.model.deadlock_with_setters(&self.semantics, &awaited, &|it| self.sets_event(it))
         } else {
             world.model.leaks(&self.semantics)
         };
@@ -278,6 +278,13 @@ impl Stepper {
         let Deed::Await(_, routine) = wait.deed else { return None };
         let Role::Callback { site } = self.scenario.routines[routine].role else { return None };
         Some(self.scenario.sites[site].call.id)
+    }
+
+    /// Whether a callback sets a user event.
+    fn sets_event(&self, callback: Id) -> bool {
+        let routine = self.site(callback).1.callback;
+        let is_setter = |it: &&Site| it.call.function == Function::SetUserEventStatus;
+        self.scenario.sites.iter().filter(is_setter).any(|it| Some(it.routine) == routine)
     }
 
     fn scope_of(&self, id: Id) -> Scope {

@@ -11,7 +11,23 @@ pub(super) struct Pursuit<'a> {
     pub breaches: Vec<Breach>,
 }
 
+impl Call {
+    /// The event whose times it asks for. A driver gives those only once the event is complete.
+    pub(super) fn profiled(&self) -> Option<Id> {
+        self.subject().filter(|_| self.function == Function::GetEventProfilingInfo)
+    }
+}
+
 impl State {
+    /// Makes the progress that a running command implies, and gives the breaches on the way.
+    pub fn observe_running(&mut self, semantics: &Semantics, command: Id) -> Vec<Breach> {
+        // A command can run before its enqueue returns.
+        self.step(semantics, &Step::TakeEffect(command));
+        let mut pursuit = Pursuit { state: self, semantics, breaches: Vec::new() };
+        pursuit.reach(command, Stage::Running, None);
+        pursuit.breaches
+    }
+
     /// There are several results only when a wait reports that one of several events failed.
     pub(crate) fn opencl_observe(
         mut self,
@@ -55,6 +71,10 @@ impl Pursuit<'_> {
             if let Some(freer) = freer {
                 self.reach(freer, Stage::Running, Some(Rule::HandleIsUnique));
             }
+        }
+        let call = self.state.current_call(thread).map(|it| &*it.call);
+        if let Some(event) = call.and_then(Call::profiled).filter(|_| reply.code == Code::SUCCESS) {
+            self.reach(event, Stage::Complete, None);
         }
         let expected = self.state.current_call(thread).and_then(|it| it.result.clone());
         let failed = reply.code == Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;

@@ -25,8 +25,10 @@ impl State {
         if !self.needs_no_help(semantics, call, reply) {
             return None;
         }
-        let shows_progress =
-            call.blocks() || call.info().is_some() || !self.queued_frees.is_empty();
+        let shows_progress = call.blocks()
+            || call.info().is_some()
+            || call.profiled().is_some()
+            || !self.queued_frees.is_empty();
         let effect = self.step(semantics, &Step::TakeEffect(call.id)).breaches;
         let mut breaches = Vec::new();
         if shows_progress {

@@ -21,6 +21,10 @@ impl Machine<'_> {
 
         let (event, stage) = (call.subject()?, stage?);
         let late = self.event(event)?.has_reached(stage);
+        // For callbacks a user event counts as a command, so this call follows a termination.
+        if self.has_failed(event) {
+            self.spoil(event);
+        }
         self.register(call.id, event, Trigger::Status { stage, late });
         Some(Expected::Success)
     }
@@ -120,6 +124,8 @@ impl Machine<'_> {
                     return;
                 } else if skipped {
                     Rule::CallbackSkippedStatus
+                } else if self.is_ahead_of_gate(callback.object) {
+                    Rule::CallbackDespiteLaterCommands
                 } else if late {
                     Rule::CallbackLateRegistration
                 } else if event.failure.is_some() {
@@ -132,6 +138,15 @@ impl Machine<'_> {
             _ => return,
         };
         self.owe(duties, rule, Debt::Callback(id));
+    }
+
+    /// Whether another command of the event's queue waits for a user event that is not yet set.
+    fn is_ahead_of_gate(&self, event: Id) -> bool {
+        let Some(queue) = self.parent(event).filter(|_| !self.gates.is_empty()) else {
+            return false;
+        };
+        let others = self.users(queue).filter(|&other| other != event);
+        self.waited_for(others).iter().any(|it| self.gates.contains(it))
     }
 
     /// The standard spells these limits out for event callbacks and memory destructors.

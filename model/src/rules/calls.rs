@@ -57,14 +57,16 @@ impl Excuse {
 impl Machine<'_> {
     pub(crate) fn enter(&mut self, thread: Thread, call: &Arc<Call>) {
         let subject = call.subject();
+        let context = subject.and_then(|id| self.context_of(id));
         let activation = Activation {
             call: call.clone(),
             id: call.id,
             subject,
             reach: Reach::of(call),
-            context: subject.and_then(|id| self.context_of(id)),
+            context,
             oldest_status: subject.map_or(0, |id| self.status_number(id)),
             busy_kernels: self.may_have_busy_kernels(call),
+            unset_event: self.may_await_unset_event(call, context),
             horizon: self.horizon_at_entry(call),
             result: None,
         };
@@ -197,6 +199,10 @@ impl Machine<'_> {
         if self.semantics.overlooks(call, reply) || self.blames_busy_kernels(activation, code) {
             return;
         }
+        // A command behind a failed event is bound to be terminated, even if it is turned down.
+        if let Some(failed) = call.ids(Param::After).find(|&event| self.has_failed(event)) {
+            self.spoil(failed);
+        }
         require!(self, Rule::CallSucceeds, call.id, self.may_decline(call, code),
             seen: "{function} returned {code} and did nothing", allowed: "CL_SUCCESS");
     }
@@ -221,7 +227,7 @@ impl Machine<'_> {
                 call.ids(Param::Kernel).any(|id| self.kernel(id).is_some_and(|it| it.maybe_unset))
                     && call.function == Function::EnqueueNDRangeKernel
             }
-            Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => failed_dependency,
+            Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => failed_dependency && call.blocks(),
             Code::INVALID_PROGRAM_EXECUTABLE => {
                 call.function == Function::CreateKernel && call.subject().is_some_and(unbuilt)
             }

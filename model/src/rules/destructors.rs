@@ -54,6 +54,8 @@ impl Machine<'_> {
         }
         let rule = if object.dying {
             Rule::DestructorEventually
+        } else if object.has_unset_event {
+            Rule::ContextDespiteUnsetEvents
         } else if self.may_linger(id) {
             Rule::DestructorDespiteEvents
         } else if self.is_kernel_argument(id) {

@@ -57,7 +57,13 @@ impl Machine<'_> {
         let drains = call.function == Function::ReleaseCommandQueue
             && call.subject().is_some_and(|queue| self.users(queue).next().is_some());
         if self.awaited_by(activation).is_empty() && !self.awaits_build(activation) {
-            let rule = if drains { Rule::ReleaseDoesNotBlock } else { Rule::CallReturns };
+            let rule = if drains {
+                Rule::ReleaseDoesNotBlock
+            } else if activation.unset_event {
+                Rule::ContextDespiteUnsetEvents
+            } else {
+                Rule::CallReturns
+            };
             self.owe(duties, rule, Debt::Return(call.id));
         }
     }

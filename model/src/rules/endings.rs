@@ -4,6 +4,16 @@ use crate::machine::Machine;
 use crate::state::{Callback, Trigger};
 use crate::*;
 
+impl State {
+    /// Whether a callback on a command's event is still to come, or one on a user event is due.
+    pub fn expects_event_callback(&self) -> bool {
+        self.callbacks.iter().any(|(_, it)| {
+            matches!(it.trigger, Trigger::Status { .. })
+                && (self.kind(it.object) == Some(Kind::Event) || self.has_ended(it.object))
+        })
+    }
+}
+
 impl Machine<'_> {
     pub(crate) fn check_leaks(&mut self) {
         for (&id, object) in self.objects.clone().iter() {
@@ -63,7 +73,7 @@ impl Machine<'_> {
     pub(crate) fn blame_crash(&mut self, known: Option<Id>) {
         let calls = self.activations().map(|(_, it)| (it.call.id, it.call.function));
         let call = calls.filter(|it| known.is_none_or(|id| id == it.0)).max();
-        (self.call, self.context) = (call, self.spoiled.first());
+        self.call = call;
         let place = call.map_or("between calls".to_owned(), |(_, it)| format!("in {it}"));
         require!(self, Rule::CallDoesNotCrash, call.map_or(Id::NOTHING, |it| it.0), false,
             seen: "the process died {place}", allowed: "no crash on a legal program");

@@ -107,6 +107,9 @@ impl Machine<'_> {
             });
         } else if self.semantics.version() >= Version::V3_1 {
             self.refuse_if(true, Code::INVALID_CONTEXT, Rule::SameContext);
+            // That is the code for any memory object that does not suit its parameter.
+            let is_memory = self.kind(object).is_some_and(|kind| kind.class() == Class::Memory);
+            self.refuse_if(is_memory, Code::INVALID_MEM_OBJECT, Rule::SameContext);
         }
     }
 

@@ -47,6 +47,21 @@ impl Machine<'_> {
         Some(Expected::Built(id))
     }
 
+    /// A build's callback can come before the call returns, and is a natural place for a release.
+    pub(crate) fn check_release_against_build(&mut self, id: Id) {
+        if !self.object(id).is_some_and(|it| it.kind == Kind::Program && it.references == 1) {
+            return;
+        }
+        let is_build = |it: &Activation| {
+            matches!(it.call.function.operation(), Operation::Build | Operation::Compile)
+                && it.result.is_some()
+        };
+        let is_building = self.calls_on(id).any(|(_, it)| is_build(it));
+        require!(self, Rule::BuildNeedsReference, id, !is_building,
+            seen: "the last reference to {id} was released before the call that builds it returned",
+            allowed: "keeping a reference until that call returns");
+    }
+
     pub(crate) fn build_unmodelled(&mut self, call: &Call) -> Option<Expected> {
         self.proceed()?;
         self.lose_track_of_build(call);

@@ -23,6 +23,7 @@ impl Machine<'_> {
             return Some(Expected::Success);
         }
         self.check_release_against_gates(call, id);
+        self.check_release_against_build(id);
         self.proceed_to_effect()?;
 
         // Every release of a queue flushes it, not just the last.
@@ -30,6 +31,9 @@ impl Machine<'_> {
             self.flush_queue(id, Rule::FlushOnQueueRelease);
         }
         self.object_mut(id)?.references -= 1;
+        if !self.is_valid(id) {
+            self.note_last_release(id);
+        }
         self.loosened.push(id);
         Some(Expected::Success)
     }

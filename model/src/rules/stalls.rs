@@ -53,16 +53,31 @@ impl State {
         };
         let needs_it = |it: &&(Id, Id)| self.hindered_by(vec![it.1]).contains(&cause);
         let &(what, _) = awaited.iter().find(needs_it)?;
-        let explanation = match what == cause {
+        let mut explanation = match what == cause {
             true => format!("{cause}, {why}"),
             false => format!("{what}, which needs {cause}, {why}"),
         };
+        let is_unset = call.is_some() && matches!(hindrance, Hindrance::UnsetEvent(_));
+        let setter = self.unflushed_setter(&|_| is_unset);
+        if let Some((callback, _)) = setter {
+            explanation += &format!("; {callback} may be meant to set it, and lacks a flush");
+        }
+        let hindrance = setter.map_or(hindrance, |(_, flush)| flush);
         let mut report = self.inspect(semantics, |machine| {
             machine.call = call.map(|it| (it.call.id, it.call.function));
             machine.blame_hindrance(hindrance);
         });
         let lacks_flush = !matches!(hindrance, Hindrance::UnsetEvent(_));
         Some(Stall { breach: report.breaches.pop()?, lacks_flush, explanation })
+    }
+
+    /// A callback that `may_set` a user event, and the flush that is all it needs.
+    pub(crate) fn unflushed_setter(&self, may_set: &dyn Fn(Id) -> bool) -> Option<(Id, Hindrance)> {
+        self.callbacks.iter().find_map(|(&id, callback)| {
+            let is_setter = matches!(callback.trigger, Trigger::Status { .. }) && may_set(id);
+            let hindrance = is_setter.then(|| self.hindrance(vec![callback.object]))??;
+            (!matches!(hindrance, Hindrance::UnsetEvent(_))).then_some((id, hindrance))
+        })
     }
 
     /// The unfinished events that these wait for, or may.

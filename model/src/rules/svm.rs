@@ -20,7 +20,9 @@ impl Machine<'_> {
                 seen: "{function} was given {pointer}, which is not allocated",
                 allowed: "a pointer from clSVMAlloc that has not been freed")
             {
-                let at_home = context.is_none_or(|context| self.context_of(id) == Some(context));
+                // To a buffer, another context's SVM is host memory like any other.
+                let at_home = function.makes() == Some(Kind::Buffer)
+                    || context.is_none_or(|context| self.context_of(id) == Some(context));
                 require!(self, Rule::SvmSameContext, id, at_home,
                     seen: "{function} was given {id}, from another context",
                     allowed: "a pointer allocated in the same context");

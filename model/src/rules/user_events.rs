@@ -1,7 +1,7 @@
 //! User events, and what the application must not release while one holds commands back.
 
 use crate::machine::Machine;
-use crate::object::Failure;
+use crate::object::{Failure, Object};
 use crate::state::Expected;
 use crate::*;
 
@@ -37,11 +37,30 @@ impl Machine<'_> {
         }
     }
 
+    /// A user event that is released unset never completes, which its deletion is said to need.
+    pub(crate) fn note_last_release(&mut self, id: Id) {
+        if self.kind(id) == Some(Kind::UserEvent)
+            && !self.has_ended(id)
+            && let Some(context) = self.context_of(id)
+        {
+            self.update(context, |context| context.has_unset_event = true);
+        }
+    }
+
+    /// Whether a call may release the last hold on a context that has such an event.
+    pub(crate) fn may_await_unset_event(&self, call: &Call, context: Option<Id>) -> bool {
+        let own = u32::from(call.function == Function::ReleaseContext);
+        let is_ending = |it: &Object| it.has_unset_event && it.references <= own;
+        call.function.operation() == Operation::Release
+            && context.and_then(|id| self.object(id)).is_some_and(is_ending)
+    }
+
     pub(crate) fn check_release_against_gates(&mut self, call: &Call, id: Id) {
         let function = call.function;
         let Some(object) = self.object(id) else { return };
+        let is_last = object.references == 1;
         if object.kind.class() == Class::Event {
-            let stranded = object.references == 1 && self.gates.contains(&id);
+            let stranded = is_last && self.gates.contains(&id);
             require!(self, Rule::UserEventNeverSet, id, !stranded,
                 seen: "the last reference to {id} was released while commands wait for it to be set",
                 allowed: "clSetUserEventStatus first");
@@ -54,7 +73,7 @@ impl Machine<'_> {
 
         let Some(any_gate) = self.gates.first() else { return };
         let mut ahead = self.waited_for(self.users(id)).into_iter();
-        match ahead.find(|event| self.gates.contains(event)) {
+        match ahead.find(|event| is_last && self.gates.contains(event)) {
             Some(gate) => require!(self, Rule::ReleaseWhileGated, id, false,
                 seen: "{function} released {id}, which a command that waits for {gate} uses",
                 allowed: "setting {gate} first"),
