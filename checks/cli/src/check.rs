@@ -5,12 +5,11 @@ mod report;
 mod save;
 mod schedule;
 
-use crate::inputs;
 use crate::options::Common;
 use crate::results::Results;
 use crate::terminal::shell_command;
 use crate::verdict::{Status, Verdict};
-use anyhow::Context;
+use crate::{inputs, interrupt};
 use clap::builder::RangedU64ValueParser;
 use report::Report;
 use std::num::NonZeroUsize;
@@ -69,10 +68,12 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let mut results = Results::default();
     let scenarios = inputs::scenarios(&args.inputs, &mut results);
     let mut saver = args.save.as_deref().map(save::Saver::new).transpose()?;
-    let monitor = Monitor::default();
+    results.check_outputs(&args.common)?;
+    if let Some(directory) = &args.save {
+        results.guard.admit_directory(directory, save::is_saved)?;
+    }
+    let monitor = Monitor::interrupted_by(interrupt::catch()?);
     let explorer = args.explorer().with_monitor(&monitor);
-    let interrupted = monitor.clone();
-    ctrlc::set_handler(move || interrupted.interrupt()).context("cannot catch Ctrl-C")?;
     let mut has_stopped = false;
 
     // One at a time, because the limit on memory is the whole process's.

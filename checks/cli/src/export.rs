@@ -54,7 +54,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let program = to_c(&scenario, &options)
         .map_err(|reason| anyhow!("{}: cannot be exported: {reason}", source.subject))?;
     program.cautions.iter().for_each(|caution| note(caution));
-    crate::terminal::print_exactly(&program.source)?;
+    crate::terminal::print_exactly(&program.source);
     Ok(Status::Success)
 }
 

@@ -1,14 +1,19 @@
 //! The judge's findings, as results and as text. The terminal, the page and JUnit say the same.
 
 use crate::results::{Entry, Finding};
-use crate::terminal::Stream;
+use crate::terminal::{Stream, counted};
 use crate::verdict::Verdict;
-use tenure_model::Party;
+use std::collections::BTreeMap;
+use tenure_model::{Party, Rule};
+
+/// The most findings of one rule that are printed for one result.
+const MAX_PRINTED: usize = 100;
 
 impl From<tenure_judge::Finding> for Finding {
     fn from(found: tenure_judge::Finding) -> Finding {
         let mut finding =
-            Finding::new(found.rule, found.disputed, found.call, found.seen, found.allowed);
+            Finding::new(found.rule, found.question, found.call, found.seen, found.allowed);
+        finding.warning = found.warning;
         finding.line = found.line;
         finding.record = Some(found.record);
         finding.waited_ms = found.waited_ms;
@@ -26,17 +31,26 @@ pub fn line((label, text): Row) -> String {
     format!("  {label:10} {text}")
 }
 
-/// Prints each of an entry's findings, what a stopped program's threads wait for, and why the
-/// result is inconclusive if it is.
+/// Prints an entry's findings, what a stopped program's threads wait for, the checks that were
+/// dropped, and why the result is inconclusive if it is.
 pub fn print(entry: &Entry, stream: Stream) {
     let print_rows = |rows: Vec<Row>| rows.into_iter().for_each(|row| stream.print(&line(row)));
-    for finding in &entry.findings {
+    let (shown, omitted) = select(&entry.findings);
+    for finding in shown {
         stream.print_verdict_first(&format!("\n{}", headline(entry, finding)));
         print_rows(rows(entry, finding));
+    }
+    for (rule, count) in omitted {
+        let more = counted(count, "more finding");
+        stream.print(&format!("\nnot shown: {more} of {rule}; --json has them all"));
     }
     for wait in entry.run.iter().flat_map(|run| &run.waits) {
         stream.print(&format!("\nwaiting: {}\n  {}", wait.headline(), wait.explanation));
         print_rows(wait.rows());
+    }
+    for (headline, rows) in unchecked(entry) {
+        stream.print(&format!("\n{headline}"));
+        print_rows(rows);
     }
     if let Some(reason) = entry.reason.as_ref().filter(|_| entry.verdict != Verdict::Unsupported) {
         let driver = entry.driver.as_ref().filter(|_| entry.run.is_none());
@@ -45,11 +59,35 @@ pub fn print(entry: &Entry, stream: Stream) {
     }
 }
 
+/// The findings to print, and how many of each rule are left out. Those that can fail the run are
+/// the last to go.
+fn select(findings: &[Finding]) -> (Vec<&Finding>, BTreeMap<Rule, usize>) {
+    let mut ranked: Vec<_> = findings.iter().enumerate().collect();
+    ranked.sort_by_key(|(_, it)| (it.expected == Some(true), !it.is_firm()));
+    let mut counts = BTreeMap::<Rule, usize>::new();
+    ranked.retain(|(_, finding)| {
+        let count = counts.entry(finding.rule).or_default();
+        *count += 1;
+        *count <= MAX_PRINTED
+    });
+    ranked.sort_by_key(|&(index, _)| index);
+    let omitted = counts.into_iter().filter(|&(_, count)| count > MAX_PRINTED);
+    let omitted = omitted.map(|(rule, count)| (rule, count - MAX_PRINTED)).collect();
+    (ranked.into_iter().map(|(_, finding)| finding).collect(), omitted)
+}
+
+/// A headline and rows for each reason why checks were dropped.
+pub fn unchecked(entry: &Entry) -> impl Iterator<Item = (String, Vec<Row>)> {
+    // Those of a scenario stand among other scenarios' results.
+    let subject = format!(", in {}{}", entry.subject, on(entry.driver.as_ref()));
+    let place = if entry.run.is_none() { subject } else { String::new() };
+    entry.unchecked.chunk_by(|a, b| a.why == b.why).map(move |group| {
+        let checks: Vec<_> = group.iter().map(|it| it.what.as_str()).collect();
+        (format!("unchecked: {}{place}", checks.join(", ")), vec![("why", group[0].why.clone())])
+    })
+}
+
 pub fn headline(entry: &Entry, finding: &Finding) -> String {
-    let kind = match finding.verdict() {
-        Verdict::Allowed => "as claimed".to_owned(),
-        verdict => verdict.to_string(),
-    };
     let rest = match &finding.sites {
         Some(sites) => {
             let driver = sites.driver.as_ref().filter(|_| finding.blame == Party::Driver);
@@ -57,7 +95,7 @@ pub fn headline(entry: &Entry, finding: &Finding) -> String {
         }
         None => on(entry.driver.as_ref()),
     };
-    format!("{kind}: {} ({}){rest}", finding.rule, finding.blame)
+    format!("{}: {} ({}){rest}", finding.kind(), finding.rule, finding.blame)
 }
 
 /// What stands under a finding's headline.
@@ -71,11 +109,10 @@ pub fn rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
         }
     }
     let waited = |ms| format!("a wait of {ms} ms; the standard sets no deadline");
-    let question = finding.rule.question().filter(|_| finding.disputed);
     let excused = |aftermath| format!("{aftermath}, for which the driver is not blamed");
     let optional = [
         ("rests on", finding.waited_ms.map(waited)),
-        ("hangs on", question.map(|question| format!("the open question {question}"))),
+        ("hangs on", finding.question.map(|question| format!("the open question {question}"))),
         ("then", finding.aftermath.as_ref().map(excused)),
         ("caution", finding.sites.as_ref().and_then(|sites| sites.caution.clone())),
         ("reproduce", finding.reproduce.clone()),

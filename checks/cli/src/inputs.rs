@@ -8,7 +8,7 @@ use tenure_scenario::{Scenario, suggest};
 
 /// The most that is read into memory. The parser holds scenarios to a tighter limit of its own.
 const MAX_BYTES: u64 = 16 << 20;
-const SCENARIO: &str = "scenario";
+pub const SCENARIO: &str = "scenario";
 pub const TRACE: &str = "jsonl";
 
 /// The text of a file or of a built-in scenario.
@@ -77,16 +77,21 @@ fn sources(arguments: &[PathBuf], extensions: &[&str], results: &mut Results) ->
 /// `arguments`, with each directory replaced by the files below it that have one of `extensions`.
 pub fn files(arguments: &[PathBuf], extensions: &[&str], results: &mut Results) -> Vec<PathBuf> {
     let mut files = Vec::new();
+    let is_stray_link =
+        |path: &Path| path.is_symlink() && !path.exists() && !has_extension(path, extensions);
     for argument in arguments {
         if !argument.is_dir() {
             files.push(argument.clone());
             continue;
         }
         let (subject, before) = (argument.display().to_string(), files.len());
-        for entry in walkdir::WalkDir::new(argument).sort_by_file_name() {
+        for entry in walkdir::WalkDir::new(argument).follow_links(true).sort_by_file_name() {
             match entry.map(walkdir::DirEntry::into_path) {
                 Ok(path) if has_extension(&path, extensions) && !path.is_dir() => files.push(path),
                 Ok(_) => {}
+                // A link that leads nowhere, or back up, hides nothing unless it is named like an input.
+                Err(error) if error.loop_ancestor().is_some() => {}
+                Err(error) if error.path().is_some_and(is_stray_link) => {}
                 Err(error) => results.reject(&subject, error),
             }
         }
@@ -94,11 +99,13 @@ pub fn files(arguments: &[PathBuf], extensions: &[&str], results: &mut Results) 
             results.reject(&subject, format!("holds no .{} file", extensions.join(" or .")));
         }
     }
+    files.iter().for_each(|path| results.guard.protect(path, "an input"));
     files
 }
 
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|wanted| found == *wanted))
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|found| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
 }
 
 pub fn read(path: &Path) -> std::io::Result<Vec<u8>> {

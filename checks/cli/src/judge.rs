@@ -2,18 +2,22 @@
 
 mod read_ahead;
 
+use crate::interrupt::{self, Interruptible};
 use crate::options::Common;
 use crate::results::{Entry, Finding, Origin};
-use crate::run::report;
 use crate::run::suppressions::{self, Suppressions};
+use crate::run::{ASSUMED_VERSION, report};
 use crate::terminal::{Stream, counted, shell_command};
 use crate::verdict::Status;
 use crate::{findings, inputs, reports, traces};
+use rustix::fs::OFlags;
 use std::fs::File;
 use std::io::{BufReader, Seek};
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use tenure_judge::{Judge, ProgramJudge, Reader, TraceError};
+
+const INTERRUPTED: &str = "the judge was interrupted";
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -32,12 +36,15 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let mut results = args.reports.begin(&args.common)?;
+    let mut results = args.reports.begin()?;
     let Some(suppressions) = args.suppressions.load(&mut results) else {
         return Ok(results.conclude(&args.common));
     };
     let draws = args.reports.html.is_some();
-    for path in inputs::files(&args.traces, &[inputs::TRACE], &mut results) {
+    let paths = inputs::files(&args.traces, &[inputs::TRACE], &mut results);
+    results.check_outputs(&args.common)?;
+    interrupt::catch()?;
+    for path in paths {
         let subject = path.display().to_string();
         let file = match open(&path, draws) {
             Ok(file) => file,
@@ -46,13 +53,16 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
                 continue;
             }
         };
-        match judge(&subject, &file, &suppressions, &args.common) {
+        match judge(&subject, &file, &suppressions, args) {
             Ok((mut entry, records)) => {
+                results.mark_expected(&mut entry);
                 let verdict = entry.verdict;
                 let line = format!("{subject}: {verdict} ({})", counted(records, "record"));
                 Stream::Output.print_verdicts(&line, subject.len() + 2..line.len());
                 findings::print(&entry, Stream::Output);
-                if let Some(Err(error)) = draws.then(|| traces::draw(&mut entry, &file)) {
+                if let Some(Err(error)) =
+                    (draws && records > 0).then(|| traces::draw(&mut entry, &file))
+                {
                     results.reject(&subject, error);
                 }
                 results.push(entry);
@@ -69,12 +79,14 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 
 /// A pipe is copied to a file if its trace will be needed `twice`.
 fn open(path: &Path, twice: bool) -> anyhow::Result<File> {
-    let mut file = File::open(path)?;
+    // Otherwise a named pipe with no writer would hold this up past an interrupt.
+    let file =
+        File::options().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)?;
     if !twice || !file.metadata()?.file_type().is_fifo() {
         return Ok(file);
     }
     let mut copy = traces::spool()?;
-    std::io::copy(&mut file, &mut copy)?;
+    std::io::copy(&mut Interruptible(&file), &mut copy)?;
     copy.rewind()?;
     Ok(copy)
 }
@@ -84,10 +96,19 @@ fn judge(
     subject: &str,
     file: &File,
     suppressions: &Suppressions,
-    common: &Common,
+    args: &Args,
 ) -> Result<(Entry, usize), TraceError> {
+    let common = &args.common;
     let may_stall = !file.metadata().is_ok_and(|it| it.is_file());
-    let reader = Reader::new(BufReader::new(file))?;
+    let reader = match Reader::new(BufReader::with_capacity(64 << 10, Interruptible(file))) {
+        Err(_) if interrupt::has_come() => {
+            // With no header, not even the API is known.
+            let mut entry = Entry::new(subject, &common.semantics(ASSUMED_VERSION, &[], &[]));
+            entry.cut_short(INTERRUPTED.to_owned());
+            return Ok((entry, 0));
+        }
+        reader => reader?,
+    };
     let header = reader.header().clone();
     let semantics = common.semantics(header.version, &header.profiles, &header.readings);
     let mut entry = Entry {
@@ -100,18 +121,25 @@ fn judge(
 
     let mut command = ["tenure", "judge", subject].map(String::from).to_vec();
     command.extend(common.flags());
-    if header.program.is_some() {
+    let (mut judgement, records) = if header.program.is_some() {
         let mut judge = ProgramJudge::new(semantics);
         let records = read_ahead::feed(reader, may_stall, |line, record| judge.feed(line, record))?;
-        let judgement = judge.finish().expect("only saving a trace can fail");
-        report::fill(&mut entry, judgement, suppressions, &shell_command(&command));
+        (judge.finish().expect("only saving a trace can fail"), records)
+    } else {
+        let mut judge = Judge::new(semantics);
+        let records = read_ahead::feed(reader, may_stall, |line, record| judge.feed(line, record))?;
+        (judge.finish(), records)
+    };
+    if interrupt::has_come() {
+        judgement.inconclusive = Some(INTERRUPTED.to_owned());
+    }
+    let command = shell_command(&command);
+    if header.program.is_some() {
+        report::fill(&mut entry, judgement, suppressions, &args.reports, &command);
         return Ok((entry, records));
     }
-    let mut judge = Judge::new(semantics);
-    let records = read_ahead::feed(reader, may_stall, |line, record| judge.feed(line, record))?;
-    let judgement = judge.finish();
     for finding in judgement.findings {
-        entry.add(Finding { reproduce: Some(shell_command(&command)), ..finding.into() });
+        entry.add(Finding { reproduce: Some(command.clone()), ..finding.into() });
     }
     if let Some(reason) = judgement.inconclusive {
         entry.cut_short(reason);

@@ -13,8 +13,10 @@ mod export;
 mod findings;
 mod hunt;
 mod inputs;
+mod interrupt;
 mod judge;
 mod options;
+mod outputs;
 mod replay;
 mod reports;
 mod results;
@@ -73,7 +75,8 @@ enum Command {
 fn main() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| {
         if !error.use_stderr() {
-            error.exit();
+            terminal::note_outcome(error.print());
+            std::process::exit(settle(Status::Success) as i32);
         }
         // clap would echo a bad argument as it is, escape sequences and all.
         terminal::print_error(error.to_string().trim_end());
@@ -95,7 +98,14 @@ fn main() -> ExitCode {
         terminal::complain(&format!("{error:#}"));
         Status::BadInput
     });
-    ExitCode::from(status as u8)
+    ExitCode::from(settle(status) as u8)
+}
+
+/// A report that nobody has got must not pass for one that was given.
+fn settle(status: Status) -> Status {
+    let Some(error) = terminal::output_failure() else { return status };
+    terminal::complain(&format!("cannot write to standard output: {error}"));
+    Status::BadInput
 }
 
 #[cfg(test)]

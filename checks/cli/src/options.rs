@@ -1,9 +1,7 @@
 //! The flags that `check`, `replay`, `judge`, `run` and `hunt` share.
 
-use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use std::os::unix::fs::FileTypeExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 use tenure_drivers::Options;
 use tenure_model::{Profile, Reading, Semantics, Version};
@@ -19,7 +17,7 @@ pub struct Common {
     #[arg(hide_possible_values = true)]
     pub readings: Vec<Reading>,
 
-    /// Exit with status 1 on a disputed result too
+    /// Exit with status 1 on a disputed result or a warning too
     #[arg(long)]
     pub strict: bool,
 
@@ -33,17 +31,6 @@ pub struct Common {
 }
 
 impl Common {
-    /// A long run must not end by finding that it has nowhere to write. What a file holds stays.
-    pub fn check_outputs(&self, page: Option<&Path>) -> anyhow::Result<()> {
-        let paths = [self.json.as_deref(), self.junit.as_deref(), page].into_iter().flatten();
-        // To open and close a named pipe would end its reader's input.
-        for path in paths.filter(|it| !it.metadata().is_ok_and(|it| it.file_type().is_fifo())) {
-            let opened = std::fs::File::options().append(true).create(true).open(path);
-            opened.with_context(|| format!("cannot write {}", path.display()))?;
-        }
-        Ok(())
-    }
-
     /// What a scenario or trace states for itself, plus the flags. A flag's reading wins.
     pub fn semantics(
         &self,

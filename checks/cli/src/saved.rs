@@ -43,6 +43,8 @@ pub struct Finding {
     pub rule: String,
     blame: String,
     pub disputed: bool,
+    #[serde(default)]
+    pub warning: bool,
     pub call: Option<String>,
     #[serde(default)]
     pub seen: String,
@@ -97,6 +99,6 @@ impl Entry {
 
 impl Finding {
     pub fn blames_driver(&self) -> bool {
-        self.blame == Party::Driver.name() && !self.claimed
+        self.blame == Party::Driver.name() && !self.claimed && !self.warning
     }
 }

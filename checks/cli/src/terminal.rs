@@ -3,8 +3,9 @@
 use crate::verdict::Verdict;
 use clap::builder::styling::{AnsiColor, Style};
 use std::borrow::Cow;
-use std::io::{IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 /// Like `println!`, but harmless whatever the text holds, and quiet when the pipe has closed.
 macro_rules! say {
@@ -43,12 +44,26 @@ impl Stream {
 
     /// `anstream` drops the colours where the terminal or `NO_COLOR` asks for that.
     fn write(self, line: &str) {
-        // A reader that has left must not cost the exit status or the JSON file.
-        let _ = match self {
-            Stream::Output => writeln!(anstream::stdout(), "{line}"),
-            Stream::Error => writeln!(anstream::stderr(), "{line}"),
-        };
+        match self {
+            Stream::Output => note_outcome(writeln!(anstream::stdout(), "{line}")),
+            Stream::Error => _ = writeln!(anstream::stderr(), "{line}"),
+        }
     }
+}
+
+static OUTPUT_FAILURE: OnceLock<io::Error> = OnceLock::new();
+
+/// Keeps the first failure of standard output for the end, so that it does not cost the files. A
+/// reader that has left is no failure.
+pub fn note_outcome(written: io::Result<()>) {
+    if let Some(error) = written.err().filter(|it| it.kind() != io::ErrorKind::BrokenPipe) {
+        OUTPUT_FAILURE.get_or_init(|| error);
+    }
+}
+
+pub fn output_failure() -> Option<&'static io::Error> {
+    note_outcome(io::stdout().flush());
+    OUTPUT_FAILURE.get()
 }
 
 fn style(verdict: Verdict) -> Style {
@@ -62,12 +77,9 @@ fn style(verdict: Verdict) -> Style {
     }
 }
 
-/// For output that is a file in all but name. Only a reader that has left is no error.
-pub fn print_exactly(text: &str) -> std::io::Result<()> {
-    match std::io::stdout().write_all(printable(text).as_bytes()) {
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        result => result,
-    }
+/// For output that is a file in all but name.
+pub fn print_exactly(text: &str) {
+    note_outcome(io::stdout().write_all(printable(text).as_bytes()));
 }
 
 pub fn print_error(text: &str) {

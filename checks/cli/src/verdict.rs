@@ -58,10 +58,10 @@ pub enum Status {
 
 impl Status {
     /// The status of a command whose input was all good. Each verdict comes with whether a
-    /// disputed finding lies beneath it, which an `inconclusive` would hide from `--strict`.
+    /// disputed finding or a warning lies beneath it, on which `--strict` fails.
     pub fn of(verdicts: &[(Verdict, bool)], strict: bool) -> Status {
-        let fails = |&(verdict, disputed): &(Verdict, bool)| {
-            verdict >= Verdict::Misuse || strict && (disputed || verdict == Verdict::Disputed)
+        let fails = |&(verdict, is_doubtful): &(Verdict, bool)| {
+            verdict >= Verdict::Misuse || strict && (is_doubtful || verdict == Verdict::Disputed)
         };
         if verdicts.iter().any(fails) {
             Status::Fault

@@ -66,7 +66,12 @@ fn faults(cover: &Cover, given: &Semantics, claims: &[&Claim]) -> Vec<Fault> {
         };
         let mut readings = shared_readings(&surveys_of(&sightings), given);
         readings.retain(|_| disputed);
+        let assumed =
+            survey.semantics.readings().iter().filter(|it| !given.readings().contains(it));
+        let own = key.0.question().filter(|&it| given.reading_of(it).is_none());
+        let question = own.or(readings.iter().chain(assumed).map(|it| it.question).next());
         Fault {
+            question: question.filter(|_| disputed),
             breach: breach.expect("a fault's run breaks its rule").clone(),
             disputed,
             readings,

@@ -1,7 +1,7 @@
 //! What an exploration finds.
 
 use crate::{Cut, Witness};
-use tenure_model::{Breach, Reading, RuleSet};
+use tenure_model::{Breach, Question, Reading, RuleSet};
 use tenure_scenario::outcome::Outcome;
 
 /// The result of [`explore`](crate::explore).
@@ -62,6 +62,8 @@ pub struct Fault {
     pub breach: Breach,
     /// Under some combination of readings the program is free of it.
     pub disputed: bool,
+    /// An open question that it hangs on, if it is disputed.
+    pub question: Option<Question>,
     /// The readings without which it cannot happen.
     pub readings: Vec<Reading>,
     /// A claim says that it happens.

@@ -25,10 +25,15 @@ pub struct Monitor(Arc<Signals>);
 #[derive(Debug, Default)]
 struct Signals {
     visits: AtomicUsize,
-    is_interrupted: AtomicBool,
+    is_interrupted: Arc<AtomicBool>,
 }
 
 impl Monitor {
+    /// One that also counts as interrupted once `flag` is set.
+    pub fn interrupted_by(flag: Arc<AtomicBool>) -> Monitor {
+        Monitor(Arc::new(Signals { is_interrupted: flag, ..Signals::default() }))
+    }
+
     /// Roughly how many states have been visited so far, in all passes of all its explorations.
     pub fn visits(&self) -> usize {
         self.0.visits.load(Relaxed)

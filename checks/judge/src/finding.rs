@@ -1,7 +1,11 @@
 //! What the judge concludes.
 
-use crate::Frame;
-use tenure_model::{Breach, Function, Id, Rule};
+use crate::judge::blame::Weight;
+use crate::{Frame, site_depth};
+use serde::Serialize;
+use std::collections::HashMap;
+use std::hash::Hash;
+use tenure_model::{Breach, Function, Id, Question, Rule};
 
 /// A rule that a trace breaks.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,6 +14,10 @@ pub struct Finding {
     pub rule: Rule,
     /// Wrong under one reading only, or after behaviour had become implementation-defined.
     pub disputed: bool,
+    /// The open question that it hangs on, if it is disputed.
+    pub question: Option<Question>,
+    /// It is probably a fault, but the trace cannot prove it. `caution` says why.
+    pub warning: bool,
     /// The function in which the fault shows. For a leak, the one that created the object.
     pub call: Option<Function>,
     pub seen: String,
@@ -38,13 +46,20 @@ pub struct Finding {
 impl Finding {
     pub(crate) fn new(
         breach: &Breach,
-        disputed: bool,
+        weight: Weight,
         record: usize,
         name: &dyn Fn(Id) -> String,
     ) -> Finding {
+        let (question, doubt) = match weight {
+            Weight::Firm => (None, None),
+            Weight::Disputed(question) => (Some(question), None),
+            Weight::Unproven(doubt) => (None, Some(doubt)),
+        };
         Finding {
             rule: breach.rule,
-            disputed,
+            disputed: question.is_some(),
+            question,
+            warning: doubt.is_some(),
             call: None,
             seen: breach.seen(name),
             allowed: breach.allowed(name),
@@ -58,8 +73,36 @@ impl Finding {
             released: Vec::new(),
             process: None,
             driver: None,
-            caution: None,
+            caution: doubt.map(str::to_owned),
         }
+    }
+
+    /// Whether it is a fault under every reading, and proved.
+    pub fn is_firm(&self) -> bool {
+        !self.disputed && !self.warning
+    }
+
+    /// The frames by which it is known: where it shows, or else where its object was made.
+    pub fn frames(&self) -> &[Frame] {
+        if self.at.is_empty() { &self.created } else { &self.at }
+    }
+
+    pub fn site(&self) -> Option<&Frame> {
+        self.frames().get(site_depth(self.frames()))
+    }
+}
+
+/// A check that was dropped.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Unchecked {
+    pub what: String,
+    pub why: String,
+}
+
+impl Unchecked {
+    pub fn new(what: impl Into<String>, why: impl Into<String>) -> Unchecked {
+        Unchecked { what: what.into(), why: why.into() }
     }
 }
 
@@ -83,6 +126,28 @@ pub struct Judgement {
     pub findings: Vec<Finding>,
     /// Why the trace could not be judged to its end.
     pub inconclusive: Option<String>,
+    /// Why a recorded program did not run to its own end. Unless a finding that counts explains
+    /// that, it is inconclusive too.
+    pub unfinished: Option<String>,
+    pub unchecked: Vec<Unchecked>,
     /// For a recorded program whose time ran out, each of its threads.
     pub waits: Vec<Waiting>,
+}
+
+impl Judgement {
+    /// Makes like findings that have the same `place` one, with the sum of their counts.
+    pub fn merge_findings<P: Eq + Hash>(&mut self, place: impl Fn(&Finding) -> Option<P>) {
+        let (mut merged, mut indices) = (Vec::<Finding>::new(), HashMap::new());
+        for finding in std::mem::take(&mut self.findings) {
+            let kind = (finding.rule, finding.question, finding.warning, finding.call);
+            let next = merged.len();
+            let index =
+                place(&finding).map_or(next, |it| *indices.entry((kind, it)).or_insert(next));
+            match merged.get_mut(index) {
+                Some(first) => first.count += finding.count,
+                None => merged.push(finding),
+            }
+        }
+        self.findings = merged;
+    }
 }

@@ -32,9 +32,9 @@ mod record;
 mod restage;
 mod schedule;
 
-pub use finding::{Finding, Judgement, Waiting};
+pub use finding::{Finding, Judgement, Unchecked, Waiting};
 pub use judge::{Comparison, Judge, compare_judges};
-pub use note::{Frame, Note};
+pub use note::{Frame, Note, site_depth};
 pub use program::{ProgramJudge, Returned};
 pub use reader::{MAX_LINE_BYTES, Reader, TraceError};
 pub use record::{End, Header, Record};

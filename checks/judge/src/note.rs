@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::fmt;
+use std::path::Path;
 use tenure_model::Version;
 
 /// A fact about the current process, or about the trace.
@@ -15,8 +16,14 @@ pub enum Note {
     Started { program: String, forked: bool },
     /// The process has made a context on this driver.
     Driver { version: Version, name: String },
-    /// The process can call this function without the recorder seeing it.
+    /// The process calls this function without the recorder seeing how.
     Extension { name: String },
+    /// The native kernel that was enqueued with this number has begun to run.
+    Native { id: u64 },
+    /// The process has SVM through which a running kernel can signal to the host.
+    SvmAtomics,
+    /// For this long the process has only polled, and its driver has been idle.
+    Idle { ms: u64 },
     /// The next call is made from this site.
     At { site: u64 },
     /// The stack that a site stands for, innermost frame first.
@@ -31,6 +38,12 @@ pub enum Note {
     Crashed { thread: u64 },
     /// Leaks are to be reported whatever else has happened, or not at all.
     Leaks { report: bool },
+    /// Some calls of the run are not in the trace.
+    Gap { reason: String },
+    /// The program did not run to its own end.
+    Unfinished { reason: String },
+    /// Something ran out of the recorder's sight.
+    Unchecked { what: String, why: String },
 }
 
 /// One frame of a stack, with as much as is known of it.
@@ -68,16 +81,35 @@ impl Note {
             Note::Silent { ms } => json!({"note": "silent", "ms": ms}),
             Note::Crashed { thread } => json!({"note": "crashed", "thread": thread}),
             Note::Leaks { report } => json!({"note": "leaks", "report": report}),
+            Note::Native { id } => json!({"note": "native", "id": id}),
+            Note::SvmAtomics => json!({"note": "svm_atomics"}),
+            Note::Idle { ms } => json!({"note": "idle", "ms": ms}),
+            Note::Gap { reason } => json!({"note": "gap", "reason": reason}),
+            Note::Unfinished { reason } => json!({"note": "unfinished", "reason": reason}),
+            Note::Unchecked { what, why } => json!({"note": "unchecked", "what": what, "why": why}),
         }
     }
 }
 
+/// Which frame is the call's site: the first that is not a wrapper from a header file.
+pub fn site_depth(frames: &[Frame]) -> usize {
+    let is_header = |file: &str| {
+        // The C++ library's own headers have no extension.
+        let extension = Path::new(file).extension().and_then(|it| it.to_str());
+        matches!(extension, None | Some("h" | "hh" | "hpp" | "hxx" | "inl" | "tcc"))
+    };
+    let own = frames.iter().position(|frame| !frame.file.as_deref().is_some_and(is_header));
+    own.unwrap_or(frames.len().saturating_sub(1))
+}
+
 impl Frame {
-    /// Whether two frames are on one source line or, without lines, at one address.
-    pub(crate) fn is_at(&self, other: &Frame) -> bool {
+    /// Equal for frames on one source line or, without lines, at one address.
+    pub(crate) fn place(&self) -> Frame {
         match (&self.file, self.line) {
-            (Some(_), Some(_)) => (&self.file, self.line) == (&other.file, other.line),
-            _ => self == other,
+            (file @ Some(_), line @ Some(_)) => {
+                Frame { file: file.clone(), line, ..Frame::default() }
+            }
+            _ => self.clone(),
         }
     }
 }

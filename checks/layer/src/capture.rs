@@ -1,9 +1,9 @@
 //! Copies a call's arguments and outputs into its entries, as the table describes them.
 
-use crate::callbacks::Registration;
-use crate::table::{Arg, Callback, Returns, Slot};
-use crate::thread::Local;
+use crate::registrations::Registration;
+use crate::table::{Arg, Returns, Slot};
 use crate::wire::{Draft, Gap};
+use crate::{callbacks, native, peek};
 use std::cell::Cell;
 use std::ptr::null_mut;
 
@@ -12,8 +12,10 @@ const HANDLE: usize = size_of::<u64>();
 const IMAGE_SOURCE: usize = 64;
 const OUT_OF_HOST_MEMORY: i32 = -6;
 
-/// Takes one output in the program's place. No function needs two.
+/// The layer's memory that a call is given in place of the program's.
 pub(crate) struct Scratch {
+    native: Cell<Option<native::Arguments>>,
+    /// One output. No function needs two.
     value: Cell<i32>,
     /// Where the program wants it, if anywhere.
     destination: Cell<*mut i32>,
@@ -25,7 +27,8 @@ impl Scratch {
 
     #[inline]
     pub fn new() -> Scratch {
-        Scratch { value: Cell::new(Scratch::UNWRITTEN), destination: Cell::new(null_mut()) }
+        let (value, destination) = (Cell::new(Scratch::UNWRITTEN), Cell::new(null_mut()));
+        Scratch { native: Cell::new(None), value, destination }
     }
 
     /// Also for a pointer that is not NULL: threads often share one variable for their codes.
@@ -72,85 +75,80 @@ impl Outcome {
         }
         Outcome { code, count: output as u32 }
     }
+
+    /// The objects that a successful call has made.
+    #[cold]
+    pub fn products(self, slot: &Slot, args: &[usize], result: usize) -> Vec<usize> {
+        let Some(at) = slot.args.iter().position(|&role| role == Arg::Products) else {
+            return vec![result];
+        };
+        let count = self.count.min(args[at - 1] as u32) as usize;
+        (0..count).map_while(|index| peek::word(args[at] + index * HANDLE)).collect()
+    }
 }
 
-impl Local {
-    /// Also puts a trampoline in place of a callback, and `scratch` in place of a code or count.
-    #[inline(always)]
-    pub fn capture_input(
-        &self,
-        role: Arg,
-        at: usize,
-        args: &mut [usize],
-        scratch: &Scratch,
-        entry: &mut Draft,
-    ) {
-        let arg = args[at];
-        match role {
-            Arg::X => {}
-            Arg::CodeOut => scratch.stand_in_for(&mut args[at]),
-            // With no list either, a NULL count is an error that must stay one.
-            Arg::Products if arg == 0 => {}
-            Arg::Products => scratch.stand_in_for(&mut args[at + 1]),
-            Arg::List(_) => self.capture_handles(arg, args[at - 1] as u32, entry),
-            Arg::QueueProperties => entry.list(self.terminated(arg, 16, &[0; 8])),
-            Arg::ImageDescription => {
-                entry.word(self.word_or_zero(arg.saturating_add(IMAGE_SOURCE)))
-            }
-            Arg::ArgumentValue if args[at - 1] != HANDLE => entry.word(0),
-            Arg::ArgumentValue => entry.word(self.word_or_zero(arg)),
-            Arg::Answer if arg != 0 => entry.word(args[at - 1] as u64),
-            Arg::Notify(kind) if arg != 0 => {
-                let (number, trampoline, user_data) =
-                    Registration::substitute(kind, arg, args[at + 1]);
-                (args[at], args[at + 1]) = (trampoline, user_data);
-                entry.word(number);
-            }
-            _ => entry.word(arg as u64),
+/// Also puts a trampoline in place of a callback, and `scratch` in place of a code or count.
+#[inline(always)]
+pub(crate) fn input(
+    role: Arg,
+    at: usize,
+    args: &mut [usize],
+    scratch: &Scratch,
+    entry: &mut Draft,
+) {
+    let arg = args[at];
+    match role {
+        Arg::X => {}
+        Arg::CodeOut => scratch.stand_in_for(&mut args[at]),
+        // With no list either, a NULL count is an error that must stay one.
+        Arg::Products if arg == 0 => {}
+        Arg::Products => scratch.stand_in_for(&mut args[at + 1]),
+        Arg::List(_) => handles(arg, args[at - 1] as u32, entry),
+        Arg::QueueProperties => entry.list(peek::terminated(arg, 16, &[0; 8])),
+        Arg::ImageDescription => entry.word(word_or_zero(arg.saturating_add(IMAGE_SOURCE))),
+        Arg::ArgumentValue if args[at - 1] != HANDLE => entry.word(0),
+        Arg::ArgumentValue => entry.word(word_or_zero(arg)),
+        Arg::Answer if arg != 0 => entry.word(args[at - 1] as u64),
+        Arg::Notify(kind) if arg != 0 => {
+            let registration = Registration::new(arg, args[at + 1]);
+            (args[at], args[at + 1]) = (callbacks::trampoline(kind), registration.into_token());
+            entry.word(registration.number.into());
         }
-    }
-
-    #[inline(always)]
-    pub fn capture_output(
-        &self,
-        role: Arg,
-        at: usize,
-        args: &[usize],
-        outcome: Outcome,
-        entry: &mut Draft,
-    ) {
-        let (arg, has_failed) = (args[at], outcome.code != 0);
-        match role {
-            Arg::EventOut | Arg::Answer if has_failed || arg == 0 => entry.word(0),
-            Arg::EventOut => entry.word(self.word_or_zero(arg)),
-            Arg::Answer => entry.word(match args[at - 1] {
-                HANDLE.. => self.word_or_zero(arg),
-                4.. => self.number(arg).unwrap_or(0).into(),
-                _ => 0,
-            }),
-            Arg::Products if has_failed => entry.gap(Gap::Absent),
-            Arg::Products => {
-                self.capture_handles(arg, outcome.count.min(args[at - 1] as u32), entry)
-            }
-            // A build that fails may still call back.
-            Arg::Notify(Callback::Destructor | Callback::Event) if has_failed && arg != 0 => {
-                // SAFETY: `capture_input` put a registration there.
-                unsafe { Registration::retire(args[at + 1]) }
-            }
-            _ => {}
+        Arg::NativeFunction => {
+            let arguments = native::Arguments::substitute(&mut args[at..]);
+            entry.word(arguments.as_ref().map_or(0, |it| it.number.into()));
+            scratch.native.set(arguments);
         }
+        _ => entry.word(arg as u64),
     }
+}
 
-    #[inline(never)]
-    fn word_or_zero(&self, address: usize) -> u64 {
-        self.word(address).unwrap_or(0) as u64
+#[inline(always)]
+pub(crate) fn output(role: Arg, at: usize, args: &[usize], outcome: Outcome, entry: &mut Draft) {
+    let (arg, has_failed) = (args[at], outcome.code != 0);
+    match role {
+        Arg::EventOut | Arg::Answer if has_failed || arg == 0 => entry.word(0),
+        Arg::EventOut => entry.word(word_or_zero(arg)),
+        Arg::Answer => entry.word(match args[at - 1] {
+            HANDLE.. => word_or_zero(arg),
+            4.. => peek::number(arg).unwrap_or(0).into(),
+            _ => 0,
+        }),
+        Arg::Products if has_failed => entry.gap(Gap::Absent),
+        Arg::Products => handles(arg, outcome.count.min(args[at - 1] as u32), entry),
+        _ => {}
     }
+}
 
-    #[inline(never)]
-    fn capture_handles(&self, list: usize, count: u32, entry: &mut Draft) {
-        match count {
-            0 => entry.gap(Gap::Absent),
-            _ => entry.list(self.bytes(list, count as usize * HANDLE)),
-        }
+#[inline(never)]
+fn word_or_zero(address: usize) -> u64 {
+    peek::word(address).unwrap_or(0) as u64
+}
+
+#[inline(never)]
+fn handles(list: usize, count: u32, entry: &mut Draft) {
+    match count {
+        0 => entry.gap(Gap::Absent),
+        _ => entry.list(peek::bytes(list, count as usize * HANDLE)),
     }
 }

@@ -4,12 +4,12 @@
 //! supported processors pass as one word. So a wrapper depends only on the number of arguments,
 //! and hands on each word as it came, including the unspecified upper half of a 32-bit one.
 
-use crate::capture::{Outcome, Scratch};
+use crate::capture::{self, Outcome, Scratch};
 use crate::session::Session;
 use crate::table::{Returns, slot};
 use crate::unwind::Frame;
 use crate::wire::{Draft, Header, Tag};
-use crate::{inquiry, loader, stacks, thread};
+use crate::{extensions, inquiry, loader, thread};
 
 macro_rules! wrappers {
     ($($count:literal $name:ident($($arg:ident $at:literal)*))*) => {
@@ -30,12 +30,13 @@ macro_rules! wrappers {
             let (slot, local, scratch) = (const { slot(INDEX) }, thread::local(), Scratch::new());
             let header = |tag| Header { tag, slot: INDEX, thread: local.id() };
             let mut args = [$($arg),*];
+            local.check_callback(session, &raw const scratch as usize);
 
             // The steps for each argument are spelt out, so that the compiler keeps only those
             // that this row of the table needs.
             let mut entry = Draft::new();
             entry.word(local.stack(session, Frame::caller()));
-            $(local.capture_input(slot.args[$at], $at, &mut args, &scratch, &mut entry);)*
+            $(capture::input(slot.args[$at], $at, &mut args, &scratch, &mut entry);)*
             session.write(header(Tag::Call), entry.words());
             drop(entry);
 
@@ -44,19 +45,22 @@ macro_rules! wrappers {
 
             let mut entry = Draft::new();
             let outcome = Outcome::capture(slot, result, &scratch, &mut entry);
-            $(local.capture_output(slot.args[$at], $at, &args, outcome, &mut entry);)*
-            if session.is_current() {
-                session.write(header(Tag::Return), entry.words());
-                match slot.returns {
-                    _ if result == 0 || outcome.code != 0 => {}
-                    Returns::Context => {
-                        session.write(header(Tag::Driver), inquiry::driver_of(result).words())
-                    }
-                    Returns::Function => note_extension(session, args[$count - 1], result),
-                    _ => {}
+            $(capture::output(slot.args[$at], $at, &args, outcome, &mut entry);)*
+            if !session.is_current() {
+                return result;
+            }
+            session.write(header(Tag::Return), entry.words());
+            if let Some(kind) = slot.inquiry.filter(|_| outcome.code == 0) {
+                for object in outcome.products(slot, &args, result) {
+                    inquiry::tell(session, header, kind, object);
                 }
             }
-            result
+            match slot.returns {
+                Returns::Function if result != 0 => {
+                    extensions::stand_in(session, args[$count - 1], result)
+                }
+                _ => result,
+            }
         })*
     };
 }
@@ -76,14 +80,4 @@ wrappers! {
     12 with_12(a 0 b 1 c 2 d 3 e 4 f 5 g 6 h 7 i 8 j 9 k 10 l 11)
     13 with_13(a 0 b 1 c 2 d 3 e 4 f 5 g 6 h 7 i 8 j 9 k 10 l 11 m 12)
     14 with_14(a 0 b 1 c 2 d 3 e 4 f 5 g 6 h 7 i 8 j 9 k 10 l 11 m 12 n 13)
-}
-
-fn note_extension(session: &Session, name: usize, function: usize) {
-    // For some extensions a loader hands out its own entry points, and those lead here.
-    if stacks::is_in_loader(function) {
-        return;
-    }
-    let mut body = Draft::new();
-    body.list(thread::local().terminated(name, 1, &[0]));
-    session.note(Tag::Extension, body.words());
 }

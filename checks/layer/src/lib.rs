@@ -16,12 +16,15 @@
 
 mod callbacks;
 mod capture;
+mod extensions;
 mod inquiry;
 mod intercept;
 #[doc(hidden)]
 pub mod loader;
 mod modules;
+mod native;
 mod peek;
+mod registrations;
 #[doc(hidden)]
 pub mod ring;
 mod session;

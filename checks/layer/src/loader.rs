@@ -5,9 +5,9 @@
 
 use crate::modules::Module;
 use crate::session::Session;
-use crate::stacks;
+use crate::shared::LAYERS;
 use crate::table::{SLOTS, TABLE, wrappers};
-use crate::thread;
+use crate::{stacks, sys, unwind};
 use std::ffi::c_void;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -86,7 +86,23 @@ pub unsafe extern "C" fn clInitLayer(
     stacks::hide_plumbing(first_foreign_caller());
     // Shows that the layer has attached, even if no call ever reaches it.
     Session::get();
+    stay_listed();
     SUCCESS
+}
+
+/// ocl-icd splits its list of layers in place, which leaves only the first in the environment. The
+/// processes that this one starts would then go unrecorded.
+fn stay_listed() {
+    let (Some(layer), Some(mut layers)) = (Module::of_layer(), std::env::var_os(LAYERS)) else {
+        return;
+    };
+    if !std::env::split_paths(&layers).any(|it| it == layer.name) {
+        layers.push(":");
+        layers.push(layer.name);
+        // SAFETY: for a variable that exists, glibc only replaces one pointer and frees nothing, so
+        // another thread reads the old value or the new.
+        sys::keeping_errno(|| unsafe { std::env::set_var(LAYERS, layers) });
+    }
 }
 
 /// # Safety
@@ -117,6 +133,6 @@ fn first_foreign_caller() -> usize {
         caller = address;
         layer.contains(&address)
     };
-    thread::local().walk_and_learn(None, visit);
+    unwind::walk_and_learn(None, visit);
     caller
 }

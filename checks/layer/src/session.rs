@@ -2,7 +2,7 @@
 
 use crate::modules::Module;
 use crate::ring::{Listener, Ring};
-use crate::shared::{Guest, Lobby, Mapped};
+use crate::shared::{Guest, Lobby, Mapped, Seat, ring_extent};
 use crate::wire::{Header, Tag};
 use crate::{sys, thread};
 use std::fs::File;
@@ -94,21 +94,29 @@ impl Session {
         let reader = Reader { path, lobby: Mapped::lobby(&file).ok()? };
         let lobby = &*reader.lobby;
 
-        let guest = Guest { process: std::process::id(), is_fork: IS_FORK.load(Relaxed) };
-        let seat = lobby.seats.iter().position(|seat| seat.take(guest));
-        let number = lobby.arrivals.fetch_add(1, SeqCst);
-        let Some((seat, Ok(ring))) = seat.map(|seat| (seat, Mapped::ring(&file, seat))) else {
+        let claim = || {
+            let seat = lobby.seats.iter().position(Seat::take)?;
+            let ring = Mapped::ring(&file, seat).ok()?;
+            sys::lock_byte(&file, ring_extent(seat).start).then_some((seat, ring))
+        };
+        let Some((seat, ring)) = claim() else {
             lobby.turned_away.fetch_add(1, SeqCst);
             return None;
         };
+        lobby.seats[seat].announce(Guest { is_fork: IS_FORK.load(Relaxed) });
+        let number = lobby.arrivals.fetch_add(1, SeqCst);
         // The reader must get hold of this process before it ends, to learn how it does.
-        let is_admitted = || lobby.seats[seat].newcomer().is_none();
-        while !is_admitted() {
+        let is_answered = || lobby.seats[seat].newcomer().is_none();
+        while !is_answered() {
             if reader.is_gone() {
                 return None;
             }
             reader.rouse();
-            lobby.admissions.wait(Duration::from_millis(100), is_admitted);
+            lobby.admissions.wait(Duration::from_millis(100), is_answered);
+        }
+        if lobby.seats[seat].is_refused() {
+            lobby.turned_away.fetch_add(1, SeqCst);
+            return None;
         }
         Some(Session { frames: lobby.frames.load(Relaxed) as usize, number, reader, ring })
     }

@@ -14,6 +14,9 @@ use std::os::fd::AsRawFd;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+/// The variable in which a loader finds its layers.
+pub const LAYERS: &str = "OPENCL_LAYERS";
+
 /// How many processes can be recorded at one time.
 pub const SEATS: usize = 256;
 
@@ -41,7 +44,7 @@ pub struct Lobby {
     pub frames: AtomicU32,
     /// Not 0 once nobody reads any more.
     pub is_closed: AtomicU32,
-    /// How many processes have asked for a seat, and how many of them got none.
+    /// How many processes have got a seat, and how many have got none.
     pub arrivals: AtomicU32,
     pub turned_away: AtomicU32,
     pub reader: Bell,
@@ -49,10 +52,11 @@ pub struct Lobby {
     pub seats: [Seat; SEATS],
 }
 
-/// A process that records.
+/// A process that records. It does not say who it is: the program can write anything here, and
+/// may have a PID namespace of its own. While it waits to be admitted it locks the first byte of
+/// its ring, and the kernel names the lock's owner to the reader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Guest {
-    pub process: u32,
     /// It was forked from one that had loaded OpenCL, and may have inherited objects.
     pub is_fork: bool,
 }
@@ -62,23 +66,36 @@ pub struct Guest {
 pub struct Seat(AtomicU64);
 
 impl Seat {
-    const FORK: u64 = 1 << 32;
-    const ADMITTED: u64 = 1 << 33;
+    const TAKEN: u64 = 1;
+    const WAITING: u64 = 1 << 1;
+    const FORK: u64 = 1 << 2;
+    const REFUSED: u64 = 1 << 3;
 
-    pub(crate) fn take(&self, guest: Guest) -> bool {
-        let word = u64::from(guest.process) | if guest.is_fork { Seat::FORK } else { 0 };
-        self.0.compare_exchange(0, word, SeqCst, SeqCst).is_ok()
+    pub(crate) fn take(&self) -> bool {
+        self.0.compare_exchange(0, Seat::TAKEN, SeqCst, SeqCst).is_ok()
+    }
+
+    pub(crate) fn announce(&self, guest: Guest) {
+        self.0.fetch_or(Seat::WAITING | if guest.is_fork { Seat::FORK } else { 0 }, SeqCst);
     }
 
     /// The process that waits to be admitted here.
     pub fn newcomer(&self) -> Option<Guest> {
         let word = self.0.load(SeqCst);
-        let guest = Guest { process: word as u32, is_fork: word & Seat::FORK != 0 };
-        (word != 0 && word & Seat::ADMITTED == 0).then_some(guest)
+        (word & Seat::WAITING != 0).then_some(Guest { is_fork: word & Seat::FORK != 0 })
     }
 
     pub fn admit(&self) {
-        self.0.fetch_or(Seat::ADMITTED, SeqCst);
+        self.0.store(Seat::TAKEN, SeqCst);
+    }
+
+    /// Turns the process away. The seat stays taken, since nothing will show when it has gone.
+    pub fn refuse(&self) {
+        self.0.store(Seat::TAKEN | Seat::REFUSED, SeqCst);
+    }
+
+    pub(crate) fn is_refused(&self) -> bool {
+        self.0.load(SeqCst) & Seat::REFUSED != 0
     }
 
     pub fn vacate(&self) {

@@ -5,7 +5,7 @@ use crate::modules::Module;
 use crate::session::Session;
 use crate::sys;
 use crate::thread::Local;
-use crate::unwind::{Frame, keep, places, scramble};
+use crate::unwind::{Frame, keep, places, scramble, walk, walk_and_learn};
 use crate::wire::{Draft, Tag};
 use std::cell::Cell;
 use std::os::unix::ffi::OsStrExt;
@@ -128,7 +128,7 @@ impl Local {
     fn walked_stack(&self, session: &Session, caller: Frame, memo: &Memo) -> u64 {
         let (mut tally, mut depth) = (Tally::new(session), 0);
         memo.forget();
-        let walked = self.walk(caller, |frame| {
+        let walked = walk(caller, |frame| {
             if let Some(place) = memo.frames.get(depth) {
                 place.set(frame);
             }
@@ -149,7 +149,7 @@ impl Local {
     #[cold]
     fn unfamiliar_stack(&self, session: &Session, caller: Option<Frame>) -> u64 {
         let (mut tally, mut addresses) = (Tally::new(session), Vec::new());
-        self.walk_and_learn(caller, |address| {
+        walk_and_learn(caller, |address| {
             addresses.extend(tally.add(address).then_some(address));
             tally.room > 0
         });

@@ -1,6 +1,8 @@
 //! The few parts of the C library that the layer needs and `std` lacks.
 
 use std::ffi::{c_char, c_int, c_long, c_uint, c_void};
+use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
@@ -33,11 +35,22 @@ pub struct Segment {
     alignment: usize,
 }
 
+/// `struct flock`.
+#[repr(C)]
+struct Lock {
+    kind: i16,
+    whence: i16,
+    start: u64,
+    length: u64,
+    owner: c_int,
+}
+
 type Handler = Option<extern "C" fn()>;
 
 unsafe extern "C" {
     safe fn __errno_location() -> *mut c_int;
     fn syscall(number: c_long, ...) -> c_long;
+    fn fcntl(file: c_int, request: c_int, ...) -> c_int;
     pub fn mmap(
         at: usize,
         size: usize,
@@ -78,6 +91,15 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
 pub fn thread_id() -> u32 {
     // SAFETY: gettid takes no arguments and cannot fail.
     unsafe { syscall(SYS_GETTID) as u32 }
+}
+
+/// Makes this process the owner of a lock on one byte, until it closes the file.
+pub fn lock_byte(file: &File, start: u64) -> bool {
+    const SET_LOCK: c_int = 6;
+    const WRITE: i16 = 1;
+    let lock = Lock { kind: WRITE, whence: 0, start, length: 1, owner: 0 };
+    // SAFETY: the request only reads a `struct flock`.
+    unsafe { fcntl(file.as_raw_fd(), SET_LOCK, &raw const lock) == 0 }
 }
 
 /// Whether reading the aligned word at `address`, which is not NULL, would succeed.

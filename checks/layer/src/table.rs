@@ -26,6 +26,7 @@ pub enum Arg {
     HostPointer,
     /// The entry has the description's `mem_object`, or 0.
     ImageDescription,
+    SvmFlags,
     SvmSize,
     /// An address anywhere in an SVM allocation.
     SvmPointer(&'static str),
@@ -37,6 +38,8 @@ pub enum Arg {
     ArgumentValue,
     /// A function, followed by its user data. The entry has the callback's number, or 0 for NULL.
     Notify(Callback),
+    /// A native kernel's function, followed by its arguments. The entry has a number for it, or 0.
+    NativeFunction,
     Query,
     /// Sized by the argument before. The entry has the room in bytes, and the return up to 8.
     Answer,
@@ -64,10 +67,16 @@ pub enum Returns {
     Nothing,
     /// A handle, or an address in SVM or mapped memory.
     Pointer,
-    /// A context's handle, which shows what driver the program uses.
-    Context,
     /// The address of the function that the last argument names.
     Function,
+}
+
+/// What the layer asks the driver about each object that a function makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inquiry {
+    Driver,
+    Source,
+    Kernel,
 }
 
 #[derive(Debug)]
@@ -76,6 +85,7 @@ pub struct Slot {
     pub name: &'static str,
     pub args: &'static [Arg],
     pub returns: Returns,
+    pub inquiry: Option<Inquiry>,
 }
 
 const PLATFORM: Arg = Handle("platform");
@@ -104,13 +114,16 @@ const ON_DELETION: Arg = Notify(Callback::Destructor);
 macro_rules! slots {
     (@returns) => { Returns::Code };
     (@returns $returns:ident) => { Returns::$returns };
-    ($($index:literal $name:ident($($arg:expr),*) $(-> $returns:ident)?;)*) => {
+    (@inquiry) => { None };
+    (@inquiry $inquiry:ident) => { Some(Inquiry::$inquiry) };
+    ($($index:literal $name:ident($($arg:expr),*) $(-> $returns:ident)? $(=> $inquiry:ident)?;)*) => {
         /// Every function but `clUnloadCompiler`, which neither takes nor returns a handle.
         pub const TABLE: &[Slot] = &[$(Slot {
             index: $index,
             name: stringify!($name),
             args: &[$($arg),*],
             returns: slots!(@returns $($returns)?),
+            inquiry: slots!(@inquiry $($inquiry)?),
         }),*];
 
         /// The address of the wrapper for each row of [`TABLE`].
@@ -134,8 +147,8 @@ slots! {
     1 clGetPlatformInfo(PLATFORM, Query, X, Answer, X);
     2 clGetDeviceIDs(PLATFORM, X, X, Products, X);
     3 clGetDeviceInfo(DEVICE, Query, X, Answer, X);
-    4 clCreateContext(X, X, DEVICES, X, X, CodeOut) -> Context;
-    5 clCreateContextFromType(X, X, X, X, CodeOut) -> Context;
+    4 clCreateContext(X, X, DEVICES, X, X, CodeOut) -> Pointer => Driver;
+    5 clCreateContextFromType(X, X, X, X, CodeOut) -> Pointer => Driver;
     6 clRetainContext(CONTEXT);
     7 clReleaseContext(CONTEXT);
     8 clGetContextInfo(CONTEXT, Query, X, Answer, X);
@@ -156,15 +169,15 @@ slots! {
     23 clRetainSampler(SAMPLER);
     24 clReleaseSampler(SAMPLER);
     25 clGetSamplerInfo(SAMPLER, Query, X, Answer, X);
-    26 clCreateProgramWithSource(CONTEXT, X, X, X, CodeOut) -> Pointer;
+    26 clCreateProgramWithSource(CONTEXT, X, X, X, CodeOut) -> Pointer => Source;
     27 clCreateProgramWithBinary(CONTEXT, X, DEVICES, X, X, X, CodeOut) -> Pointer;
     28 clRetainProgram(PROGRAM);
     29 clReleaseProgram(PROGRAM);
     30 clBuildProgram(PROGRAM, X, DEVICES, X, ON_BUILD, X);
     32 clGetProgramInfo(PROGRAM, Query, X, Answer, X);
     33 clGetProgramBuildInfo(PROGRAM, DEVICE, Query, X, Answer, X);
-    34 clCreateKernel(PROGRAM, X, CodeOut) -> Pointer;
-    35 clCreateKernelsInProgram(PROGRAM, X, Products, X);
+    34 clCreateKernel(PROGRAM, X, CodeOut) -> Pointer => Kernel;
+    35 clCreateKernelsInProgram(PROGRAM, X, Products, X) => Kernel;
     36 clRetainKernel(KERNEL);
     37 clReleaseKernel(KERNEL);
     38 clSetKernelArg(KERNEL, INDEX, X, ArgumentValue);
@@ -194,7 +207,7 @@ slots! {
     58 clEnqueueUnmapMemObject(QUEUE, MEMORY, Handle("mapping"), X, AFTER, EventOut);
     59 clEnqueueNDRangeKernel(QUEUE, KERNEL, X, X, X, X, X, AFTER, EventOut);
     60 clEnqueueTask(QUEUE, KERNEL, X, AFTER, EventOut);
-    61 clEnqueueNativeKernel(QUEUE, X, X, X, X, MEMORIES, X, X, AFTER, EventOut);
+    61 clEnqueueNativeKernel(QUEUE, NativeFunction, X, X, X, MEMORIES, X, X, AFTER, EventOut);
     62 clEnqueueMarker(QUEUE, EventOut);
     63 clEnqueueWaitForEvents(QUEUE, X, AFTER);
     64 clEnqueueBarrier(QUEUE);
@@ -261,7 +274,7 @@ slots! {
     123 clCreateCommandQueueWithProperties(CONTEXT, DEVICE, QueueProperties, CodeOut) -> Pointer;
     124 clCreatePipe(CONTEXT, X, X, X, X, CodeOut) -> Pointer;
     125 clGetPipeInfo(MEMORY, X, X, X, X);
-    126 clSVMAlloc(CONTEXT, X, SvmSize, X) -> Pointer;
+    126 clSVMAlloc(CONTEXT, SvmFlags, SvmSize, X) -> Pointer;
     127 clSVMFree(CONTEXT, Handle("svm")) -> Nothing;
     128 clEnqueueSVMFree(QUEUE, X, List("pointers"), FreeFunction, X, X, AFTER, EventOut);
     129 clEnqueueSVMMemcpy(QUEUE, Blocking, AnyPointer, AnyPointer, X, X, AFTER, EventOut);
@@ -272,7 +285,7 @@ slots! {
     134 clSetKernelArgSVMPointer(KERNEL, INDEX, SVM);
     135 clSetKernelExecInfo(KERNEL, X, X, X);
     136 clGetKernelSubGroupInfoKHR(KERNEL, DEVICE, X, X, X, X, X, X);
-    137 clCloneKernel(KERNEL, CodeOut) -> Pointer;
+    137 clCloneKernel(KERNEL, CodeOut) -> Pointer => Kernel;
     138 clCreateProgramWithIL(CONTEXT, X, X, CodeOut) -> Pointer;
     139 clEnqueueSVMMigrateMem(QUEUE, X, List("regions"), X, X, X, AFTER, EventOut);
     140 clGetDeviceAndHostTimer(DEVICE, X, X);

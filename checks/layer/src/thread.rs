@@ -1,4 +1,4 @@
-//! What the layer remembers on each thread, so that an ordinary call takes no lock or system call.
+//! What the layer remembers on each thread, so that an ordinary call takes no lock.
 
 use crate::session::Session;
 use crate::stacks::Memo;
@@ -11,8 +11,8 @@ use std::sync::OnceLock;
 pub(crate) struct Local {
     /// 0 until the thread first records.
     id: Cell<u32>,
-    /// Some pages that could be read, each at its number modulo the length.
-    pub pages: [Cell<usize>; 64],
+    /// The address of a word in the frame of the innermost callback's trampoline, or 0.
+    pub canary: Cell<usize>,
     pub memos: [Memo; 64],
 }
 
@@ -20,7 +20,7 @@ thread_local! {
     static LOCAL: Local = const {
         Local {
             id: Cell::new(0),
-            pages: [const { Cell::new(usize::MAX) }; 64],
+            canary: Cell::new(0),
             memos: [const { Memo::new() }; 64],
         }
     };

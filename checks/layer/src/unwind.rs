@@ -3,8 +3,7 @@
 //! The system's unwinder takes microseconds, so it is asked only once about each return address.
 //! What it says, the size of the frame there, is enough to find the next address on later walks.
 
-use crate::sys;
-use crate::thread::Local;
+use crate::{peek, sys};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -79,50 +78,50 @@ fn learn(address: usize, size: u16) {
     }
 }
 
-impl Local {
-    /// Shows `visit` each frame from `frame` outwards, for as long as it returns true.
-    /// `None` means that a frame was unfamiliar, and [`Local::walk_and_learn`] must start again.
-    #[inline]
-    pub fn walk(&self, mut frame: Frame, mut visit: impl FnMut(Frame) -> bool) -> Option<()> {
-        loop {
-            // Also a check on the last step: a wrong size would hardly lead to a known address.
-            let (_, size) = entry_for(frame.address)?;
-            if !visit(frame) || size == OUTERMOST {
-                return Some(());
-            }
-            if size == IRREGULAR {
-                return None;
-            }
-            let stack = frame.stack + 8 * usize::from(size);
-            frame = Frame { address: self.word(stack - 8)?, stack };
+/// Shows `visit` each frame from `frame` outwards, for as long as it returns true.
+/// `None` means that a frame was unfamiliar, and [`walk_and_learn`] must start again.
+#[inline]
+pub(crate) fn walk(mut frame: Frame, mut visit: impl FnMut(Frame) -> bool) -> Option<()> {
+    let mut memory = peek::Nearby::default();
+    loop {
+        // Also a check on the last step: a wrong size would hardly lead to a known address.
+        let (_, size) = entry_for(frame.address)?;
+        if !visit(frame) || size == OUTERMOST {
+            return Some(());
         }
+        if size == IRREGULAR {
+            return None;
+        }
+        let stack = frame.stack + 8 * usize::from(size);
+        frame = Frame { address: memory.word(stack - 8)?, stack };
     }
+}
 
-    /// Like [`Local::walk`], for return addresses and with the system's unwinder. Without a `first` frame it starts here.
-    #[cold]
-    pub fn walk_and_learn(&self, first: Option<Frame>, mut visit: impl FnMut(usize) -> bool) {
-        let (mut awaited, mut inner, mut wants_more) = (first, None::<Frame>, true);
-        unwind(&mut |frame| {
-            awaited.take_if(|awaited| *awaited == frame);
-            if awaited.is_some() || frame.address == 0 {
-                return true;
-            }
-            if let Some(inner) = inner.take() {
-                let size = u16::try_from(frame.stack.wrapping_sub(inner.stack) / 8).ok();
-                let is_plain = self.word(frame.stack.wrapping_sub(8)) == Some(frame.address);
-                learn(inner.address, size.filter(|_| is_plain).unwrap_or(IRREGULAR));
-            }
-            // The last frame wanted is followed by one more, which gives its size.
-            if !wants_more {
-                return false;
-            }
-            wants_more = visit(frame.address);
-            inner = Some(frame);
-            true
-        });
-        if let Some(outermost) = inner {
-            learn(outermost.address, OUTERMOST);
+/// Like [`walk`], for return addresses and with the system's unwinder. Without a `first` frame it
+/// starts here.
+#[cold]
+pub(crate) fn walk_and_learn(first: Option<Frame>, mut visit: impl FnMut(usize) -> bool) {
+    let (mut awaited, mut inner, mut wants_more) = (first, None::<Frame>, true);
+    unwind(&mut |frame| {
+        awaited.take_if(|awaited| *awaited == frame);
+        if awaited.is_some() || frame.address == 0 {
+            return true;
         }
+        if let Some(inner) = inner.take() {
+            let size = u16::try_from(frame.stack.wrapping_sub(inner.stack) / 8).ok();
+            let is_plain = peek::word(frame.stack.wrapping_sub(8)) == Some(frame.address);
+            learn(inner.address, size.filter(|_| is_plain).unwrap_or(IRREGULAR));
+        }
+        // The last frame wanted is followed by one more, which gives its size.
+        if !wants_more {
+            return false;
+        }
+        wants_more = visit(frame.address);
+        inner = Some(frame);
+        true
+    });
+    if let Some(outermost) = inner {
+        learn(outermost.address, OUTERMOST);
     }
 }
 

@@ -14,25 +14,37 @@ pub enum Tag {
     /// A stack's number, then for each frame, innermost first, the return address within its
     /// file, and that file's path as text. It comes before the first call with that stack.
     Stack,
-    /// Of the context just made: a list of its devices, the first one's SVM capabilities, then as
-    /// text the platform's name and version, that device's version and the driver's.
+    /// The context just made, lists of its devices and of their SVM capabilities, then as text
+    /// the platform's name and version, the first device's version and the driver's.
     Driver,
-    /// As text, the name of a function that the program can now call unseen.
+    /// The program just made, and as text the next piece of its source. An empty one is the last.
+    Source,
+    /// The kernel just made, its program, and as text its name.
+    Kernel,
+    /// As text, the name of a function that the program is calling unseen, for the first time.
     Extension,
+    /// The number of a native kernel's function, which has begun to run.
+    Native,
+    /// The thread has left a callback without returning from it.
+    Jumped,
     ThreadExit,
     /// The status that was passed to `exit`.
     Exit,
 }
 
 impl Tag {
-    const ALL: [Tag; 9] = [
+    const ALL: [Tag; 13] = [
         Tag::Call,
         Tag::Return,
         Tag::Callback,
         Tag::CallbackReturn,
         Tag::Stack,
         Tag::Driver,
+        Tag::Source,
+        Tag::Kernel,
         Tag::Extension,
+        Tag::Native,
+        Tag::Jumped,
         Tag::ThreadExit,
         Tag::Exit,
     ];

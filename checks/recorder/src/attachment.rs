@@ -8,10 +8,22 @@ use std::os::unix::fs::MetadataExt;
 const LOADER_CAUSES: &str = "it made no OpenCL call, no driver is installed (see `tenure drivers`), \
     or its loader is too old for layers (before ocl-icd 2.3.0 or Khronos' of December 2020)";
 
+/// For a process that cannot find the layer's file.
+pub(crate) const OWN_PROC: &str = "it has a /proc of its own, as in a container or a PID namespace, \
+    where the layer cannot be found; start `tenure run` in there";
+
+/// Whether a process has a loader and lacks the layer.
+pub(crate) fn has_bare_loader(process: u32) -> bool {
+    let maps = std::fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
+    let maps = String::from_utf8_lossy(&maps);
+    maps.contains("/libOpenCL") && !maps.contains("tenure-layer")
+}
+
 pub(crate) fn likely_cause(program: &OsStr) -> String {
     let unknown = || {
         "most likely the program never used OpenCL; or it ran one without OPENCL_LAYERS in its \
-         environment, opened a driver directly, or has no driver or a loader too old for layers"
+         environment, ran it in a container or PID namespace with its own /proc, opened a driver \
+         directly, or has no driver or a loader too old for layers"
             .to_owned()
     };
     from_file(program).unwrap_or_else(unknown)

@@ -11,6 +11,7 @@ const OUT_OF_ORDER: u64 = 1;
 const ON_DEVICE: u64 = 1 << 2;
 const QUEUE_PROPERTIES: u64 = 0x1093;
 const USE_HOST_PTR: u64 = 1 << 3;
+const SVM_ATOMICS: u64 = 1 << 11;
 /// Stands for the handles of a list that cannot be read.
 const GARBAGE: u64 = u64::MAX;
 
@@ -52,6 +53,10 @@ pub(crate) struct Signatures {
 pub(crate) struct Pending {
     query: Option<Info>,
     svm_size: Option<u64>,
+    /// It allocates SVM through which a running kernel can signal to the host.
+    pub has_atomics: bool,
+    /// It makes a queue on a device that has no SVM.
+    pub lacks_svm: bool,
     /// The program frees SVM with a function of its own, which the layer does not see.
     pub has_free_function: bool,
 }
@@ -115,6 +120,7 @@ impl Signatures {
                 Arg::ImageDescription => (word != 0).then_some((Param::Buffer, word)),
                 Arg::ArgumentValue => Some((Param::Value, word)),
                 Arg::Notify(_) => Some((Param::Notify, word)),
+                Arg::NativeFunction => (word != 0).then_some((Param::Notify, word)),
                 Arg::Answer => {
                     let size = |info: Info| if info.handle_class().is_some() { 8 } else { 4 };
                     pending.query.take_if(|info| word < size(*info));
@@ -125,6 +131,7 @@ impl Signatures {
             args.extend(argument);
             match role {
                 Arg::MemoryFlags => uses_host_memory = word & USE_HOST_PTR != 0,
+                Arg::SvmFlags => pending.has_atomics = word & SVM_ATOMICS != 0,
                 Arg::SvmSize => pending.svm_size = Some(word),
                 Arg::Query => {
                     pending.query = self.queries.get(&(signature.function, word as u32)).copied()
@@ -196,7 +203,7 @@ impl Signature {
         let code = body.word()? as i32;
         let (mut returned, mut further) = (Returned::new(code), &[][..]);
         let result = if self.returns == Returns::Code { 0 } else { body.word()? };
-        if result != 0 && matches!(self.returns, Returns::Pointer | Returns::Context) {
+        if result != 0 && self.returns == Returns::Pointer {
             returned = returned.handle(result);
             if let Some(size) = pending.svm_size {
                 svm.allocate(result, size);

@@ -1,16 +1,15 @@
 //! The reader's side of the file that holds the layer and its rings.
 
+use crate::life::Life;
 use crate::os;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::Ordering::SeqCst;
 use tenure_layer::ring::Ring;
-use tenure_layer::shared::{FILE_SIZE, Guest, Lobby, Mapped, ring_extent};
-
-/// The variable in which a loader finds its layers.
-pub(crate) const LAYERS: &str = "OPENCL_LAYERS";
+use tenure_layer::shared::{FILE_SIZE, Guest, LAYERS, Lobby, Mapped, ring_extent};
 
 pub(crate) struct Channel {
     file: File,
@@ -36,9 +35,25 @@ impl Channel {
         if !layers.is_empty() {
             layers.push(":");
         }
-        // Through this process, so that no descendant needs to inherit a descriptor.
-        layers.push(format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd()));
+        layers.push(self.path());
         layers
+    }
+
+    /// Through this process, so that no descendant needs to inherit a descriptor.
+    fn path(&self) -> String {
+        format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd())
+    }
+
+    /// Whether a process has a `/proc` of its own, or none, so that it cannot find the layer.
+    pub fn is_hidden_from(&self, process: u32) -> bool {
+        let root = format!("/proc/{process}/root");
+        let identity = |file: std::fs::Metadata| (file.dev(), file.ino());
+        match std::fs::metadata(format!("{root}{}", self.path())) {
+            Ok(found) => self.file.metadata().is_ok_and(|own| identity(own) != identity(found)),
+            Err(error) => {
+                error.kind() == io::ErrorKind::NotFound && std::fs::metadata(root).is_ok()
+            }
+        }
     }
 
     pub fn has_newcomers(&self) -> bool {
@@ -55,11 +70,23 @@ impl Channel {
         seats.filter_map(|(index, seat)| Some((index, seat.newcomer()?))).collect()
     }
 
+    /// The process that waits in a seat, as the kernel names it.
+    pub fn identify(&self, seat: usize) -> Option<Life> {
+        let owner = || os::lock_owner(&self.file, ring_extent(seat).start);
+        // If it still has the lock afterwards, its number has not changed hands.
+        Life::of(owner()?).filter(|life| owner() == Some(life.id))
+    }
+
     pub fn admit(&self, seat: usize) -> io::Result<Mapped<Ring>> {
         let ring = Mapped::ring(&self.file, seat)?;
         self.lobby.seats[seat].admit();
         self.lobby.admissions.ring();
         Ok(ring)
+    }
+
+    pub fn refuse(&self, seat: usize) {
+        self.lobby.seats[seat].refuse();
+        self.lobby.admissions.ring();
     }
 
     /// Gives back the memory of a dead process's ring, which leaves it empty for the next.

@@ -1,7 +1,7 @@
 //! Runs an unmodified program under the layer, and feeds what it records to the judge.
 //!
 //! [`record`] is meant for the only thread of a process that stands in for the program: it takes
-//! over that process's signals and passes them on.
+//! over that process's signals and passes them on, adopts the program's orphans, and reaps every child.
 //!
 //! ```standalone_crate
 //! use tenure_judge::ProgramJudge;
@@ -19,10 +19,12 @@
 mod attachment;
 mod calls;
 mod channel;
+mod family;
 mod life;
 #[allow(unsafe_code)]
 mod os;
 mod overtime;
+mod parameters;
 mod process;
 mod quiet;
 mod stacks;
@@ -32,7 +34,6 @@ mod svm;
 mod threads;
 
 pub use os::end_like;
-pub use stacks::site_depth;
 
 use std::ffi::OsString;
 use std::process::ExitStatus;
@@ -60,6 +61,15 @@ pub enum Stop {
     Interrupted,
     /// Ctrl-C came, and the program stayed in its call until it was killed.
     Stuck,
+}
+
+impl std::fmt::Display for Stop {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(match self {
+            Stop::Timeout => "the program was stopped at the timeout",
+            Stop::Interrupted | Stop::Stuck => "the program was interrupted",
+        })
+    }
 }
 
 /// What the recorder knows of a run. The findings are the judge's.
@@ -95,10 +105,5 @@ pub fn record(
     judge: &mut ProgramJudge,
     tell: &dyn Fn(&str),
 ) -> std::io::Result<Recording> {
-    let mut recording = supervisor::supervise(program, arguments, options, judge, tell)?;
-    if recording.processes == 0 {
-        let cause = attachment::likely_cause(program);
-        recording.gap = Some(format!("the layer never attached, so nothing was checked: {cause}"));
-    }
-    Ok(recording)
+    supervisor::supervise(program, arguments, options, judge, tell)
 }

@@ -1,16 +1,22 @@
 //! Whether a recorded process still lives, and how it ended. It may be anyone's child.
 
-use crate::os::{self, Witness};
+use crate::os::PidFd;
 use procfs::ProcError;
-use procfs::process::{Process, StatFlags};
+use procfs::process::{Process, Stat, StatFlags};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 pub(crate) struct Life {
     pub id: u32,
+    /// Its number in its own PID namespace.
+    pub own_id: u32,
     /// It stays tied to this process even if the number is used again.
-    directory: Option<Process>,
-    witness: Option<Witness>,
+    directory: Process,
+    pidfd: Option<PidFd>,
+    /// Where its code and its stack begin, which only an `exec` changes.
+    layout: [u64; 2],
+    has_execed: bool,
+    death: Option<Death>,
 }
 
 /// As much as can be learnt of a process's end.
@@ -22,54 +28,65 @@ pub(crate) struct Death {
 }
 
 impl Life {
-    pub fn of(id: u32) -> Life {
-        Life { id, directory: Process::new(id as i32).ok(), witness: Witness::of(id) }
+    /// The caller must see afterwards that the number has not changed hands meanwhile.
+    pub fn of(id: u32) -> Option<Life> {
+        let directory = Process::new(id as i32).ok()?;
+        let numbers = directory.status().ok().and_then(|status| status.nspid);
+        let own_id = numbers.and_then(|mut it| it.pop()).map_or(id, |it| it as u32);
+        let layout = layout(&directory.stat().ok()?);
+        let pidfd = PidFd::of(id);
+        Some(Life { id, own_id, directory, pidfd, layout, has_execed: false, death: None })
     }
 
-    pub fn directory(&self) -> Option<&Process> {
-        self.directory.as_ref()
+    pub fn directory(&self) -> &Process {
+        &self.directory
     }
 
     pub fn program(&self) -> String {
-        let first_word = self.directory().and_then(|it| it.cmdline().ok()?.into_iter().next());
+        let first_word = self.directory.cmdline().ok().and_then(|it| it.into_iter().next());
         first_word.unwrap_or_else(|| format!("process {}", self.id))
     }
 
-    pub fn death(&self) -> Option<Death> {
-        match self.directory().map(Process::stat) {
-            // A main thread that leaves before the others is a zombie too.
-            Some(Ok(stat)) => {
-                (matches!(stat.state, 'Z' | 'X') && stat.num_threads <= 1).then(|| {
-                    let flags = StatFlags::from_bits_retain(stat.flags);
-                    Death {
-                        status: stat.exit_code.map(ExitStatus::from_raw),
-                        main_thread_crashed: Some(flags.contains(StatFlags::PF_DUMPCORE)),
-                    }
+    /// Whether [`Life::death`] has found it running another program.
+    pub fn has_execed(&self) -> bool {
+        self.has_execed
+    }
+
+    /// Looks at the process. The first answer is kept, since a zombie tells more than its absence.
+    pub fn death(&mut self) -> Option<Death> {
+        if self.death.is_some() {
+            return self.death;
+        }
+        self.death = match self.directory.stat() {
+            Ok(stat) if is_dead(&stat) => {
+                let flags = StatFlags::from_bits_retain(stat.flags);
+                Some(Death {
+                    status: stat.exit_code.map(ExitStatus::from_raw),
+                    main_thread_crashed: Some(flags.contains(StatFlags::PF_DUMPCORE)),
                 })
             }
-            None | Some(Err(ProcError::NotFound(_))) => {
-                let status = self.witness.as_ref().and_then(Witness::status);
+            Ok(stat) => {
+                // The kernel gives 0 or 1 for what it hides, or has taken down already.
+                let is_known = |layout: [u64; 2]| layout.iter().all(|&address| address > 1);
+                let now = layout(&stat);
+                self.has_execed |= is_known(self.layout) && is_known(now) && now != self.layout;
+                None
+            }
+            Err(ProcError::NotFound(_)) => {
+                let status = self.pidfd.as_ref().and_then(PidFd::status);
                 Some(Death { status, main_thread_crashed: None })
             }
-            Some(Err(_)) => None,
-        }
+            Err(_) => None,
+        };
+        self.death
     }
 }
 
-/// Kills these processes and their descendants. Parents go first, so that none reacts to a death.
-pub(crate) fn kill_families(mut doomed: Vec<u32>) {
-    let everyone = procfs::process::all_processes().into_iter().flatten().flatten();
-    let parents: Vec<_> = (everyone.filter_map(|process| process.stat().ok()))
-        .map(|stat| (stat.pid as u32, stat.ppid as u32))
-        .collect();
-    let mut next = 0;
-    while let Some(&process) = doomed.get(next) {
-        os::send(process, libc::SIGKILL);
-        for &(child, parent) in &parents {
-            if parent == process && !doomed.contains(&child) {
-                doomed.push(child);
-            }
-        }
-        next += 1;
-    }
+fn layout(process: &Stat) -> [u64; 2] {
+    [process.startcode, process.startstack]
+}
+
+/// A main thread that leaves before the others is a zombie too.
+pub(crate) fn is_dead(process: &Stat) -> bool {
+    matches!(process.state, 'Z' | 'X') && process.num_threads <= 1
 }

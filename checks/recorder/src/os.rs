@@ -8,7 +8,7 @@ use std::mem::zeroed;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Command, ExitStatus};
 use std::ptr::{null, null_mut};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -99,7 +99,7 @@ impl Signals {
     }
 
     /// Starts the program with its signals as they were when this process started.
-    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+    pub fn spawn(&self, command: &mut Command) -> io::Result<u32> {
         let (mask, child_action) = (self.original_mask, self.original_child_action);
         let restore = move || {
             // SAFETY: these calls are safe between fork and exec, and the set is valid.
@@ -115,7 +115,7 @@ impl Signals {
             Ok(())
         };
         // SAFETY: `restore` neither allocates nor locks.
-        unsafe { command.pre_exec(restore) }.spawn()
+        unsafe { command.pre_exec(restore) }.spawn().map(|child| child.id())
     }
 
     pub fn next(&self) -> Option<Signal> {
@@ -149,37 +149,73 @@ pub(crate) fn is_asked_to_end() -> bool {
     }
 }
 
-pub(crate) fn send(process: u32, signal: c_int) {
+/// Signals a child that has not been reaped, whose number no other process can have.
+pub(crate) fn send_to_child(child: u32, signal: c_int) {
     // 0 and negative numbers would stand for whole groups.
-    if let Ok(process @ 1..) = i32::try_from(process) {
-        // SAFETY: it takes no pointer. A process that has gone needs no signal.
-        unsafe { libc::kill(process, signal) };
+    if let Ok(child @ 1..) = i32::try_from(child) {
+        // SAFETY: it takes no pointer. A process that has ended needs no signal.
+        unsafe { libc::kill(child, signal) };
     }
 }
 
-/// How a child ended, if it has. It stays a zombie, so `/proc` can still be asked about it.
-pub(crate) fn peek_status(child: &Child) -> io::Result<Option<ExitStatus>> {
+/// Makes this process the parent of those of its descendants that lose theirs.
+pub(crate) fn adopt_orphans() -> bool {
+    // SAFETY: it takes no pointer.
+    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) == 0 }
+}
+
+pub(crate) fn has_children() -> bool {
+    ended_child().is_ok()
+}
+
+/// A child that has ended, and how. It stays a zombie, so `/proc` can still be asked about it.
+/// With no child at all, that is an error.
+pub(crate) fn ended_child() -> io::Result<Option<(u32, ExitStatus)>> {
     let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
     // SAFETY: all zeros is a `siginfo_t`, and `waitid` fills in a child's fields or none.
-    let (process, how, status) = unsafe {
+    let (child, how, status) = unsafe {
         let mut info: libc::siginfo_t = zeroed();
-        checked(libc::waitid(libc::P_PID, child.id(), &mut info, options))?;
+        checked(libc::waitid(libc::P_ALL, 0, &mut info, options))?;
         (info.si_pid(), info.si_code, info.si_status())
     };
     let raw = if how == libc::CLD_EXITED { libc::W_EXITCODE(status, 0) } else { status };
-    Ok((process != 0).then(|| ExitStatus::from_raw(raw)))
+    Ok((child != 0).then(|| (child as u32, ExitStatus::from_raw(raw))))
 }
 
-/// A hold on a process that is not a child. From Linux 6.15 it outlasts the process's reaping.
-pub(crate) struct Witness(OwnedFd);
+pub(crate) fn reap(child: u32) -> io::Result<()> {
+    // SAFETY: the status may be NULL.
+    checked(unsafe { libc::waitpid(child as i32, null_mut(), 0) }).map(drop)
+}
 
-impl Witness {
-    pub fn of(process: u32) -> Option<Witness> {
+/// The process that has locked a byte of the file, by its number in this PID namespace.
+pub(crate) fn lock_owner(file: &File, byte: u64) -> Option<u32> {
+    // SAFETY: all zeros is a `flock`, which is what this request reads and fills in.
+    let lock = unsafe {
+        let mut lock: libc::flock = zeroed();
+        (lock.l_type, lock.l_start, lock.l_len) = (libc::F_WRLCK as _, byte as _, 1);
+        checked(libc::fcntl(file.as_raw_fd(), libc::F_GETLK, &raw mut lock)).ok()?;
+        lock
+    };
+    (c_int::from(lock.l_type) != libc::F_UNLCK && lock.l_pid > 0).then_some(lock.l_pid as u32)
+}
+
+/// A hold on one process, whoever gets its number later. From Linux 6.15 it tells the process's
+/// status even after another has reaped it.
+pub(crate) struct PidFd(OwnedFd);
+
+impl PidFd {
+    pub fn of(process: u32) -> Option<PidFd> {
         // SAFETY: it takes no pointer, and nothing else owns the new descriptor.
         unsafe {
             let descriptor = checked(libc::syscall(libc::SYS_pidfd_open, process, 0) as c_int);
-            Some(Witness(OwnedFd::from_raw_fd(descriptor.ok()?)))
+            Some(PidFd(OwnedFd::from_raw_fd(descriptor.ok()?)))
         }
+    }
+
+    pub fn send(&self, signal: c_int) {
+        let (pidfd, info) = (self.0.as_raw_fd(), null::<libc::siginfo_t>());
+        // SAFETY: the information may be NULL. A process that has ended needs no signal.
+        unsafe { libc::syscall(libc::SYS_pidfd_send_signal, pidfd, signal, info, 0) };
     }
 
     pub fn status(&self) -> Option<ExitStatus> {

@@ -52,7 +52,7 @@ impl Process {
             self.ring.abandon();
             return false;
         }
-        let Process { number, ring, stream, lost, body, .. } = self;
+        let Process { number, ring, stream, quiet, lost, body, .. } = self;
         let mut is_selected = false;
         let read = ring.read(writers, body, |header, body| {
             if sink.overtime.is_up() {
@@ -61,8 +61,13 @@ impl Process {
             if lost.is_some() {
                 return;
             }
-            let selected = if is_selected { Ok(()) } else { sink.judge.process(*number) };
-            is_selected = true;
+            let mut select = || {
+                sink.judge.process(*number)?;
+                let idle = quiet.news().map(|wait| Note::Idle { ms: wait.as_millis() as u64 });
+                idle.map_or(Ok(()), |note| sink.judge.note(note))
+            };
+            let selected =
+                if std::mem::replace(&mut is_selected, true) { Ok(()) } else { select() };
             if let Err(why) = selected.and_then(|()| stream.feed(header, body, sink)) {
                 *lost = Some(why);
             }
@@ -81,7 +86,7 @@ impl Process {
     }
 
     pub fn is_in_a_call(&self) -> bool {
-        self.stream.threads.calls().next().is_some()
+        !self.life.has_execed() && self.stream.threads.calls().next().is_some()
     }
 
     /// How long it has recorded nothing but polling.
@@ -90,8 +95,8 @@ impl Process {
     }
 
     pub fn watch(&mut self) {
-        if let Some(directory) = self.life.directory() {
-            self.quiet.look(directory, |thread| self.stream.threads.occupation(thread));
+        if !self.life.has_execed() {
+            self.quiet.look(&self.life, |thread| self.stream.threads.occupation(thread));
         }
     }
 
@@ -115,6 +120,11 @@ impl Process {
         sink.judge.process(self.number)?;
         let (end, detail, has_succeeded) = match ending {
             Ending::Replaced => (End::Finished, Some("exec".to_owned()), false),
+            // Its calls ended at the `exec`, and have no part in what came after.
+            _ if self.life.has_execed() => {
+                let status = if let Ending::Died(death) = ending { death.status } else { None };
+                (End::Finished, Some("exec".to_owned()), status.is_some_and(|it| it.success()))
+            }
             Ending::Stopped => {
                 for sleeper in &self.quiet.sleepers {
                     let thread = self.stream.threads.get(sleeper.thread).current();
@@ -128,6 +138,9 @@ impl Process {
                 let has_crashed = status.signal().is_some_and(|signal| crashes.contains(&signal));
                 if let Some(thread) = self.culprit(main_thread_crashed).filter(|_| has_crashed) {
                     sink.judge.note(Note::Crashed { thread })?;
+                }
+                if status.signal().is_some() && !has_crashed {
+                    sink.killed.push((self.program.clone(), status));
                 }
                 let end = if has_crashed { End::Crash } else { End::Finished };
                 (end, Some(status.to_string()), status.success())
@@ -151,7 +164,7 @@ impl Process {
 
     /// The thread that crashed, where that is known. 0 is one that was in no call.
     fn culprit(&mut self, main_thread_crashed: Option<bool>) -> Option<u64> {
-        let main = self.life.id;
+        let main = self.life.own_id;
         if main_thread_crashed? {
             return Some(self.stream.threads.get(main).current());
         }

@@ -1,12 +1,14 @@
 //! How long a process has waited on an idle driver. A long kernel, a loaded machine or a stopped
 //! process must not pass for a driver that hangs.
 
+use crate::life::Life;
 use foldhash::HashMap;
 use procfs::process::{Process, Stat, StatFlags};
 use std::io::Read;
 use std::time::{Duration, Instant};
 
 const INTERVAL: Duration = Duration::from_millis(100);
+const NEWS: Duration = Duration::from_secs(1);
 
 /// What a thread is doing, as far as its records show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,7 +16,7 @@ pub(crate) enum Occupation {
     /// It is the program's and runs the program's code, or merely polls.
     Program,
     InCall,
-    /// It has made no call of its own accord. It is probably the driver's.
+    /// It has made no call of its own accord. It is the driver's, or its first call is to come.
     Unknown,
 }
 
@@ -64,21 +66,33 @@ pub(crate) struct Quiet {
     pub waited: Duration,
     /// At the last look. Ctrl-C leaves no time for another.
     pub sleepers: Vec<Sleeper>,
+    /// How much of `waited` the judge has heard of.
+    told: Duration,
 }
 
 impl Quiet {
     pub fn new() -> Quiet {
         let (now, (samples, silent, waited, sleepers)) = (Instant::now(), Default::default());
-        Quiet { began: now, looked: now, samples, silent, waited, sleepers }
+        Quiet { began: now, looked: now, samples, silent, waited, sleepers, told: Duration::ZERO }
+    }
+
+    /// The wait so far, if it has grown enough to be worth a note.
+    #[inline]
+    pub fn news(&mut self) -> Option<Duration> {
+        (self.waited >= self.told + NEWS).then(|| {
+            self.told = self.waited;
+            self.waited
+        })
     }
 
     /// Looks at the process's threads, if that is due.
-    pub fn look(&mut self, process: &Process, occupation: impl Fn(u32) -> Occupation) {
+    pub fn look(&mut self, life: &Life, occupation: impl Fn(u32) -> Occupation) {
         let elapsed = self.looked.elapsed();
         if elapsed < INTERVAL {
             return;
         }
         self.looked = Instant::now();
+        let process = life.directory();
         let tasks = process.tasks().into_iter().flatten().flatten();
         let living: Vec<_> =
             tasks.filter_map(|task| task.stat().ok()).filter(|stat| !is_dying(stat)).collect();
@@ -92,7 +106,8 @@ impl Quiet {
         for stat in living {
             let is_runnable = matches!(stat.state, 'R' | 'D' | 'T' | 't');
             let now = Sample { ticks: stat.utime + stat.stime, is_runnable };
-            let (thread, occupation) = (stat.pid as u32, occupation(stat.pid as u32));
+            let Some(thread) = own_number(life, stat.pid) else { continue };
+            let occupation = occupation(thread);
             self.samples.insert(thread, now);
             match (occupation, before.get(&thread)) {
                 (Occupation::InCall, Some(&before)) => in_calls.add(before, now),
@@ -100,8 +115,11 @@ impl Quiet {
                 _ => {}
             }
             if stat.state == 'S' && occupation != Occupation::InCall {
-                let sleep = system_call(process, thread).and_then(|call| sleep(&call, occupation));
-                self.sleepers.extend(sleep.map(|is_timed| Sleeper { thread, is_timed }));
+                let is_timed = system_call(process, stat.pid).is_none_or(|call| can_wake(&call));
+                // A thread that is unknown, and that only another can wake, changes nothing.
+                if is_timed || occupation == Occupation::Program {
+                    self.sleepers.push(Sleeper { thread, is_timed });
+                }
             }
         }
         if !before.is_empty() {
@@ -121,39 +139,39 @@ fn is_dying(thread: &Stat) -> bool {
         || thread.signal & 1 << (libc::SIGKILL - 1) != 0
 }
 
-fn system_call(process: &Process, thread: u32) -> Option<String> {
+/// A thread's number in its own PID namespace, which is the one that its records have.
+fn own_number(life: &Life, thread: i32) -> Option<u32> {
+    if life.own_id == life.id {
+        return Some(thread as u32);
+    }
+    let status = life.directory().task_from_tid(thread).ok()?.status().ok()?;
+    status.nspid?.pop().map(|number| number as u32)
+}
+
+fn system_call(process: &Process, thread: i32) -> Option<String> {
     let mut text = String::new();
     let mut file = process.open_relative(format!("task/{thread}/syscall")).ok()?;
     file.read_to_string(&mut text).ok()?;
     Some(text)
 }
 
-/// Whether a thread's sleep in this system call is timed, if it is worth telling the judge.
-fn sleep(call: &str, occupation: Occupation) -> Option<bool> {
+/// Whether a sleep in this system call can end with no help from another thread of the process.
+/// Only a futex with no timeout cannot: a descriptor may be written from anywhere.
+fn can_wake(call: &str) -> bool {
     let words: Vec<_> = call.split_whitespace().collect();
-    let number: libc::c_long = words.first()?.parse().ok()?;
-    if occupation == Occupation::Unknown {
-        // Drivers' threads wait on futexes and in poll. One that waits like this may be the
-        // program's, with its first call still to come.
-        let like_a_program =
-            [libc::SYS_nanosleep, libc::SYS_clock_nanosleep, libc::SYS_pselect6, libc::SYS_read];
-        return like_a_program.contains(&number).then_some(true);
-    }
-    Some(number != libc::SYS_futex || *words.get(4)? != "0x0")
+    !matches!(words[..], [number, _, _, _, "0x0", ..] if number.parse() == Ok(libc::SYS_futex))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Occupation::{Program, Unknown};
     use super::*;
 
     #[test]
     fn only_a_futex_without_a_timeout_needs_another_thread() {
         let call = |number, timeout| format!("{number} 0x7f00 0x189 0x0 {timeout} 0x0 0x0 0x1 0x2");
-        assert_eq!(sleep(&call(libc::SYS_futex, "0x0"), Program), Some(false));
-        assert_eq!(sleep(&call(libc::SYS_futex, "0x7ffc10"), Program), Some(true));
-        assert_eq!(sleep(&call(libc::SYS_futex, "0x0"), Unknown), None);
-        assert_eq!(sleep(&call(libc::SYS_clock_nanosleep, "0x0"), Unknown), Some(true));
-        assert_eq!(sleep("running", Program), None);
+        assert!(!can_wake(&call(libc::SYS_futex, "0x0")));
+        assert!(can_wake(&call(libc::SYS_futex, "0x7ffc10")));
+        assert!(can_wake(&call(libc::SYS_ppoll, "0x0")));
+        assert!(can_wake("running"));
     }
 }

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use tenure_judge::Frame;
+use tenure_judge::{Frame, site_depth};
 use tenure_layer::wire::Body;
 
 /// A return address within a file. Generated code has no file.
@@ -17,17 +17,6 @@ pub(crate) struct Stacks {
     by_number: HashMap<u64, Box<[Place]>>,
     /// Each file's debug information, once it has been needed.
     modules: HashMap<Rc<Path>, std::cell::OnceCell<Option<Loader>>>,
-}
-
-/// Which frame is the call's site: the first that is not a wrapper from a header file.
-pub fn site_depth(frames: &[Frame]) -> usize {
-    let is_header = |file: &str| {
-        // The C++ library's own headers have no extension.
-        let extension = Path::new(file).extension().and_then(|it| it.to_str());
-        matches!(extension, None | Some("h" | "hh" | "hpp" | "hxx" | "inl" | "tcc"))
-    };
-    let own = frames.iter().position(|frame| !frame.file.as_deref().is_some_and(is_header));
-    own.unwrap_or(frames.len().saturating_sub(1))
 }
 
 /// Leaves out the site's callers. Without debug information a wrapper cannot be told from a site,

@@ -3,13 +3,15 @@
 use crate::Driver;
 use crate::calls::{Lost, Signatures};
 use crate::overtime::Overtime;
+use crate::parameters::{Parameter, Parameters};
 use crate::stacks::Stacks;
 use crate::svm::Allocations;
 use crate::threads::{Open, Threads};
+use std::process::ExitStatus;
 use tenure_judge::{Note, ProgramJudge, Returned};
 use tenure_layer::table::{Returns, TABLE};
 use tenure_layer::wire::{Body, Header, Tag};
-use tenure_model::{Function, Param, Version};
+use tenure_model::{Function, Kind, Param, Version};
 
 /// Where the entries of every process go.
 pub(crate) struct Sink<'a> {
@@ -19,6 +21,8 @@ pub(crate) struct Sink<'a> {
     pub driver: Option<Driver>,
     /// Why some of the run could not be followed.
     pub gap: Option<String>,
+    /// The processes that a signal from outside has ended, with that signal.
+    pub killed: Vec<(String, ExitStatus)>,
     pub overtime: Overtime,
     signatures: Signatures,
     args: Vec<(Param, u64)>,
@@ -33,6 +37,7 @@ impl<'a> Sink<'a> {
             calls: 0,
             driver: None,
             gap: None,
+            killed: Vec::new(),
             overtime,
             signatures,
             args: Vec::new(),
@@ -50,6 +55,8 @@ impl From<Lost> for String {
 pub(crate) struct Stream {
     pub threads: Threads,
     svm: Allocations,
+    has_svm_atomics: bool,
+    parameters: Parameters,
     /// Of the latest context.
     driver: Option<Driver>,
     /// Something other than polling has happened since this was last cleared.
@@ -78,11 +85,17 @@ impl Stream {
         };
         let (function, stack) = (signature.function, body.word().ok_or(Lost::Malformed)?);
         sink.args.clear();
-        let pending = sink.signatures.read_call(signature, body, &self.svm, &mut sink.args)?;
-        if let Function::SvmFree | Function::EnqueueSvmFree = function {
-            let is_freed =
-                |(param, _): &&(Param, u64)| matches!(param, Param::Svm | Param::Pointers);
-            sink.args.iter().filter(is_freed).for_each(|&(_, start)| self.svm.free(start));
+        let mut pending = sink.signatures.read_call(signature, body, &self.svm, &mut sink.args)?;
+        match function {
+            Function::SvmFree | Function::EnqueueSvmFree => self.free_svm(&mut sink.args),
+            Function::SetKernelArg => self.type_argument(&mut sink.args),
+            _ if function.makes() == Some(Kind::Queue) => {
+                pending.lacks_svm = sink.args.iter().any(|it| self.svm.lacks_support(it.1));
+            }
+            _ => {}
+        }
+        if pending.has_atomics && !std::mem::replace(&mut self.has_svm_atomics, true) {
+            sink.judge.note(Note::SvmAtomics)?;
         }
         if pending.has_free_function {
             sink.judge.note(Note::Extension { name: function.name().to_owned() })?;
@@ -100,6 +113,28 @@ impl Stream {
         sink.judge.enter(on, stack, function, &sink.args)
     }
 
+    /// Where there is no SVM, a free ignores its pointers, whatever they are.
+    fn free_svm(&mut self, args: &mut [(Param, u64)]) {
+        let is_ignored = args.first().is_some_and(|&(_, owner)| self.svm.lacks_support(owner));
+        for (_, start) in args.iter_mut().filter(|it| matches!(it.0, Param::Svm | Param::Pointers))
+        {
+            if is_ignored && self.svm.live(*start).is_none() {
+                *start = 0;
+            }
+            self.svm.free(*start);
+        }
+    }
+
+    #[inline]
+    fn type_argument(&self, args: &mut Vec<(Param, u64)>) {
+        let [(_, kernel), (_, index), (_, value @ 1..)] = &mut args[..] else { return };
+        match self.parameters.get(*kernel, *index) {
+            Parameter::Object => args.push((Param::IsObject, 1)),
+            Parameter::Number => *value = 0,
+            Parameter::Unknown => {}
+        }
+    }
+
     #[inline]
     fn leave(&mut self, header: Header, body: Body, sink: &mut Sink) -> Result<(), String> {
         let Some(signature) = sink.signatures.get(header.slot) else { return Ok(()) };
@@ -115,6 +150,11 @@ impl Stream {
         let (returned, further) =
             signature.read_return(pending, body.clone(), &mut self.svm).ok_or(Lost::Malformed)?;
         sink.judge.leave(on, returned)?;
+        match (function.makes(), body.0) {
+            (Some(Kind::Queue), &[_, queue]) => self.svm.note_support(queue, !pending.lacks_svm),
+            (Some(Kind::Program), &[_, program]) => self.parameters.forget_program(program),
+            _ => {}
+        }
         // This relic of OpenCL 1.0 can change the order of a queue, which the model cannot follow.
         if function == Function::SetCommandQueueProperty && body.0.first() == Some(&0) {
             sink.judge.note(Note::Extension { name: function.name().to_owned() })?;
@@ -157,6 +197,21 @@ impl Stream {
             }
             Tag::Stack => Ok(sink.stacks.add(body).ok_or(Lost::Malformed)?),
             Tag::Driver => self.meet_driver(header, body, sink),
+            Tag::Source => {
+                let program = word()?;
+                self.parameters.add_source(program, body.text().ok_or(Lost::Malformed)?);
+                Ok(())
+            }
+            Tag::Kernel => {
+                let (kernel, program) = (word()?, word()?);
+                self.parameters.add_kernel(kernel, program, &text(&mut body)?);
+                Ok(())
+            }
+            Tag::Native => {
+                self.has_progressed = true;
+                sink.judge.note(Note::Native { id: word()? })
+            }
+            Tag::Jumped => Err(Lost::Jumped.into()),
             Tag::Extension => sink.judge.note(Note::Extension { name: text(&mut body)? }),
             Tag::ThreadExit => match self.threads.remove(header.thread) {
                 Some(thread) if thread.open.is_empty() => sink.judge.exit(thread.number),
@@ -178,8 +233,14 @@ impl Stream {
         sink: &mut Sink,
     ) -> Result<(), String> {
         const FINE_GRAIN_SYSTEM: u64 = 1 << 2;
+        let context = body.word().ok_or(Lost::Malformed)?;
         let devices = body.list().ok_or(Lost::Malformed)?.unwrap_or_default();
-        self.svm.is_system_wide |= body.word().ok_or(Lost::Malformed)? & FINE_GRAIN_SYSTEM != 0;
+        let capabilities = body.list().ok_or(Lost::Malformed)?.unwrap_or_default();
+        for (&device, &svm) in devices.iter().zip(capabilities) {
+            self.svm.note_support(device, svm != 0);
+            self.svm.is_system_wide |= svm & FINE_GRAIN_SYSTEM != 0;
+        }
+        self.svm.note_support(context, capabilities.iter().any(|&svm| svm != 0));
         let name = text(&mut body)?;
         let mut stated = || text(&mut body).map(|it| tenure_drivers::parse_version(&it).ok());
         // The model's oldest version also serves for 1.0, and for a driver that does not say.

@@ -1,22 +1,24 @@
 //! Starts the program, and attends to its processes and to signals until all have ended.
 
-use crate::channel::{Channel, LAYERS};
-use crate::life::{Life, kill_families};
+use crate::attachment;
+use crate::channel::Channel;
+use crate::family::Family;
 use crate::os::{self, Signals};
 use crate::overtime::Overtime;
 use crate::process::{Ending, Process};
 use crate::stacks::up_to_site;
 use crate::stream::Sink;
 use crate::{Options, Recording, Stop};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Command, ExitStatus};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 use tenure_judge::{Note, ProgramJudge};
 use tenure_layer::ring::Writers;
-use tenure_layer::shared::SEATS;
+use tenure_layer::shared::{LAYERS, SEATS};
 
 /// Enough to get out of the C++ bindings' wrappers and a container, even without optimisation.
 const FRAMES: u32 = 12;
@@ -30,18 +32,29 @@ const GRACE: Duration = Duration::from_secs(2);
 const DYING: Duration = Duration::from_secs(5);
 /// How long descendants may outlive the program before the user is told why nothing happens.
 const LINGERING: Duration = Duration::from_secs(2);
+/// How long a descendant that has outlived the program gets for its first call, as a daemon needs.
+const FIRST_CALL: Duration = Duration::from_secs(1);
+/// Looking for descendants takes one part in this many of the time.
+const CENSUS_SHARE: u32 = 50;
 
 struct Supervisor<'a> {
     options: &'a Options,
     sink: Sink<'a>,
     channel: Channel,
     signals: Signals,
-    child: Child,
+    /// The program's process.
+    child: u32,
+    family: Family,
+    next_census: Instant,
+    /// The names of descendants that cannot find the layer, and whether each has a loader.
+    hidden: BTreeMap<String, bool>,
     processes: Vec<Process>,
     admitted: u64,
     started: Instant,
     /// How and when the program itself ended.
     ended: Option<(ExitStatus, Instant)>,
+    /// Since when neither the program nor any recorded process has been running.
+    idle: Option<Instant>,
     interrupted: Option<Instant>,
     killed: Option<(Stop, Instant)>,
 }
@@ -55,23 +68,29 @@ pub(crate) fn supervise(
 ) -> io::Result<Recording> {
     let channel = Channel::new(if options.stacks { WHOLE_STACK } else { FRAMES })?;
     let signals = Signals::hold();
+    let mut family = Family::new()?;
     let child =
         signals.spawn(Command::new(program).args(arguments).env(LAYERS, channel.layers()))?;
+    family.found_with(child);
     let mut supervisor = Supervisor {
         options,
         sink: Sink::new(judge, Overtime::new(options.timeout)),
         channel,
         signals,
         child,
+        family,
+        next_census: Instant::now(),
+        hidden: BTreeMap::new(),
         processes: Vec::new(),
         admitted: 0,
         started: Instant::now(),
         ended: None,
+        idle: None,
         interrupted: None,
         killed: None,
     };
     supervisor.attend(tell)?;
-    supervisor.conclude()
+    supervisor.conclude(program)
 }
 
 impl Supervisor<'_> {
@@ -87,12 +106,13 @@ impl Supervisor<'_> {
             if now >= next_round {
                 self.sink.overtime.note_round(now);
                 self.make_round()?;
-                let is_over = self.ended.is_some() && self.processes.is_empty();
-                if is_over || self.killed.is_some_and(|(_, when)| when.elapsed() > DYING) {
+                if self.is_over() {
                     return Ok(());
                 }
-                if !has_told && self.ended.is_some_and(|(_, when)| when.elapsed() > LINGERING) {
-                    let Process { program, life, .. } = &self.processes[0];
+                if !has_told
+                    && self.ended.is_some_and(|(_, when)| when.elapsed() > LINGERING)
+                    && let Some(Process { program, life, .. }) = self.processes.first()
+                {
                     tell(&format!("waiting for {program} ({}), which is still running", life.id));
                     has_told = true;
                 }
@@ -108,14 +128,36 @@ impl Supervisor<'_> {
         }
     }
 
+    fn is_over(&mut self) -> bool {
+        if self.killed.is_some_and(|(_, when)| when.elapsed() > DYING) {
+            return true;
+        }
+        if self.ended.is_none() || !self.processes.is_empty() {
+            self.idle = None;
+            return false;
+        }
+        self.family.refresh();
+        let has_waited = self.idle.get_or_insert_with(Instant::now).elapsed() > FIRST_CALL;
+        self.family.members().is_empty() || has_waited && self.killed.is_none()
+    }
+
     fn admit_newcomers(&mut self) -> io::Result<()> {
         for (seat, guest) in self.channel.newcomers() {
-            if let Some(index) = self.processes.iter().position(|it| it.life.id == guest.process) {
+            // Only a wild write can announce a newcomer in a seat that is in use.
+            let is_free = self.processes.iter().all(|it| it.seat != seat);
+            let Some(life) = self.channel.identify(seat).filter(|_| is_free) else {
+                self.channel.refuse(seat);
+                continue;
+            };
+            if let Some(index) = self.processes.iter().position(|it| it.life.id == life.id) {
                 let death = self.processes[index].life.death();
                 self.finish(index, death.map_or(Ending::Replaced, Ending::Died))?;
             }
+            // It waits for its admission, so this is a sure moment to see whose child it is.
+            if life.id != self.child {
+                self.take_census();
+            }
             self.admitted += 1;
-            let life = Life::of(guest.process);
             let program = life.program();
             let ring = self.channel.admit(seat)?;
             let mut process = Process::new(self.admitted, seat, life, program, ring);
@@ -126,11 +168,16 @@ impl Supervisor<'_> {
     }
 
     fn make_round(&mut self) -> io::Result<()> {
-        if self.ended.is_none() {
-            self.ended = os::peek_status(&self.child)?.map(|status| (status, Instant::now()));
+        while let Ok(Some((child, status))) = os::ended_child() {
+            let recorded = self.processes.iter_mut().filter(|it| it.life.id == child);
+            recorded.for_each(|it| _ = it.life.death());
+            if child == self.child {
+                self.ended.get_or_insert((status, Instant::now()));
+            }
+            os::reap(child)?;
         }
         // Deaths are noted before signals, so that a Ctrl-C that caused one is known by then.
-        let deaths: Vec<_> = self.processes.iter().map(|process| process.life.death()).collect();
+        let deaths: Vec<_> = self.processes.iter_mut().map(|it| it.life.death()).collect();
         self.relay_signals();
         for (index, death) in deaths.into_iter().enumerate().rev() {
             match death {
@@ -142,12 +189,27 @@ impl Supervisor<'_> {
                 None => {}
             }
         }
-        if let Some(stop) = self.reason_to_kill().filter(|_| self.killed.is_none()) {
-            self.killed = Some((stop, Instant::now()));
-            let recorded = self.processes.iter().map(|process| process.life.id);
-            kill_families(std::iter::once(self.child.id()).chain(recorded).collect());
+        self.killed = self.killed.or_else(|| Some((self.reason_to_kill()?, Instant::now())));
+        if self.killed.is_some() {
+            // In every round, since a process can fork just before it is killed.
+            self.family.kill();
+        } else if Instant::now() >= self.next_census {
+            self.take_census();
         }
         Ok(())
+    }
+
+    fn take_census(&mut self) {
+        let began = Instant::now();
+        self.family.refresh();
+        for member in self.family.members() {
+            let is_recorded = self.processes.iter().any(|it| it.life.id == member.id);
+            if !is_recorded && self.channel.is_hidden_from(member.id) {
+                let has_loader = self.hidden.entry(member.name.clone()).or_default();
+                *has_loader = *has_loader || attachment::has_bare_loader(member.id);
+            }
+        }
+        self.next_census = began + began.elapsed() * CENSUS_SHARE;
     }
 
     /// Whether a process that ended so was ended by the timeout or by Ctrl-C.
@@ -159,9 +221,8 @@ impl Supervisor<'_> {
 
     fn relay_signals(&mut self) {
         while let Some(signal) = self.signals.next() {
-            let is_family =
-                |id| id == self.child.id() || self.processes.iter().any(|it| it.life.id == id);
-            if signal.sender.is_some_and(is_family) {
+            let is_recorded = |id| self.processes.iter().any(|it| it.life.id == id);
+            if signal.sender.is_some_and(|id| id == self.child || is_recorded(id)) {
                 continue;
             }
             if signal.number == libc::SIGINT {
@@ -172,8 +233,11 @@ impl Supervisor<'_> {
                 continue;
             }
             match self.ended {
-                None => os::send(self.child.id(), signal.number),
-                Some(_) => self.processes.iter().for_each(|it| os::send(it.life.id, signal.number)),
+                None => os::send_to_child(self.child, signal.number),
+                Some(_) => {
+                    let awaited = self.family.members().iter().filter(|it| is_recorded(it.id));
+                    awaited.for_each(|member| member.signal(signal.number));
+                }
             }
         }
     }
@@ -199,15 +263,20 @@ impl Supervisor<'_> {
         self.channel.vacate(seat)
     }
 
-    fn conclude(mut self) -> io::Result<Recording> {
+    fn conclude(mut self, program: &OsString) -> io::Result<Recording> {
         for process in std::mem::take(&mut self.processes) {
             process.finish(Ending::Stopped, self.options, &mut self.sink);
         }
-        let status = self.child.try_wait()?.unwrap_or(ExitStatus::from_raw(libc::SIGKILL));
+        let status = self.ended.map_or(ExitStatus::from_raw(libc::SIGKILL), |(status, _)| status);
         let interrupted = self.was_stopped(Some(status)).then_some(Stop::Interrupted);
         let stop = self.killed.map(|(stop, _)| stop).or(interrupted);
 
-        let Sink { judge, stacks, calls, driver, mut gap, .. } = self.sink;
+        let gap = self.gap(program);
+        let notes = self.omissions(stop, status);
+        let Sink { judge, stacks, calls, driver, .. } = self.sink;
+        for note in gap.clone().map(|reason| Note::Gap { reason }).into_iter().chain(notes) {
+            judge.note(note).map_err(io::Error::other)?;
+        }
         for site in judge.sites() {
             let mut frames = stacks.frames(site);
             if !self.options.stacks {
@@ -215,9 +284,52 @@ impl Supervisor<'_> {
             }
             judge.note(Note::Site { site, frames }).map_err(io::Error::other)?;
         }
-        if self.channel.lobby.turned_away.load(SeqCst) > 0 {
-            gap.get_or_insert(format!("more than {SEATS} processes used OpenCL at one time"));
-        }
         Ok(Recording { status, stop, processes: self.admitted, calls, driver, gap })
+    }
+
+    /// Why calls have gone unrecorded.
+    fn gap(&self, program: &OsString) -> Option<String> {
+        if self.channel.lobby.turned_away.load(SeqCst) > 0 {
+            return Some(format!(
+                "a process was not recorded: more than {SEATS} used OpenCL at one time, or it was \
+                 outside Tenure's PID namespace"
+            ));
+        }
+        let hidden = self.hidden.iter().max_by_key(|(_, has_loader)| **has_loader);
+        match (hidden, self.admitted) {
+            (Some((name, true)), _) | (Some((name, _)), 0) => {
+                Some(format!("the layer never attached to {name}: {}", attachment::OWN_PROC))
+            }
+            (None, 0) => {
+                let cause = attachment::likely_cause(program);
+                Some(format!("the layer never attached, so nothing was checked: {cause}"))
+            }
+            _ => self.sink.gap.clone(),
+        }
+    }
+
+    /// Notes of what has not run to its end, or has run out of sight.
+    fn omissions(&self, stop: Option<Stop>, status: ExitStatus) -> Vec<Note> {
+        let unchecked = |what: String, why: &str| Note::Unchecked { what, why: why.to_owned() };
+        let ended_by = |name: &str, status| format!("{name} was ended by {status}");
+        let reason = match (stop, self.sink.killed.first()) {
+            (Some(stop), _) => Some(stop.to_string()),
+            _ if status.signal().is_some() => Some(ended_by("the program", status)),
+            (_, Some((name, signal))) if !status.success() => Some(ended_by(name, *signal)),
+            _ => None,
+        };
+        let mut notes = Vec::from_iter(reason.map(|reason| Note::Unfinished { reason }));
+        // A program that succeeds may end its own workers by a signal.
+        for (name, signal) in self.sink.killed.iter().filter(|_| status.success()) {
+            notes.push(unchecked(format!("the rest of {name}"), &ended_by("it", *signal)));
+        }
+        for name in self.hidden.keys().filter(|_| self.admitted > 0) {
+            notes.push(unchecked(format!("any calls of {name}"), attachment::OWN_PROC));
+        }
+        for member in self.family.members().iter().filter(|_| stop.is_none()) {
+            let why = "it was still running after the program had ended, and had made no call yet";
+            notes.push(unchecked(format!("any later calls of {}", member.name), why));
+        }
+        notes
     }
 }

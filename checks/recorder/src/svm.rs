@@ -1,5 +1,6 @@
 //! Turns an address within an SVM allocation into its start, by which the judge knows it.
 
+use foldhash::HashSet;
 use std::collections::{BTreeMap, VecDeque};
 
 /// How many freed allocations are remembered, to recognise a late use of their interior.
@@ -11,6 +12,8 @@ pub(crate) struct Allocations {
     freed: VecDeque<u64>,
     /// Some device takes any host memory for SVM, and that may lie where an allocation was.
     pub is_system_wide: bool,
+    /// The devices, contexts and queues that have no SVM at all. Their SVM calls do nothing.
+    without_svm: HashSet<u64>,
 }
 
 struct Allocation {
@@ -19,6 +22,17 @@ struct Allocation {
 }
 
 impl Allocations {
+    pub fn note_support(&mut self, handle: u64, has_svm: bool) {
+        match has_svm {
+            true => self.without_svm.remove(&handle),
+            false => self.without_svm.insert(handle),
+        };
+    }
+
+    pub fn lacks_support(&self, handle: u64) -> bool {
+        self.without_svm.contains(&handle)
+    }
+
     pub fn allocate(&mut self, start: u64, size: u64) {
         let end = start.saturating_add(size.max(1));
         while let Some((&overlapped, _)) =

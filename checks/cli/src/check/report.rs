@@ -62,7 +62,7 @@ impl Report<'_> {
     }
 
     fn finding(&self, fault: &Fault) -> Finding {
-        let Fault { breach, disputed, .. } = fault;
+        let Fault { breach, question, .. } = fault;
         let name = |id| self.scenario.name_of(id);
         // A fault that shows in no call, such as a leak, is put down to where its object was made.
         let site = self.scenario.site_of(breach.call.map_or(breach.about, |(call, _)| call));
@@ -71,7 +71,7 @@ impl Report<'_> {
         let function = site.map(|site| site.call.function).filter(|_| line.is_none());
         let mut finding = Finding::new(
             breach.rule,
-            *disputed,
+            *question,
             function,
             breach.seen(&name),
             breach.allowed(&name),

@@ -1,6 +1,7 @@
 //! Writes the explorer's schedules as traces.
 
 use super::report::Report;
+use crate::outputs;
 use anyhow::Context;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,14 @@ pub struct Saver {
     directory: PathBuf,
     /// How many scenarios have had each file stem, so that none overwrites another's traces.
     stems: HashMap<String, usize>,
+}
+
+/// Whether a file's name is of the form that schedules are saved under.
+pub fn is_saved(name: &str) -> bool {
+    let mut parts = name.rsplit('.');
+    parts.next() == Some(crate::inputs::TRACE)
+        && parts.next().is_some_and(|number| number.parse::<usize>().is_ok())
+        && parts.next().is_some()
 }
 
 impl Saver {
@@ -28,7 +37,7 @@ impl Saver {
             let lines = [header.to_line()].into_iter().chain(records.iter().map(|it| it.to_line()));
             let name = format!("{stem}.{}.{}", index + 1, crate::inputs::TRACE);
             let path = self.directory.join(name);
-            std::fs::write(&path, lines.map(|line| line + "\n").collect::<String>())
+            outputs::save(&path, &lines.map(|line| line + "\n").collect::<String>())
                 .with_context(|| format!("cannot write {}", path.display()))?;
             say!("saved {}: {}", path.display(), report.watch.describe(&allowed.outcome));
         }

@@ -57,6 +57,6 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
             }
         }
     };
-    print_exactly(&text)?;
+    print_exactly(&text);
     Ok(Status::Success)
 }

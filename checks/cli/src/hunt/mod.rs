@@ -12,7 +12,6 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use report::Report;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use tenure_hunt::{Event, Plan};
 use tenure_model::Api;
@@ -83,16 +82,16 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let Some(on) = drivers::choose(&launcher, selectors, |_| true, &mut results).pop() else {
         return Ok(results.conclude(&args.common));
     };
-    let plan = args.plan();
+    let mut plan = args.plan();
     if let (Some(api), []) = (plan.api, &plan.versions(&on)[..]) {
         results.reject("--api", format!("{} does not implement {}", on.driver.name, api.title()));
         return Ok(results.conclude(&args.common));
     }
     // A long hunt must not end by finding that it has nowhere to write.
     files::prepare(&args.out).with_context(|| format!("cannot write in {}", args.out.display()))?;
-    args.common.check_outputs(None)?;
-    let interrupted = plan.options.interrupted.clone();
-    ctrlc::set_handler(move || interrupted.store(true, Relaxed)).context("cannot catch Ctrl-C")?;
+    results.guard.protect(&args.driver, "a driver");
+    results.check_outputs(&args.common)?;
+    plan.options.interrupted = crate::interrupt::catch()?;
 
     let mut report = Report::new(args, &on, &plan);
     let tally = tenure_hunt::hunt(&launcher, &on, &plan, |event| match event {

@@ -65,7 +65,7 @@ impl<'a> Report<'a> {
         let stem = format!("{}.{driver}", cause.finding.rule);
         let saved = match self.found.remove(&number) {
             Some((earlier, Some(path))) if earlier.findings[0].rule == cause.finding.rule => {
-                std::fs::write(&path, &text).map(|()| path)
+                crate::outputs::save(&path, &text).map(|()| path)
             }
             // The earlier file is named after another rule.
             Some((_, Some(path))) => files::create(&self.args.out, &stem, &text)
@@ -89,7 +89,8 @@ impl<'a> Report<'a> {
         let capabilities = &self.on.capabilities;
         let version = capabilities.driver_version.trim_start_matches(&capabilities.platform);
         let driver = format!("{} {}", capabilities.platform, version.trim_start());
-        let disputed = if finding.disputed { ", which is disputed" } else { "" };
+        let disputed = finding.question.map(|it| format!(", which is disputed under {it}"));
+        let disputed = disputed.unwrap_or_default();
         let mut lines = vec![
             format!("{driver} breaks {}{disputed}.", finding.rule),
             format!("Seen: {}.", finding.seen),

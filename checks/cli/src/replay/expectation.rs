@@ -2,7 +2,7 @@
 
 use crate::results::{Finding, OutcomeResult};
 use std::collections::BTreeMap;
-use tenure_explore::{ClaimStatus, Exploration, Fault, Limits, explore};
+use tenure_explore::{ClaimStatus, Exploration, Explorer, Fault, Limits, Monitor};
 use tenure_model::{Party, Semantics};
 use tenure_runner::observe;
 use tenure_scenario::outcome::{Outcome, Watch};
@@ -24,7 +24,9 @@ impl<'a> Expectation<'a> {
         let crash = parse_observation(scenario, "crash").expect("it names nothing");
         let watch = Watch::new(scenario, &[crash]);
         let limits = Limits { max_states: MAX_STATES, ..Limits::default() };
-        let exploration = explore(scenario, &semantics, &watch, &limits);
+        let monitor = Monitor::interrupted_by(crate::interrupt::flag());
+        let explorer = Explorer::new(limits).with_monitor(&monitor);
+        let exploration = explorer.explore(scenario, &semantics, &watch);
         Expectation { scenario, semantics, watch, exploration }
     }
 
@@ -70,7 +72,7 @@ impl<'a> Expectation<'a> {
 
     /// The faults that no claim announces. They count even if a driver's schedule hides them.
     pub fn unclaimed_faults(&self) -> impl Iterator<Item = Finding> {
-        let finding = |Fault { breach, disputed, .. }: &Fault| {
+        let finding = |Fault { breach, question, .. }: &Fault| {
             let name = |id| self.scenario.name_of(id);
             let seen =
                 format!("on a schedule that these runs did not take, {}", breach.seen(&name));
@@ -78,7 +80,7 @@ impl<'a> Expectation<'a> {
             let site = self.scenario.site_of(breach.call.map_or(breach.about, |(id, _)| id));
             Finding {
                 line: site.map(|site| site.line),
-                ..Finding::new(breach.rule, *disputed, call, seen, breach.allowed(&name))
+                ..Finding::new(breach.rule, *question, call, seen, breach.allowed(&name))
             }
         };
         self.exploration.faults.iter().filter(|fault| !fault.claimed).map(finding)

@@ -8,7 +8,7 @@ mod trial;
 use crate::options::{Common, Waits};
 use crate::terminal::show_progress;
 use crate::verdict::Status;
-use crate::{drivers, inputs, reports};
+use crate::{drivers, inputs, interrupt, reports};
 use anyhow::Context;
 use rayon::prelude::*;
 use script::Script;
@@ -50,22 +50,32 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let mut results = args.reports.begin(&args.common)?;
+    let mut results = args.reports.begin()?;
     results.add_command();
     let scripts =
         script::load(inputs::scenarios_and_traces(&args.inputs, &mut results), &mut results);
-    let launcher = drivers::launcher()?;
-    let is_wanted = |api| scripts.iter().any(|script| script.scenario.version.api() == api);
-    let drivers = drivers::choose(&launcher, &args.drivers, is_wanted, &mut results);
+    args.drivers.iter().for_each(|driver| results.guard.protect(driver, "a driver"));
     if let Some(directory) = &args.save {
         std::fs::create_dir_all(directory)
             .with_context(|| format!("cannot create {}", directory.display()))?;
     }
-    if scripts.is_empty() || drivers.is_empty() {
+    results.check_outputs(&args.common)?;
+    interrupt::catch()?;
+    let launcher = drivers::launcher()?;
+    let is_wanted = |api| scripts.iter().any(|script| script.scenario.version.api() == api);
+    let mistakes = results.errors();
+    let drivers = drivers::choose(&launcher, &args.drivers, is_wanted, &mut results);
+    // Results that lack a driver must not replace ones that have it.
+    if scripts.is_empty() || drivers.is_empty() || results.errors() > mistakes {
         return Ok(results.conclude(&args.common));
     }
 
     let bench = Bench { launcher, args };
+    if let Some(directory) = &args.save {
+        let pairs = || scripts.iter().flat_map(|it| drivers.iter().map(move |on| (it, on)));
+        let is_saved = |name: &str| pairs().any(|(script, on)| bench.may_save(name, script, on));
+        results.guard.admit_directory(directory, is_saved)?;
+    }
     let finished = AtomicUsize::new(0);
     let replay = |script: &Script| {
         let trials = bench.try_all(script, &drivers);
@@ -73,12 +83,15 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         show_progress(&format!("replayed {finished} of {}", scripts.len()));
         trials
     };
-    let rows: anyhow::Result<Vec<Vec<Trial>>> = scripts.par_iter().map(replay).collect();
+    let mut rows: Vec<Vec<Trial>> = scripts.par_iter().map(replay).collect();
     show_progress("");
 
-    let mut rows = rows?;
     rows.retain(|trials| !trials.is_empty());
+    rows.iter_mut().flatten().for_each(|trial| results.mark_expected(&mut trial.entry));
     report::print(&rows);
-    rows.into_iter().flatten().for_each(|trial| results.push(trial.entry));
+    for Trial { entry, unsaved, .. } in rows.into_iter().flatten() {
+        unsaved.iter().for_each(|error| results.reject(&entry.subject, format!("{error:#}")));
+        results.push(entry);
+    }
     Ok(results.conclude(&args.common))
 }

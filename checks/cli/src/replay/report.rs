@@ -1,6 +1,6 @@
 //! Prints the results of a replay.
 
-use super::trial::Trial;
+use super::trial::{INTERRUPTED, Trial};
 use crate::findings;
 use crate::results::{Entry, OutcomeResult};
 use crate::terminal::{Stream, table};
@@ -28,7 +28,8 @@ pub fn print(rows: &[Vec<Trial>]) {
     for Trial { entry, .. } in rows.iter().flatten() {
         let driver = entry.driver.as_deref().unwrap_or_default();
         // Among many results, what a scenario sets out to provoke would bury the real findings.
-        if is_single || entry.verdict > Verdict::Allowed {
+        let was_skipped = entry.runs == Some(0) && entry.reason.as_deref() == Some(INTERRUPTED);
+        if is_single || entry.is_remarkable() && !was_skipped {
             findings::print(entry, Stream::Output);
         }
         if let (true, Verdict::Unsupported, Some(reason)) =

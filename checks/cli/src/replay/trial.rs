@@ -5,21 +5,26 @@ use super::expectation::Expectation;
 use super::script::Script;
 use crate::results::{ClaimResult, Entry, Finding};
 use crate::terminal::shell_command;
-use crate::timeline;
 use crate::verdict::Verdict;
+use crate::{interrupt, outputs, timeline};
 use anyhow::Context;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use tenure_drivers::{Launcher, Options, Probed, Replay, Run};
-use tenure_judge::{End, Record};
+use tenure_judge::{End, Record, Unchecked};
 use tenure_model::{Party, Semantics};
 use tenure_runner::observe;
 use tenure_scenario::outcome::Outcome;
+
+/// The reason given for runs that Ctrl-C has kept from starting.
+pub const INTERRUPTED: &str = "the replay was interrupted";
 
 pub struct Trial {
     pub entry: Entry,
     /// Why the model's outcomes in the entry may be incomplete.
     pub gap: Option<String>,
+    /// Why a trace could not be saved.
+    pub unsaved: Option<anyhow::Error>,
 }
 
 /// What all trials share.
@@ -29,8 +34,8 @@ pub struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    /// One trial for each driver that it is meant for. An error means that a trace was not saved.
-    pub fn try_all(&self, script: &Script, drivers: &[Probed]) -> anyhow::Result<Vec<Trial>> {
+    /// One trial for each driver that it is meant for.
+    pub fn try_all(&self, script: &Script, drivers: &[Probed]) -> Vec<Trial> {
         // A driver of another API is worth a result only if both were asked for by name.
         let is_named = !self.args.inputs.is_empty() && !self.args.drivers.is_empty();
         let is_meant =
@@ -38,7 +43,9 @@ impl Bench<'_> {
         let drivers: Vec<&Probed> = drivers.iter().filter(is_meant).collect();
 
         // A saved trace is one schedule with no claims, so there is nothing to explore.
-        let explores = |on: &&Probed| script.saved.is_none() && self.obstacle(script, on).is_none();
+        let explores = |on: &&Probed| {
+            script.saved.is_none() && self.obstacle(script, on).is_none() && !interrupt::has_come()
+        };
         let rules = |on: &Probed| {
             let promised = on.capabilities.semantics(&script.scenario);
             (promised.version(), promised.profiles().to_vec())
@@ -74,20 +81,19 @@ impl Bench<'_> {
         }
     }
 
-    fn try_on(
-        &self,
-        script: &Script,
-        on: &Probed,
-        expectation: Option<&Expectation>,
-    ) -> anyhow::Result<Trial> {
+    fn try_on(&self, script: &Script, on: &Probed, expectation: Option<&Expectation>) -> Trial {
         let mut entry = Entry {
             seed: Some(self.args.seed),
             origin: script.origin.clone(),
             ..Entry::on(&script.subject, on, &self.semantics(script, on))
         };
-        let (mut runs, mut seen) = (0, BTreeMap::new());
+        let (mut runs, mut seen, mut unsaved) = (0, BTreeMap::new(), None);
         let mut obstacle = self.obstacle(script, on);
         while obstacle.is_none() && runs < self.args.runs.get() {
+            if interrupt::has_come() {
+                entry.cut_short(INTERRUPTED.to_owned());
+                break;
+            }
             let seed = self.args.seed.wrapping_add(runs as u64);
             let mut run =
                 match self.launcher.run(on, &script.scenario, &self.options(script, on, seed)) {
@@ -103,7 +109,7 @@ impl Bench<'_> {
                 };
             runs += 1;
             run.header.scenario = Some(script.subject.clone());
-            self.save(script, on, seed, &run)?;
+            unsaved = unsaved.or(self.save(script, on, seed, &run).err());
             let earlier = entry.findings.len();
             add_findings(&mut entry, &run, expectation, &self.command(script, on, seed));
             if self.args.reports.html.is_some() {
@@ -135,7 +141,7 @@ impl Bench<'_> {
             (_, Some(expectation)) => self.compare(&mut entry, script, expectation, &seen),
             _ => {}
         }
-        Ok(Trial { entry, gap: expectation.and_then(Expectation::gap) })
+        Trial { entry, gap: expectation.and_then(Expectation::gap), unsaved }
     }
 
     /// Adds what the model knows and the runs alone do not show.
@@ -147,6 +153,10 @@ impl Bench<'_> {
         seen: &BTreeMap<Outcome, usize>,
     ) {
         entry.outcomes = expectation.outcomes(seen);
+        if let Some(gap) = expectation.gap() {
+            let why = format!("{gap}; `tenure check` searches further");
+            entry.unchecked.push(Unchecked::new("misuse on other schedules", why));
+        }
         for claim in &script.scenario.claims {
             let result = expectation.weigh(claim, seen);
             entry.claims.push(ClaimResult { claim: claim.text.clone(), line: claim.line, result });
@@ -162,7 +172,7 @@ impl Bench<'_> {
 
     fn options(&self, script: &Script, on: &Probed, seed: u64) -> Options {
         let mut options = self.args.waits.options();
-        options.seed = seed;
+        (options.seed, options.interrupted) = (seed, interrupt::flag());
         let semantics = self.semantics(script, on);
         options.profiles = semantics.profiles().to_vec();
         options.readings = semantics.readings().to_vec();
@@ -181,14 +191,27 @@ impl Bench<'_> {
         shell_command(&words)
     }
 
+    /// Whether one of the script's runs on this driver would be saved under `name`.
+    pub fn may_save(&self, name: &str, script: &Script, on: &Probed) -> bool {
+        let seed = name.rsplit('.').nth(1).and_then(|seed| seed.parse::<u64>().ok());
+        seed.is_some_and(|seed| {
+            seed.wrapping_sub(self.args.seed) < self.args.runs.get() as u64
+                && name == saved_name(script, on, seed)
+        })
+    }
+
     fn save(&self, script: &Script, on: &Probed, seed: u64, run: &Run) -> anyhow::Result<()> {
         let Some(directory) = &self.args.save else { return Ok(()) };
         let lines =
             std::iter::once(run.header.to_line()).chain(run.records.iter().map(Record::to_line));
-        let path = directory.join(format!("{}.{}.{seed}.jsonl", script.stem, on.driver.name));
-        std::fs::write(&path, lines.map(|line| line + "\n").collect::<String>())
+        let path = directory.join(saved_name(script, on, seed));
+        outputs::save(&path, &lines.map(|line| line + "\n").collect::<String>())
             .with_context(|| format!("cannot write {}", path.display()))
     }
+}
+
+fn saved_name(script: &Script, on: &Probed, seed: u64) -> String {
+    format!("{}.{}.{seed}.jsonl", script.stem, on.driver.name)
 }
 
 /// Adds a run's findings, less those that an earlier run has made already.

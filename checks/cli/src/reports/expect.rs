@@ -9,7 +9,12 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
 /// What earlier runs have found on each subject that they could run.
-pub struct Baseline(BTreeMap<Run, BTreeMap<Key, Allowance>>);
+pub struct Baseline {
+    runs: BTreeMap<Run, Allowances>,
+    files: Vec<PathBuf>,
+}
+
+type Allowances = BTreeMap<Key, Allowance>;
 
 /// What makes findings alike. Lines move and drivers are upgraded, so neither counts.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +25,7 @@ struct Key {
     file: Option<String>,
 }
 
-/// How many like findings there were, and how many of those were not just disputed.
+/// How many like findings there were, and how many of those were neither disputed nor warnings.
 #[derive(Clone, Copy, Default)]
 struct Allowance {
     all: usize,
@@ -56,10 +61,10 @@ impl Key {
 impl Allowance {
     /// Whether there is room for a finding, which then takes it.
     fn admits(&mut self, finding: &Finding) -> bool {
-        let has_room = self.all > 0 && (finding.disputed || self.plain > 0);
+        let has_room = self.all > 0 && (!finding.is_firm() || self.plain > 0);
         if has_room {
             self.all -= 1;
-            self.plain -= usize::from(!finding.disputed);
+            self.plain -= usize::from(finding.is_firm());
         }
         has_room
     }
@@ -84,18 +89,18 @@ impl fmt::Display for Key {
 
 impl Baseline {
     pub fn read(paths: &[PathBuf]) -> anyhow::Result<Baseline> {
-        let mut runs = BTreeMap::<Run, BTreeMap<Key, Allowance>>::new();
+        let mut runs = BTreeMap::<Run, Allowances>::new();
         for path in paths {
             let entries = Document::read(path)?.results.into_iter();
             for entry in entries.filter(|entry| entry.verdict != Verdict::Unsupported) {
                 let known =
                     runs.entry(Run::new(&entry.subject, entry.driver.as_ref())).or_default();
-                let mut counts = BTreeMap::<Key, Allowance>::new();
+                let mut counts = Allowances::new();
                 for old in entry.findings.iter().filter(|it| !it.claimed) {
                     let key = Key::new(&old.rule, old.call.as_deref(), old.file.as_deref());
                     let count = counts.entry(key).or_default();
                     count.all += 1;
-                    count.plain += usize::from(!old.disputed);
+                    count.plain += usize::from(!old.disputed && !old.warning);
                 }
                 for (key, Allowance { all, plain }) in counts {
                     let most = known.entry(key).or_default();
@@ -103,38 +108,49 @@ impl Baseline {
                 }
             }
         }
-        Ok(Baseline(runs))
+        Ok(Baseline { runs, files: paths.to_vec() })
+    }
+
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// Marks the findings that are expected, and describes the expected ones that it lacks.
+    pub fn mark(&self, entry: &mut Entry) -> Vec<String> {
+        let run = Run::new(&entry.subject, entry.driver.as_ref());
+        let mut left = self.runs.get(&run).cloned().unwrap_or_default();
+        entry.has_lapsed = entry.verdict == Verdict::Unsupported && self.runs.contains_key(&run);
+        let mut findings: Vec<_> = entry.findings.iter_mut().filter(|it| !it.claimed).collect();
+        // A lesser finding must not take the place that a plain one needs.
+        findings.sort_by_key(|finding| !finding.is_firm());
+        for finding in findings {
+            let room = left.get_mut(&Key::of(finding));
+            finding.expected = Some(room.is_some_and(|room| room.admits(finding)));
+        }
+        let unseen = left.iter().filter(|(_, room)| entry.reason.is_none() && room.all > 0);
+        unseen.map(|(key, _)| format!("not seen: {key} in {run}")).collect()
     }
 
     /// Marks the findings that are expected, and says which are new and which have gone.
     pub fn compare(&self, entries: &mut [Entry]) {
         let (mut expected, mut new, mut gone) = (0, Vec::new(), Vec::new());
         for entry in entries.iter_mut() {
+            gone.append(&mut self.mark(entry));
             let run = Run::new(&entry.subject, entry.driver.as_ref());
-            let mut left = self.0.get(&run).cloned().unwrap_or_default();
-            if entry.verdict == Verdict::Unsupported && self.0.contains_key(&run) {
-                entry.has_lapsed = true;
+            if entry.has_lapsed {
                 print_error(&format!("no longer supported: {run}"));
             }
-            let is_whole = entry.reason.is_none();
-            let mut findings: Vec<_> = entry.findings.iter_mut().filter(|it| !it.claimed).collect();
-            // A disputed finding must not take the place that a plain one needs.
-            findings.sort_by_key(|finding| finding.disputed);
-            for finding in findings {
-                let key = Key::of(finding);
-                let is_known = left.get_mut(&key).is_some_and(|room| room.admits(finding));
-                finding.expected = Some(is_known);
-                match is_known {
-                    true => expected += 1,
-                    false => new.push(format!("new {}: {key} in {run}", finding.verdict())),
+            for finding in entry.findings.iter().filter(|it| !it.claimed) {
+                match finding.expected {
+                    Some(true) => expected += 1,
+                    _ => new.push(format!("new {}: {} in {run}", finding.kind(), Key::of(finding))),
                 }
             }
-            let unseen = left.iter().filter(|(_, room)| is_whole && room.all > 0);
-            gone.extend(unseen.map(|(key, _)| format!("not seen: {key} in {run}")));
         }
         gone.iter().chain(&new).for_each(|line| print_error(line));
         let drivers: BTreeSet<_> = entries.iter().filter_map(|it| it.driver.as_ref()).collect();
-        let is_new = |driver: &&String| self.0.keys().all(|it| it.driver.as_ref() != Some(driver));
+        let is_new =
+            |driver: &&String| self.runs.keys().all(|it| it.driver.as_ref() != Some(driver));
         for driver in drivers.into_iter().filter(is_new) {
             note(&format!("the expected results have none on a driver named {driver}"));
         }

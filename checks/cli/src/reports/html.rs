@@ -41,7 +41,7 @@ impl Render for Text<'_> {
 
 pub fn page(entries: &[Entry], errors: &[InputError], command: &str, tally: &str) -> String {
     // Among many results, what a scenario sets out to provoke would bury the real findings.
-    let is_shown = |entry: &Entry| entries.len() == 1 || entry.verdict > Verdict::Allowed;
+    let is_shown = |entry: &Entry| entries.len() == 1 || entry.is_remarkable();
     let (mut shown, quiet): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| is_shown(entry));
     shown.sort_by_key(|entry| std::cmp::Reverse(entry.verdict));
     let title = match entries {
@@ -132,13 +132,17 @@ fn result(entry: &Entry, number: usize) -> Markup {
                 p { (Text::whole(&wait.explanation)) }
                 (rows(wait.rows()))
             }
+            @for (headline, why) in findings::unchecked(entry) {
+                h3 { (Text::whole(&headline)) }
+                (rows(why))
+            }
         }
     }
 }
 
 fn finding(entry: &Entry, finding: &Finding, id: &str) -> Markup {
     html! {
-        article.(finding.verdict().to_string()) {
+        article.(finding.verdict().to_string()).warning[finding.warning] {
             h3 {
                 (Text::whole(&findings::headline(entry, finding)))
                 @if finding.expected == Some(true) { " (expected)" }

@@ -28,7 +28,8 @@ pub fn write(
         });
         let mut case = TestCase::new(text(&entry.subject), status(entry, strict));
         case.set_classname(text(name));
-        if matches!(case.status, TestCaseStatus::Success { .. }) && !entry.findings.is_empty() {
+        let has_details = !entry.findings.is_empty() || !entry.unchecked.is_empty();
+        if matches!(case.status, TestCaseStatus::Success { .. }) && has_details {
             case.set_system_out(details(entry));
         }
         suite.add_test_case(case);
@@ -68,10 +69,11 @@ fn status(entry: &Entry, strict: bool) -> TestCaseStatus {
 }
 
 fn details(entry: &Entry) -> String {
-    let paragraphs = entry.findings.iter().map(|finding| {
-        let rows = findings::rows(entry, finding).into_iter().map(findings::line);
-        let lines: Vec<_> = [findings::headline(entry, finding)].into_iter().chain(rows).collect();
-        lines.join("\n")
+    let found = entry.findings.iter();
+    let found = found.map(|it| (findings::headline(entry, it), findings::rows(entry, it)));
+    let paragraphs = found.chain(findings::unchecked(entry)).map(|(headline, rows)| {
+        let lines = [headline].into_iter().chain(rows.into_iter().map(findings::line));
+        lines.collect::<Vec<_>>().join("\n")
     });
     text(&paragraphs.collect::<Vec<_>>().join("\n\n"))
 }

@@ -5,7 +5,6 @@ mod figure;
 pub mod html;
 pub mod junit;
 
-use crate::options::Common;
 use crate::results::Results;
 use expect::Baseline;
 use std::path::PathBuf;
@@ -23,11 +22,10 @@ pub struct Args {
 }
 
 impl Args {
-    /// No results yet. A file that cannot be read or written shows now, before a long run.
-    pub fn begin(&self, common: &Common) -> anyhow::Result<Results> {
+    /// No results yet. A file that cannot be read shows now, before a long run.
+    pub fn begin(&self) -> anyhow::Result<Results> {
         let baseline = (!self.expect.is_empty()).then(|| Baseline::read(&self.expect));
         let baseline = baseline.transpose()?;
-        common.check_outputs(self.html.as_deref())?;
         Ok(Results::new(baseline, self.html.clone()))
     }
 }

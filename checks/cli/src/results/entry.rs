@@ -8,7 +8,8 @@ use serde::{Serialize, Serializer};
 use std::fmt::Display;
 use std::sync::Arc;
 use tenure_drivers::Probed;
-use tenure_model::{Api, Function, Party, Rule, Semantics};
+use tenure_judge::Unchecked;
+use tenure_model::{Api, Function, Party, Question, Rule, Semantics};
 
 /// The result for one subject, on one driver if any.
 #[derive(Clone, Debug, Serialize)]
@@ -21,6 +22,7 @@ pub struct Entry {
     pub outcomes: Vec<OutcomeResult>,
     /// Why the subject is unsupported, or what cut the work short.
     pub reason: Option<String>,
+    pub unchecked: Vec<Unchecked>,
     /// The API and the version or type of endpoint whose rules were applied.
     pub api: &'static str,
     pub version: &'static str,
@@ -75,6 +77,7 @@ impl Entry {
             claims: Vec::new(),
             outcomes: Vec::new(),
             reason: None,
+            unchecked: Vec::new(),
             api: version.api().name(),
             version: version.name(),
             opencl: (version.api() == Api::OpenCl).then(|| version.name()),
@@ -122,6 +125,13 @@ impl Entry {
         self.reason.get_or_insert(reason);
     }
 
+    /// Whether it has more to say than that nothing is wrong.
+    pub fn is_remarkable(&self) -> bool {
+        self.verdict > Verdict::Allowed
+            || !self.unchecked.is_empty()
+            || self.findings.iter().any(|finding| finding.warning)
+    }
+
     /// The line of the subject at which a finding shows.
     pub fn line_of(&self, finding: &Finding) -> Option<usize> {
         match self.origin {
@@ -131,17 +141,18 @@ impl Entry {
     }
 
     /// The verdict as it counts for the exit status, which is without the expected findings, and
-    /// whether a disputed finding lies beneath it.
+    /// whether a disputed finding or a warning lies beneath it.
     pub fn standing(&self) -> (Verdict, bool) {
         let counted = self.findings.iter().filter(|it| it.expected != Some(true));
-        let verdicts: Vec<_> = counted.map(Finding::verdict).collect();
+        let verdicts: Vec<_> = counted.clone().map(Finding::verdict).collect();
         let floor = match &self.reason {
             _ if self.has_lapsed => Verdict::Inconclusive,
             _ if verdicts.len() == self.findings.len() => self.verdict,
             Some(_) => Verdict::Inconclusive,
             None => Verdict::Allowed,
         };
-        (verdicts.iter().copied().fold(floor, Verdict::max), verdicts.contains(&Verdict::Disputed))
+        let is_doubtful = counted.filter(|it| !it.claimed).any(|it| !it.is_firm());
+        (verdicts.into_iter().fold(floor, Verdict::max), is_doubtful)
     }
 }
 
@@ -153,6 +164,10 @@ pub struct Finding {
     #[serde(serialize_with = "by_name")]
     pub blame: Party,
     pub disputed: bool,
+    /// The open question that it hangs on, if it is disputed.
+    pub question: Option<&'static str>,
+    /// It is probably a fault, but the trace cannot prove it.
+    pub warning: bool,
     pub call: Option<&'static str>,
     pub message: String,
     pub seen: String,
@@ -181,7 +196,7 @@ pub struct Finding {
 impl Finding {
     pub fn new(
         rule: Rule,
-        disputed: bool,
+        question: Option<Question>,
         call: Option<Function>,
         seen: String,
         allowed: String,
@@ -189,7 +204,9 @@ impl Finding {
         Finding {
             rule,
             blame: rule.party(),
-            disputed,
+            disputed: question.is_some(),
+            question: question.map(Question::name),
+            warning: false,
             call: call.map(Function::name),
             message: format!("{seen}; allowed: {allowed}"),
             seen,
@@ -207,7 +224,23 @@ impl Finding {
     }
 
     pub fn verdict(&self) -> Verdict {
-        if self.claimed { Verdict::Allowed } else { Verdict::of_fault(self.blame, self.disputed) }
+        match self.claimed || self.warning {
+            true => Verdict::Allowed,
+            false => Verdict::of_fault(self.blame, self.disputed),
+        }
+    }
+
+    pub fn is_firm(&self) -> bool {
+        !self.disputed && !self.warning
+    }
+
+    /// The word that it is printed under.
+    pub fn kind(&self) -> String {
+        match self.verdict() {
+            _ if self.warning => "warning".to_owned(),
+            Verdict::Allowed => "as claimed".to_owned(),
+            verdict => verdict.to_string(),
+        }
     }
 }
 

@@ -2,17 +2,18 @@
 
 mod entry;
 
+use crate::interrupt;
 use crate::options::Common;
+use crate::outputs::{Guard, Output, is_same};
 use crate::reports::expect::Baseline;
 use crate::reports::{html, junit};
-use crate::terminal::{complain, counted, shell_command};
+use crate::terminal::{complain, counted, note, shell_command};
 use crate::verdict::{Status, Verdict};
 pub use entry::{ClaimResult, Entry, Finding, Origin, OutcomeResult};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, IntoInnerError, Write};
 use std::path::{Path, PathBuf};
 
 /// The version of the JSON document.
@@ -28,6 +29,10 @@ pub struct Results {
     baseline: Option<Baseline>,
     /// Where the HTML page goes.
     page: Option<PathBuf>,
+    /// The inputs so far.
+    pub guard: Guard,
+    /// The JSON document is to replace a file of expected findings.
+    updates_baseline: bool,
 }
 
 /// A mistake in the input, which has already been shown to the user.
@@ -44,8 +49,28 @@ impl Results {
         Results { baseline, page, ..Results::default() }
     }
 
+    /// Call it once the inputs are known, and before any work.
+    pub fn check_outputs(&mut self, common: &Common) -> anyhow::Result<()> {
+        self.guard.admit("--json", common.json.as_deref())?;
+        for path in self.baseline.iter().flat_map(Baseline::files) {
+            self.updates_baseline |= common.json.as_ref().is_some_and(|it| is_same(it, path));
+            self.guard.protect(path, "the file of --expect");
+        }
+        self.guard.admit("--junit", common.junit.as_deref())?;
+        self.guard.admit("--html", self.page.as_deref())
+    }
+
+    /// Tells which of an entry's findings `--expect` knows.
+    pub fn mark_expected(&self, entry: &mut Entry) {
+        self.baseline.iter().for_each(|baseline| drop(baseline.mark(entry)));
+    }
+
+    pub fn errors(&self) -> usize {
+        self.errors.len()
+    }
+
     pub fn has_errors(&self) -> bool {
-        !self.errors.is_empty()
+        self.errors() > 0
     }
 
     pub fn push(&mut self, entry: Entry) {
@@ -73,7 +98,8 @@ impl Results {
         self.push_error(InputError { subject, line: None, column: None, message });
     }
 
-    /// Prints a tally of several results, writes the files and works out the exit status.
+    /// Prints a tally of several results, writes the files and works out the exit status. With no
+    /// result at all, files that exist already are left alone.
     pub fn conclude(mut self, common: &Common) -> Status {
         let tally = tally(self.entries.iter().map(|entry| entry.verdict));
         if self.entries.len() > 1 {
@@ -83,12 +109,18 @@ impl Results {
             baseline.compare(&mut self.entries);
         }
         let (entries, errors, command) = (&self.entries, &self.errors, &command_line());
+        let mut paths = [common.json.as_deref(), common.junit.as_deref(), self.page.as_deref()];
+        if entries.is_empty() {
+            paths = paths.map(|path| path.filter(|it| !it.is_file()));
+        } else if self.updates_baseline && interrupt::has_come() {
+            note("the results are incomplete, so the file of --expect stays as it was");
+            paths[0] = None;
+        }
+        let [json, junit, page] = paths;
         let written = [
-            write(common.json.as_deref(), |file| self.write_json(file)),
-            write(common.junit.as_deref(), |file| {
-                junit::write(entries, errors, common.strict, file)
-            }),
-            write(self.page.as_deref(), |file| {
+            write(json, |file| self.write_json(file)),
+            write(junit, |file| junit::write(entries, errors, common.strict, file)),
+            write(page, |file| {
                 Ok(file.write_all(html::page(entries, errors, command, &tally).as_bytes())?)
             }),
         ];
@@ -126,9 +158,11 @@ fn command_line() -> String {
 fn write(path: Option<&Path>, fill: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> bool {
     let Some(path) = path else { return true };
     let write = || {
-        let mut file = BufWriter::new(File::create(path)?);
+        let output = Output::create(path)?;
+        let mut file = BufWriter::new(output.file());
         fill(&mut file)?;
-        anyhow::Ok(file.flush()?)
+        file.into_inner().map_err(IntoInnerError::into_error)?;
+        anyhow::Ok(output.finish()?)
     };
     write().map_err(|error| complain(&format!("cannot write {}: {error}", path.display()))).is_ok()
 }

@@ -4,9 +4,10 @@ pub mod report;
 pub mod suppressions;
 
 use crate::options::Common;
+use crate::outputs::Output;
 use crate::results::Entry;
 use crate::terminal::{self, Stream, counted, shell_command};
-use crate::verdict::{Status, Verdict};
+use crate::verdict::Status;
 use crate::{findings, reports, traces};
 use anyhow::Context;
 use std::ffi::OsString;
@@ -20,7 +21,7 @@ use tenure_model::Version;
 use tenure_recorder::{Options, Recording, Stop};
 
 /// Until the program's first context shows its driver's.
-const ASSUMED_VERSION: Version = Version::V3_0;
+pub const ASSUMED_VERSION: Version = Version::V3_0;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -61,28 +62,33 @@ pub struct Args {
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug)]
 enum Leaks {
-    /// For a process that ends with status 0 and no earlier fault
+    /// For a process that ends with status 0 and no earlier fault; what it keeps in a context that it never released is a warning
     Auto,
     Always,
     Never,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let (mut results, common) = (args.reports.begin(&args.common)?, &args.common);
+    let (mut results, common) = (args.reports.begin()?, &args.common);
     // Whatever can be wrong with the arguments should show before a long run, not after it.
     let Some(suppressions) = args.suppressions.load(&mut results) else {
         return Ok(results.conclude(common));
     };
-    // A run that is killed must not leave an earlier one's results behind.
-    for path in [&common.json, &common.junit, &args.reports.html].into_iter().flatten() {
-        create(path)?;
+    let (program, arguments) = (&args.command[0], &args.command[1..]);
+    results.guard.protect(which::which(program).unwrap_or(program.into()), "the program");
+    // A script, say, or an input.
+    for argument in arguments.iter().filter(|it| Path::new(it).is_file()) {
+        results.guard.protect(argument, "an argument of the program");
     }
+    results.check_outputs(common)?;
+    results.guard.admit("--trace", args.trace.as_deref())?;
+    let trace = args.trace.as_deref().map(Output::create).transpose();
+    let trace = trace.context("cannot write the trace")?;
     // The page is drawn from the trace, and `--trace` may name something that cannot be read back.
     let copy = args.reports.html.as_ref().map(|_| traces::spool()).transpose()?;
 
     let subject = args.command[0].display().to_string();
-    let mut judge = args.judge(&subject, copy.as_ref())?;
-    let (program, arguments) = (&args.command[0], &args.command[1..]);
+    let mut judge = args.judge(&subject, trace.iter().map(Output::file).chain(&copy))?;
     let recording = match tenure_recorder::record(
         program,
         arguments,
@@ -96,30 +102,26 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
             return Ok(results.conclude(common));
         }
     };
-    let judgement = judge.finish().context("cannot write the trace")?;
+    // A trace that could not be saved does not cost the findings.
+    let saved = judge.close_trace().and_then(|()| trace.map_or(Ok(()), Output::finish));
+    let copy = copy.filter(|_| saved.is_ok());
+    if let Err(error) = saved {
+        results.reject(&subject, format!("cannot write the trace: {error}"));
+    }
+    let judgement = judge.finish()?;
 
     let driver = recording.driver.clone();
     let version = driver.as_ref().map_or(ASSUMED_VERSION, |driver| driver.opencl);
     let (driver, driver_version) = driver.map(|driver| (driver.name, driver.version)).unzip();
     let semantics = common.semantics(version, &[], &[]);
     let mut entry = Entry { driver, driver_version, ..Entry::new(&subject, &semantics) };
-    if let Some(gap) = &recording.gap {
-        entry.cut_short(gap.clone());
-    }
-    report::fill(&mut entry, judgement, &suppressions, &args.reproduction());
-    match recording.stop.map(describe) {
-        Some(stop) if entry.verdict < Verdict::Misuse => {
-            entry.cut_short(format!("{stop}, and no rule is broken so far"));
-        }
-        // Findings that turn out to be expected would no longer make the run fail.
-        Some(stop) if !args.reports.expect.is_empty() => entry.cut_short(stop.to_owned()),
-        _ => {}
-    }
+    report::fill(&mut entry, judgement, &suppressions, &args.reports, &args.reproduction());
+    results.mark_expected(&mut entry);
     if let Some(copy) = &copy {
         traces::draw(&mut entry, copy).context("cannot read the trace back")?;
     }
     // Where nothing is wrong, a script sees the program's output and no more.
-    if entry.verdict != Verdict::Allowed || std::io::stderr().is_terminal() {
+    if entry.is_remarkable() || std::io::stderr().is_terminal() {
         findings::print(&entry, Stream::Error);
         terminal::print_error(&format!("\ntenure: {}", summary(&entry, &recording)));
     }
@@ -137,15 +139,17 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 }
 
 impl Args {
-    fn judge(&self, subject: &str, copy: Option<&File>) -> anyhow::Result<ProgramJudge> {
+    fn judge<'a>(
+        &self,
+        subject: &str,
+        traces: impl Iterator<Item = &'a File>,
+    ) -> io::Result<ProgramJudge> {
         let mut header = Header::new(ASSUMED_VERSION);
         header.program = Some(subject.to_owned());
         header.profiles = self.common.profiles.clone();
         header.readings = self.common.readings.clone();
         let mut judge = ProgramJudge::new(header.semantics());
-        let saved = self.trace.as_deref().map(create).transpose()?;
-        let files: Vec<_> =
-            saved.into_iter().chain(copy.map(File::try_clone).transpose()?).collect();
+        let files: Vec<_> = traces.map(File::try_clone).collect::<Result<_, _>>()?;
         if !files.is_empty() {
             judge.save_to(&header, Box::new(BufWriter::new(Copies(files))));
         }
@@ -188,27 +192,20 @@ impl Write for Copies {
     }
 }
 
-fn create(path: &Path) -> anyhow::Result<File> {
-    File::create(path).with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn describe(stop: Stop) -> &'static str {
-    match stop {
-        Stop::Timeout => "the program was stopped at the timeout",
-        _ => "the program was interrupted",
-    }
-}
-
 fn summary(entry: &Entry, recording: &Recording) -> String {
     let ending = match (recording.stop, recording.status.signal()) {
-        (Some(stop), _) => describe(stop).to_owned(),
+        (Some(stop), _) => stop.to_string(),
         (None, Some(_)) => format!("the program was ended by {}", recording.status),
         (None, None) => format!("the program ended with {}", recording.status),
     };
     let suppressed = entry.run.as_ref().map_or(0, |run| run.suppressed);
     let suppressed =
         if suppressed > 0 { format!(" ({suppressed} suppressed)") } else { String::new() };
-    let (findings, calls) = (entry.findings.len(), recording.calls as usize);
-    let (findings, calls) = (counted(findings, "finding"), counted(calls, "call"));
+    let warnings = entry.findings.iter().filter(|it| it.warning).count();
+    let mut findings = counted(entry.findings.len() - warnings, "finding");
+    if warnings > 0 {
+        findings += &format!(" and {}", counted(warnings, "warning"));
+    }
+    let calls = counted(recording.calls as usize, "call");
     format!("{}: {findings}{suppressed} in {calls}; {ending}", entry.verdict)
 }

@@ -3,12 +3,12 @@
 
 use super::suppressions::Suppressions;
 use crate::findings::Row;
+use crate::reports;
 use crate::results::{Entry, Finding};
 use crate::terminal::counted;
+use crate::verdict::Verdict;
 use serde::{Serialize, Serializer};
-use std::collections::HashMap;
 use tenure_judge::{Frame, Judgement};
-use tenure_recorder::site_depth;
 
 /// What a result has only for a recorded program.
 #[derive(Clone, Debug, Serialize)]
@@ -58,31 +58,18 @@ impl Serialize for Stack {
     }
 }
 
-/// The frames by which a finding is known: where it shows, or else where its object was made.
-pub fn frames_of(finding: &tenure_judge::Finding) -> &[Frame] {
-    if finding.at.is_empty() { &finding.created } else { &finding.at }
-}
-
-fn site(frames: &[Frame]) -> Option<&Frame> {
-    frames.get(site_depth(frames))
-}
-
 /// Puts a judgement into `entry`. Repeats from one site are one finding, whoever called the site.
-pub fn fill(entry: &mut Entry, judgement: Judgement, suppressions: &Suppressions, again: &str) {
-    let (suppressed, kept): (Vec<_>, Vec<_>) =
-        judgement.findings.into_iter().partition(|finding| suppressions.cover(finding));
-    let (mut merged, mut places) = (Vec::<tenure_judge::Finding>::new(), HashMap::new());
-    for finding in kept {
-        let site = site(frames_of(&finding)).map(Frame::to_string);
-        let key = (finding.rule.name(), finding.disputed, finding.call.map(|it| it.name()), site);
-        let place = *places.entry(key).or_insert(merged.len());
-        match merged.get_mut(place) {
-            Some(first) => first.count += finding.count,
-            None => merged.push(finding),
-        }
-    }
-    for found in merged {
-        let (file, line) = site(frames_of(&found)).map(|it| (it.file.clone(), it.line)).unzip();
+pub fn fill(
+    entry: &mut Entry,
+    mut judgement: Judgement,
+    suppressions: &Suppressions,
+    reports: &reports::Args,
+    again: &str,
+) {
+    let suppressed = judgement.findings.extract_if(.., |it| suppressions.cover(it)).count();
+    judgement.merge_findings(|finding| Some(finding.site().map(Frame::to_string)));
+    for found in judgement.findings {
+        let (file, line) = found.site().map(|it| (it.file.clone(), it.line)).unzip();
         let sites = Sites {
             count: found.count,
             object: found.object.clone(),
@@ -97,9 +84,14 @@ pub fn fill(entry: &mut Entry, judgement: Judgement, suppressions: &Suppressions
         let (line, reproduce) = (line.flatten(), Some(again.to_owned()));
         entry.add(Finding { line, reproduce, sites: Some(sites), ..found.into() });
     }
-    if let Some(reason) = judgement.inconclusive {
-        entry.cut_short(reason);
+    // A finding that turns out to be expected would no longer make the run fail.
+    let is_explained = entry.verdict >= Verdict::Misuse && reports.expect.is_empty();
+    let unfinished = judgement.unfinished.filter(|_| !is_explained);
+    let reasons = Vec::from_iter(unfinished.into_iter().chain(judgement.inconclusive));
+    if !reasons.is_empty() {
+        entry.cut_short(reasons.join("; "));
     }
+    entry.unchecked = judgement.unchecked;
     let waits = judgement.waits.into_iter().map(|wait| Wait {
         process: wait.process,
         thread: wait.thread,
@@ -107,7 +99,7 @@ pub fn fill(entry: &mut Entry, judgement: Judgement, suppressions: &Suppressions
         at: Stack(wait.at),
         explanation: wait.explanation,
     });
-    entry.run = Some(Run { suppressed: suppressed.len(), waits: waits.collect() });
+    entry.run = Some(Run { suppressed, waits: waits.collect() });
 }
 
 impl Sites {

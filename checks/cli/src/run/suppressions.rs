@@ -1,6 +1,5 @@
 //! Files that silence known findings: a rule and a site on each line.
 
-use super::report::frames_of;
 use crate::diagnostics::Excerpt;
 use crate::inputs;
 use crate::results::Results;
@@ -33,6 +32,7 @@ impl Args {
     pub fn load(&self, results: &mut Results) -> Option<Suppressions> {
         let mut all = Vec::new();
         for path in &self.files {
+            results.guard.protect(path, "a file of suppressions");
             let subject = path.display().to_string();
             let bytes = inputs::read(path).map_err(|error| results.reject(&subject, error)).ok()?;
             let source = inputs::decode(subject, bytes, results)?;
@@ -76,7 +76,7 @@ fn parse(line: &str) -> Result<Option<Suppression>, Mistake> {
 
 impl Suppressions {
     pub fn cover(&self, finding: &Finding) -> bool {
-        self.0.iter().any(|it| it.covers(finding.rule, frames_of(finding)))
+        self.0.iter().any(|it| it.covers(finding.rule, finding.frames()))
     }
 }
 

@@ -5,7 +5,7 @@ use crate::{Frame, Note};
 use serde_json::{Map, Value as Json};
 use tenure_model::Version;
 
-const NOTES: [&str; 10] = [
+const NOTES: [&str; 16] = [
     "process",
     "started",
     "driver",
@@ -16,6 +16,12 @@ const NOTES: [&str; 10] = [
     "silent",
     "crashed",
     "leaks",
+    "native",
+    "svm_atomics",
+    "idle",
+    "gap",
+    "unfinished",
+    "unchecked",
 ];
 
 const OBJECTS: Shape<Vec<Map<String, Json>>> = Shape("a list of objects", |json| {
@@ -47,6 +53,12 @@ impl Fields<'_> {
             "asleep" => Note::Asleep { thread: number("thread")?, timed: flag("timed")? },
             "silent" => Note::Silent { ms: number("ms")? },
             "crashed" => Note::Crashed { thread: number("thread")? },
+            "native" => Note::Native { id: number("id")? },
+            "svm_atomics" => Note::SvmAtomics,
+            "idle" => Note::Idle { ms: number("ms")? },
+            "gap" => Note::Gap { reason: text("reason")? },
+            "unfinished" => Note::Unfinished { reason: text("reason")? },
+            "unchecked" => Note::Unchecked { what: text("what")?, why: text("why")? },
             _ => Note::Leaks { report: flag("report")? },
         })
     }

@@ -2,33 +2,77 @@
 
 use super::names::Names;
 use crate::Finding;
-use tenure_model::{Breach, Party};
+use foldhash::{HashMap, HashSet};
+use tenure_model::{Breach, Party, Question, Rule};
 
-/// The most findings kept for one rule. One more would not change the verdict.
-pub(crate) const MAX_PER_RULE: usize = 100;
+/// The most findings kept for one rule.
+const MAX_PER_RULE: usize = 10_000;
+
+/// How firmly a breach can be laid on its party.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Weight {
+    Firm,
+    Disputed(Question),
+    /// The trace cannot prove it, for this reason.
+    Unproven(&'static str),
+}
 
 /// What each party has done so far that bears on whether the other can be blamed.
 #[derive(Default)]
 pub(crate) struct Standing {
     /// The application has broken its side, so nothing after that says anything of the driver.
     pub misused: bool,
-    /// The application has broken its side under one reading.
-    doubted: bool,
+    /// It has done so under one answer to this question.
+    doubted: Option<Question>,
+    /// It has probably done so.
+    suspected: bool,
     /// The driver has left the script: the application's next moves may be answers to that.
     pub derailed: bool,
 }
 
 impl Standing {
-    /// Whether a breach is a disputed finding or a firm one. A mere consequence is neither.
-    pub fn weigh(&mut self, breach: &Breach) -> Option<bool> {
-        let of_driver = breach.rule.party() == Party::Driver;
-        self.misused |= breach.is_misuse();
-        if !of_driver && self.derailed {
+    /// A mere consequence has no weight. `doubt` is why the trace cannot prove the breach.
+    pub fn weigh(&mut self, breach: &Breach, doubt: Option<&'static str>) -> Option<Weight> {
+        let question = breach.question();
+        if breach.rule.party() == Party::Application {
+            self.misused |= question.is_none() && doubt.is_none();
+            if self.derailed {
+                return None;
+            }
+            self.doubted = self.doubted.or(question);
+            self.suspected |= doubt.is_some();
+            let weight = question.map(Weight::Disputed).or(doubt.map(Weight::Unproven));
+            return Some(weight.unwrap_or(Weight::Firm));
+        }
+        if self.misused {
             return None;
         }
-        self.doubted |= !of_driver;
-        self.derailed |= of_driver && (breach.after_termination || !breach.is_disputed());
-        Some(breach.is_disputed() || (of_driver && self.doubted))
+        self.derailed |= breach.after_termination || question.is_none();
+        Some(match question.or(self.doubted) {
+            Some(question) => Weight::Disputed(question),
+            None if self.suspected => Weight::Unproven("an earlier warning may be the real cause"),
+            None => Weight::Firm,
+        })
+    }
+}
+
+/// Bounds the findings that are kept. One that is dropped may be the only one that is not known
+/// already, so nothing passes after that.
+#[derive(Default)]
+pub(crate) struct Quota(HashMap<Rule, usize>);
+
+impl Quota {
+    pub fn admits(&mut self, rule: Rule) -> bool {
+        let count = self.0.entry(rule).or_default();
+        *count += 1;
+        *count <= MAX_PER_RULE
+    }
+
+    /// Why the findings are incomplete, if they are.
+    pub fn overrun(&self) -> Option<String> {
+        let dropped: usize = self.0.values().map(|it| it.saturating_sub(MAX_PER_RULE)).sum();
+        let reason = || format!("{dropped} findings were dropped, past {MAX_PER_RULE} for a rule");
+        (dropped > 0).then(reason)
     }
 }
 
@@ -36,23 +80,24 @@ impl Standing {
 pub(super) struct Ledger {
     pub findings: Vec<Finding>,
     pub standing: Standing,
+    pub quota: Quota,
+    known: HashSet<(Rule, Weight, String, Option<u32>)>,
 }
 
 impl Ledger {
     pub fn add(&mut self, names: &Names, breach: &Breach, record: usize, waited_ms: Option<u64>) {
-        let Some(disputed) = self.standing.weigh(breach) else { return };
+        let Some(weight) = self.standing.weigh(breach, None) else { return };
         let shown_in = breach.call.map_or(breach.about, |(call, _)| call);
         let origin = names.origin(shown_in);
         let finding = Finding {
             call: origin.map(|origin| origin.function),
             line: origin.and_then(|origin| origin.line),
             waited_ms,
-            ..Finding::new(breach, disputed, record, &|id| names.describe(id))
+            ..Finding::new(breach, weight, record, &|id| names.describe(id))
         };
-        let alike = |old: &&Finding| old.rule == finding.rule && old.disputed == finding.disputed;
-        let alike: Vec<&Finding> = self.findings.iter().filter(alike).collect();
-        let repeats = |old: &&Finding| old.seen == finding.seen && old.line == finding.line;
-        if alike.len() < MAX_PER_RULE && !alike.iter().any(repeats) {
+        let key = (finding.rule, weight, finding.seen.clone(), finding.line);
+        if !self.known.contains(&key) && self.quota.admits(finding.rule) {
+            self.known.insert(key);
             self.findings.push(finding);
         }
     }

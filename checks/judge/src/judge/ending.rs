@@ -33,7 +33,9 @@ impl Judge {
             End::Finished if state.activities().next().is_none() => (self.fewest_leaks(), None),
             _ if is_owed => return,
             End::Timeout if all_blocked && !self.threads.alive.is_empty() => {
-                (state.deadlock(semantics, &awaited.collect::<Vec<_>>()), waited_ms)
+                // A trace does not show what a callback that never came would have done.
+                let awaited: Vec<_> = awaited.collect();
+                (state.deadlock_with_setters(semantics, &awaited, &|_| true), waited_ms)
             }
             _ => {
                 self.inconclusive =

@@ -128,7 +128,8 @@ impl Judge {
             "the trace has no end record, so leaks and what the driver still owed are not judged",
         );
         let inconclusive = self.inconclusive.or(cut.map(str::to_owned));
-        Judgement { findings: self.ledger.findings, inconclusive, waits: Vec::new() }
+        let inconclusive = inconclusive.or_else(|| self.ledger.quota.overrun());
+        Judgement { findings: self.ledger.findings, inconclusive, ..Judgement::default() }
     }
 
     fn enter(&mut self, record: usize, entry: &Record) -> Result<(), String> {

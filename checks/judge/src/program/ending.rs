@@ -1,12 +1,11 @@
-//! What the end of a process shows: a crash, a callback that never came, or leaks.
+//! What the end of a process shows: a crash, a callback that never came, or a hang.
 
 use super::ledger::{Charge, Directory};
 use super::process::Process;
 use super::registry::Noun;
-use super::threads::Open;
 use crate::judge::account::Account;
-use crate::{End, Finding, Waiting};
-use tenure_model::{Breach, Debt, Function, Kind, Param, State};
+use crate::{End, Finding, Unchecked, Waiting};
+use tenure_model::{Breach, Function, Kind, Param, State};
 
 /// How long a program must have lingered before a callback counts as never having come.
 const LINGERED_MS: u64 = 1000;
@@ -19,7 +18,9 @@ pub(super) struct Conclusion {
     pub charges: Vec<Charge>,
     /// Each with its site.
     pub waits: Vec<(Waiting, u64)>,
+    pub unchecked: Vec<Unchecked>,
     pub inconclusive: Option<String>,
+    pub unfinished: Option<String>,
 }
 
 impl Conclusion {
@@ -40,22 +41,28 @@ impl Process {
             return self.conclusion(Vec::new(), None);
         }
         self.check_calls_in_progress();
-        let (mut waits, mut doubt) = (Vec::new(), None);
+        let (mut waits, mut doubt, mut unfinished) = (Vec::new(), None, None);
         match how {
-            End::Crash => doubt = self.crash(line, detail).err(),
+            End::Crash => {
+                doubt = self.crash(line, detail).err();
+                let how = detail.map_or(String::new(), |detail| format!(" ({detail})"));
+                unfinished = Some(format!("a process crashed{how}"));
+            }
             End::Timeout => {
+                unfinished = Some("the program was stopped".to_owned());
                 waits = self.hang(line, waited_ms);
                 let reason = "time ran out, and the trace does not show whose fault that is";
                 doubt = (!self.has_fault()).then(|| reason.to_owned());
             }
-            End::Finished if waited_ms >= LINGERED_MS => self.missing_callbacks(line, waited_ms),
-            End::Finished => {}
+            End::Finished => {
+                self.note_overdue_callbacks(waited_ms);
+                self.charge_overdue_callbacks(line);
+            }
         }
-        let is_clean = how == End::Finished && !self.has_fault() && !self.awaits_callback();
-        if self.overflow.is_none() && self.wants_leaks.unwrap_or(is_clean) {
-            self.leaks(line);
+        if self.overflow.is_none() {
+            self.leaks(line, how == End::Finished && !self.has_fault(), detail);
         }
-        self.conclusion(waits, doubt)
+        Conclusion { unfinished, ..self.conclusion(waits, doubt) }
     }
 
     /// The conclusion for a process whose trace breaks off.
@@ -76,7 +83,7 @@ impl Process {
     ) {
         let directory = Directory::new(&self.registry, &self.threads, self.account.any());
         for breach in breaches {
-            self.ledger.add(&directory, breach, line, None).map(&amend);
+            self.ledger.add(&directory, breach, line, None, None).map(&amend);
         }
     }
 
@@ -92,13 +99,15 @@ impl Process {
             finding.driver =
                 driver.clone().filter(|_| is_alone || finding.call.is_none_or(needs_context));
         }
-        let is_explained = charges.iter().any(|it| !it.0.disputed);
-        let inconclusive = self.overflow.take().or(doubt.filter(|_| !is_explained));
-        Conclusion { charges, waits, inconclusive }
+        let is_explained = charges.iter().any(|it| it.0.is_firm());
+        let limit = self.overflow.take().or_else(|| self.ledger.quota.overrun());
+        let inconclusive = limit.or(doubt.filter(|_| !is_explained));
+        let unchecked = std::mem::take(&mut self.ledger.unchecked);
+        Conclusion { charges, waits, unchecked, inconclusive, unfinished: None }
     }
 
     fn has_fault(&self) -> bool {
-        self.ledger.standing.derailed || self.ledger.charges.iter().any(|it| !it.0.disputed)
+        self.ledger.standing.derailed || self.ledger.charges.iter().any(|it| it.0.is_firm())
     }
 
     /// Blames the call in which the process died. It fails if that may not be where it did.
@@ -128,48 +137,35 @@ impl Process {
         let mildest = self.account.states().flat_map(blame).max_by_key(Breach::is_disputed);
         self.charge_at_end(mildest.as_slice(), line, |finding| {
             finding.seen.extend(detail.map(|detail| format!(" ({detail})")));
-            finding.caution =
-                Some(format!("{MEMORY_CAUTION}, nor are bad sizes or pointers in the call"));
+            let caution = format!("{MEMORY_CAUTION}, nor are bad sizes or pointers in the call");
+            finding.caution.get_or_insert(caution);
         });
         Ok(())
     }
 
-    fn missing_callbacks(&mut self, line: usize, waited_ms: u64) {
+    /// Notes the callbacks that were due throughout a silence. They may still come.
+    pub(super) fn note_overdue_callbacks(&mut self, waited_ms: u64) {
         let semantics = &self.account.semantics;
-        if self.threads.depth == 0 && semantics.sees_every_command() {
-            let owed = self.account.states().map(|state| state.overdue_callbacks(semantics));
-            let least = owed.min_by_key(Vec::len).unwrap_or_default();
-            self.charge_at_end(&least, line, |finding| finding.waited_ms = Some(waited_ms));
+        if waited_ms < LINGERED_MS || self.threads.depth > 0 || !semantics.sees_every_command() {
+            return;
+        }
+        let owed = self.account.states().map(|state| state.overdue_callbacks(semantics));
+        for breach in owed.min_by_key(Vec::len).unwrap_or_default() {
+            let (_, longest) = self.overdue.entry(breach.about).or_insert((breach, 0));
+            *longest = waited_ms.max(*longest);
         }
     }
 
-    /// Whether an event's callback, which may be what releases things, is running or due.
-    fn awaits_callback(&self) -> bool {
-        let (state, semantics) = (self.account.any(), &self.account.semantics);
-        let directory = Directory::new(&self.registry, &self.threads, state);
-        let is_due = |debt| match debt {
-            Debt::Callback(id) => {
-                directory.thing(id).is_some_and(|it| it.function == Function::SetEventCallback)
+    fn charge_overdue_callbacks(&mut self, line: usize) {
+        let directory = Directory::new(&self.registry, &self.threads, self.account.any());
+        for (breach, waited_ms) in self.overdue.values() {
+            if let Some(finding) = self.ledger.add(&directory, breach, line, None, None) {
+                finding.waited_ms = Some(*waited_ms);
             }
-            _ => false,
-        };
-        self.threads.open().any(|open| matches!(open, Open::Callback { .. }))
-            || state.duties(semantics).into_iter().any(|duty| is_due(duty.debt))
+        }
     }
 
-    fn leaks(&mut self, line: usize) {
-        let state = self.with_calls_done(self.account.any());
-        let mut leaks = state.leaks(&self.account.semantics).breaches;
-        // The program cannot have released what a call in progress has yet to give it.
-        let directory = Directory::new(&self.registry, &self.threads, &state);
-        leaks.retain(|it| {
-            directory.thing(it.about).is_some_and(|it| matches!(it.noun, Noun::Object(_)))
-        });
-        self.ledger.standing.derailed = false;
-        self.charge_at_end(&leaks, line, |_| {});
-    }
-
-    fn with_calls_done(&self, state: &State) -> State {
+    pub(super) fn with_calls_done(&self, state: &State) -> State {
         let mut state = state.clone();
         for step in state.pending_steps() {
             state.step(&self.account.semantics, &step);

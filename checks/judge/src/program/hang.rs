@@ -46,7 +46,7 @@ impl Process {
             let caution = format!("a command may still be running, and {MEMORY_CAUTION}");
             self.charge_at_end(&breaches, line, |finding| {
                 finding.waited_ms = Some(waited_ms);
-                finding.caution = is_drivers.then(|| caution.clone());
+                finding.caution = finding.caution.take().or(is_drivers.then(|| caution.clone()));
             });
         }
         waits

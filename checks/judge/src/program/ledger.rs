@@ -2,8 +2,8 @@
 
 use super::registry::{Registry, Thing};
 use super::threads::{Open, Threads};
-use crate::Finding;
-use crate::judge::blame::{MAX_PER_RULE, Standing};
+use crate::judge::blame::{Quota, Standing, Weight};
+use crate::{Finding, Unchecked};
 use foldhash::HashMap;
 use std::cell::OnceCell;
 use tenure_model::{Breach, Function, Id, Operation, Party, Rule, State};
@@ -14,18 +14,20 @@ const MAX_OBJECTS: usize = 1 << 16;
 /// A finding, with the sites of its `at`, `created` and `released`.
 pub(super) type Charge = (Finding, [u64; 3]);
 
-type Cause = (Rule, bool, Option<Function>, u64);
+type Cause = (Rule, Weight, Option<Function>, u64);
 
 #[derive(Default)]
 pub(super) struct Ledger {
     pub charges: Vec<Charge>,
+    pub unchecked: Vec<Unchecked>,
     pub standing: Standing,
+    pub quota: Quota,
     /// For each cause, its place in `charges` and the latest call that was counted.
     causes: HashMap<Cause, (usize, Option<Id>)>,
     /// How each object was first misused.
     misused: HashMap<Id, Cause>,
     /// Where the driver was first seen to break each rule on each object.
-    mistreated: HashMap<(Id, Rule, bool), Cause>,
+    mistreated: HashMap<(Id, Rule, Weight), Cause>,
 }
 
 /// Looks things up by identity, which only a finding needs to.
@@ -77,22 +79,23 @@ impl<'a> Directory<'a> {
 
 impl Ledger {
     /// Gives the finding if it is a new one. A breach that shows in no call is put at `during`,
-    /// or failing that where its object was made.
+    /// or failing that where its object was made. `doubt` is why the trace cannot prove it.
     pub fn add(
         &mut self,
         directory: &Directory,
         breach: &Breach,
         line: usize,
         during: Option<Id>,
+        doubt: Option<&'static str>,
     ) -> Option<&mut Finding> {
-        if self.standing.misused && breach.rule.party() == Party::Driver {
+        let Some(weight) = self.standing.weigh(breach, doubt) else {
+            self.set_aside(breach.rule);
             return None;
-        }
-        let disputed = self.standing.weigh(breach)?;
+        };
         let call = breach.call.map(|(id, _)| id);
         let origin = directory.origin(call.or(during).unwrap_or(breach.about));
         let (function, site) = (origin.map(|it| it.0), origin.map_or(0, |it| it.1));
-        let cause = self.first_sight(breach, (breach.rule, disputed, function, site));
+        let cause = self.first_sight(breach, (breach.rule, weight, function, site));
         if self.follows_from_another(breach, cause) {
             return None;
         }
@@ -102,15 +105,14 @@ impl Ledger {
             self.charges[*index].0.count += u64::from(is_new);
             return None;
         }
-        let alike = self.causes.keys().filter(|it| (it.0, it.1) == (breach.rule, disputed));
-        if alike.count() >= MAX_PER_RULE {
+        if !self.quota.admits(breach.rule) {
             return None;
         }
         let thing = directory.thing(breach.about);
         let mut finding = Finding {
             call: function,
             object: thing.map(Thing::to_string),
-            ..Finding::new(breach, disputed, line, &|id| directory.name(id))
+            ..Finding::new(breach, weight, line, &|id| directory.name(id))
         };
         // A stable name says what its object is, so `the event event#1` would stutter.
         if let Some(thing) = thing {
@@ -122,6 +124,17 @@ impl Ledger {
         self.causes.insert(cause, (self.charges.len(), call));
         self.charges.push((finding, [site, created, released]));
         self.charges.last_mut().map(|it| &mut it.0)
+    }
+
+    /// The earlier fault may be suppressed or expected, and must not hide this one in silence.
+    fn set_aside(&mut self, rule: Rule) {
+        let why = match rule.party() {
+            Party::Driver => "after a misuse, the driver is not blamed",
+            _ => "after a fault of the driver's, the program is not blamed",
+        };
+        if !self.unchecked.iter().any(|it| it.what == rule.name() && it.why == why) {
+            self.unchecked.push(Unchecked::new(rule.name(), why));
+        }
     }
 
     /// One fault of the driver is one finding, from however many sites the program sees it.
@@ -140,7 +153,7 @@ impl Ledger {
         if let Some(&first) = self.misused.get(&breach.about) {
             return first != cause || breach.call.is_none();
         }
-        if breach.is_misuse() {
+        if breach.is_misuse() && cause.1 == Weight::Firm {
             if self.misused.len() >= MAX_OBJECTS {
                 self.misused.clear();
             }

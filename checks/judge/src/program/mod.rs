@@ -6,10 +6,12 @@
 //! to hear of every fault, each once.
 
 mod bookkeeping;
+mod coverage;
 mod ending;
 mod hang;
 mod lap;
 mod laps;
+mod leaks;
 mod ledger;
 mod moment;
 mod process;
@@ -18,13 +20,13 @@ mod resolve;
 mod threads;
 mod transcript;
 
-use crate::{End, Finding, Frame, Header, Judgement, Note, Record};
+use crate::{End, Finding, Frame, Header, Judgement, Note, Record, Unchecked};
 use ending::Conclusion;
 use laps::Laps;
 use moment::Entry;
 pub use moment::Returned;
 use process::Process;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{self, Write};
 use tenure_model::{Function, Param, Semantics};
 use transcript::{Transcript, address};
@@ -41,6 +43,8 @@ pub struct ProgramJudge {
     others: BTreeMap<u64, Box<Laps>>,
     ended: BTreeMap<u64, Conclusion>,
     stacks: HashMap<u64, Vec<Frame>>,
+    /// What the recorder has said of the run as a whole.
+    judgement: Judgement,
     /// The site that a saved trace has given for its next call.
     next_site: u64,
     /// The line that the latest record has in the trace, whether or not that is saved.
@@ -58,6 +62,7 @@ impl ProgramJudge {
             others: BTreeMap::new(),
             ended: BTreeMap::new(),
             stacks: HashMap::new(),
+            judgement: Judgement::default(),
             next_site: 0,
             line: 1,
             transcript: None,
@@ -168,7 +173,16 @@ impl ProgramJudge {
             Record::Note(Note::Site { site, ref frames }) => {
                 drop(self.stacks.insert(site, frames.clone()))
             }
-            Record::Note(ref note) => self.caught_up()?.note(note),
+            Record::Note(Note::Gap { ref reason }) => {
+                self.judgement.inconclusive.get_or_insert_with(|| reason.clone());
+            }
+            Record::Note(Note::Unfinished { ref reason }) => {
+                self.judgement.unfinished.get_or_insert_with(|| reason.clone());
+            }
+            Record::Note(Note::Unchecked { ref what, ref why }) => {
+                self.judgement.unchecked.push(Unchecked::new(what, why));
+            }
+            Record::Note(ref note) => self.caught_up()?.note(line, note),
             Record::End { how, waited_ms, ref detail } => {
                 let conclusion =
                     self.caught_up()?.end(line, how, waited_ms.unwrap_or(0), detail.as_deref());
@@ -192,27 +206,39 @@ impl ProgramJudge {
         sites.into_iter().filter(|&site| site != 0).collect()
     }
 
+    /// Ends the saving of the trace, and says whether all of it was written.
+    pub fn close_trace(&mut self) -> io::Result<()> {
+        self.transcript.take().map_or(Ok(()), Transcript::close)
+    }
+
     /// It fails only if the trace could not be saved.
     pub fn finish(mut self) -> io::Result<Judgement> {
+        self.close_trace()?;
         self.break_off();
-        let mut judgement = Judgement::default();
+        let mut judgement = self.judgement;
         if self.ended.is_empty() {
-            judgement.inconclusive = Some("the trace has no process in it".to_owned());
+            judgement.inconclusive.get_or_insert("the trace has no process in it".to_owned());
         }
         let stack = |site| self.stacks.get(&site).cloned().unwrap_or_default();
-        for (process, Conclusion { charges, waits, inconclusive }) in self.ended {
-            for (finding, sites) in charges {
+        for (process, conclusion) in self.ended {
+            let locate = |(finding, sites): ledger::Charge| {
                 let [at, created, released] = sites.map(stack);
-                merge(
-                    &mut judgement.findings,
-                    Finding { at, created, released, process: Some(process), ..finding },
-                );
-            }
+                Finding { at, created, released, process: Some(process), ..finding }
+            };
+            let mut findings: Vec<_> = conclusion.charges.into_iter().map(locate).collect();
+            leaks::fail_the_many(&mut findings);
+            judgement.findings.append(&mut findings);
             let place = |(wait, site)| crate::Waiting { process, at: stack(site), ..wait };
-            judgement.waits.extend(waits.into_iter().map(place));
-            judgement.inconclusive = judgement.inconclusive.or(inconclusive);
+            judgement.waits.extend(conclusion.waits.into_iter().map(place));
+            judgement.unchecked.extend(conclusion.unchecked);
+            judgement.inconclusive = judgement.inconclusive.or(conclusion.inconclusive);
+            judgement.unfinished = judgement.unfinished.or(conclusion.unfinished);
         }
-        self.transcript.map_or(Ok(()), Transcript::close)?;
+        // One source line can be several sites: inlined, unrolled, or run by several processes.
+        let stack = |it: &Finding| Vec::from_iter(it.at.iter().map(Frame::place));
+        judgement.merge_findings(|it| (!it.at.is_empty()).then(|| stack(it)));
+        let mut named = HashSet::new();
+        judgement.unchecked.retain(|it| named.insert(it.clone()));
         Ok(judgement)
     }
 
@@ -255,19 +281,5 @@ impl ProgramJudge {
 
     fn caught_up(&mut self) -> Result<&mut Process, String> {
         self.running()?.catch_up()
-    }
-}
-
-/// One source line can be several sites: inlined, unrolled, or run by several processes.
-fn merge(findings: &mut Vec<Finding>, new: Finding) {
-    let repeats = |old: &&mut Finding| {
-        (old.rule, old.disputed, old.call, old.at.len())
-            == (new.rule, new.disputed, new.call, new.at.len())
-            && !new.at.is_empty()
-            && old.at.iter().zip(&new.at).all(|(a, b)| a.is_at(b))
-    };
-    match findings.iter_mut().find(repeats) {
-        Some(old) => old.count += new.count,
-        None => findings.push(new),
     }
 }

@@ -9,9 +9,10 @@ use crate::Note;
 use crate::judge::account::{Account, Charge, Forks};
 use crate::judge::blame::foremost;
 use crate::judge::candidates::Candidates;
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use tenure_model::{Answer, Breach, Code, Function, Handle, Id, Info};
-use tenure_model::{Operation, Param, Party, Semantics, State, Step, Thread};
+use tenure_model::{Answer, Breach, Call, Code, Function, Handle, Id, Info};
+use tenure_model::{Operation, Param, Party, Rule, Semantics, State, Step, Thread, Value};
 
 /// The most calls and callbacks that may be in progress at once, on all threads together.
 const MAX_IN_PROGRESS: usize = 4096;
@@ -29,6 +30,9 @@ pub(super) struct Process {
     pub silent_ms: u64,
     pub crashed: Option<u64>,
     pub wants_leaks: Option<bool>,
+    /// The callbacks that a silence has shown to be late, each with its longest wait.
+    pub overdue: BTreeMap<Id, (Breach, u64)>,
+    has_svm_atomics: bool,
 }
 
 impl Process {
@@ -44,19 +48,24 @@ impl Process {
             silent_ms: 0,
             crashed: None,
             wants_leaks: None,
+            overdue: BTreeMap::new(),
+            has_svm_atomics: false,
         }
     }
 
-    pub fn note(&mut self, note: &Note) {
+    pub fn note(&mut self, line: usize, note: &Note) {
         match *note {
             Note::Started { forked, .. } => self.registry.has_gaps |= forked,
             Note::Driver { version, ref name } => {
-                self.revise(|semantics| semantics.with_driver(version));
+                self.account.semantics = self.account.semantics.clone().with_driver(version);
                 if !self.drivers.contains(name) {
                     self.drivers.push(name.clone());
                 }
             }
-            Note::Extension { ref name } => self.revise(|semantics| semantics.with_extension(name)),
+            Note::Extension { ref name } => self.note_extension(name),
+            Note::Native { id } => self.begin_native_kernel(line, id),
+            Note::SvmAtomics => self.has_svm_atomics = true,
+            Note::Idle { ms } => self.note_overdue_callbacks(ms),
             Note::Asleep { thread, timed } => {
                 // A thread that has made no call yet may still wake up and make the missing one.
                 let strand = self.threads.all.entry(thread).or_default();
@@ -66,6 +75,7 @@ impl Process {
             Note::Crashed { thread } => self.crashed = Some(thread),
             Note::Leaks { report } => self.wants_leaks = Some(report),
             Note::Process { .. } | Note::At { .. } | Note::Site { .. } => {}
+            Note::Gap { .. } | Note::Unfinished { .. } | Note::Unchecked { .. } => {}
         }
     }
 
@@ -89,6 +99,7 @@ impl Process {
                 let claim = |it| self.registry.claim_mapping(&mut call, it, semantics);
                 mapping = entry.word(Param::Mapping).and_then(claim).map(Box::new);
             }
+            Operation::SetArgument => self.doubt_argument(line, thread, &mut call, entry.site),
             _ => {}
         }
         if let Some(number) = entry.callback() {
@@ -98,7 +109,8 @@ impl Process {
         if call.flag(Param::Unseen) {
             self.upsets += 1;
             if !only_looks {
-                self.revise(Semantics::with_unseen_commands);
+                let why = || format!("{} was given a handle of unknown origin", entry.function);
+                self.narrow(Semantics::with_unseen_commands, why);
             }
         }
         let open = OpenCall::new(Arc::new(call), entry.site, line);
@@ -110,6 +122,40 @@ impl Process {
             self.note_frees(entry);
         }
         Ok(())
+    }
+
+    /// Where nothing shows that a kernel's parameter takes an object, a value that equals a released
+    /// handle may be a number. It gets a warning, and counts as one.
+    fn doubt_argument(&mut self, line: usize, thread: u64, call: &mut Call, site: u64) {
+        const DOUBT: &str = "the value may be a number that only equals the handle";
+        let is_released = |id| !self.account.any().is_valid(id);
+        let value = call.handles(Param::Value).first().and_then(|it| it.id());
+        let Some(id) = value.filter(|&id| is_released(id) && !call.flag(Param::IsObject)) else {
+            return;
+        };
+        let (as_handle, semantics) = (Arc::new(call.clone()), &self.account.semantics);
+        let mut state = self.account.any().clone();
+        state.step(semantics, &Step::Enter(Thread::Numbered(thread), as_handle.clone()));
+        let breaches = state.step(semantics, &Step::TakeEffect(call.id)).breaches;
+
+        // For as long as it takes the ledger to find the call's site.
+        self.threads.push(thread, Open::Call(OpenCall::new(as_handle, site, line)));
+        let directory = Directory::new(&self.registry, &self.threads, self.account.any());
+        if let Some(breach) = breaches.iter().find(|breach| breach.about == id) {
+            self.ledger.add(&directory, breach, line, None, Some(DOUBT));
+        }
+        self.threads.pop(thread);
+        self.upsets += 1;
+        call.set(Param::Value, Value::Handle(Handle::Null));
+    }
+
+    fn begin_native_kernel(&mut self, line: usize, number: u64) {
+        let command = self.registry.native_kernels.remove(&number);
+        let Some(command) = command.filter(|_| self.overflow.is_none()) else { return };
+        self.check_calls_in_progress();
+        let mut breaches = Vec::new();
+        self.account.each(|state, semantics| breaches = state.observe_running(semantics, command));
+        self.charge(&breaches, line, Some(command));
     }
 
     /// Enters a call. Looking for misuse waits for its effect, unless the order could matter.
@@ -203,6 +249,7 @@ impl Process {
             handle: handle.map(passed),
             status,
         };
+        self.overdue.remove(&thing.id);
         self.nest(thread, Open::Callback { number, thing });
         // The model cannot say when a callback on an unknown object is due.
         if target.is_none() && self.registry.callbacks.contains_key(&number) {
@@ -281,11 +328,15 @@ impl Process {
         }
         let directory = Directory::new(&self.registry, &self.threads, self.account.any());
         for breach in breaches {
-            self.ledger.add(&directory, breach, line, during);
+            let may_know_better = self.has_svm_atomics && breach.rule == Rule::SvmFreeAfterCommands;
+            let doubt =
+                "a later kernel may have told the host through SVM that the command had ended";
+            self.ledger.add(&directory, breach, line, during, may_know_better.then_some(doubt));
         }
         // The model skips a call on an invalid handle, which the driver may have carried out.
         if breaches.iter().any(Breach::voids_call) {
-            self.revise(Semantics::with_unseen_commands);
+            let why = || "a call with an invalid handle may have done anything".to_owned();
+            self.narrow(Semantics::with_unseen_commands, why);
         }
     }
 
@@ -295,10 +346,6 @@ impl Process {
             self.overflow =
                 Some(format!("more than {MAX_IN_PROGRESS} calls and callbacks are in progress"));
         }
-    }
-
-    fn revise(&mut self, change: impl FnOnce(Semantics) -> Semantics) {
-        self.account.semantics = change(self.account.semantics.clone());
     }
 
     #[inline]

@@ -9,6 +9,10 @@ use tenure_model::{Class, Function, Id, Kind};
 /// How many calls back a deleted object is still known, so that its misuse can be named.
 const RECENT_CALLS: u64 = 10_000;
 
+/// How many deleted memory objects and samplers are still known, however long ago they went. Unlike
+/// any other handle, a kernel's argument that is not known passes for a number.
+const RECENT_ARGUMENTS: usize = 16_384;
+
 /// How many entries may pile up, beyond twice those that were needed, before a sweep.
 const SLACK: usize = 4096;
 
@@ -27,6 +31,10 @@ impl Noun {
             Noun::Command => "command",
             Noun::Callback => "callback",
         }
+    }
+
+    pub fn can_be_argument(self) -> bool {
+        matches!(self, Noun::Object(kind) if matches!(kind.class(), Class::Memory | Class::Sampler))
     }
 
     fn index(self) -> usize {
@@ -50,6 +58,8 @@ pub(super) struct Thing {
     pub created: u64,
     /// The site of its latest release.
     pub released: u64,
+    /// How many calls there had been when it was made or last released.
+    pub touched: u64,
     /// It came and went in a lap that the model was spared.
     pub was_skipped: bool,
 }
@@ -101,6 +111,8 @@ pub(super) struct Registry {
     /// By memory object and pointer, oldest first: mapped pointers need not be unique.
     pub mappings: HashMap<(Id, u64), Vec<Thing>>,
     pub callbacks: HashMap<u64, Registration>,
+    /// The commands of native kernels that have not begun, by the numbers of their functions.
+    pub native_kernels: HashMap<u64, Id>,
     /// Things that no address leads to, which the model may still mention.
     pub homeless: Vec<Thing>,
     /// A handle that has never been seen may be valid all the same.
@@ -133,6 +145,7 @@ impl Registry {
             address: 0,
             created,
             released: 0,
+            touched: self.calls,
             was_skipped: false,
         }
     }
@@ -177,7 +190,7 @@ impl Registry {
             // Another thread has been given the address already.
             _ => self.homeless.iter_mut().rfind(|thing| thing.id == id),
         };
-        thing.into_iter().for_each(|thing| thing.released = site);
+        thing.into_iter().for_each(|it| (it.released, it.touched) = (site, self.calls));
     }
 
     pub fn things(&self) -> impl Iterator<Item = &Thing> {
@@ -197,8 +210,12 @@ impl Registry {
     pub fn sweep(&mut self, alive: impl Fn(Id) -> bool, arguments: &HashSet<Id>) {
         let horizon = self.calls.saturating_sub(RECENT_CALLS);
         let is_needed = |thing: &Thing| alive(thing.id) || arguments.contains(&thing.id);
-        let is_kept =
-            |it: &Thing| it.id.call_number().is_none_or(|n| n >= horizon) || is_needed(it);
+        let argument_horizon = self.argument_horizon(&alive).min(horizon);
+        let is_kept = |it: &Thing| {
+            let horizon = if it.noun.can_be_argument() { argument_horizon } else { horizon };
+            it.id.call_number().is_none() || it.touched >= horizon || is_needed(it)
+        };
+        self.native_kernels.retain(|_, command| alive(*command));
         self.homeless.retain(is_needed);
         self.callbacks.retain(|_, it| is_kept(&it.thing));
         let is_crowded = self.tenants.len() >= SLACK;
@@ -213,7 +230,14 @@ impl Registry {
         self.sweep_at = 2 * self.len();
     }
 
+    fn argument_horizon(&self, alive: impl Fn(Id) -> bool) -> u64 {
+        let deleted = self.things().filter(|it| it.noun.can_be_argument() && !alive(it.id));
+        let mut times: Vec<u64> = deleted.map(|it| it.touched).collect();
+        let oldest = times.len().checked_sub(RECENT_ARGUMENTS);
+        oldest.map_or(0, |oldest| *times.select_nth_unstable(oldest).1)
+    }
+
     fn len(&self) -> usize {
-        self.tenants.len() + self.callbacks.len() + self.homeless.len()
+        self.native_kernels.len() + self.tenants.len() + self.callbacks.len() + self.homeless.len()
     }
 }

@@ -37,6 +37,9 @@ impl Registry {
                 Type::Handles(class) => Some(Value::Handles(
                     words.iter().filter_map(|it| handle(class, it.1)).collect(),
                 )),
+                Type::KernelArgument if entry.word(Param::IsObject) == Some(1) => {
+                    Some(Value::Handle(handle(Class::Memory, word).unwrap_or(Handle::Null)))
+                }
                 Type::KernelArgument => Some(Value::Handle(self.kernel_argument(lens, word))),
                 _ => scalar(param, word),
             };
@@ -90,7 +93,7 @@ impl Registry {
     /// Any eight bytes may be a number, unless they are the address of something that fits.
     fn kernel_argument(&self, lens: Lens, word: u64) -> Handle {
         let handle = match self.known(Address::Handle(word)).map(|thing| thing.noun) {
-            Some(Noun::Object(kind)) if matches!(kind.class(), Class::Memory | Class::Sampler) => {
+            Some(noun @ Noun::Object(kind)) if noun.can_be_argument() => {
                 self.handle(lens, Function::SetKernelArg, kind.class(), word)
             }
             _ => None,
@@ -131,6 +134,10 @@ impl Registry {
     }
 
     pub fn register(&mut self, number: u64, call: &Call, entry: Entry) {
+        if call.function == Function::EnqueueNativeKernel {
+            self.native_kernels.insert(number, call.id);
+            return;
+        }
         let thing = self.christen(call.id, Noun::Callback, call.function, entry.site);
         let address = call.function.required().first().and_then(|&param| entry.word(param));
         let target = call.first_handle().and_then(|it| it.id()).zip(address);

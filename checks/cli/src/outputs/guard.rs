@@ -1,0 +1,80 @@
+//! Refuses, before any work, an output that would destroy something or could not be written.
+
+use super::{Output, is_same, resolve};
+use crate::inputs;
+use anyhow::{Context, bail};
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+/// How much of a file is read to tell what it is.
+const HEAD: u64 = 64 << 10;
+
+/// The files that a command reads or writes, each with what it is to the command.
+#[derive(Default)]
+pub struct Guard(Vec<(PathBuf, String)>);
+
+impl Guard {
+    pub fn protect(&mut self, path: impl Into<PathBuf>, role: &str) {
+        self.0.push((path.into(), role.to_owned()));
+    }
+
+    /// Checks the file that `flag` names, and protects it from later outputs.
+    pub fn admit(&mut self, flag: &str, path: Option<&Path>) -> anyhow::Result<()> {
+        let Some(path) = path else { return Ok(()) };
+        let kind = path.metadata().map(|it| it.file_type());
+        // These hold nothing to lose, and to open and close a named pipe would end its reader's input.
+        if kind.is_ok_and(|it| it.is_fifo() || it.is_char_device()) {
+            return Ok(());
+        }
+        let known = self.0.iter().find(|(other, _)| is_same(path, other)).map(|it| it.1.as_str());
+        let is_replaceable = |content: &&str| (flag, *content) == ("--trace", TRACE);
+        if let Some(what) = known.or_else(|| content(path).filter(|it| !is_replaceable(it))) {
+            bail!("{flag} {} would overwrite {what}; give it a file of its own", path.display());
+        }
+        Output::create(path).with_context(|| format!("cannot write {}", path.display()))?;
+        self.protect(path, &format!("the output of {flag}"));
+        Ok(())
+    }
+
+    /// Checks the directory of `--save`, in which the command may write the names that `is_saved`.
+    pub fn admit_directory(
+        &self,
+        directory: &Path,
+        is_saved: impl Fn(&str) -> bool,
+    ) -> anyhow::Result<()> {
+        let failure = || format!("cannot write in {}", directory.display());
+        tempfile::tempfile_in(directory).with_context(failure)?;
+        let directory = directory.canonicalize().with_context(failure)?;
+        for (path, what) in &self.0 {
+            if let Ok(place) = resolve(path)
+                && place.parent() == Some(&directory)
+                && place.file_name().and_then(OsStr::to_str).is_some_and(&is_saved)
+            {
+                bail!("--save would overwrite {}, {what}; use another folder", path.display());
+            }
+        }
+        Ok(())
+    }
+}
+
+const TRACE: &str = "a trace";
+
+/// What an existing file is, if that shows it to be an argument that a flag has swallowed.
+fn content(path: &Path) -> Option<&'static str> {
+    let mut head = Vec::new();
+    File::open(path).ok()?.take(HEAD).read_to_end(&mut head).ok()?;
+    let text = String::from_utf8_lossy(&head);
+    let mut lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim);
+    let first = lines.find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
+    let api = first.split_whitespace().next().and_then(tenure_model::Api::from_name);
+    if api.is_some() || inputs::has_extension(path, &[inputs::SCENARIO]) {
+        Some("a scenario")
+    } else if head.starts_with(b"\x7fELF") || head.starts_with(b"#!") {
+        Some("a program")
+    } else {
+        (first.starts_with('{') && first.contains("\"tenure_trace\"")).then_some(TRACE)
+    }
+}
