@@ -1,7 +1,8 @@
 //! libfabric's binary interface, as far as Tenure uses it. It is the same in 1.17 and 2.x.
 //!
 //! A `prefix` leaves out the fields that follow the last one used, so only libfabric may allocate
-//! it. The test at the end holds every offset, size and constant to the C headers.
+//! it. One that is `growing` gains fields from release to release, and is passed [`Padded`].
+//! The test at the end holds every offset, size and constant to the C headers.
 
 #![allow(non_camel_case_types)]
 
@@ -31,8 +32,13 @@ macro_rules! structs {
             let mut facts = Vec::new();
             $(
                 let name = concat!("struct ", stringify!($name));
-                let relation = if stringify!($extent) == "whole" { "==" } else { ">=" };
-                facts.push(format!("sizeof({name}) {relation} {}", size_of::<$name>()));
+                facts.push(format!("sizeof({name}) >= {}", size_of::<$name>()));
+                let room = match stringify!($extent) {
+                    "whole" => Some(size_of::<$name>()),
+                    "growing" => Some(size_of::<Padded<$name>>()),
+                    _ => None,
+                };
+                facts.extend(room.map(|room| format!("sizeof({name}) <= {room}")));
                 $(
                     let field = stringify!($field).trim_start_matches("r#");
                     let offset = std::mem::offset_of!($name, $field);
@@ -131,12 +137,12 @@ structs! {
     prefix fid_domain { fid: fid, ops: *const fi_ops_domain, }
     prefix fi_ops_domain {
         size: usize,
-        av_open: Opener<fid_domain, fi_av_attr, fid_av>,
-        cq_open: Opener<fid_domain, fi_cq_attr, fid_cq>,
+        av_open: Opener<fid_domain, Padded<fi_av_attr>, fid_av>,
+        cq_open: Opener<fid_domain, Padded<fi_cq_attr>, fid_cq>,
         endpoint: Opener<fid_domain, fi_info, fid_ep>,
     }
 
-    whole fi_av_attr {
+    growing fi_av_attr {
         r#type: c_int,
         rx_ctx_bits: c_int,
         count: usize,
@@ -151,7 +157,7 @@ structs! {
         insert: unsafe extern "C" fn(*mut fid_av, *const u8, usize, *mut u64, u64, Pointer) -> c_int,
     }
 
-    whole fi_cq_attr {
+    growing fi_cq_attr {
         size: usize,
         flags: u64,
         format: c_int,
@@ -168,7 +174,7 @@ structs! {
         data: u64,
         tag: u64,
     }
-    prefix fi_cq_err_entry {
+    growing fi_cq_err_entry {
         op_context: Pointer,
         flags: u64,
         len: usize,
@@ -183,7 +189,7 @@ structs! {
         size: usize,
         read: Unused,
         readfrom: unsafe extern "C" fn(*mut fid_cq, Pointer, usize, *mut u64) -> isize,
-        readerr: unsafe extern "C" fn(*mut fid_cq, *mut fi_cq_err_entry, u64) -> isize,
+        readerr: unsafe extern "C" fn(*mut fid_cq, *mut Padded<fi_cq_err_entry>, u64) -> isize,
         sread: Unused,
         sreadfrom:
             unsafe extern "C" fn(*mut fid_cq, Pointer, usize, *mut u64, Pointer, c_int) -> isize,
@@ -224,9 +230,15 @@ structs! {
 /// The room that a provider may use in an operation's context: a `struct fi_context2`.
 pub type Context = [usize; 8];
 
-/// An error entry with room for the fields that later releases add.
+/// A struct followed by zeros, for a later release that copies it whole with its new fields.
 #[repr(C)]
-pub struct RoomyError(pub fi_cq_err_entry, [u64; 24]);
+pub struct Padded<T>(pub T, [u64; 24]);
+
+impl<T> Padded<T> {
+    pub fn new(known: T) -> Self {
+        Padded(known, [0; 24])
+    }
+}
 
 #[cfg(test)]
 mod tests {
@@ -258,7 +270,6 @@ mod tests {
         let mut facts = layout();
         facts.extend(constants.map(|(name, value)| format!("{name} == {value}ULL")));
         facts.push(format!("sizeof(struct fi_context2) == {}", size_of::<Context>()));
-        facts.push(format!("sizeof(struct fi_cq_err_entry) <= {}", size_of::<RoomyError>()));
         complaints(&facts).unwrap_or_else(|errors| panic!("{errors}"));
         assert!(complaints(&["offsetof(struct fid, ops) == 0".to_owned()]).is_err());
     }

@@ -85,7 +85,7 @@ impl Open<fid_fabric> {
 
 impl Open<fid_domain> {
     pub fn open_vector(&self, count: usize) -> Result<Open<fid_av>, Code> {
-        let mut attributes = fi_av_attr {
+        let mut attributes = Padded::new(fi_av_attr {
             r#type: FI_AV_TABLE,
             rx_ctx_bits: 0,
             count,
@@ -93,12 +93,12 @@ impl Open<fid_domain> {
             name: null(),
             map_addr: null_mut(),
             flags: 0,
-        };
+        });
         open_child!(self, av_open, &raw mut attributes)
     }
 
     pub fn open_queue(&self, size: usize, can_block: bool) -> Result<Open<fid_cq>, Code> {
-        let mut attributes = fi_cq_attr {
+        let mut attributes = Padded::new(fi_cq_attr {
             size,
             flags: 0,
             format: FI_CQ_FORMAT_TAGGED,
@@ -106,7 +106,7 @@ impl Open<fid_domain> {
             signaling_vector: 0,
             wait_cond: 0,
             wait_set: null_mut(),
-        };
+        });
         open_child!(self, cq_open, &raw mut attributes)
     }
 
@@ -162,8 +162,8 @@ impl Open<fid_cq> {
         let cq = self.raw();
         // SAFETY: an entry is plain data. The queue is open, and there is room for any release's.
         let (count, entry) = unsafe {
-            let mut room = std::mem::zeroed::<RoomyError>();
-            (((*(*cq).ops).readerr)(cq, (&raw mut room).cast(), 0), room.0)
+            let mut room = std::mem::zeroed::<Padded<fi_cq_err_entry>>();
+            (((*(*cq).ops).readerr)(cq, &raw mut room, 0), room.0)
         };
         let outcome = Outcome::Error { code: Code(entry.err), overflow: entry.olen };
         let context = entry.op_context.addr();
@@ -226,5 +226,46 @@ impl Open<fid_ep> {
     pub fn cancel(&self, buffer: &Buffer) -> Result<(), Code> {
         // SAFETY: the endpoint is open, and a context is never freed.
         check(unsafe { ((*(*self.raw()).ops).cancel)(self.fid(), buffer.context()) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Opens nothing, and answers -1 if it finds only zeros where a later release has more fields.
+    unsafe extern "C" fn copy_whole<A, T>(
+        _: *mut fid_domain,
+        attributes: *mut Padded<A>,
+        _: *mut *mut T,
+        _: Pointer,
+    ) -> c_int {
+        // SAFETY: this is within the padding.
+        let added = unsafe { attributes.cast::<A>().add(1).cast::<[u64; 16]>().read() };
+        if added == [0; 16] { -1 } else { -2 }
+    }
+
+    unsafe extern "C" fn no_endpoint(
+        _: *mut fid_domain,
+        _: *mut fi_info,
+        _: *mut *mut fid_ep,
+        _: Pointer,
+    ) -> c_int {
+        -2
+    }
+
+    #[test]
+    fn attributes_are_followed_by_zeros() {
+        let ops = fi_ops_domain {
+            size: 0,
+            av_open: copy_whole,
+            cq_open: copy_whole,
+            endpoint: no_endpoint,
+        };
+        let mut domain =
+            fid_domain { fid: fid { fclass: 0, context: null_mut(), ops: null() }, ops: &ops };
+        let domain = Open(NonNull::from(&mut domain));
+        assert_eq!(domain.open_vector(1).err(), Some(Code(-1)));
+        assert_eq!(domain.open_queue(1, false).err(), Some(Code(-1)));
     }
 }
