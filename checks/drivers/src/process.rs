@@ -40,6 +40,8 @@ pub(crate) struct Process {
     child: Child,
     orders: ChildStdin,
     stem: Stem,
+    is_stopped: bool,
+    /// How it ended, unless something else in this process has reaped it.
     status: Option<ExitStatus>,
     messages: Receiver<Message>,
     output: Receiver<String>,
@@ -57,6 +59,7 @@ impl Process {
         if let Some(provider) = &job.driver.provider {
             providers::confine(&mut command, provider);
         }
+        keep_dead_children();
         let stem = job.stem.clone();
         let mut child = command
             .spawn()
@@ -70,7 +73,8 @@ impl Process {
         let (output_sender, output) = mpsc::channel();
         thread::spawn(move || forward(stdout, &message_sender));
         thread::spawn(move || output_sender.send(tail(stderr)));
-        let mut process = Process { child, orders, stem, status: None, messages, output };
+        let mut process =
+            Process { child, orders, stem, is_stopped: false, status: None, messages, output };
         process.order(job).map_err(Error::Child)?;
         Ok(process)
     }
@@ -161,17 +165,32 @@ impl Process {
     /// Ends it, unless it has ended already, and says how it ended.
     #[allow(unsafe_code)]
     pub fn stop(&mut self) -> Option<ExitStatus> {
-        if self.status.is_none() {
-            // SAFETY: no memory is involved. The child is not reaped yet, so the id is still its.
-            unsafe { libc::killpg(self.group() as i32, libc::SIGKILL) };
-            self.status = self.child.wait().ok();
+        if !std::mem::replace(&mut self.is_stopped, true) {
+            if self.holds_its_id() {
+                // SAFETY: no memory is involved.
+                unsafe { libc::killpg(self.group() as i32, libc::SIGKILL) };
+                // A driver may have moved it to another group.
+                let _ = self.child.kill();
+                self.status = self.child.wait().ok();
+            }
             self.stem.remove_files();
         }
         self.status
     }
 
+    /// Until it is reaped, no other process or group can get its id.
+    #[allow(unsafe_code)]
+    fn holds_its_id(&self) -> bool {
+        let only_look = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+        // SAFETY: `info` is plain data, and outlives the call.
+        unsafe {
+            let mut info = std::mem::zeroed();
+            libc::waitid(libc::P_PID, self.child.id(), &mut info, only_look) == 0
+        }
+    }
+
     pub fn is_stopped(&self) -> bool {
-        self.status.is_some()
+        self.is_stopped
     }
 
     /// The last of what the driver printed. Call it after [`Process::stop`].
@@ -183,6 +202,20 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.stop();
+    }
+}
+
+/// Whoever started this program may have left SIGCHLD ignored. The kernel would then reap a child
+/// at once, which loses the cause of its death and frees its id for a stranger.
+#[allow(unsafe_code)]
+fn keep_dead_children() {
+    // SAFETY: `action` is plain data, and outlives the call. No handler is replaced.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGCHLD, std::ptr::null(), &mut action);
+        if action.sa_sigaction == libc::SIG_IGN {
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        }
     }
 }
 
