@@ -6,8 +6,8 @@ int main(int argc, char **argv) {
     Peer *a = new_domain();
     open_vector(a);
     EXPECT(fi_close(&a->domain->fid), -FI_EBUSY);
-    struct fi_cq_attr attributes = {.format = FI_CQ_FORMAT_TAGGED};
-    EXPECT(fi_cq_open(a->domain, &attributes, &a->cq, NULL), 0);
+    struct fi_cq_attr attributes[PADDED] = {{.format = FI_CQ_FORMAT_TAGGED}};
+    EXPECT(fi_cq_open(a->domain, attributes, &a->cq, NULL), 0);
     EXPECT(fi_close(&a->av->fid), 0);
     EXPECT(fi_close(&a->domain->fid), -FI_EBUSY);
     EXPECT(fi_close(&a->cq->fid), 0);

@@ -10,10 +10,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <unistd.h>
 
+/* A library that is newer than the headers has longer structs. So each is the first of an array. */
+enum { PADDED = 4 };
+
 static const char *provider;
-static char files[8][32];
+static char files[8][40];
 static int file_count;
 
 /* _exit, since a provider in this state may hang or crash on the way out and hide the verdict. */
@@ -98,7 +102,10 @@ static inline struct fi_info *new_info(void) {
     struct fi_info *hints = fi_allocinfo(), *info;
     int is_shm = !strcmp(provider, "shm");
     char *file = files[file_count++];
-    snprintf(file, sizeof *files, "confirm-%d-%d", getpid(), file_count);
+    /* A process id is not unique where containers share /dev/shm, and these files get removed. */
+    unsigned long long id;
+    OK(getrandom(&id, sizeof id, 0) != sizeof id);
+    snprintf(file, sizeof *files, "confirm-%016llx", id);
     hints->caps = FI_MSG | FI_TAGGED | FI_SOURCE | FI_DIRECTED_RECV;
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->addr_format = is_shm ? FI_ADDR_STR : FI_SOCKADDR_IN;
@@ -124,15 +131,15 @@ static inline Peer *new_domain(void) {
 }
 
 static inline void open_vector(Peer *peer) {
-    struct fi_av_attr attributes = {.type = FI_AV_TABLE, .count = 8};
-    OK(fi_av_open(peer->domain, &attributes, &peer->av, NULL));
+    struct fi_av_attr attributes[PADDED] = {{.type = FI_AV_TABLE, .count = 8}};
+    OK(fi_av_open(peer->domain, attributes, &peer->av, NULL));
 }
 
 /* Leaves it bound, and not yet enabled. */
 static inline void open_endpoint(Peer *peer) {
-    struct fi_cq_attr attributes = {.format = FI_CQ_FORMAT_TAGGED};
+    struct fi_cq_attr attributes[PADDED] = {{.format = FI_CQ_FORMAT_TAGGED}};
     open_vector(peer);
-    OK(fi_cq_open(peer->domain, &attributes, &peer->cq, NULL));
+    OK(fi_cq_open(peer->domain, attributes, &peer->cq, NULL));
     OK(fi_endpoint(peer->domain, peer->info, &peer->ep, NULL));
     OK(fi_ep_bind(peer->ep, &peer->av->fid, 0));
     OK(fi_ep_bind(peer->ep, &peer->cq->fid, FI_TRANSMIT | FI_RECV));
@@ -173,14 +180,14 @@ static inline fi_addr_t learn(Peer *peer, Peer *other) {
 
 static inline void poll_all(void) {
     for (Peer *peer = peers; peer < peers + peer_count; peer++) {
-        struct fi_cq_err_entry entry = {0};
+        struct fi_cq_err_entry entry[PADDED] = {0};
         fi_addr_t source = FI_ADDR_NOTAVAIL;
-        ssize_t count = peer->cq ? fi_cq_readfrom(peer->cq, &entry, 1, &source) : 0;
-        if (count == -FI_EAVAIL) count = fi_cq_readerr(peer->cq, &entry, 0);
+        ssize_t count = peer->cq ? fi_cq_readfrom(peer->cq, entry, 1, &source) : 0;
+        if (count == -FI_EAVAIL) count = fi_cq_readerr(peer->cq, entry, 0);
         if (count != 1) continue;
-        Operation *operation = entry.op_context;
+        Operation *operation = entry->op_context;
         operation->done++;
-        operation->entry = entry;
+        operation->entry = *entry;
         operation->source = source;
     }
     usleep(1000);

@@ -1,4 +1,4 @@
-/* fi_domain(3): a message that overruns a buffer of no bytes is clipped, or fails. */
+/* fi_domain(3): a message that overruns a buffer of no bytes is clipped, or its send fails. */
 #include "common.h"
 
 int main(int argc, char **argv) {
@@ -7,7 +7,8 @@ int main(int argc, char **argv) {
     learn(a, b);
     Operation *empty = post_receive(a, FI_ADDR_UNSPEC, UNTAGGED, 0, 0);
     Operation *sent = post_send(b, learn(b, a), UNTAGGED, "hello", 16);
-    AWAIT(empty->done);
-    FAULT_UNLESS(empty->done, "the receive never completed; the send's error is %d", sent->entry.err);
+    AWAIT(empty->done || sent->entry.err);
+    FAULT_UNLESS(empty->done || sent->entry.err, "the receive never completed, and the send %s",
+                 sent->done ? "succeeded" : "never completed either");
     leave(0);
 }
