@@ -1,11 +1,11 @@
 //! `tenure drivers`, and the choice of drivers for other commands.
 
 use crate::results::Results;
-use crate::terminal::{note, table};
+use crate::terminal::{complain, note, table};
 use crate::verdict::Status;
 use anyhow::Context;
 use rayon::prelude::*;
-use tenure_drivers::{Capabilities, Driver, Error, Launcher, Probed, discover, providers};
+use tenure_drivers::{Capabilities, Driver, Error, Launcher, Probed, Request, discover, providers};
 use tenure_model::{Api, Version};
 
 /// The hidden subcommand under which this program hosts a driver.
@@ -39,15 +39,23 @@ pub fn run() -> anyhow::Result<Status> {
         Some(vec![driver.name.clone(), about + &place])
     };
     say!("{}", table(probes.iter().filter_map(describe).collect::<Vec<_>>()));
-    note_what_is_missing(&probes, |_| true);
-    Ok(Status::Success)
+    let mut status = Status::Success;
+    report_what_is_missing(
+        &probes,
+        |_| true,
+        |variable, cause| {
+            complain(&format!("{variable}: {cause}"));
+            status = Status::BadInput;
+        },
+    );
+    Ok(status)
 }
 
 type Probes = Vec<(Driver, Result<Probed, Error>)>;
 
 /// Probes every driver of the APIs that are wanted.
 fn probe_all(launcher: &Launcher, is_wanted: impl Fn(Api) -> bool) -> Probes {
-    let mut drivers = [discover(), providers()].concat();
+    let mut drivers = [discover().drivers, providers()].concat();
     drivers.retain(|driver| Api::ALL.iter().any(|&api| is_wanted(api) && driver.implements(api)));
     drivers.into_par_iter().map(|driver| (driver.clone(), launcher.probe(&driver))).collect()
 }
@@ -57,12 +65,42 @@ fn works(probes: &Probes, api: Api) -> bool {
     probes.iter().any(|(it, probed)| it.library.is_some() && it.implements(api) && probed.is_ok())
 }
 
-fn note_what_is_missing(probes: &Probes, is_wanted: impl Fn(Api) -> bool) {
+/// Rejects each variable that gives no usable driver, and notes whatever else is missing.
+fn report_what_is_missing(
+    probes: &Probes,
+    is_wanted: impl Fn(Api) -> bool,
+    mut reject: impl FnMut(&str, String),
+) {
+    let requests = if is_wanted(Api::OpenCl) { discover().requests } else { Vec::new() };
+    for request @ Request { variable, value, .. } in &requests {
+        let (is_met, causes) = outcome(request, probes);
+        if is_met {
+            // A directory often has the drivers of hardware that this machine lacks.
+            causes.iter().for_each(|cause| note(&format!("{variable}: {cause}")));
+        } else {
+            reject(
+                variable,
+                format!("`{}` gives no driver: {}", value.display(), causes.join("; ")),
+            );
+        }
+    }
     for &(api, what, package) in INSTALLABLE.iter().filter(|row| is_wanted(row.0)) {
-        if !works(probes, api) {
+        if !works(probes, api) && (api != Api::OpenCl || requests.is_empty()) {
             note(&format!("no {what} was found besides `reference`; Debian's `{package}` has one"));
         }
     }
+}
+
+/// Whether some driver of the request works, and why each other does not.
+fn outcome(request: &Request, probes: &Probes) -> (bool, Vec<String>) {
+    let own = || probes.iter().filter(|(driver, _)| is_requested(driver, request));
+    let failures = own().filter_map(|(_, probed)| Some(probed.as_ref().err()?.to_string()));
+    let causes = request.problems.iter().cloned().chain(failures).collect();
+    (own().any(|(_, probed)| probed.is_ok()), causes)
+}
+
+fn is_requested(driver: &Driver, request: &Request) -> bool {
+    driver.library.as_ref().is_some_and(|library| request.libraries.contains(library))
 }
 
 fn summary(capabilities: &Capabilities) -> String {
@@ -73,8 +111,10 @@ fn summary(capabilities: &Capabilities) -> String {
         return format!("{platform} provider {driver_version}{endpoints}");
     }
     let features = capabilities.features().join(", ");
+    // Some drivers' versions begin with their own name.
+    let release = driver_version.strip_prefix(&format!("{platform} ")).unwrap_or(driver_version);
     let mut text =
-        format!("OpenCL {version}, {platform} {driver_version}\n{device}\nfeatures: {features}");
+        format!("OpenCL {version}, {platform} {release}\n{device}\nfeatures: {features}");
     if !profiles.is_empty() {
         let names: Vec<_> = profiles.iter().map(|profile| profile.name()).collect();
         text += &format!("\nprofiles: {}", names.join(", "));
@@ -83,9 +123,13 @@ fn summary(capabilities: &Capabilities) -> String {
 }
 
 /// Every driver of the wanted APIs that works.
-fn all_that_work(launcher: &Launcher, is_wanted: impl Fn(Api) -> bool) -> Vec<Probed> {
+fn all_that_work(
+    launcher: &Launcher,
+    is_wanted: impl Fn(Api) -> bool,
+    results: &mut Results,
+) -> Vec<Probed> {
     let probes = probe_all(launcher, &is_wanted);
-    note_what_is_missing(&probes, is_wanted);
+    report_what_is_missing(&probes, is_wanted, |variable, cause| results.reject(variable, cause));
     let mut found: Vec<_> = probes.into_iter().filter_map(|(_, probed)| probed.ok()).collect();
     // A name that only gives another name's provider would repeat its results.
     found.retain(|it| {
@@ -102,7 +146,7 @@ pub fn choose(
     results: &mut Results,
 ) -> Vec<Probed> {
     if selectors.is_empty() {
-        return all_that_work(launcher, is_wanted);
+        return all_that_work(launcher, is_wanted, results);
     }
     let mut chosen: Vec<Probed> = Vec::new();
     for selector in selectors {
@@ -115,10 +159,26 @@ pub fn choose(
                 probed.driver.name = unique(&probed.driver.name, is_taken);
                 chosen.push(probed);
             }
-            Err(error) => results.reject("--driver", error),
+            Err(error) => reject_selector(launcher, selector, &error, results),
         }
     }
     chosen
+}
+
+/// Says why `--driver` failed, and which variable had a part in that.
+fn reject_selector(launcher: &Launcher, selector: &str, error: &Error, results: &mut Results) {
+    let found = discover();
+    let is_unknown = matches!(error, Error::UnknownDriver { .. });
+    let listed = found.drivers.iter().find(|driver| driver.name == selector);
+    let has_part =
+        |it: &&Request| is_unknown || listed.is_some_and(|driver| is_requested(driver, it));
+    let setting = |it: &Request| format!(" ({} names `{}`)", it.variable, it.value.display());
+    let settings: String = found.requests.iter().filter(has_part).map(setting).collect();
+    results.reject("--driver", format!("{error}{settings}"));
+    if is_unknown && !found.requests.is_empty() {
+        // The name may be missing only because a variable is wrong.
+        all_that_work(launcher, |api| api == Api::OpenCl, results);
+    }
 }
 
 /// `name`, or else the first of `name-2`, `name-3`... that is not taken.

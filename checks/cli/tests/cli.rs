@@ -184,9 +184,10 @@ fn a_malformed_trace_is_located_and_the_others_are_still_judged() {
 #[test]
 fn replay_needs_no_installed_driver() {
     let sandbox = with("a.scenario", DESTRUCTORS);
-    sandbox.run("replay a.scenario").exits(0).complains(&["no OpenCL driver"]);
+    sandbox.run("replay a.scenario --driver reference").exits(0);
+    sandbox.run("replay posted-order").exits(0).complains(&["no libfabric provider"]);
     let listing = ["reference", "profiles: amd-queue-thread, checked-handles", "built in"];
-    sandbox.run("drivers").exits(0).says(&listing);
+    sandbox.run("drivers").says(&listing);
 }
 
 #[test]

@@ -2,29 +2,13 @@
 
 use crate::Error;
 use crate::providers::{LIBRARY, LISTED, PREFIX, full_name};
+use crate::vendors::{self, Library, Request, is_icd, read_icd, short_name};
 use serde::{Deserialize, Serialize};
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use tenure_model::Api;
 
-const VENDORS: &str = "/etc/OpenCL/vendors";
-
 /// How the name of the built-in driver with a planted fault begins.
 const PLANTED: &str = "reference:";
-
-/// Libraries that are often installed with no `.icd` file.
-const UNREGISTERED: &[&str] = &["oclgrind/liboclgrind-rt-icd.so", "libnvidia-opencl.so.1"];
-const LIBRARY_DIRECTORIES: &[&str] = &[
-    "/usr/lib",
-    "/usr/lib64",
-    "/usr/local/lib",
-    "/usr/lib/x86_64-linux-gnu",
-    "/usr/lib/aarch64-linux-gnu",
-];
-
-/// A file whose name contains one of these gives its driver that name.
-const SHORT_NAMES: &[&str] = &["pocl", "rusticl", "oclgrind", "nvidia", "intel"];
 
 /// A vendor's OpenCL library, a libfabric provider or the built-in driver.
 ///
@@ -70,7 +54,7 @@ impl Driver {
                 false => Err(Error::Unusable { driver: selector.to_owned(), reason }),
             };
         }
-        let installed = discover();
+        let installed = discover().drivers;
         if let Some(driver) = installed.iter().find(|driver| driver.name == selector) {
             return Ok(driver.clone());
         }
@@ -119,49 +103,24 @@ pub fn providers() -> Vec<Driver> {
     LISTED.iter().map(|(name, full_name)| Driver::of_provider(name, full_name)).collect()
 }
 
-/// The built-in driver and then the installed OpenCL drivers, each under a name of its own.
-///
-/// `OCL_ICD_VENDORS`, a directory of `.icd` files or one such file, replaces the system's list.
-pub fn discover() -> Vec<Driver> {
-    match std::env::var_os("OCL_ICD_VENDORS").filter(|vendors| !vendors.is_empty()) {
-        Some(vendors) => name_apart(registered(Path::new(&vendors))),
-        None => {
-            let mut found = registered(Path::new(VENDORS));
-            for (name, library) in unregistered() {
-                if found.iter().all(|(other, _)| *other != name) {
-                    found.push((name, library));
-                }
-            }
-            name_apart(found)
-        }
-    }
+/// What [`discover`] finds.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Discovery {
+    /// The built-in driver and then the OpenCL drivers, each under a name of its own.
+    pub drivers: Vec<Driver>,
+    /// What the loaders' variables ask for. The libraries are among those of `drivers`.
+    pub requests: Vec<Request>,
 }
 
-fn registered(vendors: &Path) -> Vec<(String, PathBuf)> {
-    let mut files: Vec<PathBuf> = match fs::read_dir(vendors) {
-        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
-        // As in ocl-icd, a lone file name refers to the system's directory.
-        Err(_) if !vendors.exists() => vec![Path::new(VENDORS).join(vendors)],
-        Err(_) => vec![vendors.to_owned()],
-    };
-    files.retain(|file| is_icd(file));
-    files.sort();
-    files.iter().filter_map(|file| Some((short_name(file), read_icd(file).ok()?))).collect()
+/// The drivers that an ICD loader would try, given `OCL_ICD_FILENAMES`, `OCL_ICD_VENDORS` and
+/// `OPENCL_VENDOR_PATH`.
+pub fn discover() -> Discovery {
+    let (libraries, requests) = vendors::libraries(|variable| std::env::var_os(variable));
+    Discovery { drivers: name_apart(libraries), requests }
 }
 
-fn unregistered() -> impl Iterator<Item = (String, PathBuf)> {
-    let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let directories: Vec<PathBuf> = std::env::split_paths(&search_path)
-        .filter(|directory| directory.is_absolute())
-        .chain(LIBRARY_DIRECTORIES.iter().map(PathBuf::from))
-        .collect();
-    UNREGISTERED.iter().filter_map(move |file| {
-        let library = directories.iter().map(|at| at.join(file)).find(|path| path.is_file())?;
-        Some((short_name(&library), library))
-    })
-}
-
-fn name_apart(found: Vec<(String, PathBuf)>) -> Vec<Driver> {
+fn name_apart(found: Vec<Library>) -> Vec<Driver> {
     let mut drivers = vec![Driver::new("reference".to_owned(), None, true)];
     for (stem, library) in found {
         let library = Some(library);
@@ -178,57 +137,21 @@ fn name_apart(found: Vec<(String, PathBuf)>) -> Vec<Driver> {
     drivers
 }
 
-fn is_icd(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "icd")
-}
-
-fn read_icd(path: &Path) -> Result<PathBuf, String> {
-    if !path.is_file() {
-        return Err("there is no such file".to_owned());
-    }
-    let mut line = String::new();
-    File::open(path)
-        .and_then(|file| BufReader::new(file.take(libc::PATH_MAX as u64)).read_line(&mut line))
-        .map_err(|error| error.to_string())?;
-    match line.trim() {
-        "" => Err("its first line should name a library, but is empty".to_owned()),
-        library => Ok(library.into()),
-    }
-}
-
-fn short_name(path: &Path) -> String {
-    let file = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let stem = file.split('.').next().unwrap_or_default();
-    let own = stem.strip_prefix("lib").unwrap_or(stem);
-    SHORT_NAMES.iter().copied().find(|name| file.contains(name)).unwrap_or(own).to_owned()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_vendors_directory_gives_each_library_one_name() {
-        let vendors = tempfile::tempdir().unwrap();
-        for (file, text) in [
-            ("acme.icd", "libacme.so\r\n"),
-            ("empty.icd", "\n"),
-            ("notes.txt", "libnotes.so"),
-            ("pocl-new.icd", "/new/libpocl.so"),
-            ("pocl.icd", "libpocl.so"),
-            ("same.icd", "libacme.so"),
-        ] {
-            fs::write(vendors.path().join(file), text).unwrap();
-        }
-        let drivers = name_apart(registered(vendors.path()));
-        let found: Vec<_> = drivers
-            .iter()
-            .filter_map(|driver| Some((&*driver.name, driver.library.as_ref()?.to_str()?)))
-            .collect();
-        assert_eq!(
-            found,
-            [("acme", "libacme.so"), ("pocl", "/new/libpocl.so"), ("pocl-2", "libpocl.so")]
-        );
+    fn each_library_gets_one_name_of_its_own() {
+        let found = [
+            ("acme", "libacme.so"),
+            ("pocl", "/new/libpocl.so"),
+            ("pocl", "libpocl.so"),
+            ("same", "libacme.so"),
+        ];
+        let drivers = name_apart(found.map(|(name, path)| (name.into(), path.into())).into());
+        let names: Vec<_> = drivers.iter().map(|driver| &driver.name).collect();
+        assert_eq!(names, ["reference", "acme", "pocl", "pocl-2"]);
     }
 
     #[test]
@@ -236,7 +159,7 @@ mod tests {
         let directory = tempfile::tempdir().unwrap();
         let named = |file: &str| {
             let path = directory.path().join(file);
-            fs::write(&path, "libacme.so").unwrap();
+            std::fs::write(&path, "libacme.so").unwrap();
             let driver = Driver::named(path.to_str().unwrap()).unwrap();
             (driver.name, driver.bare)
         };

@@ -37,15 +37,17 @@ mod session;
 mod shared_memory;
 mod supervisor;
 mod support;
+mod vendors;
 
 pub use child::child_main;
 #[doc(hidden)]
 pub use child::{parse_version, query_number};
-pub use discovery::{Driver, discover, providers};
+pub use discovery::{Discovery, Driver, discover, providers};
 pub use error::Error;
 pub use launcher::{Launcher, Options, Replay, Run};
 pub use offers::Provider;
 pub use session::Session;
+pub use vendors::Request;
 
 /// How the arguments that a scenario leaves out are filled in. An exported program does the same.
 #[doc(hidden)]

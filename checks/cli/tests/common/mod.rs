@@ -80,10 +80,12 @@ impl Sandbox {
         Sandbox { directory: tempfile::tempdir().unwrap(), environment: Vec::new() }
     }
 
+    /// The loader's variable then gives no driver, so an OpenCL replay must name `reference`.
     pub fn without_drivers() -> Sandbox {
         let sandbox = Sandbox::with_drivers().file("hidden/libfabric.so.1", "");
         let hidden = sandbox.path("hidden");
-        sandbox.env("OCL_ICD_VENDORS", &hidden).env("LD_LIBRARY_PATH", &hidden)
+        let sandbox = sandbox.env("OCL_ICD_VENDORS", &hidden).env("OCL_ICD_FILENAMES", "");
+        sandbox.env("LD_LIBRARY_PATH", &hidden)
     }
 
     pub fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Sandbox {

@@ -118,13 +118,13 @@ fn names_stay_text_in_markdown() {
 
 fn a_replay_can_be_reported() {
     let sandbox = Sandbox::without_drivers();
-    sandbox.report("replay reverse-order posted-order --runs 2").exits(0);
+    sandbox.report("replay reverse-order posted-order --driver reference --runs 2").exits(0);
     sandbox.run("report results.json").exits(0).says(&[
         "| `destructor.reverse-order` | ok |",
         "| `receive.posted-order` | ok |",
         // In OpenCL's table it is untested, since none of its own scenarios has run.
         "| `call.does-not-crash` | ok |",
-        "`tenure replay reverse-order posted-order --runs 2 --json results.json`",
+        "`tenure replay reverse-order posted-order --driver reference --runs 2 --json results.json`",
     ]);
     let one = sandbox.run("report results.json --scenario posted-order").exits(0);
     one.says(&["| allowed | 2 runs: older matches hello, newer matches again |"]);

@@ -73,9 +73,11 @@ fn one_known_finding_does_not_excuse_two() {
         )
     };
     let sandbox = Sandbox::without_drivers().file("s.scenario", leaks(1));
-    sandbox.report("replay s.scenario").exits(1);
-    sandbox.run("replay s.scenario --expect results.json").exits(0);
-    let ran = sandbox.file("s.scenario", leaks(2)).run("replay s.scenario --expect results.json");
+    sandbox.report("replay s.scenario --driver reference").exits(1);
+    sandbox.run("replay s.scenario --driver reference --expect results.json").exits(0);
+    let ran = sandbox
+        .file("s.scenario", leaks(2))
+        .run("replay s.scenario --driver reference --expect results.json");
     ran.exits(1).complains(&["1 new finding, 1 expected"]);
 }
 
