@@ -2,11 +2,24 @@
 
 use crate::origins::{maker, original_kernel};
 use std::collections::{BTreeMap, BTreeSet};
-use tenure_model::{Function, Kind, Param};
+use tenure_model::{Call, Function, Kind, Param};
 use tenure_scenario::{Operand, Scenario};
 
 /// The source of a program that is meant not to build.
 pub const BROKEN: &str = "#error this program is broken on purpose\n";
+
+/// How long a `long` kernel should take: many times the longest delay between two calls.
+pub const LONG_MS: u64 = 40;
+/// The count at which timing begins.
+pub const FEWEST_SPINS: usize = 1 << 10;
+/// No device makes this many dependent multiplications in [`LONG_MS`].
+pub const MOST_SPINS: usize = 1 << 28;
+/// For a device whose time does not follow the count. Even an interpreter is soon done with it.
+pub const UNTIMED_SPINS: usize = 1 << 16;
+
+pub(crate) fn is_long_kernel<H>(call: &Call<H>) -> bool {
+    call.function == Function::EnqueueNDRangeKernel && call.flag(Param::Long)
+}
 
 /// The type of a kernel's parameter.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,8 +31,12 @@ enum Parameter {
     Sampler,
 }
 
-/// The signatures of a scenario's kernels, by the site that creates each.
-pub struct Kernels(BTreeMap<usize, Vec<Parameter>>);
+/// A scenario's kernels.
+pub struct Kernels {
+    /// By the site that creates each.
+    signatures: BTreeMap<usize, Vec<Parameter>>,
+    has_long_launch: bool,
+}
 
 impl Kernels {
     /// Fails if the scenario passes one parameter two types of image.
@@ -50,24 +67,32 @@ impl Kernels {
                 signatures.insert(index, kinds.iter().zip(0..).map(parameter).collect());
             }
         }
-        Ok(Kernels(signatures))
+        let has_long_launch = scenario.sites.iter().any(|site| is_long_kernel(&site.call));
+        Ok(Kernels { signatures, has_long_launch })
+    }
+
+    pub fn has_long_launch(&self) -> bool {
+        self.has_long_launch
     }
 
     /// The name of the kernel that a site creates.
     pub fn name(&self, site: usize) -> String {
-        name(&self.0[&site])
+        name(&self.signatures[&site])
     }
 
     /// The source of every program: all the scenario's kernels, and at least one.
     pub fn source(&self) -> String {
-        let signatures: BTreeSet<&[Parameter]> = self.0.values().map(Vec::as_slice).collect();
-        if signatures.is_empty() { plain().1 } else { signatures.into_iter().map(define).collect() }
+        let mut signatures: BTreeSet<_> = self.signatures.values().map(Vec::as_slice).collect();
+        if signatures.is_empty() {
+            signatures.insert(&[]);
+        }
+        signatures.into_iter().map(|it| define(it, self.has_long_launch)).collect()
     }
 }
 
-/// The name and source of the kernel with no parameters.
-pub(crate) fn plain() -> (String, String) {
-    (name(&[]), define(&[]))
+/// The name and source of the kernel that is timed. It takes one buffer.
+pub fn timed_kernel() -> (String, String) {
+    (name(&[Parameter::Buffer]), define(&[Parameter::Buffer], true))
 }
 
 fn name(signature: &[Parameter]) -> String {
@@ -82,9 +107,10 @@ fn name(signature: &[Parameter]) -> String {
 
 /// A kernel that spins as many times as its global offset says, which needs no extra argument.
 ///
-/// It uses its arguments, so that no compiler drops them, but only on a path that a launch of one
-/// work-item never takes, so that it races with no other command.
-fn define(signature: &[Parameter]) -> String {
+/// It touches its arguments only if `x` ends as 0, so it races with no other command: with one
+/// work-item `x` stays odd. A compiler cannot know that, and so must keep the loop if that path has
+/// an effect. With no buffer to write, the effect of a kernel that `must_spin` is to print.
+fn define(signature: &[Parameter], must_spin: bool) -> String {
     let image = signature.iter().position(|&parameter| parameter == Parameter::Image);
     let spell = |(n, parameter): (usize, &Parameter)| {
         let (ty, usage) = match (parameter, image) {
@@ -102,13 +128,17 @@ fn define(signature: &[Parameter]) -> String {
         };
         (format!("{ty}a{n}"), usage)
     };
-    let (parameters, usages): (Vec<_>, String) = signature.iter().enumerate().map(spell).unzip();
+    let (parameters, mut usages): (Vec<_>, String) =
+        signature.iter().enumerate().map(spell).unzip();
+    if must_spin && !signature.contains(&Parameter::Buffer) {
+        usages += "\n#if __OPENCL_C_VERSION__ >= 120\nprintf(\"%u\", x);\n#endif\n";
+    }
     let parameters = if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
     format!(
         "__kernel void {}({parameters}) {{
-            volatile uint x = 1;
-            for (uint i = get_global_offset(0); i > 0; i--) x = x * 3 + 1;
-            if (get_global_size(0) > 1) {{ {usages} }}
+            uint x = get_global_size(0);
+            for (uint i = get_global_offset(0); i > 0; i--) x = x * x + 2 * i;
+            if (x == 0) {{ {usages} }}
         }}\n",
         name(signature)
     )

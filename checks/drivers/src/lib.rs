@@ -52,7 +52,8 @@ pub use vendors::Request;
 /// How the arguments that a scenario leaves out are filled in. An exported program does the same.
 #[doc(hidden)]
 pub mod staging {
-    pub use crate::kernels::{BROKEN, Kernels};
+    pub use crate::kernels::{BROKEN, Kernels, timed_kernel};
+    pub use crate::kernels::{FEWEST_SPINS, LONG_MS, MOST_SPINS, UNTIMED_SPINS};
     pub use crate::layout::{IMAGE_SIDE, Layout};
     pub use crate::offers::{is_automatic, is_directed};
     pub use crate::origins::{compute_units, implied_device, maker};

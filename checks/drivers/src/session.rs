@@ -57,8 +57,14 @@ impl<'a> Session<'a> {
         header.readings = semantics.readings().to_vec();
 
         let (mut process, first_size) = self.begin(&Script::new(scenario, options))?;
-        let replay =
-            supervisor::supervise(&mut process, self.keeps_process, header, semantics, options)?;
+        let replay = supervisor::supervise(
+            &mut process,
+            self.keeps_process,
+            capabilities,
+            header,
+            semantics,
+            options,
+        )?;
         if !process.is_stopped() {
             let size = process.size();
             let first_size = first_size.unwrap_or(size);

@@ -2,8 +2,9 @@
 
 use crate::activity::{Allowance, Expiry, Silence};
 use crate::job::{OWN_FAULT, TURN_WAIT};
+use crate::kernels::is_long_kernel;
 use crate::process::{self, Message, Process};
-use crate::{Error, Options, Replay, Run};
+use crate::{Capabilities, Error, Options, Replay, Run};
 use std::os::unix::process::ExitStatusExt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -22,6 +23,8 @@ const BRIEF: Allowance =
 /// Far more than the longest scenario records, unless the driver calls back without end.
 const MAX_RECORDS: usize = 200_000;
 
+const STILL_COMPUTING: &str = "a `long` kernel may still have been running when time ran out";
+
 enum Ending {
     Finished,
     Silent {
@@ -38,17 +41,25 @@ struct Supervisor {
     records: Vec<Record>,
     /// Application threads that have not exited, and callbacks that have not returned.
     running: usize,
+    /// Whether a kernel can be running while the driver's process sleeps.
+    is_accelerator: bool,
 }
 
 /// With `keeps`, a process in which nothing is running any more is left alive.
 pub(crate) fn supervise(
     process: &mut Process,
     keeps: bool,
+    capabilities: &Capabilities,
     header: Header,
     semantics: Semantics,
     options: &Options,
 ) -> Result<Replay, Error> {
-    let mut supervisor = Supervisor { judge: Judge::new(semantics), records: vec![], running: 1 };
+    let mut supervisor = Supervisor {
+        judge: Judge::new(semantics),
+        records: vec![],
+        running: 1,
+        is_accelerator: capabilities.accelerator,
+    };
     let ending = supervisor.watch(process, if keeps { WARM_LINGER } else { LINGER }, options)?;
     if matches!(ending, Ending::Died) {
         process.let_die();
@@ -121,6 +132,9 @@ impl Supervisor {
                     return Ok(match expiry {
                         _ if process.has_died() => Ending::Died,
                         Expiry::Starved => Ending::Abandoned("the driver got too little CPU time"),
+                        _ if self.may_be_in_long_kernel(&expiry) => {
+                            Ending::Abandoned(STILL_COMPUTING)
+                        }
                         _ => Ending::Silent {
                             waited: silence.length(),
                             busy: expiry == Expiry::Busy,
@@ -154,10 +168,22 @@ impl Supervisor {
         self.running == 0 && (self.judge.is_settled() || !self.judge.awaits_driver())
     }
 
+    /// How long such a kernel takes is Tenure's choice, so the wait is no evidence against a driver.
+    fn may_be_in_long_kernel(&self, expiry: &Expiry) -> bool {
+        let launches =
+            |it: &Record| matches!(it, Record::Call { call, .. } if is_long_kernel(call));
+        (*expiry == Expiry::Busy || self.is_accelerator)
+            && !self.is_past_blame()
+            && self.records.iter().any(launches)
+    }
+
+    fn is_past_blame(&self) -> bool {
+        self.judge.is_settled() || (self.judge.all_blocked() && !self.judge.awaits_driver())
+    }
+
     fn allowance(&self, options: &Options) -> Allowance {
-        let judge = &self.judge;
         let mut allowance = Allowance { idle: options.patience, busy: options.deadline };
-        if judge.is_settled() || (judge.all_blocked() && !judge.awaits_driver()) {
+        if self.is_past_blame() {
             allowance.idle = allowance.idle.min(BRIEF.idle);
             allowance.busy = allowance.busy.min(BRIEF.busy);
         }

@@ -26,7 +26,8 @@ fn driver() -> Driver {
 }
 
 fn replay(scenario: &str, steps: &[&str], deadline_ms: u64) -> Result<Replay, Error> {
-    let probed = shell(&[GREET]).probe(&driver())?;
+    let greeting = steps.iter().find(|step| step.contains("platform")).unwrap_or(&GREET);
+    let probed = shell(&[greeting]).probe(&driver())?;
     let mut options = Options::default();
     options.patience = Duration::from_millis(200);
     options.deadline = Duration::from_millis(deadline_ms);
@@ -72,6 +73,21 @@ fn a_spinning_driver_meets_the_deadline() {
     let expected = (End::Timeout, Some("the driver was still busy"), vec![Rule::CallReturns]);
     // On a machine that is loaded enough, there is rightly no verdict.
     assert!(run.judgement.inconclusive.is_some() || ending(&run) == expected, "{run:?}");
+}
+
+const LONG_LAUNCH: &str = r#"
+    echo '{"thread":0,"call":"clEnqueueNDRangeKernel","args":{"queue":null,"kernel":null,"long":true}}'"#;
+
+#[test]
+fn a_long_kernel_that_may_still_be_running_accuses_nobody() {
+    let on_gpu = GREET.replace(r#""devices":1"#, r#""devices":1,"accelerator":true"#);
+    for steps in [[GREET, LONG_LAUNCH, SPIN], [&on_gpu, LONG_LAUNCH, SLEEP]] {
+        let run = run(&steps, 400);
+        assert_eq!(run.judgement.findings, []);
+        assert!(run.judgement.inconclusive.is_some());
+    }
+    let asleep = run(&[GREET, LONG_LAUNCH, SLEEP], 60_000);
+    assert_eq!(ending(&asleep), (End::Timeout, None, vec![Rule::CallReturns]));
 }
 
 #[test]

@@ -3,21 +3,20 @@
 
 use super::creation::c_string;
 use super::library::{Platform, Pointer};
-use opencl_sys::{CL_CONTEXT_PLATFORM, CL_SUCCESS};
+use crate::kernels::{FEWEST_SPINS, LONG_MS, MOST_SPINS, UNTIMED_SPINS, timed_kernel};
+use opencl_sys::{CL_CONTEXT_PLATFORM, CL_MEM_READ_WRITE, CL_SUCCESS};
 use std::ptr::{null, null_mut};
 use std::time::{Duration, Instant};
-
-/// Many times the longest delay that a seed puts between two calls.
-const LONG: Duration = Duration::from_millis(40);
-const FEWEST_SPINS: usize = 1 << 10;
-const MOST_SPINS: usize = 1 << 30;
 
 /// Uses a context of its own, which is gone before the scenario starts.
 pub(super) fn long_spins(api: &Platform) -> Option<usize> {
     let device = api.first_device;
-    let (name, source) = crate::kernels::plain();
+    let (name, source) = timed_kernel();
     let (name, source) = (c_string(name), c_string(source));
-    let made = |handle: Pointer| (!handle.is_null()).then_some(handle);
+    let made = |handle: Pointer| {
+        // SAFETY: it is called on what the driver has just made.
+        (!handle.is_null() && unsafe { api.dispatch.adopt(handle) }.is_ok()).then_some(handle)
+    };
     let done = |code| (code == CL_SUCCESS).then_some(());
     let properties = [CL_CONTEXT_PLATFORM, api.handle as isize, 0];
     let none = null_mut();
@@ -26,6 +25,7 @@ pub(super) fn long_spins(api: &Platform) -> Option<usize> {
     unsafe {
         let context = made(cl!(
             api,
+            on device,
             clCreateContext(properties.as_ptr(), 1, &device, None, null_mut(), none)
         ))?;
         let queue = made(cl!(api, clCreateCommandQueue(context, device, 0, none)))?;
@@ -35,6 +35,12 @@ pub(super) fn long_spins(api: &Platform) -> Option<usize> {
         ))?;
         done(cl!(api, clBuildProgram(program, 0, null(), null(), None, null_mut())))?;
         let kernel = made(cl!(api, clCreateKernel(program, name.as_ptr(), none)))?;
+        let buffer =
+            made(cl!(api, clCreateBuffer(context, CL_MEM_READ_WRITE, 4, null_mut(), none)))?;
+        done(cl!(
+            api,
+            clSetKernelArg(kernel, 0, size_of_val(&buffer), (&raw const buffer).cast())
+        ))?;
         let time = |spins: usize| {
             let start = Instant::now();
             done(cl!(
@@ -43,15 +49,43 @@ pub(super) fn long_spins(api: &Platform) -> Option<usize> {
             ))?;
             done(cl!(api, clFinish(queue))).map(|()| start.elapsed())
         };
-        let mut spins = FEWEST_SPINS;
-        // A slow launch is tried again: it may have compiled the kernel, or lost its processor.
-        while spins < MOST_SPINS && (time(spins)? < LONG || time(spins)? < LONG) {
-            spins *= 2;
-        }
+        let spins = search(time)?;
         cl!(api, clReleaseKernel(kernel));
+        cl!(api, clReleaseMemObject(buffer));
         cl!(api, clReleaseProgram(program));
         cl!(api, clReleaseCommandQueue(queue));
         cl!(api, clReleaseContext(context));
         Some(spins)
+    }
+}
+
+/// The first count that is seen to be long. A large count is never used on trust.
+fn search(time: impl Fn(usize) -> Option<Duration>) -> Option<usize> {
+    let is_long = |spins| Some(time(spins)? >= Duration::from_millis(LONG_MS));
+    let mut spins = FEWEST_SPINS;
+    while spins <= MOST_SPINS {
+        // A slow launch is tried again: it may have compiled the kernel, or lost its processor.
+        if is_long(spins)? && is_long(spins)? {
+            return Some(spins);
+        }
+        spins *= 2;
+    }
+    Some(UNTIMED_SPINS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_count_follows_the_speed() {
+        let at =
+            |nanoseconds| search(|spins| Some(Duration::from_nanos(spins as u64 * nanoseconds)));
+        assert_eq!([at(1), at(1000), at(1_000_000)], [1 << 26, 1 << 16, FEWEST_SPINS].map(Some));
+    }
+
+    #[test]
+    fn a_loop_that_takes_no_time_gets_a_small_count() {
+        assert_eq!(search(|_| Some(Duration::ZERO)), Some(UNTIMED_SPINS));
     }
 }

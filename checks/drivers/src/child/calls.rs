@@ -54,6 +54,17 @@ impl Invocation<'_> {
         }
     }
 
+    /// Notes the table of what the call has made. Without one, the scenario cannot go on.
+    pub fn adopt(&self, code: i32, object: Pointer) {
+        if code != CL_SUCCESS {
+            return;
+        }
+        // SAFETY: the call has succeeded, so what it has made is alive.
+        if let Err(flaw) = unsafe { self.vendor.platform.dispatch.adopt(object) } {
+            super::give_up(&format!("the object that {} made {flaw}", self.call.function));
+        }
+    }
+
     /// The handle given for a parameter, or NULL if there is none.
     pub fn handle(&self, param: Param) -> Pointer {
         self.call.handles(param).first().map_or(null_mut(), |&at| with_exposed_provenance_mut(at))
@@ -127,7 +138,7 @@ impl Invocation<'_> {
                 }
                 Flush => cl!(api, clFlush(it)),
                 Finish => cl!(api, clFinish(it)),
-                WaitForEvents => cl!(api, clWaitForEvents(event_count, events)),
+                WaitForEvents => cl!(api, on it, clWaitForEvents(event_count, events)),
                 SvmFree => {
                     cl!(api, clSVMFree(it, self.handle(Param::Svm)));
                     CL_SUCCESS

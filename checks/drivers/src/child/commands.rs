@@ -196,6 +196,7 @@ impl Invocation<'_> {
                 function => unreachable!("there is no way to call {function}"),
             }
         };
+        self.adopt(code, event);
         Returned { event: event.expose_provenance(), ..Returned::handle(code, mapped) }
     }
 }

@@ -57,6 +57,7 @@ impl Invocation<'_> {
                     };
                     cl!(
                         api,
+                        on if count == 0 { null_mut() } else { *devices },
                         clCreateContext(
                             properties.as_ptr(),
                             count,
@@ -149,6 +150,9 @@ impl Invocation<'_> {
                 function => unreachable!("there is no way to call {function}"),
             }
         };
+        if self.call.function != SvmAlloc {
+            self.adopt(code, handle);
+        }
         Returned::handle(code, handle)
     }
 

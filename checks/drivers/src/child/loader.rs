@@ -3,12 +3,24 @@
 
 use tenure_model::{Call, Class, Code, Function, Param, Type};
 
+fn dispatching_param(function: Function) -> Option<Param> {
+    match function {
+        Function::CreateContext => Some(Param::Devices),
+        function => function.required().first().copied(),
+    }
+}
+
+/// The class of the object whose table a loader takes the function from.
+pub(super) fn dispatching_class(function: Function) -> Option<Class> {
+    match dispatching_param(function).map(Param::ty) {
+        _ if function == Function::GetDeviceIDs => Some(Class::Platform),
+        Some(Type::Handle(class) | Type::Handles(class)) => Some(class),
+        _ => None,
+    }
+}
+
 pub(super) fn answer(call: &Call<usize>) -> Option<Code> {
-    let param = match call.function {
-        Function::CreateContext => Param::Devices,
-        function => *function.required().first()?,
-    };
-    let (Type::Handle(class) | Type::Handles(class)) = param.ty() else { return None };
+    let (param, class) = (dispatching_param(call.function)?, dispatching_class(call.function)?);
     match call.get(param)?.handles().first() {
         None => Some(Code::INVALID_VALUE),
         Some(0) if call.function == Function::SvmFree => Some(Code::SUCCESS),

@@ -4,7 +4,7 @@
 //! is its purpose, and the reason why it is a process of its own.
 
 #[macro_use]
-mod library;
+mod dispatch;
 
 mod calibration;
 mod callbacks;
@@ -13,6 +13,7 @@ mod commands;
 mod creation;
 mod fabric;
 mod host;
+mod library;
 mod loader;
 mod pacing;
 mod pipe;

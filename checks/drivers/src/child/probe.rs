@@ -8,32 +8,43 @@ use std::ptr::null_mut;
 use tenure_model::{Function, Version};
 
 /// What every version has, and what it takes to learn the version.
-const INQUIRIES: [&str; 3] = ["clGetPlatformInfo", "clGetDeviceIDs", "clGetDeviceInfo"];
+const INQUIRIES: [Function; 3] =
+    [Function::GetPlatformInfo, Function::GetDeviceIDs, Function::GetDeviceInfo];
 
-/// The first platform of the library that has a device, with its entry points bound.
+/// The first platform of the library that can be used, or else why the very first cannot.
 pub(super) fn open(library: &Path) -> Result<(Platform, Capabilities), String> {
-    for mut platform in Platform::load(library)? {
-        // SAFETY: these are in every version.
-        let missing = unsafe { platform.bind(|name| INQUIRIES.contains(&name)) };
-        if let Some(name) = missing.first() {
-            return Err(format!("it lacks {name}"));
-        }
-        if let Ok(devices @ [_, ..]) = platform.devices().as_deref() {
-            platform.first_device = devices[0];
-            let capabilities = describe(&mut platform, devices)?;
-            return Ok((platform, capabilities));
+    let mut first_reason = None;
+    for platform in Platform::load(library)? {
+        match platform.and_then(examine) {
+            Ok(usable) => return Ok(usable),
+            Err(reason) => first_reason = first_reason.or(Some(reason)),
         }
     }
-    Err("it has no device".to_owned())
+    Err(first_reason.unwrap_or_else(|| "it has no platform".to_owned()))
 }
 
-fn describe(platform: &mut Platform, devices: &[Pointer]) -> Result<Capabilities, String> {
+fn examine(mut platform: Platform) -> Result<(Platform, Capabilities), String> {
+    // SAFETY: these are in every version.
+    let missing = unsafe { platform.dispatch.missing(null_mut(), |it| INQUIRIES.contains(&it)) };
+    if let Some(function) = missing.first() {
+        return Err(format!("it lacks {function}"));
+    }
+    let devices = platform.devices().unwrap_or_default();
+    for &device in &devices {
+        // SAFETY: the driver has just listed it.
+        unsafe { platform.dispatch.adopt(device) }.map_err(|flaw| format!("its device {flaw}"))?;
+    }
+    platform.first_device = *devices.first().ok_or("it has no device")?;
+    let capabilities = describe(&platform, &devices)?;
+    Ok((platform, capabilities))
+}
+
+fn describe(platform: &Platform, devices: &[Pointer]) -> Result<Capabilities, String> {
     let device = devices[0];
     let version = parse_version(&text(platform.info(CL_PLATFORM_VERSION)))?
         .min(parse_version(&text(platform.device_info(device, CL_DEVICE_VERSION)))?);
-    let has = |name: &str| Function::from_name(name).is_some_and(|it| it.since() <= version);
     // SAFETY: the platform's version has all of these.
-    let missing_functions = unsafe { platform.bind(has) };
+    let missing = unsafe { platform.dispatch.missing(device, |it| it.since() <= version) };
 
     let ask = |name| platform.device_info(device, name);
     // A scenario may use any of the devices, so a feature counts only if they all have it.
@@ -61,7 +72,7 @@ fn describe(platform: &mut Platform, devices: &[Pointer]) -> Result<Capabilities
             != 0,
         compute_units: least(CL_DEVICE_MAX_COMPUTE_UNITS, u64::MAX),
         max_allocation: least(CL_DEVICE_MAX_MEM_ALLOC_SIZE, u64::MAX),
-        missing_functions,
+        missing_functions: missing.iter().map(|it| it.name().to_owned()).collect(),
         simulated: false,
         profiles: Vec::new(),
         provider: None,

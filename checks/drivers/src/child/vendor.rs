@@ -6,10 +6,10 @@ use crate::kernels::Kernels;
 use crate::layout::Layout;
 use std::io;
 use std::sync::{Arc, LazyLock, OnceLock};
-use tenure_model::{Code, Function, Param};
+use tenure_model::Code;
 use tenure_reference::{RawHandle, Returned, ThreadId};
 use tenure_runner::{Request, Target};
-use tenure_scenario::{Scenario, Site};
+use tenure_scenario::Scenario;
 
 /// Large enough for a driver to take for any of its objects.
 const GARBAGE_WORDS: usize = 8192;
@@ -34,24 +34,15 @@ pub(super) struct Vendor {
 
 impl Vendor {
     pub fn new(platform: Arc<Platform>, bare: bool, scenario: Arc<Scenario>) -> io::Result<Vendor> {
-        let is_long_kernel = |site: &Site| {
-            site.call.function == Function::EnqueueNDRangeKernel && site.call.flag(Param::Long)
-        };
-        let long_spins = if scenario.sites.iter().any(is_long_kernel) {
+        let kernels = Kernels::of(&scenario).map_err(io::Error::other)?;
+        let long_spins = if kernels.has_long_launch() {
             LONG_SPINS
                 .get_or_init(|| super::calibration::long_spins(&platform))
                 .ok_or_else(|| io::Error::other("the driver cannot run a kernel to time it"))?
         } else {
             0
         };
-        Ok(Vendor {
-            platform,
-            bare,
-            layout: Layout::of(&scenario),
-            kernels: Kernels::of(&scenario).map_err(io::Error::other)?,
-            long_spins,
-            scenario,
-        })
+        Ok(Vendor { platform, bare, layout: Layout::of(&scenario), kernels, long_spins, scenario })
     }
 }
 

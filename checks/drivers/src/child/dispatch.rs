@@ -1,0 +1,236 @@
+//! Finds the entry point for a call in the dispatch table of the object that it is made on.
+//!
+//! A loader reads an object's table at every call. Here it is read once, when the driver hands the
+//! object out, so that a stale or made-up handle is the driver's to detect and not ours to crash on.
+
+use super::library::Pointer;
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::{CL_SUCCESS, cl_platform_id};
+use std::collections::HashMap;
+use std::ffi::{CString, c_char};
+use std::mem::offset_of;
+use std::ptr::{NonNull, null_mut};
+use std::sync::{Mutex, MutexGuard};
+use tenure_model::Function;
+
+/// What two slots of a table hold when the loader is to keep the real one (ICD 2).
+const ICD2_TAG: u64 =
+    if cfg!(target_pointer_width = "64") { 0x4F50_454E_434C_3331 } else { 0x434C_3331 };
+
+macro_rules! slots {
+    ($($name:ident)*) => { &[$((stringify!($name), offset_of!(cl_icd_dispatch, $name)),)*] };
+}
+
+/// The entry points that scenarios use, with their places in a dispatch table.
+const SLOTS: &[(&str, usize)] = slots![
+    clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo clCreateSubDevices clRetainDevice
+    clReleaseDevice clCreateContext clRetainContext clReleaseContext clGetContextInfo
+    clSetContextDestructorCallback clCreateCommandQueue clCreateCommandQueueWithProperties
+    clRetainCommandQueue clReleaseCommandQueue clGetCommandQueueInfo clFlush clFinish
+    clCreateBuffer clCreateSubBuffer clCreateImage clRetainMemObject clReleaseMemObject
+    clGetMemObjectInfo clSetMemObjectDestructorCallback clSVMAlloc clSVMFree clCreateSampler
+    clRetainSampler clReleaseSampler clGetSamplerInfo clCreateProgramWithSource clBuildProgram
+    clRetainProgram clReleaseProgram clGetProgramInfo clGetProgramBuildInfo
+    clSetProgramReleaseCallback clCreateKernel clCloneKernel clRetainKernel clReleaseKernel
+    clGetKernelInfo clSetKernelArg clSetKernelArgSVMPointer clCreateUserEvent clSetUserEventStatus
+    clRetainEvent clReleaseEvent clGetEventInfo clSetEventCallback clWaitForEvents
+    clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer clEnqueueFillBuffer
+    clEnqueueReadImage clEnqueueWriteImage clEnqueueMapBuffer clEnqueueUnmapMemObject
+    clEnqueueNDRangeKernel clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList
+    clEnqueueSVMMemFill clEnqueueSVMFree
+];
+
+/// Calls an entry point of the object named after `on`, or else of the first argument.
+macro_rules! cl {
+    ($platform:expr, on $object:expr, $name:ident($($argument:expr),* $(,)?)) => {{
+        let offset = std::mem::offset_of!(opencl_sys::cl_icd::cl_icd_dispatch, $name);
+        let table = $platform.dispatch.table_with($object, offset);
+        let entry = table.and_then(|table| (*table).$name).unwrap_or_else(|| {
+            $crate::child::give_up(&concat!("a dispatch table has no ", stringify!($name)))
+        });
+        entry($($argument),*)
+    }};
+    ($platform:expr, $name:ident($object:expr $(, $argument:expr)* $(,)?)) => {{
+        let object = $object;
+        cl!($platform, on object, $name(object $(, $argument)*))
+    }};
+}
+
+/// The two functions of a driver that leaves its table to the loader.
+pub(super) struct Icd2 {
+    pub find_entry: Option<unsafe extern "C" fn(cl_platform_id, *const c_char) -> Pointer>,
+    pub set_data: Option<unsafe extern "C" fn(cl_platform_id, Pointer) -> i32>,
+}
+
+/// How every object begins. Only one of ICD 2 has `data`.
+#[repr(C)]
+struct Object {
+    table: *mut cl_icd_dispatch,
+    data: *mut cl_icd_dispatch,
+}
+
+/// It ends after the last function of the driver's version, and so may be shorter than its type.
+#[derive(Clone, Copy)]
+struct Table(NonNull<cl_icd_dispatch>);
+
+impl Table {
+    /// # Safety
+    /// `object` is alive.
+    unsafe fn own(object: Pointer) -> Result<Table, &'static str> {
+        // SAFETY: the caller's promise.
+        let table = unsafe { (*object.cast::<Object>()).table };
+        NonNull::new(table).map(Table).ok_or("has a NULL dispatch table")
+    }
+
+    /// The table that calls on `object` go through.
+    ///
+    /// # Safety
+    /// `object` is alive.
+    unsafe fn of(object: Pointer) -> Result<Table, &'static str> {
+        // SAFETY: the caller's promise. The tag says that the object has `data`.
+        unsafe {
+            let own = Table::own(object)?;
+            if own.tags() != [true; 2] {
+                return Ok(own);
+            }
+            let data = NonNull::new((*object.cast::<Object>()).data);
+            data.map(Table).ok_or("is tagged as ICD 2, but has NULL dispatch data")
+        }
+    }
+
+    fn tags(self) -> [bool; 2] {
+        [
+            offset_of!(cl_icd_dispatch, clGetPlatformIDs),
+            offset_of!(cl_icd_dispatch, clUnloadCompiler),
+        ]
+        // SAFETY: every version has these two slots.
+        .map(|offset| unsafe { self.slot(offset) }.addr() as u64 == ICD2_TAG)
+    }
+
+    /// # Safety
+    /// The driver's version has a slot at this offset.
+    unsafe fn slot(self, offset: usize) -> Pointer {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.cast::<Pointer>().byte_add(offset).read() }
+    }
+}
+
+/// The tables of one platform and of its objects.
+pub(super) struct Dispatch {
+    platform: Table,
+    by_address: Mutex<HashMap<usize, Table>>,
+}
+
+impl Dispatch {
+    /// # Safety
+    /// `platform` is from the library that has these functions.
+    pub unsafe fn new(platform: cl_platform_id, icd2: &Icd2) -> Result<Dispatch, String> {
+        let flaw = |flaw| format!("its platform {flaw}");
+        // SAFETY: the caller's promise.
+        unsafe {
+            match Table::own(platform).map_err(flaw)?.tags() {
+                [false, false] => {}
+                [true, true] => icd2.install_table(platform).map_err(flaw)?,
+                _ => return Err(flaw("has only one of the two tags of ICD 2")),
+            }
+            Ok(Dispatch {
+                platform: Table::of(platform).map_err(flaw)?,
+                by_address: Mutex::default(),
+            })
+        }
+    }
+
+    /// Notes the table of an object, or says why no loader could call it.
+    ///
+    /// # Safety
+    /// `object` is NULL, or the driver has just handed it out.
+    pub unsafe fn adopt(&self, object: Pointer) -> Result<(), &'static str> {
+        if !object.is_null() {
+            // SAFETY: the caller's promise.
+            let table = unsafe { Table::of(object) }?;
+            self.tables().insert(object.addr(), table);
+        }
+        Ok(())
+    }
+
+    /// The object's table, if it fills this slot. The platform's serves any other handle.
+    ///
+    /// # Safety
+    /// The driver's version has a slot at this offset.
+    pub unsafe fn table_with(
+        &self,
+        object: Pointer,
+        offset: usize,
+    ) -> Option<*const cl_icd_dispatch> {
+        let own = self.tables().get(&object.addr()).copied();
+        let mut tables = own.into_iter().chain([self.platform]);
+        // SAFETY: the caller's promise.
+        let table = tables.find(|table| !unsafe { table.slot(offset) }.is_null())?;
+        Some(table.0.as_ptr())
+    }
+
+    /// The wanted functions that the tables of this device and its platform show to be missing.
+    ///
+    /// # Safety
+    /// The driver's version has each wanted function, or its tables are read past the end.
+    pub unsafe fn missing(
+        &self,
+        device: Pointer,
+        wanted: impl Fn(Function) -> bool,
+    ) -> Vec<Function> {
+        let slots = SLOTS.iter().filter_map(|&(name, at)| Some((Function::from_name(name)?, at)));
+        let (present, absent): (Vec<_>, Vec<_>) = slots
+            .filter(|&(function, _)| wanted(function))
+            // SAFETY: the caller's promise.
+            .partition(|&(_, offset)| unsafe { self.table_with(device, offset) }.is_some());
+        // If they have nothing at all for a class, its objects bring a table of their own.
+        let class = super::loader::dispatching_class;
+        let is_served =
+            |it: &Function| present.iter().any(|&(other, _)| class(other) == class(*it));
+        absent.into_iter().map(|(function, _)| function).filter(is_served).collect()
+    }
+
+    fn tables(&self) -> MutexGuard<'_, HashMap<usize, Table>> {
+        self.by_address.lock().expect("no thread unwinds")
+    }
+}
+
+impl Icd2 {
+    /// Makes the platform's table, whose address the driver then puts in each of its objects.
+    ///
+    /// # Safety
+    /// `platform` is from the library that has these functions.
+    unsafe fn install_table(&self, platform: cl_platform_id) -> Result<(), &'static str> {
+        let find = self
+            .find_entry
+            .ok_or("is tagged as ICD 2, but it lacks clIcdGetFunctionAddressForPlatformKHR")?;
+        let set_data = self
+            .set_data
+            .ok_or("is tagged as ICD 2, but it lacks clIcdSetPlatformDispatchDataKHR")?;
+        let table: &mut [Pointer] =
+            vec![null_mut(); size_of::<cl_icd_dispatch>() / size_of::<Pointer>()].leak();
+        for &(name, offset) in SLOTS {
+            let name = CString::new(name).expect("an identifier has no NUL");
+            // SAFETY: the caller's promise.
+            table[offset / size_of::<Pointer>()] = unsafe { find(platform, name.as_ptr()) };
+        }
+        // SAFETY: the caller's promise. The table is never freed.
+        match unsafe { set_data(platform, table.as_mut_ptr().cast()) } {
+            CL_SUCCESS => Ok(()),
+            _ => Err("refuses clIcdSetPlatformDispatchDataKHR"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tenure_model::{Api, Function};
+
+    #[test]
+    fn every_function_has_a_slot() {
+        let has_slot = |f: &Function| super::SLOTS.iter().any(|(name, _)| *name == f.name());
+        let without: Vec<_> = Api::OpenCl.functions().filter(|f| !has_slot(f)).collect();
+        // The loader answers that one from its own list.
+        assert_eq!(without, [Function::GetPlatformIDs]);
+    }
+}
