@@ -21,6 +21,9 @@ fn main() {
         "pocl": false_claims_of_every_kind_fail,
         "pocl": a_callback_that_never_comes_is_a_failure,
         "pocl": a_misuse_is_never_the_drivers_fault,
+        "pocl": a_kernel_that_is_too_long_gives_no_answer,
+        "oclgrind": a_crash_is_seen_though_sigchld_was_left_ignored,
+        "fabric:shm": another_programs_shared_memory_is_left_alone,
         "oclgrind": a_fault_fails_on_its_driver_and_says_why,
         "oclgrind": a_crash_is_reported,
         "oclgrind": a_missing_version_is_told_from_a_failure,
@@ -163,6 +166,47 @@ fn a_misuse_is_never_the_drivers_fault() {
     let sandbox = Sandbox::with_drivers().file("a.scenario", &text);
     sandbox.run("export --c a.scenario").exits(0).complains(&["handle.double-release"]);
     on_pocl(&text).exits(0);
+}
+
+/// Whatever its parameters, no compiler may drop its loop, or it would end in time.
+fn a_kernel_that_is_too_long_gives_no_answer() {
+    for argument in ["", "clSetKernelArg(kernel, 0, buf)"] {
+        let text = format!(
+            "opencl 1.2
+            ctx = clCreateContext(); queue = clCreateCommandQueue(ctx); buf = clCreateBuffer(ctx)
+            program = clCreateProgramWithSource(ctx); clBuildProgram(program)
+            kernel = clCreateKernel(program)
+            {argument}
+            clEnqueueNDRangeKernel(queue, kernel, long: true); clFinish(queue)
+            never deadlock"
+        );
+        let sandbox = Sandbox::with_drivers().file("a.scenario", text);
+        let source = sandbox.run("export --c a.scenario --runs 1").exits(0).stdout;
+        // As if the timing had gone wrong, with less time for a driver that computes.
+        let wrong = source.replace("time_a_kernel();", "time_a_kernel(), long_spins = 4e9;");
+        let sandbox = sandbox
+            .file("a.c", wrong.replace("? 10 * limit", "? record->has_long_kernel ? 0.5 : 60"));
+        run(&sandbox, "cc", "a.c -lOpenCL -pthread").exits(0);
+        let ran = run(&sandbox.env("OCL_ICD_VENDORS", "pocl.icd"), "./a.out", "");
+        ran.exits(2).says(&["a long kernel may still be running"]);
+    }
+}
+
+fn a_crash_is_seen_though_sigchld_was_left_ignored() {
+    let sandbox = build(Sandbox::with_drivers(), "cases/null-kernel-is-not-launched", "-lOpenCL");
+    let ran = run(&sandbox.env("OCL_ICD_VENDORS", OCLGRIND), "env", "--ignore-signal=CHLD ./a.out");
+    ran.exits(1).says(&["The process crashed"]);
+}
+
+/// Two containers can share /dev/shm and a process id. Here `getpid` is the same for all.
+fn another_programs_shared_memory_is_left_alone() {
+    let spy = "#include <stdio.h>\nint getpid(void) { return 7; }
+        int shm_unlink(const char *name) { return puts(name), 0; }";
+    let sandbox = Sandbox::with_drivers().file("spy.c", spy).file("a.scenario", "libfabric rdm");
+    let sandbox = build(sandbox, "a.scenario", "spy.c -DRUNS=0 -DPATIENCE=0 -lfabric");
+    let [first, second] = [(); 2].map(|()| run(&sandbox, "./a.out", "shm").exits(0).stdout);
+    let removed: Vec<_> = first.lines().filter(|it| it.starts_with("scenario-")).collect();
+    assert!(!removed.is_empty() && !removed.iter().any(|it| second.contains(it)), "{first}");
 }
 
 fn a_fault_fails_on_its_driver_and_says_why() {

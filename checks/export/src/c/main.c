@@ -49,18 +49,23 @@ static int watch(pid_t child) {
     clock_getcpuclockid(child, &processor);
     double since = seconds(CLOCK_MONOTONIC), worked = 0;
     for (int clock = 0, status = 0;; usleep(2000)) {
-        if (waitpid(child, &status, WNOHANG) == child) {
+        /* After any answer but 0, the id may be another process's. */
+        if (waitpid(child, &status, WNOHANG) != 0) {
             record->has_crashed = !record->gave_up;
             return status;
         }
         double now = seconds(CLOCK_MONOTONIC), limit = record->is_staged ? patience() : 60;
         if (clock != record->clock) clock = record->clock, since = now, worked = seconds(processor);
-        int is_busy = limit == PATIENCE && seconds(processor) - worked > (now - since) / 5;
+        double work = seconds(processor) - worked;
+        int is_busy = limit == PATIENCE && work > (now - since) / 5;
         if (now - since < (is_busy ? 10 * limit : limit)) continue;
         kill(child, SIGKILL);
         waitpid(child, &status, 0);
         record->is_stuck = record->running > 0;
         record->silence = now - since;
+        /* How long such a kernel takes is this program's choice, and no fault of the driver's. */
+        record->may_be_computing =
+            limit == PATIENCE && record->has_long_kernel && (record->is_accelerator || work > record->silence / 20);
         return status;
     }
 }
@@ -83,19 +88,24 @@ static void tell_what_happened(int status) {
     }
 }
 
+static int new_run_id(void) { return getrandom(&run_id, sizeof run_id, 0) == sizeof run_id; }
+
 static int try_on(const char *target) {
     for (seed = 0; (int)seed < RUNS; seed++) {
         memset(record, 0, sizeof *record);
-        pid_t child = fork();
+        if (!new_run_id()) return perror("getrandom"), NO_ANSWER;
+        pid_t parent = getpid(), child = fork();
         if (child < 0) return perror("fork"), NO_ANSWER;
         if (child == 0) {
             prctl(PR_SET_PDEATHSIG, SIGTERM);
+            if (getppid() != parent) _exit(NO_ANSWER);
             for (perform(target);;) pause();
         }
         int status = watch(child);
-        clean_up(child);
+        clean_up();
         if (record->gave_up) return record->gave_up == MISUSE ? 0 : record->gave_up;
         if (!record->is_staged) return puts("no answer: the driver cannot be set up"), NO_ANSWER;
+        if (record->may_be_computing) return puts("no answer: a long kernel may still be running"), NO_ANSWER;
         if (breaks_a_claim(1)) return printf("  That was run %u\n", seed + 1), tell_what_happened(status), 1;
         if (record->has_crashed || record->is_stuck) {
             puts("No claim is broken, but the run did not end:");
@@ -108,15 +118,17 @@ static int try_on(const char *target) {
 
 int main(int argc, char **argv) {
     setvbuf(stdout, NULL, _IONBF, 0);
+    signal(SIGCHLD, SIG_DFL); /* If it was left ignored, a dead child's id would be free at once. */
     record = mmap(NULL, sizeof *record, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (record == MAP_FAILED) return perror("mmap"), NO_ANSWER;
     const char *target;
     if (RUNS == 0) {
+        if (!new_run_id()) return perror("getrandom"), NO_ANSWER;
         perform(nth_target(argc, argv, 0));
         while (record->running) usleep(1000);
         usleep(PATIENCE * 1e6);
         if (breaks_a_claim(1)) tell_what_happened(0);
-        clean_up(getpid());
+        clean_up();
         _exit(broken > 0);
     }
     int has[LACKING + 1] = {0};

@@ -13,8 +13,8 @@ typedef struct {
 
 /* It is shared with the parent process, and so outlasts a crash. */
 static struct Record {
-    atomic_int clock, running, slots, is_staged, gave_up;
-    int has_crashed, is_stuck;
+    atomic_int clock, running, slots, is_staged, gave_up, has_long_kernel;
+    int is_accelerator, has_crashed, is_stuck, may_be_computing;
     double silence;
     const char *_Atomic statements[SLOTS]; /* What each thread is in the middle of. */
     char waits[MARKS][128];
@@ -22,6 +22,7 @@ static struct Record {
 } *record;
 
 static unsigned seed;
+static uint64_t run_id; /* Random, and so unlike a process id it names no other program's files. */
 static _Thread_local int own_mark = DRIVER, own_slot = -1;
 
 static void hold_api(void), let_go_of_api(int code);

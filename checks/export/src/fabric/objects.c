@@ -27,14 +27,14 @@ static const char *nth_target(int argc, char **argv, int n) {
     return n < TRIED_BY_DEFAULT ? providers[n][0] : NULL;
 }
 
-static const char *file_name(pid_t process, int number) {
+static const char *file_name(int number) {
     static char name[64];
-    snprintf(name, sizeof name, "scenario-%d-%d", (int)process, number);
+    snprintf(name, sizeof name, "scenario-%016llx-%d", (unsigned long long)run_id, number);
     return name;
 }
 
-static void clean_up(pid_t child) {
-    for (int number = 0; number < MOST_FILES; number++) shm_unlink(file_name(child, number));
+static void clean_up(void) {
+    for (int number = 0; number < MOST_FILES; number++) shm_unlink(file_name(number));
 }
 
 static int shares_memory(void) { return !strcmp(provider, "shm"); }
@@ -70,7 +70,7 @@ static struct fi_info *ask(uint64_t capabilities, int options, int file) {
         hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
     }
     const char *node = shares_memory() ? NULL : "127.0.0.1";
-    if (fi_getinfo(FI_VERSION(1, 17), node, node ? "0" : file_name(getpid(), file), FI_SOURCE, hints, &first))
+    if (fi_getinfo(FI_VERSION(1, 17), node, node ? "0" : file_name(file), FI_SOURCE, hints, &first))
         return NULL;
     struct fi_info *it = first;
     while (it && strcmp(it->fabric_attr->prov_name, provider)) it = it->next;
@@ -119,16 +119,16 @@ static void set_up(const char *target) {
 }
 
 struct fi_av_attr *av_attributes(void) {
-    static struct fi_av_attr attributes;
-    attributes = (struct fi_av_attr){.type = FI_AV_TABLE, .count = OBJECTS};
-    return &attributes;
+    static struct fi_av_attr attributes[PADDED];
+    *attributes = (struct fi_av_attr){.type = FI_AV_TABLE, .count = OBJECTS};
+    return attributes;
 }
 
 struct fi_cq_attr *cq_attributes(int options) {
-    static struct fi_cq_attr attributes;
-    attributes = (struct fi_cq_attr){.size = 1024 + 2 * MARKS, .format = FI_CQ_FORMAT_TAGGED};
-    attributes.wait_obj = options & BY_HAND && HAS_BLOCKING_READS ? FI_WAIT_UNSPEC : FI_WAIT_NONE;
-    return &attributes;
+    static struct fi_cq_attr attributes[PADDED];
+    *attributes = (struct fi_cq_attr){.size = 1024 + 2 * MARKS, .format = FI_CQ_FORMAT_TAGGED};
+    attributes->wait_obj = options & BY_HAND && HAS_BLOCKING_READS ? FI_WAIT_UNSPEC : FI_WAIT_NONE;
+    return attributes;
 }
 
 void opened_queue(struct fid_cq *cq, int options) {

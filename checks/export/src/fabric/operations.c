@@ -86,20 +86,20 @@ static void note(const Operation *it, const struct fi_cq_err_entry *entry, fi_ad
 
 /* Hands over at most one entry. The lock is held, but not while the completion's body runs. */
 int read_queue(struct fid_cq *cq, int blocks) {
-    struct fi_cq_err_entry entry = {0};
+    struct fi_cq_err_entry entry[PADDED] = {0};
     fi_addr_t from = FI_ADDR_NOTAVAIL;
     for (;;) {
-        ssize_t count = blocks ? fi_cq_sreadfrom(cq, &entry, 1, &from, NULL, 1) : fi_cq_readfrom(cq, &entry, 1, &from);
-        if (count == -FI_EAVAIL && (count = fi_cq_readerr(cq, &entry, 0)) > 0 && !entry.err) entry.err = FI_EOTHER;
+        ssize_t count = blocks ? fi_cq_sreadfrom(cq, entry, 1, &from, NULL, 1) : fi_cq_readfrom(cq, entry, 1, &from);
+        if (count == -FI_EAVAIL && (count = fi_cq_readerr(cq, entry, 0)) > 0 && !entry->err) entry->err = FI_EOTHER;
         if (count > 0) break;
         if (count && count != -FI_EAGAIN && count != -FI_ETIMEDOUT) return (int)count;
         if (!blocks) return -FI_EAGAIN;
         pthread_mutex_unlock(&api), usleep(5000), pthread_mutex_lock(&api);
     }
     Operation *it = operations;
-    while (it && it != entry.op_context) it = it->next;
+    while (it && it != entry->op_context) it = it->next;
     own_step(!it, "tell whose completion it has read");
-    note(it, &entry, from);
+    note(it, entry, from);
     int is_first = begin_callback(it->mark);
     pthread_mutex_unlock(&api);
     end_callback(it->mark, is_first, it->body);

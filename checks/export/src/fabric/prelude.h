@@ -2,6 +2,9 @@
    the scenario does not read by hand, and runs the completions' bodies. */
 enum { AUTOMATIC = 1, DIRECTED = 2, BY_HAND = 4 };
 
+/* A library that is newer than the headers has longer structs. So each is the first of an array. */
+enum { PADDED = 4 };
+
 typedef struct Endpoint {
     const char *name;
     struct fid_ep *ep;

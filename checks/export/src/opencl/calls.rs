@@ -273,7 +273,7 @@ impl<'a> Spelling<'a> {
                 format!("{}, {}, ", self.handle(Param::Memory), self.handle(Param::Mapping))
             }
             EnqueueNDRangeKernel => {
-                let spins = if long { "&long_spins" } else { "NULL" };
+                let spins = if long { "long_launch(&long_spins)" } else { "NULL" };
                 format!("{}, 1, {spins}, (size_t[]){{1}}, NULL, ", self.handle(Param::Kernel))
             }
             EnqueueSvmMemFill => match self.handle(Param::Svm) {

@@ -7,7 +7,7 @@ use crate::names::Names;
 use crate::program::{Dialect, function};
 use crate::text::literal;
 use std::collections::BTreeSet;
-use tenure_drivers::staging::{BROKEN, Feature, Kernels, Layout, cannot_stage};
+use tenure_drivers::staging::{self, BROKEN, Feature, Kernels, Layout, cannot_stage};
 use tenure_model::{Call, Class, Function, Kind, Param, Version};
 use tenure_scenario::{Operand, Scenario};
 
@@ -34,10 +34,6 @@ impl<'a> OpenCl<'a> {
 
     fn has_call(&self, fits: impl Fn(&Call<Operand>) -> bool) -> bool {
         self.scenario.sites.iter().any(|site| fits(&site.call))
-    }
-
-    fn has_long_kernel(&self) -> bool {
-        self.has_call(|it| it.function == Function::EnqueueNDRangeKernel && it.flag(Param::Long))
     }
 
     fn class_of(&self, variable: usize) -> Option<Class> {
@@ -68,9 +64,27 @@ impl<'a> OpenCl<'a> {
             };
             lines.push(format!("require({has}, {});", literal(feature.name())));
         }
-        lines.extend(self.has_long_kernel().then(|| "time_a_kernel();".to_owned()));
+        lines.extend(self.kernels.has_long_launch().then(|| "time_a_kernel();".to_owned()));
         function("check_features", "void", &lines)
     }
+}
+
+fn declare_source(name: &str, source: &str) -> String {
+    let source: String = source.lines().map(|line| line.trim().to_owned() + "\n").collect();
+    format!("static const char *{name} =\n    {};", literal(&source))
+}
+
+/// `time_a_kernel`, with the kernel and the bounds that a replay uses.
+fn calibration() -> String {
+    use staging::{FEWEST_SPINS, LONG_MS, MOST_SPINS, UNTIMED_SPINS};
+    let (name, source) = staging::timed_kernel();
+    format!(
+        "\nenum {{ LONG_MS = {LONG_MS}, FEWEST_SPINS = {FEWEST_SPINS}, MOST_SPINS = {MOST_SPINS}, \
+         UNTIMED_SPINS = {UNTIMED_SPINS} }};\nstatic const char *timed_name = {};\n{}\n\n{}",
+        literal(&name),
+        declare_source("timed_source", &source),
+        include_str!("long_kernel.c").trim_end()
+    )
 }
 
 fn c_type(class: Option<Class>) -> &'static str {
@@ -111,22 +125,17 @@ impl Dialect for OpenCl<'_> {
                 it.function == Function::CreateProgramWithSource && it.flag(Param::Broken) == broken
             })
         };
-        let source: String =
-            self.kernels.source().lines().map(|line| line.trim().to_owned() + "\n").collect();
         let is_garbage = |call: &Call<Operand>| {
             call.args().any(|(_, it)| it.handles().contains(&Operand::Garbage))
         };
         let optional = [
-            (
-                creates_program(false),
-                format!("static const char *source =\n    {};", literal(&source)),
-            ),
+            (creates_program(false), declare_source("source", &self.kernels.source())),
             (
                 creates_program(true),
                 format!("static const char *broken_source = {};", literal(BROKEN)),
             ),
             (self.has_call(is_garbage), "static uint64_t garbage[8192];".to_owned()),
-            (self.has_long_kernel(), format!("\n{}", include_str!("long_kernel.c").trim_end())),
+            (self.kernels.has_long_launch(), calibration()),
         ];
         lines
             .extend(optional.into_iter().filter_map(|(is_needed, text)| is_needed.then_some(text)));

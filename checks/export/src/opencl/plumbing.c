@@ -23,11 +23,12 @@ static void set_up(const char *wanted) {
     }
     require(device != NULL, *wanted ? "a platform of that name, with a device" : "a platform with a device");
     if (seed == 0) printf("On %s:\n", name);
+    record->is_accelerator = !(device_has(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU);
     properties[0] = CL_CONTEXT_PLATFORM, properties[1] = (cl_context_properties)platform;
     check_features();
 }
 
-static void clean_up(pid_t child) { (void)child; }
+static void clean_up(void) {}
 
 /* The lower of the platform's and the device's, as 12 for 1.2. */
 int version(void) {
@@ -58,6 +59,11 @@ cl_device_id nth_device(cl_uint n) {
 
 /* Never freed, since nothing here knows when the command is done with it. */
 void *host_bytes(size_t size) { return calloc(1, size); }
+
+const size_t *long_launch(const size_t *spins) {
+    record->has_long_kernel = 1;
+    return spins;
+}
 
 int nap(void) { return usleep(1000), 1; }
 

@@ -6,6 +6,7 @@ void CL_CALLBACK on_context(cl_context context, void *mark);
 void CL_CALLBACK on_program(cl_program program, void *mark);
 void *calling(int mark, void (*body)(void)); /* The user data that makes those four run `body`. */
 void *host_bytes(size_t size), note_queue_thread(int mark, cl_command_queue queue);
+const size_t *long_launch(const size_t *spins);
 cl_device_id nth_device(cl_uint n);
 cl_ulong device_has(cl_device_info feature);
 int version(void), nap(void);
