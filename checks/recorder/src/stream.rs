@@ -11,7 +11,7 @@ use std::process::ExitStatus;
 use tenure_judge::{Note, ProgramJudge, Returned};
 use tenure_layer::table::{Returns, TABLE};
 use tenure_layer::wire::{Body, Header, Tag};
-use tenure_model::{Function, Kind, Param, Version};
+use tenure_model::{Class, Function, Kind, Param, Type, Version};
 
 /// Where the entries of every process go.
 pub(crate) struct Sink<'a> {
@@ -86,6 +86,7 @@ impl Stream {
         let (function, stack) = (signature.function, body.word().ok_or(Lost::Malformed)?);
         sink.args.clear();
         let mut pending = sink.signatures.read_call(signature, body, &self.svm, &mut sink.args)?;
+        forget_undelivered(&mut sink.args);
         match function {
             Function::SvmFree | Function::EnqueueSvmFree => self.free_svm(&mut sink.args),
             Function::SetKernelArg => self.type_argument(&mut sink.args),
@@ -263,6 +264,20 @@ impl Stream {
             }
         }
         Ok(())
+    }
+}
+
+/// A loader finds the driver through a call's first handle. If that is NULL no driver gets the call,
+/// so its other handles can do no harm, whatever they are.
+#[inline]
+fn forget_undelivered(args: &mut [(Param, u64)]) {
+    let is_object = |param: Param| matches!(param.ty(), Type::Handle(it) if it != Class::Platform);
+    if let [(first, 0), rest @ ..] = args
+        && is_object(*first)
+    {
+        let is_handle =
+            |ty| matches!(ty, Type::Handle(_) | Type::Handles(_) | Type::KernelArgument);
+        rest.iter_mut().filter(|it| is_handle(it.0.ty())).for_each(|it| it.1 = 0);
     }
 }
 

@@ -1,4 +1,5 @@
 // Parent and child each release their own copy of a buffer, and the child leaves the rest.
+// unchecked: a handle of unknown origin
 #include "case.h"
 
 int main(void) {

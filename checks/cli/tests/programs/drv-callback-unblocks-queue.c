@@ -1,5 +1,5 @@
 // hangs: rusticl oclgrind
-// rusticl: callback.eventually
+// rusticl: callback.despite-later-commands
 // Rule: a callback may set a user event that a later command on the same queue waits for.
 // A violation is a hang. (Host functions in a stream are built this way.)
 #include "case.h"

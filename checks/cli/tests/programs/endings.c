@@ -12,6 +12,8 @@ int main(int argc, char **argv) {
     teardown();
     if (!strcmp(argv[1], "_exit")) _exit(0);
     if (!strcmp(argv[1], "kill")) raise(SIGKILL);
+    if (!strcmp(argv[1], "term")) raise(SIGTERM);
+    if (!strcmp(argv[1], "abort")) abort();
     if (!strcmp(argv[1], "crash")) crash(NULL);
     if (!strcmp(argv[1], "exec")) execl(argv[0], argv[0], "7", NULL);
     if (!strcmp(argv[1], "wild-list")) SHOW(clEnqueueMarkerWithWaitList(NULL, 3, (void *)24, NULL));

@@ -6,11 +6,15 @@ typedef void(CL_CALLBACK *destructor)(cl_mem, void *);
 typedef void(CL_CALLBACK *on_event)(cl_event, cl_int, void *);
 static cl_icd_dispatch next, table;
 
+static destructor first_callback;
+static void *first_data;
+
 static int has_fault(const char *name) { return getenv("FAULT") && !strcmp(getenv("FAULT"), name); }
 
 static cl_int flush(cl_command_queue queue) {
     puts("the other layer was called");
     if (has_fault("crash")) abort();
+    if (has_fault("again")) first_callback(NULL, first_data);
     while (has_fault("busy")) continue;
     if (has_fault("hang")) {
         for (unsigned left = 120; left > 0;) left = sleep(left);
@@ -20,6 +24,7 @@ static cl_int flush(cl_command_queue queue) {
 }
 
 static cl_int set_destructor(cl_mem m, destructor callback, void *data) {
+    if (!first_callback) first_callback = callback, first_data = data;
     if (has_fault("twice")) next.clSetMemObjectDestructorCallback(m, callback, data);
     return next.clSetMemObjectDestructorCallback(m, callback, data);
 }

@@ -1,12 +1,19 @@
-// No fault: a thread will set the user event, once it has computed or slept for two minutes.
+// No fault: a thread will set the user event, once it has passed two minutes in some way.
 #include "case.h"
+#include <poll.h>
+#include <semaphore.h>
 #include <time.h>
 
 static cl_event gate;
 
 static void *open_gate(void *how) {
-    for (time_t start = time(NULL); time(NULL) < start + 120;)
+    sem_t never;
+    sem_init(&never, 0, 0);
+    for (struct timespec end = {time(NULL) + 120}; time(NULL) < end.tv_sec;) {
         if (!strcmp(how, "sleeps")) sleep(120);
+        if (!strcmp(how, "polls")) poll(NULL, 0, 120000);
+        if (!strcmp(how, "waits")) sem_timedwait(&never, &end);
+    }
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     return NULL;
 }

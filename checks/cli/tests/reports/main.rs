@@ -4,6 +4,7 @@
 mod common;
 mod comparison;
 mod gate;
+mod outputs;
 mod page;
 
 use common::{Sandbox, TENURE, is_ci};
@@ -23,6 +24,7 @@ fn main() {
         "reference": a_bad_path_is_refused_before_the_work,
     };
     trials.extend(gate::trials());
+    trials.extend(outputs::trials());
     trials.extend(comparison::trials());
     let has_no_browser = std::process::Command::new("chromium").arg("--version").output().is_err();
     trials.extend(page::trials().into_iter().map(|trial: Trial| {

@@ -1,6 +1,6 @@
 //! Builds the C programs, and runs them bare or under `tenure run`.
 
-use crate::common::{Ran, is_ci, on_driver};
+use crate::common::{Ran, TENURE, is_ci, on_driver};
 use libtest_mimic::Trial;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -28,6 +28,17 @@ pub fn trial(
     });
     let is_ignored = trial.has_ignored_flag() || is_lacking && !is_ci();
     trial.with_ignored_flag(is_ignored)
+}
+
+/// The arguments of `unshare` for a PID namespace, in which nothing outside can be signalled.
+const ISOLATED: &str = "--map-root-user --pid --fork --mount-proc --kill-child";
+
+pub fn can_isolate() -> bool {
+    static CAN: LazyLock<bool> = LazyLock::new(|| {
+        let output = Command::new("unshare").args(ISOLATED.split(' ')).arg("true").output();
+        output.is_ok_and(|output| output.status.success())
+    });
+    *CAN
 }
 
 /// The path of a program built from `NAME.c`, with debug information unless `flags` say otherwise.
@@ -86,9 +97,8 @@ impl Bench {
 
     /// A command line, split as a shell would. `tenure` is the one that has been built.
     pub fn command(&self, line: &str) -> Command {
-        let tenure = env!("CARGO_BIN_EXE_tenure");
         let words = shlex::split(line).unwrap();
-        let mut words = words.iter().map(|word| if word == "tenure" { tenure } else { word });
+        let mut words = words.iter().map(|word| if word == "tenure" { TENURE } else { word });
         let mut command = Command::new(words.next().unwrap());
         command.args(words).current_dir(&self.directory).env("NO_COLOR", "1");
         command.envs(self.environment.iter().cloned());
@@ -99,8 +109,20 @@ impl Bench {
         self.command(line).output().unwrap()
     }
 
+    /// Runs a shell script in a PID namespace of its own, with the command in `$TENURE`.
+    pub fn script(&self, script: &str) -> Ran {
+        let mut command = self.command(&format!("unshare {ISOLATED} sh -c"));
+        command.arg(format!("{script}\nexit")).env("TENURE", TENURE);
+        self.collect(command.output().unwrap())
+    }
+
     pub fn run(&self, arguments: &str) -> Ran {
-        self.collect(self.output(&format!("tenure run --json results.json {arguments}")))
+        let _ = std::fs::remove_file(self.path("results.json"));
+        let arguments = format!("run --json results.json {arguments}");
+        match arguments.contains("--timeout") && can_isolate() {
+            true => self.script(&format!("$TENURE {arguments}")),
+            false => self.collect(self.output(&format!("tenure {arguments}"))),
+        }
     }
 
     /// Like [`Bench::run`], and checks that `tenure judge` finds the same in the trace.
@@ -110,7 +132,7 @@ impl Bench {
         let essence = |ran: &Ran| {
             let mut findings = findings(ran).to_vec();
             findings.iter_mut().for_each(|finding| finding["reproduce"] = Value::Null);
-            (findings, result(ran)["waits"].clone())
+            (findings, ["verdict", "waits", "unchecked"].map(|field| result(ran)[field].clone()))
         };
         assert_eq!(essence(&ran), essence(&judged), "{}{}", ran.stderr, judged.stderr);
         ran

@@ -60,7 +60,11 @@ fn runs_as_it_does_bare(driver: &str, name: &str) {
     let (bench, program) = (Bench::on(driver), build(name, &[]));
     let bare = bench.output(&program);
     let ran = bench.run(&program).exits(0);
-    assert_eq!((&result(&ran)["verdict"], &*ran.stderr), (&"allowed".into(), ""));
+    assert_eq!((&result(&ran)["verdict"], rules(&ran)), (&"allowed".into(), vec![]));
+    match &stated(name, "unchecked")[..] {
+        [] => assert_eq!(ran.stderr, ""),
+        cause => ran.complains(&["unchecked: ", &cause.join(" ")]),
+    }
     assert_eq!(ran.stdout, String::from_utf8_lossy(&bare.stdout));
 }
 

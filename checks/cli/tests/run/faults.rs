@@ -36,7 +36,7 @@ fn a_crash_in_a_call_is_the_drivers_with_a_caution() {
 fn a_crash_on_another_thread_is_not_laid_on_a_call() {
     let ran =
         Bench::with_fault("hang").run(&format!("{} crash-beside-a-call", build("endings", &[])));
-    assert_eq!((ran.status, rules(&ran)), (None, vec![]), "{}", ran.stderr);
+    assert_eq!((ran.status, rules(&ran)), (Some(3), vec![]), "{}", ran.stderr);
 }
 
 fn a_hang_in_a_call_is_the_drivers() {
@@ -68,7 +68,7 @@ fn a_timeout_explains_each_thread() {
 }
 
 fn a_thread_that_has_made_no_call_may_yet_end_a_wait() {
-    for delay in ["computes", "sleeps"] {
+    for delay in ["computes", "sleeps", "polls", "waits"] {
         let program = format!("{} {delay}", build("hang-until-later", &[]));
         let ran = Bench::on("pocl").run_into_hang(&program, |ran| !waits(ran).is_empty());
         assert_eq!(rules(&ran.exits(3)), [""; 0]);

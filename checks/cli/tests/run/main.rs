@@ -7,6 +7,8 @@ mod common;
 mod faults;
 mod harmlessness;
 mod interface;
+mod processes;
+mod verdicts;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -22,9 +24,16 @@ pub(crate) use tests;
 
 fn main() {
     let mut trials = cases::trials();
-    for &(name, test) in [faults::TESTS, harmlessness::TESTS].concat().iter() {
+    for &(name, test) in [faults::TESTS, harmlessness::TESTS, verdicts::TESTS].concat().iter() {
         trials.push(bench::trial("pocl", name, &[], test));
     }
+    for &(name, test) in processes::TESTS {
+        let trial = bench::trial("pocl", name, &[], test);
+        let is_ignored = trial.has_ignored_flag() || !bench::can_isolate() && !common::is_ci();
+        trials.push(trial.with_ignored_flag(is_ignored));
+    }
+    let test = verdicts::a_free_where_there_is_no_svm_does_nothing;
+    trials.push(bench::trial("rusticl", "a_free_where_there_is_no_svm_does_nothing", &[], test));
     for (tool, arguments) in [("clinfo", ""), ("clpeak", "--kernel-latency")] {
         let test = move || harmlessness::a_real_program_is_undisturbed(tool, arguments);
         trials.push(bench::trial("pocl", tool, &[tool], test));

@@ -69,6 +69,15 @@ fn nothing_is_missing_while_another_thread_could_supply_it() {
 }
 
 #[test]
+fn an_unset_event_is_not_the_cause_if_a_callback_that_may_set_it_lacks_a_flush() {
+    let text = format!(
+        "{UNFLUSHED}; SetEventCallback event=e status=0 notify=1 = 0
+        CreateUserEvent context=c = 0 handle=u; WaitForEvents events=[u]; timeout"
+    );
+    assert_breaks(&text, &["flush.missing"]);
+}
+
+#[test]
 fn a_few_looks_at_an_event_are_no_wait() {
     assert_undecided(&format!("{UNFLUSHED}; {} timeout", polls(3)));
 }
@@ -114,6 +123,9 @@ fn a_callback_is_missed_only_if_it_was_due_and_the_program_lingered() {
         SetUserEventStatus event=u status=-5 = 0; ReleaseEvent event=u = 0";
     assert_breaks(&format!("{failed}; {TEAR_DOWN} waited_ms=2000"), &["callback.on-failure"]);
     assert_breaks(&format!("{failed}; {TEAR_DOWN} waited_ms=20"), &[]);
+    assert_breaks(&format!("{failed}; note idle ms=2000; {TEAR_DOWN}"), &["callback.on-failure"]);
+    let late = "note idle ms=2000; @9 run 1 handle=u status=-5";
+    assert_breaks(&format!("{failed}; {late}; {TEAR_DOWN}"), &[]);
     let running = format!(
         "{UNFLUSHED}; SetEventCallback event=e status=0 notify=1 = 0; ReleaseEvent event=e = 0"
     );

@@ -1,7 +1,8 @@
 //! What a finding says, and what is left out as a consequence.
 
-use crate::recorder::{KERNEL, TEAR_DOWN, assert_breaks, header};
-use tenure_judge::{Finding, Frame, ProgramJudge, Reader};
+use crate::recorder::{KERNEL, TEAR_DOWN, assert_breaks, header, started};
+use tenure_judge::{Finding, Frame, ProgramJudge, Reader, Returned};
+use tenure_model::{Function, Param, Question};
 
 /// The lines at which it shows, at which its object was made, and of the last release.
 fn lines(finding: &Finding) -> [Option<u32>; 3] {
@@ -108,12 +109,12 @@ fn leaks_wait_for_a_clean_end_or_a_request() {
 }
 
 #[test]
-fn what_a_late_callback_would_release_is_no_leak() {
+fn what_a_late_callback_may_release_is_a_warning() {
     let text = format!(
         "EnqueueMarker queue=q want_event=true = 0 event=e; SetEventCallback event=e status=0 notify=1 = 0
         Finish queue=q = 0; {TEAR_DOWN}"
     );
-    assert_breaks(&text, &[]);
+    assert!(assert_breaks(&text, &["leak.reference"]).findings[0].warning);
 }
 
 #[test]
@@ -177,4 +178,47 @@ fn one_fault_of_the_driver_is_one_finding_wherever_it_is_seen() {
     let query = "GetEventInfo event=u info=CL_EVENT_COMMAND_EXECUTION_STATUS = 0 value=0";
     let text = format!("CreateUserEvent context=c = 0 handle=u\n{query}\n{query}\nfinished");
     assert_eq!(assert_breaks(&text, &["user-event.status"]).findings[0].count, 2);
+}
+
+#[test]
+fn a_released_handle_as_an_argument_is_misuse_only_if_the_parameter_takes_an_object() {
+    let set = |flag: &str| {
+        let text = format!(
+            "{KERNEL}; ReleaseMemObject memory=b = 0; SetKernelArg kernel=k index=0 value=b {flag} = 0
+            EnqueueTask queue=q kernel=k = 0; note leaks report=false; finished"
+        );
+        assert_breaks(&text, &["handle.use-after-release"]).findings[0].warning
+    };
+    assert_eq!([set("is_object=true"), set("")], [false, true]);
+}
+
+#[test]
+fn a_free_is_only_a_warning_where_a_kernel_can_signal_to_the_host() {
+    let text = format!(
+        "note svm_atomics; SVMAlloc context=c = 0 handle=s; EnqueueSVMMemFill queue=q svm=s = 0
+        SVMFree context=c svm=s = 0; {TEAR_DOWN}"
+    );
+    assert!(assert_breaks(&text, &["svm.free-after-commands"]).findings[0].warning);
+}
+
+#[test]
+fn a_disputed_finding_has_its_question_even_if_it_only_inherits_one() {
+    let text = "CreateUserEvent context=c = 0 handle=u; EnqueueMarkerWithWaitList queue=q after=[u] = 0
+        ReleaseMemObject memory=b = 0; RetainEvent event=u = -30; note leaks report=false; finished";
+    let judgement = assert_breaks(text, &["user-event.release-while-awaited?", "call.succeeds?"]);
+    assert!(judgement.findings.iter().all(|it| it.question == Some(Question::GatedRelease)));
+}
+
+#[test]
+fn past_the_bound_on_findings_nothing_passes() {
+    let mut recorder = started();
+    let context = [(Param::Context, recorder.address(&Some("c".to_owned())))];
+    for site in 1..=10_005 {
+        recorder.judge.enter(0, 100 + site, Function::CreateSampler, &context).unwrap();
+        recorder.judge.leave(0, Returned::new(0).handle(site << 20)).unwrap();
+    }
+    recorder.write(TEAR_DOWN);
+    let judgement = recorder.finish();
+    assert_eq!(judgement.findings.len(), 10_000);
+    assert!(judgement.inconclusive.unwrap().starts_with("5 findings were dropped"));
 }
