@@ -87,6 +87,14 @@ impl Draft<'_, '_> {
             self.hand_over(parent, &mut callback, &may_hold);
         }
 
+        // A build's callback can come before the call returns, and must not end its program then.
+        if let (Function::BuildProgram, Some(&Operand::Variable(program))) =
+            (call.function, call.first_handle())
+            && parent.references_to(program) == 0
+        {
+            self.retain(parent, program)?;
+        }
+
         // The registration itself may still use a reference that has just been handed over.
         let kept = parent.owned.len();
         parent.owned.extend(&callback.owned);

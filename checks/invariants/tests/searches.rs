@@ -44,11 +44,11 @@ families! {
     memory: 15_194, 15_194;
     transfers: 4_673, 4_673;
     devices: 7_771, 7_771;
-    contexts: 13_058, 13_058;
+    contexts: 13_254, 13_254;
     programs: 2_453, 2_453;
     builds: 17_295, 26_150;
     kernels: 7_497, 7_497;
-    events: 16_571, 15_971;
+    events: 16_675, 16_075;
     waits: 4_743, 4_743;
     queues: 32_172, 73_437;
     svm: 4_268, 4_268;

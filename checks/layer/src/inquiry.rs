@@ -1,11 +1,11 @@
 //! The layer's only calls of its own: queries about a new object, whose answers decide which rules
 //! apply to it.
 
-use crate::loader;
 use crate::session::Session;
 use crate::sys;
 use crate::table::{Inquiry, TABLE};
 use crate::wire::{Draft, Header, MAX_LIST, Tag};
+use crate::{loader, peek};
 use std::ptr::null_mut;
 
 const CONTEXT_DEVICES: u32 = 0x1081;
@@ -19,6 +19,8 @@ const PLATFORM_NAME: u32 = 0x0902;
 const PLATFORM_VERSION: u32 = 0x0901;
 const PROGRAM_SOURCE: u32 = 0x1164;
 
+/// The place of `clRetainContext` in a dispatch table.
+const RETAIN_CONTEXT: usize = 6;
 const LIST_BYTES: usize = 8 * MAX_LIST;
 const MAX_SOURCE: usize = 64 << 20;
 
@@ -65,6 +67,10 @@ fn driver_of(context: usize) -> Draft {
 
     let mut body = Draft::new();
     body.word(context as u64);
+    // An object begins with its driver's dispatch table.
+    let table =
+        peek::word(context).and_then(|it| it.checked_add(RETAIN_CONTEXT * size_of::<usize>()));
+    body.word(table.and_then(peek::word).unwrap_or(0) as u64);
     body.list(Ok(&devices));
     body.list(Ok(&devices.chunks(size_of::<usize>()).flat_map(svm).collect::<Vec<u8>>()));
     body.list(Ok(&of_platform(PLATFORM_NAME)));

@@ -14,8 +14,9 @@ pub enum Tag {
     /// A stack's number, then for each frame, innermost first, the return address within its
     /// file, and that file's path as text. It comes before the first call with that stack.
     Stack,
-    /// The context just made, lists of its devices and of their SVM capabilities, then as text
-    /// the platform's name and version, the first device's version and the driver's.
+    /// The context just made, the address of one of its driver's functions, lists of its devices
+    /// and of their SVM capabilities, then as text the platform's name and version, the first
+    /// device's version and the driver's.
     Driver,
     /// The program just made, and as text the next piece of its source. An empty one is the last.
     Source,

@@ -1,5 +1,6 @@
 //! Why the layer did not attach. Loaders say nothing, so this is a guess from the program's file.
 
+use crate::channel::Channel;
 use object::{Object, ObjectSection, ReadCache};
 use std::ffi::OsStr;
 use std::fs::File;
@@ -8,12 +9,38 @@ use std::os::unix::fs::MetadataExt;
 const LOADER_CAUSES: &str = "it made no OpenCL call, no driver is installed (see `tenure drivers`), \
     or its loader is too old for layers (before ocl-icd 2.3.0 or Khronos' of December 2020)";
 
-/// For a process that cannot find the layer's file.
-pub(crate) const OWN_PROC: &str = "it has a /proc of its own, as in a container or a PID namespace, \
-    where the layer cannot be found; start `tenure run` in there";
+/// Why a descendant cannot be recorded, from the least sure sign of a loss to the surest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Obstacle {
+    OwnProc,
+    /// It has a loader, which it may never call.
+    NoVariable,
+    LoaderWithOwnProc,
+}
+
+impl Obstacle {
+    pub fn of(process: u32, channel: &Channel) -> Option<Obstacle> {
+        let is_hidden = channel.is_hidden_from(process);
+        match (is_hidden || !channel.is_offered_to(process)) && has_bare_loader(process) {
+            true if is_hidden => Some(Obstacle::LoaderWithOwnProc),
+            true => Some(Obstacle::NoVariable),
+            false => is_hidden.then_some(Obstacle::OwnProc),
+        }
+    }
+
+    pub fn cause(self) -> &'static str {
+        match self {
+            Obstacle::NoVariable => "it was started without Tenure's entry in OPENCL_LAYERS",
+            Obstacle::OwnProc | Obstacle::LoaderWithOwnProc => {
+                "it has a /proc of its own, as in a container or a PID namespace, where the layer \
+                 cannot be found; start `tenure run` in there"
+            }
+        }
+    }
+}
 
 /// Whether a process has a loader and lacks the layer.
-pub(crate) fn has_bare_loader(process: u32) -> bool {
+fn has_bare_loader(process: u32) -> bool {
     let maps = std::fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
     let maps = String::from_utf8_lossy(&maps);
     maps.contains("/libOpenCL") && !maps.contains("tenure-layer")

@@ -44,6 +44,12 @@ impl Channel {
         format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd())
     }
 
+    /// False if a process was surely started without the layer in its environment.
+    pub fn is_offered_to(&self, process: u32) -> bool {
+        let environment = std::fs::read(format!("/proc/{process}/environ"));
+        environment.map_or(true, |it| String::from_utf8_lossy(&it).contains(&self.path()))
+    }
+
     /// Whether a process has a `/proc` of its own, or none, so that it cannot find the layer.
     pub fn is_hidden_from(&self, process: u32) -> bool {
         let root = format!("/proc/{process}/root");

@@ -65,6 +65,10 @@ impl Family {
         self.members.extend(stat_of(program).as_ref().map(Member::new));
     }
 
+    pub fn adopts_orphans(&self) -> bool {
+        self.adopts_orphans
+    }
+
     /// As of the last [`Family::refresh`].
     pub fn members(&self) -> &[Member] {
         &self.members

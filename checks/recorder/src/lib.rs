@@ -19,6 +19,7 @@
 mod attachment;
 mod calls;
 mod channel;
+mod driver_code;
 mod family;
 mod life;
 #[allow(unsafe_code)]

@@ -96,7 +96,8 @@ impl Process {
 
     pub fn watch(&mut self) {
         if !self.life.has_execed() {
-            self.quiet.look(&self.life, |thread| self.stream.threads.occupation(thread));
+            let Stream { threads, driver_code, .. } = &self.stream;
+            self.quiet.look(&self.life, driver_code, |thread| threads.occupation(thread));
         }
     }
 

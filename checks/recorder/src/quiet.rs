@@ -1,6 +1,7 @@
 //! How long a process has waited on an idle driver. A long kernel, a loaded machine or a stopped
 //! process must not pass for a driver that hangs.
 
+use crate::driver_code::DriverCode;
 use crate::life::Life;
 use foldhash::HashMap;
 use procfs::process::{Process, Stat, StatFlags};
@@ -66,14 +67,17 @@ pub(crate) struct Quiet {
     pub waited: Duration,
     /// At the last look. Ctrl-C leaves no time for another.
     pub sleepers: Vec<Sleeper>,
+    /// For the unknown threads that have been asked about.
+    is_drivers: HashMap<u32, bool>,
     /// How much of `waited` the judge has heard of.
     told: Duration,
 }
 
 impl Quiet {
     pub fn new() -> Quiet {
-        let (now, (samples, silent, waited, sleepers)) = (Instant::now(), Default::default());
-        Quiet { began: now, looked: now, samples, silent, waited, sleepers, told: Duration::ZERO }
+        let (now, (samples, silent, waited, sleepers, is_drivers, told)) =
+            (Instant::now(), Default::default());
+        Quiet { began: now, looked: now, samples, silent, waited, sleepers, is_drivers, told }
     }
 
     /// The wait so far, if it has grown enough to be worth a note.
@@ -85,8 +89,20 @@ impl Quiet {
         })
     }
 
+    /// The answer is kept once there is one, since it takes reading the process's memory.
+    fn is_drivers(&mut self, thread: u32, ask: impl FnOnce() -> Option<bool>) -> bool {
+        let answer = self.is_drivers.get(&thread).copied().or_else(ask);
+        self.is_drivers.extend(answer.map(|answer| (thread, answer)));
+        answer == Some(true)
+    }
+
     /// Looks at the process's threads, if that is due.
-    pub fn look(&mut self, life: &Life, occupation: impl Fn(u32) -> Occupation) {
+    pub fn look(
+        &mut self,
+        life: &Life,
+        drivers: &DriverCode,
+        occupation: impl Fn(u32) -> Occupation,
+    ) {
         let elapsed = self.looked.elapsed();
         if elapsed < INTERVAL {
             return;
@@ -115,11 +131,13 @@ impl Quiet {
                 _ => {}
             }
             if stat.state == 'S' && occupation != Occupation::InCall {
-                let is_timed = system_call(process, stat.pid).is_none_or(|call| can_wake(&call));
+                let call = system_call(process, stat.pid).unwrap_or_default();
+                let is_timed = can_wake(&call);
+                let is_drivers = || drivers.is_on_stack(process, stack_pointer(&call)?);
                 // A thread that is unknown, and that only another can wake, changes nothing.
-                if is_timed || occupation == Occupation::Program {
-                    self.sleepers.push(Sleeper { thread, is_timed });
-                }
+                let counts = occupation == Occupation::Program
+                    || is_timed && !self.is_drivers(thread, is_drivers);
+                self.sleepers.extend(counts.then_some(Sleeper { thread, is_timed }));
             }
         }
         if !before.is_empty() {
@@ -153,6 +171,10 @@ fn system_call(process: &Process, thread: i32) -> Option<String> {
     let mut file = process.open_relative(format!("task/{thread}/syscall")).ok()?;
     file.read_to_string(&mut text).ok()?;
     Some(text)
+}
+
+fn stack_pointer(call: &str) -> Option<u64> {
+    u64::from_str_radix(call.split_whitespace().nth_back(1)?.strip_prefix("0x")?, 16).ok()
 }
 
 /// Whether a sleep in this system call can end with no help from another thread of the process.

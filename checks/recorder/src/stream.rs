@@ -2,6 +2,7 @@
 
 use crate::Driver;
 use crate::calls::{Lost, Signatures};
+use crate::driver_code::DriverCode;
 use crate::overtime::Overtime;
 use crate::parameters::{Parameter, Parameters};
 use crate::stacks::Stacks;
@@ -54,6 +55,7 @@ impl From<Lost> for String {
 #[derive(Default)]
 pub(crate) struct Stream {
     pub threads: Threads,
+    pub driver_code: DriverCode,
     svm: Allocations,
     has_svm_atomics: bool,
     parameters: Parameters,
@@ -235,6 +237,7 @@ impl Stream {
     ) -> Result<(), String> {
         const FINE_GRAIN_SYSTEM: u64 = 1 << 2;
         let context = body.word().ok_or(Lost::Malformed)?;
+        self.driver_code.add(body.word().ok_or(Lost::Malformed)?);
         let devices = body.list().ok_or(Lost::Malformed)?.unwrap_or_default();
         let capabilities = body.list().ok_or(Lost::Malformed)?.unwrap_or_default();
         for (&device, &svm) in devices.iter().zip(capabilities) {

@@ -1,6 +1,6 @@
 //! Starts the program, and attends to its processes and to signals until all have ended.
 
-use crate::attachment;
+use crate::attachment::{self, Obstacle};
 use crate::channel::Channel;
 use crate::family::Family;
 use crate::os::{self, Signals};
@@ -46,8 +46,8 @@ struct Supervisor<'a> {
     child: u32,
     family: Family,
     next_census: Instant,
-    /// The names of descendants that cannot find the layer, and whether each has a loader.
-    hidden: BTreeMap<String, bool>,
+    /// The names of descendants that cannot load the layer.
+    hidden: BTreeMap<String, Obstacle>,
     processes: Vec<Process>,
     admitted: u64,
     started: Instant,
@@ -153,9 +153,9 @@ impl Supervisor<'_> {
                 let death = self.processes[index].life.death();
                 self.finish(index, death.map_or(Ending::Replaced, Ending::Died))?;
             }
-            // It waits for its admission, so this is a sure moment to see whose child it is.
-            if life.id != self.child {
-                self.take_census();
+            // Once it has lost its parent, nothing may show any more whose child it was.
+            if !self.family.adopts_orphans() {
+                self.family.refresh();
             }
             self.admitted += 1;
             let program = life.program();
@@ -204,9 +204,10 @@ impl Supervisor<'_> {
         self.family.refresh();
         for member in self.family.members() {
             let is_recorded = self.processes.iter().any(|it| it.life.id == member.id);
-            if !is_recorded && self.channel.is_hidden_from(member.id) {
-                let has_loader = self.hidden.entry(member.name.clone()).or_default();
-                *has_loader = *has_loader || attachment::has_bare_loader(member.id);
+            let obstacle = (!is_recorded).then(|| Obstacle::of(member.id, &self.channel));
+            if let Some(obstacle) = obstacle.flatten() {
+                let surest = self.hidden.entry(member.name.clone()).or_insert(obstacle);
+                *surest = obstacle.max(*surest);
             }
         }
         self.next_census = began + began.elapsed() * CENSUS_SHARE;
@@ -235,6 +236,7 @@ impl Supervisor<'_> {
             match self.ended {
                 None => os::send_to_child(self.child, signal.number),
                 Some(_) => {
+                    self.family.refresh();
                     let awaited = self.family.members().iter().filter(|it| is_recorded(it.id));
                     awaited.for_each(|member| member.signal(signal.number));
                 }
@@ -295,10 +297,10 @@ impl Supervisor<'_> {
                  outside Tenure's PID namespace"
             ));
         }
-        let hidden = self.hidden.iter().max_by_key(|(_, has_loader)| **has_loader);
-        match (hidden, self.admitted) {
-            (Some((name, true)), _) | (Some((name, _)), 0) => {
-                Some(format!("the layer never attached to {name}: {}", attachment::OWN_PROC))
+        match (self.hidden.iter().max_by_key(|(_, obstacle)| **obstacle), self.admitted) {
+            (Some((name, obstacle @ Obstacle::LoaderWithOwnProc)), _)
+            | (Some((name, obstacle)), 0) => {
+                Some(format!("the layer never attached to {name}: {}", obstacle.cause()))
             }
             (None, 0) => {
                 let cause = attachment::likely_cause(program);
@@ -323,8 +325,8 @@ impl Supervisor<'_> {
         for (name, signal) in self.sink.killed.iter().filter(|_| status.success()) {
             notes.push(unchecked(format!("the rest of {name}"), &ended_by("it", *signal)));
         }
-        for name in self.hidden.keys().filter(|_| self.admitted > 0) {
-            notes.push(unchecked(format!("any calls of {name}"), attachment::OWN_PROC));
+        for (name, obstacle) in self.hidden.iter().filter(|_| self.admitted > 0) {
+            notes.push(unchecked(format!("any calls of {name}"), obstacle.cause()));
         }
         for member in self.family.members().iter().filter(|_| stop.is_none()) {
             let why = "it was still running after the program had ended, and had made no call yet";

@@ -31,8 +31,9 @@ fn a_call_is_offered_a_return_without_effect_only_where_that_could_be_right() {
     let (wait, fail) =
         ("@1 EnqueueMarkerWithWaitList queue=q after=g", "SetUserEventStatus event=g status=-5");
     assert_eq!(run.then(wait).codes(), []);
+    assert_eq!(run.then(fail).then(wait).codes(), []);
     assert_eq!(
-        run.then(fail).then(wait).codes(),
+        run.then(fail).then("@1 EnqueueReadBuffer queue=q buffer=b after=g blocking").codes(),
         [Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST]
     );
     assert_eq!(run.then("@1 GetPlatformInfo platform=null").codes(), [Code::INVALID_PLATFORM]);

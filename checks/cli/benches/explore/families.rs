@@ -4,6 +4,9 @@
 pub struct Family {
     pub name: &'static str,
     pub least: usize,
+    /// The N at which the two checkers are timed.
+    #[cfg_attr(test, allow(dead_code))]
+    pub sizes: [usize; 2],
     pub scenario: fn(usize) -> String,
     pub promela: &'static str,
 }
@@ -12,18 +15,21 @@ pub const FAMILIES: [Family; 3] = [
     Family {
         name: "sharing",
         least: 1,
+        sizes: [7, 16],
         scenario: sharing,
         promela: include_str!("promela/sharing.pml"),
     },
     Family {
         name: "queues",
         least: 2,
+        sizes: [7, 11],
         scenario: queues,
         promela: include_str!("promela/queues.pml"),
     },
     Family {
         name: "datagrams",
         least: 3,
+        sizes: [8, 11],
         scenario: datagrams,
         promela: include_str!("promela/datagrams.pml"),
     },
@@ -89,6 +95,13 @@ fn queues(n: usize) -> String {
         sometimes tail_done1 before head_done[1]
         sometimes finished before head_done[1]"
     )
+}
+
+/// `queues` with one query that no claim sees, so that it has the same twin.
+#[cfg_attr(test, allow(dead_code))]
+pub fn queues_with_a_query(n: usize) -> String {
+    let buffer = "buf = clCreateBuffer(ctx)";
+    queues(n).replace(buffer, &format!("{buffer}; clGetMemObjectInfo(buf, CL_MEM_CONTEXT)"))
 }
 
 fn datagrams(n: usize) -> String {

@@ -13,9 +13,12 @@ use families::{FAMILIES, Family};
 use measure::Run;
 use std::path::Path;
 use std::process::Command;
+use std::time::Instant;
 
 /// The status with which `timeout` says that it has stopped its command.
 const TIMED_OUT: i32 = 124;
+/// SPIN is timed with each of these sizes of hash table, and its best run counts.
+const TABLES: [&str; 3] = ["-w18", "-w22", "-w26"];
 
 #[derive(Parser)]
 struct Args {
@@ -23,7 +26,7 @@ struct Args {
     #[arg(value_parser = FAMILIES.map(|it| it.name))]
     families: Vec<String>,
 
-    /// N grows for as long as a search ends within this time
+    /// The most that one search may take
     #[arg(long, default_value_t = 60)]
     seconds: u32,
 
@@ -53,7 +56,10 @@ fn main() -> anyhow::Result<()> {
     for family in FAMILIES.iter().filter(is_chosen) {
         bench.compare(family)?;
     }
-    println!("threads with buffers of their own\n{HEADING}");
+    let queried = Family { scenario: families::queues_with_a_query, ..FAMILIES[1] };
+    println!("queues, with one query\n{HEADING}");
+    bench.race(&queried, 4)?;
+    println!("\nthreads with buffers of their own\n{HEADING}");
     for n in [8, 12] {
         bench.tenure(families::private_buffers, n, &[])?.context("out of time")?.print("tenure");
     }
@@ -72,32 +78,39 @@ impl Bench<'_> {
         println!("{HEADING}");
 
         let tenure = |n, flags: &[&str]| self.tenure(family.scenario, n, flags);
-        let spin = largest(family, |n| self.spin(family, n))?;
-        spin.print("SPIN");
-        let reduced = tenure(spin.n, &["--jobs=1"])?.context("out of time")?;
-        reduced.print("tenure, 1 core");
+        family.sizes.iter().try_for_each(|&n| self.race(family, n))?;
         let one = largest(family, |n| tenure(n, &["--no-reduce", "--jobs=1"]))?;
         one.print("--no-reduce, 1 core");
         let two = tenure(one.n, &["--no-reduce", "--jobs=2"])?.context("out of time")?;
         two.print("--no-reduce, 2 cores");
 
-        println!(
-            "verdict {:.1}x sooner, in {:.3}x the memory; unreduced, {:.2}x the states a second; \
-             two cores {:.2}x one\n",
-            spin.run.seconds / reduced.run.seconds,
-            reduced.run.peak_bytes / spin.run.peak_bytes,
-            one.rate() / spin.rate(),
-            one.run.seconds / two.run.seconds,
-        );
+        println!("two cores are {:.2}x one\n", one.run.seconds / two.run.seconds);
         Ok(())
     }
 
-    fn spin(&self, family: &Family, n: usize) -> anyhow::Result<Option<Search>> {
+    /// Times both checkers on one case.
+    fn race(&self, family: &Family, n: usize) -> anyhow::Result<()> {
+        let began = Instant::now();
         let verifier = spin::compile(family, n, spin::Purpose::Speed, self.directory)?;
-        // The table has room for all the states that fit in the time, so it is never rebuilt.
-        let Some(run) = self.in_time(&verifier, &["-n", "-w26"])? else { return Ok(None) };
-        ensure!(spin::is_verified(&run.output), "SPIN failed: {}", run.output);
-        Ok(Some(Search { n, states: number_before(" states, stored", &run)?, run }))
+        let compiling = began.elapsed().as_secs_f64();
+        let mut searches = Vec::new();
+        for table in TABLES {
+            let run = self.in_time(&verifier, &["-n", table])?.context("SPIN is out of time")?;
+            ensure!(spin::is_verified(&run.output), "SPIN failed: {}", run.output);
+            searches.push(Search { n, states: number_before(" states, stored", &run)?, run });
+        }
+        let spin = searches.iter().min_by(|a, b| a.run.cpu_seconds.total_cmp(&b.run.cpu_seconds));
+        let spin = spin.context("there are tables to try")?;
+        spin.print("SPIN");
+        println!("  after {compiling:.1} s of compiling");
+        match self.tenure(family.scenario, n, &["--jobs=1"])? {
+            Some(tenure) => {
+                tenure.print("tenure, 1 core");
+                println!("  {:.1}x SPIN's CPU time", tenure.run.cpu_seconds / spin.run.cpu_seconds);
+            }
+            None => println!("tenure, 1 core: unfinished after {} s", self.seconds),
+        }
+        Ok(())
     }
 
     fn tenure(
@@ -153,7 +166,7 @@ impl Search {
     fn print(&self, name: &str) {
         let Search { n, states, run } = self;
         println!(
-            "{name:<21} {n:>2} {states:>11} {:>8.2} {:>7.2} {:>7.0} {:>10.0} {:>12.0}",
+            "{name:<21} {n:>2} {states:>11} {:>8.2} {:>7.3} {:>7.0} {:>10.0} {:>12.0}",
             run.seconds,
             run.cpu_seconds,
             run.mebibytes(),

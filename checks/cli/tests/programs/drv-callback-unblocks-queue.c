@@ -1,7 +1,7 @@
 // hangs: rusticl oclgrind
 // rusticl: callback.despite-later-commands
-// Rule: a callback may set a user event that a later command on the same queue waits for.
-// A violation is a hang. (Host functions in a stream are built this way.)
+// Disputed: a callback may set a user event that a later command on the same queue waits for.
+// A driver that reads it otherwise hangs. (Host functions in a stream are built this way.)
 #include "case.h"
 static atomic_int calls;
 

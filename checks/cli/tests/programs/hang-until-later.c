@@ -1,4 +1,4 @@
-// No fault: a thread will set the user event, once it has passed two minutes in some way.
+// A thread will set the user event, once it has passed two minutes as the argument says.
 #include "case.h"
 #include <poll.h>
 #include <semaphore.h>
@@ -23,6 +23,6 @@ int main(int argc, char **argv) {
     setup();
     gate = new_user_event();
     OK(clEnqueueMarkerWithWaitList(q, 1, &gate, NULL));
-    pthread_create(&thread, NULL, open_gate, argv[1]);
+    if (strcmp(argv[1], "never")) pthread_create(&thread, NULL, open_gate, argv[1]);
     OK(clFinish(q));
 }

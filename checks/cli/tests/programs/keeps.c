@@ -22,6 +22,7 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "daemon")) {
         if (fork()) _exit(0);
         usleep(100000);
+        pick_device();
         setup();
         new_buffer(64); /* DAEMON */
         teardown();

@@ -86,7 +86,10 @@ fn colour_follows_the_environment() {
     for (arguments, painted) in [
         ("judge t.jsonl", "\x1b[31mviolation\x1b[0m: object.outlives-references"),
         ("check reverse-order", "\x1b[32mallowed\x1b[0m "),
-        ("replay reverse-order", "reverse-order.scenario  \x1b[32mallowed\x1b[0m\n"),
+        (
+            "replay reverse-order --driver reference",
+            "reverse-order.scenario  \x1b[32mallowed\x1b[0m\n",
+        ),
         ("--help", "\x1b["),
     ] {
         assert!(output(arguments, &["CLICOLOR_FORCE"]).contains(painted), "{arguments}");

@@ -74,7 +74,7 @@ fn a_command_with_no_result_leaves_old_files_alone() {
         "replay a.scenario --driver refrence --json old",
         "replay a.scenario --driver reference --driver pcol --html old",
         "hunt --driver refrence --junit old",
-        "check missing.scenario --json old",
+        "check absent.scenario --json old",
         "judge missing.jsonl --json old",
         "run --json old ./missing",
         "run --trace old ./missing",

@@ -32,8 +32,9 @@ fn main() {
         let is_ignored = trial.has_ignored_flag() || !bench::can_isolate() && !common::is_ci();
         trials.push(trial.with_ignored_flag(is_ignored));
     }
-    let test = verdicts::a_free_where_there_is_no_svm_does_nothing;
-    trials.push(bench::trial("rusticl", "a_free_where_there_is_no_svm_does_nothing", &[], test));
+    for &(name, test) in verdicts::on_rusticl::TESTS {
+        trials.push(bench::trial("rusticl", name, &[], test));
+    }
     for (tool, arguments) in [("clinfo", ""), ("clpeak", "--kernel-latency")] {
         let test = move || harmlessness::a_real_program_is_undisturbed(tool, arguments);
         trials.push(bench::trial("pocl", tool, &[tool], test));

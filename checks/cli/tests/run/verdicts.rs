@@ -12,6 +12,7 @@ crate::tests![
     the_children_of_a_program_with_its_own_layer_are_judged,
     what_is_kept_until_exit_is_a_warning_unless_one_site_made_many,
     a_daemon_is_judged,
+    a_child_without_the_variable_is_named,
     leaks_beside_a_running_callback_are_warnings,
     leaks_that_are_not_reported_are_named,
     a_jump_out_of_a_callback_is_inconclusive,
@@ -95,6 +96,13 @@ fn what_is_kept_until_exit_is_a_warning_unless_one_site_made_many() {
     bench.run(&format!("sh -c '{program} exit 60; {program} exit 60'")).exits(0);
 }
 
+fn a_child_without_the_variable_is_named() {
+    let (lingers, other) = (build("drv-callback-never-comes", &[]), build("endings", &[]));
+    let script = format!("env -u OPENCL_LAYERS {lingers}; {other} 5");
+    let ran = Bench::on("pocl").run(&format!("sh -c '{script}'")).exits(5);
+    ran.complains(&["unchecked: any calls of drv-callback", "without Tenure's entry"]);
+}
+
 fn a_daemon_is_judged() {
     let ran = Bench::on("pocl").run(&format!("{} daemon 1", build("keeps", &[]))).exits(1);
     let lines = Vec::from_iter(failing(&ran).iter().map(|it| &it["line"]));
@@ -123,7 +131,23 @@ fn a_second_call_of_a_callback_is_caught_however_late() {
     assert_eq!(ran.stdout.matches("the first").count(), 2);
 }
 
-pub fn a_free_where_there_is_no_svm_does_nothing() {
-    let program = build("svm-free-without-svm", &[]);
-    assert_eq!(rules(&Bench::on("rusticl").run_and_judge(&program).exits(0)), [""; 0]);
+pub mod on_rusticl {
+    use super::*;
+
+    crate::tests![
+        a_free_where_there_is_no_svm_does_nothing,
+        a_thread_of_the_drivers_will_set_no_event
+    ];
+
+    fn a_free_where_there_is_no_svm_does_nothing() {
+        let program = build("svm-free-without-svm", &[]);
+        assert_eq!(rules(&Bench::on("rusticl").run_and_judge(&program).exits(0)), [""; 0]);
+    }
+
+    /// rusticl's own thread waits for a user event in a timed sleep.
+    fn a_thread_of_the_drivers_will_set_no_event() {
+        let program = format!("{} never", build("hang-until-later", &[]));
+        let ran = Bench::on("rusticl").run_into_hang(&program, |ran| !rules(ran).is_empty());
+        assert_eq!(rules(&ran), ["user-event.never-set"]);
+    }
 }

@@ -5,7 +5,7 @@ use super::process::Process;
 use super::registry::Noun;
 use super::threads::Open;
 use crate::judge::account::Account;
-use crate::{Finding, Unchecked};
+use crate::{Finding, Frame, Unchecked};
 use foldhash::HashMap;
 use tenure_model::{Breach, Kind};
 
@@ -60,10 +60,17 @@ pub(super) fn fail_the_many(findings: &mut [Finding]) {
     let is_kept = |finding: &Finding| finding.caution.as_deref() == Some(KEPT);
     let site = |finding: &Finding| (finding.call, finding.site().map(ToString::to_string));
     let mut made = HashMap::<_, u64>::default();
-    for finding in findings.iter().filter(|it| is_kept(it)) {
+    for finding in findings.iter().filter(|it| is_kept(it) && !it.site().is_some_and(is_shared)) {
         *made.entry(site(finding)).or_default() += finding.count;
     }
-    for finding in findings.iter_mut().filter(|it| is_kept(it) && made[&site(it)] >= MANY) {
+    let is_many = |finding: &Finding| made.get(&site(finding)).is_some_and(|&it| it >= MANY);
+    for finding in findings.iter_mut().filter(|it| is_kept(it) && is_many(it)) {
         (finding.warning, finding.caution) = (false, None);
     }
+}
+
+/// An interpreter makes all its foreign calls through libffi, so a site there stands for any line.
+fn is_shared(site: &Frame) -> bool {
+    let file = site.module.as_deref().and_then(|path| path.rsplit('/').next());
+    file.is_some_and(|name| name.starts_with("libffi"))
 }

@@ -60,7 +60,7 @@ const PROGRESS: &[Case] = &[
     ("failure.needs-a-cause", "$written; $status event=e = 0 value=0; $status event=e = 0 value=-5"),
     ("failure.needs-a-cause", "$late status=0 = 0; run 1 status=0; $status event=e = 0 value=-5"),
     ("", "$late status=2 = 0; run 1 status=2; $status event=e = 0 value=-5"),
-    ("", "$gate; SetUserEventStatus event=g status=-5 = 0; $write after=[g] = -14"),
+    ("", "$gate; SetUserEventStatus event=g status=-5 = 0; $write after=[g] blocking=true = -14"),
     // Overlapping enqueues have some order.
     ("queue.in-order", "$write; @1 $write; = 0 event=e; @1 = 0 event=f; $status event=e = 0 value=1; $status event=f = 0 value=1; $status event=e = 0 value=1"),
     // A hang is put down to the command only if nothing but that is awaited.

@@ -32,6 +32,8 @@ impl Watch {
         let was_cut_off = outcome.ending == Ending::ImplementationDefined;
         Some(match (*fact, note) {
             (_, Note::Hidden | Note::Unrecorded) => return None,
+            // Implementation-defined behaviour does not include a crash.
+            (Fact::Crash, Note::Blank) => false,
             (_, Note::Blank | Note::FirstEnded | Note::Once) if was_cut_off => return None,
             (_, Note::Ran | Note::InOrder) => true,
             (Fact::On(_, Host::Driver), Note::Host(Host::Queue(_))) => true,
