@@ -41,14 +41,24 @@ impl<'a> Machine<'a> {
         }
         self.report.consulted.insert(rule);
         if !holds {
+            let mut after_refusal = None;
             if stance == Stance::Binding && rule.party() == Party::Driver {
                 self.frames.mute_probe();
+                after_refusal = self.weight_after_refusal(rule);
             }
             let (seen, allowed) = describe();
             let after_termination = rule.party() == Party::Driver && self.is_spoiled();
             let call = self.call;
-            let breach = Breach { rule, stance, after_termination, about, call, seen, allowed };
-            self.report.breaches.push(breach);
+            self.report.breaches.push(Breach {
+                rule,
+                stance,
+                after_termination,
+                after_refusal,
+                about,
+                call,
+                seen,
+                allowed,
+            });
         }
         holds
     }

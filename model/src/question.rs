@@ -23,6 +23,10 @@ named! {
         LingeringEvents = "lingering-events" => ["deletion-is-prompt", "events-may-keep-objects"],
         EarlyMessages = "early-messages" => ["early-messages-are-buffered", "early-message-may-block"],
         Overrun = "overrun" => ["endpoint-survives-overrun", "overrun-may-disable"],
+        RefusedClose = "refused-close" => ["refusal-is-harmless", "refusal-may-do-harm"],
+        LateAddress = "late-address" => ["insertion-names-waiting-messages", "source-is-fixed-on-arrival"],
+        ClosedPeer = "closed-peer" => ["send-to-closed-peer-ends", "send-may-be-retried-for-ever"],
+        CancelUnderWay = "cancel-under-way" => ["cancel-needs-no-peer", "transfer-may-run-its-course"],
         SelfPost = "self-post" => ["post-pairs-with-itself", "post-may-take-own-wildcard"],
         FailedPosts = "failed-posts" => ["failure-calls-back", "failure-may-be-silent"],
     }

@@ -150,7 +150,7 @@ named! {
         EnableBeforeUse = "endpoint.enable-before-use" => (Application, Standard),
         AddressIsInserted = "address.is-inserted" => (Application, Standard),
         CloseIsRefused = "close.busy-is-refused" => (Driver, Standard),
-        RefusalChangesNothing = "close.refusal-changes-nothing" => (Driver, Standard),
+        RefusalChangesNothing = "close.refusal-changes-nothing" => (Driver, Disputed(Q::RefusedClose)),
         CloseDiscardsSilently = "close.discards-silently" => (Driver, Standard),
         FabricClosesLast = "close.fabric-last" => (Application, Standard),
 
@@ -159,6 +159,7 @@ named! {
         TagMatches = "receive.tag-matches" => (Driver, Standard),
         SourceMatches = "receive.source-matches" => (Driver, Standard),
         SourceIsIgnored = "receive.source-is-ignored" => (Driver, Standard),
+        KnowsLateSender = "receive.knows-late-sender" => (Driver, Disputed(Q::LateAddress)),
         TakesUnexpected = "receive.takes-unexpected" => (Driver, Only(Version::Rdm)),
         PassesUnexpected = "message.passes-unexpected" => (Driver, Disputed(Q::EarlyMessages)),
         MessageArrives = "message.arrives" => (Driver, Only(Version::Rdm)),
@@ -167,6 +168,7 @@ named! {
         MessageIsIntact = "message.intact" => (Driver, Standard),
         MessageMayBeLost = "message.may-be-lost" => (Application, Only(Version::Dgram)),
         SendCompletes = "send.completes" => (Driver, Standard),
+        SendEndsIfPeerCloses = "send.ends-if-peer-closes" => (Driver, Disputed(Q::ClosedPeer)),
         SendMayWait = "send.may-wait-for-receive" => (Application, Only(Version::Rdm)),
 
         CompletionOnce = "completion.once" => (Driver, Standard),
@@ -182,6 +184,7 @@ named! {
         MessageMayBeRefused = "truncation.may-refuse-message" => (Application, Only(Version::Rdm)),
         EndpointSurvives = "truncation.endpoint-survives" => (Driver, Disputed(Q::Overrun)),
         CancelCompletes = "cancel.completes" => (Driver, Standard),
+        CancelDespitePeer = "cancel.does-not-wait-for-peer" => (Driver, Disputed(Q::CancelUnderWay)),
         CancelOnRequest = "cancel.only-on-request" => (Driver, Standard),
         ProgressIsAutomatic = "progress.automatic" => (Driver, Only(Version::Rdm)),
         ProgressNeedsPolling = "progress.needs-polling" => (Application, Standard),

@@ -37,7 +37,8 @@ pub enum Step {
     EndBuild(Id),
     /// An object with no destructor callback is deleted.
     Delete(Id),
-    /// The driver gives up on a context in which a command was terminated.
+    /// The driver gives up on a context in which a command was terminated, or on an object whose
+    /// close it has refused.
     Abandon(Id),
     /// A receive takes a message.
     Match {
@@ -96,6 +97,9 @@ pub struct Breach {
     pub stance: Stance,
     /// It came after a termination had made the context's behaviour implementation-defined.
     pub after_termination: bool,
+    /// It came after a close of a libfabric object in use, and `close.refusal-changes-nothing` has
+    /// this weight, which is less than binding. Report [`Breach::restated`] in its place.
+    pub after_refusal: Option<Stance>,
     /// The object or callback concerned.
     pub about: Id,
     /// The call in which it shows.
@@ -108,6 +112,15 @@ impl Breach {
     /// Whether someone could defend the behaviour by the standard's text.
     pub fn is_disputed(&self) -> bool {
         self.stance == Stance::Open || self.after_termination
+    }
+
+    /// The breach as it is reported. After a refused close, only one reading promises anything.
+    ///
+    /// A search goes by the breach as it stands, or it would take every wrong step for a possible one.
+    pub fn restated(&self) -> Breach {
+        let Some(stance) = self.after_refusal else { return self.clone() };
+        let seen = format!("{}, after an attempt to close an object in use", self.seen);
+        Breach { rule: Rule::RefusalChangesNothing, stance, seen, ..self.clone() }
     }
 
     /// Whether the application has broken its side, after which anything may happen.

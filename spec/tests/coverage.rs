@@ -80,7 +80,9 @@ fn every_rule_about_messages_is_shown_tagged_and_untagged_directed_and_not() {
         let applies = |&(is_tagged, is_directed): &(bool, bool)| match rule {
             FidIsOpen | BindBeforeEnable | FabricClosesLast | ReadNeedsEndpoint => false,
             TagMatches | ReportsTag => is_tagged,
-            SourceMatches | SourceIsIgnored => is_directed,
+            SourceMatches | SourceIsIgnored | KnowsLateSender => is_directed,
+            // No receive takes the message concerned.
+            SendEndsIfPeerCloses | CancelDespitePeer => !is_directed,
             _ => true,
         };
         let texts = prose(rule.name()).scenarios().filter_map(scenario).map(|file| file.text);

@@ -155,19 +155,19 @@ impl State {
 
     /// The patterns name every field, so that a new one cannot be left out.
     #[rustfmt::skip]
-    fn stores(&mut self) -> [&mut dyn Store; 24] {
+    fn stores(&mut self) -> [&mut dyn Store; 25] {
         let State {
             frames, objects, holds, callbacks, unreturned, unflushed, gates, builds, queued_frees,
             spoiled, queue_threads, fabric, gni,
         } = self;
-        let Fabric { fids, endpoints, receives, sends } = Arc::make_mut(fabric);
+        let Fabric { fids, endpoints, receives, sends, refused } = Arc::make_mut(fabric);
         let Gni {
             nics, datagrams, used_slots, reapers, posts, errands, unpacks, silenced, abandoned,
         } = Arc::make_mut(gni);
         [
             frames, objects, holds, callbacks, unreturned, unflushed, gates, builds, queued_frees,
-            spoiled, queue_threads, fids, endpoints, receives, sends, nics, datagrams, used_slots,
-            reapers, posts, errands, unpacks, silenced, abandoned,
+            spoiled, queue_threads, fids, endpoints, receives, sends, refused, nics, datagrams,
+            used_slots, reapers, posts, errands, unpacks, silenced, abandoned,
         ]
     }
 }

@@ -15,6 +15,8 @@ pub(crate) struct Fabric {
     pub receives: Table<Id, Receive>,
     /// Sends that are unmatched, or whose completion has not been read.
     pub sends: Table<Id, Send>,
+    /// The objects whose close has been refused, even if they have been closed since.
+    pub refused: Table<Id, Refusal>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -28,8 +30,12 @@ pub(crate) struct Fid {
     pub by_hand: bool,
     /// For an address vector: the endpoints in it.
     pub addresses: OrdSet<Id>,
-    /// A close of it has been refused.
-    pub refused: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Refusal {
+    /// The first call that tried to close the object.
+    pub call: Id,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -106,7 +112,17 @@ pub(crate) enum Fate<T> {
     Cancelled,
 }
 
+/// Whose messages a directed receive is taken to recognise.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Senders {
+    /// Those whose address the endpoint had when they sent.
+    Known,
+    /// Also those whose address was inserted afterwards.
+    All,
+}
+
 impl Member for Fid {}
+impl Member for Refusal {}
 impl Member for Endpoint {}
 impl Member for Receive {}
 impl Member for Send {}
@@ -157,7 +173,7 @@ impl Fabric {
 
     /// Whether a close has been refused of this object, or of one that it needs.
     pub fn survived_close(&self, id: Id) -> bool {
-        self.resources(id).chain([id]).any(|id| self.fids.get(&id).is_some_and(|it| it.refused))
+        self.resources(id).chain([id]).any(|id| self.refused.contains(&id))
     }
 
     /// The endpoint of an operation whose completion has not been read.
@@ -185,15 +201,22 @@ impl Fabric {
         self.is_closed(offer.from) || self.sends[&offer.id].succeeded == Some(false)
     }
 
-    /// A provider need not put a name to a message that came before the sender's address did.
-    pub fn surely_fits(&self, post: Post, offer: Offer) -> bool {
-        post.fits(&offer) && !(post.from.is_some() && self.sends[&offer.id].message.from_stranger)
+    /// Whether a message fits a receive that recognises only these senders.
+    pub fn fits(&self, post: Post, offer: Offer, senders: Senders) -> bool {
+        let is_stranger = || self.sends[&offer.id].message.from_stranger;
+        post.fits(&offer) && (senders == Senders::All || post.from.is_none() || !is_stranger())
     }
 
     /// The first receive that has a better claim to a message than `post`.
-    pub fn older_receive(&self, mailbox: &Mailbox, post: Post, offer: Offer) -> Option<Post> {
+    pub fn older_receive(
+        &self,
+        mailbox: &Mailbox,
+        post: Post,
+        offer: Offer,
+        senders: Senders,
+    ) -> Option<Post> {
         let claimants = mailbox.claimants(offer, Priority::Posted);
-        claimants.take_while(|it| *it != post).find(|&it| self.surely_fits(it, offer))
+        claimants.take_while(|it| *it != post).find(|&it| self.fits(it, offer, senders))
     }
 
     /// The unmatched messages that a message's sender sent to the same endpoint before it.
@@ -203,9 +226,15 @@ impl Fabric {
     }
 
     /// The first message of the same sender that has a better claim to a receive than `offer`.
-    pub fn older_message(&self, mailbox: &Mailbox, post: Post, offer: Offer) -> Option<Offer> {
+    pub fn older_message(
+        &self,
+        mailbox: &Mailbox,
+        post: Post,
+        offer: Offer,
+        senders: Senders,
+    ) -> Option<Offer> {
         self.sent_before(mailbox, offer)
-            .find(|&it| self.surely_fits(post, it) && !self.is_in_doubt(it))
+            .find(|&it| self.fits(post, it, senders) && !self.is_in_doubt(it))
     }
 
     /// Takes an operation out of its mailbox, now that its fate is known.

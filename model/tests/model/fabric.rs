@@ -29,7 +29,6 @@ fn a_provider_owes_only_what_both_ends_are_attended_for() {
     assert_eq!(reliable(PAIR).duties(), ["r matches s: message.arrives"]);
     assert_eq!(Run::of(Dgram, ENDPOINTS).then(PAIR).duties(), ["s is called: send.completes"]);
     assert_eq!(reliable("fi_recv endpoint=h; fi_send endpoint=b to=h").duties(), [""; 0]);
-    assert_eq!(reliable("fi_send endpoint=b to=a; fi_close fid=a").duties(), [""; 0]);
 
     for script in [
         "r = fi_recv endpoint=h; s = fi_send endpoint=b to=h",
@@ -39,6 +38,19 @@ fn a_provider_owes_only_what_both_ends_are_attended_for() {
         run.take(&Step::Match { receive: run.id("r"), message: run.id("s") });
         assert_eq!(run.duties(), [""; 0], "{script}");
     }
+}
+
+#[test]
+fn a_send_that_no_receive_takes_is_owed_an_end_only_by_a_close_or_a_cancel() {
+    let owed = |script| reliable("s = fi_send endpoint=b to=a").then(script).duties();
+    assert_eq!(owed("fi_fabric"), [""; 0]);
+    assert_eq!(owed("fi_close fid=a"), ["s is called: send.ends-if-peer-closes"]);
+    assert_eq!(owed("fi_cancel operation=s"), ["s is called: cancel.does-not-wait-for-peer"]);
+    assert_eq!(
+        owed("fi_cancel operation=s; fi_close fid=a"),
+        ["s is called: cancel.completes", "s is called: send.ends-if-peer-closes"]
+    );
+    assert_eq!(owed("fi_cancel operation=s; fi_close fid=b"), [""; 0]);
 }
 
 #[test]

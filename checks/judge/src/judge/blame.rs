@@ -2,7 +2,7 @@
 
 use super::names::Names;
 use crate::Finding;
-use tenure_model::{Breach, Party};
+use tenure_model::{Breach, Party, Stance};
 
 /// The most findings kept for one rule. One more would not change the verdict.
 pub(crate) const MAX_PER_RULE: usize = 100;
@@ -28,6 +28,7 @@ impl Standing {
         }
         self.doubted |= !of_driver;
         self.derailed |= of_driver && (breach.after_termination || !breach.is_disputed());
+        self.derailed |= breach.after_refusal.is_some();
         Some(breach.is_disputed() || (of_driver && self.doubted))
     }
 }
@@ -40,7 +41,9 @@ pub(super) struct Ledger {
 
 impl Ledger {
     pub fn add(&mut self, names: &Names, breach: &Breach, record: usize, waited_ms: Option<u64>) {
-        let Some(disputed) = self.standing.weigh(breach) else { return };
+        let breach = &breach.restated();
+        let weight = self.standing.weigh(breach).filter(|_| breach.stance != Stance::Off);
+        let Some(disputed) = weight else { return };
         let shown_in = breach.call.map_or(breach.about, |(call, _)| call);
         let origin = names.origin(shown_in);
         let finding = Finding {

@@ -28,12 +28,20 @@ impl Judge {
 
         let (state, semantics) = (self.account.any(), self.account.semantics());
         let awaited = self.threads.awaited_callbacks().filter_map(|it| self.names.callback(it));
+        let awaited: Vec<_> = awaited.collect();
+        let was_declined = |&id: &_| self.names.origin(id).is_some_and(|it| it.was_declined);
         let (report, waited_ms) = match how {
             _ if self.inconclusive.is_some() => return,
             End::Finished if state.activities().next().is_none() => (self.fewest_leaks(), None),
             _ if is_owed => return,
+            // A provider may turn a post down, and a scenario has no way to skip its `await`.
+            End::Timeout if !self.ledger.standing.derailed && awaited.iter().any(was_declined) => {
+                let reason = "the provider turned down an operation that a thread then waited for";
+                self.inconclusive = Some(reason.to_owned());
+                return;
+            }
             End::Timeout if all_blocked && !self.threads.alive.is_empty() => {
-                (state.deadlock(semantics, &awaited.collect::<Vec<_>>()), waited_ms)
+                (state.deadlock(semantics, &awaited), waited_ms)
             }
             _ => {
                 self.inconclusive =
@@ -66,8 +74,9 @@ impl Judge {
         else {
             return;
         };
+        let earlier = self.ledger.findings.len();
         self.ledger.add(&self.names, &breach, line, None);
-        if let Some((finding, detail)) = self.ledger.findings.last_mut().zip(detail) {
+        if let Some((finding, detail)) = self.ledger.findings.get_mut(earlier).zip(detail) {
             finding.seen += &format!(" ({detail})");
         }
     }

@@ -17,8 +17,8 @@ use candidates::Candidates;
 pub use comparison::{Comparison, compare_judges};
 use names::{Names, Origin, is_new};
 use std::sync::Arc;
-use tenure_model::{Activity, Answer, Call, Code, Excuse, Function, Id, Param, Reply};
-use tenure_model::{Semantics, State, Step, Thread};
+use tenure_model::{Activity, Answer, Api, Call, Code, Excuse, Function, Id, Param, Reply};
+use tenure_model::{Operation, Semantics, State, Step, Thread};
 use threads::{Threads, Wait};
 
 /// The most calls and callbacks that may be in progress at once, on all threads together.
@@ -158,6 +158,11 @@ impl Judge {
         }
 
         let call = self.names.resolve(call);
+        if self.account.states().any(|state| state.binds_second_queue(&call)) {
+            let reason = "an endpoint is bound to a second completion queue, which is not modelled";
+            self.inconclusive = Some(reason.to_owned());
+            return Ok(());
+        }
         let origin = || Origin::new(function, record, *line);
         let own_name = callback_name.as_ref().or(event_name.as_ref());
         let own_name = own_name.or(name.as_ref().filter(|_| !call.product().is_some_and(is_new)));
@@ -226,6 +231,9 @@ impl Judge {
     ) -> Answer {
         if code != Code::SUCCESS {
             self.names.restore_mapping(call);
+            if call.function.api() == Api::Fabric && call.function.operation() == Operation::Post {
+                self.names.note_declined(call.id);
+            }
             return handle.map_or(Answer::Nothing, |_| Answer::Created { reuses: None });
         }
         let event = event.filter(|_| call.flag(Param::WantEvent));

@@ -17,6 +17,8 @@ pub(super) struct Origin {
     /// For a callback, the object that it was registered on, and that object's address.
     target: Option<(Id, String)>,
     pub has_returned: bool,
+    /// For a libfabric post, whether the provider turned it down.
+    pub was_declined: bool,
     /// Whether its address has been another object's.
     reuses_address: bool,
 }
@@ -32,6 +34,7 @@ impl Origin {
             address,
             target,
             has_returned: false,
+            was_declined: false,
             reuses_address: false,
         }
     }
@@ -113,6 +116,12 @@ impl Names {
             self.by_name.extend(early_name.map(|name| (name, call.id)));
         }
         self.callbacks.insert(number, call.id);
+    }
+
+    pub fn note_declined(&mut self, post: Id) {
+        if let Some(origin) = self.origins.get_mut(&post) {
+            origin.was_declined = true;
+        }
     }
 
     /// Records the handle that a call has returned for `id`.

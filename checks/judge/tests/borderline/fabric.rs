@@ -1,7 +1,7 @@
 //! libfabric's reliable endpoints.
 
 use super::{Case, assert_verdicts};
-use crate::faulty_operations::fabric::judge;
+use crate::faulty_operations::fabric::{judge, judge_under};
 
 #[rustfmt::skip]
 const CASES: &[Case] = &[
@@ -35,9 +35,81 @@ const CASES: &[Case] = &[
     // A source that is ignored is to blame only if it is not the sender.
     ("receive.source-is-ignored", "fi_endpoint directed=false = 0 handle=e; $recv endpoint=e from=c op=1 = 0; $send endpoint=b to=e op=2 = 0; @9 done 2; await 1; $hang"),
     ("message.arrives", "fi_endpoint directed=false = 0 handle=e; $recv endpoint=e from=b op=1 = 0; $send endpoint=b to=e op=2 = 0; @9 done 2; await 1; $hang"),
+    // The first close of an object in use owes its code, and what came before it stays firm.
+    ("", "$refused; fi_close fid=e = 0; fi_close fid=v = 0"),
+    ("call.returns", "$assembled; fi_close fid=q; $hang"),
+    ("source.names-sender", "$pair; @9 done 1 message=2 source=c; $refused"),
+    ("call.does-not-crash", "fi_close fid=a = 0; fi_close fid=b = 0; fi_close fid=c = 0; fi_fabric = 0 handle=f; fi_domain fabric=f = 0 handle=d; fi_av_open domain=d = 0 handle=v; fi_close fid=d; crash"),
+    // The polling thread may feel the refusal before its return is recorded.
+    ("close.refusal-changes-nothing?", "$assembled; fi_close fid=q; crash"),
+    ("close.refusal-changes-nothing?", "$assembled; $pair; fi_close fid=v; @9 done 1 message=2 source=c"),
+    // Nothing after it is firm, even once the object is gone, and the program is not blamed for it.
+    ("close.refusal-changes-nothing?", "$refused; fi_close fid=q = 0"),
+    ("close.refusal-changes-nothing?", "$refused; fi_close fid=e = 0; fi_close fid=v = 0; crash"),
+    ("close.refusal-changes-nothing?", "$refused; $pair; @9 done 2; await 1; $hang"),
+    ("close.refusal-changes-nothing?", "$refused; fi_av_insert av=v endpoint=a = -22; $send endpoint=e to=a op=1"),
+    // A message from a sender that was inserted late is owed to a wildcard under both readings.
+    ("receive.takes-unexpected", "$late; $recv endpoint=e op=2 = 0; await 2; $hang"),
+    ("", "$late; $recv endpoint=e from=b op=2 = 0; @9 done 2 message=1"),
+    ("", "$late; $send endpoint=b to=e op=2 = 0; $recv endpoint=e from=b op=3 = 0; $recv endpoint=e from=b op=4 = 0; @9 done 4 message=2; @9 done 3 message=1"),
+    // Any status ends a cancelled send to a closed peer.
+    ("", "fi_close fid=a = 0; $send endpoint=b to=a op=1 = 0 handle=s; fi_cancel operation=s = 0; @9 done 1; exit; finished waited_ms=2000"),
+    ("", "fi_close fid=a = 0; $send endpoint=b to=a op=1 = 0 handle=s; fi_cancel operation=s = 0; @9 done 1 status=107; exit; finished waited_ms=2000"),
+    // These bindings are wrong whatever their flags.
+    ("endpoint.bind-before-enable", "$assembled; fi_cq_open domain=d = 0 handle=p; fi_ep_bind endpoint=e fid=p"),
+    ("endpoint.bind-before-enable", "$assembled; fi_endpoint domain=d = 0 handle=g; fi_ep_bind endpoint=g fid=v = 0; fi_ep_bind endpoint=g fid=v"),
 ];
 
 #[test]
 fn each_trace_has_its_verdict() {
     assert_verdicts(judge, CASES);
+}
+
+#[test]
+fn a_reading_settles_what_was_disputed() {
+    let crash = "$refused; fi_close fid=v; crash";
+    let insertion = "$refused; fi_av_insert av=v endpoint=a = -22";
+    let overtaking = "$late; $send endpoint=b to=e op=2 = 0; $recv endpoint=e from=b op=3 = 0; @9 done 3 message=2";
+    let stranded = "$send endpoint=b to=a op=1 = 0; fi_close fid=a = 0; await 1; $hang";
+    let unwanted =
+        "$send endpoint=b to=a op=1 = 0 handle=s; fi_cancel operation=s = 0; await 1; $hang";
+    for (reading, case) in [
+        ("refusal-is-harmless", ("call.does-not-crash", crash)),
+        ("refusal-is-harmless", ("close.refusal-changes-nothing", insertion)),
+        ("refusal-may-do-harm", ("", crash)),
+        ("refusal-may-do-harm", ("", insertion)),
+        ("refusal-may-do-harm", ("close.busy-is-refused", "$assembled; fi_close fid=q = 0")),
+        ("insertion-names-waiting-messages", ("receive.knows-late-sender", overtaking)),
+        ("source-is-fixed-on-arrival", ("", overtaking)),
+        ("send-to-closed-peer-ends", ("send.ends-if-peer-closes", stranded)),
+        ("send-may-be-retried-for-ever", ("deadlock.circular-wait", stranded)),
+        ("cancel-needs-no-peer", ("cancel.does-not-wait-for-peer", unwanted)),
+        ("transfer-may-run-its-course", ("send.may-wait-for-receive", unwanted)),
+    ] {
+        assert_verdicts(|trace| judge_under(reading, trace), &[case]);
+    }
+}
+
+#[test]
+fn a_second_queue_is_not_modelled_and_no_misuse() {
+    let set_up = "$assembled; fi_cq_open domain=d = 0 handle=p; fi_endpoint domain=d = 0 handle=g";
+    for binds in [
+        "fi_ep_bind endpoint=g fid=q = 0; fi_ep_bind endpoint=g fid=p = 0",
+        "fi_ep_bind endpoint=g fid=q = 0; fi_ep_bind endpoint=g fid=q = 0",
+        "@1 fi_ep_bind endpoint=g fid=q; fi_ep_bind endpoint=g fid=p = 0",
+    ] {
+        let judgement = judge(&format!("{set_up}; {binds}"));
+        assert_eq!(judgement.findings, [], "{binds}");
+        assert!(judgement.inconclusive.is_some_and(|why| why.contains("not modelled")), "{binds}");
+    }
+}
+
+#[test]
+fn waiting_for_a_post_that_was_turned_down_is_no_misuse() {
+    for code in [-11, -113] {
+        let send = format!("$send endpoint=b to=a op=1 = {code}");
+        let judgement = judge(&format!("fi_close fid=a = 0; {send}; await 1; $hang"));
+        assert_eq!(judgement.findings, [], "{code}");
+        assert!(judgement.inconclusive.is_some_and(|why| why.contains("turned down")), "{code}");
+    }
 }

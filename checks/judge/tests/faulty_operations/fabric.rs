@@ -9,6 +9,12 @@ const ABBREVIATIONS: &[(&str, &str)] = &[
     ("$set_up", "fi_endpoint = 0 handle=a; fi_endpoint = 0 handle=b; fi_endpoint = 0 handle=c"),
     ("$pair", "$recv endpoint=a op=1 = 0 handle=r; $send endpoint=b to=a op=2 = 0"),
     ("$short", "$recv endpoint=a len=4 op=1 = 0; $send endpoint=b to=a op=2 = 0"),
+    ("$refused", "$assembled; fi_close fid=v = -16"),
+    // `b` sends to `e`, which learns its address only afterwards.
+    (
+        "$late",
+        "$assembled; $send endpoint=b to=e op=1 = 0; @9 done 1; fi_av_insert av=v endpoint=b = 0",
+    ),
     // An endpoint `e` whose address vector is empty.
     (
         "$assembled",
@@ -24,8 +30,13 @@ const TAGGED: &[(&str, &str)] = &[("$recv", "fi_trecv tag=0x7"), ("$send", "fi_t
 
 /// Judges the set-up and then an untagged trace, on reliable endpoints.
 pub fn judge(trace: &str) -> Judgement {
+    judge_under("", trace)
+}
+
+/// The same under these readings, which are separated by commas.
+pub fn judge_under(readings: &str, trace: &str) -> Judgement {
     let trace = spell_out(&[ABBREVIATIONS, UNTAGGED].concat(), trace);
-    judge_alone("api=libfabric version=rdm", &trace)
+    judge_alone(&format!("api=libfabric version=rdm readings=[{readings}]"), &trace)
 }
 
 /// Faults on either type of endpoint.
@@ -36,7 +47,9 @@ const FAULTS: &[Fault] = &[
     ("call.does-not-crash", "$pair; crash"),
     ("close.busy-is-refused", "$assembled; fi_close fid=q = 0"),
     ("close.busy-is-refused", "$assembled; fi_close fid=v = -22"),
-    ("close.refusal-changes-nothing", "$assembled; fi_close fid=v = -16; fi_av_insert av=v endpoint=a = -22"),
+    ("close.refusal-changes-nothing?", "$refused; fi_av_insert av=v endpoint=a = -22"),
+    ("close.refusal-changes-nothing?", "$refused; fi_close fid=v; crash"),
+    ("close.refusal-changes-nothing?", "$refused; $pair; @9 done 1 message=2 source=c"),
     ("close.discards-silently", "$recv endpoint=a op=1 = 0; fi_close fid=a = 0; @9 done 1 status=125"),
     ("receive.posted-order", "$pair; $recv endpoint=a op=3 = 0; @9 done 3 message=2"),
     ("receive.posted-order", "fi_endpoint directed=true = 0 handle=e; $recv endpoint=e op=1 = 0; $recv endpoint=e from=b op=2 = 0; $send endpoint=b to=e op=3 = 0; @9 done 2 message=3"),
@@ -76,6 +89,15 @@ const RELIABLE_FAULTS: &[Fault] = &[
     ("message.arrives", "$pair; @9 done 2; await 1; $hang"),
     ("message.passes-unexpected?", "fi_send endpoint=b to=a op=1 = 0; fi_tsend endpoint=b to=a op=2 = 0; fi_trecv endpoint=a op=3 = 0; @9 done 1; @9 done 2; await 3; $hang"),
     ("truncation.endpoint-survives?", "$short; @9 done 1 status=265 message=2; @9 done 2; $recv endpoint=a op=3 = 0; $send endpoint=b to=a op=4 = 0; @9 done 4; await 3; $hang"),
+    ("receive.knows-late-sender?", "$late; $recv endpoint=e from=b op=2 = 0; await 2; $hang"),
+    ("receive.knows-late-sender?", "$late; $recv endpoint=e from=b op=2 = 0; $recv endpoint=e op=3 = 0; @9 done 3 message=1"),
+    ("receive.knows-late-sender?", "$late; $send endpoint=b to=e op=2 = 0; $recv endpoint=e from=b op=3 = 0; @9 done 3 message=2"),
+    ("send.ends-if-peer-closes?", "$send endpoint=b to=a op=1 = 0; fi_close fid=a = 0; await 1; $hang"),
+    ("cancel.completes", "fi_close fid=a = 0; $send endpoint=b to=a op=1 = 0 handle=s; fi_cancel operation=s = 0; await 1; $hang"),
+    ("cancel.completes", "$send endpoint=b to=a op=1 = 0 handle=s; fi_cancel operation=s = -2; fi_close fid=a = 0; await 1; $hang"),
+    ("cancel.completes", "$pair; fi_close fid=b = 0; fi_cancel operation=r = 0; await 1; $hang"),
+    ("cancel.does-not-wait-for-peer?", "$send endpoint=b to=a op=1 = 0 handle=s; fi_cancel operation=s = 0; await 1; $hang"),
+    ("cancel.does-not-wait-for-peer?", "fi_endpoint by_hand=true = 0 handle=e; $recv endpoint=a op=1 = 0 handle=r; $send endpoint=e to=a op=2 = 0; fi_cancel operation=r = 0; await 1; $hang"),
     ("message.sender-order", "$pair; $send endpoint=b to=a op=3 = 0; @9 done 1 message=3"),
     ("progress.automatic", "fi_endpoint progress=FI_PROGRESS_AUTO by_hand=true = 0 handle=e; $recv endpoint=a op=1 = 0; $send endpoint=e to=a op=2 = 0; await 1; $hang"),
 ];

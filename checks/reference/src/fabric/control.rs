@@ -2,7 +2,7 @@
 
 use super::address_vector::AddressVector;
 use super::decisions::Decisions;
-use super::endpoint::{Endpoint, Life, Progress};
+use super::endpoint::{Endpoint, Life, Packet, Progress};
 use super::fids::Fid;
 use super::queue::{Queue, Reader};
 use super::{FabricReference, Fallible};
@@ -136,6 +136,10 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
             for receive in active.posted {
                 self.write(&active.queue, receive.complete, Completion::new(status));
             }
+        }
+        let on_the_wire = active.wire.into_iter().filter_map(Packet::into_message);
+        for message in active.unexpected.into_iter().chain(on_the_wire) {
+            self.acknowledge(&message, Code::FI_ECONNREFUSED);
         }
     }
 }

@@ -37,15 +37,15 @@ pub struct Active<P: Primitives> {
     pub wire: VecDeque<Packet<P>>,
     pub posted: VecDeque<Receive>,
     pub unexpected: VecDeque<Message<P>>,
-    /// The long sends whose messages have not yet been taken.
-    pub unacknowledged: BTreeMap<RawHandle, Completer>,
+    /// The long sends whose messages have not yet been taken, each with its target's address.
+    pub unacknowledged: BTreeMap<RawHandle, (RawHandle, Completer)>,
     operations: RawHandle,
 }
 
 pub enum Packet<P: Primitives> {
     Message(Message<P>),
-    /// A receive has taken the message of this send.
-    Acknowledgement(RawHandle),
+    /// This send has ended: a receive has taken its message, or none ever will.
+    Acknowledgement(RawHandle, Code),
 }
 
 impl<P: Primitives> Endpoint<P> {
@@ -93,5 +93,22 @@ impl<P: Primitives> Active<P> {
     pub fn next_operation(&mut self, endpoint: &Endpoint<P>) -> RawHandle {
         self.operations += 1;
         endpoint.address + self.operations
+    }
+
+    /// Takes out the message of a long send, unless a receive has taken it.
+    pub fn withdraw(&mut self, send: RawHandle) -> Option<Message<P>> {
+        let is_its = |message: &Message<P>| message.acknowledge == Some(send);
+        if let Some(place) = self.unexpected.iter().position(is_its) {
+            return self.unexpected.remove(place);
+        }
+        let carries_it = |packet: &Packet<P>| matches!(packet, Packet::Message(it) if is_its(it));
+        self.wire.remove(self.wire.iter().position(carries_it)?)?.into_message()
+    }
+}
+
+impl<P: Primitives> Packet<P> {
+    pub fn into_message(self) -> Option<Message<P>> {
+        let Packet::Message(message) = self else { return None };
+        Some(message)
     }
 }

@@ -33,16 +33,16 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         for _ in 0..self.decisions.packets_per_visit(active.wire.len()) {
             match active.wire.pop_front() {
                 Some(Packet::Message(message)) => taken.extend(self.admit(active, message)),
-                Some(Packet::Acknowledgement(send)) => {
-                    if let Some(complete) = active.unacknowledged.remove(&send) {
-                        self.write(&active.queue, complete, Completion::new(Code::SUCCESS));
+                Some(Packet::Acknowledgement(send, status)) => {
+                    if let Some((_, complete)) = active.unacknowledged.remove(&send) {
+                        self.write(&active.queue, complete, Completion::new(status));
                     }
                 }
                 None => {}
             }
         }
         drop(life);
-        taken.iter().for_each(|message| self.acknowledge(message));
+        taken.iter().for_each(|message| self.acknowledge(message, Code::SUCCESS));
     }
 
     /// Gives the message back if a receive took it. If none does, a datagram is dropped.
@@ -80,10 +80,10 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         self.write(&active.queue, receive.complete, completion);
     }
 
-    /// Lets a long send complete, now that its message has been taken.
-    pub(super) fn acknowledge(self: &Arc<Self>, message: &Message<P>) {
+    /// Lets a long send complete, now that the fate of its message is known.
+    pub(super) fn acknowledge(self: &Arc<Self>, message: &Message<P>, status: Code) {
         if let Some(send) = message.acknowledge.filter(|_| self.decisions.acknowledges()) {
-            self.transmit(&message.sender, Packet::Acknowledgement(send));
+            self.transmit(&message.sender, Packet::Acknowledgement(send, status));
         }
     }
 }

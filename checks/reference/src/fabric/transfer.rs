@@ -41,7 +41,7 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         if let Some(message) = self.decisions.take_message(&mut active.unexpected, fits) {
             self.deliver(active, receive, &message);
             drop(life);
-            self.acknowledge(&message);
+            self.acknowledge(&message, Code::SUCCESS);
         } else {
             self.decisions.add_receive(&endpoint, life, receive)?;
         }
@@ -63,7 +63,7 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         let (operation, queue) = (active.next_operation(&sender), active.queue.clone());
         // The acknowledgement may come as soon as the message has left.
         if waits {
-            active.unacknowledged.insert(operation, complete.clone());
+            active.unacknowledged.insert(operation, (target.address, complete.clone()));
         }
         drop(life);
 
@@ -84,7 +84,7 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         Ok(operation)
     }
 
-    /// Only a receive that is still posted can be cancelled.
+    /// Only a receive that is still posted can be cancelled, or a long send that none has taken.
     pub(super) fn cancel(self: &Arc<Self>, call: &Call<RawHandle>) -> Fallible<()> {
         let operation = handle(call, Param::Posted);
         let endpoint = match call.handles(Param::Endpoint) {
@@ -93,6 +93,13 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         };
         let mut life = endpoint.lock();
         let active = life.active()?;
+        if let Some(&(target, _)) = active.unacknowledged.get(&operation) {
+            let target = active.peers.find(target).ok_or(Code::FI_ENOENT)?;
+            drop(life);
+            let message = target.lock().active().ok().and_then(|it| it.withdraw(operation));
+            self.acknowledge(&message.ok_or(Code::FI_ENOENT)?, Code::FI_ECANCELED);
+            return Ok(());
+        }
         let receive = self.decisions.take_cancelled(&mut active.posted, operation);
         let receive = receive.ok_or(Code::FI_ENOENT)?;
         if self.decisions.reports_cancel() {

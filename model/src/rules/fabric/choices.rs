@@ -4,7 +4,7 @@
 use super::posting::may_withdraw;
 use crate::cells::{Group, Scope};
 use crate::datagram::Due;
-use crate::datagram::fabric::{Fabric, Fate, Message, Receive};
+use crate::datagram::fabric::{Fabric, Fate, Message, Receive, Senders};
 use crate::datagram::matching::{Mailbox, Post, Priority};
 use crate::*;
 use std::sync::Arc;
@@ -139,18 +139,24 @@ fn steps_settling(fabric: &Fabric, receive: Id, sent: Payload) -> Option<Vec<Ste
         mailbox.claimants(offer, Priority::Posted).take_while(move |it| *it != post)
     };
     let mut steps = Vec::new();
-    // Every way there removes the first obstacle, so the others can wait.
+    // Every way there removes the first obstacle, so the others can wait. Which is the first
+    // depends on the reading.
     let mut posts = match sent {
         Payload::Of(id) => {
             let offer = mailbox.offer(id).filter(|offer| post.fits(offer))?;
-            match fabric.older_receive(mailbox, post, offer) {
-                Some(older) => vec![older],
-                None => {
-                    let older = fabric.older_message(mailbox, post, offer)?;
+            let mut posts = Vec::new();
+            for senders in [Senders::Known, Senders::All] {
+                if let Some(older) = fabric.older_receive(mailbox, post, offer, senders) {
+                    posts.push(older);
+                } else if let Some(older) = fabric.older_message(mailbox, post, offer, senders) {
                     steps.extend(withdrawals(fabric, std::iter::once(older.id)));
-                    ahead_of(post, older).collect()
+                    posts.extend(ahead_of(post, older));
                 }
             }
+            steps.dedup();
+            posts.sort_by_key(|it| it.id);
+            posts.dedup();
+            posts
         }
         _ => vec![post],
     };

@@ -3,7 +3,8 @@
 //! A message is unmatched from its send until it is taken. Whether it is on its way, buffered as
 //! unexpected, or being retried makes no difference that a program can see.
 
-use crate::datagram::fabric::{Fate, Message, Receive};
+use super::is_reliable;
+use crate::datagram::fabric::{Fate, Message, Receive, Senders};
 use crate::datagram::matching::{Offer, Post};
 use crate::machine::Machine;
 use crate::*;
@@ -19,6 +20,7 @@ pub(super) fn pair(m: &mut Machine, receive: Id, message: Id) -> Option<Message>
     let offer = offer?;
     if check_fit(m, post, offer) {
         check_order(m, endpoint, post, offer);
+        check_order_of_late_senders(m, endpoint, post, offer);
     }
 
     let taken = m.fabric.sends[&message].message;
@@ -50,8 +52,10 @@ fn check_fit(m: &mut Machine, post: Post, offer: Offer) -> bool {
 fn check_order(m: &mut Machine, endpoint: Id, post: Post, offer: Offer) {
     let (receive, message, sender) = (post.id, offer.id, offer.from);
     let mailbox = &m.fabric.endpoints[&endpoint].mailbox;
-    let older_receive = m.fabric.older_receive(mailbox, post, offer).map(|it| it.id);
-    let older_message = m.fabric.older_message(mailbox, post, offer).map(|it| it.id);
+    let older_receive =
+        m.fabric.older_receive(mailbox, post, offer, Senders::Known).map(|it| it.id);
+    let older_message =
+        m.fabric.older_message(mailbox, post, offer, Senders::Known).map(|it| it.id);
 
     let first = older_receive.unwrap_or(receive);
     let names_another = m.fabric.receives[&first].ignored_source.is_some_and(|it| it != sender);
@@ -63,5 +67,22 @@ fn check_order(m: &mut Machine, endpoint: Id, post: Post, offer: Offer) {
     let first = older_message.unwrap_or(message);
     require!(m, Rule::SenderOrder, receive, older_message.is_none(),
         seen: "{receive} got {message} ahead of {first}, which fits it and left {sender} earlier",
+        allowed: "{first} first");
+}
+
+/// Under one reading, both orders also hold for what was sent before its sender was inserted.
+fn check_order_of_late_senders(m: &mut Machine, endpoint: Id, post: Post, offer: Offer) {
+    let (receive, message, sender) = (post.id, offer.id, offer.from);
+    let mailbox = &m.fabric.endpoints[&endpoint].mailbox;
+    let passed = |senders| {
+        let older_receive = m.fabric.older_receive(mailbox, post, offer, senders).map(|it| it.id);
+        older_receive.or_else(|| Some(m.fabric.older_message(mailbox, post, offer, senders)?.id))
+    };
+    let passed =
+        passed(Senders::All).filter(|_| is_reliable(m) && passed(Senders::Known).is_none());
+
+    let first = passed.unwrap_or(receive);
+    require!(m, Rule::KnowsLateSender, receive, passed.is_none(),
+        seen: "{receive} got {message} ahead of {first}, as if the address of {sender} were still unknown",
         allowed: "{first} first");
 }

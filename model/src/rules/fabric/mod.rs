@@ -46,6 +46,7 @@ impl Protocol for Libfabric {
         match *step {
             Step::Match { receive, message } => drop(matching::pair(m, receive, message)),
             Step::Withdraw(operation) => posting::withdraw(m, operation),
+            Step::Abandon(object) => closing::abandon(m, object),
             _ => {}
         }
     }
@@ -63,7 +64,9 @@ impl Protocol for Libfabric {
     }
 
     fn progress(&self, state: &State, scope: Scope) -> Vec<Step> {
-        choices::matches_and_withdrawals(&state.fabric, scope)
+        let mut steps = choices::matches_and_withdrawals(&state.fabric, scope);
+        steps.extend(closing::abandonments(state, scope));
+        steps
     }
 
     fn completions(&self, state: &State, scope: Scope) -> Vec<Step> {
@@ -83,6 +86,11 @@ impl State {
 
 fn is_reliable(m: &Machine) -> bool {
     m.semantics.version() == Version::Rdm
+}
+
+/// What is owed only if two rules both hold is owed under the weaker, or else under the first.
+fn weaker(m: &Machine, first: Rule, second: Rule) -> Rule {
+    std::cmp::min_by_key(first, second, |&rule| m.semantics.stance(rule))
 }
 
 fn spell(code: Code) -> String {

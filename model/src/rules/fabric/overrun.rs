@@ -1,7 +1,9 @@
 //! What a message that is too long for its receive may do to the two endpoints.
 
+use super::weaker;
 use crate::datagram::fabric::{Fabric, Fate, Receive, Send};
 use crate::datagram::matching::Priority;
+use crate::machine::Machine;
 use crate::*;
 
 /// A provider may fail the send for it, and then need not use up the receive.
@@ -29,9 +31,9 @@ pub(super) fn note_overrun(fabric: &mut Fabric, ends: [Id; 2]) {
 }
 
 /// The rule under which an endpoint owes what it would otherwise owe under `rule`.
-pub(super) fn owed_under(fabric: &Fabric, ends: &[Id], rule: Rule) -> Rule {
-    let is_overrun = ends.iter().any(|end| fabric.endpoints[end].overrun);
-    if is_overrun { Rule::EndpointSurvives } else { rule }
+pub(super) fn owed_under(m: &Machine, ends: &[Id], rule: Rule) -> Rule {
+    let is_overrun = ends.iter().any(|end| m.fabric.endpoints[end].overrun);
+    if is_overrun { weaker(m, Rule::EndpointSurvives, rule) } else { rule }
 }
 
 /// The rule that a failure on an endpoint breaks, if not `rule`. The failure may show before the
