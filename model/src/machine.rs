@@ -41,16 +41,26 @@ impl<'a> Machine<'a> {
         }
         self.report.consulted.insert(rule);
         if !holds {
+            let mut after_refusal = None;
             if stance == Stance::Binding && rule.party() == Party::Driver {
                 self.frames.mute_probe();
+                after_refusal = self.weight_after_refusal(rule);
             }
             let (seen, allowed) = describe();
             // Behaviour that is implementation-defined is still behaviour, which a crash is not.
             let is_excusable = rule.party() == Party::Driver && rule != Rule::CallDoesNotCrash;
             let after_termination = is_excusable && self.is_spoiled();
             let call = self.call;
-            let breach = Breach { rule, stance, after_termination, about, call, seen, allowed };
-            self.report.breaches.push(breach);
+            self.report.breaches.push(Breach {
+                rule,
+                stance,
+                after_termination,
+                after_refusal,
+                about,
+                call,
+                seen,
+                allowed,
+            });
         }
         holds
     }

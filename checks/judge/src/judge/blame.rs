@@ -3,7 +3,7 @@
 use super::names::Names;
 use crate::Finding;
 use foldhash::{HashMap, HashSet};
-use tenure_model::{Breach, Party, Question, Rule};
+use tenure_model::{Breach, Party, Question, Rule, Stance};
 
 /// The most findings kept for one rule.
 const MAX_PER_RULE: usize = 10_000;
@@ -47,7 +47,8 @@ impl Standing {
         if self.misused {
             return None;
         }
-        self.derailed |= breach.after_termination || question.is_none();
+        self.derailed |=
+            breach.after_termination || breach.after_refusal.is_some() || question.is_none();
         Some(match question.or(self.doubted) {
             Some(question) => Weight::Disputed(question),
             None if self.suspected => Weight::Unproven("an earlier warning may be the real cause"),
@@ -86,7 +87,9 @@ pub(super) struct Ledger {
 
 impl Ledger {
     pub fn add(&mut self, names: &Names, breach: &Breach, record: usize, waited_ms: Option<u64>) {
-        let Some(weight) = self.standing.weigh(breach, None) else { return };
+        let breach = &breach.restated();
+        let weight = self.standing.weigh(breach, None).filter(|_| breach.stance != Stance::Off);
+        let Some(weight) = weight else { return };
         let shown_in = breach.call.map_or(breach.about, |(call, _)| call);
         let origin = names.origin(shown_in);
         let finding = Finding {
