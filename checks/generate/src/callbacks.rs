@@ -92,7 +92,9 @@ impl Draft<'_, '_> {
             (call.function, call.first_handle())
             && parent.references_to(program) == 0
         {
-            self.retain(parent, program)?;
+            parent.owned.push(program);
+            self.retain(parent, program);
+            parent.give_up(program);
         }
 
         // The registration itself may still use a reference that has just been handed over.

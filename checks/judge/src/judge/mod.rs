@@ -159,11 +159,6 @@ impl Judge {
         }
 
         let call = self.names.resolve(call);
-        if self.account.states().any(|state| state.binds_second_queue(&call)) {
-            let reason = "an endpoint is bound to a second completion queue, which is not modelled";
-            self.inconclusive = Some(reason.to_owned());
-            return Ok(());
-        }
         let origin = || Origin::new(function, record, *line);
         let own_name = callback_name.as_ref().or(event_name.as_ref());
         let own_name = own_name.or(name.as_ref().filter(|_| !call.product().is_some_and(is_new)));

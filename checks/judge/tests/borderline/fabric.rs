@@ -55,7 +55,6 @@ const CASES: &[Case] = &[
     // Any status ends a cancelled send to a closed peer.
     ("", "fi_close fid=a = 0; $send endpoint=b to=a op=1 = 0 handle=s; fi_cancel operation=s = 0; @9 done 1; exit; finished waited_ms=2000"),
     ("", "fi_close fid=a = 0; $send endpoint=b to=a op=1 = 0 handle=s; fi_cancel operation=s = 0; @9 done 1 status=107; exit; finished waited_ms=2000"),
-    // These bindings are wrong whatever their flags.
     ("endpoint.bind-before-enable", "$assembled; fi_cq_open domain=d = 0 handle=p; fi_ep_bind endpoint=e fid=p"),
     ("endpoint.bind-before-enable", "$assembled; fi_endpoint domain=d = 0 handle=g; fi_ep_bind endpoint=g fid=v = 0; fi_ep_bind endpoint=g fid=v"),
 ];
@@ -87,20 +86,6 @@ fn a_reading_settles_what_was_disputed() {
         ("transfer-may-run-its-course", ("send.may-wait-for-receive", unwanted)),
     ] {
         assert_verdicts(|trace| judge_under(reading, trace), &[case]);
-    }
-}
-
-#[test]
-fn a_second_queue_is_not_modelled_and_no_misuse() {
-    let set_up = "$assembled; fi_cq_open domain=d = 0 handle=p; fi_endpoint domain=d = 0 handle=g";
-    for binds in [
-        "fi_ep_bind endpoint=g fid=q = 0; fi_ep_bind endpoint=g fid=p = 0",
-        "fi_ep_bind endpoint=g fid=q = 0; fi_ep_bind endpoint=g fid=q = 0",
-        "@1 fi_ep_bind endpoint=g fid=q; fi_ep_bind endpoint=g fid=p = 0",
-    ] {
-        let judgement = judge(&format!("{set_up}; {binds}"));
-        assert_eq!(judgement.findings, [], "{binds}");
-        assert!(judgement.inconclusive.is_some_and(|why| why.contains("not modelled")), "{binds}");
     }
 }
 

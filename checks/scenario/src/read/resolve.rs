@@ -6,10 +6,8 @@ use super::names::{Meaning, Names};
 use super::syntax::Form;
 use super::unroll::{Unrolled, Use};
 use crate::print::site_text;
-use crate::signature::assigning_site;
 use crate::{Action, Diagnostic, Operand, Role, Scenario, inferred};
-use std::collections::BTreeSet;
-use tenure_model::{Api, Call, Function, Id, Param, Type, Value};
+use tenure_model::{Api, Call, Id, Param, Type, Value};
 
 pub(super) fn resolve(unrolled: Unrolled, mistakes: &mut Mistakes) -> (Scenario, Names) {
     let Unrolled { mut scenario, names, uses } = unrolled;
@@ -47,31 +45,10 @@ pub(super) fn resolve(unrolled: Unrolled, mistakes: &mut Mistakes) -> (Scenario,
             *call = canonical(call, call.id);
         }
     }
-    refuse_second_queues(&scenario, mistakes);
     for index in 0..scenario.sites.len() {
         scenario.sites[index].text = site_text(&scenario, index, &inferred);
     }
     (scenario, names)
-}
-
-/// libfabric allows an endpoint a queue for each direction, so that must not pass for misuse.
-fn refuse_second_queues(scenario: &Scenario, mistakes: &mut Mistakes) {
-    let (mut bound, mut enabled) = (BTreeSet::new(), BTreeSet::new());
-    for site in &scenario.sites {
-        let source = |param| assigning_site(scenario, site.call.handles(param).first());
-        let Some(endpoint) = source(Param::Endpoint) else { continue };
-        let is_queue = |it: usize| scenario.sites[it].call.function == Function::FiCqOpen;
-        if site.call.function == Function::FiEnable {
-            enabled.insert((site.routine, endpoint));
-        } else if source(Param::Fid).is_some_and(is_queue)
-            && !enabled.contains(&(site.routine, endpoint))
-            && !bound.insert(endpoint)
-        {
-            let message = "binding a second completion queue to an endpoint is not modelled";
-            let help = "one `fi_ep_bind` binds a queue for both sends and receives";
-            mistakes.add(Diagnostic::new(&site.span, message).help(help));
-        }
-    }
 }
 
 /// One form for all spellings of a call: arguments in the parameters' order, and no false flags.

@@ -176,11 +176,6 @@ fn in_libfabric() {
             ("fi_endpoint(progress: ^auto)", "FI_PROGRESS_MANUAL, FI_PROGRESS_AUTO"),
             ("^fi_endpoint(a, progress: FI_PROGRESS_AUTO)", "give it to `fi_domain`"),
             ("^b = fi_endpoint(by_hand: false); fi_cq_read(b)", "reads its queue"),
-            (
-                "f = fi_fabric(); d = fi_domain(f); e = fi_endpoint(d); tx = fi_cq_open(d)
-                rx = fi_cq_open(d); fi_ep_bind(e, tx); ^fi_ep_bind(e, rx)",
-                "not modelled",
-            ),
             ("^r = fi_recv(a)", "is a handle already"),
             ("await ^a", "not an operation"),
             ("always ^s matches r", "the result of `fi_recv` or `fi_trecv`"),

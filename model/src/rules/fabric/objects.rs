@@ -74,12 +74,11 @@ pub(super) fn bind(m: &mut Machine, call: &Call) -> Option<Due> {
     let resource = fid(m, call, Param::Fid, &[Kind::AddressVector, Kind::CompletionQueue])?;
     let Fid { kind, parent, by_hand, .. } = m.fabric.fids[&resource];
     let endpoint = &m.fabric.endpoints[&id];
-    let (is_disabled, has_queue) = (endpoint.life == Life::Disabled, endpoint.queue.is_some());
-    let has_vector = endpoint.peers != Peers::Unbound;
-    require!(m, Rule::BindBeforeEnable, id, is_disabled,
-        seen: "{id} was bound to {resource} after it had been enabled", allowed: "binding before fi_enable");
-    m.proceed()?;
-    require!(m, Rule::BindBeforeEnable, id, !(kind == Kind::AddressVector && has_vector),
+    let has_one = match kind {
+        Kind::AddressVector => endpoint.peers != Peers::Unbound,
+        _ => endpoint.queue.is_some(),
+    };
+    require!(m, Rule::BindBeforeEnable, id, !has_one,
         seen: "{id} was bound to a second {kind}", allowed: "one, before fi_enable");
     m.proceed()?;
     require!(m, Rule::BindBeforeEnable, id, parent == m.fabric.fids[&id].parent,
@@ -89,29 +88,9 @@ pub(super) fn bind(m: &mut Machine, call: &Call) -> Option<Due> {
     let endpoint = &mut m.fabric_mut().endpoints[&id];
     match kind {
         Kind::AddressVector => endpoint.peers = Peers::In(resource),
-        // Scenarios and the judge stop short of this, since it is not modelled.
-        _ if has_queue => return None,
         _ => endpoint.queue = Some(Queue { id: resource, by_hand }),
     }
     Some(success(m, call))
-}
-
-impl State {
-    /// Whether a call binds a queue to a disabled endpoint that has one, or is being given one.
-    /// libfabric allows a queue for each direction, and the model cannot tell which is which.
-    pub fn binds_second_queue(&self, call: &Call) -> bool {
-        let is_queue =
-            |id| self.fabric.fids.get(&id).is_some_and(|it| it.kind == Kind::CompletionQueue);
-        let binds_queue = |it: &Call| {
-            it.function == Function::FiEpBind && it.object(Param::Fid).is_some_and(is_queue)
-        };
-        let is_rival = |it: &Call| binds_queue(it) && it.subject() == call.subject();
-        let has_one = |it: &Endpoint| {
-            it.life == Life::Disabled && (it.queue.is_some() || self.pending_calls().any(is_rival))
-        };
-        binds_queue(call)
-            && call.subject().and_then(|id| self.fabric.endpoints.get(&id)).is_some_and(has_one)
-    }
 }
 
 pub(super) fn enable(m: &mut Machine, call: &Call) -> Option<Due> {
