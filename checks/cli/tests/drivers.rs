@@ -1,8 +1,8 @@
 //! Replays each built-in scenario on each of Debian's drivers and providers, and compares what is
 //! found with `known-faults.txt` and `known-provider-faults.txt`.
 //!
-//! These drivers have races, and the machine may be loaded. So a difference from the file fails
-//! the test only if further replays, with other seeds and longer waits, all show it too.
+//! These drivers have races, and the machine may be loaded. [`unexplained`] says which differences
+//! from the files get another replay, and which fail at once.
 
 mod common;
 
@@ -44,9 +44,6 @@ const SHORT_WAITS: &str = "--patience 0.3 --deadline 2";
 
 const FURTHER_REPLAYS: usize = 4;
 
-/// Stands for every scenario, or every rule.
-const ANY: &str = "*";
-
 /// A line of known faults.
 #[derive(Clone, Copy, Debug)]
 struct KnownFault {
@@ -55,6 +52,16 @@ struct KnownFault {
     rule: &'static str,
     weight: &'static str,
     is_racy: bool,
+}
+
+/// How a result differs from the known faults. A finding is given as its rule and its weight.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Difference {
+    New(String),
+    /// A new finding that something never came, which too short a wait could explain.
+    NewTimeout(String),
+    Vanished(String),
+    Inconclusive,
 }
 
 fn known_faults() -> Vec<KnownFault> {
@@ -70,10 +77,6 @@ fn known_faults() -> Vec<KnownFault> {
     let files = [include_str!("known-faults.txt"), include_str!("known-provider-faults.txt")];
     let lines = files.into_iter().flat_map(str::lines);
     lines.filter_map(|line| parse(line.split('#').next()?)).collect()
-}
-
-fn covers(pattern: &str, name: &str) -> bool {
-    pattern == ANY || pattern == name
 }
 
 fn scenario_names(api: Api) -> Vec<&'static str> {
@@ -106,6 +109,7 @@ fn main() {
     let mut trials = vec![
         Trial::test("known_faults_name_real_things", names_are_real),
         Trial::test("new_and_vanished_findings_are_differences", differences_are_noticed),
+        Trial::test("only_some_differences_get_another_replay", only_some_are_replayed),
     ];
     let drivers = DRIVERS.map(|(driver, runs)| (driver, runs, scenario_names(Api::OpenCl)));
     let release = PROVIDERS.into_iter().find(|it| is_usable(it[0])).unwrap_or(PROVIDERS[0]);
@@ -126,52 +130,79 @@ fn main() {
 
 fn test(driver: &str, scenario: &str, first_replay: &Value) -> Result<(), Failed> {
     let mut known = known_faults();
-    known.retain(|fault| fault.driver == driver && covers(fault.scenario, scenario));
+    known.retain(|fault| fault.driver == driver && fault.scenario == scenario);
 
     let mut results = first_replay["results"].as_array().into_iter().flatten();
     let result = results.find(|result| result["subject"] == format!("{scenario}.scenario"));
-    let mut lasting = differences(result.ok_or("the scenario has no result")?, &known);
-    let mut printed = String::new();
-    for seed in 0..FURTHER_REPLAYS {
-        if lasting.is_empty() {
-            break;
-        }
-        eprintln!("{driver} {scenario}: replaying again for {lasting:?}");
+    let first = result.ok_or("the scenario has no result")?;
+    let mut printed = format!("{:#}", first["findings"]);
+    let again = |seed| {
+        eprintln!("{driver} {scenario}: replaying again with the seed {seed}");
         let ran = replay(driver, &format!("{scenario} --runs 1 --seed {seed}"));
-        lasting = &lasting & &differences(&ran.json["results"][0], &known);
         printed = ran.stdout + &ran.stderr;
+        differences(&ran.json["results"][0], &known)
+    };
+    let left = unexplained(differences(first, &known), (0..FURTHER_REPLAYS).map(again));
+    if left.is_empty() { Ok(()) } else { Err(format!("{left:?}\n\n{printed}").into()) }
+}
+
+/// The differences that fail the test. `further` replays with the full waits, each time it is asked.
+///
+/// A race may show only once, so a new finding fails in whichever replay it shows. The exception is
+/// a timeout in the first replay, whose waits are short: it fails if any further replay has one.
+/// A vanished finding or an inconclusive result fails only if every replay has it.
+fn unexplained(
+    first: BTreeSet<Difference>,
+    mut further: impl Iterator<Item = BTreeSet<Difference>>,
+) -> BTreeSet<Difference> {
+    use Difference::{New, NewTimeout};
+    if first.iter().any(|it| matches!(it, New(_))) {
+        return first;
     }
-    if lasting.is_empty() {
-        Ok(())
-    } else {
-        Err(format!("{}\n\n{printed}", Vec::from_iter(lasting).join("\n")).into())
+    let timed_out = first.iter().any(|it| matches!(it, NewTimeout(_)));
+    let mut lasting = first;
+    while (timed_out || !lasting.is_empty())
+        && let Some(next) = further.next()
+    {
+        if next.iter().any(|it| matches!(it, New(_) | NewTimeout(_))) {
+            return next;
+        }
+        lasting = &lasting & &next;
     }
+    lasting
 }
 
 /// How a result differs from the known faults of its driver and scenario.
-fn differences(result: &Value, known: &[KnownFault]) -> BTreeSet<String> {
+fn differences(result: &Value, known: &[KnownFault]) -> BTreeSet<Difference> {
+    let name = |finding: &Value| {
+        let weight = match (finding["disputed"] == true, finding["blame"] == "driver") {
+            (true, _) => "disputed",
+            (false, true) => "violation",
+            (false, false) => "misuse",
+        };
+        format!("{} {weight}", finding["rule"].as_str().unwrap_or_default())
+    };
+    // Many scenarios misuse the API on purpose, and claim as much.
+    let counts =
+        |it: &&Value| it["blame"] == "driver" || (it["disputed"] != true && it["claimed"] != true);
     let findings = result["findings"].as_array().expect("a result lists its findings");
-    let found: BTreeSet<(&str, &str)> = (findings.iter())
-        .filter(|finding| finding["blame"] == "driver")
-        .map(|finding| {
-            let weight = if finding["disputed"] == true { "disputed" } else { "violation" };
-            (finding["rule"].as_str().unwrap_or_default(), weight)
-        })
-        .collect();
+    let found: Vec<(String, bool)> =
+        findings.iter().filter(counts).map(|it| (name(it), !it["waited_ms"].is_null())).collect();
+    let listed = |fault: &KnownFault| format!("{} {}", fault.rule, fault.weight);
 
     let mut differences = BTreeSet::new();
-    for &(rule, weight) in &found {
-        if !known.iter().any(|fault| covers(fault.rule, rule) && fault.weight == weight) {
-            differences.insert(format!("new: {rule} {weight}"));
+    for (name, waited) in found.iter().filter(|it| known.iter().all(|fault| listed(fault) != it.0))
+    {
+        let kind = if *waited { Difference::NewTimeout } else { Difference::New };
+        differences.insert(kind(name.clone()));
+    }
+    for name in known.iter().filter(|fault| !fault.is_racy).map(listed) {
+        if found.iter().all(|it| it.0 != name) {
+            differences.insert(Difference::Vanished(name));
         }
     }
-    for &KnownFault { rule, weight, is_racy, .. } in known {
-        if !is_racy && !found.contains(&(rule, weight)) {
-            differences.insert(format!("vanished: {rule} {weight}"));
-        }
-    }
-    if let Some(verdict @ ("misuse" | "inconclusive")) = result["verdict"].as_str() {
-        differences.insert(format!("the verdict is {verdict}"));
+    if result["verdict"] == "inconclusive" {
+        differences.insert(Difference::Inconclusive);
     }
     differences
 }
@@ -181,10 +212,9 @@ fn names_are_real() -> Result<(), Failed> {
     let scenarios = [Api::OpenCl, Api::Fabric].map(scenario_names).concat();
     let drivers = [&DRIVERS.map(|(driver, _)| driver), PROVIDERS.as_flattened()].concat();
     let is_real = |fault: &KnownFault| {
-        let is_wildcard = |name| name == ANY && fault.is_racy;
         drivers.contains(&fault.driver)
-            && (scenarios.contains(&fault.scenario) || is_wildcard(fault.scenario))
-            && (tenure_model::Rule::from_name(fault.rule).is_some() || is_wildcard(fault.rule))
+            && scenarios.contains(&fault.scenario)
+            && tenure_model::Rule::from_name(fault.rule).is_some()
     };
     match known_faults().iter().find(|fault| !is_real(fault)) {
         Some(fault) => Err(format!("no such driver, scenario or rule: {fault:?}").into()),
@@ -193,14 +223,57 @@ fn names_are_real() -> Result<(), Failed> {
 }
 
 fn differences_are_noticed() -> Result<(), Failed> {
-    let result = serde_json::json!({"verdict": "violation", "findings": [
-        {"rule": "listed", "blame": "driver", "disputed": false},
-        {"rule": "unlisted", "blame": "driver", "disputed": false},
+    use Difference::*;
+    let result = serde_json::json!({"verdict": "inconclusive", "findings": [
+        {"rule": "listed", "blame": "driver", "disputed": false, "waited_ms": null},
+        {"rule": "listed", "blame": "driver", "disputed": true, "waited_ms": null},
+        {"rule": "late", "blame": "driver", "disputed": false, "waited_ms": 300},
+        {"rule": "meant", "blame": "application", "disputed": false, "claimed": true},
+        {"rule": "unmeant", "blame": "application", "disputed": false, "claimed": false},
     ]});
     let known = [("listed", false), ("gone", false), ("racy", true)].map(|(rule, is_racy)| {
-        KnownFault { driver: "pocl", scenario: ANY, rule, weight: "violation", is_racy }
+        KnownFault { driver: "pocl", scenario: "any", rule, weight: "violation", is_racy }
     });
-    let noticed = Vec::from_iter(differences(&result, &known));
-    assert_eq!(noticed, ["new: unlisted violation", "vanished: gone violation"]);
+    let expected = [
+        New("listed disputed".into()),
+        New("unmeant misuse".into()),
+        NewTimeout("late violation".into()),
+        Vanished("gone violation".into()),
+        Inconclusive,
+    ];
+    assert_eq!(differences(&result, &known), expected.into());
+    Ok(())
+}
+
+fn only_some_are_replayed() -> Result<(), Failed> {
+    let read = |letters: &str| -> BTreeSet<Difference> {
+        let difference = |letter| match letter {
+            'n' => Difference::New("rule".into()),
+            't' => Difference::NewTimeout("rule".into()),
+            'v' => Difference::Vanished("rule".into()),
+            _ => Difference::Inconclusive,
+        };
+        letters.chars().map(difference).collect()
+    };
+    // What each replay would show, what fails the test, and how many further replays are made.
+    for (replays, failure, made) in [
+        (["", "n", "n", "n"], "", 0),
+        (["n", "", "", ""], "n", 0),
+        (["nt", "", "", ""], "nt", 0),
+        (["t", "", "", ""], "", 3),
+        (["t", "", "t", ""], "t", 2),
+        (["t", "n", "", ""], "n", 1),
+        (["v", "v", "", "n"], "", 2),
+        (["v", "v", "v", "v"], "v", 3),
+        (["v", "n", "", ""], "n", 1),
+        (["v", "t", "", ""], "t", 1),
+        (["i", "", "i", "i"], "", 1),
+        (["iv", "i", "iv", "iv"], "i", 3),
+    ] {
+        let mut count = 0;
+        let further = replays[1..].iter().map(|it| read(it)).inspect(|_| count += 1);
+        let left = unexplained(read(replays[0]), further);
+        assert_eq!((left, count), (read(failure), made), "{replays:?}");
+    }
     Ok(())
 }
