@@ -20,6 +20,8 @@ pub enum Note {
     Extension { name: String },
     /// The native kernel that was enqueued with this number has begun to run.
     Native { id: u64 },
+    /// Its function has returned.
+    NativeReturn { id: u64 },
     /// The process has SVM through which a running kernel can signal to the host.
     SvmAtomics,
     /// For this long the process has only polled, and its driver has been idle.
@@ -82,6 +84,7 @@ impl Note {
             Note::Crashed { thread } => json!({"note": "crashed", "thread": thread}),
             Note::Leaks { report } => json!({"note": "leaks", "report": report}),
             Note::Native { id } => json!({"note": "native", "id": id}),
+            Note::NativeReturn { id } => json!({"note": "native_return", "id": id}),
             Note::SvmAtomics => json!({"note": "svm_atomics"}),
             Note::Idle { ms } => json!({"note": "idle", "ms": ms}),
             Note::Gap { reason } => json!({"note": "gap", "reason": reason}),

@@ -26,6 +26,8 @@ pub enum Tag {
     Extension,
     /// The number of a native kernel's function, which has begun to run.
     Native,
+    /// The same number, once the function has returned.
+    NativeReturn,
     /// The thread has left a callback without returning from it.
     Jumped,
     ThreadExit,
@@ -34,7 +36,7 @@ pub enum Tag {
 }
 
 impl Tag {
-    const ALL: [Tag; 13] = [
+    const ALL: [Tag; 14] = [
         Tag::Call,
         Tag::Return,
         Tag::Callback,
@@ -45,6 +47,7 @@ impl Tag {
         Tag::Kernel,
         Tag::Extension,
         Tag::Native,
+        Tag::NativeReturn,
         Tag::Jumped,
         Tag::ThreadExit,
         Tag::Exit,

@@ -54,7 +54,17 @@ impl Parameters {
 
 fn kernels(source: &str) -> HashMap<String, Rc<[Parameter]>> {
     let (tokens, mut found) = (tokens(source), HashMap::<String, Rc<[Parameter]>>::default());
-    for (at, _) in tokens.iter().enumerate().filter(|it| matches!(*it.1, "kernel" | "__kernel")) {
+    let mut conditionals = 0_usize;
+    for at in 0..tokens.len() {
+        match tokens[at..] {
+            ["#", "if" | "ifdef" | "ifndef", ..] => conditionals += 1,
+            ["#", "endif", ..] => conditionals = conditionals.saturating_sub(1),
+            _ => {}
+        }
+        // A definition under a condition may not be the one that is compiled.
+        if conditionals > 0 || !matches!(tokens[at], "kernel" | "__kernel") {
+            continue;
+        }
         let mut head =
             tokens[at..].iter().take_while(|it| !matches!(**it, "{" | ";")).take(MAX_HEAD);
         let Some(at_void) = head.position(|&it| it == "void") else { continue };
@@ -62,7 +72,7 @@ fn kernels(source: &str) -> HashMap<String, Rc<[Parameter]>> {
         let list = &list[..list.iter().take(MAX_HEAD).take_while(|&&it| it != ")").count()];
         // After a parameter that may stand for several, no place in the list is sure.
         let parameters: Rc<[_]> = list.split(|&it| it == ",").map_while(parameter).collect();
-        // Conditionals may choose among several definitions.
+        // One of two definitions is in a macro.
         let known = found.entry((*name).to_owned()).or_insert(parameters.clone());
         if *known != parameters {
             *known = Rc::default();
@@ -79,6 +89,8 @@ fn parameter(tokens: &[&str]) -> Option<Parameter> {
     const QUALIFIERS: &str = "const volatile restrict global constant local private read_only \
         write_only read_write signed unsigned struct";
     const NUMBERS: &str = "char uchar short ushort int uint long ulong half float double";
+    const IMAGES: &str = "image1d_t image1d_array_t image1d_buffer_t image2d_t image2d_array_t \
+        image2d_depth_t image2d_array_depth_t image3d_t";
     let is_among = |list: &str, word: &str| list.split_whitespace().any(|it| it == word);
 
     let is_qualifier = |it: &&&str| is_among(QUALIFIERS, it.trim_matches('_'));
@@ -88,7 +100,7 @@ fn parameter(tokens: &[&str]) -> Option<Parameter> {
     match *rest {
         _ if !name.starts_with(is_in_word) => None,
         ["*"] | [_, "*"] | ["sampler_t"] => Some(Parameter::Object),
-        [ty] if ty.starts_with("image") && ty.ends_with("_t") => Some(Parameter::Object),
+        [ty] if is_among(IMAGES, ty) => Some(Parameter::Object),
         [ty] if is_among(NUMBERS, &stem(ty)) => Some(Parameter::Number),
         ["long", "int"] => Some(Parameter::Number),
         [] if tokens.contains(&"unsigned") => Some(Parameter::Number),
@@ -148,6 +160,8 @@ mod tests {
             assert_eq!(read(&format!("kernel void k(global int *p, {rest}) {{}}")), [Object]);
         }
         assert_eq!(read("kernel void k(global int *p) {} kernel void k(long p) {}"), []);
+        assert_eq!(read("#ifdef A\nkernel void k(global int *p) {}\n#endif"), []);
+        assert_eq!(read("#if A\n#endif\nkernel void k(image_id_t id) {}"), [Unknown]);
         assert_eq!(read("kernel void NAME(k)(long p) {} /* kernel void k(long p)"), []);
     }
 }

@@ -132,7 +132,7 @@ impl Quiet {
             }
             if stat.state == 'S' && occupation != Occupation::InCall {
                 let call = system_call(process, stat.pid).unwrap_or_default();
-                let is_timed = can_wake(&call);
+                let is_timed = can_wake(&call, |thread| before.contains_key(&thread));
                 let is_drivers = || drivers.is_on_stack(process, stack_pointer(&call)?);
                 // A thread that is unknown, and that only another can wake, changes nothing.
                 let counts = occupation == Occupation::Program
@@ -178,10 +178,17 @@ fn stack_pointer(call: &str) -> Option<u64> {
 }
 
 /// Whether a sleep in this system call can end with no help from another thread of the process.
-/// Only a futex with no timeout cannot: a descriptor may be written from anywhere.
-fn can_wake(call: &str) -> bool {
-    let words: Vec<_> = call.split_whitespace().collect();
-    !matches!(words[..], [number, _, _, _, "0x0", ..] if number.parse() == Ok(libc::SYS_futex))
+/// Only a futex with no timeout cannot, and only if no other process shares it.
+fn can_wake(call: &str, is_thread: impl Fn(u32) -> bool) -> bool {
+    let (number, arguments) = call.split_once(' ').unwrap_or_default();
+    let hex = |word: &str| u64::from_str_radix(word.trim_start_matches("0x"), 16).ok();
+    let arguments: Vec<u64> = arguments.split_whitespace().map_while(hex).collect();
+    let (Ok(libc::SYS_futex), &[_, operation, value, 0, ..]) = (number.parse(), &arguments[..])
+    else {
+        return true;
+    };
+    // A join waits on the other thread's number, and is never marked as private.
+    operation & libc::FUTEX_PRIVATE_FLAG as u64 == 0 && !is_thread(value as u32)
 }
 
 #[cfg(test)]
@@ -191,9 +198,13 @@ mod tests {
     #[test]
     fn only_a_futex_without_a_timeout_needs_another_thread() {
         let call = |number, timeout| format!("{number} 0x7f00 0x189 0x0 {timeout} 0x0 0x0 0x1 0x2");
-        assert!(!can_wake(&call(libc::SYS_futex, "0x0")));
-        assert!(can_wake(&call(libc::SYS_futex, "0x7ffc10")));
-        assert!(can_wake(&call(libc::SYS_ppoll, "0x0")));
-        assert!(can_wake("running"));
+        let wakes = |call: &str| can_wake(call, |thread| thread == 0x77);
+        assert!(!wakes(&call(libc::SYS_futex, "0x0")));
+        assert!(wakes(&call(libc::SYS_futex, "0x7ffc10")));
+        assert!(wakes(&call(libc::SYS_ppoll, "0x0")));
+        assert!(wakes("running"));
+        let shared =
+            |value| format!("{} 0x7f00 0x109 {value} 0x0 0x0 0x0 0x1 0x2", libc::SYS_futex);
+        assert!(wakes(&shared("0x0")) && !wakes(&shared("0x77")));
     }
 }

@@ -214,6 +214,10 @@ impl Stream {
                 self.has_progressed = true;
                 sink.judge.note(Note::Native { id: word()? })
             }
+            Tag::NativeReturn => {
+                self.has_progressed = true;
+                sink.judge.note(Note::NativeReturn { id: word()? })
+            }
             Tag::Jumped => Err(Lost::Jumped.into()),
             Tag::Extension => sink.judge.note(Note::Extension { name: text(&mut body)? }),
             Tag::ThreadExit => match self.threads.remove(header.thread) {

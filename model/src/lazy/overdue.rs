@@ -31,7 +31,8 @@ impl State {
         Vec::new()
     }
 
-    /// The callbacks that are due even if no command has come further than the trace has shown.
+    /// The callbacks that are due even if no command has come further than the trace has shown,
+    /// other than to a termination, which takes no time.
     pub fn overdue_callbacks(&self, semantics: &Semantics) -> Vec<Breach> {
         let blame = |machine: &mut Machine| {
             for duty in
@@ -40,7 +41,15 @@ impl State {
                 machine.blame_debt(&duty.debt, duty.rule);
             }
         };
-        self.inspect(semantics, blame).breaches
+        let termination = |duty: Duty| match duty.debt {
+            Debt::Hidden(step @ Step::Terminate(_)) => Some(step),
+            _ => None,
+        };
+        let mut state = self.clone();
+        while let Some(step) = state.duties(semantics).into_iter().find_map(termination) {
+            state.step(semantics, &step);
+        }
+        state.inspect(semantics, blame).breaches
     }
 
     /// Notes the rule under which each command had to end, and gives a disputed rule if one was

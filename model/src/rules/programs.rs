@@ -57,7 +57,8 @@ impl Machine<'_> {
                 && it.result.is_some()
         };
         let is_building = self.calls_on(id).any(|(_, it)| is_build(it));
-        require!(self, Rule::BuildNeedsReference, id, !is_building,
+        let has_kernel = self.holders(id).any(|kernel| self.is_valid(kernel));
+        require!(self, Rule::BuildNeedsReference, id, !is_building || has_kernel,
             seen: "the last reference to {id} was released before the call that builds it returned",
             allowed: "keeping a reference until that call returns");
     }

@@ -20,6 +20,9 @@ pub enum Output {
 impl Output {
     pub fn create(path: &Path) -> io::Result<Output> {
         let Ok(old) = path.metadata() else {
+            if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+                return Err(io::ErrorKind::IsADirectory.into());
+            }
             let target = resolve(path)?;
             return Ok(Output::Beside(draft_beside(&target)?, target));
         };

@@ -109,10 +109,13 @@ impl Results {
             baseline.compare(&mut self.entries);
         }
         let (entries, errors, command) = (&self.entries, &self.errors, &command_line());
+        let is_cut_short = |entry: &Entry| entry.reason.is_some();
         let mut paths = [common.json.as_deref(), common.junit.as_deref(), self.page.as_deref()];
         if entries.is_empty() {
             paths = paths.map(|path| path.filter(|it| !it.is_file()));
-        } else if self.updates_baseline && interrupt::has_come() {
+        } else if self.updates_baseline
+            && (interrupt::has_come() || entries.iter().all(is_cut_short))
+        {
             note("the results are incomplete, so the file of --expect stays as it was");
             paths[0] = None;
         }

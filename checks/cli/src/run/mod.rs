@@ -77,8 +77,11 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let (program, arguments) = (&args.command[0], &args.command[1..]);
     results.guard.protect(which::which(program).unwrap_or(program.into()), "the program");
     // A script, say, or an input.
-    for argument in arguments.iter().filter(|it| Path::new(it).is_file()) {
-        results.guard.protect(argument, "an argument of the program");
+    let values = arguments.iter().filter_map(|it| Some(it.to_str()?.split_once('=')?.1));
+    for path in
+        arguments.iter().map(Path::new).chain(values.map(Path::new)).filter(|it| it.is_file())
+    {
+        results.guard.protect(path, "an argument of the program");
     }
     results.check_outputs(common)?;
     results.guard.admit("--trace", args.trace.as_deref())?;

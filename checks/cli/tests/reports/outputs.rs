@@ -59,6 +59,7 @@ fn an_output_that_would_destroy_something_is_refused() {
         ("run --trace ./app -- ./app", "the program"),
         ("run --trace app true", "a program"),
         ("run --trace script.py python3 script.py", "an argument"),
+        ("run --json script.py true --input=script.py", "an argument"),
         ("run --suppressions known --json known true", "suppressions"),
         ("run --json new --trace new true", "the output of --json"),
     ] {
@@ -82,6 +83,16 @@ fn a_command_with_no_result_leaves_old_files_alone() {
         sandbox.run(command).exits(2);
         assert!(contents(&sandbox) == before, "{command}");
     }
+    // The layer never attaches, so there is nothing to put in a baseline.
+    let baseline = sandbox.report("check a.scenario").json;
+    assert_eq!(
+        sandbox
+            .with_results(
+                sandbox.run("run --expect results.json --json results.json true").exits(3)
+            )
+            .json,
+        baseline
+    );
 }
 
 fn in_shell(sandbox: &Sandbox, script: &str) -> Ran {

@@ -5,7 +5,7 @@ use crate::{Frame, Note};
 use serde_json::{Map, Value as Json};
 use tenure_model::Version;
 
-const NOTES: [&str; 16] = [
+const NOTES: [&str; 17] = [
     "process",
     "started",
     "driver",
@@ -17,6 +17,7 @@ const NOTES: [&str; 16] = [
     "crashed",
     "leaks",
     "native",
+    "native_return",
     "svm_atomics",
     "idle",
     "gap",
@@ -54,6 +55,7 @@ impl Fields<'_> {
             "silent" => Note::Silent { ms: number("ms")? },
             "crashed" => Note::Crashed { thread: number("thread")? },
             "native" => Note::Native { id: number("id")? },
+            "native_return" => Note::NativeReturn { id: number("id")? },
             "svm_atomics" => Note::SvmAtomics,
             "idle" => Note::Idle { ms: number("ms")? },
             "gap" => Note::Gap { reason: text("reason")? },

@@ -146,7 +146,8 @@ impl Process {
     /// Notes the callbacks that were due throughout a silence. They may still come.
     pub(super) fn note_overdue_callbacks(&mut self, waited_ms: u64) {
         let semantics = &self.account.semantics;
-        if waited_ms < LINGERED_MS || self.threads.depth > 0 || !semantics.sees_every_command() {
+        let is_busy = self.threads.depth > 0 || !self.native_kernels.is_empty();
+        if waited_ms < LINGERED_MS || is_busy || !semantics.sees_every_command() {
             return;
         }
         let owed = self.account.states().map(|state| state.overdue_callbacks(semantics));

@@ -41,8 +41,9 @@ impl Process {
             true => (owed, waited_ms),
             false => (deadlock(&threads), waited_ms.max(self.silent_ms)),
         };
-        if waited_ms >= SILENT_MS && semantics.sees_every_command() && !self.ledger.standing.misused
-        {
+        // A native kernel is code of the program's, which may yet do anything.
+        let is_settled = semantics.sees_every_command() && self.native_kernels.is_empty();
+        if waited_ms >= SILENT_MS && is_settled && !self.ledger.standing.misused {
             let caution = format!("a command may still be running, and {MEMORY_CAUTION}");
             self.charge_at_end(&breaches, line, |finding| {
                 finding.waited_ms = Some(waited_ms);
@@ -113,6 +114,9 @@ impl Process {
                 "after a misuse, a call need not return".to_owned()
             }
             Some(id) => format!("that may be waiting for {} to return", directory.name(id)),
+            None if !self.native_kernels.is_empty() => {
+                "a native kernel is still running".to_owned()
+            }
             None if waited_ms < SILENT_MS => {
                 "the program or the driver was still at work".to_owned()
             }

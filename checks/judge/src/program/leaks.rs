@@ -7,7 +7,7 @@ use super::threads::Open;
 use crate::judge::account::Account;
 use crate::{Finding, Frame, Unchecked};
 use foldhash::HashMap;
-use tenure_model::{Breach, Kind};
+use tenure_model::{Breach, Function, Kind};
 
 /// How many objects from one site are a leak, even in a context that was kept until exit.
 const MANY: u64 = 100;
@@ -60,7 +60,11 @@ pub(super) fn fail_the_many(findings: &mut [Finding]) {
     let is_kept = |finding: &Finding| finding.caution.as_deref() == Some(KEPT);
     let site = |finding: &Finding| (finding.call, finding.site().map(ToString::to_string));
     let mut made = HashMap::<_, u64>::default();
-    for finding in findings.iter().filter(|it| is_kept(it) && !it.site().is_some_and(is_shared)) {
+    // One call of that function makes as many kernels as its program has.
+    let repeats = |it: &Finding| {
+        it.call != Some(Function::CreateKernelsInProgram) && !it.site().is_some_and(is_shared)
+    };
+    for finding in findings.iter().filter(|it| is_kept(it) && repeats(it)) {
         *made.entry(site(finding)).or_default() += finding.count;
     }
     let is_many = |finding: &Finding| made.get(&site(finding)).is_some_and(|&it| it >= MANY);

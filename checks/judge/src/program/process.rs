@@ -9,7 +9,7 @@ use crate::Note;
 use crate::judge::account::{Account, Charge, Forks};
 use crate::judge::blame::foremost;
 use crate::judge::candidates::Candidates;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use tenure_model::{Answer, Breach, Call, Code, Function, Handle, Id, Info};
 use tenure_model::{Operation, Param, Party, Rule, Semantics, State, Step, Thread, Value};
@@ -32,6 +32,8 @@ pub(super) struct Process {
     pub wants_leaks: Option<bool>,
     /// The callbacks that a silence has shown to be late, each with its longest wait.
     pub overdue: BTreeMap<Id, (Breach, u64)>,
+    /// The numbers of the native kernels whose functions are running.
+    pub native_kernels: BTreeSet<u64>,
     has_svm_atomics: bool,
 }
 
@@ -49,6 +51,7 @@ impl Process {
             crashed: None,
             wants_leaks: None,
             overdue: BTreeMap::new(),
+            native_kernels: BTreeSet::new(),
             has_svm_atomics: false,
         }
     }
@@ -64,6 +67,7 @@ impl Process {
             }
             Note::Extension { ref name } => self.note_extension(name),
             Note::Native { id } => self.begin_native_kernel(line, id),
+            Note::NativeReturn { id } => _ = self.native_kernels.remove(&id),
             Note::SvmAtomics => self.has_svm_atomics = true,
             Note::Idle { ms } => self.note_overdue_callbacks(ms),
             Note::Asleep { thread, timed } => {
@@ -150,6 +154,7 @@ impl Process {
     }
 
     fn begin_native_kernel(&mut self, line: usize, number: u64) {
+        self.native_kernels.insert(number);
         let command = self.registry.native_kernels.remove(&number);
         let Some(command) = command.filter(|_| self.overflow.is_none()) else { return };
         self.check_calls_in_progress();

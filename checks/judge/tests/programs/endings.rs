@@ -78,6 +78,22 @@ fn an_unset_event_is_not_the_cause_if_a_callback_that_may_set_it_lacks_a_flush()
 }
 
 #[test]
+fn a_native_kernel_that_still_runs_is_no_hang_of_the_drivers() {
+    let waits = "EnqueueNativeKernel queue=q notify=1 = 0; Finish queue=q; note native id=2";
+    assert_undecided(&format!("{waits}; timeout"));
+    assert_breaks(&format!("{waits}; note native_return id=2; timeout"), &["call.returns"]);
+}
+
+#[test]
+fn the_callback_of_a_command_that_must_be_terminated_is_due_with_no_wait() {
+    let text = format!(
+        "{GATED}; SetEventCallback event=e status=0 notify=1 = 0; Flush queue=q = 0
+        SetUserEventStatus event=u status=-5 = 0; note idle ms=2000; note leaks report=false; finished"
+    );
+    assert_breaks(&text, &["callback.on-failure?"]);
+}
+
+#[test]
 fn a_few_looks_at_an_event_are_no_wait() {
     assert_undecided(&format!("{UNFLUSHED}; {} timeout", polls(3)));
 }

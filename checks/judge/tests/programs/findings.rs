@@ -222,3 +222,16 @@ fn past_the_bound_on_findings_nothing_passes() {
     assert_eq!(judgement.findings.len(), 10_000);
     assert!(judgement.inconclusive.unwrap().starts_with("5 findings were dropped"));
 }
+
+#[test]
+fn a_builds_callback_may_leave_its_program_to_a_kernel() {
+    let build = |inside: &str| {
+        format!(
+            "CreateProgramWithSource context=c = 0 handle=p; BuildProgram program=p notify=1
+            in 1 handle=p; {inside}; ReleaseProgram program=p = 0; out 1; = 0
+            note leaks report=false; finished"
+        )
+    };
+    assert_breaks(&build("CreateKernel program=p = 0 handle=k"), &[]);
+    assert_breaks(&build(""), &["build.needs-reference?"]);
+}
