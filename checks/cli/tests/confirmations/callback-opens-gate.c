@@ -1,4 +1,4 @@
-/* clFinish: a command runs although a later one waits for a user event that its callback sets. */
+/* clSetEventCallback: a callback comes although a later command waits for the event that it sets. */
 #include "common.h"
 
 static void CL_CALLBACK open_gate(cl_event event, cl_int status, void *gate) {
