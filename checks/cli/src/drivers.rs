@@ -5,7 +5,9 @@ use crate::terminal::{complain, note, table};
 use crate::verdict::Status;
 use anyhow::Context;
 use rayon::prelude::*;
-use tenure_drivers::{Capabilities, Driver, Error, Launcher, Probed, Request, discover, providers};
+use tenure_drivers::{
+    Capabilities, Discovery, Driver, Error, Launcher, Probed, Request, discover, providers,
+};
 use tenure_model::{Api, Version};
 
 /// The hidden subcommand under which this program hosts a driver.
@@ -22,7 +24,8 @@ pub fn launcher() -> anyhow::Result<Launcher> {
 }
 
 pub fn run() -> anyhow::Result<Status> {
-    let probes = probe_all(&launcher()?, |_| true);
+    let found = discover();
+    let probes = probe_all(&launcher()?, &found, |_| true);
     let describe = |(driver, probed): &(Driver, Result<Probed, Error>)| {
         let about = match probed {
             Ok(probed) => summary(&probed.capabilities),
@@ -41,6 +44,7 @@ pub fn run() -> anyhow::Result<Status> {
     say!("{}", table(probes.iter().filter_map(describe).collect::<Vec<_>>()));
     let mut status = Status::Success;
     report_what_is_missing(
+        &found,
         &probes,
         |_| true,
         |variable, cause| {
@@ -54,8 +58,8 @@ pub fn run() -> anyhow::Result<Status> {
 type Probes = Vec<(Driver, Result<Probed, Error>)>;
 
 /// Probes every driver of the APIs that are wanted.
-fn probe_all(launcher: &Launcher, is_wanted: impl Fn(Api) -> bool) -> Probes {
-    let mut drivers = [discover().drivers, providers()].concat();
+fn probe_all(launcher: &Launcher, found: &Discovery, is_wanted: impl Fn(Api) -> bool) -> Probes {
+    let mut drivers = [&found.drivers[..], &providers()].concat();
     drivers.retain(|driver| Api::ALL.iter().any(|&api| is_wanted(api) && driver.implements(api)));
     drivers.into_par_iter().map(|driver| (driver.clone(), launcher.probe(&driver))).collect()
 }
@@ -67,12 +71,13 @@ fn works(probes: &Probes, api: Api) -> bool {
 
 /// Rejects each variable that gives no usable driver, and notes whatever else is missing.
 fn report_what_is_missing(
+    found: &Discovery,
     probes: &Probes,
     is_wanted: impl Fn(Api) -> bool,
     mut reject: impl FnMut(&str, String),
 ) {
-    let requests = if is_wanted(Api::OpenCl) { discover().requests } else { Vec::new() };
-    for request @ Request { variable, value, .. } in &requests {
+    let requests = if is_wanted(Api::OpenCl) { &found.requests[..] } else { &[] };
+    for request @ Request { variable, value, .. } in requests {
         let (is_met, causes) = outcome(request, probes);
         if is_met {
             // A directory often has the drivers of hardware that this machine lacks.
@@ -125,17 +130,20 @@ fn summary(capabilities: &Capabilities) -> String {
 /// Every driver of the wanted APIs that works.
 fn all_that_work(
     launcher: &Launcher,
+    found: &Discovery,
     is_wanted: impl Fn(Api) -> bool,
     results: &mut Results,
 ) -> Vec<Probed> {
-    let probes = probe_all(launcher, &is_wanted);
-    report_what_is_missing(&probes, is_wanted, |variable, cause| results.reject(variable, cause));
-    let mut found: Vec<_> = probes.into_iter().filter_map(|(_, probed)| probed.ok()).collect();
+    let probes = probe_all(launcher, found, &is_wanted);
+    report_what_is_missing(found, &probes, is_wanted, |variable, why| {
+        results.reject(variable, why)
+    });
+    let mut working: Vec<_> = probes.into_iter().filter_map(|(_, probed)| probed.ok()).collect();
     // A name that only gives another name's provider would repeat its results.
-    found.retain(|it| {
+    working.retain(|it| {
         it.driver.provider.as_ref() == it.capabilities.provider.as_ref().map(|it| &it.name)
     });
-    found
+    working
 }
 
 /// The drivers that `selectors` name or, with none, every one that works. No two share a name.
@@ -146,7 +154,7 @@ pub fn choose(
     results: &mut Results,
 ) -> Vec<Probed> {
     if selectors.is_empty() {
-        return all_that_work(launcher, is_wanted, results);
+        return all_that_work(launcher, &discover(), is_wanted, results);
     }
     let mut chosen: Vec<Probed> = Vec::new();
     for selector in selectors {
@@ -177,7 +185,7 @@ fn reject_selector(launcher: &Launcher, selector: &str, error: &Error, results: 
     results.reject("--driver", format!("{error}{settings}"));
     if is_unknown && !found.requests.is_empty() {
         // The name may be missing only because a variable is wrong.
-        all_that_work(launcher, |api| api == Api::OpenCl, results);
+        all_that_work(launcher, &found, |api| api == Api::OpenCl, results);
     }
 }
 

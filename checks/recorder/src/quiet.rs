@@ -174,14 +174,18 @@ fn system_call(process: &Process, thread: i32) -> Option<String> {
 }
 
 fn stack_pointer(call: &str) -> Option<u64> {
-    u64::from_str_radix(call.split_whitespace().nth_back(1)?.strip_prefix("0x")?, 16).ok()
+    hex(call.split_whitespace().nth_back(1)?)
+}
+
+/// The kernel writes every word after the call's number in this form.
+fn hex(word: &str) -> Option<u64> {
+    u64::from_str_radix(word.strip_prefix("0x")?, 16).ok()
 }
 
 /// Whether a sleep in this system call can end with no help from another thread of the process.
 /// Only a futex with no timeout cannot, and only if no other process shares it.
 fn can_wake(call: &str, is_thread: impl Fn(u32) -> bool) -> bool {
     let (number, arguments) = call.split_once(' ').unwrap_or_default();
-    let hex = |word: &str| u64::from_str_radix(word.trim_start_matches("0x"), 16).ok();
     let arguments: Vec<u64> = arguments.split_whitespace().map_while(hex).collect();
     let (Ok(libc::SYS_futex), &[_, operation, value, 0, ..]) = (number.parse(), &arguments[..])
     else {
