@@ -25,39 +25,20 @@
 #[macro_use]
 mod macros;
 
-mod api;
-mod call;
-#[doc(hidden)]
-pub mod cells;
-mod choices;
-mod code;
-mod completion;
-mod datagram;
-mod function;
+mod core;
+mod fabric;
+mod gni;
 mod lazy;
-mod machine;
-mod object;
-mod param;
-mod question;
+mod opencl;
 mod recorded;
-mod rule;
-mod rulebook;
-mod rules;
-mod semantics;
-mod state;
-mod step;
 
-pub use api::{Api, Version};
-pub use call::{Answer, Call, Handle, Id, Reply, Thread, Value};
-pub use code::{Code, Stage};
-pub use completion::{Completion, Payload};
-pub use function::{Function, Operation};
-pub use object::Kind;
-pub use param::{Class, Info, Param, Type};
-pub use question::{Question, Reading};
-pub use rule::{Basis, Party, Rule, RuleSet};
-pub use rules::calls::Excuse;
-pub use rules::stalls::Stall;
-pub use semantics::{Profile, Semantics, Stance};
-pub use state::{Activity, State};
-pub use step::{Breach, Debt, Duty, Report, Step};
+#[doc(hidden)]
+pub use core::cells;
+pub use core::question::{Question, Reading};
+pub use core::rule::{Basis, Party, Rule, RuleSet};
+pub use core::semantics::{Profile, Semantics, Stance};
+pub use core::state::{Activity, State};
+pub use core::step::{Breach, Debt, Duty, Report, Step};
+pub use opencl::rules::calls::Excuse;
+pub use opencl::rules::stalls::Stall;
+pub use tenure_api::*;

@@ -96,7 +96,7 @@ fn every_rule_about_messages_is_shown_tagged_and_untagged_directed_and_not() {
 
 #[test]
 fn every_rule_has_a_guard() {
-    let code = code_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../model/src/rules"));
+    let code = code_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../model/src"));
     let variants = code.split("Rule::").skip(1);
     let guarded: BTreeSet<_> =
         variants.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next()).collect();

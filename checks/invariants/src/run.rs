@@ -30,7 +30,6 @@ fn describe(step: &Step) -> String {
         Thread::Numbered(number) => format!("thread {number}"),
         Thread::OfQueue(queue) => format!("the thread of {queue}"),
         Thread::Spare(callback) => format!("the thread of {callback}"),
-        other => format!("{other:?}"),
     };
     match step {
         Step::Enter(thread, call) => format!("{}: {} = {}", on(thread), call.id, spell(call)),

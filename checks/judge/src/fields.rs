@@ -249,7 +249,6 @@ impl Fields<'_> {
                 bytes if bytes.len() <= most => Value::Bytes(bytes),
                 _ => return Err(Fault::at(key, format!("`{key}` must be at most {most} bytes"))),
             },
-            _ => return Err(Fault::at(key, format!("a trace cannot give the argument `{key}`"))),
         })
     }
 

@@ -231,7 +231,6 @@ fn arguments(call: &Call<Option<String>>, callback: Option<u64>) -> Map<String, 
             Value::Flag(flag) => json!(flag),
             Value::Info(info) => json!(info.name()),
             Value::Signature(kinds) => kinds.iter().map(|kind| kind.name()).collect(),
-            _ => unreachable!("the trace format has no way to write the argument `{param}`"),
         };
         (param.name().to_owned(), json)
     };

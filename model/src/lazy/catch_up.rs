@@ -1,6 +1,6 @@
 //! The progress of commands and deletions that a visible step implies.
 
-use crate::state::{Activation, Expected, Trigger};
+use crate::core::state::{Activation, Expected, Trigger};
 use crate::*;
 use std::collections::BTreeSet;
 
@@ -9,13 +9,6 @@ pub(super) struct Pursuit<'a> {
     pub state: &'a mut State,
     pub semantics: &'a Semantics,
     pub breaches: Vec<Breach>,
-}
-
-impl Call {
-    /// The event whose times it asks for. A driver gives those only once the event is complete.
-    pub(super) fn profiled(&self) -> Option<Id> {
-        self.subject().filter(|_| self.function == Function::GetEventProfilingInfo)
-    }
 }
 
 impl State {

@@ -2,7 +2,7 @@
 //! one would, or says that it cannot.
 
 use super::catch_up::Pursuit;
-use crate::state::Trigger;
+use crate::core::state::Trigger;
 use crate::*;
 
 impl State {

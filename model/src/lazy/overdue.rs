@@ -1,8 +1,8 @@
 //! What a driver that has fallen silent still owes.
 
-use crate::cells::Scope;
-use crate::machine::Machine;
-use crate::state::Expected;
+use crate::core::cells::Scope;
+use crate::core::machine::Machine;
+use crate::core::state::Expected;
 use crate::*;
 use std::collections::BTreeMap;
 

@@ -1,6 +1,6 @@
 //! Which pending steps cannot simply be put off: those whose order shows.
 
-use crate::cells::Scope;
+use crate::core::cells::Scope;
 use crate::*;
 
 impl State {

@@ -2,7 +2,7 @@
 
 use super::Reach;
 use super::catch_up::Pursuit;
-use crate::state::Activation;
+use crate::core::state::Activation;
 use crate::*;
 
 impl State {

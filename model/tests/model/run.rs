@@ -122,7 +122,6 @@ impl Run {
                 Debt::Hidden(step) => step.describe(&|id| self.name(id)),
                 Debt::Callback(id) => Some(format!("{} is called", self.name(*id))),
                 Debt::Return(id) => Some(format!("{} returns", self.name(*id))),
-                _ => None,
             };
             format!("{}: {}", debt.as_deref().unwrap_or("an effect"), duty.rule)
         };

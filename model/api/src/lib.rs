@@ -1,0 +1,26 @@
+//! The vocabulary of OpenCL and libfabric: one row for each function, and the calls made to them.
+//!
+//! Nothing here is a rule, and the crate has no dependencies. So the reference driver and the
+//! layer can share it with the model and still be independent of what the model says.
+
+#![forbid(unsafe_code)]
+
+#[macro_use]
+mod macros;
+
+mod call;
+mod code;
+mod completion;
+mod function;
+mod kind;
+mod param;
+mod recorded;
+mod version;
+
+pub use call::{Answer, Call, Handle, Id, Reply, Thread, Value};
+pub use code::{Code, Stage};
+pub use completion::{Completion, Payload};
+pub use function::{Function, Operation};
+pub use kind::Kind;
+pub use param::{Class, Info, Param, Topic, Type};
+pub use version::{Api, Version};

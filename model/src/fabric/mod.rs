@@ -1,0 +1,4 @@
+//! libfabric.
+
+pub mod rules;
+pub mod state;

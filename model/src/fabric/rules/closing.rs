@@ -1,0 +1,102 @@
+//! Closing objects, and what holds after a close has been refused.
+
+use super::objects::fid;
+use crate::core::cells::Scope;
+use crate::core::datagram::Due;
+use crate::core::machine::Machine;
+use crate::fabric::state::{Life, Refusal};
+use crate::*;
+
+const CLOSABLE: &[Kind] =
+    &[Kind::Fabric, Kind::Domain, Kind::AddressVector, Kind::CompletionQueue, Kind::Endpoint];
+
+pub(super) fn close(m: &mut Machine, call: &Call) -> Option<Due> {
+    let id = fid(m, call, Param::Fid, CLOSABLE)?;
+    let (kind, dependant) = (m.fabric.fids[&id].kind, m.fabric.dependant(id));
+    if kind == Kind::Fabric {
+        let domain = dependant.unwrap_or(id);
+        require!(m, Rule::FabricClosesLast, id, dependant.is_none(),
+            seen: "{id} was closed while {domain} was open", allowed: "closing its domains first");
+    } else if dependant.is_some() {
+        if !m.fabric.refused.contains(&id) {
+            m.fabric_mut().refused.insert(id, Refusal { call: call.id });
+        }
+        m.refuse_if(true, -Code::FI_EBUSY, Rule::CloseIsRefused);
+    } else if kind == Kind::CompletionQueue {
+        require!(m, Rule::FidIsOpen, id, m.activations().all(|(_, it)| it.call.object(Param::CompletionQueue) != Some(id)),
+            seen: "{id} was closed while it was being read", allowed: "letting the read return first");
+    }
+    m.proceed()?;
+
+    let due = success(m, call);
+    m.fabric_mut().fids.remove(&id);
+    // Its mailbox stays as it is: nothing shows whether a match came before the close or not.
+    if let Some(endpoint) = m.fabric_mut().endpoints.get_mut(&id) {
+        endpoint.life = Life::Closed;
+    }
+    Some(due)
+}
+
+/// The rule under which a call with nothing wrong must succeed.
+pub(super) fn success(m: &Machine, call: &Call) -> Due {
+    Due::success(owed_despite_refusal(m, call.mentioned()).unwrap_or(Rule::CallSucceeds))
+}
+
+/// The rule under which these objects go on working, if a refused close makes it the most telling.
+/// Unless that rule binds, [`Machine::weight_after_refusal`] leads to it from any other.
+pub(super) fn owed_despite_refusal(
+    m: &Machine,
+    objects: impl IntoIterator<Item = Id>,
+) -> Option<Rule> {
+    let rule = Rule::RefusalChangesNothing;
+    (m.semantics.binds(rule) && objects.into_iter().any(|id| m.fabric.survived_close(id)))
+        .then_some(rule)
+}
+
+/// The code is promised under both readings, so a provider gives up only after returning it.
+pub(super) fn abandonments(state: &State, scope: Scope) -> impl Iterator<Item = Step> {
+    let returned =
+        state.fabric.refused.within(scope).filter(|(_, it)| state.activation(it.call).is_none());
+    returned.map(|(id, _)| Step::Abandon(id))
+}
+
+pub(super) fn abandon(m: &mut Machine, id: Id) {
+    require!(m, Rule::RefusalChangesNothing, id, false,
+        seen: "{id} became unusable after its close was refused", allowed: "working as before");
+}
+
+impl Machine<'_> {
+    /// The weight that is left to a provider's breach of `rule`, if a refused close may have caused
+    /// it. Such a close may have freed memory, so nothing in the process is out of its reach.
+    pub(crate) fn weight_after_refusal(&self, rule: Rule) -> Option<Stance> {
+        let stance = self.semantics.stance(Rule::RefusalChangesNothing);
+        if self.semantics.version().api() != Api::Fabric || stance == Stance::Binding {
+            return None;
+        }
+        let fabric = &self.fabric;
+        let is_busy = |id| {
+            fabric.fids.get(&id).is_some_and(|it| it.kind != Kind::Fabric)
+                && fabric.dependant(id).is_some()
+        };
+        // Another thread may feel a refusal before its return is recorded.
+        let pending = self
+            .pending_calls()
+            .filter(|it| it.function == Function::FiClose && it.subject().is_some_and(is_busy));
+        let mut closes = fabric.refused.values().map(|it| it.call).chain(pending.map(|it| it.id));
+
+        // The close itself must return its code. A trace does not say on which thread a crash was.
+        let has_company = || {
+            self.activations().count() > 1 || fabric.endpoints.keys().any(|&it| self.is_driven(it))
+        };
+        let culprit = self.call.filter(|_| rule != Rule::CallDoesNotCrash || !has_company());
+        closes.any(|close| culprit.is_none_or(|(call, _)| call != close)).then_some(stance)
+    }
+}
+
+/// An operation that a close has cut short leaves no entry, not even an error.
+pub(super) fn check_silent(m: &mut Machine, operation: Id, endpoint: Id, status: Code) -> bool {
+    let status = super::spell(status);
+    require!(m, Rule::CloseDiscardsSilently, operation, !m.fabric.is_closed(endpoint),
+        seen: "{operation} completed with {status}, though the close of {endpoint} had discarded it",
+        allowed: "no completion")
+}

@@ -1,0 +1,117 @@
+//! Opening objects, and making an endpoint ready for use.
+
+use super::closing::success;
+use super::is_reliable;
+use crate::core::datagram::Due;
+use crate::core::machine::Machine;
+use crate::fabric::state::{Endpoint, Fid, Life, Peers, Queue};
+use crate::*;
+
+/// The open object, of one of these kinds, that a call was given. libfabric checks none of this.
+pub(super) fn fid(m: &mut Machine, call: &Call, param: Param, kinds: &[Kind]) -> Option<Id> {
+    let (function, given) = (call.function, *call.handles(param).first()?);
+    let kind = given.id().and_then(|id| m.fabric.fids.get(&id)).map(|it| it.kind);
+    let is_right = kind.is_some_and(|it| kinds.contains(&it));
+    m.require(Rule::FidIsOpen, given.id().unwrap_or(call.id), is_right, || {
+        let what = match (given, kind) {
+            (Handle::Of(id), Some(kind)) => format!("the {kind} {id}"),
+            (Handle::Of(id), None) => format!("{id}, which is not open"),
+            _ => given.to_string(),
+        };
+        let wanted: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
+        (format!("{function} was given {what}"), format!("an open {}", wanted.join(" or ")))
+    });
+    m.proceed().and(given.id())
+}
+
+pub(super) fn enabled_endpoint(m: &mut Machine, call: &Call) -> Option<Id> {
+    let (function, id) = (call.function, fid(m, call, Param::Endpoint, &[Kind::Endpoint])?);
+    require!(m, Rule::EnableBeforeUse, id, m.fabric.endpoints[&id].life == Life::Enabled,
+        seen: "{function} was given {id}, which is not enabled", allowed: "fi_enable first");
+    m.proceed().and(Some(id))
+}
+
+pub(super) fn open(m: &mut Machine, call: &Call) -> Option<Due> {
+    let kind = call.function.makes()?;
+    let parent = match kind {
+        Kind::Domain => Some(fid(m, call, Param::Fabric, &[Kind::Fabric])?),
+        _ if call.get(Param::Domain).is_some() => {
+            Some(fid(m, call, Param::Domain, &[Kind::Domain])?)
+        }
+        _ => None,
+    };
+
+    let automatic = match parent.filter(|_| kind != Kind::Domain) {
+        Some(domain) => m.fabric.fids[&domain].automatic,
+        None => call.choice(Param::Progress) == Some("FI_PROGRESS_AUTO"),
+    };
+    let (by_hand, addresses) = (call.flag(Param::ByHand), Default::default());
+    let opened = Fid { kind, parent, automatic, by_hand, addresses };
+    m.fabric_mut().fids.insert(call.id, opened);
+    if kind == Kind::Endpoint {
+        // With no domain named, it comes ready-made: bound, enabled and knowing everyone.
+        let (life, queue, peers) = match parent {
+            None => (Life::Enabled, Some(Queue { id: call.id, by_hand }), Peers::Everyone),
+            Some(_) => (Life::Disabled, None, Peers::Unbound),
+        };
+        let directed = call.choice(Param::Directed).map_or(is_reliable(m), |it| it == "true");
+        let endpoint = Endpoint {
+            life,
+            automatic,
+            directed,
+            overrun: false,
+            queue,
+            peers,
+            mailbox: Default::default(),
+        };
+        m.fabric_mut().endpoints.insert(call.id, endpoint);
+    }
+    Some(success(m, call))
+}
+
+pub(super) fn bind(m: &mut Machine, call: &Call) -> Option<Due> {
+    let id = fid(m, call, Param::Endpoint, &[Kind::Endpoint])?;
+    let resource = fid(m, call, Param::Fid, &[Kind::AddressVector, Kind::CompletionQueue])?;
+    let Fid { kind, parent, by_hand, .. } = m.fabric.fids[&resource];
+    let endpoint = &m.fabric.endpoints[&id];
+    let has_one = match kind {
+        Kind::AddressVector => endpoint.peers != Peers::Unbound,
+        _ => endpoint.queue.is_some(),
+    };
+    require!(m, Rule::BindBeforeEnable, id, !has_one,
+        seen: "{id} was bound to a second {kind}", allowed: "one, before fi_enable");
+    m.proceed()?;
+    require!(m, Rule::BindBeforeEnable, id, parent == m.fabric.fids[&id].parent,
+        seen: "{id} was bound to {resource}, of another domain", allowed: "a {kind} of its own domain");
+    m.proceed()?;
+
+    let endpoint = &mut m.fabric_mut().endpoints[&id];
+    match kind {
+        Kind::AddressVector => endpoint.peers = Peers::In(resource),
+        _ => endpoint.queue = Some(Queue { id: resource, by_hand }),
+    }
+    Some(success(m, call))
+}
+
+pub(super) fn enable(m: &mut Machine, call: &Call) -> Option<Due> {
+    let id = fid(m, call, Param::Endpoint, &[Kind::Endpoint])?;
+    let Endpoint { life, queue, peers, .. } = m.fabric.endpoints[&id];
+    require!(m, Rule::BindBeforeEnable, id, queue.is_some() && peers != Peers::Unbound,
+        seen: "{id} was enabled before it was fully bound",
+        allowed: "binding an address vector and a completion queue first");
+    m.proceed()?;
+
+    m.fabric_mut().endpoints[&id].life = Life::Enabled;
+    // Nothing says what enabling an enabled endpoint returns.
+    const EITHER: &[Code] = &[Code::SUCCESS, Code(-Code::FI_EOPBADSTATE.0)];
+    Some(if life == Life::Enabled { Due::Any(EITHER) } else { success(m, call) })
+}
+
+/// The address is the endpoint's name, which it may not have until it is enabled.
+pub(super) fn insert_address(m: &mut Machine, call: &Call) -> Option<Due> {
+    let av = fid(m, call, Param::AddressVector, &[Kind::AddressVector])?;
+    let peer = enabled_endpoint(m, call)?;
+
+    m.fabric_mut().fids[&av].addresses.insert(peer);
+    Some(success(m, call))
+}

@@ -1,0 +1,103 @@
+//! Posting receives and sends, and cancelling them.
+
+use super::closing::success;
+use super::objects::{enabled_endpoint, fid};
+use super::overrun::failure_under;
+use crate::core::datagram::Due;
+use crate::core::datagram::matching::{Filter, Offer, Post};
+use crate::core::machine::Machine;
+use crate::fabric::state::{Fabric, Fate, Message, Receive, Send};
+use crate::*;
+
+/// The peer that a call names, if any. A peer's address stays good after the peer has closed.
+fn peer(m: &mut Machine, call: &Call, param: Param, endpoint: Id) -> Option<Id> {
+    let (function, given) = (call.function, *call.handles(param).first()?);
+    let peer = given.id().filter(|&peer| m.fabric.knows(endpoint, peer));
+    let is_anyone = param == Param::From && given == Handle::Null;
+    require!(m, Rule::AddressIsInserted, endpoint, peer.is_some() || is_anyone,
+        seen: "{function} named {given}, whose address {endpoint} does not have",
+        allowed: "a peer that has been inserted in its address vector");
+    peer
+}
+
+pub(super) fn receive(m: &mut Machine, call: &Call) -> Option<Due> {
+    let endpoint = enabled_endpoint(m, call)?;
+    let (from, ignored_source) = match m.fabric.endpoints[&endpoint].directed {
+        true => (peer(m, call, Param::From, endpoint), None),
+        false => (None, call.object(Param::From)),
+    };
+    m.proceed_to_effect()?;
+
+    let filter = Filter { tag: call.bits(Param::Tag), ignore: call.bits(Param::Ignore) };
+    let post =
+        Post { id: call.id, from, filter: (call.function == Function::FiTrecv).then_some(filter) };
+    let fabric = m.fabric_mut();
+    let mailbox = &mut fabric.endpoints[&endpoint].mailbox;
+    let late = mailbox.offers_for(post).next().is_some();
+    mailbox.posts.push(post);
+    let (capacity, fate) = (call.length(), Fate::Unmatched);
+    let receive = Receive { endpoint, capacity, ignored_source, late, cancelling: false, fate };
+    fabric.receives.insert(call.id, receive);
+    Some(success(m, call))
+}
+
+pub(super) fn send(m: &mut Machine, call: &Call) -> Option<Due> {
+    let from = enabled_endpoint(m, call)?;
+    let to = peer(m, call, Param::To, from)?;
+    m.proceed_to_effect()?;
+
+    let tag = (call.function == Function::FiTsend).then(|| call.bits(Param::Tag));
+    let offer = Offer { id: call.id, from, tag };
+    let fabric = m.fabric_mut();
+    let message = Message { offer, length: call.length(), from_stranger: !fabric.knows(to, from) };
+    let send = Send { to, message, cancelling: false, fate: Fate::Unmatched, succeeded: None };
+    fabric.sends.insert(call.id, send);
+    if !fabric.is_closed(to) {
+        // There is no order between senders, so the state keeps none.
+        let offers = &mut fabric.endpoints[&to].mailbox.offers;
+        offers.insert(offers.partition_point(|it| it.from <= from), offer);
+    }
+    Some(success(m, call))
+}
+
+/// A send to a peer that has closed may fail at once, with any error.
+pub(super) fn rule_against_failing(fabric: &Fabric, call: &Call) -> Option<Rule> {
+    match (call.object(Param::To), call.subject()) {
+        (Some(peer), _) if fabric.is_closed(peer) => None,
+        (_, Some(endpoint)) if call.function.operation() == Operation::Post => {
+            Some(failure_under(fabric, endpoint, Rule::CallSucceeds))
+        }
+        _ => Some(Rule::CallSucceeds),
+    }
+}
+
+/// Only asks. The operation's completion tells what happened, and not what the call returns.
+pub(super) fn cancel(m: &mut Machine, call: &Call) -> Option<Due> {
+    let endpoint = fid(m, call, Param::Endpoint, &[Kind::Endpoint]);
+    m.proceed()?;
+
+    let fabric = m.fabric_mut();
+    let is_its =
+        |&id: &Id| fabric.poster(id).is_some_and(|poster| endpoint.is_none_or(|it| it == poster));
+    if let Some(id) = call.object(Param::Posted).filter(is_its) {
+        fabric.receives.get_mut(&id).into_iter().for_each(|it| it.cancelling = true);
+        fabric.sends.get_mut(&id).into_iter().for_each(|it| it.cancelling = true);
+    }
+    Some(Due::Any(&[Code::SUCCESS, Code(-Code::FI_ENOENT.0)]))
+}
+
+/// Whether a cancel has been asked for, and there is still something to cancel.
+pub(super) fn may_withdraw(fabric: &Fabric, id: Id) -> bool {
+    let receive = fabric.receives.get(&id);
+    let send = fabric.sends.get(&id).filter(|it| it.succeeded.is_none());
+    receive.is_some_and(|it| it.cancelling && it.fate == Fate::Unmatched)
+        || send.is_some_and(|it| it.cancelling && it.fate == Fate::Unmatched)
+}
+
+pub(super) fn withdraw(m: &mut Machine, id: Id) {
+    require!(m, Rule::CancelOnRequest, id, may_withdraw(&m.fabric, id),
+        seen: "{id} was cancelled", allowed: "that only after an fi_cancel that finds it unmatched");
+
+    m.fabric_mut().settle_receive(id, Fate::Cancelled);
+    m.fabric_mut().settle_send(id, Fate::Cancelled);
+}

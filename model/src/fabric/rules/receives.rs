@@ -1,0 +1,131 @@
+//! What a receive's completion says.
+
+use super::closing::check_silent;
+use super::matching::pair;
+use super::overrun::note_overrun;
+use super::queues::check_error;
+use crate::core::machine::Machine;
+use crate::fabric::state::{Fate, Message, Peers, Receive};
+use crate::*;
+
+pub(super) fn complete(m: &mut Machine, id: Id, entry: &Completion) {
+    let receive = m.fabric.receives[&id];
+    let message = match (receive.fate, entry.message) {
+        // A cancelled receive's buffer may hold anything.
+        (Fate::Unmatched, _) if entry.status == Code::FI_ECANCELED => None,
+        (Fate::Matched(message), _) if entry.status == Code::FI_ECANCELED => Some(message),
+        // A trace need not show a match before the completion that tells of it.
+        (Fate::Unmatched, Payload::Of(sent)) => take(m, id, receive, sent, entry.status),
+        (Fate::Unmatched, _) if entry.status != Code::SUCCESS => None,
+        _ => check_fate(m, id, receive, entry),
+    };
+    match message {
+        Some(message) if entry.status == Code::SUCCESS => {
+            check_success(m, id, receive, message, entry)
+        }
+        _ if entry.status != Code::SUCCESS => check_failure(m, id, receive, message, entry),
+        _ => {}
+    }
+
+    m.fabric_mut().settle_receive(id, Fate::Cancelled);
+    m.fabric_mut().receives.remove(&id);
+}
+
+fn take(m: &mut Machine, id: Id, receive: Receive, sent: Id, status: Code) -> Option<Message> {
+    let came_too_late = m.fabric.endpoints[&receive.endpoint].mailbox.offer(sent).is_none();
+    if came_too_late && !check_silent(m, id, receive.endpoint, status) {
+        return None;
+    }
+    pair(m, id, sent)
+}
+
+/// Other completions may have left this receive only one way to end.
+fn check_fate(m: &mut Machine, id: Id, receive: Receive, entry: &Completion) -> Option<Message> {
+    match (receive.fate, entry.message) {
+        (Fate::Matched(message), Payload::Of(got)) => {
+            let due = message.offer.id;
+            require!(m, Rule::PostedOrder, id, got == due,
+                seen: "{id} got {got}", allowed: "{due}, without which later receives matched out of turn")
+            .then_some(message)
+        }
+        (Fate::Matched(message), _) => Some(message),
+        (Fate::Cancelled, _) => {
+            require!(m, Rule::PostedOrder, id, entry.status != Code::SUCCESS,
+                seen: "{id} got a message", allowed: "FI_ECANCELED, without which later receives matched out of turn");
+            None
+        }
+        (Fate::Unmatched, _) => {
+            require!(m, Rule::DeliveredOnce, id, false,
+                seen: "{id} completed, though no message was waiting for it", allowed: "waiting for one");
+            None
+        }
+    }
+}
+
+fn check_success(m: &mut Machine, id: Id, receive: Receive, message: Message, entry: &Completion) {
+    let (sent, size, capacity) = (message.offer.id, message.length, receive.capacity);
+    require!(m, Rule::MessageIsIntact, id, entry.message != Payload::Corrupt,
+        seen: "the buffer of {id} held bytes that no one had sent", allowed: "those of {sent}");
+    if let Some(length) = entry.length {
+        let rule = if size > capacity { Rule::TruncatedLength } else { Rule::MessageIsIntact };
+        let due = size.min(capacity);
+        require!(m, rule, id, length == u64::from(due),
+            seen: "{id}, with room for {capacity} bytes, reported {length} of the {size} in {sent}", allowed: "{due}");
+    }
+    if let Some((reported, tag)) = entry.tag.zip(message.offer.tag) {
+        require!(m, Rule::ReportsTag, id, reported == tag,
+            seen: "{id} reported the tag {reported:#x}", allowed: "{tag:#x}, the tag of {sent}");
+    }
+    if let Some(source) = entry.source {
+        check_source(m, id, receive.endpoint, message, source);
+    }
+}
+
+fn check_source(m: &mut Machine, id: Id, endpoint: Id, message: Message, source: Handle) {
+    let (sent, sender) = (message.offer.id, message.offer.from);
+    let reported = match source {
+        Handle::Null => "FI_ADDR_NOTAVAIL".to_owned(),
+        Handle::Garbage => "an address that is not in the vector".to_owned(),
+        Handle::Of(peer) => peer.to_string(),
+    };
+    let names_sender = source == Handle::Of(sender);
+    if message.from_stranger {
+        // The address may have been inserted since, even into a vector that is closed by now.
+        let is_gone = matches!(m.fabric.endpoints[&endpoint].peers, Peers::In(av) if !m.fabric.fids.contains(&av));
+        let may_know = m.fabric.knows(endpoint, sender) || is_gone;
+        require!(m, Rule::SourceOfStranger, id, source == Handle::Null || (names_sender && may_know),
+            seen: "{id} reported {reported} as the source of {sent}",
+            allowed: "FI_ADDR_NOTAVAIL, as {endpoint} did not have the address of {sender}");
+    } else {
+        require!(m, Rule::SourceNamesSender, id, names_sender,
+            seen: "{id} reported {reported} as the source of {sent}", allowed: "{sender}");
+    }
+}
+
+fn check_failure(
+    m: &mut Machine,
+    id: Id,
+    receive: Receive,
+    message: Option<Message>,
+    entry: &Completion,
+) {
+    let capacity = receive.capacity;
+    let is_cut_off = message.is_some_and(|it| m.fabric.is_closed(it.offer.from));
+    let truncated = message.filter(|it| it.length > capacity && entry.status != Code::FI_ECANCELED);
+    check_error(m, id, receive.endpoint, entry.status, is_cut_off || truncated.is_some());
+
+    if let Some(message) = truncated {
+        require!(m, Rule::MessageIsIntact, id, entry.message != Payload::Corrupt,
+            seen: "bytes were written outside the buffer of {id}", allowed: "{capacity} bytes at most");
+        note_overrun(m.fabric_mut(), [message.offer.from, receive.endpoint]);
+    }
+    if let Some((message, overflow)) = truncated.filter(|_| !is_cut_off).zip(entry.overflow) {
+        let (sent, size) = (message.offer.id, u64::from(message.length));
+        let excess = size - u64::from(capacity);
+        // A provider that keeps less than would fit may count the rest as discarded too.
+        let discarded = entry.length.map(|kept| size.saturating_sub(kept).max(excess));
+        require!(m, Rule::TruncatedOverflow, id, overflow == excess || Some(overflow) == discarded,
+            seen: "{id}, with room for {capacity} of the {size} bytes in {sent}, reported an olen of {overflow}",
+            allowed: "{excess}");
+    }
+}

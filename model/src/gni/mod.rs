@@ -1,0 +1,5 @@
+//! GNI.
+
+pub mod rules;
+pub mod slot;
+pub mod state;

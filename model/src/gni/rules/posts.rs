@@ -1,0 +1,53 @@
+//! Posting a datagram: a wildcard listens, and a bound post sends a request to one NIC.
+
+use super::{handles, nics};
+use crate::core::datagram::{Due, matching};
+use crate::core::machine::Machine;
+use crate::gni::state::{Failure, Layer, Phase, Pool, Post};
+use crate::*;
+
+pub(super) fn post_wildcard(m: &mut Machine, call: &Call) -> Option<Due> {
+    let (datagram, nic) = idle_datagram(m, call, Pool::Wildcard)?;
+    nics::commit(m, call, &[nic], Layer::Raw)?;
+
+    listen(m, call.id, datagram, None);
+    Some(Due::success(Rule::CallSucceeds))
+}
+
+pub(super) fn post_bound(m: &mut Machine, call: &Call) -> Option<Due> {
+    let (datagram, nic) = idle_datagram(m, call, Pool::Bound)?;
+    let target = handles::address(m, call)?;
+    let is_busy = m.gni.unreaped(nic).any(|(_, post)| post.peer == Some(target));
+    m.refuse_if(is_busy, -Code::FI_EBUSY, Rule::GniBusyPeer);
+    nics::commit(m, call, &[nic, target], Layer::Raw)?;
+
+    listen(m, call.id, datagram, Some(target));
+    let request = matching::Offer { id: call.id, from: nic, tag: None };
+    m.gni_mut().nics.update(target, |target| target.mailbox.offers.push(request));
+    if call.flag(Param::Timeout) {
+        m.gni_mut().set_phase(call.id, Phase::Failed(Failure::TimedOut));
+    }
+    Some(Due::success(Rule::GniBusyPeer))
+}
+
+/// The call's datagram and its NIC, if the datagram can be posted in this way.
+fn idle_datagram(m: &mut Machine, call: &Call, wanted: Pool) -> Option<(Id, Id)> {
+    let (function, id) = (call.function, handles::datagram(m, call)?);
+    let (nic, pool) = (m.gni.datagrams[&id].nic, m.gni.datagrams[&id].pool);
+    require!(m, Rule::GniOwnPool, id, pool == wanted,
+        seen: "{function} was given {id}, a {pool} datagram", allowed: "a {wanted} one");
+    require!(m, Rule::GniOnePost, id, m.gni.post_of(id).is_none(),
+        seen: "{id} was posted while it was still posted",
+        allowed: "posting it again once its callback has begun");
+    m.proceed()?;
+    Some((id, nic))
+}
+
+/// The kernel copies the IN buffer, and waits for a request from `peer` or else from anyone.
+fn listen(m: &mut Machine, id: Id, datagram: Id, peer: Option<Id>) {
+    let gni = m.gni_mut();
+    let nic = gni.datagrams[&datagram].nic;
+    let phase = Phase::Offering(gni.datagrams[&datagram].slot.sent.bytes.clone());
+    gni.posts.insert(id, Post { nic, datagram, peer, phase, reaped_by: None });
+    gni.nic_mut(nic).mailbox.posts.push(matching::Post { id, from: peer, filter: None });
+}

@@ -1,0 +1,5 @@
+//! OpenCL.
+
+mod choices;
+pub mod object;
+pub mod rules;

@@ -1,0 +1,151 @@
+//! Kernels and their arguments. An argument is a copied handle and keeps nothing alive.
+
+use crate::core::machine::Machine;
+use crate::core::state::Expected;
+use crate::opencl::object::{Build, Detail, Kernel};
+use crate::*;
+
+impl State {
+    /// The kind of the parameter that a call sets, if the kernel's signature is known.
+    pub(crate) fn parameter_kind(&self, call: &Call) -> Option<Kind> {
+        let index = usize::try_from(call.number(Param::Index)?).ok()?;
+        self.kernel(call.subject()?)?.signature.as_ref()?.get(index).copied()
+    }
+
+    pub(crate) fn argument_class(&self, call: &Call) -> Class {
+        match self.parameter_kind(call).or_else(|| self.kind(call.object(Param::Value)?)) {
+            Some(Kind::Sampler) => Class::Sampler,
+            _ => Class::Memory,
+        }
+    }
+
+    pub(crate) fn arguments(&self, kernel: Id) -> impl Iterator<Item = Id> {
+        let values = self.kernel(kernel).into_iter().flat_map(|it| it.arguments.values());
+        values.filter_map(|handle| handle.id())
+    }
+
+    pub(crate) fn is_kernel_argument(&self, id: Id) -> bool {
+        self.kernel_arguments().any(|other| other == id)
+    }
+}
+
+impl Machine<'_> {
+    pub(crate) fn new_kernel(&mut self, call: &Call) -> (Option<Id>, Detail) {
+        let Some(subject) = call.subject() else { return (None, Detail::None) };
+        if let Some(original) = self.kernel(subject).cloned() {
+            self.check_sole_setter(call, subject);
+            return (self.parent(subject), Detail::Kernel(original));
+        }
+        let unbuilt = self.program(subject).is_some_and(|it| {
+            !matches!(it.build, Build::Succeeded | Build::Presumed | Build::Unknown)
+        });
+        self.refuse_if(unbuilt, Code::INVALID_PROGRAM_EXECUTABLE, Rule::KernelNeedsBuild);
+        // With no executable, no name can be found either.
+        self.refuse_if(unbuilt, Code::INVALID_KERNEL_NAME, Rule::KernelNeedsBuild);
+
+        let signature = call.signature().map(<[Kind]>::to_vec);
+        let kernel = Kernel { signature, arguments: Default::default(), maybe_unset: false };
+        (Some(subject), Detail::Kernel(kernel))
+    }
+
+    pub(crate) fn set_argument(&mut self, call: &Call) -> Option<Expected> {
+        let (kernel, index) = (call.subject()?, call.number(Param::Index)?);
+        let value = *call.handles(Param::Value).first().or(call.handles(Param::Svm).first())?;
+        let has_signature = self.kernel(kernel)?.signature.is_some();
+
+        self.check_sole_setter(call, kernel);
+        self.check_svm_pointers(call, Param::Svm);
+        match self.parameter_kind(call) {
+            Some(Kind::Image) => self.check_memory_kind(call, Param::Value, &[Kind::Image]),
+            Some(_) => self.check_memory_kind(call, Param::Value, &[Kind::Buffer, Kind::SubBuffer]),
+            None => {
+                self.refuse_if(has_signature, Code::INVALID_ARG_INDEX, Rule::KernelArgumentsSet)
+            }
+        }
+        if let Some(object) = call.object(Param::Value).filter(|&id| self.is_valid(id)) {
+            self.check_argument_context(kernel, object);
+        }
+        // Before 3.1 one general code covers any value that does not fit its parameter.
+        if let Some(&(_, rule)) = self.refusals.first() {
+            self.refuse_if(self.semantics.version() < Version::V3_1, Code::INVALID_ARG_VALUE, rule);
+        }
+        self.proceed()?;
+
+        self.kernel_mut(kernel)?.arguments.insert(index, value);
+        Some(Expected::Success)
+    }
+
+    /// A driver that runs out of memory while setting an argument may leave it unset.
+    pub(crate) fn unsettle_arguments(&mut self, call: &Call) {
+        if let Some(kernel) = call.subject().and_then(|id| self.kernel_mut(id)) {
+            kernel.maybe_unset = true;
+        }
+        self.forget_argument(call);
+    }
+
+    /// A program that failed to replace an argument is not held to the old one.
+    pub(crate) fn forget_argument(&mut self, call: &Call) {
+        if self.semantics.is_for_program()
+            && call.function.operation() == Operation::SetArgument
+            && let Some(index) = call.number(Param::Index)
+            && let Some(kernel) = call.subject().and_then(|id| self.kernel_mut(id))
+        {
+            kernel.arguments.remove(&index);
+        }
+    }
+
+    /// Only from 3.1 must a driver detect an argument from another context.
+    fn check_argument_context(&mut self, kernel: Id, object: Id) {
+        if self.context_of(object) == self.context_of(kernel) {
+            return;
+        }
+        if self.semantics.binds(Rule::ArgumentContext) {
+            self.invalid_handle(Code::INVALID_CONTEXT, Rule::ArgumentContext, object, || {
+                let seen =
+                    format!("{object} was set as an argument of {kernel}, in another context");
+                (seen, "an object from the kernel's own context".to_owned())
+            });
+        } else if self.semantics.version() >= Version::V3_1 {
+            self.refuse_if(true, Code::INVALID_CONTEXT, Rule::SameContext);
+            // That is the code for any memory object that does not suit its parameter.
+            let is_memory = self.kind(object).is_some_and(|kind| kind.class() == Class::Memory);
+            self.refuse_if(is_memory, Code::INVALID_MEM_OBJECT, Rule::SameContext);
+        }
+    }
+
+    /// The calls that change or copy a kernel are the only ones that are not thread-safe.
+    fn check_sole_setter(&mut self, call: &Call, kernel: Id) {
+        let rival = self.calls_on(kernel).any(|(_, other)| {
+            let function = other.call.function;
+            (function.operation() == Operation::SetArgument || function == Function::CloneKernel)
+                && other.call.id != call.id
+        });
+        require!(self, Rule::KernelOneSetter, kernel, !rival,
+            seen: "two threads changed or cloned {kernel} at once", allowed: "one at a time");
+    }
+
+    /// The arguments that a launch will use, which must all be set and still valid.
+    pub(crate) fn arguments_to_launch(&mut self, call: &Call) -> Vec<Id> {
+        let Some(id) = call.object(Param::Kernel) else { return Vec::new() };
+        let Some(kernel) = self.kernel(id) else { return Vec::new() };
+        let unset = kernel.signature.as_ref().is_some_and(|it| kernel.arguments.len() < it.len());
+        self.refuse_if(unset, Code::INVALID_KERNEL_ARGS, Rule::KernelArgumentsSet);
+
+        let arguments: Vec<Id> = self.arguments(id).collect();
+        for &argument in &arguments {
+            if !self.is_valid(argument) {
+                self.invalid_handle(
+                    Code::INVALID_KERNEL_ARGS,
+                    Rule::ArgumentReleased,
+                    argument,
+                    || {
+                        let seen =
+                            format!("{id} was enqueued after its argument {argument} was released");
+                        (seen, "keeping a reference until the enqueue returns".to_owned())
+                    },
+                );
+            }
+        }
+        arguments
+    }
+}

@@ -1,0 +1,170 @@
+//! What holds for every callback, and the rules of event callbacks.
+
+use crate::core::machine::Machine;
+use crate::core::state::{Callback, Expected, Frame, Trigger};
+use crate::*;
+
+impl Machine<'_> {
+    pub(crate) fn register(&mut self, callback: Id, object: Id, trigger: Trigger) {
+        let context = self.context_of(object);
+        self.callbacks.insert(callback, Callback { object, context, trigger });
+        if matches!(trigger, Trigger::Status { .. } | Trigger::Build) {
+            self.unreturned.add((object, callback));
+        }
+    }
+
+    pub(crate) fn set_event_callback(&mut self, call: &Call) -> Option<Expected> {
+        let stage = call.number(Param::Status).and_then(Stage::from_number);
+        let wrong = !call.flag(Param::Notify) || stage.is_none_or(|it| it == Stage::Queued);
+        self.refuse_if(wrong, Code::INVALID_VALUE, Rule::CallbackArguments);
+        self.proceed_to_effect()?;
+
+        let (event, stage) = (call.subject()?, stage?);
+        let late = self.event(event)?.has_reached(stage);
+        // For callbacks a user event counts as a command, so this call follows a termination.
+        if self.has_failed(event) {
+            self.spoil(event);
+        }
+        self.register(call.id, event, Trigger::Status { stage, late });
+        Some(Expected::Success)
+    }
+
+    /// Any thread may run a callback, even one that is inside a call, unless a profile says more.
+    pub(crate) fn begin_callback(
+        &mut self,
+        thread: Thread,
+        id: Id,
+        handle: Option<Handle>,
+        status: Option<i32>,
+    ) {
+        let registered = self.callbacks.get(&id).copied();
+        let host = self.current_call(thread).map(|host| (host.call.id, host.call.function));
+        self.call = host.or(registered.map(|callback| (id, callback.trigger.registered_by())));
+        self.context = match registered {
+            Some(callback) => callback.context,
+            None => self.spoiled.first(),
+        };
+        require!(self, Rule::CallbackOnce, id, registered.is_some(),
+            seen: "{id} was called again, or without having been registered",
+            allowed: "one call for each registration");
+        let stray = Callback { object: id, context: None, trigger: Trigger::Stray };
+        let callback @ Callback { object, trigger, .. } = registered.unwrap_or(stray);
+
+        if let Some(passed) = handle.filter(|_| trigger != Trigger::Stray) {
+            require!(self, Rule::CallbackHandle, id, passed == Handle::Of(object),
+                seen: "{id} was passed {passed}", allowed: "the handle of {object}");
+        }
+        match trigger {
+            Trigger::Deletion(_) => self.begin_destructor(id, object),
+            Trigger::Status { stage, .. } => {
+                self.begin_event_callback(id, object, stage, status);
+                self.check_affinity(thread, id, object);
+            }
+            Trigger::Build => self.begin_build_callback(id, object),
+            Trigger::Stray => {}
+        }
+        self.callbacks.remove(&id);
+        self.frames.push(thread, Frame::Callback(id, callback));
+    }
+
+    fn begin_event_callback(&mut self, callback: Id, id: Id, stage: Stage, status: Option<i32>) {
+        let Some(event) = self.event(id) else { return };
+        let (reached, failed) = (event.has_reached(stage), event.failure.is_some());
+        let furthest = event.stage;
+        if !require!(self, Rule::CallbackNotEarly, id, reached,
+            seen: "{callback} was called before {id} could have reached {stage}",
+            allowed: "a call once it has")
+        {
+            return;
+        }
+
+        let Some(status) = status else { return };
+        let got = Stage::describe(status);
+        if status < 0 || (failed && stage == Stage::Complete) {
+            let (fate, due) =
+                if failed { ("failed", "a negative status") } else { ("not failed", stage.name()) };
+            require!(self, Rule::CallbackErrorArgument, id, failed && status < 0,
+                seen: "{callback} was passed {got} although {id} had {fate}", allowed: "{due}");
+            return;
+        }
+        require!(self, Rule::CallbackStatusArgument, id, status == stage.number(),
+            seen: "{callback} was registered for {stage} and passed {got}", allowed: "{stage}");
+        let so_far = stage..=furthest.max(stage);
+        let is_current = Stage::from_number(status).is_some_and(|it| so_far.contains(&it));
+        require!(self, Rule::CallbackStatusReached, id, is_current,
+            seen: "{callback} was registered for {stage} and passed {got}",
+            allowed: "{stage}, or a later status that {id} has reached");
+        if stage == Stage::Complete {
+            self.confirm_success(id);
+        }
+    }
+
+    pub(crate) fn end_callback(&mut self, thread: Thread) {
+        let Some(&Frame::Callback(id, callback)) = self.stack(thread).next_back() else { return };
+        self.frames.pop(thread);
+        match callback.trigger {
+            Trigger::Deletion(_) => self.end_destructor(id, callback.object),
+            _ => {
+                self.unreturned.remove(&(callback.object, id));
+                self.loosened.push(callback.object);
+            }
+        }
+    }
+
+    pub(crate) fn owe_callback(&self, id: Id, callback: Callback, duties: &mut Vec<Duty>) {
+        let rule = match callback.trigger {
+            Trigger::Status { stage, late } => {
+                let Some(event) = self.event(callback.object) else { return };
+                let is_user_event = self.kind(callback.object) == Some(Kind::UserEvent);
+                let skipped = match event.failure {
+                    Some(_) => stage != Stage::Complete,
+                    None => is_user_event && stage == Stage::Running,
+                };
+                if !event.has_reached(stage) {
+                    return;
+                } else if skipped {
+                    Rule::CallbackSkippedStatus
+                } else if self.is_ahead_of_gate(callback.object) {
+                    Rule::CallbackDespiteLaterCommands
+                } else if late {
+                    Rule::CallbackLateRegistration
+                } else if event.failure.is_some() {
+                    Rule::CallbackOnFailure
+                } else {
+                    Rule::CallbackEventually
+                }
+            }
+            Trigger::Build if !self.is_building(callback.object, id) => Rule::BuildCallsBack,
+            _ => return,
+        };
+        self.owe(duties, rule, Debt::Callback(id));
+    }
+
+    /// Whether another command of the event's queue waits for a user event that is not yet set.
+    fn is_ahead_of_gate(&self, event: Id) -> bool {
+        let Some(queue) = self.parent(event).filter(|_| !self.gates.is_empty()) else {
+            return false;
+        };
+        let others = self.users(queue).filter(|&other| other != event);
+        self.waited_for(others).iter().any(|it| self.gates.contains(it))
+    }
+
+    /// The standard spells these limits out for event callbacks and memory destructors.
+    pub(crate) fn check_call_from_callback(&mut self, call: &Call) {
+        let function = call.function;
+        let spelt_out = self.callbacks_around(call.id).map(|callback| match callback.trigger {
+            Trigger::Status { .. } => true,
+            Trigger::Deletion(kind) => kind.class() == Class::Memory,
+            Trigger::Build | Trigger::Stray => false,
+        });
+        let Some(spelt_out) = spelt_out.max() else { return };
+        let rule = |firm| if spelt_out { firm } else { Rule::CallbackAnyKind };
+
+        require!(self, rule(Rule::CallbackNoBlocking), call.id, !call.blocks(),
+            seen: "a callback made a blocking call, {function}",
+            allowed: "a non-blocking call, with another callback for the rest of the work");
+        let sets_up = matches!(function.makes(), Some(Kind::Context | Kind::Queue));
+        require!(self, rule(Rule::CallbackNoSetUp), call.id, !sets_up,
+            seen: "a callback called {function}", allowed: "making contexts and queues elsewhere");
+    }
+}

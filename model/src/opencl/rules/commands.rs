@@ -1,0 +1,197 @@
+//! Commands: what each waits for, what it keeps alive, and how it moves.
+
+use crate::core::machine::Machine;
+use crate::core::state::Expected;
+use crate::opencl::object::{Command, Detail, Event, Object};
+use crate::*;
+
+impl Machine<'_> {
+    pub(crate) fn enqueue(&mut self, call: &Call) -> Option<Expected> {
+        self.check_memory_kind(call, Param::Buffer, &[Kind::Buffer, Kind::SubBuffer]);
+        self.check_memory_kind(call, Param::Target, &[Kind::Buffer, Kind::SubBuffer]);
+        self.check_memory_kind(call, Param::Image, &[Kind::Image]);
+        self.check_mapping(call);
+        self.check_svm_pointers(call, Param::Svm);
+        self.check_svm_pointers(call, Param::Pointers);
+        self.check_svm_pointers(call, Param::Regions);
+        let arguments = self.arguments_to_launch(call);
+        self.proceed_to_effect()?;
+
+        let (id, queue) = (call.id, call.subject()?);
+        let context = self.context_of(queue);
+        let frees: Vec<Id> = call.ids(Param::Pointers).collect();
+        let uses: Vec<Id> = call.mentioned().chain(arguments).collect();
+        for &used in &uses {
+            self.hold(used, id);
+            self.mark_used(used);
+        }
+        self.take_place_in_queue(call, queue, uses, frees)?;
+        self.note_wait_list(call);
+
+        if let Some(mapping) = call.product() {
+            let memory = call.object(Param::Buffer).or(call.object(Param::Image));
+            self.add(mapping, Object::new(Kind::Mapping, context, memory, Detail::None));
+        }
+        if let Some(mapping) = call.object(Param::Mapping) {
+            self.disown(mapping);
+        }
+        if !call.blocks() {
+            return Some(Expected::Success);
+        }
+        self.flush_some(queue, Rule::FlushOnBlockingCall, |state, it| !state.are_unordered(it, id));
+        Some(Expected::Waited(vec![id], Rule::BlockingEnqueueWaits))
+    }
+
+    fn take_place_in_queue(
+        &mut self,
+        call: &Call,
+        queue: Id,
+        uses: Vec<Id>,
+        frees: Vec<Id>,
+    ) -> Option<()> {
+        let id = call.id;
+        let place = self.queue(queue)?.enqueued;
+        let horizon = self.activation(id)?.1.horizon.unwrap_or(place);
+        let prerequisites = self.line_up(call, queue, horizon)?;
+        if !frees.is_empty() {
+            self.queued_frees.add(id);
+        }
+        self.unflushed.add((queue, id));
+        let may_fail = call.flag(Param::Abort);
+        let command =
+            Command { place, horizon, prerequisites, uses, frees, flushed: None, may_fail };
+        let event = Detail::Event(Event::new(Stage::Queued, Some(command)));
+        let mut object = Object::new(Kind::Event, self.context_of(queue), Some(queue), event);
+        // A blocking call keeps the event until it returns, to learn how the command ended.
+        object.references = u32::from(call.flag(Param::WantEvent) || call.blocks());
+        self.add(id, object);
+        Some(())
+    }
+
+    fn check_mapping(&mut self, call: &Call) {
+        let Some(&pointer) = call.handles(Param::Mapping).first() else { return };
+        let is_mapping = |&id: &Id| self.is_valid(id) && self.kind(id) == Some(Kind::Mapping);
+        let mapped = pointer.id().filter(is_mapping).and_then(|id| self.parent(id));
+        let wrong = mapped.is_none() || mapped != call.object(Param::Memory);
+        self.refuse_if(wrong, Code::INVALID_VALUE, Rule::UnmapNeedsMapping);
+
+        if let Some(map) = pointer.id().filter(|_| !wrong).and_then(Id::call_number).map(Id::nth) {
+            require!(self, Rule::UnmapAfterMap, map, self.has_ended(map),
+                seen: "{pointer} was passed to an unmap before its map was known to have ended",
+                allowed: "waiting for the map first");
+        }
+    }
+
+    fn mark_used(&mut self, id: Id) {
+        let mut next = Some(id);
+        while let Some(id) = next.filter(|&id| self.object(id).is_some_and(|it| !it.ever_used)) {
+            self.update(id, |object| object.ever_used = true);
+            next = self.parent(id);
+        }
+    }
+
+    /// A command may skip stages, and may be submitted whenever the driver likes.
+    pub(crate) fn advance(&mut self, id: Id, stage: Stage) {
+        let Some(command) = self.command(id).cloned() else { return };
+        let Some(from) = self.event(id).map(|it| it.stage).filter(|&from| from < stage) else {
+            return;
+        };
+        self.context = self.context_of(id);
+
+        self.check_submission(id);
+        if stage >= Stage::Running {
+            for &(other, rule) in &command.prerequisites {
+                require!(self, rule, id, self.is_met(other, rule),
+                    seen: "{id} ran before {other} had completed", allowed: "{other} first");
+            }
+            if from < Stage::Running {
+                self.free_svm_for(id, &command.frees);
+            }
+        }
+
+        if let Some(event) = self.event_mut(id) {
+            event.stage = stage;
+        }
+        if stage == Stage::Complete {
+            self.retire(id);
+        }
+    }
+
+    /// An ended command lets go of everything that it used.
+    pub(crate) fn retire(&mut self, id: Id) {
+        let Some(command) = self.event_mut(id).and_then(|it| it.command.take()) else { return };
+        for &used in &command.uses {
+            self.let_go(used, id);
+            if self.gates.contains(&used) && self.users(used).next().is_none() {
+                self.gates.remove(&used);
+            }
+        }
+        if let Some(queue) = self.parent(id) {
+            self.unflushed.remove(&(queue, id));
+            if self.queue(queue).is_some_and(|it| it.fences.contains(&id))
+                && let Some(queue) = self.queue_mut(queue)
+            {
+                queue.fences.retain(|fence| *fence != id);
+            }
+            if self.semantics.is_for_program() {
+                self.rewind(queue);
+            }
+        }
+        self.queued_frees.remove(&id);
+        self.loosened.push(id);
+    }
+
+    /// A flushed command must end once nothing stands in its way.
+    pub(crate) fn owe_progress(&self, id: Id, duties: &mut Vec<Duty>) {
+        let Some(Command { flushed: Some(flush_rule), .. }) = self.command(id) else { return };
+        if self.is_doomed(id) {
+            // A driver need not notice until the command's turn comes.
+            if self.prerequisites(id).all(|(other, _)| self.has_ended(other)) {
+                let termination = Debt::Hidden(Step::Terminate(id));
+                self.owe(duties, Rule::FailureTerminatesDependants, termination);
+            }
+        } else if self.obstacle(id).is_none() && self.stuck_peer(id).is_none() {
+            let rule = if self.overtakes(id) { Rule::IndependentProgress } else { *flush_rule };
+            self.owe(duties, rule, Debt::Hidden(Step::Advance(id, Stage::Complete)));
+        }
+    }
+
+    /// Whether an earlier command of the same out-of-order queue may be stuck. A driver that
+    /// runs such a queue in order would not start this one yet.
+    fn overtakes(&self, id: Id) -> bool {
+        let Some(queue) = self.parent(id) else { return false };
+        let place = |command| self.command(command).map(|it| it.place);
+        self.queue(queue).is_some_and(|queue| !queue.in_order)
+            && !(self.gates.is_empty() && self.unflushed.is_empty())
+            && self.users(queue).any(|other| place(other) < place(id))
+    }
+}
+
+impl State {
+    pub(crate) fn prerequisites(&self, id: Id) -> impl Iterator<Item = (Id, Rule)> {
+        self.command(id).into_iter().flat_map(|command| command.prerequisites.iter().copied())
+    }
+
+    /// An event in a wait list must have succeeded; an earlier command need only have ended.
+    pub(crate) fn is_met(&self, prerequisite: Id, rule: Rule) -> bool {
+        self.has_ended(prerequisite)
+            && !(rule == Rule::CommandWaitsForList && self.has_failed(prerequisite))
+    }
+
+    /// The first prerequisite that keeps a command from running.
+    pub(crate) fn obstacle(&self, id: Id) -> Option<(Id, Rule)> {
+        self.prerequisites(id).find(|&(other, rule)| !self.is_met(other, rule))
+    }
+
+    /// The unfinished events that these wait for, directly or not, and these themselves.
+    pub(crate) fn waited_for(&self, events: impl IntoIterator<Item = Id>) -> Vec<Id> {
+        let mut found = std::collections::BTreeSet::new();
+        let mut pending: Vec<Id> = events.into_iter().collect();
+        while let Some(event) = pending.pop() {
+            if !self.has_ended(event) && found.insert(event) {
+                pending.extend(self.prerequisites(event).map(|(other, _)| other));
+            }
+        }
+        found.into_iter().collect()
+    }
+}

@@ -1,0 +1,160 @@
+//! Building programs.
+
+use crate::core::machine::Machine;
+use crate::core::state::{Activation, Expected, Trigger};
+use crate::opencl::object::Build;
+use crate::*;
+
+impl State {
+    pub(crate) fn is_building(&self, program: Id, call: Id) -> bool {
+        self.program(program).is_some_and(|it| it.build == Build::Running(call))
+    }
+
+    /// For a build: whether a released kernel of its program may still be held by a command.
+    pub(crate) fn may_have_busy_kernels(&self, call: &Call) -> bool {
+        // Nothing shows when a driver lets go of a kernel that has been launched.
+        let busy = |program| {
+            self.object(program).is_some_and(|it| it.ever_used)
+                && self.holders(program).all(|kernel| !self.is_valid(kernel))
+        };
+        call.function == Function::BuildProgram && call.subject().is_some_and(busy)
+    }
+}
+
+impl Machine<'_> {
+    pub(crate) fn build(&mut self, call: &Call) -> Option<Expected> {
+        if let Some(id) = call.subject() {
+            let building = self.builds.contains(&id);
+            let attached = self.holders(id).any(|kernel| self.is_valid(kernel));
+            self.refuse_if(building, Code::INVALID_OPERATION, Rule::BuildOneAtATime);
+            self.refuse_if(attached, Code::INVALID_OPERATION, Rule::BuildWithoutKernels);
+        }
+        if self.is_stopped() {
+            self.allow_stray_callback(call);
+            return None;
+        }
+
+        let id = call.subject()?;
+        // Each device has a build of its own, and the model follows only one.
+        if self.semantics.is_for_program() && self.devices_of(self.context_of(id)).len() != 1 {
+            return self.build_unmodelled(call);
+        }
+        if call.flag(Param::Notify) {
+            self.register(call.id, id, Trigger::Build);
+        }
+        self.program_mut(id)?.build = Build::Running(call.id);
+        self.builds.add(id);
+        Some(Expected::Built(id))
+    }
+
+    /// A build's callback can come before the call returns, and is a natural place for a release.
+    pub(crate) fn check_release_against_build(&mut self, id: Id) {
+        if !self.object(id).is_some_and(|it| it.kind == Kind::Program && it.references == 1) {
+            return;
+        }
+        let is_build = |it: &Activation| {
+            matches!(it.call.function.operation(), Operation::Build | Operation::Compile)
+                && it.result.is_some()
+        };
+        let is_building = self.calls_on(id).any(|(_, it)| is_build(it));
+        let has_kernel = self.holders(id).any(|kernel| self.is_valid(kernel));
+        require!(self, Rule::BuildNeedsReference, id, !is_building || has_kernel,
+            seen: "the last reference to {id} was released before the call that builds it returned",
+            allowed: "keeping a reference until that call returns");
+    }
+
+    pub(crate) fn build_unmodelled(&mut self, call: &Call) -> Option<Expected> {
+        self.proceed()?;
+        self.lose_track_of_build(call);
+        Some(Expected::Undefined)
+    }
+
+    /// From here on the program may or may not have an executable.
+    pub(crate) fn lose_track_of_build(&mut self, call: &Call) {
+        self.allow_stray_callback(call);
+        let idle = call.subject().filter(|id| !self.builds.contains(id));
+        if let Some(program) = idle.and_then(|id| self.program_mut(id)) {
+            program.build = Build::Unknown;
+        }
+    }
+
+    /// Whether a refused build calls back is not specified.
+    pub(crate) fn allow_stray_callback(&mut self, call: &Call) {
+        if call.flag(Param::Notify) {
+            self.register(call.id, call.subject().unwrap_or(call.id), Trigger::Stray);
+        }
+    }
+
+    /// Whether `code` refuses a build on account of kernels that have all been released.
+    pub(crate) fn blames_busy_kernels(&mut self, build: &Activation, code: Code) -> bool {
+        let blames = code == Code::INVALID_OPERATION
+            && (build.busy_kernels || self.may_have_busy_kernels(&build.call));
+        if blames {
+            require!(self, Rule::BuildDespiteBusyKernels, build.call.id, false,
+                seen: "clBuildProgram returned {code} although every kernel had been released",
+                allowed: "CL_SUCCESS");
+        }
+        blames
+    }
+
+    pub(crate) fn end_build(&mut self, id: Id) {
+        let good = if self.semantics.admits_mishaps() { Build::Presumed } else { Build::Succeeded };
+        if self.builds.remove(&id).is_some()
+            && let Some(program) = self.program_mut(id)
+        {
+            program.build = if program.broken { Build::Failed } else { good };
+        }
+    }
+
+    pub(crate) fn begin_build_callback(&mut self, callback: Id, program: Id) {
+        require!(self, Rule::BuildCallsBack, program, !self.is_building(program, callback),
+            seen: "{callback} was called before the build of {program} had ended",
+            allowed: "a call when it ends");
+    }
+
+    pub(crate) fn check_built(&mut self, call: &Call, id: Id, code: Code) {
+        let Some(program) = self.program(id) else { return };
+        let (broken, presumed) = (program.broken, program.build == Build::Presumed);
+        let (blocks, ended) = (call.blocks(), !self.is_building(id, call.id));
+        if blocks {
+            require!(self, Rule::BuildBlocks, id, ended,
+                seen: "clBuildProgram returned before the build ended", allowed: "a return after");
+        }
+
+        let failed = code == Code::BUILD_PROGRAM_FAILURE;
+        let mishap = self.semantics.admits_mishaps() && (failed || self.is_excused(call, code));
+        if broken && (blocks || failed) {
+            require!(self, Rule::BuildStatus, id, (failed || mishap) && ended,
+                seen: "clBuildProgram returned {code} for a source that cannot compile",
+                allowed: "CL_BUILD_PROGRAM_FAILURE, once the build has ended");
+        } else if !mishap {
+            self.check_success(call, code);
+        }
+        if presumed
+            && (blocks || mishap)
+            && let Some(program) = self.program_mut(id)
+        {
+            program.build = if mishap { Build::Failed } else { Build::Succeeded };
+        }
+    }
+
+    /// The answer to `CL_PROGRAM_BUILD_STATUS`, numbered as in [`Info::BUILD_STATUSES`].
+    pub(crate) fn build_status(&self, id: Id) -> Option<i32> {
+        Some(match self.program(id)?.build {
+            Build::Succeeded | Build::Presumed => 0,
+            Build::None => -1,
+            Build::Failed => BUILD_ERROR,
+            Build::Running(_) => -3,
+            Build::Unknown => return None,
+        })
+    }
+
+    pub(crate) fn check_build_status(&mut self, id: Id, status: i32, answer: i32) {
+        let presumed = self.program(id).is_some_and(|it| it.build == Build::Presumed);
+        let (got, due) = (Info::BuildStatus.describe(answer), Info::BuildStatus.describe(status));
+        require!(self, Rule::BuildStatus, id, answer == status || (presumed && answer == BUILD_ERROR),
+            seen: "the build status of {id} was {got}", allowed: "{due}");
+    }
+}
+
+const BUILD_ERROR: i32 = -2;

@@ -1,0 +1,105 @@
+//! Flushing, and the calls that wait. They wait for commands, never for callbacks.
+
+use crate::core::machine::Machine;
+use crate::core::state::Expected;
+use crate::*;
+
+impl Machine<'_> {
+    pub(crate) fn flush(&mut self, call: &Call) -> Option<Expected> {
+        self.proceed_to_effect()?;
+        self.flush_queue(call.subject()?, Rule::FlushStartsCommands);
+        Some(Expected::Success)
+    }
+
+    pub(crate) fn finish(&mut self, call: &Call) -> Option<Expected> {
+        self.proceed_to_effect()?;
+        let queue = call.subject()?;
+        self.flush_queue(queue, Rule::FlushOnBlockingCall);
+        Some(Expected::Drained(self.users(queue).collect()))
+    }
+
+    pub(crate) fn wait_for_events(&mut self, call: &Call) -> Option<Expected> {
+        let empty = call.handles(Param::Events).is_empty();
+        self.refuse_if(empty, Code::INVALID_VALUE, Rule::WaitNeedsEvent);
+        self.proceed_to_effect()?;
+
+        let events: Vec<Id> = call.ids(Param::Events).collect();
+        for &event in &events {
+            if let Some(queue) = self.parent(event) {
+                self.flush_queue(queue, Rule::FlushOnBlockingCall);
+            }
+        }
+        Some(Expected::Waited(events, Rule::WaitWaitsForEvents))
+    }
+
+    /// From now on, by `rule`, the commands in the queue must make progress.
+    pub(crate) fn flush_queue(&mut self, queue: Id, rule: Rule) {
+        self.flush_some(queue, rule, |_, _| true);
+    }
+
+    pub(crate) fn flush_some(
+        &mut self,
+        queue: Id,
+        rule: Rule,
+        covers: impl Fn(&State, Id) -> bool,
+    ) {
+        let unflushed = self.unflushed.partners(queue);
+        let commands: Vec<Id> = unflushed.filter(|&id| covers(self, id)).collect();
+        for id in commands {
+            self.unflushed.remove(&(queue, id));
+            if let Some(command) = self.command_mut(id) {
+                command.flushed = Some(rule);
+            }
+        }
+    }
+
+    pub(crate) fn check_drained(&mut self, call: &Call, commands: &[Id], code: Code) {
+        if self.check_success(call, code) {
+            self.check_ended(call, commands, Rule::FinishWaitsForCommands);
+        }
+    }
+
+    fn check_ended(&mut self, call: &Call, events: &[Id], rule: Rule) -> bool {
+        let function = call.function;
+        let unfinished = events.iter().copied().find(|&event| !self.has_ended(event));
+        let event = unfinished.unwrap_or(call.id);
+        require!(self, rule, event, unfinished.is_none(),
+            seen: "{function} returned before {event} could have ended",
+            allowed: "a return once {event} has ended")
+    }
+
+    pub(crate) fn check_waited(&mut self, call: &Call, events: &[Id], rule: Rule, code: Code) {
+        const FAILED: Code = Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+        let function = call.function;
+        let failed = events.iter().copied().find(|&event| self.has_failed(event));
+
+        if code == Code::SUCCESS {
+            let event = failed.unwrap_or(call.id);
+            if self.check_ended(call, events, rule)
+                && require!(self, Rule::WaitReportsFailure, event, failed.is_none(),
+                    seen: "{function} returned CL_SUCCESS although {event} had failed",
+                    allowed: "{FAILED}")
+            {
+                events.iter().for_each(|&event| self.confirm_success(event));
+            }
+        } else if failed.is_some() {
+            // The standard names a code for a failed wait list, but none for the command itself.
+            let own_failure = failed == Some(call.id) && self.is_excused(call, code);
+            if require!(self, Rule::WaitReportsFailure, call.id, code == FAILED || own_failure,
+                seen: "{function} returned {code} for an event that failed", allowed: "{FAILED}")
+            {
+                self.check_ended(call, events, rule);
+            }
+        } else if code == FAILED {
+            require!(self, Rule::WaitReportsFailure, call.id, false,
+                seen: "{function} returned {code} although no event can have failed",
+                allowed: "CL_SUCCESS");
+        } else if !self.is_excused(call, code) {
+            self.check_success(call, code);
+        }
+
+        if function.operation() == Operation::Enqueue && !call.flag(Param::WantEvent) {
+            self.disown(call.id);
+        }
+    }
+}
