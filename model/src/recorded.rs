@@ -18,7 +18,7 @@ const NEED_EVERY_COMMAND: &[Rule] = &[
 /// What a word in an extension function's name says that it hands out. The first match counts.
 const PRODUCTS: &[(&str, &[Class])] = &[
     ("clEnqueue", &[Class::Event]),
-    ("CommandBuffer", &[]),
+    ("CommandBuffer", &[Class::CommandBuffer]),
     ("clCommand", &[]),
     ("Semaphore", &[]),
     ("clSet", &[]),
@@ -83,7 +83,7 @@ impl Semantics {
             coverage.waived.insert(Rule::ArgumentReleased);
         }
         // The API's own functions are recorded, with all that they hand out.
-        if Function::recorded(name).is_none() {
+        if Function::recorded(name).is_none_or(Function::is_extension) {
             let known = PRODUCTS.iter().find(|(word, _)| name.contains(word));
             coverage.unseen.extend(known.map_or(Class::ALL, |(_, classes)| classes));
             coverage.unseen.sort();

@@ -196,9 +196,10 @@ impl Fields<'_> {
             };
             call.set(param, args.argument(function, param)?);
         }
-        // A program's trace leaves out empty lists, and the queries that the model does not know.
-        let may_lack =
-            |param: Param| of_program && matches!(param.ty(), Type::Handles(_) | Type::Info);
+        // A program's trace leaves out empty lists, and the queries and callbacks that are not followed.
+        let may_lack = |param: Param| {
+            of_program && matches!(param.ty(), Type::Handles(_) | Type::Info | Type::Callback)
+        };
         let is_missing = |&&param: &&Param| call.get(param).is_none() && !may_lack(param);
         if let Some(param) = function.required().iter().find(is_missing) {
             return Err(Fault::at("call", format!("{function} needs the argument `{param}`")));

@@ -1,6 +1,6 @@
 //! A call and its reply, as the model sees them.
 
-use crate::{Api, Code, Function, Info, Kind, Operation, Param, Type};
+use crate::{Api, Code, Effect, Function, Info, Kind, Operation, Param, Type};
 use std::fmt;
 
 /// The identity of a call, and of the object, command or callback that it makes.
@@ -230,14 +230,12 @@ impl<H> Call<H> {
 
     /// Whether the call waits for work, which a callback must not do.
     pub fn blocks(&self) -> bool {
-        match self.function.operation() {
-            Operation::Finish | Operation::Wait => true,
-            Operation::Build => !self.flag(Param::Notify),
-            _ if self.function == Function::FiCqSread || self.get(Param::Awaiting).is_some() => {
-                true
-            }
-            _ => self.flag(Param::Blocking) || self.number(Param::Until).is_some(),
-        }
+        let builds =
+            self.function.operation() == Operation::Build || self.function.has(Effect::Links);
+        self.function.blocks()
+            || builds && !self.flag(Param::Notify)
+            || self.flag(Param::Blocking)
+            || self.get(Param::Until).or(self.get(Param::Awaiting)).is_some()
     }
 
     /// Whether the driver may keep it from returning for as long as some work is unfinished.

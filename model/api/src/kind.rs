@@ -20,6 +20,7 @@ named! {
         UserEvent = "user-event" => Class::Event,
         Svm = "svm" => Class::Svm,
         Mapping = "mapping" => Class::Mapping,
+        CommandBuffer = "command-buffer" => Class::CommandBuffer,
         Fabric = "fabric" => Class::Fid,
         Domain = "domain" => Class::Fid,
         AddressVector = "address-vector" => Class::Fid,

@@ -15,12 +15,18 @@ mod function;
 mod kind;
 mod param;
 mod recorded;
+mod unmodelled;
 mod version;
 
 pub use call::{Answer, Call, Handle, Id, Reply, Thread, Value};
 pub use code::{Code, Stage};
 pub use completion::{Completion, Payload};
-pub use function::{Function, Operation};
+pub use function::{Effect, Function, Group, Operation};
 pub use kind::Kind;
 pub use param::{Class, Info, Param, Topic, Type};
 pub use version::{Api, Version};
+
+/// How the functions look from C.
+pub mod c {
+    pub use crate::function::{Access, Arg, Binding, Callback, Need, Returns, Role};
+}

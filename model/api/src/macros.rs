@@ -1,25 +1,21 @@
 /// Declares an enum whose variants have stable names and, optionally, a row of facts each.
-/// Variants under `also LIST` are listed there, and left out of `ALL` and `from_name`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! named {
     (
         $(#[$doc:meta])* $enum:ident { $($variant:ident = $name:literal,)* }
-        $(also $list:ident { $($extra:ident = $extra_name:literal,)* })?
     ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum $enum {
             $(#[doc = concat!("`", $name, "`")] $variant,)*
-            $($(#[doc = concat!("`", $extra_name, "`")] $extra,)*)?
         }
 
         impl $enum {
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
-            $(pub const $list: &[Self] = &[$(Self::$extra,)*];)?
 
             pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* $($(Self::$extra => $extra_name,)*)? }
+                match self { $(Self::$variant => $name,)* }
             }
 
             pub fn from_name(name: &str) -> Option<Self> {
@@ -35,17 +31,15 @@ macro_rules! named {
     };
     (
         $(#[$doc:meta])* $enum:ident: $row:ty { $($variant:ident = $name:literal => $facts:expr,)* }
-        $(also $list:ident { $($extra:ident = $extra_name:literal => $extra_facts:expr,)* })?
     ) => {
         $crate::named! {
             $(#[$doc])* $enum { $($variant = $name,)* }
-            $(also $list { $($extra = $extra_name,)* })?
         }
 
         impl $enum {
             #[inline(always)]
             fn row(self) -> $row {
-                match self { $(Self::$variant => $facts,)* $($(Self::$extra => $extra_facts,)*)? }
+                match self { $(Self::$variant => $facts,)* }
             }
         }
     };

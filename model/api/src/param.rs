@@ -16,6 +16,7 @@ named! {
         Event = "event" => Code::INVALID_EVENT,
         Svm = "SVM pointer" => Code::INVALID_VALUE,
         Mapping = "mapped pointer" => Code::INVALID_VALUE,
+        CommandBuffer = "command buffer" => Code::INVALID_COMMAND_BUFFER_KHR,
         Fid = "fabric object" => -Code::FI_EINVAL,
         Operation = "operation" => -Code::FI_EINVAL,
         Nic = "NIC" => -Code::FI_EINVAL,
@@ -97,6 +98,8 @@ named! {
         Memories = "memories" => Type::Handles(Class::Memory),
         Programs = "programs" => Type::Handles(Class::Program),
         Regions = "regions" => Type::Handles(Class::Svm),
+        CommandBuffer = "command_buffer" => Type::Handle(Class::CommandBuffer),
+        Profiling = "profiling" => Type::Flag,
         Unseen = "unseen" => Type::Flag,
         IsObject = "is_object" => Type::Flag,
 
@@ -150,31 +153,31 @@ pub enum Topic {
 }
 
 named! {
-    /// A query, with the class of object that it is put to.
-    Info: (Class, Topic) {
-        PlatformProfile = "CL_PLATFORM_PROFILE" => (Class::Platform, Topic::Text),
-        DeviceCount = "CL_DEVICE_REFERENCE_COUNT" => (Class::Device, Topic::Count),
-        DeviceParent = "CL_DEVICE_PARENT_DEVICE" => (Class::Device, Topic::Parent(Class::Device)),
-        ContextCount = "CL_CONTEXT_REFERENCE_COUNT" => (Class::Context, Topic::Count),
-        QueueCount = "CL_QUEUE_REFERENCE_COUNT" => (Class::Queue, Topic::Count),
-        QueueContext = "CL_QUEUE_CONTEXT" => (Class::Queue, Topic::Context),
-        QueueDevice = "CL_QUEUE_DEVICE" => (Class::Queue, Topic::Parent(Class::Device)),
-        QueueThread = "CL_QUEUE_THREAD_HANDLE_AMD" => (Class::Queue, Topic::Thread),
-        MemoryCount = "CL_MEM_REFERENCE_COUNT" => (Class::Memory, Topic::Count),
-        MemoryContext = "CL_MEM_CONTEXT" => (Class::Memory, Topic::Context),
-        MemoryParent = "CL_MEM_ASSOCIATED_MEMOBJECT" => (Class::Memory, Topic::Parent(Class::Memory)),
-        SamplerCount = "CL_SAMPLER_REFERENCE_COUNT" => (Class::Sampler, Topic::Count),
-        SamplerContext = "CL_SAMPLER_CONTEXT" => (Class::Sampler, Topic::Context),
-        ProgramCount = "CL_PROGRAM_REFERENCE_COUNT" => (Class::Program, Topic::Count),
-        ProgramContext = "CL_PROGRAM_CONTEXT" => (Class::Program, Topic::Context),
-        BuildStatus = "CL_PROGRAM_BUILD_STATUS" => (Class::Program, Topic::BuildStatus),
-        KernelCount = "CL_KERNEL_REFERENCE_COUNT" => (Class::Kernel, Topic::Count),
-        KernelContext = "CL_KERNEL_CONTEXT" => (Class::Kernel, Topic::Context),
-        KernelProgram = "CL_KERNEL_PROGRAM" => (Class::Kernel, Topic::Parent(Class::Program)),
-        EventCount = "CL_EVENT_REFERENCE_COUNT" => (Class::Event, Topic::Count),
-        EventContext = "CL_EVENT_CONTEXT" => (Class::Event, Topic::Context),
-        EventQueue = "CL_EVENT_COMMAND_QUEUE" => (Class::Event, Topic::Parent(Class::Queue)),
-        EventStatus = "CL_EVENT_COMMAND_EXECUTION_STATUS" => (Class::Event, Topic::Status),
+    /// A query, with its number in C and the class of object that it is put to.
+    Info: (u32, Class, Topic) {
+        PlatformProfile = "CL_PLATFORM_PROFILE" => (0x0900, Class::Platform, Topic::Text),
+        DeviceCount = "CL_DEVICE_REFERENCE_COUNT" => (0x1047, Class::Device, Topic::Count),
+        DeviceParent = "CL_DEVICE_PARENT_DEVICE" => (0x1042, Class::Device, Topic::Parent(Class::Device)),
+        ContextCount = "CL_CONTEXT_REFERENCE_COUNT" => (0x1080, Class::Context, Topic::Count),
+        QueueCount = "CL_QUEUE_REFERENCE_COUNT" => (0x1092, Class::Queue, Topic::Count),
+        QueueContext = "CL_QUEUE_CONTEXT" => (0x1090, Class::Queue, Topic::Context),
+        QueueDevice = "CL_QUEUE_DEVICE" => (0x1091, Class::Queue, Topic::Parent(Class::Device)),
+        QueueThread = "CL_QUEUE_THREAD_HANDLE_AMD" => (0x403e, Class::Queue, Topic::Thread),
+        MemoryCount = "CL_MEM_REFERENCE_COUNT" => (0x1105, Class::Memory, Topic::Count),
+        MemoryContext = "CL_MEM_CONTEXT" => (0x1106, Class::Memory, Topic::Context),
+        MemoryParent = "CL_MEM_ASSOCIATED_MEMOBJECT" => (0x1107, Class::Memory, Topic::Parent(Class::Memory)),
+        SamplerCount = "CL_SAMPLER_REFERENCE_COUNT" => (0x1150, Class::Sampler, Topic::Count),
+        SamplerContext = "CL_SAMPLER_CONTEXT" => (0x1151, Class::Sampler, Topic::Context),
+        ProgramCount = "CL_PROGRAM_REFERENCE_COUNT" => (0x1160, Class::Program, Topic::Count),
+        ProgramContext = "CL_PROGRAM_CONTEXT" => (0x1161, Class::Program, Topic::Context),
+        BuildStatus = "CL_PROGRAM_BUILD_STATUS" => (0x1181, Class::Program, Topic::BuildStatus),
+        KernelCount = "CL_KERNEL_REFERENCE_COUNT" => (0x1192, Class::Kernel, Topic::Count),
+        KernelContext = "CL_KERNEL_CONTEXT" => (0x1193, Class::Kernel, Topic::Context),
+        KernelProgram = "CL_KERNEL_PROGRAM" => (0x1194, Class::Kernel, Topic::Parent(Class::Program)),
+        EventCount = "CL_EVENT_REFERENCE_COUNT" => (0x11d2, Class::Event, Topic::Count),
+        EventContext = "CL_EVENT_CONTEXT" => (0x11d4, Class::Event, Topic::Context),
+        EventQueue = "CL_EVENT_COMMAND_QUEUE" => (0x11d0, Class::Event, Topic::Parent(Class::Queue)),
+        EventStatus = "CL_EVENT_COMMAND_EXECUTION_STATUS" => (0x11d3, Class::Event, Topic::Status),
     }
 }
 
@@ -187,12 +190,16 @@ impl Info {
         ("CL_BUILD_IN_PROGRESS", -3),
     ];
 
-    pub fn class(self) -> Class {
+    pub fn number(self) -> u32 {
         self.row().0
     }
 
-    pub fn topic(self) -> Topic {
+    pub fn class(self) -> Class {
         self.row().1
+    }
+
+    pub fn topic(self) -> Topic {
+        self.row().2
     }
 
     pub fn is_count(self) -> bool {

@@ -94,6 +94,16 @@ impl Version {
         Version::ALL.iter().copied().find(|version| version.name() == name)
     }
 
+    /// The newest version of OpenCL that is no newer than a driver's `OpenCL MAJOR.MINOR ...`.
+    pub fn stated_in(text: &str) -> Option<Version> {
+        let numbers = |text: &str| {
+            let (major, minor) = text.split_once('.')?;
+            Some((major.parse::<u32>().ok()?, minor.parse::<u32>().ok()?))
+        };
+        let stated = text.split_whitespace().nth(1).and_then(numbers);
+        Version::ALL.iter().copied().rfind(|version| numbers(version.name()) <= stated)
+    }
+
     pub fn api(self) -> Api {
         match self {
             Version::Dgram | Version::Rdm => Api::Fabric,
@@ -115,5 +125,18 @@ impl Version {
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(self.name())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stated_version_rounds_down() {
+        assert_eq!(Version::stated_in("OpenCL 1.2 (Oclgrind 21.10)"), Some(Version::V1_2));
+        assert_eq!(Version::stated_in("OpenCL 3.0"), Some(Version::V3_0));
+        assert_eq!(Version::stated_in("OpenCL 10.0 future"), Some(Version::V3_1));
+        assert_eq!(Version::stated_in("OpenCL 1.0").or(Version::stated_in("")), None);
     }
 }

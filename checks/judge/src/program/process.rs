@@ -109,7 +109,10 @@ impl Process {
         if let Some(number) = entry.callback() {
             self.registry.register(number, &call, entry);
         }
-        let only_looks = matches!(entry.function.operation(), Operation::Query | Operation::Use);
+        let only_looks = matches!(
+            entry.function.operation(),
+            Operation::Query | Operation::Profile | Operation::Use
+        );
         if call.flag(Param::Unseen) {
             self.upsets += 1;
             if !only_looks {

@@ -116,7 +116,7 @@ impl Machine<'_> {
             Operation::Wait => self.wait_for_events(call),
             Operation::SvmFree => self.svm_free(call),
             Operation::Compile => self.build_unmodelled(call),
-            Operation::Use => Some(Expected::Undefined),
+            Operation::Use | Operation::Profile | Operation::Record => Some(Expected::Undefined),
             Operation::Post | Operation::Poll | Operation::Cancel | Operation::Configure => None,
         }
     }
