@@ -7,7 +7,6 @@ use tenure_model::{Code, Handle, Id, Reading, Rule};
 
 /// A statement about every run, some run or no run.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Claim {
     pub quantifier: Quantifier,
     /// All must be true of the same run.
@@ -79,7 +78,6 @@ pub struct Conjunct {
 
 /// Something that is true or false of a finished run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Fact {
     /// The subject began.
     Runs(Subject),
@@ -119,7 +117,6 @@ pub enum Fact {
 
 /// Something that begins and ends in a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Subject {
     /// The call at this site, from entry to return.
     Call(usize),
@@ -142,7 +139,6 @@ impl Subject {
 
 /// The thread that a callback runs on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Host {
     /// The application's thread with this routine.
     Thread(usize),
@@ -154,7 +150,6 @@ pub enum Host {
 
 /// The codes, answers or statuses that make a fact true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Expected {
     Code(Code),
     /// A count, an execution status or a build status.

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 /// A mistake, with where it is and what might mend it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Diagnostic {
     /// Bytes of the text that was parsed, on character boundaries. It may be empty.
     pub span: Range<usize>,
@@ -38,8 +37,9 @@ impl Diagnostic {
     /// The line and the column in characters, both counted from 1, in the text that was parsed.
     pub fn position(&self, text: &str) -> (usize, usize) {
         let before = text.get(..self.span.start).unwrap_or(text).trim_start_matches('\u{feff}');
-        let line = before.rsplit('\n').next().unwrap_or_default();
-        (before.matches('\n').count() + 1, line.chars().count() + 1)
+        let line = before.rsplit(['\r', '\n']).next().unwrap_or_default();
+        let line_ends = before.matches(['\r', '\n']).count() - before.matches("\r\n").count();
+        (line_ends + 1, line.chars().count() + 1)
     }
 }
 

@@ -15,11 +15,13 @@ pub(crate) fn arguments(scenario: &Scenario) -> Inferred {
     for (index, site) in scenario.sites.iter().enumerate() {
         let source = |param| signature::assigning_site(scenario, site.call.handles(param).first());
         if let Some(read) =
-            source(Param::CompletionQueue).filter(|&it| has_queue(&scenario.sites[it]))
+            source(Param::CompletionQueue).filter(|&origin| has_queue(&scenario.sites[origin]))
         {
             inferred.insert(read, (Param::ByHand, Value::Flag(true)));
         }
-        let cancelled = source(Param::Posted).map(|it| &scenario.sites[it]).filter(|it| it.posts());
+        let cancelled = source(Param::Posted)
+            .map(|origin| &scenario.sites[origin])
+            .filter(|origin| origin.posts());
         if let Some(&endpoint) = cancelled.and_then(|post| post.call.first_handle()) {
             inferred.insert(index, (Param::Endpoint, Value::Handle(endpoint)));
         }

@@ -5,7 +5,7 @@
 use crate::inferred::{self, Inferred};
 use crate::{Action, Claim, Expected, Fact, Host, Operand, Role, Scenario, Subject};
 use std::fmt;
-use tenure_model::{Code, Handle, Id, Info, Param, Stage, Type, Value};
+use tenure_model::{Code, Handle, Info, Param, Stage, Type, Value};
 
 impl fmt::Display for Scenario {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -68,7 +68,9 @@ pub(crate) fn site_text(scenario: &Scenario, index: usize, inferred: &Inferred) 
     let call = &site.call;
     let goes_without_saying = |param| match param {
         Param::WantEvent => site.event.is_some(),
-        _ => inferred.get(&index).is_some_and(|it| it.0 == param && call.get(param) == Some(&it.1)),
+        _ => inferred
+            .get(&index)
+            .is_some_and(|implied| implied.0 == param && call.get(param) == Some(&implied.1)),
     };
     let callback = site.callback.map(|routine| scenario.routines[routine].name.as_str());
     let arguments = call.args().filter(|&(param, _)| !goes_without_saying(param));
@@ -146,7 +148,7 @@ fn fact_text(scenario: &Scenario, claim: &Claim, fact: Fact) -> String {
         Expected::Handle(handle) => handle_text(scenario, handle),
     };
     match fact {
-        Fact::Runs(it) => format!("{} {}s", subject(it), verb_of_running(scenario, it)),
+        Fact::Runs(begun) => format!("{} {}s", subject(begun), verb_of_running(scenario, begun)),
         Fact::Before(first, second) => format!("{} before {}", subject(first), subject(second)),
         Fact::On(routine, host) => {
             format!("{} on {}", callback(routine), host_text(scenario, host))
@@ -186,7 +188,7 @@ fn fact_text(scenario: &Scenario, claim: &Claim, fact: Fact) -> String {
 }
 
 /// What a subject does when it begins, in the infinitive.
-pub(crate) fn verb_of_running(scenario: &Scenario, subject: Subject) -> &'static str {
+fn verb_of_running(scenario: &Scenario, subject: Subject) -> &'static str {
     match subject {
         Subject::Routine(routine) if scenario.operation_of(routine).is_some() => "complete",
         _ => "run",
@@ -194,17 +196,26 @@ pub(crate) fn verb_of_running(scenario: &Scenario, subject: Subject) -> &'static
 }
 
 pub(crate) fn subject_text(scenario: &Scenario, subject: Subject) -> String {
-    // A map with no event has only its pointer's name, which `name_of` keeps for the mapping.
-    let command = |id: Id| match (scenario.site_of(id), id.call_number()) {
-        (Some(site), Some(index)) if site.event.is_none() => scenario.site_name(index as usize),
-        _ => scenario.name_of(id),
+    let instant = match subject {
+        Subject::Call(_) | Subject::Routine(_) => "",
+        Subject::Start(_) => "start of ",
+        Subject::End(_) => "end of ",
+        Subject::Deletion(_) => "deletion of ",
     };
+    format!("{instant}{}", subject_name(scenario, subject))
+}
+
+/// The name of the call, routine, command or object that a subject is about.
+pub(crate) fn subject_name(scenario: &Scenario, subject: Subject) -> String {
     match subject {
         Subject::Call(site) => scenario.site_name(site),
         Subject::Routine(routine) => scenario.routines[routine].name.clone(),
-        Subject::Start(id) => format!("start of {}", command(id)),
-        Subject::End(id) => format!("end of {}", command(id)),
-        Subject::Deletion(object) => format!("deletion of {}", scenario.name_of(object)),
+        // A map with no event has only its pointer's name, which `name_of` keeps for the mapping.
+        Subject::Start(id) | Subject::End(id) => match (scenario.site_of(id), id.call_number()) {
+            (Some(site), Some(index)) if site.event.is_none() => scenario.site_name(index as usize),
+            _ => scenario.name_of(id),
+        },
+        Subject::Deletion(object) => scenario.name_of(object),
     }
 }
 

@@ -9,7 +9,6 @@ use tenure_model::{Call, Function, Id, Kind, Operation, Profile, Reading, Semant
 /// Its parts refer to each other by index into `routines`, `sites` and `variables`. There are no
 /// loops, so each statement runs at most once and each variable is assigned at most once.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Scenario {
     /// The API, with the lowest version or the type of endpoint that the scenario needs.
     pub version: Version,
@@ -24,7 +23,6 @@ pub struct Scenario {
 
 /// The statements of one thread or callback.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Routine {
     pub name: String,
     pub role: Role,
@@ -44,7 +42,6 @@ pub enum Role {
 
 /// An action, with where it was written.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Statement {
     /// Bytes of the source text. For a `thread` block, its heading.
     pub span: Range<usize>,
@@ -68,7 +65,6 @@ pub enum Action {
 
 /// One call of an API function.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Site {
     /// Its `id` is `Id::nth` of this site's index.
     pub call: Call<Operand>,
@@ -98,7 +94,6 @@ pub enum Operand {
 
 /// A name for a handle.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Variable {
     pub name: String,
     /// The site that assigns it.

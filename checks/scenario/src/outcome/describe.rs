@@ -3,7 +3,7 @@
 use super::{Aspect, Ending, Note, Outcome, Subject, Watch};
 use crate::operation::Field;
 use crate::print::{
-    bits_text, handle_text, host_text, quote, source_text, subject_text, verb_of_running,
+    bits_text, handle_text, host_text, quote, source_text, subject_name, subject_text,
 };
 use tenure_model::{Code, Id, Info, Rule};
 
@@ -35,52 +35,70 @@ impl Watch {
         parts.join(", ")
     }
 
-    /// Why an operation has nothing to report, which is said once for all its aspects.
+    /// Why a callback or an operation has nothing to report, which is said once for all its aspects.
     fn describe_absence(&self, aspect: Aspect, note: &Note) -> Option<String> {
         let (Aspect::Runs(Subject::Routine(routine))
         | Aspect::Thread(routine)
         | Aspect::Status(routine)
         | Aspect::Repeats(routine)
+        | Aspect::Argument(routine)
         | Aspect::Report(routine, _)) = aspect
         else {
             return None;
         };
-        let name = self.scenario.name_of(self.scenario.operation_of(routine)?.call.id);
-        match note {
-            Note::Blank => Some(format!("{name} does not complete")),
-            Note::Cancelled | Note::Code(Code::FI_ECANCELED) => {
-                Some(format!("{name} gets FI_ECANCELED"))
-            }
-            _ => None,
+        if *note == Note::Blank {
+            return Some(self.beginning(Subject::Routine(routine), false));
         }
+        let operation = self.scenario.name_of(self.scenario.operation_of(routine)?.call.id);
+        matches!(note, Note::Cancelled | Note::Code(Code::FI_ECANCELED))
+            .then(|| format!("{operation} gets FI_ECANCELED"))
+    }
+
+    /// That a subject begins, or that it does not.
+    fn beginning(&self, subject: Subject, happens: bool) -> String {
+        let verbs = match subject {
+            Subject::Call(_) => ["runs", "is never reached"],
+            Subject::Routine(routine) if self.scenario.operation_of(routine).is_some() => {
+                ["completes", "does not complete"]
+            }
+            Subject::Routine(_) => ["runs", "does not run"],
+            Subject::Start(_) => ["starts", "never starts"],
+            Subject::End(_) => ["ends", "never ends"],
+            Subject::Deletion(_) => ["is deleted", "is never deleted"],
+        };
+        format!("{} {}", subject_name(&self.scenario, subject), verbs[usize::from(!happens)])
+    }
+
+    /// That a subject ends, or that it does not.
+    fn ending(&self, subject: Subject, happens: bool) -> String {
+        let verbs = match subject {
+            Subject::Call(_) => ["returns", "does not return"],
+            Subject::Routine(_) => ["finishes", "does not finish"],
+            _ => return self.beginning(subject, happens),
+        };
+        format!("{} {}", subject_name(&self.scenario, subject), verbs[usize::from(!happens)])
     }
 
     fn describe_note(&self, aspect: Aspect, note: &Note) -> String {
         let scenario = &self.scenario;
         let api = scenario.version.api();
         match aspect {
-            Aspect::Runs(subject) => {
-                let (name, verb) =
-                    (subject_text(scenario, subject), verb_of_running(scenario, subject));
-                match note {
-                    Note::Ran => format!("{name} {verb}s"),
-                    _ => format!("{name} does not {verb}"),
-                }
-            }
+            Aspect::Runs(subject) => self.beginning(subject, *note == Note::Ran),
             Aspect::Order(first, second) => {
-                let [first, second] = [first, second].map(|s| subject_text(scenario, s));
+                let [earlier, later] = [first, second].map(|side| subject_text(scenario, side));
+                let absent = self.beginning(second, false);
                 match note {
-                    Note::InOrder => format!("{first} before {second}"),
-                    Note::OutOfOrder => format!("{first} not before {second}"),
-                    Note::FirstEnded => format!("{first} without {second}"),
-                    _ => format!("neither {first} nor {second}"),
+                    Note::InOrder => format!("{earlier} before {later}"),
+                    Note::OutOfOrder => format!("{earlier} not before {later}"),
+                    Note::FirstEnded => format!("{} but {absent}", self.ending(first, true)),
+                    _ => format!("{} and {absent}", self.ending(first, false)),
                 }
             }
             Aspect::Thread(routine) => {
                 let callback = &scenario.routines[routine].name;
                 match *note {
                     Note::Host(host) => format!("{callback} on {}", host_text(scenario, host)),
-                    _ => format!("{callback} on no thread"),
+                    _ => self.beginning(Subject::Routine(routine), false),
                 }
             }
             Aspect::Code(site) | Aspect::Answer(site) => {
@@ -113,8 +131,7 @@ impl Watch {
                 let name = &scenario.routines[routine].name;
                 match note {
                     Note::Ran => format!("{name} repeats"),
-                    Note::Once => format!("{name} comes once"),
-                    _ => format!("{name} never comes"),
+                    _ => format!("{name} comes once"),
                 }
             }
             Aspect::Argument(routine) => {

@@ -20,11 +20,11 @@ impl Watch {
         let mut facts = results(scenario);
         facts.extend(callbacks(scenario).map(|(routine, _)| Fact::On(routine, Host::Driver)));
         let calls =
-            scenario.sites.iter().enumerate().map(|(at, it)| (Subject::Call(at), it.routine));
+            scenario.sites.iter().enumerate().map(|(at, site)| (Subject::Call(at), site.routine));
         let begun = callbacks(scenario).map(|(routine, _)| (Subject::Routine(routine), routine));
         let subjects: Vec<(Subject, usize)> = calls.chain(begun).collect();
         for &(first, routine) in &subjects {
-            let elsewhere = subjects.iter().filter(|it| it.1 != routine);
+            let elsewhere = subjects.iter().filter(|other| other.1 != routine);
             facts.extend(elsewhere.map(|&(second, _)| Fact::Before(first, second)));
         }
         Watch::of_facts(scenario, &facts)
@@ -71,13 +71,13 @@ impl Watch {
                 value.map(|_| Fact::From(routine, peer))?
             }
             (Aspect::Report(routine, _), Note::Bytes(_)) => Fact::Carries(routine, 0),
-            (Aspect::Report(routine, Field::Length), &Note::Size(it)) => {
-                Fact::Receives(routine, it)
+            (Aspect::Report(routine, Field::Length), &Note::Size(size)) => {
+                Fact::Receives(routine, size)
             }
-            (Aspect::Report(routine, Field::Overflow), &Note::Size(it)) => {
-                Fact::Overflows(routine, it)
+            (Aspect::Report(routine, Field::Overflow), &Note::Size(size)) => {
+                Fact::Overflows(routine, size)
             }
-            (Aspect::Report(routine, Field::Tag), &Note::Size(it)) => Fact::Tagged(routine, it),
+            (Aspect::Report(routine, Field::Tag), &Note::Size(size)) => Fact::Tagged(routine, size),
             _ => return None,
         };
         let negated =
@@ -88,7 +88,7 @@ impl Watch {
 
 /// Each callback and completion, with the function that registers or posts it.
 fn callbacks(scenario: &Scenario) -> impl Iterator<Item = (usize, Function)> {
-    scenario.routines.iter().enumerate().filter_map(|(routine, it)| match it.role {
+    scenario.routines.iter().enumerate().filter_map(|(routine, entry)| match entry.role {
         Role::Callback { site } => Some((routine, scenario.sites[site].call.function)),
         Role::Main | Role::Thread => None,
     })
@@ -106,12 +106,14 @@ fn results(scenario: &Scenario) -> Vec<Fact> {
         facts.extend((!is_operation).then_some(Fact::Given(routine, Id::nth(0))));
         facts.extend(Field::ALL.into_iter().filter_map(|field| asking(scenario, routine, field)));
     }
-    for (site, call) in scenario.sites.iter().map(|it| &it.call).enumerate() {
+    for (site, call) in scenario.sites.iter().map(|site| &site.call).enumerate() {
         facts.push(Fact::Returns(site, Expected::Error));
         if call.function.answers_number() || call.info().is_some_and(has_recorded_answer) {
             facts.push(Fact::Answers(site, Expected::Error));
         }
     }
-    facts.extend(scenario.claims.iter().flat_map(|claim| &claim.conjuncts).map(|it| it.fact));
+    facts.extend(
+        scenario.claims.iter().flat_map(|claim| &claim.conjuncts).map(|conjunct| conjunct.fact),
+    );
     facts
 }

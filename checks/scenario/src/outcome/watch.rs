@@ -100,7 +100,9 @@ impl Watch {
 
     /// Whether the moment at which the subject ends is recorded.
     pub fn sees_end_of(&self, subject: Subject) -> bool {
-        self.aspects.iter().any(|it| matches!(*it, Aspect::Order(first, _) if first == subject))
+        self.aspects
+            .iter()
+            .any(|aspect| matches!(*aspect, Aspect::Order(first, _) if first == subject))
     }
 
     /// Whether anything about the subject is recorded: its moment, its result or its thread.
@@ -111,7 +113,8 @@ impl Watch {
     /// The indices of the only notes that news of this subject can depend on or change.
     #[doc(hidden)]
     pub fn notes_about(&self, subject: Subject) -> impl Iterator<Item = usize> {
-        let concerns = move |index: &usize| self.aspects[*index].subjects().any(|it| it == subject);
+        let concerns =
+            move |index: &usize| self.aspects[*index].subjects().any(|named| named == subject);
         (0..self.aspects.len()).filter(concerns)
     }
 
@@ -171,8 +174,8 @@ impl Watch {
 
     /// The callback with this routine is passed this handle.
     pub fn passed(&self, notes: &mut Notes, routine: usize, handle: Handle) {
-        self.update(notes, |it, _| {
-            (it == Aspect::Argument(routine)).then_some(Note::Handle(handle))
+        self.update(notes, |aspect, _| {
+            (aspect == Aspect::Argument(routine)).then_some(Note::Handle(handle))
         });
     }
 

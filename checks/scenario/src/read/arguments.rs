@@ -45,7 +45,8 @@ fn without_unspecified_source(call: Call<Word>) -> Call<Word> {
         return call;
     }
     let others = call.args().filter(|&(param, _)| param != Param::From);
-    others.fold(Call::new(call.id, call.function), |to, (param, it)| to.with(param, it.clone()))
+    others
+        .fold(Call::new(call.id, call.function), |to, (param, value)| to.with(param, value.clone()))
 }
 
 struct Arguments<'a> {

@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
         };
         let operation = self.operation(subject);
         if let Some(field) = Field::ALL.into_iter().find(|field| field.verb() == verb.text) {
-            return match operation.filter(|it| field.is_reported_by(it.function)) {
+            return match operation.filter(|posted| field.is_reported_by(posted.function)) {
                 Some(operation) => self.report(operation.routine, field),
                 None => Err(misfit(&self.reporters_of(field))),
             };

@@ -19,7 +19,7 @@ pub(super) enum Lexeme {
     /// From a quotation mark to the next, or to the end of the line if there is none.
     #[token("\"", take_quoted)]
     Quoted,
-    #[regex(r"[\r\n]")]
+    #[regex(r"\r\n|\r|\n")]
     LineEnd,
     #[token(";")]
     Semicolon,
@@ -72,9 +72,9 @@ pub(super) fn tokens(text: &str) -> Vec<Token> {
     let mut tokens = Vec::new();
     let mut line = 1;
     for (lexeme, span) in Lexeme::lexer(text).spanned() {
-        let is_new_line = text.as_bytes()[span.start] == b'\n';
-        tokens.push(Token { lexeme: lexeme.unwrap_or(Lexeme::Stray), span, line });
-        line += u32::from(is_new_line);
+        let lexeme = lexeme.unwrap_or(Lexeme::Stray);
+        tokens.push(Token { lexeme, span, line });
+        line += u32::from(lexeme == Lexeme::LineEnd);
     }
     tokens.push(Token { lexeme: Lexeme::End, span: text.len()..text.len(), line });
     tokens

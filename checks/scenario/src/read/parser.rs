@@ -191,7 +191,9 @@ impl<'a> Parser<'a, '_> {
             return Err(self.cursor.expected("`=` or `:`"));
         }
         let api = self.version.api();
-        if let Some(foreign) = Function::from_name(word.text).filter(|it| it.api() != api) {
+        if let Some(foreign) =
+            Function::from_name(word.text).filter(|function| function.api() != api)
+        {
             let help = format!("it belongs in a scenario that begins with `{}`", foreign.api());
             return Err(word.foreign_to(api).help(help));
         }

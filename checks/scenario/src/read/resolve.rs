@@ -120,7 +120,7 @@ impl Resolver<'_> {
     fn callback(&self, word: &Word) -> Parsed<usize> {
         let has_callbacks = self.scenario.version.api() == Api::OpenCl;
         let wanted = if has_callbacks { "a callback" } else { "an operation" };
-        self.names.expect(word, &self.used.scope, wanted, |it| it.callback(self.scenario))
+        self.names.expect(word, &self.used.scope, wanted, |meaning| meaning.callback(self.scenario))
     }
 
     fn is_callback(&self, routine: usize) -> bool {

@@ -120,7 +120,9 @@ fn a_fact_is_true_false_or_unrecorded() {
         ("r gets FI_ECANCELED", [no, no, no, no, yes, no]),
     ] {
         let (scenario, watch) = watching(&format!("always {fact}"));
-        let truth = |it: &Option<_>| watch.holds(&scenario.claims[0], &run(&watch, it.as_ref()));
+        let truth = |completion: &Option<_>| {
+            watch.holds(&scenario.claims[0], &run(&watch, completion.as_ref()))
+        };
         assert_eq!(completions.each_ref().map(truth), truths, "{fact}");
     }
 }

@@ -124,7 +124,7 @@ fn endings_decide_leaks_deadlocks_and_misuse() {
 #[test]
 fn crash_is_still_free_as_a_name() {
     let scenario = parsed(&after_set_up("crash: clFinish(queue)\nalways crash runs and not crash"));
-    let facts = Vec::from_iter(scenario.claims[0].conjuncts.iter().map(|it| it.fact));
+    let facts = Vec::from_iter(scenario.claims[0].conjuncts.iter().map(|conjunct| conjunct.fact));
     assert!(matches!(facts[..], [Fact::Runs(_), Fact::Crash]), "{facts:?}");
 }
 
@@ -168,10 +168,18 @@ fn different_orders_read_differently() {
         [
             "finished before done",
             "finished not before done",
-            "finished without done",
-            "neither finished nor done"
+            "finished returns but done does not run",
+            "finished does not return and done does not run"
         ]
     );
+}
+
+#[test]
+fn what_did_not_happen_is_said_once_and_in_plain_words() {
+    let (_, watch) = watching("sometimes deletion of buf runs and done on main and done gets -1");
+    assert_eq!(watch.describe(&run(&watch, &[])), "buf is never deleted, done does not run");
+    let deleted = run(&watch, &[Instant(Subject::Deletion(Id::nth(2)))]);
+    assert_eq!(watch.describe(&deleted), "buf is deleted, done does not run");
 }
 
 #[test]

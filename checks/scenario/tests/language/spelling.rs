@@ -13,6 +13,7 @@ fn editors_habits_keep_the_meaning_and_the_lines() {
     for text in SAMPLES {
         let variants = [
             text.replace('\n', "\r\n"),
+            text.replace('\n', "\r"),
             format!("\u{feff}{text}"),
             text.replace(' ', "\t"),
             text.replace(' ', "\u{a0}"),
@@ -31,6 +32,8 @@ fn editors_habits_keep_the_meaning_and_the_lines() {
 fn a_mistakes_position_ignores_them_too() {
     let text = "\u{feff}opencl 1.2 # é\r\n\tclFlush(queue)\r\n";
     assert_eq!(only_mistake(text).position(text), (2, 10));
+    let text = "opencl 1.2\r\r\n\n# note\rclFlush(queue)\r";
+    assert_eq!(only_mistake(text).position(text), (5, 9));
     let text = "\u{feff}opencl 9";
     assert_eq!(only_mistake(text).position(text), (1, 8));
 }

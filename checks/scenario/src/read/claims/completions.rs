@@ -35,7 +35,8 @@ impl Reader<'_> {
     pub(super) fn verbs_of_operations(&self) -> impl Iterator<Item = &'static str> + use<> {
         let api = self.api();
         let posts = api.functions().any(|function| function.operation() == Operation::Post);
-        let is_reported = move |field: &Field| api.functions().any(|it| field.is_reported_by(it));
+        let is_reported =
+            move |field: &Field| api.functions().any(|function| field.is_reported_by(function));
         let fields = Field::ALL.into_iter().filter(is_reported).map(Field::verb);
         posts.then_some("completes").into_iter().chain(fields)
     }
