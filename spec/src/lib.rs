@@ -15,7 +15,6 @@ static PROFILES: &str = include_str!("../profiles.md");
 
 /// A scenario of the suite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct ScenarioFile {
     /// Its path under `spec/scenarios`, such as `destructor/reverse-order.scenario`.
     pub name: &'static str,
@@ -42,7 +41,6 @@ fn name_and_text(file: &'static File) -> Option<(&'static str, &'static str)> {
 
 /// What an [`Entry`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Topic {
     Rule,
     Question,
@@ -53,7 +51,6 @@ pub enum Topic {
 
 /// The prose for one rule, question or profile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Entry {
     pub name: &'static str,
     pub topic: Topic,

@@ -40,10 +40,15 @@ fn code_in(dir: &Path) -> String {
 
 #[test]
 fn the_prose_and_the_model_have_the_same_names() {
-    let written = |topic| sorted(entries().iter().filter(|it| it.topic == topic).map(|it| it.name));
-    assert_eq!(written(Topic::Rule), sorted(Rule::ALL.iter().map(|it| it.name())));
-    assert_eq!(written(Topic::Question), sorted(Question::ALL.iter().map(|it| it.name())));
-    assert_eq!(written(Topic::Profile), sorted(Profile::ALL.iter().map(|it| it.name())));
+    let written = |topic| {
+        sorted(entries().iter().filter(|entry| entry.topic == topic).map(|entry| entry.name))
+    };
+    assert_eq!(written(Topic::Rule), sorted(Rule::ALL.iter().map(|rule| rule.name())));
+    assert_eq!(
+        written(Topic::Question),
+        sorted(Question::ALL.iter().map(|question| question.name()))
+    );
+    assert_eq!(written(Topic::Profile), sorted(Profile::ALL.iter().map(|profile| profile.name())));
 }
 
 #[test]
@@ -89,7 +94,7 @@ fn every_rule_about_messages_is_shown_tagged_and_untagged_directed_and_not() {
         let shown: BTreeSet<_> = texts.flat_map(str::lines).filter_map(form).collect();
         let forms = [(false, false), (false, true), (true, false), (true, true)];
         let missing: Vec<_> =
-            forms.into_iter().filter(applies).filter(|it| !shown.contains(it)).collect();
+            forms.into_iter().filter(applies).filter(|form| !shown.contains(form)).collect();
         assert_eq!(missing, [], "`{rule}` lacks these (tagged, directed) forms");
     }
 }
@@ -143,7 +148,8 @@ fn a_question_gives_both_readings_and_its_rules() {
 #[test]
 fn a_question_has_every_section_and_is_listed() {
     let sections = ["Sources", "The scenario", "What drivers do", "Advice", "Proposed wording"];
-    for entry in entries().iter().filter(|it| matches!(it.topic, Topic::Question | Topic::Settled))
+    for entry in
+        entries().iter().filter(|entry| matches!(entry.topic, Topic::Question | Topic::Settled))
     {
         let headings = entry.discussion.lines().filter_map(|line| line.strip_prefix("## "));
         assert_eq!(headings.collect::<Vec<_>>(), sections, "{}", entry.name);

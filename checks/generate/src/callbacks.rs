@@ -10,7 +10,8 @@ use tenure_scenario::Operand;
 
 impl Draft<'_, '_> {
     pub fn add_event_callback(&mut self, routine: &mut Routine) -> Option<()> {
-        let existing = self.choose(routine, |draft, it| draft.class_of(it) == Some(Class::Event));
+        let existing =
+            self.choose(routine, |draft, object| draft.class_of(object) == Some(Class::Event));
         let event = existing.or_else(|| {
             let command = self.plain_command(routine)?.with(Param::WantEvent, Value::Flag(true));
             self.enqueue(routine, command)?.event
@@ -21,7 +22,7 @@ impl Draft<'_, '_> {
     /// A new user event, which is set just before or just after it gets a callback.
     pub fn watch_a_user_event(&mut self, routine: &mut Routine) -> Option<()> {
         let event = self.create(routine, Kind::UserEvent)?;
-        if self.dice.one_in(2) {
+        if self.choices.one_in(2) {
             self.set_user_event(routine, event)?;
         }
         self.add_callback_to(routine, event)?;
@@ -30,7 +31,7 @@ impl Draft<'_, '_> {
 
     fn add_callback_to(&mut self, routine: &mut Routine, event: Var) -> Option<()> {
         let stages = [(4, Stage::Complete), (1, Stage::Running), (1, Stage::Submitted)];
-        let stage = self.dice.weighted(&stages)?;
+        let stage = self.choices.weighted(&stages)?;
         let status = Value::Number(stage.number());
         let call = call_on(Function::SetEventCallback, &[event]).with(Param::Status, status);
 
@@ -38,25 +39,25 @@ impl Draft<'_, '_> {
         let comes = stage == Stage::Complete && !self.objects[event].may_be_null;
         let prompt = comes
             && self.is(event, Kind::Event)
-            && !self.dice.one_in(3)
+            && !self.choices.one_in(3)
             && self.flush_queue_of(routine, event).is_some();
         self.register(routine, call, prompt, |_, _| comes)
     }
 
     pub fn add_destructor(&mut self, routine: &mut Routine) -> Option<()> {
         let classes = [(4, Class::Memory), (1, Class::Context), (1, Class::Program)];
-        let class = self.dice.weighted(&classes)?;
-        let object = self.choose(routine, |draft, it| draft.class_of(it) == Some(class));
+        let class = self.choices.weighted(&classes)?;
+        let object = self.choose(routine, |draft, object| draft.class_of(object) == Some(class));
         let object = object.or_else(|| self.create(routine, Kind::Buffer))?;
         let function = self.function_for(object, Operation::SetDestructor)?;
         // Only younger objects keep an object alive, so holding older ones closes no cycle. A
         // driver may drop a program's callback, and may keep what a lingering event has used: one
         // that is held, or that failed before a callback's stage.
-        let may_hold = |draft: &Self, it| {
-            it < object
+        let may_hold = |draft: &Self, held| {
+            held < object
                 && !draft.allows_failure
                 && !draft.is(object, Kind::Program)
-                && draft.class_of(it) != Some(Class::Event)
+                && draft.class_of(held) != Some(Class::Event)
         };
         self.register(routine, call_on(function, &[object]), false, may_hold)
     }
@@ -70,7 +71,7 @@ impl Draft<'_, '_> {
         let build = call_on(Function::BuildProgram, &[program]);
         self.register(routine, build.clone(), true, |_, _| true)?;
         // It is refused or not, depending on whether the first has ended.
-        self.dice.one_in(4).then(|| self.call(routine, build))?.map(drop)
+        self.choices.one_in(4).then(|| self.call(routine, build))?.map(drop)
     }
 
     fn register(
@@ -83,7 +84,7 @@ impl Draft<'_, '_> {
         let prompt = prompt && parent.role != Role::Callback { prompt: false };
         let role = Role::Callback { prompt };
         let mut callback = Routine { role, past: parent.past.clone(), ..Routine::default() };
-        for _ in 0..self.dice.up_to(2) {
+        for _ in 0..self.choices.up_to(2) {
             self.hand_over(parent, &mut callback, &may_hold);
         }
 
@@ -104,12 +105,12 @@ impl Draft<'_, '_> {
         parent.owned.truncate(kept);
 
         callback.name = callback_name(registration.number);
-        let may_borrow = prompt && !parent.is_callback() && self.dice.one_in(2);
+        let may_borrow = prompt && !parent.is_callback() && self.choices.one_in(2);
         if may_borrow {
             callback.on_loan = parent.usable();
         }
         if !callback.usable().is_empty() {
-            let actions = self.dice.up_to(2);
+            let actions = self.choices.up_to(2);
             self.fill(&mut callback, actions);
             self.callback_blocks.extend(callback.block("callback"));
         }
@@ -128,10 +129,11 @@ impl Draft<'_, '_> {
         heir: &mut Routine,
         may_hold: impl Fn(&Self, Var) -> bool,
     ) -> Option<()> {
-        let object = self.choose(parent, |draft, it| {
-            may_hold(draft, it) && draft.objects[it].kind.is_some_and(|it| draft.may_own(heir, it))
+        let object = self.choose(parent, |draft, held| {
+            may_hold(draft, held)
+                && draft.objects[held].kind.is_some_and(|kind| draft.may_own(heir, kind))
         })?;
-        if !self.can_spare(parent, object) || self.dice.one_in(2) {
+        if !self.can_spare(parent, object) || self.choices.one_in(2) {
             self.retain(parent, object)?;
         }
         parent.give_up(object);

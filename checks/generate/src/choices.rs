@@ -2,9 +2,9 @@
 
 use arbitrary::Unstructured;
 
-pub(crate) struct Dice<'a, 'bytes>(pub &'a mut Unstructured<'bytes>);
+pub(crate) struct Choices<'a, 'bytes>(pub &'a mut Unstructured<'bytes>);
 
-impl Dice<'_, '_> {
+impl Choices<'_, '_> {
     pub fn is_spent(&self) -> bool {
         self.0.is_empty()
     }
@@ -17,8 +17,8 @@ impl Dice<'_, '_> {
         self.up_to(cases - 1) == cases - 1
     }
 
-    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> Option<T> {
-        self.0.choose(choices).ok().copied()
+    pub fn pick<T: Copy>(&mut self, options: &[T]) -> Option<T> {
+        self.0.choose(options).ok().copied()
     }
 
     pub fn shuffled<T>(&mut self, mut items: Vec<T>) -> Vec<T> {
@@ -31,9 +31,9 @@ impl Dice<'_, '_> {
 
     /// Factors for the weights of so many choices. Half the time they switch some off and favour
     /// others, since a fault that needs much of one thing is rare in an even mix.
-    pub fn emphasis(&mut self, choices: usize) -> Vec<usize> {
+    pub fn emphasis(&mut self, options: usize) -> Vec<usize> {
         let factors: &[usize] = if self.one_in(2) { &[1, 0, 0, 5] } else { &[1] };
-        (0..choices).map(|_| self.pick(factors).unwrap_or(1)).collect()
+        (0..options).map(|_| self.pick(factors).unwrap_or(1)).collect()
     }
 
     /// A few bytes, some of which a scenario has to escape.
@@ -41,10 +41,10 @@ impl Dice<'_, '_> {
         (0..=self.up_to(3)).filter_map(|_| self.pick(b"abc\0\xff\"\\#")).collect()
     }
 
-    pub fn weighted<T: Copy>(&mut self, choices: &[(usize, T)]) -> Option<T> {
-        let total: usize = choices.iter().map(|choice| choice.0).sum();
+    pub fn weighted<T: Copy>(&mut self, options: &[(usize, T)]) -> Option<T> {
+        let total: usize = options.iter().map(|choice| choice.0).sum();
         let mut ticket = self.up_to(total.checked_sub(1)?);
-        for &(weight, choice) in choices {
+        for &(weight, choice) in options {
             match ticket.checked_sub(weight) {
                 Some(rest) => ticket = rest,
                 None => return Some(choice),

@@ -9,14 +9,14 @@ impl Draft<'_, '_> {
     pub fn transfer(&mut self, routine: &mut Routine) -> Option<()> {
         let call = self.plain_command(routine)?;
         self.enqueue(routine, call)?;
-        self.dice.one_in(6).then(|| self.query_statuses(routine))?
+        self.choices.one_in(6).then(|| self.query_statuses(routine))?
     }
 
     /// Asks after the newest events first, so that one which has overtaken another shows.
     pub fn query_statuses(&mut self, routine: &mut Routine) -> Option<()> {
         let mut events = Vec::from_iter(routine.usable());
-        events.retain(|&it| self.class_of(it) == Some(Class::Event));
-        for event in events.into_iter().rev().take(1 + self.dice.up_to(2)) {
+        events.retain(|&event| self.class_of(event) == Some(Class::Event));
+        for event in events.into_iter().rev().take(1 + self.choices.up_to(2)) {
             let query = call_on(Function::GetEventInfo, &[event]);
             self.call(routine, query.with(Param::Info, Value::Info(Info::EventStatus)));
         }
@@ -26,10 +26,13 @@ impl Draft<'_, '_> {
     /// A marker, a barrier, or a command on memory objects.
     pub fn plain_command(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
         use Param::{Buffer, Image, Queue, Target};
-        let function = self.choose_function(|it| {
-            it.operation() == Operation::Enqueue
-                && it.makes().is_none()
-                && it.required().iter().all(|it| matches!(it, Queue | Buffer | Target | Image))
+        let function = self.choose_function(|function| {
+            function.operation() == Operation::Enqueue
+                && function.makes().is_none()
+                && function
+                    .required()
+                    .iter()
+                    .all(|param| matches!(param, Queue | Buffer | Target | Image))
         })?;
         let mut operands = Vec::new();
         for param in function.required() {
@@ -45,20 +48,20 @@ impl Draft<'_, '_> {
     }
 
     pub fn any_buffer(&mut self, routine: &mut Routine) -> Option<Var> {
-        self.choose(routine, |draft, it| {
-            draft.is(it, Kind::Buffer) || draft.is(it, Kind::SubBuffer)
+        self.choose(routine, |draft, object| {
+            draft.is(object, Kind::Buffer) || draft.is(object, Kind::SubBuffer)
         })
         .or_else(|| self.create(routine, Kind::Buffer))
     }
 
-    /// Writes a command, with a wait list and flags of the dice's choosing.
+    /// Writes a command, with a wait list and flags drawn from the input.
     pub fn enqueue(&mut self, routine: &mut Routine, mut call: Call<Operand>) -> Option<Made> {
         let &Operand::Variable(queue) = call.first_handle()? else { return None };
-        if call.get(Param::After).is_none() && self.dice.one_in(3) {
+        if call.get(Param::After).is_none() && self.choices.one_in(3) {
             let events = self.wait_list(routine, queue);
             call.set(Param::After, list(&events));
         }
-        if !self.dice.one_in(3) {
+        if !self.choices.one_in(3) {
             call.set(Param::WantEvent, Value::Flag(true));
         }
         if self.may_block(routine) {
@@ -84,16 +87,16 @@ impl Draft<'_, '_> {
 
     fn wait_list(&mut self, routine: &mut Routine, queue: Var) -> Vec<Var> {
         let mut events = Vec::new();
-        for _ in 0..=self.dice.up_to(1) {
-            let event = self.choose(routine, |draft, it| {
-                draft.is(it, Kind::Event)
-                    || (draft.is(it, Kind::UserEvent) && draft.is_known_settled(routine, it))
+        for _ in 0..=self.choices.up_to(1) {
+            let event = self.choose(routine, |draft, event| {
+                draft.is(event, Kind::Event)
+                    || (draft.is(event, Kind::UserEvent) && draft.is_known_settled(routine, event))
             });
-            events.extend(event.filter(|&it| {
+            events.extend(event.filter(|&event| {
                 // Waiting on one queue flushes no other.
-                self.is(it, Kind::UserEvent)
-                    || self.objects[it].source == Some(queue)
-                    || self.flush_queue_of(routine, it).is_some()
+                self.is(event, Kind::UserEvent)
+                    || self.objects[event].source == Some(queue)
+                    || self.flush_queue_of(routine, event).is_some()
             }));
         }
         events
@@ -104,29 +107,32 @@ impl Draft<'_, '_> {
     }
 
     pub fn flush_or_wait(&mut self, routine: &mut Routine) -> Option<()> {
-        let can_end = |draft: &Self, it: Var| {
-            draft.is(it, Kind::Event)
-                || (draft.is(it, Kind::UserEvent) && draft.objects[it].settles_unaided)
+        let can_end = |draft: &Self, event: Var| {
+            draft.is(event, Kind::Event)
+                || (draft.is(event, Kind::UserEvent) && draft.objects[event].settles_unaided)
         };
         let functions =
             [Function::Finish, Function::WaitForEvents, Function::Flush, Function::GetEventInfo];
-        let call = match self.dice.pick(&functions)? {
+        let call = match self.choices.pick(&functions)? {
             function @ Function::WaitForEvents => {
                 let mut events = vec![self.choose(routine, can_end)?];
-                events.extend(self.choose(routine, can_end).filter(|it| !events.contains(it)));
+                events
+                    .extend(self.choose(routine, can_end).filter(|event| !events.contains(event)));
                 call_on(function, &[]).with(Param::Events, list(&events))
             }
             function @ Function::GetEventInfo => {
-                let event = self.choose(routine, |draft, it| draft.is(it, Kind::Event))?;
+                let event = self.choose(routine, |draft, object| draft.is(object, Kind::Event))?;
                 self.flush_queue_of(routine, event)?;
                 call_on(function, &[event])
                     .with(Param::Info, Value::Info(Info::EventStatus))
                     .with(Param::Until, Value::Number(Stage::Complete.number()))
             }
-            function => call_on(function, &[self.choose(routine, |d, it| d.is(it, Kind::Queue))?]),
+            function => {
+                call_on(function, &[self.choose(routine, |d, object| d.is(object, Kind::Queue))?])
+            }
         };
         self.call(routine, call)?;
-        self.dice.one_in(2).then(|| self.query_statuses(routine))?
+        self.choices.one_in(2).then(|| self.query_statuses(routine))?
     }
 
     /// The argument is set anew for each launch, since the last one may have been released.
@@ -149,7 +155,7 @@ impl Draft<'_, '_> {
         let (queue, buffer) = (self.provide(routine, Kind::Queue)?, self.any_buffer(routine)?);
         let map = call_on(Function::EnqueueMapBuffer, &[queue, buffer]);
         let mapping = self.enqueue(routine, map.with(Param::Blocking, Value::Flag(true)))?.result?;
-        let stranger = self.dice.one_in(4).then(|| self.create(routine, Kind::Buffer));
+        let stranger = self.choices.one_in(4).then(|| self.create(routine, Kind::Buffer));
         if let Some(stranger) = stranger.flatten() {
             let unmap = call_on(Function::EnqueueUnmapMemObject, &[queue, stranger, mapping]);
             self.call_in_vain(routine, unmap);
@@ -167,14 +173,14 @@ impl Draft<'_, '_> {
         let queue = self.provide(routine, Kind::Queue)?;
         let context = self.objects[queue].source?;
         let svm = self.call(routine, call_on(Function::SvmAlloc, &[context]))?.result?;
-        if self.dice.one_in(2) {
+        if self.choices.one_in(2) {
             self.enqueue(routine, call_on(Function::EnqueueSvmMemFill, &[queue, svm]));
             self.call(routine, call_on(Function::Finish, &[queue]));
         }
         // A queued free leaks if it is terminated, by a failure or with its context.
         let queued =
             call_on(Function::EnqueueSvmFree, &[queue]).with(Param::Pointers, list(&[svm]));
-        let is_queued = !self.allows_failure && self.dice.one_in(2);
+        let is_queued = !self.allows_failure && self.choices.one_in(2);
         let free = if is_queued { queued } else { call_on(Function::SvmFree, &[context, svm]) };
         // The shadow's fill never ends, so it would object to what clFinish has made safe.
         self.write_call(routine, free);

@@ -11,20 +11,21 @@ impl Draft<'_, '_> {
     /// No command uses it, since a driver may then keep it for as long as any event.
     pub fn destroy_and_await(&mut self, routine: &mut Routine) -> Option<()> {
         (self.may_block(routine) && self.may_release(routine)).then_some(())?;
-        let kernel = (self.bounds.builds && !self.dice.one_in(3))
+        let kernel = (self.bounds.builds && !self.choices.one_in(3))
             .then(|| self.own_kernel(routine).or_else(|| self.create(routine, Kind::Kernel)));
-        let kernel =
-            kernel.flatten().filter(|&it| self.objects[it].parameter != Some(Kind::Sampler));
-        let kind = kernel.and_then(|it| self.objects[it].parameter).unwrap_or(Kind::Buffer);
+        let kernel = kernel
+            .flatten()
+            .filter(|&kernel| self.objects[kernel].parameter != Some(Kind::Sampler));
+        let kind = kernel.and_then(|kernel| self.objects[kernel].parameter).unwrap_or(Kind::Buffer);
         let context = match kernel {
             Some(kernel) => self.context_of(kernel)?,
             None => self.provide(routine, Kind::Context)?,
         };
-        let function = self.choose_function(|it| it.makes() == Some(kind))?;
+        let function = self.choose_function(|function| function.makes() == Some(kind))?;
         let object = self.call(routine, call_on(function, &[context]))?.result?;
 
         let mut family = vec![object];
-        if kind == Kind::Buffer && self.dice.one_in(3) {
+        if kind == Kind::Buffer && self.choices.one_in(3) {
             family
                 .extend(self.call(routine, call_on(Function::CreateSubBuffer, &[object]))?.result);
         }
@@ -36,7 +37,7 @@ impl Draft<'_, '_> {
             let register = call_on(Function::SetMemObjectDestructorCallback, &[member]);
             destructors.push(self.call(routine, register.with(Param::Notify, Value::Flag(true)))?);
         }
-        for member in self.dice.shuffled(family) {
+        for member in self.choices.shuffled(family) {
             self.release(routine, member)?;
         }
         routine.lines.push(format!("await {}", callback_name(destructors[0].number)));
@@ -44,7 +45,8 @@ impl Draft<'_, '_> {
     }
 
     fn context_of(&self, object: Var) -> Option<Var> {
-        let mut sources = std::iter::successors(Some(object), |&it| self.objects[it].source);
-        sources.find(|&it| self.is(it, Kind::Context))
+        let mut sources =
+            std::iter::successors(Some(object), |&source| self.objects[source].source);
+        sources.find(|&source| self.is(source, Kind::Context))
     }
 }

@@ -4,7 +4,7 @@
 //! order of writing is itself a schedule, and whatever runs beside a statement was written either
 //! before it, or with it in view.
 
-use crate::dice::Dice;
+use crate::choices::Choices;
 use crate::routine::{Role, Routine, Var};
 use crate::shadow::{Opinion, Shadow};
 use crate::{Bounds, Mode};
@@ -12,7 +12,7 @@ use tenure_model::*;
 use tenure_scenario::Operand;
 
 pub(crate) struct Draft<'a, 'bytes> {
-    pub dice: Dice<'a, 'bytes>,
+    pub choices: Choices<'a, 'bytes>,
     pub mode: Mode,
     /// What is left of the actions and threads, and the scenario's own version.
     pub bounds: Bounds,
@@ -71,7 +71,9 @@ pub(crate) struct Made {
 /// A call with these handles for its first parameters. It is numbered when it is written.
 pub(crate) fn call_on(function: Function, objects: &[Var]) -> Call<Operand> {
     let arguments = function.required().iter().zip(objects);
-    arguments.fold(Call::new(Id::nth(0), function), |call, (&param, &it)| call.with(param, one(it)))
+    arguments.fold(Call::new(Id::nth(0), function), |call, (&param, &object)| {
+        call.with(param, one(object))
+    })
 }
 
 pub(crate) fn one(object: Var) -> Value<Operand> {
@@ -90,14 +92,14 @@ pub(crate) fn variables(call: &Call<Operand>) -> impl Iterator<Item = Var> {
 }
 
 impl<'a, 'bytes> Draft<'a, 'bytes> {
-    pub fn new(mut dice: Dice<'a, 'bytes>, mode: Mode, bounds: Bounds) -> Self {
+    pub fn new(mut choices: Choices<'a, 'bytes>, mode: Mode, bounds: Bounds) -> Self {
         let older = Version::ALL.iter().copied().filter(|&version| version <= bounds.version);
-        let older = dice.one_in(3).then(|| dice.pick(&older.collect::<Vec<_>>())).flatten();
+        let older = choices.one_in(3).then(|| choices.pick(&older.collect::<Vec<_>>())).flatten();
         let version = older.unwrap_or(bounds.version);
         Draft {
-            allows_failure: dice.one_in(3),
-            emphasis: dice.emphasis(ACTIONS),
-            dice,
+            allows_failure: choices.one_in(3),
+            emphasis: choices.emphasis(ACTIONS),
+            choices,
             mode,
             bounds: bounds.with_version(version),
             shadow: Shadow::new(version),
@@ -127,7 +129,7 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
         // An action that is not possible here costs nothing, so the attempts need their own bound.
         let mut done = 0;
         for _ in 0..4 * actions {
-            if done == actions || self.bounds.actions == 0 || self.dice.is_spent() {
+            if done == actions || self.bounds.actions == 0 || self.choices.is_spent() {
                 break;
             }
             self.bounds.actions -= 1;
@@ -139,7 +141,7 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
                 done += 1;
             }
         }
-        if !(self.mode == Mode::Any && self.dice.one_in(8)) {
+        if !(self.mode == Mode::Any && self.choices.one_in(8)) {
             self.wind_down(routine);
         }
     }
@@ -173,7 +175,7 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
             (unchecked, Self::wild_statement),
         ];
         actions.iter_mut().zip(&self.emphasis).for_each(|(action, factor)| action.0 *= factor);
-        self.dice.weighted(&actions)?(self, routine)
+        self.choices.weighted(&actions)?(self, routine)
     }
 
     fn wind_down(&mut self, routine: &mut Routine) {
@@ -182,7 +184,7 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
             self.join(routine, 0);
         }
         // A thread may leave references to whoever joins it.
-        let mut keeps_going = routine.role != Role::Thread || self.dice.one_in(2);
+        let mut keeps_going = routine.role != Role::Thread || self.choices.one_in(2);
         while keeps_going {
             keeps_going = self.release_any(routine).is_some();
         }
@@ -193,7 +195,7 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
         let makes = call.function.makes();
         self.is_within_reach(routine, &call).then_some(())?;
         let opinion = self.shadow.attempt(self.bound(&call));
-        if opinion == Opinion::Misuse || (opinion == Opinion::Refused && self.dice.one_in(2)) {
+        if opinion == Opinion::Misuse || (opinion == Opinion::Refused && self.choices.one_in(2)) {
             return None;
         }
 
@@ -255,18 +257,21 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
     pub fn choose(&mut self, routine: &Routine, fits: impl Fn(&Self, Var) -> bool) -> Option<Var> {
         let usable = routine.usable().into_iter().rev();
         let fitting: Vec<Var> = usable.filter(|&object| fits(self, object)).collect();
-        self.dice.pick(&fitting)
+        self.choices.pick(&fitting)
     }
 
     /// One of the scenario's version's functions that `fits`.
     pub fn choose_function(&mut self, fits: impl Fn(Function) -> bool) -> Option<Function> {
-        let known = Function::ALL.iter().copied().filter(|it| it.since() <= self.bounds.version);
-        self.dice.pick(&known.filter(|&function| fits(function)).collect::<Vec<_>>())
+        let known = Function::ALL
+            .iter()
+            .copied()
+            .filter(|function| function.since() <= self.bounds.version);
+        self.choices.pick(&known.filter(|&function| fits(function)).collect::<Vec<_>>())
     }
 
     /// Sets a flag now and then, if the function takes it.
     pub fn maybe_flag(&mut self, call: &mut Call<Operand>, flag: Param, one_in: usize) {
-        if call.function.params().any(|param| param == flag) && self.dice.one_in(one_in) {
+        if call.function.params().any(|param| param == flag) && self.choices.one_in(one_in) {
             call.set(flag, Value::Flag(true));
         }
     }

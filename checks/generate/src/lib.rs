@@ -17,9 +17,9 @@
 #![forbid(unsafe_code)]
 
 mod callbacks;
+mod choices;
 mod commands;
 mod destruction;
-mod dice;
 mod draft;
 mod fabric;
 mod gni;
@@ -48,7 +48,6 @@ pub enum Mode {
 
 /// How large a scenario may be, and what it may ask of a driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Bounds {
     /// Things that the scenario sets out to do. Each may take several calls, since it first makes
     /// the objects that it needs. The closing joins and releases come on top.
@@ -112,11 +111,11 @@ pub fn scenario(
     }
     let actions = bounds.actions.min(Bounds::MAX_ACTIONS);
     let bounds = Bounds { actions, threads: bounds.threads.min(limits::MAX_THREADS), ..bounds };
-    let dice = dice::Dice(bytes);
+    let choices = choices::Choices(bytes);
     let text = match bounds.version.api() {
-        Api::Fabric => script::Script::<fabric::Fabric>::write(dice, mode, bounds),
-        Api::Gni => script::Script::<gni::Gni>::write(dice, mode, bounds),
-        _ => draft::Draft::new(dice, mode, bounds).write(),
+        Api::Fabric => script::Script::<fabric::Fabric>::write(choices, mode, bounds),
+        Api::Gni => script::Script::<gni::Gni>::write(choices, mode, bounds),
+        _ => draft::Draft::new(choices, mode, bounds).write(),
     };
     Ok(tenure_scenario::parse(&text)
         .unwrap_or_else(|mistakes| panic!("the generator wrote nonsense: {mistakes:?}\n{text}")))

@@ -8,11 +8,12 @@ use tenure_scenario::Operand;
 impl Draft<'_, '_> {
     /// An object of this kind that the routine may use, made on the spot if there is none.
     pub fn provide(&mut self, routine: &mut Routine, kind: Kind) -> Option<Var> {
-        self.choose(routine, |draft, it| draft.is(it, kind)).or_else(|| self.create(routine, kind))
+        self.choose(routine, |draft, object| draft.is(object, kind))
+            .or_else(|| self.create(routine, kind))
     }
 
     pub fn create_any(&mut self, routine: &mut Routine) -> Option<()> {
-        let kind = self.dice.weighted(&[
+        let kind = self.choices.weighted(&[
             (4, Kind::Buffer),
             (8, Kind::SubBuffer),
             (3, Kind::Image),
@@ -24,7 +25,7 @@ impl Draft<'_, '_> {
             (2, Kind::Context),
             (1, Kind::Platform),
         ])?;
-        if self.bounds.injection && self.dice.one_in(8) {
+        if self.bounds.injection && self.choices.one_in(8) {
             let failure = Value::Number(Code::OUT_OF_HOST_MEMORY.0);
             let call = self.creation(routine, kind)?.with(Param::Fail, failure);
             return self.call(routine, call).map(drop);
@@ -42,7 +43,7 @@ impl Draft<'_, '_> {
             return self.kernel_creation(routine);
         }
         let function = self.choose_function(|function| function.makes() == Some(kind))?;
-        let is_device = |draft: &Self, it| draft.class_of(it) == Some(Class::Device);
+        let is_device = |draft: &Self, object| draft.class_of(object) == Some(Class::Device);
         let subject = match kind {
             Kind::Platform | Kind::RootDevice | Kind::Context => None,
             Kind::SubDevice => Some(self.provide(routine, Kind::RootDevice)?),
@@ -54,10 +55,12 @@ impl Draft<'_, '_> {
             Kind::Context => {
                 if let Some(device) = self.choose(routine, is_device) {
                     let mut devices = vec![device];
-                    let is_other = |draft: &Self, it: Var| {
-                        is_device(draft, it) && draft.objects[it].id != draft.objects[device].id
+                    let is_other = |draft: &Self, other: Var| {
+                        is_device(draft, other)
+                            && draft.objects[other].id != draft.objects[device].id
                     };
-                    devices.extend(self.choose(routine, is_other).filter(|_| self.dice.one_in(2)));
+                    devices
+                        .extend(self.choose(routine, is_other).filter(|_| self.choices.one_in(2)));
                     call.set(Param::Devices, list(&devices));
                 }
             }
@@ -67,7 +70,7 @@ impl Draft<'_, '_> {
                 }
                 self.maybe_flag(&mut call, Param::OutOfOrder, 3);
             }
-            Kind::Image if self.bounds.version >= Version::V2_0 && self.dice.one_in(2) => {
+            Kind::Image if self.bounds.version >= Version::V2_0 && self.choices.one_in(2) => {
                 call.set(Param::Buffer, one(self.provide(routine, Kind::Buffer)?));
             }
             _ => {}
@@ -94,21 +97,21 @@ impl Draft<'_, '_> {
 
     /// A kernel has one parameter. Only its maker sets or clones it, since neither is thread-safe.
     fn kernel_creation(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
-        if let Some(original) = self.own_kernel(routine).filter(|_| self.dice.one_in(2)) {
+        if let Some(original) = self.own_kernel(routine).filter(|_| self.choices.one_in(2)) {
             return Some(call_on(Function::CloneKernel, &[original]));
         }
-        let built = self.choose(routine, |draft, it| {
-            draft.is(it, Kind::Program) && draft.is_known_settled(routine, it)
+        let built = self.choose(routine, |draft, object| {
+            draft.is(object, Kind::Program) && draft.is_known_settled(routine, object)
         });
         let program = built.or_else(|| self.build(routine))?;
-        let parameter = self.dice.pick(Kind::PARAMETERS)?;
+        let parameter = self.choices.pick(Kind::PARAMETERS)?;
         let call = call_on(Function::CreateKernel, &[program]);
         Some(call.with(Param::Parameters, Value::Signature(vec![parameter])))
     }
 
     pub fn own_kernel(&mut self, routine: &Routine) -> Option<Var> {
-        self.choose(routine, |draft, it| {
-            draft.is(it, Kind::Kernel) && draft.objects[it].maker == routine.name
+        self.choose(routine, |draft, object| {
+            draft.is(object, Kind::Kernel) && draft.objects[object].maker == routine.name
         })
     }
 
@@ -123,7 +126,9 @@ impl Draft<'_, '_> {
     /// The function with this operation for an object's class.
     pub fn function_for(&mut self, object: Var, operation: Operation) -> Option<Function> {
         let subject = Type::Handle(self.class_of(object)?);
-        self.choose_function(|it| it.operation() == operation && it.required()[0].ty() == subject)
+        self.choose_function(|function| {
+            function.operation() == operation && function.required()[0].ty() == subject
+        })
     }
 
     pub fn retain_any(&mut self, routine: &mut Routine) -> Option<()> {
@@ -146,9 +151,10 @@ impl Draft<'_, '_> {
     }
 
     pub fn release_any(&mut self, routine: &mut Routine) -> Option<()> {
-        let is_event = |draft: &Self, it| draft.class_of(it) == Some(Class::Event);
-        let object = self.choose(routine, |draft, it| {
-            draft.can_spare(routine, it) && (is_event(draft, it) || draft.may_release(routine))
+        let is_event = |draft: &Self, object| draft.class_of(object) == Some(Class::Event);
+        let object = self.choose(routine, |draft, object| {
+            draft.can_spare(routine, object)
+                && (is_event(draft, object) || draft.may_release(routine))
         })?;
         self.release(routine, object)
     }
@@ -167,8 +173,8 @@ impl Draft<'_, '_> {
         let object = self.choose(routine, |_, _| true)?;
         let function = self.function_for(object, Operation::Query)?;
         // Without its profile, nothing is promised about a vendor's query.
-        let infos: Vec<Info> = function.infos().filter(|&it| it != Info::QueueThread).collect();
-        let info = Value::Info(self.dice.pick(&infos)?);
+        let infos: Vec<Info> = function.infos().filter(|&info| info != Info::QueueThread).collect();
+        let info = Value::Info(self.choices.pick(&infos)?);
         self.call(routine, call_on(function, &[object]).with(Param::Info, info)).map(drop)
     }
 }

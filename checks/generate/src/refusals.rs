@@ -21,31 +21,32 @@ impl Draft<'_, '_> {
             (1, Self::rebuild),
             (1, |_, _| Some(call_on(Function::CreateContext, &[]).with(Param::Devices, list(&[])))),
         ];
-        let call = self.dice.weighted(&mistakes)?(self, routine)?;
+        let call = self.choices.weighted(&mistakes)?(self, routine)?;
         self.call_in_vain(routine, call)
     }
 
     fn set_again(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
-        let settled = self.choose(routine, |draft, it| {
-            draft.is(it, Kind::UserEvent) && draft.is_known_settled(routine, it)
+        let settled = self.choose(routine, |draft, object| {
+            draft.is(object, Kind::UserEvent) && draft.is_known_settled(routine, object)
         });
         let event = settled.or_else(|| {
             let event = self.create(routine, Kind::UserEvent)?;
             self.set_user_event(routine, event).map(|()| event)
         })?;
-        let status = Value::Number(self.dice.pick(&[0, -5])?);
+        let status = Value::Number(self.choices.pick(&[0, -5])?);
         Some(call_on(Function::SetUserEventStatus, &[event]).with(Param::Status, status))
     }
 
     fn set_what_cannot_be(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
-        let event = self.choose(routine, |draft, it| draft.class_of(it) == Some(Class::Event))?;
+        let event =
+            self.choose(routine, |draft, object| draft.class_of(object) == Some(Class::Event))?;
         let stage = if self.is(event, Kind::Event) { Stage::Complete } else { Stage::Running };
         let status = Value::Number(stage.number());
         Some(call_on(Function::SetUserEventStatus, &[event]).with(Param::Status, status))
     }
 
     fn mistake_a_kind(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
-        let (function, kind) = self.dice.pick(&[
+        let (function, kind) = self.choices.pick(&[
             (Function::CreateSubBuffer, Kind::SubBuffer),
             (Function::CreateSubBuffer, Kind::Image),
             (Function::EnqueueReadImage, Kind::Buffer),
@@ -60,18 +61,18 @@ impl Draft<'_, '_> {
 
     fn mix_contexts(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
         let command = self.plain_command(routine)?;
-        let event = self.choose(routine, |draft, it| draft.is(it, Kind::Event));
+        let event = self.choose(routine, |draft, object| draft.is(object, Kind::Event));
         let context = self.call(routine, call_on(Function::CreateContext, &[]))?.result?;
         let queue = self.call(routine, call_on(Function::CreateCommandQueue, &[context]))?.result?;
         let command = command.with(Param::Queue, one(queue));
-        Some(match event.filter(|_| self.dice.one_in(2)) {
+        Some(match event.filter(|_| self.choices.one_in(2)) {
             Some(event) => command.with(Param::After, list(&[event])),
             None => command,
         })
     }
 
     fn wait_on_nothing(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
-        Some(match self.dice.one_in(2) {
+        Some(match self.choices.one_in(2) {
             true => call_on(Function::WaitForEvents, &[]).with(Param::Events, list(&[])),
             false => {
                 self.plain_command(routine)?.with(Param::After, Value::Handles(vec![Operand::Null]))
@@ -80,10 +81,11 @@ impl Draft<'_, '_> {
     }
 
     fn register_nonsense(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
-        let event = self.choose(routine, |draft, it| draft.class_of(it) == Some(Class::Event));
+        let event =
+            self.choose(routine, |draft, object| draft.class_of(object) == Some(Class::Event));
         Some(match event {
             Some(event) => {
-                let has_function = self.dice.one_in(2);
+                let has_function = self.choices.one_in(2);
                 let stage = if has_function { Stage::Queued } else { Stage::Complete };
                 call_on(Function::SetEventCallback, &[event])
                     .with(Param::Status, Value::Number(stage.number()))
@@ -98,14 +100,14 @@ impl Draft<'_, '_> {
         let own = self.create(routine, Kind::SubDevice)?;
         let context = call_on(Function::CreateContext, &[]).with(Param::Devices, list(&[own]));
         let context = self.call(routine, context)?.result?;
-        let kind = self.dice.pick(&[Kind::SubDevice, Kind::RootDevice])?;
+        let kind = self.choices.pick(&[Kind::SubDevice, Kind::RootDevice])?;
         let other = self.create(routine, kind)?;
         Some(call_on(Function::CreateCommandQueue, &[context]).with(Param::Device, one(other)))
     }
 
     /// A kernel from a program that is not built, or a launch with no argument set.
     fn skip_a_step(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
-        if !self.bounds.builds || self.dice.one_in(2) {
+        if !self.bounds.builds || self.choices.one_in(2) {
             return Some(call_on(Function::CreateKernel, &[self.create(routine, Kind::Program)?]));
         }
         let queue = self.provide(routine, Kind::Queue)?;
@@ -114,7 +116,8 @@ impl Draft<'_, '_> {
 
     fn rebuild(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
         let kernel = self.provide(routine, Kind::Kernel)?;
-        let program = self.objects[kernel].source.filter(|&it| self.is(it, Kind::Program))?;
+        let program =
+            self.objects[kernel].source.filter(|&source| self.is(source, Kind::Program))?;
         routine.note_use(kernel);
         Some(call_on(Function::BuildProgram, &[program]))
     }

@@ -10,12 +10,12 @@ impl Draft<'_, '_> {
     pub fn spawn(&mut self, parent: &mut Routine) -> Option<()> {
         (self.bounds.actions > 0).then_some(())?;
         let mut thread = self.new_thread(parent)?;
-        for _ in 0..self.dice.up_to(2) {
+        for _ in 0..self.choices.up_to(2) {
             self.hand_over(parent, &mut thread, |_, _| true);
         }
         thread.on_loan = parent.usable();
 
-        let actions = 1 + self.dice.up_to(3);
+        let actions = 1 + self.choices.up_to(3);
         self.fill(&mut thread, actions);
         self.start(parent, thread);
         Some(())
@@ -58,7 +58,7 @@ impl Draft<'_, '_> {
     pub fn join_or_await(&mut self, routine: &mut Routine) -> Option<()> {
         self.may_block(routine).then_some(())?;
         let threads = routine.children.len();
-        let choice = self.dice.up_to((threads + routine.awaitable.len()).checked_sub(1)?);
+        let choice = self.choices.up_to((threads + routine.awaitable.len()).checked_sub(1)?);
         match choice.checked_sub(threads) {
             None => self.join(routine, choice),
             Some(choice) => {

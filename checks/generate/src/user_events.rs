@@ -46,16 +46,16 @@ impl Draft<'_, '_> {
         let is_quiet = self.releases.iter().all(|release| routine.past.contains(release));
         (routine.role == Role::Main && is_quiet).then_some(())?;
         let command = self.plain_command(routine)?;
-        let unset = self.choose(routine, Self::is_unset).filter(|_| !self.dice.one_in(3));
+        let unset = self.choose(routine, Self::is_unset).filter(|_| !self.choices.one_in(3));
         let gate = unset.or_else(|| self.create(routine, Kind::UserEvent))?;
         self.objects[gate].is_gate = true;
         self.enqueue(routine, command.with(Param::After, list(&[gate]))).map(drop)
     }
 
     pub fn set_any_user_event(&mut self, routine: &mut Routine) -> Option<()> {
-        let event = self.choose(routine, |draft, it| {
-            let is_gate = draft.objects[it].is_gate;
-            draft.is_unset(it)
+        let event = self.choose(routine, |draft, event| {
+            let is_gate = draft.objects[event].is_gate;
+            draft.is_unset(event)
                 && match routine.role {
                     Role::Callback { prompt } => prompt && !is_gate,
                     Role::Main | Role::Thread => !(is_gate && routine.is_stalled),
@@ -74,7 +74,7 @@ impl Draft<'_, '_> {
     }
 
     pub fn set_user_event(&mut self, routine: &mut Routine, event: Var) -> Option<()> {
-        let fails = self.allows_failure && !self.dice.one_in(3);
+        let fails = self.allows_failure && !self.choices.one_in(3);
         let status = Value::Number(if fails { -5 } else { Stage::Complete.number() });
         let call = call_on(Function::SetUserEventStatus, &[event]).with(Param::Status, status);
         self.objects[event].settled_by = Some(self.call(routine, call)?.number);

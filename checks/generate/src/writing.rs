@@ -27,7 +27,7 @@ impl Draft<'_, '_> {
         let result = (makes.is_some() || recovers).then(|| define(product, makes));
         let event = call.flag(Param::WantEvent).then(|| define(call.id, Some(Kind::Event)));
 
-        let results = commas(result.iter().chain(&event).map(|&it| &self.objects[it].name));
+        let results = commas(result.iter().chain(&event).map(|&object| &self.objects[object].name));
         let is_observed = call.function.operation() == Operation::Query || call.blocks();
         let prefix = match results.is_empty() {
             false => format!("{results} = "),

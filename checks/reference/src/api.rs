@@ -2,7 +2,7 @@
 
 use crate::{Primitives, ThreadId};
 use std::sync::Arc;
-use tenure_model::{Call, Code, Completion, Id};
+use tenure_api::{Call, Code, Completion, Id};
 
 /// A handle or a pointer, as the application holds it. Zero is NULL.
 pub type RawHandle = u64;
@@ -43,7 +43,6 @@ pub trait Driver<P: Primitives>: Send + Sync + 'static {
 
 /// What a call gives back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Returned {
     pub code: Code,
     /// What was created, mapped or queried.

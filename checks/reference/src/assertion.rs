@@ -7,7 +7,6 @@ use std::fmt;
 /// In C each failure would be silent memory corruption. Here it is a panic whose message
 /// contains the assertion's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Assertion {
     /// The driver reads an object only before that is freed.
     NoUseAfterFree,

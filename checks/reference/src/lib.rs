@@ -5,7 +5,7 @@
 //! `docs/reference-driver.md` is the guide to its code and to its planted [`faults`].
 //!
 //! ```
-//! use tenure_model::{Call, Code, Function, Id, Param, Value};
+//! use tenure_api::{Call, Code, Function, Id, Param, Value};
 //! use tenure_reference::{Driver, Reference, Std};
 //!
 //! let driver = Reference::<Std>::new();

@@ -1,7 +1,7 @@
 //! What the judge cannot see or scenarios do not reach: leaks, depth and malformed calls.
 
 use std::sync::Arc;
-use tenure_model::{Call, Code, Function, Id, Param, Type, Value};
+use tenure_api::{Call, Code, Function, Id, Param, Type, Value};
 use tenure_reference::{Callback, Driver, RawHandle, Reference, Std};
 
 fn call(function: Function, param: Param, handle: RawHandle) -> Call<RawHandle> {

@@ -23,7 +23,6 @@ pub struct Check {
 
 /// What a check that passed has seen.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Coverage {
     pub executions: usize,
     /// How many different traces they gave.
@@ -50,7 +49,7 @@ impl Check {
         if let Some(cut) = exploration.cut {
             return Err(cut);
         }
-        let allowed = exploration.outcomes.iter().map(|it| self.watch.visible(&it.outcome));
+        let allowed = exploration.outcomes.iter().map(|found| self.watch.visible(&found.outcome));
         Ok(Check { allowed: Some(allowed.collect()), ..self })
     }
 

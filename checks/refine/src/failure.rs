@@ -6,7 +6,6 @@ use tenure_model::{Party, Rule};
 use tenure_runner::observe::FIRST_RECORD;
 
 /// The first execution that went wrong. `Display` and `Debug` both tell its whole story.
-#[non_exhaustive]
 pub struct Failure {
     pub cause: Cause,
     /// Everything that the judge found, the application's faults included.
@@ -19,7 +18,6 @@ pub struct Failure {
 
 /// Why a check failed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Cause {
     /// The judge blames the driver. This is the first rule that it broke.
     Rule(Rule),

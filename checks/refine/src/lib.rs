@@ -5,8 +5,8 @@
 //! `examples/own_driver.rs` checks a small driver from start to end.
 //!
 //! ```
-//! use tenure_reference::{Driver, Reference, semantics};
-//! use tenure_refine::{Bounds, Check, Loom};
+//! use tenure_reference::{Driver, Reference};
+//! use tenure_refine::{Bounds, Check, Loom, reference_semantics};
 //!
 //! let text = "opencl 1.1
 //!     ctx = clCreateContext()
@@ -16,7 +16,7 @@
 //!     }
 //!     clReleaseContext(ctx)";
 //! let scenario = tenure_scenario::parse(text).unwrap();
-//! let check = Check::new(&scenario, semantics(scenario.version));
+//! let check = Check::new(&scenario, reference_semantics(scenario.version));
 //! let coverage = check.loom(Reference::<Loom>::new, Bounds::preemptions(1)).unwrap();
 //! assert!(coverage.executions > 1);
 //! ```
@@ -33,5 +33,6 @@ mod under_shuttle;
 pub use check::{Check, Coverage};
 pub use failure::{Cause, Failure, Schedule};
 pub use primitives::{Loom, Shuttle};
+pub use tenure_runner::reference_semantics;
 pub use under_loom::Bounds;
 pub use under_shuttle::Schedules;

@@ -13,7 +13,6 @@ const MAX_BRANCHES: usize = 20_000;
 
 /// How far loom searches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Bounds {
     /// How often one execution may switch away from a thread that could go on.
     pub preemptions: usize,

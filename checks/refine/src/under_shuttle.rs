@@ -12,7 +12,6 @@ use tenure_scenario::Scenario;
 
 /// Which schedules shuttle runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Schedules {
     /// Random priorities that change at `depth - 1` random points: good at rare orders.
     Pct { seed: u64, depth: usize, executions: usize },

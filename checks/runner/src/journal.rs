@@ -65,7 +65,8 @@ impl Journal {
         };
         let call = site.call.map(|_, operand| address(operand));
         // An operation goes by the name of its handle.
-        let named_callback = site.callback.filter(|&it| scenario.operation_of(it).is_none());
+        let named_callback =
+            site.callback.filter(|&routine| scenario.operation_of(routine).is_none());
         self.write(Record::Call {
             thread,
             call: site.call.map(|_, operand| spelling(operand)),

@@ -33,8 +33,10 @@
 
 mod journal;
 pub mod observe;
+mod reference;
 mod runner;
 mod target;
 
+pub use reference::{REFERENCE_PROFILES, reference_semantics};
 pub use runner::{Recorder, Runner};
 pub use target::{Embedded, Request, Target};

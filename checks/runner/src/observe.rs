@@ -63,12 +63,12 @@ pub fn aftermath(records: &[Record], misuse: &Finding) -> Option<String> {
     let returned = culprit(records, misuse).and_then(|call| code_of(&records[call..]));
     let code = returned.zip(misuse.call).map(|(code, function)| function.api().describe(code));
     let returned = code.map(|code| format!("the call returned {code}"));
-    let parts: Vec<_> = returned.into_iter().chain(mishap(records)).collect();
+    let parts: Vec<_> = returned.into_iter().chain(crash_or_hang(records)).collect();
     (!parts.is_empty()).then(|| parts.join(" and "))
 }
 
 /// The crash or hang that ended a run.
-pub fn mishap(records: &[Record]) -> Option<String> {
+pub fn crash_or_hang(records: &[Record]) -> Option<String> {
     match records.last()? {
         Record::End { how: End::Crash, detail: Some(detail), .. } => {
             Some(format!("the process crashed ({detail})"))

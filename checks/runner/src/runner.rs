@@ -157,7 +157,8 @@ impl<P: Primitives> Runner<P> {
         let mut call = None;
         let mut enter = || call = Some(self.journal().enter(&self.scenario, thread, site));
         self.recorder.pace(Turn::Enter(index), &mut enter);
-        let posts = site.callback.is_some_and(|it| self.scenario.operation_of(it).is_some());
+        let posts =
+            site.callback.is_some_and(|routine| self.scenario.operation_of(routine).is_some());
         let returned = self.target.call(Request {
             site: index,
             call: call.expect("the recorder lets every turn be taken"),

@@ -17,7 +17,6 @@ pub trait Target: Send + Sync + 'static {
 }
 
 /// One call of a scenario, with its variables replaced by their values.
-#[non_exhaustive]
 pub struct Request<'a> {
     pub site: usize,
     pub call: Call<RawHandle>,

@@ -106,21 +106,25 @@ impl Ledger {
             if !moves.iter().any(|&(_, is_owed)| is_owed) {
                 may_be_stuck |= unmatched | self.held_back(unmatched);
             }
-            stack.extend(moves.iter().map(|it| unmatched & !it.0).filter(|&it| seen.insert(it)));
+            stack.extend(
+                moves.iter().map(|taken| unmatched & !taken.0).filter(|&left| seen.insert(left)),
+            );
         }
         self.sides(everything & !may_be_stuck).map(|(place, _)| self.entries[place]).collect()
     }
 
     /// A message may be lost if it is cancelled, and a stranger's may not be known by its source.
     fn is_predictable(&self) -> bool {
-        let is_lost = |it: &Entry| it.is_cancelled && it.side.sender().is_some();
-        let names_stranger = self.has_stranger && self.pairs().any(|it| it.0.from.is_some());
+        let is_lost = |entry: &Entry| entry.is_cancelled && entry.side.sender().is_some();
+        let names_stranger = self.has_stranger && self.pairs().any(|pair| pair.0.from.is_some());
         !(self.is_in_doubt || names_stranger || self.entries.iter().any(is_lost))
     }
 
     /// The senders of messages that fit a receive which is too short for them.
     pub fn overrunners(&self) -> impl Iterator<Item = Var> {
-        self.pairs().filter(|(wanted, letter)| wanted.capacity < letter.length).map(|it| it.1.from)
+        self.pairs()
+            .filter(|(wanted, letter)| wanted.capacity < letter.length)
+            .map(|pair| pair.1.from)
     }
 
     /// Each receive with each message that fits it.
@@ -138,13 +142,15 @@ impl Ledger {
     /// What could be taken out next, and whether a provider has to do so. One need not look past
     /// a sender's oldest message.
     fn moves(&self, unmatched: Places) -> Vec<(Places, bool)> {
-        let cancelled = self.receives(unmatched).filter(|it| self.entries[it.0].is_cancelled);
+        let cancelled =
+            self.receives(unmatched).filter(|receive| self.entries[receive.0].is_cancelled);
         let mut moves: Vec<_> = cancelled.map(|(place, _)| (1 << place, true)).collect();
         for (sent, letter) in self.letters(unmatched) {
             let taker = self.receives(unmatched).find(|(_, wanted)| wanted.fits(letter));
             let Some((taker, wanted)) = taker else { continue };
             let older = || {
-                self.letters(unmatched & ((1 << sent) - 1)).filter(|it| it.1.from == letter.from)
+                self.letters(unmatched & ((1 << sent) - 1))
+                    .filter(|other| other.1.from == letter.from)
             };
             if !older().any(|(_, older)| wanted.fits(older)) {
                 moves.push((1 << sent | 1 << taker, older().next().is_none()));
@@ -156,6 +162,6 @@ impl Ledger {
     /// The sends whose completions may wait for another message of their sender.
     fn held_back(&self, unmatched: Places) -> Places {
         let is_held = |from| self.letters(unmatched).any(|(_, other)| other.from == from);
-        self.letters(!0).filter(|(_, letter)| is_held(letter.from)).map(|it| 1 << it.0).sum()
+        self.letters(!0).filter(|(_, letter)| is_held(letter.from)).map(|held| 1 << held.0).sum()
     }
 }

@@ -10,7 +10,7 @@ mod traffic;
 mod waiting;
 
 use crate::Bounds;
-use crate::dice::Dice;
+use crate::choices::Choices;
 use crate::routine::Var;
 use crate::script::{Action, Actor, Script, World};
 use ledger::Ledger;
@@ -54,52 +54,52 @@ struct Endpoint {
 
 /// What a thread or a callback may do.
 const ERRANDS: &[(usize, Action<Fabric>)] = &[
-    (6, |it| it.send_any()),
-    (6, |it| it.receive_any()),
-    (4, |it| it.exchange()),
-    (3, |it| it.cancel()),
-    (3, |it| it.read()),
-    (1, |it| it.insert_any()),
-    (2, |it| it.close_any()),
+    (6, |draft| draft.send_any()),
+    (6, |draft| draft.receive_any()),
+    (4, |draft| draft.exchange()),
+    (3, |draft| draft.cancel()),
+    (3, |draft| draft.read()),
+    (1, |draft| draft.insert_any()),
+    (2, |draft| draft.close_any()),
 ];
 
 impl World for Fabric {
     const ACTIONS: &[(usize, Action<Self>)] = &[
-        (10, |it| it.exchange()),
-        (8, |it| it.contest()),
-        (5, |it| it.wait()),
-        (3, |it| it.send_any()),
-        (3, |it| it.receive_any()),
-        (5, |it| it.cancel()),
-        (3, |it| it.read()),
-        (3, |it| it.add_endpoint()),
-        (2, |it| it.insert_any()),
-        (5, |it| it.close_any()),
-        (6, |it| it.spawn()),
-        (2, |it| it.join_one()),
-        (2, |it| it.receive_with_callback()),
+        (10, |draft| draft.exchange()),
+        (8, |draft| draft.contest()),
+        (5, |draft| draft.wait()),
+        (3, |draft| draft.send_any()),
+        (3, |draft| draft.receive_any()),
+        (5, |draft| draft.cancel()),
+        (3, |draft| draft.read()),
+        (3, |draft| draft.add_endpoint()),
+        (2, |draft| draft.insert_any()),
+        (5, |draft| draft.close_any()),
+        (6, |draft| draft.spawn()),
+        (2, |draft| draft.join_one()),
+        (2, |draft| draft.receive_with_callback()),
     ];
 
-    fn new(dice: &mut Dice, bounds: Bounds) -> Fabric {
+    fn new(choices: &mut Choices, bounds: Bounds) -> Fabric {
         let is_reliable = bounds.version == Version::Rdm;
         Fabric {
             is_reliable,
-            uses_tags: dice.one_in(4) != is_reliable,
-            uses_automatic_progress: dice.one_in(4),
+            uses_tags: choices.one_in(4) != is_reliable,
+            uses_automatic_progress: choices.one_in(4),
             fids: BTreeMap::new(),
             endpoints: BTreeMap::new(),
         }
     }
 
     fn open(script: &mut Draft) {
-        for _ in 0..2 + script.dice.up_to(1) {
+        for _ in 0..2 + script.choices.up_to(1) {
             script.add_endpoint();
         }
     }
 
     /// Teardown is implicit, unless it is written out.
     fn wind_down(script: &mut Draft) {
-        if script.dice.one_in(3) {
+        if script.choices.one_in(3) {
             script.close_all();
         }
     }
@@ -108,7 +108,7 @@ impl World for Fabric {
 impl Draft<'_, '_> {
     fn spawn(&mut self) -> Option<()> {
         (self.may_spawn() && self.bounds.actions > 0).then_some(())?;
-        let errands = 1 + self.dice.up_to(2);
+        let errands = 1 + self.choices.up_to(2);
         self.aside(|thread| thread.fill(errands, ERRANDS));
         Some(())
     }

@@ -23,11 +23,11 @@ impl Draft<'_, '_> {
 
     pub(super) fn choose(&mut self, fits: impl Fn(&Self, Var) -> bool) -> Option<Var> {
         let fitting = self.world.fids.keys().copied().filter(|&object| fits(self, object));
-        self.dice.pick(&fitting.collect::<Vec<_>>())
+        self.choices.pick(&fitting.collect::<Vec<_>>())
     }
 
     pub(super) fn choose_open(&mut self, kind: Kind) -> Option<Var> {
-        self.choose(|draft, it| draft.kind(it) == kind && draft.is_open(it))
+        self.choose(|draft, object| draft.kind(object) == kind && draft.is_open(object))
     }
 
     pub(super) fn knows(&self, endpoint: Var, peer: Var) -> bool {
@@ -37,13 +37,13 @@ impl Draft<'_, '_> {
 
     pub(super) fn add_endpoint(&mut self) -> Option<()> {
         let mut call = call_on(Function::FiEndpoint, &[]);
-        let is_directed = self.dice.one_in(8) != self.world.is_reliable;
+        let is_directed = self.choices.one_in(8) != self.world.is_reliable;
         if is_directed != self.world.is_reliable {
             call.set(Param::Directed, choice(Param::Directed, &is_directed.to_string()));
         }
         // A scenario with one explicit domain is more telling if that has several endpoints.
         let rarity = if self.choose_open(Kind::Domain).is_some() { 2 } else { 5 };
-        let (endpoint, vector, queue) = if self.dice.one_in(rarity) {
+        let (endpoint, vector, queue) = if self.choices.one_in(rarity) {
             self.assemble(call)
         } else {
             let endpoint = self.open_object("ep", call, None);
@@ -61,7 +61,7 @@ impl Draft<'_, '_> {
         let vector = self.provide("av", Function::FiAvOpen, Some(domain));
         let queue = self.provide("cq", Function::FiCqOpen, Some(domain));
         let endpoint = self.open_object("ep", call.with(Param::Domain, one(domain)), Some(domain));
-        for resource in self.dice.shuffled(vec![vector, queue]) {
+        for resource in self.choices.shuffled(vec![vector, queue]) {
             self.call(&call_on(Function::FiEpBind, &[endpoint, resource]));
             self.fid(endpoint).needs.push(resource);
         }
@@ -73,13 +73,13 @@ impl Draft<'_, '_> {
 
     /// Mostly one that is already open on `parent`.
     fn provide(&mut self, stem: &str, function: Function, parent: Option<Var>) -> Var {
-        let existing = self.choose(|draft, it| {
-            let is_child = draft.world.fids[&it].needs.first() == parent.as_ref();
-            Some(draft.kind(it)) == function.makes() && draft.is_open(it) && is_child
+        let existing = self.choose(|draft, object| {
+            let is_child = draft.world.fids[&object].needs.first() == parent.as_ref();
+            Some(draft.kind(object)) == function.makes() && draft.is_open(object) && is_child
         });
         let rarity = if parent.is_some() { 4 } else { 16 };
         existing
-            .filter(|_| !self.dice.one_in(rarity))
+            .filter(|_| !self.choices.one_in(rarity))
             .unwrap_or_else(|| self.open_object(stem, call_on(function, parent.as_slice()), parent))
     }
 
@@ -88,12 +88,12 @@ impl Draft<'_, '_> {
         let mut fid = Fid { needs: Vec::from_iter(parent), ..Fid::default() };
         fid.is_automatic = parent.is_some_and(|parent| self.world.fids[&parent].is_automatic);
         let chooses_progress = is_bare || call.function == Function::FiDomain;
-        if chooses_progress && self.world.uses_automatic_progress && !self.dice.one_in(3) {
+        if chooses_progress && self.world.uses_automatic_progress && !self.choices.one_in(3) {
             fid.is_automatic = true;
             call.set(Param::Progress, progress(true));
         }
         let rarity = if fid.is_automatic { 2 } else { 5 };
-        if (is_bare || call.function == Function::FiCqOpen) && self.dice.one_in(rarity) {
+        if (is_bare || call.function == Function::FiCqOpen) && self.choices.one_in(rarity) {
             fid.reads = Some(0);
             call.set(Param::ByHand, Value::Flag(true));
         }
@@ -131,7 +131,7 @@ impl Draft<'_, '_> {
         let object = self.choose(Self::is_open)?;
         let is_endpoint = self.kind(object) == Kind::Endpoint;
         // There is little left to do once the last endpoints are gone.
-        let left = self.world.endpoints.keys().filter(|&&it| self.is_open(it)).count();
+        let left = self.world.endpoints.keys().filter(|&&other| self.is_open(other)).count();
         let may_close =
             if is_endpoint { left > 1 && !self.is_in_callback() } else { self.actor == MAIN };
         may_close.then(|| self.close(object))?
@@ -148,8 +148,9 @@ impl Draft<'_, '_> {
 
     /// Writes a close that is certain to succeed, or certain to be refused.
     fn close(&mut self, object: Var) -> Option<()> {
-        let dependants = self.world.fids.values().filter(|it| it.needs.contains(&object));
-        let closers: Vec<_> = dependants.map(|it| it.closed_by).collect();
+        let dependants =
+            self.world.fids.values().filter(|dependant| dependant.needs.contains(&object));
+        let closers: Vec<_> = dependants.map(|dependant| dependant.closed_by).collect();
         if closers.contains(&None) {
             (self.kind(object) != Kind::Fabric).then_some(())?;
         } else {

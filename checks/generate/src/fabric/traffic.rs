@@ -39,19 +39,19 @@ impl Draft<'_, '_> {
 
     /// Several messages and receives that may fit each other in more than one way.
     pub(super) fn contest(&mut self) -> Option<()> {
-        let messages = 1 + self.dice.up_to(2);
+        let messages = 1 + self.choices.up_to(2);
         self.traffic(messages, messages.max(2))
     }
 
     fn traffic(&mut self, messages: usize, receives: usize) -> Option<()> {
         let target = self.choose_open(Kind::Endpoint)?;
-        let is_tagged = self.dice.one_in(2);
+        let is_tagged = self.choices.one_in(2);
         let letters: Vec<_> =
             (0..messages).filter_map(|_| self.letter(target, is_tagged)).collect();
-        let wanted = letters.iter().cycle().take(receives).map(|&it| self.wanted_for(it));
+        let wanted = letters.iter().cycle().take(receives).map(|&letter| self.wanted_for(letter));
         let wanted: Vec<_> = wanted.map(Side::Receive).collect();
         let sides = wanted.into_iter().chain(letters.into_iter().map(Side::Send)).collect();
-        for side in self.dice.shuffled(sides) {
+        for side in self.choices.shuffled(sides) {
             if let Some(operation) = self.post(target, side)
                 && self.slips()
             {
@@ -59,7 +59,7 @@ impl Draft<'_, '_> {
             }
         }
         if self.actor == MAIN {
-            for _ in 0..self.dice.up_to(2) {
+            for _ in 0..self.choices.up_to(2) {
                 self.wait();
             }
         }
@@ -68,8 +68,8 @@ impl Draft<'_, '_> {
 
     /// Now and then its target has been closed.
     pub(super) fn send_any(&mut self) -> Option<()> {
-        let target = self.choose(|draft, it| draft.kind(it) == Kind::Endpoint)?;
-        let is_tagged = self.dice.one_in(2);
+        let target = self.choose(|draft, object| draft.kind(object) == Kind::Endpoint)?;
+        let is_tagged = self.choices.one_in(2);
         let letter = self.letter(target, is_tagged)?;
         self.post(target, Side::Send(letter)).map(drop)
     }
@@ -80,7 +80,7 @@ impl Draft<'_, '_> {
 
     /// Gives the receive, its endpoint and a message that would fit it.
     fn lone_receive(&mut self) -> Option<(Var, Var, Letter)> {
-        let (target, is_tagged) = (self.choose_open(Kind::Endpoint)?, self.dice.one_in(2));
+        let (target, is_tagged) = (self.choose_open(Kind::Endpoint)?, self.choices.one_in(2));
         let letter = self.letter(target, is_tagged)?;
         let wanted = self.wanted_for(letter);
         Some((self.post(target, Side::Receive(wanted))?, target, letter))
@@ -93,25 +93,27 @@ impl Draft<'_, '_> {
     }
 
     fn letter(&mut self, target: Var, is_tagged: bool) -> Option<Letter> {
-        let may_be_self = self.dice.one_in(4);
-        let from = self.choose(|draft, it| {
-            draft.kind(it) == Kind::Endpoint && draft.is_open(it) && (may_be_self || it != target)
+        let may_be_self = self.choices.one_in(4);
+        let from = self.choose(|draft, object| {
+            draft.kind(object) == Kind::Endpoint
+                && draft.is_open(object)
+                && (may_be_self || object != target)
         })?;
-        let tag = self.dice.pick(TAGS).filter(|_| is_tagged && self.world.uses_tags);
+        let tag = self.choices.pick(TAGS).filter(|_| is_tagged && self.world.uses_tags);
         // A datagram must fit in one packet.
         let lengths = if self.world.is_reliable { LENGTHS } else { &LENGTHS[..4] };
-        Some(Letter { from, tag, length: self.dice.weighted(lengths)? })
+        Some(Letter { from, tag, length: self.choices.weighted(lengths)? })
     }
 
     /// A receive that fits, though it may be too short.
     fn wanted_for(&mut self, Letter { from, tag, length }: Letter) -> Wanted {
         let pattern = tag.map(|tag| {
-            let ignore = self.dice.pick(MASKS).unwrap_or(0);
-            (if self.dice.one_in(2) { tag ^ ignore } else { tag }, ignore)
+            let ignore = self.choices.pick(MASKS).unwrap_or(0);
+            (if self.choices.one_in(2) { tag ^ ignore } else { tag }, ignore)
         });
         let capacities = [(10, length.max(USUAL)), (1, 2 * length), (1, length / 4)];
-        let capacity = self.dice.weighted(&capacities).unwrap_or(length);
-        Wanted { from: self.dice.one_in(2).then_some(from), pattern, capacity }
+        let capacity = self.choices.weighted(&capacities).unwrap_or(length);
+        Wanted { from: self.choices.one_in(2).then_some(from), pattern, capacity }
     }
 
     fn post(&mut self, target: Var, side: Side) -> Option<Var> {
@@ -122,8 +124,9 @@ impl Draft<'_, '_> {
         self.note_use(side.sender().unwrap_or(target));
 
         let entries = &self.world.endpoints[&target].ledger.entries;
-        let mut before = entries.iter().filter(|it| it.side.sender() == side.sender());
-        let is_in_doubt = self.is_in_callback() || before.any(|it| !self.comes_after(it.poster));
+        let mut before = entries.iter().filter(|entry| entry.side.sender() == side.sender());
+        let is_in_doubt =
+            self.is_in_callback() || before.any(|entry| !self.comes_after(entry.poster));
         let entry =
             Entry { operation, side, poster: self.actor, is_cancelled: false, is_awaited: false };
         let ledger = &mut self.endpoint(target).ledger;
@@ -139,8 +142,9 @@ impl Draft<'_, '_> {
         if let Some(from) = wanted.from {
             // An endpoint that ignores sources must take a message from anyone else too.
             let is_heeded = self.world.endpoints[&target].is_directed;
-            let other = self
-                .choose(|draft, it| draft.kind(it) == Kind::Endpoint && draft.knows(target, it));
+            let other = self.choose(|draft, object| {
+                draft.kind(object) == Kind::Endpoint && draft.knows(target, object)
+            });
             call.set(Param::From, one(other.filter(|_| !is_heeded).unwrap_or(from)));
             wanted.from = is_heeded.then_some(from);
         }
@@ -158,7 +162,7 @@ impl Draft<'_, '_> {
 
     fn write_send(&mut self, target: Var, Letter { from, tag, length }: Letter) -> Option<Var> {
         self.introduce(from, target)?;
-        if !self.dice.one_in(3) {
+        if !self.choices.one_in(3) {
             self.introduce(target, from);
         }
         self.endpoint(target).ledger.has_stranger |= !self.knows(target, from);
@@ -176,7 +180,7 @@ impl Draft<'_, '_> {
 
     /// Mostly of a receive, which may well have completed.
     pub(super) fn cancel(&mut self) -> Option<()> {
-        let may_be_send = self.dice.one_in(6);
+        let may_be_send = self.choices.one_in(6);
         let mut candidates = Vec::new();
         for (&target, endpoint) in &self.world.endpoints {
             for (place, entry) in endpoint.ledger.entries.iter().enumerate().rev() {
@@ -187,7 +191,7 @@ impl Draft<'_, '_> {
                 }
             }
         }
-        let Some((target, place, own, operation)) = self.dice.pick(&candidates) else {
+        let Some((target, place, own, operation)) = self.choices.pick(&candidates) else {
             return (self.actor == MAIN).then(|| self.receive_any())?;
         };
         self.call(&call_on(Function::FiCancel, &[operation]));

@@ -16,13 +16,15 @@ struct Due {
 
 impl Draft<'_, '_> {
     fn choose_queue_to_read(&mut self) -> Option<Var> {
-        self.choose(|draft, it| draft.world.fids[&it].reads.is_some() && draft.feeder(it).is_some())
+        self.choose(|draft, fid| {
+            draft.world.fids[&fid].reads.is_some() && draft.feeder(fid).is_some()
+        })
     }
 
     /// A queue may be read only while an endpoint is bound to it. A bare endpoint's always may.
     fn feeder(&self, queue: Var) -> Option<Var> {
-        let mut bound = self.world.endpoints.iter().filter(|it| it.1.queue == queue);
-        bound.find(|&(&it, _)| it == queue || self.is_open(it)).map(|it| *it.0)
+        let mut bound = self.world.endpoints.iter().filter(|endpoint| endpoint.1.queue == queue);
+        bound.find(|&(&fid, _)| fid == queue || self.is_open(fid)).map(|(&fid, _)| fid)
     }
 
     pub(super) fn read(&mut self) -> Option<()> {
@@ -55,10 +57,12 @@ impl Draft<'_, '_> {
     fn await_any(&mut self) -> Option<()> {
         let mut certain = self.certain(None);
         certain.retain(|due| !due.entry.is_awaited);
-        let Due { target, entry } = self.dice.pick(&certain)?;
+        let Due { target, entry } = self.choices.pick(&certain)?;
         self.await_operation(entry.operation);
         let entries = self.endpoint(target).ledger.entries.iter_mut();
-        entries.filter(|it| it.operation == entry.operation).for_each(|it| it.is_awaited = true);
+        entries
+            .filter(|same| same.operation == entry.operation)
+            .for_each(|same| same.is_awaited = true);
         Some(())
     }
 
@@ -73,29 +77,30 @@ impl Draft<'_, '_> {
         for (&target, endpoint) in &self.world.endpoints {
             overrun.extend(endpoint.ledger.overrunners().flat_map(|sender| [sender, target]));
         }
-        let is_sound = |it: Var| self.is_open(it) && !overrun.contains(&it);
+        let is_sound = |fid: Var| self.is_open(fid) && !overrun.contains(&fid);
         let is_polled = |endpoint: Var| {
             let queue = self.world.endpoints[&endpoint].queue;
             is_sound(endpoint)
                 && (self.world.fids[&queue].reads.is_none() || blocked_on == Some(queue))
         };
         let is_driven =
-            |it: Var| is_polled(it) || (is_sound(it) && self.world.fids[&it].is_automatic);
+            |fid: Var| is_polled(fid) || (is_sound(fid) && self.world.fids[&fid].is_automatic);
 
         let mut certain = Vec::new();
-        for (&target, endpoint) in self.world.endpoints.iter().filter(|it| is_driven(*it.0)) {
+        for (&target, endpoint) in self.world.endpoints.iter().filter(|known| is_driven(*known.0)) {
             let ledger = &endpoint.ledger;
             let entries = if self.world.is_reliable {
-                let mut senders = ledger.entries.iter().filter_map(|it| it.side.sender());
+                let mut senders = ledger.entries.iter().filter_map(|entry| entry.side.sender());
                 if senders.all(is_driven) { ledger.certain() } else { Vec::new() }
             } else {
                 // A datagram may be lost, so only a cancel makes a receive certain.
-                let is_certain = |it: &Entry| it.is_cancelled || it.side.sender().is_some();
+                let is_certain =
+                    |entry: &Entry| entry.is_cancelled || entry.side.sender().is_some();
                 ledger
                     .entries
                     .iter()
                     .copied()
-                    .filter(|it| !ledger.is_in_doubt && is_certain(it))
+                    .filter(|entry| !ledger.is_in_doubt && is_certain(entry))
                     .collect()
             };
             let is_read = |entry: &Entry| is_polled(entry.side.sender().unwrap_or(target));

@@ -14,7 +14,7 @@ const MAX_TRAFFIC: usize = 32;
 impl Draft<'_, '_> {
     pub(super) fn enable(&mut self, nic: Var) {
         // With a single wildcard, the layer has to post it again for each message.
-        if !self.nic(nic).is_enabled && self.dice.one_in(3) {
+        if !self.nic(nic).is_enabled && self.choices.one_in(3) {
             self.hold_wildcards(nic, WILDCARDS - 1);
         }
         self.call(&call_on(Function::NicEnable, &[nic]));
@@ -23,29 +23,29 @@ impl Draft<'_, '_> {
     }
 
     pub(super) fn enable_any(&mut self) -> Option<()> {
-        let again = self.dice.one_in(8);
-        let nic = self.choose_nic(|draft, it| again || !draft.world.nics[&it].is_enabled)?;
+        let again = self.choices.one_in(8);
+        let nic = self.choose_nic(|draft, nic| again || !draft.world.nics[&nic].is_enabled)?;
         self.enable(nic);
         Some(())
     }
 
     fn choose_ends(&mut self) -> Option<(Var, Var)> {
-        let traffic: usize = self.world.nics.values().map(|it| it.aimed_at.len()).sum();
-        let nic =
-            self.choose_nic(|draft, it| traffic < MAX_TRAFFIC && draft.world.nics[&it].is_enabled)?;
+        let traffic: usize = self.world.nics.values().map(|nic| nic.aimed_at.len()).sum();
+        let nic = self
+            .choose_nic(|draft, nic| traffic < MAX_TRAFFIC && draft.world.nics[&nic].is_enabled)?;
         Some((nic, self.choose_peer(nic)?))
     }
 
     /// Freeing a NIC fails its peers' posts, and under one reading that stops their progress.
     fn will_answer(&self, peer: Var) -> bool {
-        self.world.nics[&peer].is_enabled && self.world.nics.values().all(|it| !it.is_freed)
+        self.world.nics[&peer].is_enabled && self.world.nics.values().all(|nic| !nic.is_freed)
     }
 
     pub(super) fn send(&mut self) -> Option<()> {
         let (nic, peer) = self.choose_ends()?;
         self.send_from(nic, peer);
-        if self.dice.one_in(2) {
-            let second = self.choose_nic(|draft, it| draft.world.nics[&it].is_enabled)?;
+        if self.choices.one_in(2) {
+            let second = self.choose_nic(|draft, nic| draft.world.nics[&nic].is_enabled)?;
             self.send_from(second, peer);
         }
         Some(())
@@ -59,7 +59,7 @@ impl Draft<'_, '_> {
         self.nic(nic).aimed_at.push(peer);
 
         let arrives = !may_be_refused && call.length() <= MAX_MESSAGE && self.will_answer(peer);
-        if arrives && !self.dice.one_in(3) {
+        if arrives && !self.choices.one_in(3) {
             self.drive_until(peer, operation);
         }
     }
@@ -67,7 +67,7 @@ impl Draft<'_, '_> {
     /// Now and then the peer connects back at the same time.
     pub(super) fn connect(&mut self) -> Option<()> {
         let (nic, peer) = self.choose_ends()?;
-        if self.will_answer(peer) && self.dice.one_in(3) {
+        if self.will_answer(peer) && self.choices.one_in(3) {
             self.aside(|rival| {
                 rival.start_connect(peer, nic);
             });
@@ -76,8 +76,8 @@ impl Draft<'_, '_> {
 
         let mut manual = vec![nic, peer];
         manual.dedup();
-        manual.retain(|it| !self.world.nics[it].is_automatic);
-        if self.will_answer(peer) && !self.dice.one_in(4) {
+        manual.retain(|nic| !self.world.nics[nic].is_automatic);
+        if self.will_answer(peer) && !self.choices.one_in(4) {
             match manual[..] {
                 [] => self.drive_until(nic, operation),
                 [only] => self.drive_until(only, operation),

@@ -63,7 +63,7 @@ impl Draft<'_, '_> {
     }
 
     pub(super) fn free_any_datagram(&mut self) -> Option<()> {
-        let nic = self.choose_nic(|draft, it| !draft.world.nics[&it].idle.is_empty())?;
+        let nic = self.choose_nic(|draft, nic| !draft.world.nics[&nic].idle.is_empty())?;
         let slot = self.nic(nic).idle.remove(0);
         self.free(slot);
         Some(())
@@ -78,8 +78,8 @@ impl Draft<'_, '_> {
 
     /// Allocates until that must fail.
     pub(super) fn exhaust_wildcards(&mut self) -> Option<()> {
-        let nic = self.choose_nic(|draft, it| {
-            let nic = &draft.world.nics[&it];
+        let nic = self.choose_nic(|draft, id| {
+            let nic = &draft.world.nics[&id];
             let idle = nic.idle.iter().filter(|slot| slot.pool == Pool::Wildcard).count();
             // The pool's state is known only if `main` holds all that is missing from it.
             if draft.world.uses_connections { nic.is_enabled } else { nic.wildcards_out == idle }
@@ -91,20 +91,20 @@ impl Draft<'_, '_> {
 
     pub(super) fn use_buffers(&mut self) -> Option<()> {
         let (nic, pool) =
-            (self.choose_nic(|_, _| true)?, self.dice.pick(&[Pool::Bound, Pool::Wildcard])?);
-        let side = self.dice.pick(&[IN, OUT])?;
+            (self.choose_nic(|_, _| true)?, self.choices.pick(&[Pool::Bound, Pool::Wildcard])?);
+        let side = self.choices.pick(&[IN, OUT])?;
         let slot = self.take_slot(nic, pool)?;
-        for _ in 0..2 + self.dice.up_to(2) {
-            match self.dice.up_to(4) {
+        for _ in 0..2 + self.choices.up_to(2) {
+            match self.choices.up_to(4) {
                 0 | 1 => self.pack(slot, side),
                 2 | 3 => self.unpack(slot, side),
                 _ => self.call(&on_buffer(Function::DgramRewind, slot, side)),
             }
         }
-        if self.dice.one_in(2) {
+        if self.choices.one_in(2) {
             self.free(slot);
             // The slot's next owner finds what this one left in it.
-            let next = self.dice.one_in(2).then(|| self.allocate(nic, pool))??;
+            let next = self.choices.one_in(2).then(|| self.allocate(nic, pool))??;
             self.unpack(next, side);
             self.put_back(next);
         } else {
@@ -115,8 +115,8 @@ impl Draft<'_, '_> {
 
     /// Gives a call its bytes, now and then padded to about the size of a buffer.
     pub(super) fn with_data(&mut self, call: Call<Operand>) -> Call<Operand> {
-        let call = call.with(Param::Data, Value::Bytes(self.dice.bytes()));
-        match self.dice.one_in(3).then(|| self.dice.pick(&[100, 127, 128, 129])).flatten() {
+        let call = call.with(Param::Data, Value::Bytes(self.choices.bytes()));
+        match self.choices.one_in(3).then(|| self.choices.pick(&[100, 127, 128, 129])).flatten() {
             Some(length) => call.with(Param::Length, Value::Number(length)),
             None => call,
         }
@@ -128,7 +128,7 @@ impl Draft<'_, '_> {
     }
 
     pub(super) fn unpack(&mut self, slot: Slot, side: &str) {
-        let length = Value::Number(self.dice.pick(&[4, 2, 0, 100, 128, 200]).unwrap_or(4));
+        let length = Value::Number(self.choices.pick(&[4, 2, 0, 100, 128, 200]).unwrap_or(4));
         self.make(
             "bytes",
             &on_buffer(Function::DgramUnpack, slot, side).with(Param::Length, length),

@@ -26,18 +26,18 @@ impl Draft<'_, '_> {
     }
 
     pub(super) fn post_loose(&mut self) -> Option<()> {
-        let nic = self.choose_nic(|draft, it| !draft.world.nics[&it].is_automatic)?;
-        let peer = if self.dice.one_in(6) { nic } else { self.choose_peer(nic)? };
-        let is_bound = !self.may_be_busy(nic, peer) && !self.dice.one_in(3);
+        let nic = self.choose_nic(|draft, nic| !draft.world.nics[&nic].is_automatic)?;
+        let peer = if self.choices.one_in(6) { nic } else { self.choose_peer(nic)? };
+        let is_bound = !self.may_be_busy(nic, peer) && !self.choices.one_in(3);
         let slot = self.take_slot(nic, if is_bound { Pool::Bound } else { Pool::Wildcard })?;
-        let times_out = is_bound && self.bounds.injection && self.dice.one_in(5);
+        let times_out = is_bound && self.bounds.injection && self.choices.one_in(5);
         let mut call = post_of(slot, peer);
         if times_out {
             call.set(Param::Timeout, Value::Flag(true));
         }
         let operation = self.make("post", &call);
         // Whether a wildcard calls back after a cancel depends on whether it was matched.
-        let is_cancelled = (is_bound || !self.is_aimed_at(nic)) && self.dice.one_in(3);
+        let is_cancelled = (is_bound || !self.is_aimed_at(nic)) && self.choices.one_in(3);
         if is_cancelled {
             self.call(&call_on(Function::PostCancel, &[slot.datagram]));
         }
@@ -70,7 +70,7 @@ impl Draft<'_, '_> {
             own.must_not_poll |= fails;
         }
 
-        if !self.nic(nic).must_not_poll && self.dice.one_in(2) {
+        if !self.nic(nic).must_not_poll && self.choices.one_in(2) {
             self.aside(|rival| rival.poll(nic));
             self.poll(nic);
             self.join_all();

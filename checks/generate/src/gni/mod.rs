@@ -9,7 +9,7 @@ mod loose;
 mod rendezvous;
 
 use crate::Bounds;
-use crate::dice::Dice;
+use crate::choices::Choices;
 use crate::draft::{call_on, one};
 use crate::routine::Var;
 use crate::script::{Action, Script, World, progress};
@@ -57,20 +57,28 @@ impl Nic {
 
 impl World for Gni {
     const ACTIONS: &[(usize, Action<Self>)] = &[
-        (20, |it| if it.world.uses_connections { it.connect() } else { it.rendezvous() }),
-        (14, |it| if it.world.uses_connections { it.send() } else { it.post_loose() }),
-        (8, |it| if it.world.uses_connections { it.enable_any() } else { it.use_buffers() }),
-        (3, |it| it.exhaust_wildcards()),
-        (2, |it| it.free_any_datagram()),
-        (4, |it| it.poll_any()),
-        (2, |it| it.add_nic().map(drop)),
-        (2, |it| it.free_any_nic()),
-        (2, |it| it.ask_name()),
-        (1, |it| it.call_on_null()),
+        (
+            20,
+            |draft| if draft.world.uses_connections { draft.connect() } else { draft.rendezvous() },
+        ),
+        (14, |draft| if draft.world.uses_connections { draft.send() } else { draft.post_loose() }),
+        (
+            8,
+            |draft| {
+                if draft.world.uses_connections { draft.enable_any() } else { draft.use_buffers() }
+            },
+        ),
+        (3, |draft| draft.exhaust_wildcards()),
+        (2, |draft| draft.free_any_datagram()),
+        (4, |draft| draft.poll_any()),
+        (2, |draft| draft.add_nic().map(drop)),
+        (2, |draft| draft.free_any_nic()),
+        (2, |draft| draft.ask_name()),
+        (1, |draft| draft.call_on_null()),
     ];
 
-    fn new(dice: &mut Dice, _: Bounds) -> Gni {
-        Gni { uses_connections: dice.one_in(3), nics: BTreeMap::new() }
+    fn new(choices: &mut Choices, _: Bounds) -> Gni {
+        Gni { uses_connections: choices.one_in(3), nics: BTreeMap::new() }
     }
 
     fn open(script: &mut Draft) {
@@ -79,7 +87,7 @@ impl World for Gni {
     }
 
     fn wind_down(script: &mut Draft) {
-        for nic in script.dice.shuffled(script.live_nics()) {
+        for nic in script.choices.shuffled(script.live_nics()) {
             script.free_nic(nic);
         }
     }
@@ -91,29 +99,29 @@ impl Draft<'_, '_> {
     }
 
     fn live_nics(&self) -> Vec<Var> {
-        self.world.nics.iter().filter(|it| !it.1.is_freed).map(|it| *it.0).collect()
+        self.world.nics.iter().filter(|entry| !entry.1.is_freed).map(|entry| *entry.0).collect()
     }
 
     fn choose_nic(&mut self, fits: impl Fn(&Self, Var) -> bool) -> Option<Var> {
         let mut fitting = self.live_nics();
         fitting.retain(|&nic| fits(self, nic));
-        self.dice.pick(&fitting)
+        self.choices.pick(&fitting)
     }
 
     /// Mostly another live NIC, but also this one, or one that has been freed.
     fn choose_peer(&mut self, nic: Var) -> Option<Var> {
-        match self.dice.one_in(5) {
-            true => self.dice.pick(&self.world.nics.keys().copied().collect::<Vec<_>>()),
+        match self.choices.one_in(5) {
+            true => self.choices.pick(&self.world.nics.keys().copied().collect::<Vec<_>>()),
             false => self.choose_nic(|_, other| other != nic),
         }
     }
 
     fn add_nic(&mut self) -> Option<Var> {
         (self.live_nics().len() < MAX_LIVE_NICS).then_some(())?;
-        let is_automatic = self.dice.one_in(2);
+        let is_automatic = self.choices.one_in(2);
         let mut call =
             call_on(Function::NicAlloc, &[]).with(Param::Progress, progress(is_automatic));
-        if self.dice.one_in(3) {
+        if self.choices.one_in(3) {
             // Two nodes may use one service.
             let place = if self.slips() { 0 } else { self.world.nics.len() as i32 };
             call.set(Param::Service, Value::Number(3000 + place / 2));
@@ -121,7 +129,7 @@ impl Draft<'_, '_> {
         }
         let nic = self.make("nic", &call);
         self.nic(nic).is_automatic = is_automatic;
-        if self.world.uses_connections && !self.dice.one_in(6) {
+        if self.world.uses_connections && !self.choices.one_in(6) {
             self.enable(nic);
         }
         Some(nic)
@@ -149,20 +157,20 @@ impl Draft<'_, '_> {
     }
 
     fn call_on_null(&mut self) -> Option<()> {
-        let function = self.dice.pick(&[Function::NicFree, Function::NicEnable])?;
+        let function = self.choices.pick(&[Function::NicFree, Function::NicEnable])?;
         self.call(&call_on(function, &[]).with(Param::Nic, Value::Handle(Operand::Null)));
         Some(())
     }
 
     fn poll_any(&mut self) -> Option<()> {
-        let nic = self.choose_nic(|draft, it| !draft.world.nics[&it].must_not_poll)?;
+        let nic = self.choose_nic(|draft, nic| !draft.world.nics[&nic].must_not_poll)?;
         self.poll(nic);
         Some(())
     }
 
     /// It never blocks.
     fn poll(&mut self, nic: Var) {
-        let is_raw = !self.world.uses_connections && !self.dice.one_in(3);
+        let is_raw = !self.world.uses_connections && !self.choices.one_in(3);
         self.call(&call_on(
             if is_raw { Function::DgramPoll } else { Function::NicProgress },
             &[nic],
@@ -175,7 +183,7 @@ impl Draft<'_, '_> {
 
     /// Waits for an operation, and sees to it that `nic` makes progress meanwhile.
     fn drive_until(&mut self, nic: Var, operation: Var) {
-        if self.nic(nic).is_automatic && !self.dice.one_in(4) {
+        if self.nic(nic).is_automatic && !self.choices.one_in(4) {
             self.await_operation(operation);
         } else {
             self.call(

@@ -25,7 +25,7 @@ pub fn post_of(slot: Slot, peer: Var) -> Call<Operand> {
 
 impl Draft<'_, '_> {
     fn quiet_nic(&mut self, other: Option<Var>) -> Option<Var> {
-        self.choose_nic(|draft, it| Some(it) != other && draft.is_quiet(it))
+        self.choose_nic(|draft, nic| Some(nic) != other && draft.is_quiet(nic))
             .or_else(|| self.add_nic())
     }
 
@@ -33,13 +33,14 @@ impl Draft<'_, '_> {
     pub(super) fn rendezvous(&mut self) -> Option<()> {
         let caller = self.quiet_nic(None)?;
         let callee = self.quiet_nic(Some(caller))?;
-        let pool = if self.dice.one_in(3) { Pool::Bound } else { Pool::Wildcard };
+        let pool = if self.choices.one_in(3) { Pool::Bound } else { Pool::Wildcard };
         let answer = self.take_slot(callee, pool)?;
         let request = self.take_slot(caller, Pool::Bound)?;
         // It must not be the one to match: it is younger, or a bound post has the better claim.
-        let spare = self.dice.one_in(3).then(|| self.take_slot(callee, Pool::Wildcard)).flatten();
+        let spare =
+            self.choices.one_in(3).then(|| self.take_slot(callee, Pool::Wildcard)).flatten();
 
-        if self.may_spawn() && self.dice.one_in(3) {
+        if self.may_spawn() && self.choices.one_in(3) {
             self.aside(|thread| {
                 let answer = thread.answer(answer, spare, caller, false);
                 thread.finish(answer);
@@ -47,16 +48,16 @@ impl Draft<'_, '_> {
             let request = self.post(request, callee);
             self.finish(request);
         } else {
-            let sides = if self.dice.one_in(2) {
+            let sides = if self.choices.one_in(2) {
                 let request = self.post(request, callee);
-                if self.dice.one_in(3) {
+                if self.choices.one_in(3) {
                     self.post_to_busy_peer(caller, callee);
                 }
                 vec![request, self.answer(answer, spare, caller, false)]
             } else {
                 vec![self.answer(answer, spare, caller, true), self.post(request, callee)]
             };
-            self.dice.shuffled(sides).into_iter().for_each(|side| self.finish(side));
+            self.choices.shuffled(sides).into_iter().for_each(|side| self.finish(side));
         }
         self.join_all();
         if let Some(spare) = spare {
@@ -67,8 +68,9 @@ impl Draft<'_, '_> {
     }
 
     fn answer(&mut self, slot: Slot, spare: Option<Slot>, caller: Var, is_first: bool) -> Posted {
-        let post_spare =
-            |draft: &mut Self| spare.map(|it| draft.make("spare", &post_of(it, caller)));
+        let post_spare = |draft: &mut Self| {
+            spare.map(|datagram| draft.make("spare", &post_of(datagram, caller)))
+        };
         if is_first && slot.pool == Pool::Bound {
             post_spare(self);
             return self.post(slot, caller);
@@ -79,11 +81,11 @@ impl Draft<'_, '_> {
     }
 
     fn post(&mut self, slot: Slot, peer: Var) -> Posted {
-        if !self.dice.one_in(3) {
+        if !self.choices.one_in(3) {
             self.pack(slot, IN);
         }
         let operation = self.make("post", &post_of(slot, peer));
-        let is_freed_by_callback = self.dice.one_in(3);
+        let is_freed_by_callback = self.choices.one_in(3);
         if is_freed_by_callback {
             self.on_completion(operation, |callback| {
                 callback.unpack(slot, OUT);
@@ -107,10 +109,10 @@ impl Draft<'_, '_> {
     fn finish(&mut self, Posted { slot, operation, is_freed_by_callback }: Posted) {
         let nic = slot.nic;
         // A blocking poll needs to be the only reaper.
-        if !self.nic(nic).is_automatic && self.dice.one_in(3) {
+        if !self.nic(nic).is_automatic && self.choices.one_in(3) {
             self.poll_blocking(nic);
         } else {
-            if self.dice.one_in(4) {
+            if self.choices.one_in(4) {
                 self.aside(|rival| rival.poll(nic));
             }
             self.drive_until(nic, operation);
@@ -121,7 +123,7 @@ impl Draft<'_, '_> {
         }
         self.unpack(slot, OUT);
         self.put_back(slot);
-        if self.dice.one_in(8) {
+        if self.choices.one_in(8) {
             // There is nothing left to cancel.
             self.call(&call_on(Function::PostCancel, &[slot.datagram]));
         }

@@ -5,7 +5,7 @@
 
 mod wild;
 
-use crate::dice::Dice;
+use crate::choices::Choices;
 use crate::routine::{Var, block};
 use crate::{Bounds, Mode};
 use tenure_model::*;
@@ -16,7 +16,7 @@ pub(crate) trait World: Sized + 'static {
     /// Each with its weight.
     const ACTIONS: &[(usize, Action<Self>)];
 
-    fn new(dice: &mut Dice, bounds: Bounds) -> Self;
+    fn new(choices: &mut Choices, bounds: Bounds) -> Self;
 
     /// Makes the objects that nearly every action needs.
     fn open(script: &mut Script<Self>);
@@ -47,7 +47,7 @@ struct Variable {
 }
 
 pub(crate) struct Script<'a, 'bytes, W> {
-    pub dice: Dice<'a, 'bytes>,
+    pub choices: Choices<'a, 'bytes>,
     pub world: W,
     /// What is left of the actions and threads, and the scenario's version.
     pub bounds: Bounds,
@@ -61,10 +61,10 @@ pub(crate) struct Script<'a, 'bytes, W> {
 }
 
 impl<'a, 'bytes, W: World> Script<'a, 'bytes, W> {
-    pub fn write(mut dice: Dice<'a, 'bytes>, mode: Mode, bounds: Bounds) -> String {
+    pub fn write(mut choices: Choices<'a, 'bytes>, mode: Mode, bounds: Bounds) -> String {
         let mut script = Script {
-            world: W::new(&mut dice, bounds),
-            dice,
+            world: W::new(&mut choices, bounds),
+            choices,
             bounds,
             mode,
             variables: Vec::new(),
@@ -74,10 +74,12 @@ impl<'a, 'bytes, W: World> Script<'a, 'bytes, W> {
             callback_blocks: Vec::new(),
         };
         if mode == Mode::Any {
-            script.lines.extend(crate::wild::reading_line(&mut script.dice, bounds.version.api()));
+            script
+                .lines
+                .extend(crate::wild::reading_line(&mut script.choices, bounds.version.api()));
         }
         W::open(&mut script);
-        let emphasis = script.dice.emphasis(W::ACTIONS.len());
+        let emphasis = script.choices.emphasis(W::ACTIONS.len());
         let stress = |(&(weight, action), factor)| (weight * factor, action);
         script.fill(bounds.actions, &Vec::from_iter(W::ACTIONS.iter().zip(emphasis).map(stress)));
         if !script.slips() {
@@ -88,17 +90,17 @@ impl<'a, 'bytes, W: World> Script<'a, 'bytes, W> {
     }
 
     /// Writes up to this many of these actions. One that is not possible costs only an attempt.
-    pub fn fill(&mut self, actions: usize, choices: &[(usize, Action<W>)]) {
+    pub fn fill(&mut self, actions: usize, options: &[(usize, Action<W>)]) {
         let mut done = 0;
         for _ in 0..4 * actions {
-            if done == actions || self.bounds.actions == 0 || self.dice.is_spent() {
+            if done == actions || self.bounds.actions == 0 || self.choices.is_spent() {
                 break;
             }
             self.bounds.actions -= 1;
             let written = self.lines.len();
-            if self.mode == Mode::Any && self.dice.one_in(5) {
+            if self.mode == Mode::Any && self.choices.one_in(5) {
                 self.wild_statement();
-            } else if let Some(action) = self.dice.weighted(choices) {
+            } else if let Some(action) = self.choices.weighted(options) {
                 action(self);
             }
             if self.lines.len() == written {
@@ -111,7 +113,7 @@ impl<'a, 'bytes, W: World> Script<'a, 'bytes, W> {
 
     /// Whether to leave out something that a legal scenario needs.
     pub fn slips(&mut self) -> bool {
-        self.mode == Mode::Any && self.dice.one_in(8)
+        self.mode == Mode::Any && self.choices.one_in(8)
     }
 
     /// Writes a call whose result, if it has one, is not used.
@@ -181,7 +183,8 @@ impl<'a, 'bytes, W: World> Script<'a, 'bytes, W> {
 
     /// Joins the oldest thread that is still running.
     pub fn join_one(&mut self) -> Option<()> {
-        let thread = (1..self.actors.len()).find(|&it| self.actors[it] == Standing::Running)?;
+        let thread =
+            (1..self.actors.len()).find(|&actor| self.actors[actor] == Standing::Running)?;
         self.actors[thread] = Standing::Joined;
         self.lines.push(format!("join thread{thread}"));
         Some(())
@@ -204,7 +207,9 @@ impl<'a, 'bytes, W: World> Script<'a, 'bytes, W> {
 /// The argument that chooses `name`.
 pub(crate) fn choice(param: Param, name: &str) -> Value<Operand> {
     let Type::Choice(names) = param.ty() else { unreachable!("{param} is no choice") };
-    Value::Number(names.iter().zip(0..).find(|it| *it.0 == name).expect("a name of its own").1)
+    Value::Number(
+        names.iter().zip(0..).find(|choice| *choice.0 == name).expect("a name of its own").1,
+    )
 }
 
 pub(crate) fn progress(is_automatic: bool) -> Value<Operand> {

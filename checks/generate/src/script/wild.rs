@@ -8,7 +8,7 @@ use tenure_scenario::Operand;
 impl<W: World> Script<'_, '_, W> {
     /// Any call on anything, or a wait for any operation.
     pub(super) fn wild_statement(&mut self) -> Option<()> {
-        if self.dice.one_in(4) {
+        if self.choices.one_in(4) {
             let Operand::Variable(operation) = self.any_of(|kind| kind == Kind::Operation) else {
                 return None;
             };
@@ -17,10 +17,11 @@ impl<W: World> Script<'_, '_, W> {
         }
 
         // Lifetimes go wrong at releases, so those come up more often.
-        let releases = self.dice.one_in(6);
+        let releases = self.choices.one_in(6);
         let functions = self.bounds.version.api().functions();
-        let functions = functions.filter(|it| !releases || it.operation() == Operation::Release);
-        let function = self.dice.pick(&functions.collect::<Vec<_>>())?;
+        let functions =
+            functions.filter(|function| !releases || function.operation() == Operation::Release);
+        let function = self.choices.pick(&functions.collect::<Vec<_>>())?;
         let mut call = call_on(function, &[]);
         for param in function.params() {
             // The language fills these in itself, or takes them from the domain.
@@ -31,7 +32,7 @@ impl<W: World> Script<'_, '_, W> {
                 }
                 _ => false,
             };
-            if function.required().contains(&param) || (!is_implied && self.dice.one_in(3)) {
+            if function.required().contains(&param) || (!is_implied && self.choices.one_in(3)) {
                 call.set(param, self.wild_value(param)?);
             }
         }
@@ -39,7 +40,7 @@ impl<W: World> Script<'_, '_, W> {
             None => self.call(&call),
             Some(kind) => {
                 let made = self.make("stray", &call);
-                if kind == Kind::Operation && self.actor == MAIN && self.dice.one_in(3) {
+                if kind == Kind::Operation && self.actor == MAIN && self.choices.one_in(3) {
                     self.on_completion(made, |script| {
                         script.wild_statement();
                     });
@@ -52,11 +53,11 @@ impl<W: World> Script<'_, '_, W> {
     fn wild_value(&mut self, param: Param) -> Option<Value<Operand>> {
         Some(match param.ty() {
             Type::Handle(class) => Value::Handle(self.wild_operand(param, class)),
-            Type::Index => Value::Number(self.dice.pick(&[0, 1])?),
-            Type::UpTo(_) => Value::Number(self.dice.pick(&[16, 0, 4, 128, 129, 3000])?),
-            Type::Choice(names) => Value::Number(self.dice.up_to(names.len() - 1) as i32),
-            Type::Bits => Value::Bits(self.dice.pick(&[0, 1, 2, u64::MAX])?),
-            Type::Bytes(_) => Value::Bytes(self.dice.bytes()),
+            Type::Index => Value::Number(self.choices.pick(&[0, 1])?),
+            Type::UpTo(_) => Value::Number(self.choices.pick(&[16, 0, 4, 128, 129, 3000])?),
+            Type::Choice(names) => Value::Number(self.choices.up_to(names.len() - 1) as i32),
+            Type::Bits => Value::Bits(self.choices.pick(&[0, 1, 2, u64::MAX])?),
+            Type::Bytes(_) => Value::Bytes(self.choices.bytes()),
             _ => Value::Flag(true),
         })
     }
@@ -71,7 +72,7 @@ impl<W: World> Script<'_, '_, W> {
             Param::Endpoint | Param::From | Param::To => matches!(kind, Kind::Endpoint | Kind::Nic),
             _ => kind.class() == class,
         };
-        match self.dice.up_to(23) {
+        match self.choices.up_to(23) {
             23 => Operand::Garbage,
             22 => Operand::Null,
             21 => self.any_of(|_| true),
@@ -80,7 +81,7 @@ impl<W: World> Script<'_, '_, W> {
     }
 
     fn any_of(&mut self, fits: impl Fn(Kind) -> bool) -> Operand {
-        let fitting = (0..self.variables.len()).rev().filter(|&it| fits(self.kind(it)));
-        self.dice.pick(&fitting.collect::<Vec<_>>()).map_or(Operand::Null, Operand::Variable)
+        let fitting = (0..self.variables.len()).rev().filter(|&variable| fits(self.kind(variable)));
+        self.choices.pick(&fitting.collect::<Vec<_>>()).map_or(Operand::Null, Operand::Variable)
     }
 }

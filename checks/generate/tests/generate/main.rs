@@ -22,7 +22,7 @@ fn for_all(
     bounds: Bounds,
     property: impl Fn(&Scenario) -> Result<(), TestCaseError>,
 ) {
-    let is_deep = std::env::var_os("TENURE_DEEP").is_some_and(|it| it == "1");
+    let is_deep = std::env::var_os("TENURE_DEEP").is_some_and(|value| value == "1");
     let cases = if is_deep { 20 * cases } else { cases };
     let config = Config {
         cases,
@@ -52,7 +52,7 @@ fn samples(mode: Mode, bounds: Bounds) -> impl Iterator<Item = Scenario> {
 fn random_ending(scenario: &Scenario, seed: u64) -> Ending {
     let mut random = fastrand::Rng::with_seed(seed);
     let readings: Vec<_> =
-        Question::ALL.iter().map(|it| it.readings()[random.usize(..2)]).collect();
+        Question::ALL.iter().map(|question| question.readings()[random.usize(..2)]).collect();
     let semantics = scenario.semantics().with_readings(&readings);
     let run = walk(scenario, &semantics, &Watch::new(scenario, &[]), seed);
     run.unwrap_or_else(|cut| panic!("{cut}\n{scenario}")).outcome.ending
@@ -123,10 +123,10 @@ fn print_and_parse(cases: u32, bounds: Bounds) {
 fn bounds_are_kept() {
     let bounds = Bounds::new(20, 2).with_version(Version::V1_2).without_injection();
     for scenario in samples(Mode::Legal, bounds) {
-        let threads = scenario.routines.iter().filter(|it| it.role == Role::Thread);
+        let threads = scenario.routines.iter().filter(|routine| routine.role == Role::Thread);
         assert!(threads.count() <= 1 && scenario.version <= Version::V1_2, "{scenario}");
         let mut calls = scenario.sites.iter().map(|site| &site.call);
-        assert!(calls.all(|it| it.get(Param::Fail).is_none() && !it.flag(Param::Abort)));
+        assert!(calls.all(|call| call.get(Param::Fail).is_none() && !call.flag(Param::Abort)));
     }
     let mut bytes = vec![0; 1 << 16];
     fastrand::Rng::with_seed(0).fill(&mut bytes);
@@ -156,22 +156,28 @@ fn releases_early(scenario: &Scenario) -> bool {
 fn legal_scenarios_have_every_feature() {
     fn makes_calls(scenario: &Scenario, has_role: fn(Role) -> bool) -> usize {
         let busy = scenario.routines.iter().filter(|routine| has_role(routine.role));
-        busy.filter(|it| it.body.iter().any(|it| matches!(it.action, Action::Call(_)))).count()
+        busy.filter(|routine| {
+            routine.body.iter().any(|step| matches!(step.action, Action::Call(_)))
+        })
+        .count()
     }
     fn fails_a_gate(scenario: &Scenario) -> bool {
         let calls = || scenario.sites.iter().map(|site| &site.call);
-        let failing = calls().filter(|it| it.number(Param::Status).is_some_and(|it| it < 0));
+        let failing =
+            calls().filter(|call| call.number(Param::Status).is_some_and(|status| status < 0));
         let mut failed = failing.filter_map(|call| call.first_handle());
         failed.any(|event| calls().any(|call| call.handles(Param::After).contains(event)))
     }
     type Feature = (&'static str, fn(&Scenario) -> bool);
     let features: [Feature; 5] = [
-        ("three threads", |it| makes_calls(it, |role| role == Role::Thread) >= 2),
-        ("calls in a callback", |it| makes_calls(it, |r| matches!(r, Role::Callback { .. })) >= 1),
+        ("three threads", |scenario| makes_calls(scenario, |role| role == Role::Thread) >= 2),
+        ("calls in a callback", |scenario| {
+            makes_calls(scenario, |r| matches!(r, Role::Callback { .. })) >= 1
+        }),
         ("a failing user event in a wait list", fails_a_gate),
         ("an early release", releases_early),
-        ("a sub-buffer", |it| {
-            (0..it.variables.len()).any(|v| it.kind_of(v) == Some(Kind::SubBuffer))
+        ("a sub-buffer", |scenario| {
+            (0..scenario.variables.len()).any(|v| scenario.kind_of(v) == Some(Kind::SubBuffer))
         }),
     ];
     let scenarios: Vec<Scenario> = samples(Mode::Legal, Bounds::default()).collect();
@@ -187,7 +193,7 @@ fn the_other_mode_calls_every_function_and_ends_in_every_way() {
     let mut unused: BTreeSet<&str> = Api::OpenCl.functions().map(Function::name).collect();
     let mut endings = std::collections::HashSet::new();
     for (scenario, seed) in samples(Mode::Any, Bounds::default()).zip(0..) {
-        unused.retain(|&name| scenario.sites.iter().all(|it| it.call.function.name() != name));
+        unused.retain(|&name| scenario.sites.iter().all(|site| site.call.function.name() != name));
         endings.insert(std::mem::discriminant(&random_ending(&scenario, seed)));
     }
     assert_eq!(unused, BTreeSet::new());

@@ -8,10 +8,10 @@ const VERSIONS: [Version; 3] = [Version::Dgram, Version::Rdm, Version::Gni];
 /// The rules of an API that bind `party` and are not in `reached`.
 fn missing(api: Api, party: Party, reached: RuleSet) -> Vec<&'static str> {
     // No explored run crashes.
-    let rules = Rule::ALL.iter().filter(|&&it| it != Rule::CallDoesNotCrash);
+    let rules = Rule::ALL.iter().filter(|&&rule| rule != Rule::CallDoesNotCrash);
     let is_missing =
-        |it: &&Rule| it.concerns(api) && it.party() == party && !reached.contains(**it);
-    rules.filter(is_missing).map(|it| it.name()).collect()
+        |rule: &&Rule| rule.concerns(api) && rule.party() == party && !reached.contains(**rule);
+    rules.filter(is_missing).map(|rule| rule.name()).collect()
 }
 
 #[test]
@@ -46,9 +46,12 @@ fn bounds_are_kept() {
     for version in VERSIONS {
         let bounds = Bounds::new(12, 2).with_version(version).without_injection();
         for scenario in samples(Mode::Legal, bounds).take(200) {
-            let threads = scenario.routines.iter().filter(|it| it.role == Role::Thread);
+            let threads = scenario.routines.iter().filter(|routine| routine.role == Role::Thread);
             assert!(threads.count() <= 1 && scenario.version == version, "{scenario}");
-            assert!(scenario.sites.iter().all(|it| !it.call.flag(Param::Timeout)), "{scenario}");
+            assert!(
+                scenario.sites.iter().all(|site| !site.call.flag(Param::Timeout)),
+                "{scenario}"
+            );
         }
         let mut bytes = vec![0; 1 << 16];
         fastrand::Rng::with_seed(0).fill(&mut bytes);
@@ -70,22 +73,22 @@ fn legal_scenarios_have_every_feature() {
     }
     type Feature = (&'static str, fn(&Scenario) -> bool);
     let of_all: [Feature; 3] = [
-        ("a thread", |it| has_block(it, "thread ")),
-        ("calls in a callback", |it| has_block(it, "callback ")),
-        ("an await", |it| has_block(it, "await ")),
+        ("a thread", |scenario| has_block(scenario, "thread ")),
+        ("calls in a callback", |scenario| has_block(scenario, "callback ")),
+        ("an await", |scenario| has_block(scenario, "await ")),
     ];
     let of_libfabric: [Feature; 5] = [
-        ("a blocking read", |it| calls(it, Function::FiCqSread)),
-        ("a cancel", |it| calls(it, Function::FiCancel)),
-        ("a domain", |it| calls(it, Function::FiDomain)),
-        ("a mask", |it| passes(it, Param::Ignore)),
-        ("automatic progress", |it| passes(it, Param::Progress)),
+        ("a blocking read", |scenario| calls(scenario, Function::FiCqSread)),
+        ("a cancel", |scenario| calls(scenario, Function::FiCancel)),
+        ("a domain", |scenario| calls(scenario, Function::FiDomain)),
+        ("a mask", |scenario| passes(scenario, Param::Ignore)),
+        ("automatic progress", |scenario| passes(scenario, Param::Progress)),
     ];
     let of_gni: [Feature; 4] = [
-        ("a blocking poll", |it| passes(it, Param::Blocking)),
-        ("a cancel", |it| calls(it, Function::PostCancel)),
-        ("a timeout", |it| passes(it, Param::Timeout)),
-        ("a connect", |it| calls(it, Function::VcConnect)),
+        ("a blocking poll", |scenario| passes(scenario, Param::Blocking)),
+        ("a cancel", |scenario| calls(scenario, Function::PostCancel)),
+        ("a timeout", |scenario| passes(scenario, Param::Timeout)),
+        ("a connect", |scenario| calls(scenario, Function::VcConnect)),
     ];
     for version in VERSIONS {
         let bounds = Bounds::default().with_version(version);

@@ -7,7 +7,7 @@ use super::queue::Command;
 use super::request::{Outcome, Request, is_buffer};
 use crate::{Condvar, Primitives, Returned};
 use std::sync::Arc;
-use tenure_model::{Class, Code, Function, Kind, Param, Stage};
+use tenure_api::{Class, Code, Function, Kind, Param, Stage};
 
 /// The arguments that an enqueue does more with than hold.
 struct Operands<P: Primitives> {
@@ -52,15 +52,20 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
             }
         }
         if let Some(mapping) = &operands.unmaps
-            && mapping.parent.as_ref().map(|it| it.handle) != Some(self.handle(Param::Memory))
+            && mapping.parent.as_ref().map(|parent| parent.handle)
+                != Some(self.handle(Param::Memory))
         {
             return Err(Code::INVALID_VALUE);
         }
-        for &pointer in self.call.handles(Param::Pointers).iter().filter(|&&it| it != 0) {
+        for &pointer in self.call.handles(Param::Pointers).iter().filter(|&&pointer| pointer != 0) {
             operands.frees.push(self.object(pointer, Class::Svm)?);
         }
         for &event in self.call.handles(Param::After) {
-            self.look_up(event, |it| it.class() == Class::Event, Code::INVALID_EVENT_WAIT_LIST)?;
+            self.look_up(
+                event,
+                |kind| kind.class() == Class::Event,
+                Code::INVALID_EVENT_WAIT_LIST,
+            )?;
         }
         Ok(operands)
     }
@@ -68,7 +73,8 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     /// Every command has an event. Its first reference is the call's, until the call hands it out.
     fn submit(&mut self, queue: &Ref<P>, operands: Operands<P>) -> Outcome {
         let plan = Blueprint { queue: queue.handle, ..Blueprint::beside(Kind::Event, queue) };
-        let event = self.make_listed(plan, |it, lists, event| it.append(lists, event, operands))?;
+        let event =
+            self.make_listed(plan, |request, lists, event| request.append(lists, event, operands))?;
 
         if self.driver.decisions.blocks(self.call) {
             let context = event.home()?;
@@ -124,10 +130,12 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
         let horizon = lists.queues.get(&object.handle).map_or(0, |queue| queue.enqueued);
 
         drop(context.progress.wait_while(lists, |lists| {
-            let commands = lists.queues.get(&object.handle).into_iter().flat_map(|it| &it.commands);
+            let commands =
+                lists.queues.get(&object.handle).into_iter().flat_map(|queue| &queue.commands);
             let mut earlier = commands.take_while(|command| command.place < horizon);
-            earlier
-                .any(|it| self.driver.decisions.delays_finish(lists.events.status(it.event.handle)))
+            earlier.any(|command| {
+                self.driver.decisions.delays_finish(lists.events.status(command.event.handle))
+            })
         }));
         Ok(Returned::SUCCESS)
     }

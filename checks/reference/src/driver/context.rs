@@ -7,7 +7,7 @@ use super::programs::Program;
 use super::queue::Queue;
 use crate::{Callback, Condvar, Guard, Mutex, Primitives, RawHandle};
 use std::collections::BTreeMap;
-use tenure_model::Stage;
+use tenure_api::Stage;
 
 pub const COMPLETE: i32 = 0;
 
@@ -18,7 +18,7 @@ pub struct Context<P: Primitives> {
     /// Signalled when an event's status has changed.
     pub progress: P::Condvar,
     /// Signalled when a worker has gone to sleep or left.
-    pub calm: P::Condvar,
+    pub idle: P::Condvar,
 }
 
 /// All that can change about a context's objects, by handle. Being listed holds nothing.
@@ -44,7 +44,7 @@ impl<P: Primitives> Context<P> {
             destructors: BTreeMap::new(),
             commands_ended: 0,
         });
-        Context { devices, lists, progress: Condvar::new(), calm: Condvar::new() }
+        Context { devices, lists, progress: Condvar::new(), idle: Condvar::new() }
     }
 
     pub fn lock(&self) -> Locked<'_, P> {
@@ -126,6 +126,6 @@ impl Events {
     pub fn set(&mut self, event: RawHandle, status: i32, by: &impl Decisions) -> Vec<Listener> {
         let Some(event) = self.0.get_mut(&event) else { return Vec::new() };
         event.status = status;
-        event.listeners.extract_if(.., |it| by.is_due(it.wanted, status)).collect()
+        event.listeners.extract_if(.., |listener| by.is_due(listener.wanted, status)).collect()
     }
 }

@@ -9,7 +9,7 @@ use super::queue::Queue;
 use super::request::{Outcome, Request};
 use crate::{Primitives, Returned};
 use std::sync::Arc;
-use tenure_model::{Class, Code, Kind, Param, Stage};
+use tenure_api::{Class, Code, Kind, Param, Stage};
 
 impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     pub fn discover(&mut self, kind: Kind) -> Outcome {
@@ -42,7 +42,8 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     pub fn make(&self, blueprint: Blueprint<P>) -> Result<Ref<P>, Code> {
         let object = self.driver.handles.insert(blueprint);
         let owners = object.surroundings().iter().chain(&object.parent);
-        let held = owners.filter(|it| self.driver.decisions.object_holds(object.kind, it.kind));
+        let held =
+            owners.filter(|owner| self.driver.decisions.object_holds(object.kind, owner.kind));
         held.for_each(|owner| owner.hold());
 
         self.or_undo(&object, self.set_up(&object))?;
@@ -102,8 +103,8 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
             Some(_) => self.object(self.handle(Param::Device), Class::Device)?,
             None => context.devices().first().ok_or(Code::INVALID_DEVICE)?.clone(),
         };
-        let mut lineage = std::iter::successors(Some(&device), |it| it.parent.as_ref());
-        if !lineage.any(|it| context.devices().iter().any(|own| Arc::ptr_eq(own, it))) {
+        let mut lineage = std::iter::successors(Some(&device), |device| device.parent.as_ref());
+        if !lineage.any(|device| context.devices().iter().any(|own| Arc::ptr_eq(own, device))) {
             return Err(Code::INVALID_DEVICE);
         }
 

@@ -11,7 +11,7 @@ use super::queue::Fence;
 use super::{Reference, count};
 use crate::{AtomicU32, Callback, Primitives, RawHandle};
 use std::sync::atomic::Ordering::AcqRel;
-use tenure_model::{Call, Code, Function, Kind, Param};
+use tenure_api::{Call, Code, Function, Kind, Param};
 
 /// Takes every decision rightly.
 #[derive(Clone, Copy, Debug, Default)]

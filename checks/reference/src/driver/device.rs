@@ -2,7 +2,7 @@
 
 use super::object::{Object, Ref};
 use crate::{Assertion, Primitives};
-use tenure_model::{Code, Stage};
+use tenure_api::{Code, Stage};
 
 /// What one device keeps for one object.
 pub struct Resource;

@@ -5,13 +5,13 @@ use super::context::{COMPLETE, Context, Listener, Locked};
 use super::decisions::Decisions;
 use super::request::{Outcome, Request};
 use crate::{Condvar, Primitives, RawHandle, Returned};
-use tenure_model::{Class, Code, Kind, Param, Stage};
+use tenure_api::{Class, Code, Kind, Param, Stage};
 
 impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     pub fn set_event_callback(&mut self) -> Outcome {
         let event = self.subject()?;
         let statuses = COMPLETE..=Stage::Submitted.number();
-        let wanted = self.call.number(Param::Status).filter(|it| statuses.contains(it));
+        let wanted = self.call.number(Param::Status).filter(|status| statuses.contains(status));
         let (wanted, callback) = wanted.zip(self.notify.take()).ok_or(Code::INVALID_VALUE)?;
         let listener = Listener { wanted, callback };
 

@@ -7,7 +7,7 @@ use super::request::{Outcome, Request, invalid, is_buffer};
 use crate::{Primitives, RawHandle, Returned};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
-use tenure_model::{Class, Code, Function, Kind, Param};
+use tenure_api::{Class, Code, Function, Kind, Param};
 
 pub struct Kernel<P: Primitives> {
     object: Weak<Object<P>>,
@@ -18,8 +18,9 @@ pub struct Kernel<P: Primitives> {
 
 impl<P: Primitives> Kernel<P> {
     pub fn is_attached_to(&self, program: &Object<P>) -> bool {
-        let is_of =
-            |kernel: &Ref<P>| kernel.parent.as_ref().is_some_and(|it| it.handle == program.handle);
+        let is_of = |kernel: &Ref<P>| {
+            kernel.parent.as_ref().is_some_and(|parent| parent.handle == program.handle)
+        };
         self.object.upgrade().is_some_and(|kernel| is_of(&kernel) && kernel.is_valid())
     }
 }

@@ -5,7 +5,7 @@ use super::object::{Object, Ref};
 use super::request::{Outcome, Request, invalid};
 use super::{Reference, count, device};
 use crate::{Primitives, Returned};
-use tenure_model::{Class, Code, Param};
+use tenure_api::{Class, Code, Param};
 
 impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     pub fn retain(&mut self) -> Outcome {
@@ -19,8 +19,8 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     /// The change itself finds out whether the handle is valid, so this needs no hold.
     fn change_count(&self, change: impl FnOnce(&Ref<P>) -> bool) -> Outcome {
         let (handle, class) = self.subject_handle()?;
-        let object = self.driver.handles.find(handle).filter(|it| it.kind.class() == class);
-        let changed = object.is_some_and(|it| it.is_permanent() || change(&it));
+        let object = self.driver.handles.find(handle).filter(|found| found.kind.class() == class);
+        let changed = object.is_some_and(|found| found.is_permanent() || change(&found));
         if changed { Ok(Returned::SUCCESS) } else { Err(invalid(class)) }
     }
 
@@ -73,7 +73,7 @@ impl<P: Primitives, D: Decisions> Reference<P, D> {
         self.run_destructors(object);
         let leave = || {
             let owners = object.surroundings().iter();
-            let held = owners.filter(|it| self.decisions.object_holds(object.kind, it.kind));
+            let held = owners.filter(|found| self.decisions.object_holds(object.kind, found.kind));
             held.for_each(|owner| self.let_go(owner));
         };
         self.decisions.dismantle(|| self.free(object), leave);

@@ -1,6 +1,6 @@
 //! The driver. `docs/reference-driver.md` gives an order in which to read it.
 //!
-//! Three habits make it right under any schedule:
+//! Three invariants keep it right under any schedule:
 //!
 //! - A call *holds* every object that it looks up, so that none is destroyed beneath it.
 //! - Whatever changes after creation is in its context's lists, under the context's lock.

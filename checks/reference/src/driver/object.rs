@@ -6,7 +6,7 @@ use super::device::Resource;
 use crate::{Assertion, AtomicU32, Cell, Primitives, RawHandle};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use tenure_model::{Code, Kind};
+use tenure_api::{Code, Kind};
 
 /// A pointer to an object. It keeps the counts readable, as memory from a pool would be, but
 /// only a hold keeps the object from being destroyed.

@@ -5,7 +5,7 @@ use super::decisions::Decisions;
 use super::object::Object;
 use super::request::{Outcome, Request};
 use crate::{Assertion, Primitives, RawHandle, Returned};
-use tenure_model::Code;
+use tenure_api::Code;
 
 pub struct Program {
     broken: bool,
@@ -59,7 +59,7 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     fn begin_build(&self, program: &Object<P>) -> Result<bool, Code> {
         let mut lists = program.home()?.lock();
         // A released kernel does not count, though a command may still be holding it.
-        let has_kernels = lists.kernels.values().any(|it| it.is_attached_to(program));
+        let has_kernels = lists.kernels.values().any(|kernel| kernel.is_attached_to(program));
         // Releases take no lock, so the program is checked after its kernels, as in `confirm`.
         if !program.is_valid() {
             return Err(Code::INVALID_PROGRAM);

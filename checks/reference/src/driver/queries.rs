@@ -6,7 +6,7 @@ use super::decisions::Decisions;
 use super::object::Object;
 use super::request::{Outcome, Request, invalid};
 use crate::{Condvar, Primitives, Returned};
-use tenure_model::{Class, Code, Info, Kind, Param};
+use tenure_api::{Class, Code, Info, Kind, Param};
 
 impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     pub fn query(&mut self) -> Outcome {
@@ -27,13 +27,13 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
             _ if info.is_count() => self.reference_count(&object),
             _ => Ok(match info.handle_class() {
                 Some(Class::Context) => {
-                    Returned::handle(object.context.as_ref().map_or(0, |it| it.handle))
+                    Returned::handle(object.context.as_ref().map_or(0, |owner| owner.handle))
                 }
                 Some(Class::Queue) => Returned::handle(object.queue),
                 Some(_) => {
                     // A buffer's SVM allocation is not a memory object.
-                    let parent = object.parent.as_ref().filter(|it| it.kind != Kind::Svm);
-                    Returned::handle(parent.map_or(0, |it| it.handle))
+                    let parent = object.parent.as_ref().filter(|owner| owner.kind != Kind::Svm);
+                    Returned::handle(parent.map_or(0, |owner| owner.handle))
                 }
                 None => Returned::SUCCESS,
             }),
@@ -49,9 +49,10 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
 
     fn event_status(&self, event: &Object<P>) -> Outcome {
         let context = event.home()?;
-        let until = self.call.number(Param::Until).map_or(i32::MAX, |it| it.max(COMPLETE));
+        let until = self.call.number(Param::Until).map_or(i32::MAX, |status| status.max(COMPLETE));
         let lists = self.lock(context)?;
-        let lists = context.progress.wait_while(lists, |it| it.events.status(event.handle) > until);
+        let lists =
+            context.progress.wait_while(lists, |lists| lists.events.status(event.handle) > until);
         Ok(Returned::value(lists.events.status(event.handle)))
     }
 }

@@ -17,7 +17,7 @@ pub struct Queue<P: Primitives> {
     /// The worker is to leave.
     pub closed: bool,
     /// Each worker has its own, so that waking one does not disturb the rest.
-    pub bell: Arc<P::Condvar>,
+    pub has_work: Arc<P::Condvar>,
 }
 
 pub struct Command<P: Primitives> {
@@ -42,8 +42,8 @@ pub struct Fence {
 
 impl<P: Primitives> Queue<P> {
     pub fn new(in_order: bool) -> Self {
-        let (commands, bell) = (VecDeque::new(), Arc::new(Condvar::new()));
-        Queue { in_order, commands, enqueued: 0, asleep: false, closed: false, bell }
+        let (commands, has_work) = (VecDeque::new(), Arc::new(Condvar::new()));
+        Queue { in_order, commands, enqueued: 0, asleep: false, closed: false, has_work }
     }
 
     /// The oldest command that waits for nothing. One that waits does not stall the rest of an
@@ -69,7 +69,7 @@ impl<P: Primitives> Queue<P> {
 
     pub fn wake(&mut self) {
         if std::mem::take(&mut self.asleep) {
-            self.bell.notify_all();
+            self.has_work.notify_all();
         }
     }
 

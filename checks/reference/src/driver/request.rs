@@ -6,7 +6,7 @@ use super::decisions::Decisions;
 use super::object::Ref;
 use crate::{Callback, Primitives, RawHandle, Returned};
 use std::sync::Arc;
-use tenure_model::{Call, Class, Code, Kind, Operation, Param, Type};
+use tenure_api::{Call, Class, Code, Kind, Operation, Param, Type};
 
 pub type Outcome = Result<Returned, Code>;
 
@@ -89,7 +89,7 @@ impl<'a, P: Primitives, D: Decisions> Request<'a, P, D> {
         error: Code,
     ) -> Result<Ref<P>, Code> {
         let found = self.driver.handles.find(handle);
-        match found.filter(|it| fits(it.kind) && it.is_valid() && it.try_hold()) {
+        match found.filter(|object| fits(object.kind) && object.is_valid() && object.try_hold()) {
             Some(object) => {
                 self.held.push((object.clone(), error));
                 Ok(object)

@@ -9,7 +9,7 @@ use super::queue::Command;
 use super::{Reference, device};
 use crate::{Condvar, JoinHandle, Mutex, Primitives, RawHandle, ThreadId};
 use std::sync::Arc;
-use tenure_model::{Code, Stage};
+use tenure_api::{Code, Stage};
 
 pub struct Worker<P: Primitives> {
     context: Arc<Context<P>>,
@@ -29,7 +29,11 @@ impl<P: Primitives, D: Decisions> Reference<P, D> {
     }
 
     pub(super) fn thread_of(&self, queue: RawHandle) -> Option<ThreadId> {
-        self.workers.lock().iter().rfind(|it| it.queue == queue).map(|it| it.thread.id())
+        self.workers
+            .lock()
+            .iter()
+            .rfind(|worker| worker.queue == queue)
+            .map(|worker| worker.thread.id())
     }
 
     fn run<'c>(&self, context: &'c Context<P>, lists: Locked<'c, P>, command: &Command<P>) {
@@ -54,7 +58,7 @@ impl<P: Primitives, D: Decisions> Reference<P, D> {
         self.end_event(context, lists, event, status);
 
         // Only now, or a destructor could run while the command still seemed to need its object.
-        let held = command.uses.iter().filter(|it| self.decisions.command_holds(it.kind));
+        let held = command.uses.iter().filter(|used| self.decisions.command_holds(used.kind));
         held.for_each(|object| self.let_go(object));
         if self.decisions.queue_holds_event() {
             self.let_go(&command.event);
@@ -88,8 +92,8 @@ impl<P: Primitives, D: Decisions> Reference<P, D> {
         let mut seen = (0, 0);
         loop {
             let contexts: Vec<_> =
-                self.workers.lock().iter().map(|it| it.context.clone()).collect();
-            let now = (contexts.len(), contexts.iter().map(|it| await_calm(it)).sum());
+                self.workers.lock().iter().map(|worker| worker.context.clone()).collect();
+            let now = (contexts.len(), contexts.iter().map(|context| await_idle(context)).sum());
             if std::mem::replace(&mut seen, now) == now {
                 break;
             }
@@ -117,19 +121,20 @@ fn next_command<P: Primitives>(
         if let Some(command) = queue.next_ready(events).cloned() {
             return Some((lists, command));
         }
-        context.calm.notify_all();
+        context.idle.notify_all();
         if queue.closed {
             queues.remove(&handle);
             return None;
         }
         queue.asleep = true;
-        let bell = queue.bell.clone();
-        lists = bell.wait_while(lists, |it| it.queues.get(&handle).is_some_and(|it| it.asleep));
+        let has_work = queue.has_work.clone();
+        lists = has_work
+            .wait_while(lists, |lists| lists.queues.get(&handle).is_some_and(|queue| queue.asleep));
     }
 }
 
 /// Waits until no worker of a context is awake, and gives how many commands have ended there.
-fn await_calm<P: Primitives>(context: &Context<P>) -> u64 {
+fn await_idle<P: Primitives>(context: &Context<P>) -> u64 {
     let is_busy = |lists: &mut Lists<P>| lists.queues.values().any(|queue| !queue.asleep);
-    context.calm.wait_while(context.lock(), is_busy).commands_ended
+    context.idle.wait_while(context.lock(), is_busy).commands_ended
 }

@@ -19,8 +19,8 @@ pub enum Job<P: Primitives> {
 pub struct Background<P: Primitives> {
     work: P::Mutex<Work<P>>,
     /// One for each lane.
-    bells: [P::Condvar; 2],
-    calm: P::Condvar,
+    has_work: [P::Condvar; 2],
+    idle: P::Condvar,
 }
 
 struct Work<P: Primitives> {
@@ -40,20 +40,20 @@ impl<P: Primitives> Background<P> {
         let lanes = [(); 2].map(|()| Lane { jobs: VecDeque::new(), thread: None });
         Background {
             work: Mutex::new(Work { lanes, unfinished: 0, is_stopping: false }),
-            bells: [(); 2].map(|()| Condvar::new()),
-            calm: Condvar::new(),
+            has_work: [(); 2].map(|()| Condvar::new()),
+            idle: Condvar::new(),
         }
     }
 
     /// Waits for every job, and for those that they give rise to.
     pub fn stop(&self) {
-        let mut work = self.calm.wait_while(self.work.lock(), |work| work.unfinished > 0);
+        let mut work = self.idle.wait_while(self.work.lock(), |work| work.unfinished > 0);
         work.is_stopping = true;
         let threads = work.lanes.each_mut().map(|lane| lane.thread.take());
         drop(work);
-        for (thread, bell) in threads.into_iter().zip(&self.bells) {
+        for (thread, has_work) in threads.into_iter().zip(&self.has_work) {
             if let Some(thread) = thread {
-                bell.notify_all();
+                has_work.notify_all();
                 thread.join();
             }
         }
@@ -64,14 +64,14 @@ impl<P: Primitives> Background<P> {
         loop {
             let is_idle =
                 |work: &mut Work<P>| work.lanes[lane].jobs.is_empty() && !work.is_stopping;
-            work = self.bells[lane].wait_while(work, is_idle);
+            work = self.has_work[lane].wait_while(work, is_idle);
             let Some(job) = work.lanes[lane].jobs.pop_front() else { return };
             drop(work);
             perform(job);
             work = self.work.lock();
             work.unfinished -= 1;
             if work.unfinished == 0 {
-                self.calm.notify_all();
+                self.idle.notify_all();
             }
         }
     }
@@ -87,7 +87,7 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
             let provider = self.clone();
             P::spawn(move || provider.background.serve(lane, |job| provider.perform(job)))
         });
-        self.background.bells[lane].notify_all();
+        self.background.has_work[lane].notify_all();
     }
 
     fn perform(self: &Arc<Self>, job: Job<P>) {

@@ -8,7 +8,7 @@ use super::queue::{Queue, Reader};
 use super::{FabricReference, Fallible};
 use crate::{Mutex, Primitives, RawHandle};
 use std::sync::Arc;
-use tenure_model::{Call, Code, Completion, Param};
+use tenure_api::{Call, Code, Completion, Param};
 
 fn progress(call: &Call<RawHandle>) -> Progress {
     match call.choice(Param::Progress) {
@@ -55,7 +55,8 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
     }
 
     pub(super) fn open_endpoint(&self, call: &Call<RawHandle>) -> Fallible<RawHandle> {
-        let is_directed = call.choice(Param::Directed).map_or(self.is_reliable, |it| it == "true");
+        let is_directed =
+            call.choice(Param::Directed).map_or(self.is_reliable, |choice| choice == "true");
         let domain = call.handles(Param::Domain).first().copied();
         let mut fids = self.fids.lock();
         let address = fids.next_handle();

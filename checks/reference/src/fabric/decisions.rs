@@ -9,7 +9,7 @@ use super::endpoint::{Endpoint, Life, Progress};
 use super::matching::{Message, Pattern, Receive};
 use crate::{Correct, Guard, Primitives, RawHandle};
 use std::collections::VecDeque;
-use tenure_model::{Code, Id, Payload};
+use tenure_api::{Code, Id, Payload};
 
 impl Decisions for Correct {}
 

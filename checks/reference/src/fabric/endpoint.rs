@@ -7,7 +7,7 @@ use super::queue::Queue;
 use crate::{Completer, Guard, Mutex, Primitives, RawHandle};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use tenure_model::Code;
+use tenure_api::Code;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
@@ -101,7 +101,8 @@ impl<P: Primitives> Active<P> {
         if let Some(place) = self.unexpected.iter().position(is_its) {
             return self.unexpected.remove(place);
         }
-        let carries_it = |packet: &Packet<P>| matches!(packet, Packet::Message(it) if is_its(it));
+        let carries_it =
+            |packet: &Packet<P>| matches!(packet, Packet::Message(message) if is_its(message));
         self.wire.remove(self.wire.iter().position(carries_it)?)?.into_message()
     }
 }

@@ -10,7 +10,7 @@ use super::queue::Queue;
 use crate::{Primitives, RawHandle};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use tenure_model::Code;
+use tenure_api::Code;
 
 const STRIDE: RawHandle = 1 << 32;
 
@@ -76,7 +76,7 @@ impl<P: Primitives> Fids<P> {
         for handle in used {
             self.open
                 .entry(handle)
-                .and_modify(|it| it.users = it.users.saturating_add_signed(change));
+                .and_modify(|entry| entry.users = entry.users.saturating_add_signed(change));
         }
     }
 

@@ -5,7 +5,7 @@ use super::decisions::Decisions;
 use super::endpoint::Endpoint;
 use crate::{Completer, Primitives, RawHandle};
 use std::sync::Arc;
-use tenure_model::{Code, Completion, Id, Payload};
+use tenure_api::{Code, Completion, Id, Payload};
 
 #[derive(Clone)]
 pub struct Receive {

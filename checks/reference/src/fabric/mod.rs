@@ -23,7 +23,7 @@ use background::Background;
 use decisions::Decisions;
 use fids::Fids;
 use std::sync::Arc;
-use tenure_model::{Call, Code, Function, Param, Version};
+use tenure_api::{Call, Code, Function, Param, Version};
 
 /// A value, or the code for it, which the call will negate.
 type Fallible<T> = Result<T, Code>;

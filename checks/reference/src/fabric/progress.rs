@@ -7,7 +7,7 @@ use super::endpoint::{Active, Endpoint, Packet};
 use super::matching::{Message, Receive};
 use crate::{Assertion, Primitives};
 use std::sync::Arc;
-use tenure_model::{Code, Completion};
+use tenure_api::{Code, Completion};
 
 impl<P: Primitives, D: Decisions> FabricReference<P, D> {
     /// Gives whether the target was still open. The caller holds no endpoint's lock.

@@ -7,7 +7,7 @@ use super::{FabricReference, Fallible};
 use crate::{Completer, Condvar, Mutex, Primitives, RawHandle};
 use std::collections::VecDeque;
 use std::sync::Arc;
-use tenure_model::{Code, Completion, Id};
+use tenure_api::{Code, Completion, Id};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reader {

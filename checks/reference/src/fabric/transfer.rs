@@ -7,7 +7,7 @@ use super::matching::{Message, Pattern, Receive};
 use super::{FabricReference, Fallible, handle};
 use crate::{Completer, Mutex, Primitives, RawHandle};
 use std::sync::Arc;
-use tenure_model::{Call, Code, Completion, Function, Param, Payload};
+use tenure_api::{Call, Code, Completion, Function, Param, Payload};
 
 /// A longer reliable message stays in its sender's buffer, so its send waits for a receive.
 const EAGER_LIMIT: u64 = 1024;
@@ -96,7 +96,7 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         if let Some(&(target, _)) = active.unacknowledged.get(&operation) {
             let target = active.peers.find(target).ok_or(Code::FI_ENOENT)?;
             drop(life);
-            let message = target.lock().active().ok().and_then(|it| it.withdraw(operation));
+            let message = target.lock().active().ok().and_then(|active| active.withdraw(operation));
             self.acknowledge(&message.ok_or(Code::FI_ENOENT)?, Code::FI_ECANCELED);
             return Ok(());
         }

@@ -8,7 +8,7 @@ use crate::driver::object::{Object, Ref};
 use crate::driver::queue::Fence;
 use crate::{AtomicU32, Callback, JoinHandle, Primitives, RawHandle, Reference};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use tenure_model::{Call, Code, Function, Kind, Stage};
+use tenure_api::{Call, Code, Function, Kind, Stage};
 
 impl Decisions for Option<Fault> {
     fn retain(&self, references: &impl AtomicU32) -> bool {
@@ -112,7 +112,9 @@ impl Decisions for Option<Fault> {
 
     fn call_destructors(&self, stack: &[Callback], object: RawHandle) {
         match self {
-            Some(DestructorsOldestFirst) => stack.iter().for_each(|it| it(object, None)),
+            Some(DestructorsOldestFirst) => {
+                stack.iter().for_each(|destructor| destructor(object, None))
+            }
             Some(DestructorsTwice) => (0..2).for_each(|_| Correct.call_destructors(stack, object)),
             Some(DestructorsNever) => {}
             _ => Correct.call_destructors(stack, object),

@@ -11,19 +11,17 @@ pub use gni::GniFault;
 
 use crate::{Assertion, Primitives, Reference};
 use std::sync::Arc;
-use tenure_model::Rule;
 
 /// The reference driver with at most one fault, chosen at run time.
 pub type Faulty<P> = Reference<P, Option<Fault>>;
 
 /// How a fault shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Symptom {
-    /// The judge blames the driver under this rule.
-    Breaks(Rule),
+    /// The judge blames the driver under the rule of this name.
+    Breaks(&'static str),
     /// Two calls race. Each of their orders breaks a different rule, and the judge names one.
-    BreaksEither(Rule, Rule),
+    BreaksEither(&'static str, &'static str),
     /// No trace can show it, but this assertion inside the driver fails.
     Asserts(Assertion),
     /// Two threads use an object's memory with nothing to order them. Only loom can tell.
@@ -45,7 +43,6 @@ macro_rules! faults {
     ) => {
         $(#[$about])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[non_exhaustive]
         pub enum $name { $($(#[$doc])* $fault,)* }
 
         impl $name {
@@ -53,7 +50,7 @@ macro_rules! faults {
 
             pub fn symptom(self) -> $crate::faults::Symptom {
                 #[allow(unused_imports, reason = "a table need not use every kind of symptom")]
-                use {$crate::Assertion::*, $crate::faults::Symptom::*, tenure_model::Rule::*};
+                use {$crate::Assertion::*, $crate::faults::Symptom::*};
                 match self { $($name::$fault => $symptom,)* }
             }
 
@@ -75,31 +72,32 @@ faults! {
     enum Fault;
 
     /// A retain tests the count and then adds to it, in two steps.
-    CheckThenIncrement: BreaksEither(OutlivesReferences, HandleIsChecked), "retain-races-release";
+    CheckThenIncrement: BreaksEither("object.outlives-references", "handle.checked"),
+        "retain-races-release";
     /// The decrement that ends an object's life has relaxed ordering.
     RelaxedDecrement: DataRace, "sampler-races-context";
     /// A count query leaves out one reference.
-    CountTooLow: Breaks(CountCoversReferences), "count";
+    CountTooLow: Breaks("count.covers-references"), "count";
     /// A count query includes a reference of the driver's own.
-    CountTooHigh: Breaks(CountExactWhenIdle), "count";
+    CountTooHigh: Breaks("count.exact-when-idle"), "count";
     /// A new object gets the very handle that a destroyed one had.
-    HandleReused: Breaks(HandleIsChecked), "stale-handle";
+    HandleReused: Breaks("handle.checked"), "stale-handle";
 
     /// A sampler's context is read after the sampler's hold on it has been dropped.
     ContextReadAfterLettingGo: Asserts(NoUseAfterFree), "sampler-races-context";
     /// The code of a failed creation is overwritten with success.
-    ErrorOverwritten: Breaks(CreationAllOrNothing), "failed-creation";
+    ErrorOverwritten: Breaks("creation.all-or-nothing"), "failed-creation";
     /// Undoing a failed creation calls the release hook of devices that were never set up.
     ReleaseOnEveryDevice: Asserts(DeviceWasSetUp), "failed-creation";
 
     /// A sub-buffer does not hold its buffer.
-    SubBufferHoldsNothing: Breaks(BufferOutlivesSubBuffers), "parents-released-first";
+    SubBufferHoldsNothing: Breaks("buffer.outlives-sub-buffers"), "parents-released-first";
     /// An image does not hold its buffer.
-    ImageHoldsNothing: Breaks(BufferOutlivesImages), "parents-released-first";
+    ImageHoldsNothing: Breaks("buffer.outlives-images"), "parents-released-first";
     /// A kernel does not hold its program.
-    KernelHoldsNothing: Breaks(ProgramOutlivesKernels), "parents-released-first";
+    KernelHoldsNothing: Breaks("program.outlives-kernels"), "parents-released-first";
     /// A sampler does not hold its context.
-    SamplerHoldsNothing: Breaks(ContextOutlivesAttached), "context-keeps-sampler";
+    SamplerHoldsNothing: Breaks("context.outlives-attached"), "context-keeps-sampler";
     /// A queue does not hold its sub-device.
     QueueForgetsDevice: Asserts(NoUseAfterFree), "launch-then-release";
     /// A command does not hold its sampler.
@@ -111,61 +109,61 @@ faults! {
     /// An event lasts only while the application wants it, even if its command has not run.
     QueueForgetsEvent: Asserts(NoUseAfterFree), "launch-then-release";
     /// Setting a kernel argument retains it.
-    ArgumentRetained: Breaks(ArgumentsNotRetained), "released-argument";
+    ArgumentRetained: Breaks("kernel.arguments-not-retained"), "released-argument";
 
     /// Destructor callbacks run in the order of their registration.
-    DestructorsOldestFirst: Breaks(DestructorReverseOrder), "destructors";
+    DestructorsOldestFirst: Breaks("destructor.reverse-order"), "destructors";
     /// Each destructor callback runs twice.
-    DestructorsTwice: Breaks(CallbackOnce), "destructors";
+    DestructorsTwice: Breaks("callback.once"), "destructors";
     /// Destructor callbacks never run.
-    DestructorsNever: Breaks(DestructorEventually), "destructors";
+    DestructorsNever: Breaks("destructor.eventually"), "destructors";
     /// Destructor callbacks run at the first release.
-    DestructorsAtFirstRelease: Breaks(OutlivesReferences), "destructors";
+    DestructorsAtFirstRelease: Breaks("object.outlives-references"), "destructors";
     /// Destructor callbacks run at the last release, even if a command still needs the object.
-    DestructorsAtLastRelease: Breaks(MemoryOutlivesCommands), "write-then-release";
+    DestructorsAtLastRelease: Breaks("memory.outlives-commands"), "write-then-release";
 
     /// A registration gives up the lock between reading the status and adding the callback.
-    RegistrationRacesStatus: BreaksEither(CallbackEventually, CallbackLateRegistration),
+    RegistrationRacesStatus: BreaksEither("callback.eventually", "callback.late-registration"),
         "registration-races-status";
     /// A callback that is already due when it is registered is dropped.
-    LateCallbackDropped: Breaks(CallbackLateRegistration), "late-registration";
+    LateCallbackDropped: Breaks("callback.late-registration"), "late-registration";
     /// A command's callback runs on a thread other than its queue's.
-    CallbackOnWrongThread: Breaks(QueueThread), "gated-write";
+    CallbackOnWrongThread: Breaks("affinity.queue-thread"), "gated-write";
     /// A callback runs whatever status the event has.
-    CallbackEarly: Breaks(CallbackNotEarly), "gated-write";
+    CallbackEarly: Breaks("callback.not-early"), "gated-write";
     /// A callback is passed the handle of another object.
-    CallbackGetsWrongHandle: Breaks(CallbackHandle), "gated-write";
+    CallbackGetsWrongHandle: Breaks("callback.handle-argument"), "gated-write";
     /// A late callback is passed the event's present status.
-    CallbackGetsPresentStatus: Breaks(CallbackStatusArgument), "late-registration";
+    CallbackGetsPresentStatus: Breaks("callback.status-argument"), "late-registration";
     /// An event that fails calls nobody back.
-    NoCallbackOnFailure: Breaks(CallbackOnFailure), "failed-gate";
+    NoCallbackOnFailure: Breaks("callback.on-failure"), "failed-gate";
     /// The callback of an event that failed is passed the status that it was registered for.
-    CallbackHidesError: Breaks(CallbackErrorArgument), "failed-gate";
+    CallbackHidesError: Breaks("callback.error-argument"), "failed-gate";
 
     /// A command does not wait for its wait list.
-    WaitListIgnored: Breaks(CommandWaitsForList), "wait-list";
+    WaitListIgnored: Breaks("command.waits-for-list"), "wait-list";
     /// An in-order queue runs a command past one that is waiting.
-    InOrderQueueReorders: Breaks(QueueInOrder), "in-order";
+    InOrderQueueReorders: Breaks("queue.in-order"), "in-order";
     /// A marker does not wait for earlier commands.
-    MarkerWaitsForNothing: Breaks(MarkerWaitsForEarlier), "out-of-order";
+    MarkerWaitsForNothing: Breaks("marker.waits-for-earlier"), "out-of-order";
     /// A barrier does not hold later commands back.
-    BarrierHoldsNothing: Breaks(BarrierHoldsLater), "out-of-order";
+    BarrierHoldsNothing: Breaks("barrier.holds-later"), "out-of-order";
     /// An out-of-order queue stalls behind a command that is waiting.
-    OutOfOrderQueueStalls: Breaks(IndependentProgress), "out-of-order";
+    OutOfOrderQueueStalls: Breaks("queue.independent-progress"), "out-of-order";
     /// A command runs although an event in its wait list failed.
-    FailureIgnored: Breaks(FailureTerminatesDependants), "failed-gate";
+    FailureIgnored: Breaks("failure.terminates-dependants"), "failed-gate";
     /// Setting a user event does not wake the worker whose command waits for it.
-    LostWakeUp: Breaks(CallReturns), "gated-write";
+    LostWakeUp: Breaks("call.returns"), "gated-write";
 
     /// `clFinish` returns once every command has started.
-    FinishReturnsEarly: Breaks(FinishWaitsForCommands), "finish";
+    FinishReturnsEarly: Breaks("finish.waits-for-commands"), "finish";
     /// A blocking enqueue does not wait.
-    BlockingIgnored: Breaks(BlockingEnqueueWaits), "blocking-write";
+    BlockingIgnored: Breaks("command.blocking-waits"), "blocking-write";
     /// A wait for an event that failed returns success.
-    WaitHidesFailure: Breaks(WaitReportsFailure), "failed-gate";
+    WaitHidesFailure: Breaks("wait.reports-failure"), "failed-gate";
 
     /// A program is built again although it has kernels.
-    BuildUnderKernels: Breaks(BuildWithoutKernels), "released-argument";
+    BuildUnderKernels: Breaks("build.no-attached-kernels"), "released-argument";
     /// Two builds of one program run at once.
     OverlappingBuilds: Asserts(SoleBuild), "racing-builds";
 }

@@ -11,7 +11,7 @@ use super::operations::Operation;
 use super::{Answer, GniReference};
 use crate::{Primitives, RawHandle, Returned};
 use std::collections::BTreeMap;
-use tenure_model::Code;
+use tenure_api::Code;
 
 #[derive(Default)]
 pub struct Circuits {
@@ -43,7 +43,7 @@ impl NicState {
         let circuit = self.circuit(peer);
         circuit.is_connected = true;
         let waiting = std::mem::take(&mut circuit.waiting);
-        self.due.extend(waiting.into_iter().map(|it| it.ending(Code::SUCCESS, Some(peer))));
+        self.due.extend(waiting.into_iter().map(|waiter| waiter.ending(Code::SUCCESS, Some(peer))));
     }
 }
 

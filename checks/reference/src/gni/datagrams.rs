@@ -7,7 +7,7 @@ use super::operations::{Delivery, Operation};
 use super::pool::{Buffer, DATAGRAM_BYTES, Duty, Slot, SlotId, SlotKind};
 use super::{Answer, GniReference};
 use crate::{Primitives, RawHandle, Returned};
-use tenure_model::{Call, Code, Param, Payload};
+use tenure_api::{Call, Code, Param, Payload};
 
 impl<P: Primitives, D: Decisions> GniReference<P, D> {
     pub(super) fn alloc_datagram(&self, nic: RawHandle, call: &Call<RawHandle>) -> Answer {
@@ -32,7 +32,8 @@ impl<P: Primitives, D: Decisions> GniReference<P, D> {
     }
 
     pub(super) fn pack(&self, datagram: RawHandle, call: &Call<RawHandle>) -> Answer {
-        let count = self.with_buffer(datagram, call, |it| self.decisions.pack(it, &call.data()))?;
+        let count =
+            self.with_buffer(datagram, call, |buffer| self.decisions.pack(buffer, &call.data()))?;
         Ok(Returned::value(count? as i32))
     }
 
@@ -43,14 +44,15 @@ impl<P: Primitives, D: Decisions> GniReference<P, D> {
         operation: Operation,
     ) -> Answer {
         let most = call.length() as usize;
-        let data = self.with_buffer(datagram, call, |it| self.decisions.unpack(it, most))?;
+        let data =
+            self.with_buffer(datagram, call, |buffer| self.decisions.unpack(buffer, most))?;
         let count = data.len() as i32;
         self.deliver(operation.ending(Code::SUCCESS, None).carrying(data));
         Ok(Returned::value(count))
     }
 
     pub(super) fn rewind(&self, datagram: RawHandle, call: &Call<RawHandle>) -> Answer {
-        self.with_buffer(datagram, call, |it| self.decisions.rewind(it))?;
+        self.with_buffer(datagram, call, |buffer| self.decisions.rewind(buffer))?;
         Ok(Returned::SUCCESS)
     }
 
@@ -68,7 +70,8 @@ impl<P: Primitives, D: Decisions> GniReference<P, D> {
             }
             let label = Some((operation.clone(), DATAGRAM_BYTES));
             let sent = kernel::Payload { bytes: state.pools[slot].sent.bytes, label };
-            self.kernel.enter(|it| it.post(nic.port, slot, aim, sent, &self.decisions))?;
+            self.kernel
+                .enter(|network| network.post(nic.port, slot, aim, sent, &self.decisions))?;
             self.decisions.keep_lock(nic, state)?.pools[slot].duty = Duty::CallBack(operation);
             Ok(Returned::SUCCESS)
         })
@@ -76,7 +79,8 @@ impl<P: Primitives, D: Decisions> GniReference<P, D> {
 
     pub(super) fn cancel(&self, datagram: RawHandle) -> Answer {
         self.with_slot(datagram, |nic, mut state, slot| {
-            let cancelled = self.kernel.enter(|it| it.cancel(nic.port, slot, &self.decisions));
+            let cancelled =
+                self.kernel.enter(|network| network.cancel(nic.port, slot, &self.decisions));
             let is_still_posted = cancelled.ok_or(-Code::FI_ENOENT)?;
             if !is_still_posted {
                 state.pools[slot].duty = Duty::None;

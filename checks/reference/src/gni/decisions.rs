@@ -10,7 +10,7 @@ use super::nic::{Locked, Nic};
 use super::pool::{Buffer, DATAGRAM_BYTES, SlotKind};
 use crate::{Completer, Correct, JoinHandle, Primitives, RawHandle};
 use std::collections::VecDeque;
-use tenure_model::{Code, Completion, Id};
+use tenure_api::{Code, Completion, Id};
 
 impl Decisions for Correct {}
 

@@ -10,7 +10,7 @@ use super::operations::Operation;
 use super::pool::{DATAGRAM_BYTES, Duty, SlotId, SlotKind};
 use super::{Answer, GniReference};
 use crate::{Primitives, RawHandle, Returned};
-use tenure_model::Code;
+use tenure_api::Code;
 
 /// What is left of a datagram after its tag.
 pub const MESSAGE_BYTES: usize = DATAGRAM_BYTES - 1;

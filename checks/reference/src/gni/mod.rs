@@ -1,6 +1,6 @@
 //! GNI's datagrams, from the kernel up. `docs/reference-gni.md` gives an order in which to read it.
 //!
-//! Three habits make it right under any schedule:
+//! Three invariants keep it right under any schedule:
 //!
 //! - A call changes a NIC's slots and the kernel's posts together, under that NIC's lock.
 //! - A thread sleeps only in the kernel, on the very condition that it has just found false.
@@ -25,7 +25,7 @@ use nic::Nic;
 use operations::{Operation, Operations};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use tenure_model::{Call, Code, Function, Param};
+use tenure_api::{Call, Code, Function, Param};
 
 /// What a call gives back, or the negative code with which it fails.
 type Answer = Result<Returned, Code>;
@@ -106,7 +106,7 @@ impl<P: Primitives, D: Decisions + Default> Driver<P> for GniReference<P, D> {
     }
 
     fn shut_down(&self) {
-        self.kernel.await_calm();
+        self.kernel.await_idle();
         let leaked = std::mem::take(&mut *self.nics.lock());
         // No NIC is torn down, or the others' threads would be given failures to report.
         leaked.values().for_each(|nic| self.stop_progress(nic));

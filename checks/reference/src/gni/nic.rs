@@ -9,7 +9,7 @@ use super::{Answer, GniReference};
 use crate::{Guard, JoinHandle, Mutex, Primitives, RawHandle, Returned};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use tenure_model::{Call, Code, Param};
+use tenure_api::{Call, Code, Param};
 
 pub struct Nic<P: Primitives> {
     pub port: PortId,

@@ -5,7 +5,7 @@ use super::decisions::Decisions;
 use super::kernel::PortId;
 use crate::{Completer, Mutex, Primitives, RawHandle};
 use std::collections::BTreeMap;
-use tenure_model::{Code, Completion, Id};
+use tenure_api::{Code, Completion, Id};
 
 /// No port is numbered this high, so an operation's handle is never a NIC's or a datagram's.
 const FIRST_HANDLE: RawHandle = 1 << 63;
@@ -81,7 +81,7 @@ impl<P: Primitives, D: Decisions> GniReference<P, D> {
     pub(super) fn deliver(&self, Delivery { operation, completion }: Delivery) {
         self.decisions.call_back(&operation.complete, completion);
         for port in self.operations.end(operation.handle) {
-            self.kernel.ring(port);
+            self.kernel.signal(port);
         }
     }
 }

@@ -4,7 +4,7 @@ use super::decisions::Decisions;
 use super::operations::Operation;
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
-use tenure_model::Code;
+use tenure_api::Code;
 
 pub const DATAGRAM_BYTES: usize = 128;
 

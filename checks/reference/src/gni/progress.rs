@@ -2,7 +2,7 @@
 //!
 //! The provider's thread wakes every 100 ms while it has a backlog. This one needs no clock:
 //! only a reap can make room for a datagram that was refused, so the backlog is tried after each,
-//! and a call that queues work rings the port.
+//! and a call that queues work signals the port.
 
 use super::decisions::Decisions;
 use super::kernel::{PortId, Sleeper, Wake};
@@ -10,7 +10,7 @@ use super::nic::Nic;
 use super::pool::{Duty, SlotId};
 use super::{Answer, GniReference};
 use crate::{Primitives, RawHandle, Returned};
-use tenure_model::Code;
+use tenure_api::Code;
 
 /// Says, before each callback, whether the reaper is still to run any.
 type GoOn<'a> = &'a dyn Fn() -> bool;
@@ -19,8 +19,8 @@ const ALWAYS: GoOn = &|| true;
 
 impl<P: Primitives, D: Decisions> GniReference<P, D> {
     pub(super) fn run_progress_thread(&self, nic: &Nic<P>) {
-        let mut heard = 0;
-        while let Some(wake) = self.kernel.wait(nic.port, Sleeper::ProgressThread, &mut heard) {
+        let mut seen = 0;
+        while let Some(wake) = self.kernel.wait(nic.port, Sleeper::ProgressThread, &mut seen) {
             // There is nobody to tell of an error.
             if self.attend(nic, wake, ALWAYS).is_err() {
                 return self.kernel.lose_thread(nic.port);
@@ -32,11 +32,11 @@ impl<P: Primitives, D: Decisions> GniReference<P, D> {
     pub(super) fn poll(&self, nic: RawHandle, blocking: bool) -> Answer {
         let nic = self.nic(nic)?;
         let mut finished = if self.decisions.blocks(blocking) {
-            let mut heard = 0;
-            let wait = || self.kernel.wait(nic.port, Sleeper::Poller, &mut heard);
+            let mut seen = 0;
+            let wait = || self.kernel.wait(nic.port, Sleeper::Poller, &mut seen);
             std::iter::from_fn(wait).find_map(|wake| match wake {
                 Wake::Finished(slot) => Some(slot),
-                Wake::Rung => None,
+                Wake::Signalled => None,
             })
         } else {
             self.probe(&nic)
@@ -68,9 +68,9 @@ impl<P: Primitives, D: Decisions> GniReference<P, D> {
         let is_open = || self.operations.watch(awaited, nic.port);
         let sleeper = if reaps { Sleeper::Poller } else { Sleeper::Bystander };
         // Whoever has queued work has rung, so the first wait does not sleep on it.
-        let mut heard = 0;
+        let mut seen = 0;
         while is_open() {
-            let wake = self.kernel.wait(nic.port, sleeper, &mut heard).ok_or(-Code::FI_EINVAL)?;
+            let wake = self.kernel.wait(nic.port, sleeper, &mut seen).ok_or(-Code::FI_EINVAL)?;
             if reaps {
                 self.attend(nic, wake, &is_open)?;
             }
@@ -80,14 +80,14 @@ impl<P: Primitives, D: Decisions> GniReference<P, D> {
 
     pub(super) fn announce_work(&self, port: PortId) {
         if self.decisions.rings_for_work() {
-            self.kernel.ring(port);
+            self.kernel.signal(port);
         }
     }
 
     fn attend(&self, nic: &Nic<P>, wake: Wake, go_on: GoOn) -> Result<(), Code> {
         match wake {
             Wake::Finished(slot) => self.reap(nic, slot, go_on),
-            Wake::Rung => self.work(nic, go_on),
+            Wake::Signalled => self.work(nic, go_on),
         }
     }
 

@@ -1,14 +1,11 @@
 //! What the tests of the reference drivers share.
 
-// Each test program uses its own part of this.
-#![allow(dead_code)]
-
-use libtest_mimic::{Arguments, Failed, Trial};
+use libtest_mimic::Failed;
 use std::path::Path;
 use tenure_explore::Limits;
 use tenure_model::{Kind, Param, Version};
-use tenure_reference::{AnyReference, semantics};
-use tenure_refine::{Bounds, Check, Coverage, Failure, Schedules};
+use tenure_reference::AnyReference;
+use tenure_refine::{Bounds, Check, Coverage, Failure, Schedules, reference_semantics};
 use tenure_scenario::{Role, Scenario};
 
 const SEED: u64 = 0x7e_2026;
@@ -20,10 +17,6 @@ pub type Case = (String, Scenario);
 /// The second value if `TENURE_DEEP=1` asks for deeper bounds.
 pub fn by_depth(usual: usize, deep: usize) -> usize {
     if std::env::var_os("TENURE_DEEP").is_some_and(|value| value == "1") { deep } else { usual }
-}
-
-pub fn run(trials: impl IntoIterator<Item = Trial>) {
-    libtest_mimic::run(&Arguments::from_args(), trials.into_iter().collect()).exit();
 }
 
 pub fn suite() -> Vec<Case> {
@@ -49,19 +42,21 @@ fn case(file: &str, text: &str) -> Case {
 
 /// The scenario's threads and the driver's.
 pub fn threads(scenario: &Scenario) -> usize {
-    let own = scenario.routines.iter().filter(|it| !matches!(it.role, Role::Callback { .. }));
+    let own =
+        scenario.routines.iter().filter(|routine| !matches!(routine.role, Role::Callback { .. }));
     let calls = || scenario.sites.iter().map(|site| &site.call);
     let making = |kind| calls().filter(move |call| call.function.makes() == Some(kind));
 
     let queues = making(Kind::Queue).count();
-    let nics = making(Kind::Nic).filter(|it| it.choice(Param::Progress) != Some(MANUAL)).count();
+    let nics =
+        making(Kind::Nic).filter(|call| call.choice(Param::Progress) != Some(MANUAL)).count();
     // libfabric's has one for all automatic progress, and one for the queues not read by hand.
     let progresses = making(Kind::Domain)
         .chain(making(Kind::Endpoint))
         .any(|call| call.choice(Param::Progress).is_some_and(|mode| mode != MANUAL));
     let bare_endpoints = making(Kind::Endpoint).filter(|call| call.get(Param::Domain).is_none());
     let reads =
-        making(Kind::CompletionQueue).chain(bare_endpoints).any(|it| !it.flag(Param::ByHand));
+        making(Kind::CompletionQueue).chain(bare_endpoints).any(|call| !call.flag(Param::ByHand));
     own.count() + queues + nics + usize::from(progresses) + usize::from(reads)
 }
 
@@ -75,7 +70,7 @@ pub struct Subject {
 impl Subject {
     /// Holds the driver to the judge alone.
     pub fn judged(name: &str, scenario: &Scenario) -> Subject {
-        let check = Check::new(scenario, semantics(scenario.version));
+        let check = Check::new(scenario, reference_semantics(scenario.version));
         Subject { name: name.to_owned(), version: scenario.version, check }
     }
 
@@ -113,9 +108,13 @@ impl Subject {
     }
 }
 
-/// Test programs with a `main` of their own capture nothing, so this waits to be asked.
+/// A test program with a `main` of its own captures nothing, so it prints only when asked.
+pub fn is_verbose() -> bool {
+    std::env::args().any(|argument| argument == "--nocapture")
+}
+
 fn announce(name: &str, search: &str, coverage: &Coverage) {
-    if std::env::args().any(|argument| argument == "--nocapture") {
+    if is_verbose() {
         let Coverage { executions, traces, outcomes, .. } = coverage;
         let outcomes = outcomes.len();
         println!("{name}: {search}: {executions} executions, {traces} traces, {outcomes} outcomes");

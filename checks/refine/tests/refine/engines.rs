@@ -3,8 +3,7 @@
 //! The scenarios in `races/` watch only what the driver's own state decides. loom does not try
 //! both orders of two calls that share nothing, so it would miss outcomes of a `before`.
 
-mod common;
-
+use crate::common;
 use libtest_mimic::{Failed, Trial};
 use std::collections::BTreeSet;
 use tenure_scenario::Scenario;
@@ -15,18 +14,20 @@ fn compare(name: &str, scenario: &Scenario) -> Result<(), Failed> {
     let shuttle = subject.on_shuttle(common::by_depth(1_000, 20_000))?;
 
     let check = subject.check;
-    let loom: BTreeSet<_> = loom.outcomes.iter().map(|it| check.describe(it)).collect();
-    let shuttle: BTreeSet<_> =
-        shuttle.iter().flat_map(|it| &it.outcomes).map(|it| check.describe(it)).collect();
+    let loom: BTreeSet<_> = loom.outcomes.iter().map(|outcome| check.describe(outcome)).collect();
+    let shuttle: BTreeSet<_> = shuttle
+        .iter()
+        .flat_map(|search| &search.outcomes)
+        .map(|outcome| check.describe(outcome))
+        .collect();
     assert!(loom.len() > 1, "there is no race: {loom:#?}");
     assert_eq!(loom, shuttle, "loom's outcomes are on the left");
     Ok(())
 }
 
-fn main() {
-    common::run(
-        common::folder("races")
-            .into_iter()
-            .map(|(name, scenario)| Trial::test(name.clone(), move || compare(&name, &scenario))),
-    );
+pub fn trials() -> Vec<Trial> {
+    let trial = |(name, scenario): common::Case| {
+        Trial::test(format!("engines::{name}"), move || compare(&name, &scenario))
+    };
+    common::folder("races").into_iter().map(trial).collect()
 }

@@ -94,7 +94,9 @@ impl<P: Primitives> Driver<P> for Flawed<P> {
             }
             Function::CreateContext => return Returned::handle(1),
             Function::RetainContext => _ = self.count.fetch_add(1, Relaxed),
-            Function::SetContextDestructorCallback => self.destructor.with_mut(|it| *it = notify),
+            Function::SetContextDestructorCallback => {
+                self.destructor.with_mut(|slot| *slot = notify)
+            }
             _ if self.release() > 1 => {}
             _ => self.destructor.with_mut(Option::take).iter().for_each(|gone| gone(1, None)),
         }
@@ -119,33 +121,28 @@ fn shuttle(text: &str, flaw: Flaw, schedules: Schedules) -> Checked {
     check(text).shuttle(move || Flawed::<Shuttle>::with(flaw), schedules)
 }
 
-#[test]
 fn executions_are_counted() {
     assert!(loom(SHARED, Flaw::None).unwrap().executions > 1);
     assert_eq!(shuttle(SHARED, Flaw::None, RANDOM).unwrap().executions, 200);
 }
 
-#[test]
 fn any_bytes_are_a_schedule() {
     for bytes in [vec![], vec![255; 1000], (0..9).collect()] {
         assert_eq!(shuttle(SHARED, Flaw::None, Schedules::Exactly(bytes)).unwrap().executions, 1);
     }
 }
 
-#[test]
 fn one_thread_has_one_schedule() {
     let pct = Schedules::Pct { seed: 1, depth: 3, executions: 9 };
     assert_eq!(shuttle("opencl 3.0\nclCreateContext()", Flaw::None, pct).unwrap().executions, 1);
 }
 
-#[test]
 fn recording_hides_no_relaxed_ordering_from_loom() {
     let cause = loom(SHARED, Flaw::RelaxedRelease).unwrap_err().cause;
     assert!(matches!(&cause, Cause::Panic(why) if why.contains("Causality violation")), "{cause}");
     shuttle(SHARED, Flaw::RelaxedRelease, RANDOM).unwrap();
 }
 
-#[test]
 fn the_printed_schedule_replays_a_failure() {
     let failure = shuttle(SHARED, Flaw::LostUpdate, RANDOM).unwrap_err();
     assert_eq!(failure.cause, Cause::Rule(Rule::from_name("destructor.eventually").unwrap()));
@@ -156,7 +153,6 @@ fn the_printed_schedule_replays_a_failure() {
     assert_eq!(shuttle(SHARED, Flaw::LostUpdate, schedule).unwrap_err().records, failure.records);
 }
 
-#[test]
 fn a_hang_is_judged_under_its_rule() {
     for checked in [loom(SHARED, Flaw::Hangs), shuttle(SHARED, Flaw::Hangs, RANDOM)] {
         let rule = Rule::from_name("call.returns").unwrap();
@@ -164,7 +160,6 @@ fn a_hang_is_judged_under_its_rule() {
     }
 }
 
-#[test]
 fn a_panic_is_reported_with_its_message() {
     for checked in [loom(SHARED, Flaw::Panics), shuttle(SHARED, Flaw::Panics, RANDOM)] {
         let cause = checked.unwrap_err().cause;
@@ -172,13 +167,11 @@ fn a_panic_is_reported_with_its_message() {
     }
 }
 
-#[test]
 fn an_outcome_outside_the_model_fails_although_the_judge_allows_it() {
     let failure = loom("opencl 3.0\nmade: clCreateContext()", Flaw::OutOfMemory).unwrap_err();
     assert!(matches!(failure.cause, Cause::Outcome(_)) && failure.findings.is_empty(), "{failure}");
 }
 
-#[test]
 fn the_applications_deadlock_is_an_outcome_for_shuttle_and_a_cut_for_loom() {
     let coverage = shuttle(STUCK, Flaw::None, RANDOM).unwrap();
     assert_eq!(coverage.executions, 200);
@@ -186,7 +179,6 @@ fn the_applications_deadlock_is_an_outcome_for_shuttle_and_a_cut_for_loom() {
     assert!(matches!(loom(STUCK, Flaw::None).unwrap_err().cause, Cause::Cut(_)));
 }
 
-#[test]
 fn a_search_that_is_cut_short_fails() {
     let mut bounds = Bounds::preemptions(3);
     bounds.max_executions = 1;
@@ -195,4 +187,20 @@ fn a_search_that_is_cut_short_fails() {
     for checked in [too_long, too_wide] {
         assert!(matches!(checked.unwrap_err().cause, Cause::Cut(_)));
     }
+}
+
+pub fn trials() -> Vec<libtest_mimic::Trial> {
+    trials![
+        "harness";
+        executions_are_counted,
+        any_bytes_are_a_schedule,
+        one_thread_has_one_schedule,
+        recording_hides_no_relaxed_ordering_from_loom,
+        the_printed_schedule_replays_a_failure,
+        a_hang_is_judged_under_its_rule,
+        a_panic_is_reported_with_its_message,
+        an_outcome_outside_the_model_fails_although_the_judge_allows_it,
+        the_applications_deadlock_is_an_outcome_for_shuttle_and_a_cut_for_loom,
+        a_search_that_is_cut_short_fails,
+    ]
 }

@@ -1,11 +1,13 @@
 //! Each planted fault is caught for the right reason, in a scenario that the correct driver passes.
 
+use crate::common::is_verbose;
+use libtest_mimic::Trial;
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::sync::Arc;
 use tenure_reference::faults::{FabricFault, Fault, GniFault, Symptom};
-use tenure_reference::{AnyReference, Driver, Primitives, semantics};
-use tenure_refine::{Bounds, Cause, Check, Coverage, Failure, Schedules};
+use tenure_reference::{AnyReference, Driver, Primitives};
+use tenure_refine::{Bounds, Cause, Check, Coverage, Failure, Schedules, reference_semantics};
 use tenure_scenario::Scenario;
 
 const SCHEDULES: Schedules = Schedules::Pct { seed: 1, depth: 3, executions: 1000 };
@@ -20,8 +22,8 @@ trait Planted: Copy + Debug + Send + Sync + 'static {
     fn plant<P: Primitives>(self) -> Arc<impl Driver<P>>;
 }
 
-macro_rules! test_each_table {
-    ($($api:ident: $table:ident),*) => {$(
+macro_rules! planted {
+    ($($table:ident),*) => {$(
         impl Planted for $table {
             const ALL: &[Self] = $table::ALL;
 
@@ -37,40 +39,41 @@ macro_rules! test_each_table {
                 self.plant::<P>()
             }
         }
-
-        mod $api {
-            #[test]
-            fn shuttle_catches_each_fault_that_needs_no_weak_memory() {
-                super::catch_under_shuttle::<super::$table>();
-            }
-
-            #[test]
-            fn the_correct_driver_passes_the_same_schedules() {
-                super::pass_under_shuttle::<super::$table>();
-            }
-
-            #[test]
-            fn the_correct_driver_passes_the_same_scenarios_under_loom() {
-                super::pass_under_loom::<super::$table>();
-            }
-        }
     )*};
 }
 
-test_each_table!(opencl: Fault, libfabric: FabricFault, gni: GniFault);
+planted!(Fault, FabricFault, GniFault);
+
+pub fn trials() -> Vec<Trial> {
+    fn of_table<F: Planted>(api: &str) -> Vec<Trial> {
+        let group = format!("planted_faults::{api}");
+        trials![group; catch_under_shuttle::<F>, pass_under_shuttle::<F>, pass_under_loom::<F>]
+    }
+    let mut trials = trials![
+        "planted_faults";
+        only_loom_sees_a_relaxed_decrement,
+        loom_too_catches_each_fault_in_the_history_of_gni,
+    ];
+    trials.extend(of_table::<Fault>("opencl"));
+    trials.extend(of_table::<FabricFault>("libfabric"));
+    trials.extend(of_table::<GniFault>("gni"));
+    trials
+}
 
 fn parse(text: &str) -> Scenario {
     tenure_scenario::parse(text).unwrap_or_else(|wrong| panic!("{text}{wrong:?}"))
 }
 
 fn check(scenario: &Scenario) -> Check {
-    Check::new(scenario, semantics(scenario.version))
+    Check::new(scenario, reference_semantics(scenario.version))
 }
 
 fn shows(symptom: Symptom, cause: &Cause) -> bool {
     match (symptom, cause) {
-        (Symptom::Breaks(expected), Cause::Rule(rule)) => *rule == expected,
-        (Symptom::BreaksEither(one, other), Cause::Rule(rule)) => [one, other].contains(rule),
+        (Symptom::Breaks(expected), Cause::Rule(rule)) => rule.name() == expected,
+        (Symptom::BreaksEither(one, other), Cause::Rule(rule)) => {
+            [one, other].contains(&rule.name())
+        }
         (Symptom::Asserts(assertion), Cause::Panic(text)) => text.contains(assertion.name()),
         (Symptom::DataRace, Cause::Panic(text)) => text.contains("Causality violation"),
         _ => false,
@@ -83,7 +86,9 @@ fn complaint(fault: impl Planted, result: Result<Coverage, Box<Failure>>) -> Opt
     match result {
         Ok(coverage) => Some(format!("{fault:?} passed {} executions", coverage.executions)),
         Err(failure) if shows(symptom, &failure.cause) => {
-            println!("{fault:?}: execution {}: {}", failure.execution, failure.cause);
+            if is_verbose() {
+                println!("{fault:?}: execution {}: {}", failure.execution, failure.cause);
+            }
             None
         }
         Err(failure) => Some(format!("{fault:?} should show {symptom:?}, but in {failure}")),
@@ -113,7 +118,13 @@ fn pass<F: Planted>(search: impl Fn(Scenario) -> Result<Coverage, Box<Failure>>)
     let texts: BTreeSet<&str> = F::ALL.iter().map(|fault| fault.scenario()).collect();
     assert_none(texts.into_iter().map(|text| match search(parse(text)) {
         Ok(coverage) => {
-            println!("{} executions: {}", coverage.executions, text.lines().next().unwrap_or(""));
+            if is_verbose() {
+                println!(
+                    "{} executions: {}",
+                    coverage.executions,
+                    text.lines().next().unwrap_or("")
+                );
+            }
             None
         }
         Err(failure) => Some(format!("{text}\n{failure}")),
@@ -121,22 +132,22 @@ fn pass<F: Planted>(search: impl Fn(Scenario) -> Result<Coverage, Box<Failure>>)
 }
 
 fn pass_under_shuttle<F: Planted>() {
-    pass::<F>(|it| check(&it).shuttle(move || AnyReference::of(it.version), SCHEDULES));
+    pass::<F>(|scenario| {
+        check(&scenario).shuttle(move || AnyReference::of(scenario.version), SCHEDULES)
+    });
 }
 
 fn pass_under_loom<F: Planted>() {
     let bounds = Bounds::preemptions(PREEMPTIONS);
-    pass::<F>(|it| check(&it).loom(move || AnyReference::of(it.version), bounds));
+    pass::<F>(|scenario| check(&scenario).loom(move || AnyReference::of(scenario.version), bounds));
 }
 
-#[test]
 fn only_loom_sees_a_relaxed_decrement() {
     let fault = Fault::RelaxedDecrement;
     assert_none([complaint(fault, under_loom(fault))]);
     under_shuttle(fault).expect("shuttle's atomics are all SeqCst");
 }
 
-#[test]
 fn loom_too_catches_each_fault_in_the_history_of_gni() {
     use GniFault::*;
     let faults = [LostRaceIsAnError, SleepsOnBacklog, RequestAndReply, ReleaseBeforeCancel];

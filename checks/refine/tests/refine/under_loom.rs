@@ -1,8 +1,6 @@
 //! The reference drivers under loom, on every small scenario of the suite.
 
-mod common;
-
-use common::{Case, Subject, by_depth, threads};
+use crate::common::{self, Case, Subject, by_depth, threads};
 use libtest_mimic::{Completion, Trial};
 use tenure_model::Api;
 use tenure_refine::{Cause, Failure};
@@ -24,7 +22,7 @@ fn is_deadlock_of_application(failure: &Failure) -> bool {
 
 fn trial((name, scenario): Case) -> Trial {
     let is_small = threads(&scenario) <= LOOM_THREADS;
-    Trial::ignorable_test(name.clone(), move || {
+    Trial::ignorable_test(format!("loom::{name}"), move || {
         match Subject::judged_and_compared(&name, &scenario)?.on_loom(preemptions(&scenario)) {
             Ok(_) => Ok(Completion::Completed),
             Err(failure) if is_deadlock_of_application(&failure) => {
@@ -36,6 +34,6 @@ fn trial((name, scenario): Case) -> Trial {
     .with_ignored_flag(!is_small)
 }
 
-fn main() {
-    common::run(common::suite().into_iter().map(trial));
+pub fn trials() -> Vec<Trial> {
+    common::suite().into_iter().map(trial).collect()
 }

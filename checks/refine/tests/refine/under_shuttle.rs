@@ -1,27 +1,27 @@
 //! The reference drivers under shuttle, on the whole suite and on crowds of threads.
 
-mod common;
-
-use common::{Case, Subject, by_depth};
+use crate::common::{self, Case, Subject, by_depth};
 use libtest_mimic::Trial;
 use tenure_scenario::Quantifier;
 use tenure_scenario::outcome::Watch;
 
 fn of_the_suite((name, scenario): Case) -> Trial {
-    Trial::test(name.clone(), move || {
+    Trial::test(format!("shuttle::{name}"), move || {
         Subject::judged_and_compared(&name, &scenario)?.on_shuttle(by_depth(100, 5_000)).map(drop)
     })
 }
 
 /// These have too many states for the explorer, so their claims stand in for its outcomes.
 fn crowd((name, scenario): Case) -> Trial {
-    Trial::test(name.clone(), move || {
+    Trial::test(format!("shuttle::{name}"), move || {
         assert!(common::threads(&scenario) >= 8);
         let searches = Subject::judged(&name, &scenario).on_shuttle(by_depth(100, 5_000))?;
         let watch = Watch::new(&scenario, &[]);
         for claim in &scenario.claims {
-            let mut truths =
-                searches.iter().flat_map(|it| &it.outcomes).map(|it| watch.holds(claim, it));
+            let mut truths = searches
+                .iter()
+                .flat_map(|search| &search.outcomes)
+                .map(|outcome| watch.holds(claim, outcome));
             let holds = match claim.quantifier {
                 Quantifier::Always => truths.all(|truth| truth == Some(true)),
                 Quantifier::Sometimes => truths.any(|truth| truth == Some(true)),
@@ -35,7 +35,7 @@ fn crowd((name, scenario): Case) -> Trial {
     })
 }
 
-fn main() {
+pub fn trials() -> Vec<Trial> {
     let suite = common::suite().into_iter().map(of_the_suite);
-    common::run(common::folder("crowds").into_iter().map(crowd).chain(suite));
+    common::folder("crowds").into_iter().map(crowd).chain(suite).collect()
 }

@@ -7,7 +7,7 @@ use crate::fabric::endpoint::{Endpoint, Life, Progress};
 use crate::fabric::matching::{Message, Pattern, Receive};
 use crate::{Correct, Guard, Primitives, RawHandle};
 use std::collections::VecDeque;
-use tenure_model::{Code, Id, Payload};
+use tenure_api::{Code, Id, Payload};
 
 impl Decisions for Option<FabricFault> {
     fn mixes_kinds(&self) -> bool {
@@ -43,8 +43,9 @@ impl Decisions for Option<FabricFault> {
         posted: &VecDeque<Receive>,
         fits: impl Fn(&Receive) -> bool,
     ) -> Option<usize> {
-        let first =
-            |is_directed| posted.iter().position(|it| it.from.is_some() == is_directed && fits(it));
+        let first = |is_directed| {
+            posted.iter().position(|receive| receive.from.is_some() == is_directed && fits(receive))
+        };
         match self {
             Some(DirectedOvertakesWildcard) => first(true).or(first(false)),
             Some(ListHeadTakenForReceive) if first(true).and(first(false)).is_some() => {
@@ -149,7 +150,7 @@ impl Decisions for Option<FabricFault> {
     ) -> Option<Receive> {
         match self {
             Some(CancelledStaysPosted) => {
-                posted.iter().find(|it| it.operation == operation).cloned()
+                posted.iter().find(|receive| receive.operation == operation).cloned()
             }
             Some(CancelTakesNewest) => posted.pop_back(),
             _ => Correct.take_cancelled(posted, operation),

@@ -4,7 +4,7 @@ mod mistakes;
 
 use crate::{FabricReference, Primitives};
 use std::sync::Arc;
-use tenure_model::Version;
+use tenure_api::Version;
 
 impl FabricFault {
     /// A new provider of reliable endpoints that has this fault.
@@ -18,67 +18,69 @@ super::faults! {
     enum FabricFault;
 
     /// A receive that names its source is preferred to an older one that does not.
-    DirectedOvertakesWildcard: Breaks(PostedOrder), "wildcard-then-directed";
+    DirectedOvertakesWildcard: Breaks("receive.posted-order"), "wildcard-then-directed";
     /// The head of a list is taken for a receive when both kinds of receive are posted.
     ListHeadTakenForReceive: Asserts(MatchedReceiveIsPosted), "wildcard-then-directed";
     /// A message takes the newest receive that fits.
-    NewestReceiveFirst: Breaks(PostedOrder), "wildcard-then-directed";
+    NewestReceiveFirst: Breaks("receive.posted-order"), "wildcard-then-directed";
     /// A receive takes the newest unexpected message that fits.
-    NewestMessageFirst: Breaks(SenderOrder), "unexpected";
+    NewestMessageFirst: Breaks("message.sender-order"), "unexpected";
     /// A receive does not look at the unexpected messages.
-    UnexpectedNotSearched: BreaksEither(TakesUnexpected, MessageArrives), "unexpected";
+    UnexpectedNotSearched: BreaksEither("receive.takes-unexpected", "message.arrives"),
+        "unexpected";
     /// An unexpected message stays in its list when it is taken.
-    UnexpectedKept: Breaks(DeliveredOnce), "unexpected";
+    UnexpectedKept: Breaks("message.delivered-once"), "unexpected";
     /// An unexpected message still points into a packet buffer that has been used again.
-    UnexpectedNotCopied: Breaks(MessageIsIntact), "unexpected";
+    UnexpectedNotCopied: Breaks("message.intact"), "unexpected";
     /// A receive gives up the lock between finding no message and being posted.
-    PostRacesArrival: BreaksEither(TakesUnexpected, MessageArrives), "post-races-arrival";
+    PostRacesArrival: BreaksEither("receive.takes-unexpected", "message.arrives"),
+        "post-races-arrival";
 
     /// Tagged and untagged traffic share their lists.
-    KindsMix: Breaks(SameKind), "kinds";
+    KindsMix: Breaks("receive.same-kind"), "kinds";
     /// Only the low 32 bits of a tag are compared.
-    TagsCutShort: Breaks(TagMatches), "high-tag";
+    TagsCutShort: Breaks("receive.tag-matches"), "high-tag";
     /// Ignored bits are cleared from the message's tag, but not from the receive's.
-    MaskAppliedToOneSide: Breaks(MessageArrives), "mask";
+    MaskAppliedToOneSide: Breaks("message.arrives"), "mask";
     /// A sender that is not in the address vector fits every directed receive.
-    StrangerFitsDirected: Breaks(SourceMatches), "stranger";
+    StrangerFitsDirected: Breaks("receive.source-matches"), "stranger";
     /// A source address counts even without `FI_DIRECTED_RECV`.
-    SourceAlwaysFilters: Breaks(SourceIsIgnored), "undirected";
+    SourceAlwaysFilters: Breaks("receive.source-is-ignored"), "undirected";
 
     /// An entry has the tag that the receive asked for.
-    ReceivesOwnTagReported: Breaks(ReportsTag), "mask";
+    ReceivesOwnTagReported: Breaks("completion.reports-tag"), "mask";
     /// Every source is reported as the first address in the vector.
-    SourceAlwaysFirst: Breaks(SourceNamesSender), "wildcard-then-directed";
+    SourceAlwaysFirst: Breaks("source.names-sender"), "wildcard-then-directed";
     /// An unknown sender is reported as the first address in the vector.
-    StrangerReportedAsFirst: Breaks(SourceOfStranger), "stranger";
+    StrangerReportedAsFirst: Breaks("source.unknown-sender"), "stranger";
     /// A message that just fits is reported as truncated.
-    ExactFitTruncated: Breaks(ErrorNeedsCause), "wildcard-then-directed";
+    ExactFitTruncated: Breaks("completion.error-needs-a-cause"), "wildcard-then-directed";
     /// A truncated receive succeeds, with the length of the whole message.
-    WholeLengthReported: Breaks(TruncatedLength), "truncation";
+    WholeLengthReported: Breaks("truncation.reports-length"), "truncation";
     /// A truncated receive reports that nothing was discarded.
-    OverflowLeftZero: Breaks(TruncatedOverflow), "truncation";
+    OverflowLeftZero: Breaks("truncation.reports-overflow"), "truncation";
     /// An error entry has a negative code.
-    NegativeError: Breaks(ErrorIsPositive), "truncation";
+    NegativeError: Breaks("completion.error-is-positive"), "truncation";
 
     /// A receive that is cancelled gets no entry.
-    CancelIsSilent: Breaks(CancelCompletes), "cancel";
+    CancelIsSilent: Breaks("cancel.completes"), "cancel";
     /// A receive that is cancelled stays posted.
-    CancelledStaysPosted: Breaks(CompletionOnce), "cancel";
+    CancelledStaysPosted: Breaks("completion.once"), "cancel";
     /// A cancel takes the newest receive, whichever it names.
-    CancelTakesNewest: Breaks(CancelOnRequest), "cancel";
+    CancelTakesNewest: Breaks("cancel.only-on-request"), "cancel";
     /// Closing an endpoint reports its receives as cancelled.
-    CloseCancelsReceives: Breaks(CloseDiscardsSilently), "close-with-receive";
+    CloseCancelsReceives: Breaks("close.discards-silently"), "close-with-receive";
     /// An object that is in use can be closed.
-    UsersNotCounted: Breaks(CloseIsRefused), "refused-close";
+    UsersNotCounted: Breaks("close.busy-is-refused"), "refused-close";
     /// A close tears the object down before it finds that it is in use.
-    RefusedCloseTearsDown: Breaks(RefusalChangesNothing), "refused-close";
+    RefusedCloseTearsDown: Breaks("close.refusal-changes-nothing"), "refused-close";
 
     /// Automatic progress is granted, but made only when the queue is read.
-    AutomaticNeedsPolling: Breaks(ProgressIsAutomatic), "automatic";
+    AutomaticNeedsPolling: Breaks("progress.automatic"), "automatic";
     /// A long send is never told that its message was taken.
-    NoAcknowledgement: Breaks(SendCompletes), "long-message";
+    NoAcknowledgement: Breaks("send.completes"), "long-message";
     /// A packet does not wake a thread that is blocked on its endpoint's queue.
-    LostWakeUp: BreaksEither(TakesUnexpected, MessageArrives), "blocked-reader";
+    LostWakeUp: BreaksEither("receive.takes-unexpected", "message.arrives"), "blocked-reader";
     /// Progress handles one packet, and nothing asks for the rest.
-    OnePacketPerVisit: BreaksEither(TakesUnexpected, MessageArrives), "unexpected";
+    OnePacketPerVisit: BreaksEither("receive.takes-unexpected", "message.arrives"), "unexpected";
 }

@@ -7,7 +7,7 @@ use crate::gni::nic::{Locked, Nic};
 use crate::gni::pool::{Buffer, DATAGRAM_BYTES, SlotKind};
 use crate::{Completer, Correct, GniReference, Primitives, RawHandle};
 use std::collections::VecDeque;
-use tenure_model::{Code, Completion, Id};
+use tenure_api::{Code, Completion, Id};
 
 impl Decisions for Option<GniFault> {
     fn cdm_id_of(&self, service: i32) -> Option<i32> {
@@ -85,7 +85,7 @@ impl Decisions for Option<GniFault> {
     }
 
     fn claimant<'p>(&self, posts: &'p [Post], sender: PortId) -> Option<&'p Post> {
-        let fits = |post: &&Post| post.is_pending() && post.peer.is_none_or(|it| it == sender);
+        let fits = |post: &&Post| post.is_pending() && post.peer.is_none_or(|peer| peer == sender);
         match self {
             Some(PostedOrderWins) => posts.iter().find(fits),
             Some(NewestWildcardFirst) => {

@@ -8,7 +8,7 @@ use super::pool::SlotId;
 use crate::{Condvar, Mutex, Primitives, RawHandle};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use tenure_model::Code;
+use tenure_api::Code;
 
 /// A NIC's place in the kernel. It is never reused, so it serves as the NIC's address too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,13 +44,13 @@ pub enum Sleeper {
 pub enum Wake {
     /// This slot's post had finished. Another thread may reap it first.
     Finished(SlotId),
-    Rung,
+    Signalled,
 }
 
 pub struct Kernel<P: Primitives> {
     machine: P::Mutex<Machine<P>>,
     /// Signalled when a progress thread falls asleep or is told to leave.
-    calm: P::Condvar,
+    idle: P::Condvar,
 }
 
 struct Machine<P: Primitives> {
@@ -58,36 +58,36 @@ struct Machine<P: Primitives> {
     ports_opened: u32,
     /// Each port's node and cdm_id.
     addresses: BTreeMap<PortId, (i32, i32)>,
-    bells: BTreeMap<PortId, Bell<P>>,
+    wait_queues: BTreeMap<PortId, WaitQueue<P>>,
 }
 
-struct Bell<P: Primitives> {
+struct WaitQueue<P: Primitives> {
     sleepers: Arc<P::Condvar>,
     /// How often the port's user has asked for attention.
-    rings: u64,
+    signals: u64,
     /// How often its sleepers have been woken, for that or for a finished post.
-    stirs: u64,
+    wake_ups: u64,
     has_thread: bool,
-    /// What `stirs` was when the progress thread last fell asleep.
+    /// What `wake_ups` was when the progress thread last fell asleep.
     slept_at: Option<u64>,
 }
 
-impl<P: Primitives> Bell<P> {
-    fn stir(&mut self) {
-        self.stirs += 1;
+impl<P: Primitives> WaitQueue<P> {
+    fn wake(&mut self) {
+        self.wake_ups += 1;
         self.sleepers.notify_all();
     }
 
-    fn is_calm(&self) -> bool {
-        !self.has_thread || self.slept_at == Some(self.stirs)
+    fn is_idle(&self) -> bool {
+        !self.has_thread || self.slept_at == Some(self.wake_ups)
     }
 }
 
 impl<P: Primitives> Kernel<P> {
     pub fn new() -> Self {
-        let (network, ports_opened, addresses, bells) = Default::default();
-        let machine = Mutex::new(Machine { network, ports_opened, addresses, bells });
-        Kernel { machine, calm: Condvar::new() }
+        let (network, ports_opened, addresses, wait_queues) = Default::default();
+        let machine = Mutex::new(Machine { network, ports_opened, addresses, wait_queues });
+        Kernel { machine, idle: Condvar::new() }
     }
 
     /// Gives a port and its cdm_id. One that is generated lies above every service.
@@ -108,8 +108,8 @@ impl<P: Primitives> Kernel<P> {
         machine.addresses.insert(port, (node, cdm_id));
         machine.network.attach(port);
         let sleepers = Arc::new(Condvar::new());
-        let bell = Bell { sleepers, rings: 0, stirs: 0, has_thread, slept_at: None };
-        machine.bells.insert(port, bell);
+        let waiters = WaitQueue { sleepers, signals: 0, wake_ups: 0, has_thread, slept_at: None };
+        machine.wait_queues.insert(port, waiters);
         Ok((port, cdm_id))
     }
 
@@ -124,65 +124,67 @@ impl<P: Primitives> Kernel<P> {
         let mut machine = self.machine.lock();
         let result = act(&mut machine.network);
         for port in machine.network.take_news() {
-            if let Some(bell) = machine.bells.get_mut(&port) {
-                bell.stir();
+            if let Some(waiters) = machine.wait_queues.get_mut(&port) {
+                waiters.wake();
             }
         }
         result
     }
 
     /// Ends every wait on the port, and also the next of each thread that is not waiting now.
-    pub fn ring(&self, port: PortId) {
-        if let Some(bell) = self.machine.lock().bells.get_mut(&port) {
-            bell.rings += 1;
-            bell.stir();
+    pub fn signal(&self, port: PortId) {
+        if let Some(waiters) = self.machine.lock().wait_queues.get_mut(&port) {
+            waiters.signals += 1;
+            waiters.wake();
         }
     }
 
-    /// Sleeps until a post has finished or there has been a ring that the caller has not `heard`.
+    /// Sleeps until a post has finished or there has been a signal that the caller has not `seen`.
     ///
     /// Gives `None` once the port has hung up.
-    pub fn wait(&self, port: PortId, sleeper: Sleeper, heard: &mut u64) -> Option<Wake> {
+    pub fn wait(&self, port: PortId, sleeper: Sleeper, seen: &mut u64) -> Option<Wake> {
         let mut machine = self.machine.lock();
         loop {
             let finished = machine.network.probe(port).filter(|_| sleeper != Sleeper::Bystander);
-            let bell = machine.bells.get_mut(&port)?;
+            let waiters = machine.wait_queues.get_mut(&port)?;
             if let Some(slot) = finished {
                 return Some(Wake::Finished(slot));
             }
-            if std::mem::replace(heard, bell.rings) != bell.rings {
-                return Some(Wake::Rung);
+            if std::mem::replace(seen, waiters.signals) != waiters.signals {
+                return Some(Wake::Signalled);
             }
-            let (sleepers, stirs) = (bell.sleepers.clone(), bell.stirs);
+            let (sleepers, wake_ups) = (waiters.sleepers.clone(), waiters.wake_ups);
             if sleeper == Sleeper::ProgressThread {
-                bell.slept_at = Some(stirs);
-                self.calm.notify_all();
+                waiters.slept_at = Some(wake_ups);
+                self.idle.notify_all();
             }
-            let is_quiet =
-                |it: &mut Machine<P>| it.bells.get(&port).map(|it| it.stirs) == Some(stirs);
+            let is_quiet = |machine: &mut Machine<P>| {
+                machine.wait_queues.get(&port).map(|waiters| waiters.wake_ups) == Some(wake_ups)
+            };
             machine = sleepers.wait_while(machine, is_quiet);
         }
     }
 
     /// Ends every wait on the port, now and from now on.
     pub fn hang_up(&self, port: PortId) {
-        if let Some(mut bell) = self.machine.lock().bells.remove(&port) {
-            bell.stir();
-            self.calm.notify_all();
+        if let Some(mut waiters) = self.machine.lock().wait_queues.remove(&port) {
+            waiters.wake();
+            self.idle.notify_all();
         }
     }
 
     /// The port's progress thread has left without being told to.
     pub fn lose_thread(&self, port: PortId) {
-        if let Some(bell) = self.machine.lock().bells.get_mut(&port) {
-            bell.has_thread = false;
-            self.calm.notify_all();
+        if let Some(waiters) = self.machine.lock().wait_queues.get_mut(&port) {
+            waiters.has_thread = false;
+            self.idle.notify_all();
         }
     }
 
     /// Sleeps until every progress thread does. It wakes none, so it makes up for no lost wake-up.
-    pub fn await_calm(&self) {
-        let is_busy = |machine: &mut Machine<P>| !machine.bells.values().all(Bell::is_calm);
-        drop(self.calm.wait_while(self.machine.lock(), is_busy));
+    pub fn await_idle(&self) {
+        let is_busy =
+            |machine: &mut Machine<P>| !machine.wait_queues.values().all(WaitQueue::is_idle);
+        drop(self.idle.wait_while(self.machine.lock(), is_busy));
     }
 }

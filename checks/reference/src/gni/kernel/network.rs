@@ -6,7 +6,7 @@ use crate::gni::decisions::Decisions;
 use crate::gni::operations::Operation;
 use crate::gni::pool::{DATAGRAM_BYTES, SlotId};
 use std::collections::BTreeMap;
-use tenure_model::Code;
+use tenure_api::Code;
 
 /// What one side of an exchange gives the other.
 #[derive(Clone)]
@@ -109,7 +109,7 @@ impl Network {
         let ticket = Ticket { port, serial: self.posts_made };
         self.posts_made += 1;
         let (own, peer) = (self.own(port), aim.map(|aim| aim.peer));
-        if peer.is_some_and(|peer| own.posts.iter().any(|it| decisions.occupies(it, peer))) {
+        if peer.is_some_and(|peer| own.posts.iter().any(|post| decisions.occupies(post, peer))) {
             return Err(-Code::FI_EBUSY);
         }
         own.posts.push(Post { ticket, slot, peer, sent: sent.clone(), state: PostState::Pending });
@@ -156,7 +156,8 @@ impl Network {
 
     /// A post that has failed already keeps its first cause.
     fn fail(&mut self, ticket: Ticket, cause: Code) {
-        if let Some(post) = self.find(ticket).filter(|it| !matches!(it.state, PostState::Failed(_)))
+        if let Some(post) =
+            self.find(ticket).filter(|post| !matches!(post.state, PostState::Failed(_)))
         {
             post.state = PostState::Failed(cause);
             self.news.push(ticket.port);
