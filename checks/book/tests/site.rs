@@ -24,8 +24,7 @@ static SITE: LazyLock<BTreeMap<PathBuf, String>> = LazyLock::new(|| {
 });
 
 fn main() {
-    let is_missing = Command::new("mdbook").arg("--version").output().is_err();
-    let is_ignored = is_missing && std::env::var_os("CI").is_none();
+    let is_ignored = std::env::var_os("CI").is_none_or(|value| value.is_empty());
     let tests: [(&str, fn()); 4] = [
         ("every_page_is_in_the_contents", every_page_is_in_the_contents),
         ("every_link_leads_somewhere", every_link_leads_somewhere),

@@ -1,8 +1,6 @@
 //! What `tenure check` prints and saves, and its own flags.
 
-mod common;
-
-use common::{DESTRUCTORS, Ran, Sandbox, TENURE};
+use crate::common::{DESTRUCTORS, Ran, Sandbox, TENURE};
 use serde_json::json;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;

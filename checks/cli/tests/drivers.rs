@@ -4,14 +4,14 @@
 //! These drivers have races, and the machine may be loaded. [`unexplained`] says which differences
 //! from the files get another replay, and which fail at once.
 
-mod common;
-
-use common::{Sandbox, is_usable, on_driver};
+use crate::common::{Ran, Sandbox, is_usable, on_driver};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 use tenure_model::Api;
+
+pub const GROUP: &str = "drivers";
 
 /// Each driver, and its runs in the first replay. rusticl takes four times as long to load.
 const DRIVERS: [(&str, usize); 3] = [("pocl", 2), ("rusticl", 1), ("oclgrind", 2)];
@@ -64,7 +64,7 @@ enum Difference {
     Inconclusive,
 }
 
-fn known_faults() -> Vec<KnownFault> {
+static KNOWN_FAULTS: LazyLock<Vec<KnownFault>> = LazyLock::new(|| {
     let parse = |line: &'static str| match line.split_whitespace().collect::<Vec<_>>()[..] {
         [] => None,
         [driver, scenario, rule, weight @ ("violation" | "disputed"), ref rest @ ..]
@@ -77,7 +77,7 @@ fn known_faults() -> Vec<KnownFault> {
     let files = [include_str!("known-faults.txt"), include_str!("known-provider-faults.txt")];
     let lines = files.into_iter().flat_map(str::lines);
     lines.filter_map(|line| parse(line.split('#').next()?)).collect()
-}
+});
 
 fn scenario_names(api: Api) -> Vec<&'static str> {
     let mut files = tenure_spec::scenarios();
@@ -94,7 +94,7 @@ fn scenarios_of_provider(index: usize) -> Vec<&'static str> {
     scenario_names(Api::Fabric).into_iter().enumerate().filter(is_its).map(|it| it.1).collect()
 }
 
-fn replay(driver: &str, arguments: &str) -> common::Ran {
+fn replay(driver: &str, arguments: &str) -> Ran {
     let (sandbox, selector) = match driver.split_once('@') {
         Some((selector, _)) => {
             (Sandbox::with_drivers().env("RAYON_NUM_THREADS", PARALLEL_PROVIDER_RUNS), selector)
@@ -104,36 +104,43 @@ fn replay(driver: &str, arguments: &str) -> common::Ran {
     sandbox.report(&format!("replay {arguments} --driver {selector}"))
 }
 
-fn main() {
-    let arguments = Arguments::from_args();
+pub fn trials(arguments: &Arguments) -> Vec<Trial> {
     let mut trials = vec![
         Trial::test("known_faults_name_real_things", names_are_real),
         Trial::test("new_and_vanished_findings_are_differences", differences_are_noticed),
         Trial::test("only_some_differences_get_another_replay", only_some_are_replayed),
     ];
+    let mut followers = Vec::new();
     let drivers = DRIVERS.map(|(driver, runs)| (driver, runs, scenario_names(Api::OpenCl)));
     let release = PROVIDERS.into_iter().find(|it| is_usable(it[0])).unwrap_or(PROVIDERS[0]);
-    let providers = (0..).zip(release).map(|(index, it)| (it, 1, scenarios_of_provider(index)));
+    let providers = (0..).zip(release).map(|(index, name)| (name, 1, scenarios_of_provider(index)));
     for (driver, runs, scenarios) in drivers.into_iter().chain(providers) {
         // One command replays all the chosen scenarios, so that the driver is probed only once.
+        let named = |name| Trial::test(format!("{driver}::{name}"), || Ok(())).with_kind(GROUP);
         let mut chosen = scenarios.clone();
-        chosen.retain(|name| !arguments.is_filtered_out(&on_driver(driver, name, || Ok(()))));
+        chosen.retain(|&name| !arguments.is_filtered_out(&named(name)));
         let command = format!("{} --runs {runs} {SHORT_WAITS}", chosen.join(" "));
         let first_replay = Arc::new(LazyLock::new(move || replay(driver, &command).json));
-        for scenario in scenarios {
+        let mut own = scenarios.into_iter().map(|scenario| {
             let first_replay = first_replay.clone();
-            trials.push(on_driver(driver, scenario, move || test(driver, scenario, &first_replay)));
-        }
+            on_driver(driver, scenario, move || test(driver, scenario, &first_replay))
+        });
+        // A driver's first test runs that command, and the rest would only wait for it. With those
+        // at the end, several drivers are replayed at once.
+        trials.extend(own.next());
+        followers.extend(own);
     }
-    libtest_mimic::run(&arguments, trials).exit();
+    trials.extend(followers);
+    trials
 }
 
 fn test(driver: &str, scenario: &str, first_replay: &Value) -> Result<(), Failed> {
-    let mut known = known_faults();
+    let mut known = KNOWN_FAULTS.clone();
     known.retain(|fault| fault.driver == driver && fault.scenario == scenario);
 
     let mut results = first_replay["results"].as_array().into_iter().flatten();
-    let result = results.find(|result| result["subject"] == format!("{scenario}.scenario"));
+    let subject = format!("{scenario}.scenario");
+    let result = results.find(|result| result["subject"] == subject);
     let first = result.ok_or("the scenario has no result")?;
     let mut printed = format!("{:#}", first["findings"]);
     let again = |seed| {
@@ -216,7 +223,7 @@ fn names_are_real() -> Result<(), Failed> {
             && scenarios.contains(&fault.scenario)
             && tenure_model::Rule::from_name(fault.rule).is_some()
     };
-    match known_faults().iter().find(|fault| !is_real(fault)) {
+    match KNOWN_FAULTS.iter().find(|fault| !is_real(fault)) {
         Some(fault) => Err(format!("no such driver, scenario or rule: {fault:?}").into()),
         None => Ok(()),
     }

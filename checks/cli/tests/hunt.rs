@@ -1,10 +1,8 @@
 //! `tenure hunt` as its users meet it. A hunt here ends by its count of scenarios or of faults, so a
 //! slow machine changes no result.
 
-mod common;
-
-use common::{Ran, Sandbox, TENURE};
-use libtest_mimic::Arguments;
+use crate::common::{Ran, Sandbox, TENURE};
+use libtest_mimic::Trial;
 use serde_json::Value;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
@@ -14,8 +12,8 @@ use tenure_hunt::Plan;
 /// Far more than any fault here needs.
 const UNTIL_FOUND: &str = "--faults 1 --scenarios 20000 --jobs 2";
 
-fn main() {
-    let trials = trials![
+pub fn trials() -> Vec<Trial> {
+    crate::trials![
         "reference": the_correct_driver_has_no_fault,
         "reference": a_seed_decides_the_scenarios,
         "reference": a_fault_is_shrunk_and_carries_a_true_claim,
@@ -27,8 +25,7 @@ fn main() {
         "oclgrind": a_real_fault_is_found_and_reproduced,
         "pocl": few_processes_share_an_accelerator,
         "fabric:udp": a_provider_is_hunted_on_its_own_endpoints,
-    ];
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    ]
 }
 
 fn hunt(sandbox: &Sandbox, arguments: &str) -> Ran {

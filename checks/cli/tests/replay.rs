@@ -1,9 +1,7 @@
 //! What `tenure replay` makes of real runs. Each test names the driver that it needs.
 
-mod common;
-
-use common::{DESTRUCTORS, Sandbox};
-use libtest_mimic::Arguments;
+use crate::common::{DESTRUCTORS, Sandbox};
+use libtest_mimic::Trial;
 use serde_json::json;
 use std::collections::BTreeSet;
 
@@ -34,8 +32,8 @@ hello = fi_tsend(b, to: a, tag: 1)
 always anyone matches hello and anyone from b
 ";
 
-fn main() {
-    let trials = trials![
+pub fn trials() -> Vec<Trial> {
+    crate::trials![
         "pocl": outcomes_are_counted_beside_the_allowed_ones,
         "pocl": a_misuse_is_never_the_drivers_fault,
         "pocl": a_misuse_that_the_runs_miss_still_counts,
@@ -48,8 +46,7 @@ fn main() {
         "fabric:udp": a_missing_capability_is_unsupported,
         "fabric:udp": only_drivers_of_the_same_api_are_tried_unasked,
         "fabric:sockets": a_providers_trace_can_be_judged_and_replayed,
-    ];
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    ]
 }
 
 fn with(text: &str) -> Sandbox {

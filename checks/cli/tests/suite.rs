@@ -1,6 +1,6 @@
 //! The scenario suite against the model: one case for each scenario, and one for each rule.
 
-use libtest_mimic::{Arguments, Failed, Trial};
+use libtest_mimic::{Failed, Trial};
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 use tenure_explore::{ClaimStatus, Exploration, Limits, explore};
@@ -8,7 +8,7 @@ use tenure_model::{Rule, State};
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
 
-fn main() -> std::process::ExitCode {
+pub fn trials() -> Vec<Trial> {
     let scenarios = tenure_spec::scenarios().into_iter().map(|file| {
         Trial::test(format!("scenario::{}", file.name), move || {
             explored(file.name)?.is_as_claimed()
@@ -17,7 +17,7 @@ fn main() -> std::process::ExitCode {
     let rules = Rule::ALL.iter().map(|&rule| {
         Trial::test(format!("rule::{rule}"), move || is_consulted_by_its_scenarios(rule))
     });
-    libtest_mimic::run(&Arguments::from_args(), scenarios.chain(rules).collect()).exit_code()
+    scenarios.chain(rules).collect()
 }
 
 struct Case {

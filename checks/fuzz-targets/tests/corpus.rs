@@ -1,5 +1,7 @@
 //! Every target on its committed corpus and on seeded random bytes, with no fuzzer.
 
+mod oracle;
+
 use arbitrary::Arbitrary;
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::fmt::Debug;
@@ -69,7 +71,7 @@ fn main() {
     if std::env::args().nth(1).as_deref() == Some(CHILD) {
         tenure_drivers::child_main();
     }
-    let trials = vec![
+    let corpus = [
         Trial::test("parser", || run("parser", 600, ParserInput::check)),
         Trial::test("judge", || run("judge", 600, JudgeInput::check)),
         Trial::test("model", || run("model", 600, ModelInput::check)),
@@ -80,5 +82,6 @@ fn main() {
         }),
         Trial::test("generated_inputs_print_as_scenarios", generated_inputs_print_as_scenarios),
     ];
+    let trials = oracle::trials().into_iter().chain(corpus).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

@@ -1,5 +1,6 @@
 //! The judge against the plain set-of-states judge, on the explorer's runs and on damaged ones.
 
+use libtest_mimic::Trial;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use std::cell::RefCell;
@@ -10,6 +11,21 @@ use tenure_judge::{Comparison, Record, compare_judges, schedule};
 use tenure_model::{Reading, Semantics, Version};
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
+
+pub fn trials() -> [Trial; 4] {
+    let trial = |name: &str, test: fn()| {
+        Trial::test(format!("oracle::{name}"), move || {
+            test();
+            Ok(())
+        })
+    };
+    [
+        trial("suite", on_runs_of_the_suite),
+        trial("opencl", on_runs_of_generated_scenarios),
+        trial("libfabric", on_runs_of_generated_libfabric_scenarios),
+        trial("gni", on_runs_of_generated_gni_scenarios),
+    ]
+}
 
 fn run_of(scenario: &Scenario, seed: u64) -> (Semantics, Vec<Record>) {
     let is_chosen = |it: &Reading| it.strict == (seed >> it.question as u32 & 1 == 1);
@@ -61,7 +77,6 @@ fn assert_judges_agree(scenarios: impl Strategy<Value = Scenario>, cases: u32) {
     assert!(share("TooLarge") < 0.1, "too many cases were cut short: {tally:?}");
 }
 
-#[test]
 fn on_runs_of_the_suite() {
     let files = tenure_spec::scenarios().into_iter();
     let suite: Vec<Scenario> =
@@ -78,18 +93,15 @@ fn generated(bounds: Bounds) -> impl Strategy<Value = Scenario> {
     (bytes, mode).prop_map(generate).no_shrink()
 }
 
-#[test]
 fn on_runs_of_generated_scenarios() {
     assert_judges_agree(generated(Bounds::new(8, 3)), 600);
 }
 
-#[test]
 fn on_runs_of_generated_libfabric_scenarios() {
     let of = |version| generated(Bounds::new(5, 3).with_version(version));
     assert_judges_agree(prop_oneof![2 => of(Version::Rdm), 1 => of(Version::Dgram)], 300);
 }
 
-#[test]
 fn on_runs_of_generated_gni_scenarios() {
     assert_judges_agree(generated(Bounds::new(5, 3).with_version(Version::Gni)), 200);
 }

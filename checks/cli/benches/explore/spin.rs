@@ -1,6 +1,6 @@
 //! Builds a family's twin with SPIN, and checks it against the scenario.
 
-use crate::families::Family;
+use super::families::Family;
 use anyhow::{Context, ensure};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

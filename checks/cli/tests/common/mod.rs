@@ -23,6 +23,7 @@ clReleaseContext(ctx)
 always second before first
 ";
 
+/// With `CI` set no test is ignored: a missing driver fails, and SPIN and Chromium are used.
 pub fn is_ci() -> bool {
     std::env::var_os("CI").is_some_and(|value| !value.is_empty())
 }

@@ -1,6 +1,6 @@
 //! The text between `<!-- generated: WHAT -->` and `<!-- end generated -->`.
 
-use super::common::Sandbox;
+use crate::common::Sandbox;
 use super::{CHECKOUT, guards, read};
 use libtest_mimic::{Failed, Trial};
 use serde_json::Value;
@@ -27,7 +27,7 @@ pub fn trial(page: &Path) -> Option<Trial> {
 
 fn is_current(text: &str, current: &str) -> Result<(), Failed> {
     let diff = similar::TextDiff::from_lines(text, current).unified_diff().to_string();
-    let cure = "TENURE_UPDATE=1 cargo test -p tenure --test manual generated";
+    let cure = "TENURE_UPDATE=1 cargo test -p tenure --test system generated";
     if text == current { Ok(()) } else { Err(format!("{diff}\nIt is stale. Run: {cure}").into()) }
 }
 

@@ -1,6 +1,6 @@
 //! `tenure report`.
 
-use super::common::Sandbox;
+use crate::common::Sandbox;
 use super::{DEFUSED, HOSTILE};
 use libtest_mimic::Trial;
 use pulldown_cmark::{Event, Options, Parser, Tag};

@@ -1,6 +1,6 @@
 //! What a CI system uses: `--expect` and `--junit`.
 
-use super::common::Sandbox;
+use crate::common::Sandbox;
 use super::{DEFUSED, HOSTILE, early_destructor, read, with_a_fault, with_program};
 use libtest_mimic::Trial;
 use quick_junit::{NonSuccessKind, Report, TestCaseStatus};

@@ -1,6 +1,6 @@
 //! The page of `--html`, as headless Chromium lays it out.
 
-use super::common::{Sandbox, TENURE};
+use crate::common::{Sandbox, TENURE};
 use super::{DEFUSED, HOSTILE, early_destructor, read, with_program};
 use libtest_mimic::Trial;
 use serde::Deserialize;

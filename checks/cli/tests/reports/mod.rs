@@ -1,14 +1,12 @@
 //! `--html`, `--junit`, `--expect`, `tenure report`, and colour.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod comparison;
 mod gate;
 mod outputs;
 mod page;
 
-use common::{Sandbox, TENURE, is_ci};
-use libtest_mimic::{Arguments, Trial};
+use crate::common::{Sandbox, TENURE, is_ci};
+use libtest_mimic::Trial;
 use serde_json::{Value, json};
 use std::process::Stdio;
 
@@ -17,8 +15,8 @@ const HOSTILE: &str = "<img src=x>\"'&amp;]]>|[a](b)</style>\u{1b}[2J\u{202e}";
 /// What is left of it once it has been made harmless.
 const DEFUSED: &str = "<img src=x>\"'&amp;]]>|[a](b)</style>\u{fffd}[2J\u{fffd}";
 
-fn main() {
-    let mut trials = trials! {
+pub fn trials() -> Vec<Trial> {
+    let mut trials = crate::trials! {
         "reference": colour_follows_the_environment,
         "reference": a_closed_pipe_is_quiet_and_costs_no_file,
         "reference": a_bad_path_is_refused_before_the_work,
@@ -26,12 +24,8 @@ fn main() {
     trials.extend(gate::trials());
     trials.extend(outputs::trials());
     trials.extend(comparison::trials());
-    let has_no_browser = std::process::Command::new("chromium").arg("--version").output().is_err();
-    trials.extend(page::trials().into_iter().map(|trial: Trial| {
-        let is_ignored = trial.has_ignored_flag() || has_no_browser && !is_ci();
-        trial.with_ignored_flag(is_ignored)
-    }));
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    trials.extend(page::trials().into_iter().map(|trial| trial.with_ignored_flag(!is_ci())));
+    trials
 }
 
 /// A trace in which thread 2 destroys a buffer that the application still holds. So many other

@@ -3,30 +3,29 @@
 #[path = "../benches/explore/families.rs"]
 mod families;
 #[path = "../benches/explore/spin.rs"]
-mod spin;
+mod verifier;
 
 use families::{FAMILIES, Family};
-use libtest_mimic::{Arguments, Failed, Trial};
+use libtest_mimic::{Failed, Trial};
 use tenure_explore::{ClaimStatus, Limits, explore};
 use tenure_scenario::outcome::Watch;
 
-fn main() -> std::process::ExitCode {
-    let has_spin = std::process::Command::new("spin").arg("-V").output().is_ok();
-    let is_ignored = !has_spin && std::env::var_os("CI").is_none();
+pub fn trials() -> Vec<Trial> {
+    let is_ignored = !crate::common::is_ci();
     let twins = FAMILIES.iter().map(|family| {
-        let agrees = move || Ok(spin::check_twin(family, family.least + 1).map(drop)?);
+        let agrees = move || Ok(verifier::check_twin(family, family.least + 1).map(drop)?);
         Trial::test(format!("{}_agrees", family.name), agrees).with_ignored_flag(is_ignored)
     });
     let others = [
         Trial::test("a_wrong_twin_is_caught", a_wrong_twin_is_caught).with_ignored_flag(is_ignored),
         Trial::test("large_cases_take_few_states", large_cases_take_few_states),
     ];
-    libtest_mimic::run(&Arguments::from_args(), twins.chain(others).collect()).exit_code()
+    twins.chain(others).collect()
 }
 
 fn a_wrong_twin_is_caught() -> Result<(), Failed> {
     let promela = FAMILIES[0].promela.replace("= has_dropped", "= 1").leak();
-    let error = spin::check_twin(&Family { promela, ..FAMILIES[0] }, 1).unwrap_err();
+    let error = verifier::check_twin(&Family { promela, ..FAMILIES[0] }, 1).unwrap_err();
     assert!(error.to_string().contains("and its twin"), "{error}");
     Ok(())
 }

@@ -1,13 +1,11 @@
 //! The specification and the manual say what the program does: generated text is current, and
 //! example commands work. `TENURE_UPDATE=1` rewrites the generated text instead.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod examples;
 mod generated;
 mod guards;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::Trial;
 use std::path::{Path, PathBuf};
 
 const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
@@ -24,7 +22,7 @@ fn read(path: &Path) -> String {
     std::fs::read_to_string(Path::new(CHECKOUT).join(path)).unwrap()
 }
 
-fn main() {
+pub fn trials() -> Vec<Trial> {
     let mut trials = vec![
         Trial::test("stale_text_is_noticed", generated::stale_text_is_noticed),
         Trial::test("a_wrong_example_is_noticed", examples::a_wrong_example_is_noticed),
@@ -33,5 +31,5 @@ fn main() {
         trials.extend(generated::trial(&page));
         trials.extend(examples::trial(&page));
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    trials
 }
