@@ -7,7 +7,6 @@ mod schedule;
 
 use crate::options::Common;
 use crate::results::Results;
-use crate::terminal::shell_command;
 use crate::verdict::{Status, Verdict};
 use crate::{inputs, interrupt};
 use clap::builder::RangedU64ValueParser;
@@ -95,7 +94,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
             semantics: &semantics,
             watch: &watch,
             exploration: &exploration,
-            command: args.command_for(&source.subject),
+            command: args.common.command(&["check", &source.subject]),
         };
 
         let entry = report.entry();
@@ -136,11 +135,5 @@ impl Args {
                 .map_err(|mistake| format!("--observe {text}: {mistake}"))
         };
         self.observations.iter().map(parse).collect()
-    }
-
-    /// The command that checks one subject again.
-    fn command_for(&self, subject: &str) -> String {
-        let words = ["tenure", "check", subject].map(String::from);
-        shell_command(&words.into_iter().chain(self.common.flags()).collect::<Vec<_>>())
     }
 }

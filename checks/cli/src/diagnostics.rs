@@ -1,7 +1,8 @@
 //! Shows mistakes in scenarios and traces against their source lines.
 
-use crate::results::{InputError, Results};
-use crate::terminal::is_command;
+use crate::results::Results;
+use crate::schema::InputError;
+use crate::terminal::is_control;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use std::io::Write;
 use std::ops::Range;
@@ -32,25 +33,25 @@ impl Excerpt<'_> {
             message: help.map_or(message.to_owned(), |help| format!("{message}; {help}")),
         });
 
-        let snippet = Snippet::source(defused(self.text))
-            .path(defused(self.subject))
+        let snippet = Snippet::source(sanitized(self.text))
+            .path(sanitized(self.subject))
             .line_start(self.first_line)
             .annotation(AnnotationKind::Primary.span(span));
         let report = Level::ERROR
-            .primary_title(defused(message))
+            .primary_title(sanitized(message))
             .element(snippet)
-            .elements(help.map(|help| Level::HELP.message(defused(help))));
+            .elements(help.map(|help| Level::HELP.message(sanitized(help))));
         let _ = writeln!(anstream::stderr(), "{}\n", Renderer::styled().render(&[report]));
     }
 }
 
 /// Blanks out what a terminal would obey, byte for byte, so that spans still fit.
-fn defused(text: &str) -> String {
+fn sanitized(text: &str) -> String {
     let mut clean = String::with_capacity(text.len());
     for c in text.chars() {
         match c {
             '\r' => clean.push(' '),
-            _ if is_command(c) => clean.extend(std::iter::repeat_n('?', c.len_utf8())),
+            _ if is_control(c) => clean.extend(std::iter::repeat_n('?', c.len_utf8())),
             _ => clean.push(c),
         }
     }

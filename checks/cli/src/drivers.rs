@@ -1,5 +1,6 @@
 //! `tenure drivers`, and the choice of drivers for other commands.
 
+use crate::files::unique;
 use crate::results::Results;
 use crate::terminal::{complain, note, table};
 use crate::verdict::Status;
@@ -187,11 +188,4 @@ fn reject_selector(launcher: &Launcher, selector: &str, error: &Error, results: 
         // The name may be missing only because a variable is wrong.
         all_that_work(launcher, &found, |api| api == Api::OpenCl, results);
     }
-}
-
-/// `name`, or else the first of `name-2`, `name-3`... that is not taken.
-pub fn unique(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let numbered = (2u64..).map(|number| format!("{name}-{number}"));
-    let mut candidates = std::iter::once(name.to_owned()).chain(numbered);
-    candidates.find(|name| !is_taken(name)).expect("the numbers do not run out")
 }

@@ -17,7 +17,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         list();
         return Ok(Status::Success);
     };
-    // A reading is explained beside its rival, under their question.
+    // A reading is explained with the other reading of its question.
     let topic = Reading::from_name(name).map_or(name, |reading| reading.question.name());
     if let Some(entry) = tenure_spec::entry(topic) {
         say!("{}  ({})\n\n{}", entry.name, summary(&entry), plain(entry.text));

@@ -1,28 +1,14 @@
-//! The judge's findings, as results and as text. The terminal, the page and JUnit say the same.
+//! Findings as text, which is the same on the terminal, on the page and in JUnit.
 
-use crate::results::{Entry, Finding};
+use crate::schema::{Entry, Finding, Stack, Wait};
 use crate::terminal::{Stream, counted};
 use crate::verdict::Verdict;
 use std::collections::BTreeMap;
+use tenure_judge::Frame;
 use tenure_model::{Party, Rule};
 
 /// The most findings of one rule that are printed for one result.
 const MAX_PRINTED: usize = 100;
-
-impl From<tenure_judge::Finding> for Finding {
-    fn from(found: tenure_judge::Finding) -> Finding {
-        let mut finding =
-            Finding::new(found.rule, found.question, found.call, found.seen, found.allowed);
-        finding.warning = found.warning;
-        finding.line = found.line;
-        finding.record = Some(found.record);
-        finding.waited_ms = found.waited_ms;
-        if let Some(waited) = found.waited_ms {
-            finding.message += &format!(" (after a wait of {waited} ms)");
-        }
-        finding
-    }
-}
 
 /// A label and its text.
 pub type Row = (&'static str, String);
@@ -45,8 +31,8 @@ pub fn print(entry: &Entry, stream: Stream) {
         stream.print(&format!("\nnot shown: {more} of {rule}; --json has them all"));
     }
     for wait in entry.run.iter().flat_map(|run| &run.waits) {
-        stream.print(&format!("\nwaiting: {}\n  {}", wait.headline(), wait.explanation));
-        print_rows(wait.rows());
+        stream.print(&format!("\n{}\n  {}", wait_headline(wait), wait.explanation));
+        print_rows(stack_rows("at", &wait.at));
     }
     for (headline, rows) in unchecked(entry) {
         stream.print(&format!("\n{headline}"));
@@ -59,8 +45,8 @@ pub fn print(entry: &Entry, stream: Stream) {
     }
 }
 
-/// The findings to print, and how many of each rule are left out. Those that can fail the run are
-/// the last to go.
+/// The findings to print, and how many of each rule are left out. Expected findings, disputed ones
+/// and warnings are left out first.
 fn select(findings: &[Finding]) -> (Vec<&Finding>, BTreeMap<Rule, usize>) {
     let mut ranked: Vec<_> = findings.iter().enumerate().collect();
     ranked.sort_by_key(|(_, it)| (it.expected == Some(true), !it.is_firm()));
@@ -78,7 +64,7 @@ fn select(findings: &[Finding]) -> (Vec<&Finding>, BTreeMap<Rule, usize>) {
 
 /// A headline and rows for each reason why checks were dropped.
 pub fn unchecked(entry: &Entry) -> impl Iterator<Item = (String, Vec<Row>)> {
-    // Those of a scenario stand among other scenarios' results.
+    // A scenario's result is one of many, so it has to be named.
     let subject = format!(", in {}{}", entry.subject, on(entry.driver.as_ref()));
     let place = if entry.run.is_none() { subject } else { String::new() };
     entry.unchecked.chunk_by(|a, b| a.why == b.why).map(move |group| {
@@ -91,7 +77,10 @@ pub fn headline(entry: &Entry, finding: &Finding) -> String {
     let rest = match &finding.sites {
         Some(sites) => {
             let driver = sites.driver.as_ref().filter(|_| finding.blame == Party::Driver);
-            on(driver) + &sites.particulars(&within(finding))
+            let object = sites.object.as_ref().map_or(String::new(), |name| format!(", {name}"));
+            let (process, call) = (of_process(sites.process), within(finding.call));
+            let times = (sites.count > 1).then(|| format!(", {} times", sites.count));
+            format!("{}{object}{process}{call}{}", on(driver), times.unwrap_or_default())
         }
         None => on(entry.driver.as_ref()),
     };
@@ -102,10 +91,17 @@ pub fn headline(entry: &Entry, finding: &Finding) -> String {
 pub fn rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
     let mut rows = vec![("seen", finding.seen.clone()), ("allowed", finding.allowed.clone())];
     match &finding.sites {
-        Some(sites) => rows.extend(sites.rows()),
+        Some(sites) => {
+            // A leak has no place but its object's creation.
+            if sites.at.0 != sites.created.0 {
+                rows.extend(stack_rows("at", &sites.at));
+            }
+            rows.extend(stack_rows("released", &sites.released));
+            rows.extend(stack_rows("created", &sites.created));
+        }
         None => {
             let line = entry.line_of(finding).map_or(String::new(), |line| format!(":{line}"));
-            rows.insert(0, ("at", format!("{}{line}{}", entry.subject, within(finding))));
+            rows.insert(0, ("at", format!("{}{line}{}", entry.subject, within(finding.call))));
         }
     }
     let waited = |ms| format!("a wait of {ms} ms; the standard sets no deadline");
@@ -121,10 +117,30 @@ pub fn rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
     rows
 }
 
+pub fn wait_headline(wait: &Wait) -> String {
+    format!(
+        "waiting: thread {}{}{}",
+        wait.thread,
+        of_process(Some(wait.process)),
+        within(wait.call)
+    )
+}
+
+pub fn stack_rows(label: &'static str, stack: &Stack) -> Vec<Row> {
+    let labels = [label].into_iter().chain(std::iter::repeat("  from"));
+    labels.zip(stack.0.iter().map(Frame::to_string)).collect()
+}
+
+/// Most programs are one process, which needs no name.
+fn of_process(process: Option<u64>) -> String {
+    let number = process.filter(|&number| number > 1);
+    number.map_or(String::new(), |number| format!(" of process {number}"))
+}
+
 fn on(driver: Option<&String>) -> String {
     driver.map_or(String::new(), |name| format!(" on {name}"))
 }
 
-fn within(finding: &Finding) -> String {
-    finding.call.map_or(String::new(), |call| format!(", in {call}"))
+fn within(call: Option<&str>) -> String {
+    call.map_or(String::new(), |call| format!(", in {call}"))
 }

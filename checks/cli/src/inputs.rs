@@ -1,15 +1,11 @@
 //! Turns command-line arguments into scenarios and traces. Bad ones are reported and skipped.
 
 use crate::diagnostics::Excerpt;
+use crate::files::{SCENARIO, TRACE, has_extension, read, stem};
 use crate::results::Results;
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use tenure_scenario::{Scenario, suggest};
-
-/// The most that is read into memory. The parser holds scenarios to a tighter limit of its own.
-const MAX_BYTES: u64 = 16 << 20;
-pub const SCENARIO: &str = "scenario";
-pub const TRACE: &str = "jsonl";
 
 /// The text of a file or of a built-in scenario.
 pub struct Source {
@@ -19,6 +15,10 @@ pub struct Source {
 }
 
 impl Source {
+    fn built_in(name: &str, text: &str) -> Source {
+        Source { subject: name.to_owned(), text: text.to_owned() }
+    }
+
     pub fn is_trace(&self) -> bool {
         !has_extension(Path::new(&self.subject), &[SCENARIO])
             && self.text.trim_start_matches('\u{feff}').trim_start().starts_with('{')
@@ -103,25 +103,6 @@ pub fn files(arguments: &[PathBuf], extensions: &[&str], results: &mut Results) 
     files
 }
 
-pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension()
-        .is_some_and(|found| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
-}
-
-pub fn read(path: &Path) -> std::io::Result<Vec<u8>> {
-    read_at_most(path, MAX_BYTES)
-}
-
-pub fn read_at_most(path: &Path, limit: u64) -> std::io::Result<Vec<u8>> {
-    // A pipe or a device has no length to ask for, so the limit is on the reading.
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > limit {
-        return Err(std::io::Error::other(format!("larger than {} MiB", limit >> 20)));
-    }
-    Ok(bytes)
-}
-
 pub fn decode(subject: String, bytes: Vec<u8>, results: &mut Results) -> Option<Source> {
     match String::from_utf8(bytes) {
         Ok(text) => Some(Source { subject, text }),
@@ -137,21 +118,21 @@ pub fn decode(subject: String, bytes: Vec<u8>, results: &mut Results) -> Option<
 }
 
 /// The scenarios that are embedded in the binary.
-pub fn suite() -> impl Iterator<Item = Source> {
-    tenure_spec::scenarios()
-        .into_iter()
-        .map(|file| Source { subject: file.name.to_owned(), text: file.text.to_owned() })
+fn suite() -> impl Iterator<Item = Source> {
+    tenure_spec::scenarios().into_iter().map(|file| Source::built_in(file.name, file.text))
 }
 
 /// The built-in scenario that `name` stands for, with or without its folder and extension.
 pub fn built_in(name: &Path) -> Result<Source, String> {
-    let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    if let Some(file) = tenure_spec::scenario(&format!("{}.{SCENARIO}", name.display())) {
+        return Ok(Source::built_in(file.name, file.text));
+    }
     let is_named = |source: &Source| {
         let path = Path::new(&source.subject);
         path.ends_with(name) || path.with_extension("").ends_with(name)
     };
     suite().find(is_named).ok_or_else(|| {
-        let stems: Vec<_> = suite().map(|source| stem(Path::new(&source.subject))).collect();
+        let stems: Vec<_> = suite().map(|source| stem(&source.subject)).collect();
         match suggest(&stem(name), stems.iter().map(String::as_str)) {
             Some(similar) => format!("no such file; did you mean the built-in `{similar}`?"),
             None => "no such file or built-in scenario".to_owned(),

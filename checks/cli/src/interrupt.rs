@@ -25,7 +25,7 @@ pub fn flag() -> Arc<AtomicBool> {
     FLAG.clone()
 }
 
-pub fn has_come() -> bool {
+pub fn is_requested() -> bool {
     FLAG.load(Relaxed)
 }
 
@@ -35,7 +35,7 @@ pub struct Interruptible<'a>(pub &'a File);
 impl Read for Interruptible<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         const PAUSE: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
-        while !has_come() {
+        while !is_requested() {
             if poll(&mut [PollFd::new(self.0, PollFlags::IN)], Some(&PAUSE))? > 0 {
                 return self.0.read(buffer);
             }

@@ -4,12 +4,13 @@ mod read_ahead;
 
 use crate::interrupt::{self, Interruptible};
 use crate::options::Common;
-use crate::results::{Entry, Finding, Origin};
-use crate::run::suppressions::{self, Suppressions};
-use crate::run::{ASSUMED_VERSION, report};
-use crate::terminal::{Stream, counted, shell_command};
+use crate::program::{self, ASSUMED_VERSION};
+use crate::results::Results;
+use crate::schema::{Entry, Finding, Origin};
+use crate::suppressions::{self, Suppressions};
+use crate::terminal::{Stream, counted};
 use crate::verdict::Status;
-use crate::{findings, inputs, reports, traces};
+use crate::{files, findings, inputs, reports, traces};
 use rustix::fs::OFlags;
 use std::fs::File;
 use std::io::{BufReader, Seek};
@@ -36,12 +37,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let mut results = args.reports.begin()?;
+    let mut results = Results::new(&args.reports)?;
     let Some(suppressions) = args.suppressions.load(&mut results) else {
         return Ok(results.conclude(&args.common));
     };
     let draws = args.reports.html.is_some();
-    let paths = inputs::files(&args.traces, &[inputs::TRACE], &mut results);
+    let paths = inputs::files(&args.traces, &[files::TRACE], &mut results);
     results.check_outputs(&args.common)?;
     interrupt::catch()?;
     for path in paths {
@@ -101,7 +102,7 @@ fn judge(
     let common = &args.common;
     let may_stall = !file.metadata().is_ok_and(|it| it.is_file());
     let reader = match Reader::new(BufReader::with_capacity(64 << 10, Interruptible(file))) {
-        Err(_) if interrupt::has_come() => {
+        Err(_) if interrupt::is_requested() => {
             // With no header, not even the API is known.
             let mut entry = Entry::new(subject, &common.semantics(ASSUMED_VERSION, &[], &[]));
             entry.cut_short(INTERRUPTED.to_owned());
@@ -119,8 +120,6 @@ fn judge(
         ..Entry::new(subject, &semantics)
     };
 
-    let mut command = ["tenure", "judge", subject].map(String::from).to_vec();
-    command.extend(common.flags());
     let (mut judgement, records) = if header.program.is_some() {
         let mut judge = ProgramJudge::new(semantics);
         let records = read_ahead::feed(reader, may_stall, |line, record| judge.feed(line, record))?;
@@ -130,12 +129,12 @@ fn judge(
         let records = read_ahead::feed(reader, may_stall, |line, record| judge.feed(line, record))?;
         (judge.finish(), records)
     };
-    if interrupt::has_come() {
+    if interrupt::is_requested() {
         judgement.inconclusive = Some(INTERRUPTED.to_owned());
     }
-    let command = shell_command(&command);
+    let command = common.command(&["judge", subject]);
     if header.program.is_some() {
-        report::fill(&mut entry, judgement, suppressions, &args.reports, &command);
+        program::fill(&mut entry, judgement, suppressions, &args.reports, &command);
         return Ok((entry, records));
     }
     for finding in judgement.findings {

@@ -10,6 +10,7 @@ mod drivers;
 mod examples;
 mod explain;
 mod export;
+mod files;
 mod findings;
 mod hunt;
 mod inputs;
@@ -17,11 +18,13 @@ mod interrupt;
 mod judge;
 mod options;
 mod outputs;
+mod program;
 mod replay;
 mod reports;
 mod results;
 mod run;
-mod saved;
+mod schema;
+mod suppressions;
 mod timeline;
 mod traces;
 mod verdict;
@@ -75,8 +78,8 @@ enum Command {
 fn main() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| {
         if !error.use_stderr() {
-            terminal::note_outcome(error.print());
-            std::process::exit(settle(Status::Success) as i32);
+            terminal::check_write(error.print());
+            std::process::exit(check_output(Status::Success) as i32);
         }
         // clap would echo a bad argument as it is, escape sequences and all.
         terminal::print_error(error.to_string().trim_end());
@@ -98,11 +101,11 @@ fn main() -> ExitCode {
         terminal::complain(&format!("{error:#}"));
         Status::BadInput
     });
-    ExitCode::from(settle(status) as u8)
+    ExitCode::from(check_output(status) as u8)
 }
 
-/// A report that nobody has got must not pass for one that was given.
-fn settle(status: Status) -> Status {
+/// A command fails if its standard output could not be written.
+fn check_output(status: Status) -> Status {
     let Some(error) = terminal::output_failure() else { return status };
     terminal::complain(&format!("cannot write to standard output: {error}"));
     Status::BadInput

@@ -1,9 +1,10 @@
 //! The flags that `check`, `replay`, `judge`, `run` and `hunt` share.
 
+use crate::terminal::shell_command;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;
 use std::time::Duration;
-use tenure_drivers::Options;
+use tenure_drivers::{Options, Probed};
 use tenure_model::{Profile, Reading, Semantics, Version};
 
 #[derive(clap::Args, Debug)]
@@ -50,11 +51,15 @@ impl Common {
             .with_readings(&more_readings)
     }
 
-    /// The flags that select these semantics again.
-    pub fn flags(&self) -> Vec<String> {
+    /// A command line of `tenure`, with the flags that select these semantics again.
+    pub fn command(&self, arguments: &[&str]) -> String {
+        shell_command([&["tenure"], arguments, &self.flags()].concat())
+    }
+
+    pub fn flags(&self) -> Vec<&str> {
         let profiles = self.profiles.iter().map(|profile| ["--profile", profile.name()]);
         let readings = self.readings.iter().map(|reading| ["--reading", reading.name()]);
-        profiles.chain(readings).flatten().map(String::from).collect()
+        profiles.chain(readings).flatten().collect()
     }
 }
 
@@ -79,7 +84,7 @@ impl Waits {
     }
 
     /// The flags that select these waits again.
-    pub fn flags(&self) -> Vec<String> {
+    fn flags(&self) -> Vec<String> {
         let flag = |(name, wait): (&str, Option<Duration>)| {
             Some([name.to_owned(), wait?.as_secs_f64().to_string()])
         };
@@ -89,6 +94,20 @@ impl Waits {
             .flatten()
             .collect()
     }
+}
+
+/// The command that runs a scenario again on one driver.
+pub fn replay_command(
+    subject: &str,
+    on: &Probed,
+    seed: u64,
+    runs: u32,
+    common: &Common,
+    waits: &Waits,
+) -> String {
+    let (driver, seed, runs) = (&on.driver.selector, seed.to_string(), runs.to_string());
+    let replay = ["replay", subject, "--driver", driver, "--seed", &seed, "--runs", &runs];
+    [vec![common.command(&replay)], waits.flags()].concat().join(" ")
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {

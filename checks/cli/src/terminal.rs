@@ -3,6 +3,7 @@
 use crate::verdict::Verdict;
 use clap::builder::styling::{AnsiColor, Style};
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -45,7 +46,7 @@ impl Stream {
     /// `anstream` drops the colours where the terminal or `NO_COLOR` asks for that.
     fn write(self, line: &str) {
         match self {
-            Stream::Output => note_outcome(writeln!(anstream::stdout(), "{line}")),
+            Stream::Output => check_write(writeln!(anstream::stdout(), "{line}")),
             Stream::Error => _ = writeln!(anstream::stderr(), "{line}"),
         }
     }
@@ -53,16 +54,16 @@ impl Stream {
 
 static OUTPUT_FAILURE: OnceLock<io::Error> = OnceLock::new();
 
-/// Keeps the first failure of standard output for the end, so that it does not cost the files. A
-/// reader that has left is no failure.
-pub fn note_outcome(written: io::Result<()>) {
+/// Keeps the first error on standard output to report at the end, after the files have been
+/// written. A closed pipe is no error.
+pub fn check_write(written: io::Result<()>) {
     if let Some(error) = written.err().filter(|it| it.kind() != io::ErrorKind::BrokenPipe) {
         OUTPUT_FAILURE.get_or_init(|| error);
     }
 }
 
 pub fn output_failure() -> Option<&'static io::Error> {
-    note_outcome(io::stdout().flush());
+    check_write(io::stdout().flush());
     OUTPUT_FAILURE.get()
 }
 
@@ -77,9 +78,9 @@ fn style(verdict: Verdict) -> Style {
     }
 }
 
-/// For output that is a file in all but name.
+/// Prints a document, with no line end added.
 pub fn print_exactly(text: &str) {
-    note_outcome(io::stdout().write_all(printable(text).as_bytes()));
+    check_write(io::stdout().write_all(printable(text).as_bytes()));
 }
 
 pub fn print_error(text: &str) {
@@ -104,15 +105,15 @@ pub fn show_progress(text: &str) {
 }
 
 /// Whether a terminal would obey `c` rather than show it. That includes the marks that reorder text.
-pub fn is_command(c: char) -> bool {
+pub fn is_control(c: char) -> bool {
     c.is_control() && !matches!(c, '\n' | '\t')
         || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// `text`, with a harmless mark for each such character.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if text.contains(is_command) {
-        text.replace(is_command, "\u{fffd}").into()
+    if text.contains(is_control) {
+        text.replace(is_control, "\u{fffd}").into()
     } else {
         text.into()
     }
@@ -121,6 +122,16 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// `1 run`, `2 runs`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Such as `3 results: 1 violation, 2 allowed`.
+pub fn tally(verdicts: impl Iterator<Item = Verdict>) -> String {
+    let mut counts = BTreeMap::new();
+    verdicts.for_each(|verdict| *counts.entry(verdict).or_insert(0) += 1);
+    let parts: Vec<_> =
+        counts.iter().rev().map(|(verdict, count)| format!("{count} {verdict}")).collect();
+    let total = counted(counts.values().sum(), "result");
+    if parts.is_empty() { total } else { format!("{total}: {}", parts.join(", ")) }
 }
 
 /// Aligned columns without borders.
@@ -134,9 +145,10 @@ pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
 }
 
 /// A command line that a POSIX shell splits back into `words`.
-pub fn shell_command(words: &[String]) -> String {
+pub fn shell_command(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let words = Vec::from_iter(words);
     let quoter = shlex::Quoter::new().allow_nul(true);
-    quoter.join(words.iter().map(String::as_str)).expect("only NUL can fail to be quoted")
+    quoter.join(words.iter().map(AsRef::as_ref)).expect("only NUL can fail to be quoted")
 }
 
 #[cfg(test)]
@@ -144,14 +156,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn escapes_are_defused_and_text_is_kept() {
+    fn escapes_are_replaced_and_text_is_kept() {
         assert_eq!(printable("a\x1b[2J\r\u{9b}\u{202e}"), "a\u{fffd}[2J\u{fffd}\u{fffd}\u{fffd}");
         assert_eq!(printable("größe\t1\n"), "größe\t1\n");
     }
 
     #[test]
     fn commands_survive_the_shell() {
-        let words = ["tenure", "it's $HOME; a b.scenario"].map(String::from);
-        assert_eq!(shlex::split(&shell_command(&words)).unwrap(), words);
+        let words = ["tenure", "it's $HOME; a b.scenario"];
+        assert_eq!(shlex::split(&shell_command(words)).unwrap(), words);
     }
 }

@@ -1,13 +1,36 @@
-//! Goes back to a trace that has been judged: for a mistake's line, or to draw its findings.
+//! Trace files: saving one, and reading one again to draw its findings or to show a mistake.
 
 use crate::diagnostics::Excerpt;
-use crate::results::{Entry, InputError, Results};
+use crate::results::Results;
+use crate::schema::{Entry, Finding, InputError};
 use crate::terminal::complain;
-use crate::timeline;
-use anyhow::Context;
+use crate::timeline::{self, Mark};
+use crate::{files, outputs};
+use anyhow::{Context, ensure};
+use std::borrow::Borrow;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek};
-use tenure_judge::{MAX_LINE_BYTES, Reader, TraceError};
+use std::path::Path;
+use tenure_judge::{Header, MAX_LINE_BYTES, Reader, Record, TraceError};
+
+/// Writes a trace for `--save`, under a name that the user has not chosen. So it replaces nothing but
+/// an earlier trace of the same scenario on the same driver.
+pub fn save(path: &Path, header: &Header, records: &[Record]) -> anyhow::Result<()> {
+    let origin =
+        |header: &Header| (header.scenario.as_ref().map(files::stem), header.driver.clone());
+    let old_origin =
+        || Some(origin(Reader::new(BufReader::new(File::open(path).ok()?)).ok()?.header()));
+    if let Ok(old) = path.symlink_metadata() {
+        ensure!(
+            old.is_file() && old_origin() == Some(origin(header)),
+            "--save would overwrite {}, which it did not write; use another folder",
+            path.display()
+        );
+    }
+    let lines = [header.to_line()].into_iter().chain(records.iter().map(Record::to_line));
+    outputs::save(path, &lines.map(|line| line + "\n").collect::<String>())
+        .with_context(|| format!("cannot write {}", path.display()))
+}
 
 /// A nameless file, for a trace that could not otherwise be read twice.
 pub fn spool() -> anyhow::Result<File> {
@@ -19,8 +42,23 @@ pub fn draw(entry: &mut Entry, mut trace: &File) -> anyhow::Result<()> {
     trace.rewind()?;
     let reader = Reader::new(BufReader::new(trace))?;
     let header = reader.header().clone();
-    timeline::attach(&mut entry.findings, &header, reader.map_while(Result::ok));
+    attach_timelines(&mut entry.findings, &header, reader.map_while(Result::ok));
     Ok(())
+}
+
+pub fn attach_timelines(
+    findings: &mut [Finding],
+    header: &Header,
+    records: impl Iterator<Item = (usize, impl Borrow<Record>)>,
+) {
+    let mark = |finding: &Finding| {
+        let object = finding.sites.as_ref().and_then(|sites| sites.object.as_deref());
+        Mark::new(finding.record, &finding.seen, object)
+    };
+    let marks: Vec<_> = findings.iter().take(timeline::MAX_DRAWN).map(mark).collect();
+    for (finding, timeline) in findings.iter_mut().zip(timeline::cut(&marks, header, records)) {
+        finding.timeline = timeline.map(Into::into);
+    }
 }
 
 /// The mistake of a record that a judge has refused.

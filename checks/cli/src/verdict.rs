@@ -6,10 +6,11 @@ use std::fmt;
 use tenure_model::Party;
 
 /// What a command concludes about one subject. Where several apply, the greatest wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Unsupported,
+    #[default]
     Allowed,
     Disputed,
     Inconclusive,

@@ -134,6 +134,27 @@ fn saved_schedules_are_traces_that_the_judge_allows() {
     assert_eq!(ran.json["results"].as_array().unwrap().len(), 4);
 }
 
+#[test]
+fn saving_replaces_only_what_it_has_saved() {
+    let foreign = r#"{"tenure_trace":1,"api":"opencl","version":"3.0","driver":"acme"}"#;
+    for (command, saved) in [
+        ("check a.scenario --save traces", "traces/a.1.jsonl"),
+        (
+            "replay a.scenario --driver reference --runs 1 --save traces",
+            "traces/a.reference.0.jsonl",
+        ),
+    ] {
+        let mut sandbox = with(DESTRUCTORS);
+        sandbox.run(command).exits(0);
+        sandbox.run(&command.replace("a.scenario", "./a.scenario")).exits(0);
+        for content in ["notes", foreign] {
+            sandbox = sandbox.file(saved, content);
+            sandbox.run(command).exits(2).complains(&["would overwrite", saved]);
+            assert_eq!(std::fs::read_to_string(sandbox.path(saved)).unwrap(), content);
+        }
+    }
+}
+
 const TRUNCATION: &str = "libfabric rdm
 a = fi_endpoint()
 b = fi_endpoint()
@@ -157,12 +178,12 @@ fn results_name_their_api_and_flags_reach_only_their_own() {
     let sandbox = with(DESTRUCTORS).file("b.scenario", TRUNCATION).file("c.scenario", "gni");
     let ran = sandbox.report("check . --profile checked-handles --reading queries-revive").exits(0);
     let rules = |index: usize| {
-        let fields = ["api", "version", "opencl", "profiles", "readings"];
+        let fields = ["api", "version", "profiles", "readings"];
         json!(fields.map(|field| &ran.json["results"][index][field]))
     };
-    assert_eq!(rules(0), json!(["opencl", "1.1", "1.1", ["checked-handles"], ["queries-revive"]]));
-    assert_eq!(rules(1), json!(["libfabric", "rdm", null, [], []]));
-    assert_eq!(rules(2), json!(["gni", "1.19", null, [], []]));
+    assert_eq!(rules(0), json!(["opencl", "1.1", ["checked-handles"], ["queries-revive"]]));
+    assert_eq!(rules(1), json!(["libfabric", "rdm", [], []]));
+    assert_eq!(rules(2), json!(["gni", "1.19", [], []]));
 }
 
 #[test]

@@ -30,8 +30,10 @@ fn main() -> ExitCode {
         (drivers::GROUP, &|| drivers::trials(&arguments)),
     ];
     // To list most groups takes a probe of every driver, so a filter that names one lists no other.
-    let named = arguments.filter.as_deref().and_then(|text| text.strip_prefix('[')?.split_once(']'));
+    let named =
+        arguments.filter.as_deref().and_then(|text| text.strip_prefix('[')?.split_once(']'));
     let chosen = groups.iter().filter(|(group, _)| named.is_none_or(|(name, _)| name == *group));
-    let trials = chosen.flat_map(|(group, trials)| trials().into_iter().map(|trial| trial.with_kind(*group)));
+    let trials = chosen
+        .flat_map(|(group, trials)| trials().into_iter().map(|trial| trial.with_kind(*group)));
     libtest_mimic::run(&arguments, trials.collect()).exit_code()
 }

@@ -24,7 +24,6 @@ const GRACE: Duration = Duration::from_secs(5);
 
 /// News from a hunt.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Event {
     Progress(Tally),
     /// A cause and its number. One that has an earlier one's number has fewer calls, and replaces it.

@@ -2,7 +2,7 @@
 
 use super::schedule;
 use crate::findings;
-use crate::results::{ClaimResult, Entry, Finding, OutcomeResult};
+use crate::schema::{ClaimResult, Entry, Finding, OutcomeResult};
 use crate::terminal::{Stream, counted, table};
 use crate::verdict::Verdict;
 use tenure_explore::{Allowed, ClaimStatus, Cut, Exploration, Fault, Witness};

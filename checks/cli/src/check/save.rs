@@ -1,7 +1,8 @@
 //! Writes the explorer's schedules as traces.
 
 use super::report::Report;
-use crate::outputs;
+use crate::files::{self, TRACE};
+use crate::traces;
 use anyhow::Context;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ pub struct Saver {
 /// Whether a file's name is of the form that schedules are saved under.
 pub fn is_saved(name: &str) -> bool {
     let mut parts = name.rsplit('.');
-    parts.next() == Some(crate::inputs::TRACE)
+    parts.next() == Some(TRACE)
         && parts.next().is_some_and(|number| number.parse::<usize>().is_ok())
         && parts.next().is_some()
 }
@@ -34,19 +35,15 @@ impl Saver {
             let (mut header, records) =
                 tenure_judge::schedule(report.scenario, report.semantics, &allowed.witness);
             header.scenario = Some(report.subject.to_owned());
-            let lines = [header.to_line()].into_iter().chain(records.iter().map(|it| it.to_line()));
-            let name = format!("{stem}.{}.{}", index + 1, crate::inputs::TRACE);
-            let path = self.directory.join(name);
-            outputs::save(&path, &lines.map(|line| line + "\n").collect::<String>())
-                .with_context(|| format!("cannot write {}", path.display()))?;
+            let path = self.directory.join(format!("{stem}.{}.{TRACE}", index + 1));
+            traces::save(&path, &header, &records)?;
             say!("saved {}: {}", path.display(), report.watch.describe(&allowed.outcome));
         }
         Ok(())
     }
 
     fn unique_stem(&mut self, subject: &str) -> String {
-        let stem =
-            Path::new(subject).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let stem = files::stem(subject);
         let uses = self.stems.entry(stem.clone()).or_default();
         *uses += 1;
         if *uses == 1 { stem } else { format!("{stem}~{uses}") }

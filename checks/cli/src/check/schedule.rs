@@ -1,4 +1,4 @@
-//! Tells a run against the scenario's lines.
+//! Describes a run step by step, with the scenario's lines.
 
 use tenure_explore::{Deed, Move, Witness};
 use tenure_model::{
@@ -8,30 +8,30 @@ use tenure_scenario::{Role, Scenario, Site};
 
 /// A table with a heading: the line, the thread, and what happens.
 pub fn rows(scenario: &Scenario, witness: &Witness) -> Vec<Vec<String>> {
-    let mut teller = Teller { scenario, calls: Vec::new() };
+    let mut printer = Printer { scenario, calls: Vec::new() };
     let mut rows = vec![["line", "thread", "step"].map(String::from).to_vec()];
     let moves = witness.moves();
     let mut rest = &moves[..];
     while let Some(first) = rest.first() {
-        let (length, text) = teller.tell(rest);
-        rows.push(teller.row(first, text));
+        let (length, text) = printer.describe(rest);
+        rows.push(printer.row(first, text));
         rest = &rest[length..];
     }
 
     let waits =
-        witness.blocked.iter().map(|wait| (wait, teller.tell(std::slice::from_ref(wait)).1));
+        witness.blocked.iter().map(|wait| (wait, printer.describe(std::slice::from_ref(wait)).1));
     let waits: Vec<_> = waits.collect();
-    rows.extend(waits.into_iter().map(|(wait, text)| teller.row(wait, text + "  (never ends)")));
+    rows.extend(waits.into_iter().map(|(wait, text)| printer.row(wait, text + "  (never ends)")));
     rows
 }
 
-struct Teller<'a> {
+struct Printer<'a> {
     scenario: &'a Scenario,
     /// The calls that have been entered and have not returned, oldest first.
     calls: Vec<(Thread, &'a Site)>,
 }
 
-impl<'a> Teller<'a> {
+impl<'a> Printer<'a> {
     fn row(&self, first: &Move, text: String) -> Vec<String> {
         let line = first.line.map_or(String::new(), |line| format!("{line:>4}"));
         let host = self.thread_name(thread_of(&first.deed));
@@ -46,16 +46,18 @@ impl<'a> Teller<'a> {
 
     /// The words for the first of `moves`, and how many of them they cover: a call that nothing
     /// interrupts reads as one step.
-    fn tell(&mut self, moves: &[Move]) -> (usize, String) {
+    fn describe(&mut self, moves: &[Move]) -> (usize, String) {
         let name = |routine: usize| &self.scenario.routines[routine].name;
         let text = match &moves[0].deed {
-            Deed::Model(Step::Enter(thread, call)) => return self.tell_call(*thread, call, moves),
+            Deed::Model(Step::Enter(thread, call)) => {
+                return self.describe_call(*thread, call, moves);
+            }
             Deed::Model(Step::Complete { thread, completion, .. }) => {
                 let end = Deed::Model(Step::EndCallback(*thread));
                 let is_instant = moves.get(1).is_some_and(|next| next.deed == end);
-                return (1 + usize::from(is_instant), self.tell_completion(completion));
+                return (1 + usize::from(is_instant), self.describe_completion(completion));
             }
-            Deed::Model(step) => self.tell_step(step),
+            Deed::Model(step) => self.describe_step(step),
             Deed::Spawn(_, child) => format!("starts thread {}", name(*child)),
             Deed::Join(_, child) => format!("join {}", name(*child)),
             Deed::Await(_, callback) => format!("await {}", name(*callback)),
@@ -64,7 +66,7 @@ impl<'a> Teller<'a> {
         (1, text)
     }
 
-    fn tell_call(&mut self, thread: Thread, call: &Call, moves: &[Move]) -> (usize, String) {
+    fn describe_call(&mut self, thread: Thread, call: &Call, moves: &[Move]) -> (usize, String) {
         let site = self.site(call.id);
         let deed = |index: usize| moves.get(index).map(|next| &next.deed);
         let has_effect = deed(1) == Some(&Deed::Model(Step::TakeEffect(call.id)));
@@ -82,7 +84,7 @@ impl<'a> Teller<'a> {
         }
     }
 
-    fn tell_step(&mut self, step: &Step) -> String {
+    fn describe_step(&mut self, step: &Step) -> String {
         let name = |id| self.scenario.name_of(id);
         match *step {
             Step::Return(thread, reply) => {
@@ -101,7 +103,7 @@ impl<'a> Teller<'a> {
         }
     }
 
-    fn tell_completion(&self, completion: &Completion) -> String {
+    fn describe_completion(&self, completion: &Completion) -> String {
         let mut parts = Vec::new();
         if completion.status != Code::SUCCESS {
             parts.push(self.scenario.version.api().describe(completion.status));

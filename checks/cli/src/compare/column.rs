@@ -1,6 +1,6 @@
 //! All that the results say of one version of one driver.
 
-use crate::saved::{Document, Entry, Finding};
+use crate::schema::saved::{Document, Entry, Finding};
 use crate::verdict::Verdict;
 use std::collections::BTreeMap;
 use tenure_model::{Api, Rule, Stance};
@@ -16,15 +16,15 @@ pub struct Column<'a> {
 pub enum Cell<'a> {
     Broken(Fault<'a>),
     /// One of the rule's scenarios ended in another fault or was cut short.
-    Obscured(&'a Entry),
+    Undecided(&'a Entry),
     Kept,
     NotTested,
 }
 
 /// How firm a finding is, the firmest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Weight {
-    Plain,
+pub enum Certainty {
+    Firm,
     /// The run had settled an open question, without which it might be only disputed.
     UnderReading,
     Disputed,
@@ -33,17 +33,17 @@ pub enum Weight {
 /// The findings of one rule in one function, smallest scenario first.
 #[derive(Clone)]
 pub struct Fault<'a> {
-    pub weight: Weight,
+    pub certainty: Certainty,
     pub finding: &'a Finding,
     pub subjects: Vec<&'a str>,
 }
 
-impl Weight {
-    fn of(entry: &Entry, finding: &Finding) -> Weight {
+impl Certainty {
+    fn of(entry: &Entry, finding: &Finding) -> Certainty {
         match finding.disputed {
-            true => Weight::Disputed,
-            false if entry.readings.is_empty() => Weight::Plain,
-            false => Weight::UnderReading,
+            true => Certainty::Disputed,
+            false if entry.readings.is_empty() => Certainty::Firm,
+            false => Certainty::UnderReading,
         }
     }
 }
@@ -86,15 +86,15 @@ impl<'a> Column<'a> {
         let entries = self.entries().filter(|entry| api.is_none() || entry.api() == api);
         let mut found: Vec<_> = (entries.flat_map(|entry| {
             let findings = entry.findings.iter().filter(|it| it.blames_driver());
-            findings.map(move |finding| (subject_of(entry), Weight::of(entry, finding), finding))
+            findings.map(move |finding| (subject_of(entry), Certainty::of(entry, finding), finding))
         }))
         .collect();
         found.sort_by_cached_key(|&(subject, ..)| (size(subject), subject));
         let mut faults = BTreeMap::new();
-        for (subject, weight, finding) in found {
-            let key = (weight, &finding.rule, &finding.call);
+        for (subject, certainty, finding) in found {
+            let key = (certainty, &finding.rule, &finding.call);
             let fault =
-                faults.entry(key).or_insert(Fault { weight, finding, subjects: Vec::new() });
+                faults.entry(key).or_insert(Fault { certainty, finding, subjects: Vec::new() });
             if !fault.subjects.contains(&subject) {
                 fault.subjects.push(subject);
             }
@@ -105,20 +105,20 @@ impl<'a> Column<'a> {
     /// `faults` are its own for `api`, and `scenarios` those that show the rule.
     pub fn cell(&self, rule: Rule, api: Api, faults: &[Fault<'a>], scenarios: &[&str]) -> Cell<'a> {
         let faults = faults.iter().filter(|fault| fault.finding.rule == rule.name());
-        if let Some(it) = faults.min_by_key(|it| (it.weight, size(it.subjects[0]))) {
+        if let Some(it) = faults.min_by_key(|it| (it.certainty, size(it.subjects[0]))) {
             return Cell::Broken(it.clone());
         }
         // The rules about any call have OpenCL's scenarios, but every run of another API tests them.
-        let is_borrowed = api != Api::OpenCl && rule.concerns(Api::OpenCl);
+        let is_general = api != Api::OpenCl && rule.concerns(Api::OpenCl);
         let tests = |entry: &&Entry| {
             entry.verdict != Verdict::Unsupported
                 && entry.api() == Some(api)
                 && (scenarios.contains(&subject_of(entry))
-                    || is_borrowed && entry.verdict == Verdict::Allowed)
+                    || is_general && entry.verdict == Verdict::Allowed)
                 && entry.semantics().is_some_and(|it| it.stance(rule) != Stance::Off)
         };
         match self.entries().filter(tests).max_by_key(|entry| entry.verdict) {
-            Some(entry) if entry.verdict > Verdict::Disputed => Cell::Obscured(entry),
+            Some(entry) if entry.verdict > Verdict::Disputed => Cell::Undecided(entry),
             Some(_) => Cell::Kept,
             None => Cell::NotTested,
         }

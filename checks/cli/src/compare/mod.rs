@@ -4,7 +4,7 @@ mod column;
 mod markdown;
 mod tables;
 
-use crate::saved::Document;
+use crate::schema::saved::Document;
 use crate::terminal::print_exactly;
 use crate::verdict::Status;
 use crate::{inputs, results::Results};

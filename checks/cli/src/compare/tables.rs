@@ -1,10 +1,9 @@
 //! The tables of a comparison.
 
-use super::column::{Cell, Column, Fault, Weight, subject_of};
+use super::column::{Cell, Certainty, Column, Fault, subject_of};
 use super::markdown::{Links, code, table, text};
-use crate::results::tally;
-use crate::saved::Entry;
-use crate::terminal::counted;
+use crate::schema::saved::Entry;
+use crate::terminal::{counted, tally};
 use crate::verdict::Verdict;
 use std::collections::BTreeSet;
 use tenure_model::{Api, Party, Rule};
@@ -44,8 +43,8 @@ fn rules(api: Api, columns: &[&Column], links: &mut Links) -> String {
         let cell = |(column, faults): (&&Column, &Vec<Fault>)| match column
             .cell(rule, api, faults, &scenarios)
         {
-            Cell::Broken(fault) => links.scenario(label(fault.weight), fault.subjects[0]),
-            Cell::Obscured(entry) => links.scenario("?", subject_of(entry)),
+            Cell::Broken(fault) => links.scenario(label(fault.certainty), fault.subjects[0]),
+            Cell::Undecided(entry) => links.scenario("?", subject_of(entry)),
             Cell::Kept if prose.field("Traces").is_some() => "unseen".to_owned(),
             Cell::Kept => "ok".to_owned(),
             Cell::NotTested => "–".to_owned(),
@@ -60,11 +59,11 @@ fn rules(api: Api, columns: &[&Column], links: &mut Links) -> String {
 }
 
 fn findings(column: &Column, links: &mut Links) -> String {
-    let row = |Fault { weight, finding, subjects }: Fault| {
+    let row = |Fault { certainty, finding, subjects }: Fault| {
         let mut link = |it: &str| links.scenario(&text(it.trim_end_matches(".scenario")), it);
         let smallest = link(subjects[0]);
         let others: Vec<_> = subjects[1..].iter().map(|it| link(it)).collect();
-        let seen = format!("{}: {}", label(weight), text(&finding.seen));
+        let seen = format!("{}: {}", label(certainty), text(&finding.seen));
         vec![links.rule(&finding.rule), seen, smallest, others.join(", ")]
     };
     match column.faults(None) {
@@ -95,13 +94,13 @@ fn runs(columns: &[Column]) -> String {
 pub fn one_scenario(columns: &[Column], subject: &str, links: &Links) -> Option<String> {
     let rows: Vec<_> = (columns.iter())
         .flat_map(|column| column.of_subject(subject).map(move |entry| (column, entry)))
-        .map(|(column, it)| vec![title(column, " "), it.verdict.to_string(), conduct(it, links)])
+        .map(|(column, it)| vec![title(column, " "), it.verdict.to_string(), behaviour(it, links)])
         .collect();
     let heading = ["Driver", "Verdict", "What it did"].map(String::from);
     (!rows.is_empty()).then(|| table(&heading, rows))
 }
 
-fn conduct(entry: &Entry, links: &Links) -> String {
+fn behaviour(entry: &Entry, links: &Links) -> String {
     let outcomes = entry.outcomes.iter().filter_map(|it| {
         let count = it.count.filter(|&count| count > 0)?;
         Some(format!("{}: {}", counted(count, "run"), text(&it.outcome)))
@@ -122,10 +121,10 @@ fn title(column: &Column, separator: &str) -> String {
     [column.name, column.version].map(text).join(separator)
 }
 
-fn label(weight: Weight) -> &'static str {
-    match weight {
-        Weight::Plain => "**fault**",
-        Weight::UnderReading => "fault if read so",
-        Weight::Disputed => "disputed",
+fn label(certainty: Certainty) -> &'static str {
+    match certainty {
+        Certainty::Firm => "**fault**",
+        Certainty::UnderReading => "fault if read so",
+        Certainty::Disputed => "disputed",
     }
 }

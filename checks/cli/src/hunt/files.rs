@@ -1,6 +1,6 @@
 //! The files that a hunt writes. It never overwrites one that it did not write itself.
 
-use crate::drivers::unique;
+use crate::files::unique;
 use crate::outputs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};

@@ -1,10 +1,12 @@
-//! Saves a hunt's causes as they come, and tells of them.
+//! Saves and reports each fault that a hunt finds.
 
-use super::{Args, files};
+use super::args::Args;
+use super::files;
 use crate::findings;
-use crate::results::{ClaimResult, Entry, Finding, Results};
-use crate::terminal::{Stream, counted, is_command, print_error, shell_command, show_progress};
-use serde::Serialize;
+use crate::options::replay_command;
+use crate::results::Results;
+use crate::schema::{ClaimResult, Entry, Finding, Shrunk};
+use crate::terminal::{Stream, counted, is_control, print_error, shell_command, show_progress};
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::IsTerminal;
@@ -17,16 +19,6 @@ use tenure_model::{Api, Rule};
 
 /// How often a log, which cannot rewrite a line, is told of progress.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
-
-/// What a result of `hunt` has besides the usual.
-#[derive(Clone, Debug, Serialize)]
-pub struct Shrunk {
-    failures: u32,
-    calls: usize,
-    minimal: bool,
-    found_in: u64,
-    scenario: String,
-}
 
 pub struct Report<'a> {
     args: &'a Args,
@@ -104,29 +96,14 @@ impl<'a> Report<'a> {
         lines.extend(cause.scenario.claims.is_empty().then(|| NO_CLAIM.to_owned()));
         // A driver's own words must stay inside the comment.
         let comment =
-            |line: &String| format!("# {}\n", line.replace(|c| is_command(c) || c == '\n', " "));
+            |line: &String| format!("# {}\n", line.replace(|c| is_control(c) || c == '\n', " "));
         lines.iter().map(comment).collect()
     }
 
     fn entry(&self, subject: &str, cause: Cause, heading_lines: u32) -> Entry {
         let Cause { scenario, rate, seed, .. } = &cause;
-        // Where the failure comes every time, one run will do.
-        let runs = rate.runs_to_see();
-        let (seed_text, runs_text) = (seed.to_string(), runs.to_string());
-        let words = [
-            "tenure",
-            "replay",
-            subject,
-            "--driver",
-            &self.on.driver.selector,
-            "--seed",
-            &seed_text,
-            "--runs",
-            &runs_text,
-        ];
-        let command =
-            [&words.map(String::from)[..], &self.args.common.flags(), &self.args.waits.flags()]
-                .concat();
+        let Args { common, waits, .. } = self.args;
+        let command = replay_command(subject, self.on, *seed, rate.runs_to_see(), common, waits);
         let claim = |claim: &tenure_scenario::Claim| ClaimResult {
             claim: claim.text.clone(),
             line: claim.line + heading_lines,
@@ -148,7 +125,7 @@ impl<'a> Report<'a> {
         entry.add(Finding {
             line: cause.finding.line.map(|line| line + heading_lines),
             record: None,
-            reproduce: Some(shell_command(&command)),
+            reproduce: Some(command),
             ..cause.finding.into()
         });
         entry
@@ -234,10 +211,7 @@ fn print_cause(entry: &Entry) {
     for ClaimResult { claim, .. } in &entry.claims {
         say!("  breaks     {claim}");
         if entry.api != Api::Gni.name() {
-            say!(
-                "  as C       {}",
-                shell_command(&["tenure", "export", "--c", &entry.subject].map(String::from))
-            );
+            say!("  as C       {}", shell_command(["tenure", "export", "--c", &entry.subject]));
         }
     }
 }

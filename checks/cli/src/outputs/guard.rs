@@ -1,9 +1,10 @@
 //! Refuses, before any work, an output that would destroy something or could not be written.
 
-use super::{Output, is_same, resolve};
-use crate::inputs;
+use super::file::{Output, is_same, resolve};
+use crate::files;
 use anyhow::{Context, bail};
 use std::ffi::OsStr;
+use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::FileTypeExt;
@@ -11,6 +12,26 @@ use std::path::{Path, PathBuf};
 
 /// How much of a file is read to tell what it is.
 const HEAD: u64 = 64 << 10;
+
+/// A flag that names an output file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flag {
+    Json,
+    Junit,
+    Html,
+    Trace,
+}
+
+impl fmt::Display for Flag {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Flag::Json => "--json",
+            Flag::Junit => "--junit",
+            Flag::Html => "--html",
+            Flag::Trace => "--trace",
+        })
+    }
+}
 
 /// The files that a command reads or writes, each with what it is to the command.
 #[derive(Default)]
@@ -22,7 +43,7 @@ impl Guard {
     }
 
     /// Checks the file that `flag` names, and protects it from later outputs.
-    pub fn admit(&mut self, flag: &str, path: Option<&Path>) -> anyhow::Result<()> {
+    pub fn admit(&mut self, flag: Flag, path: Option<&Path>) -> anyhow::Result<()> {
         let Some(path) = path else { return Ok(()) };
         let kind = path.metadata().map(|it| it.file_type());
         // These hold nothing to lose, and to open and close a named pipe would end its reader's input.
@@ -30,8 +51,7 @@ impl Guard {
             return Ok(());
         }
         let known = self.0.iter().find(|(other, _)| is_same(path, other)).map(|it| it.1.as_str());
-        let is_replaceable = |content: &&str| (flag, *content) == ("--trace", TRACE);
-        if let Some(what) = known.or_else(|| content(path).filter(|it| !is_replaceable(it))) {
+        if let Some(what) = known.or_else(|| mistaken_input(path, flag)) {
             bail!("{flag} {} would overwrite {what}; give it a file of its own", path.display());
         }
         Output::create(path).with_context(|| format!("cannot write {}", path.display()))?;
@@ -60,21 +80,21 @@ impl Guard {
     }
 }
 
-const TRACE: &str = "a trace";
-
-/// What an existing file is, if that shows it to be an argument that a flag has swallowed.
-fn content(path: &Path) -> Option<&'static str> {
+/// What the file at `path` is, if it looks like an input: `check --json a.scenario b.scenario`
+/// lacks the name of its output.
+fn mistaken_input(path: &Path, flag: Flag) -> Option<&'static str> {
     let mut head = Vec::new();
     File::open(path).ok()?.take(HEAD).read_to_end(&mut head).ok()?;
     let text = String::from_utf8_lossy(&head);
     let mut lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim);
     let first = lines.find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
     let api = first.split_whitespace().next().and_then(tenure_model::Api::from_name);
-    if api.is_some() || inputs::has_extension(path, &[inputs::SCENARIO]) {
+    if api.is_some() || files::has_extension(path, &[files::SCENARIO]) {
         Some("a scenario")
     } else if head.starts_with(b"\x7fELF") || head.starts_with(b"#!") {
         Some("a program")
     } else {
-        (first.starts_with('{') && first.contains("\"tenure_trace\"")).then_some(TRACE)
+        let is_trace = first.starts_with('{') && first.contains("\"tenure_trace\"");
+        (is_trace && flag != Flag::Trace).then_some("a trace")
     }
 }

@@ -1,6 +1,6 @@
 //! What the model says about a scenario, to set beside what a driver does with it.
 
-use crate::results::{Finding, OutcomeResult};
+use crate::schema::{Finding, OutcomeResult};
 use std::collections::BTreeMap;
 use tenure_explore::{ClaimStatus, Exploration, Explorer, Fault, Limits, Monitor};
 use tenure_model::{Party, Semantics};
@@ -56,7 +56,7 @@ impl<'a> Expectation<'a> {
     }
 
     /// Whether the scenario's claims announce this fault.
-    pub fn announces(&self, found: &tenure_judge::Finding) -> bool {
+    pub fn is_claimed(&self, found: &tenure_judge::Finding) -> bool {
         let rule = found.rule;
         if let Some(fault) = self.exploration.faults.iter().find(|fault| fault.breach.rule == rule)
         {
@@ -90,18 +90,18 @@ impl<'a> Expectation<'a> {
     pub fn contradicted_by(&self, outcome: &Outcome) -> Option<&Claim> {
         let results = self.scenario.claims.iter().zip(&self.exploration.claims);
         let mut true_claims = results.filter(|(_, result)| result.status == ClaimStatus::Holds);
-        true_claims.find(|(claim, _)| self.tells_against(claim, outcome)).map(|(claim, _)| claim)
+        true_claims.find(|(claim, _)| self.contradicts(claim, outcome)).map(|(claim, _)| claim)
     }
 
     /// What a driver's outcomes make of a claim.
-    pub fn weigh(&self, claim: &Claim, seen: &BTreeMap<Outcome, usize>) -> &'static str {
+    pub fn result_of(&self, claim: &Claim, seen: &BTreeMap<Outcome, usize>) -> &'static str {
         let truths: Vec<_> = seen.keys().map(|outcome| self.watch.holds(claim, outcome)).collect();
-        let is_told = self.applies(claim) && !truths.is_empty() && !truths.contains(&None);
+        let is_decided = self.applies(claim) && !truths.is_empty() && !truths.contains(&None);
         match claim.quantifier {
             Quantifier::Sometimes if truths.contains(&Some(true)) => "seen",
-            Quantifier::Sometimes if is_told => "unseen",
-            _ if seen.keys().any(|outcome| self.tells_against(claim, outcome)) => "broken",
-            _ if is_told => "holds",
+            Quantifier::Sometimes if is_decided => "unseen",
+            _ if seen.keys().any(|outcome| self.contradicts(claim, outcome)) => "broken",
+            _ if is_decided => "holds",
             _ => "unknown",
         }
     }
@@ -110,7 +110,7 @@ impl<'a> Expectation<'a> {
         claim.under.iter().all(|reading| self.semantics.readings().contains(reading))
     }
 
-    fn tells_against(&self, claim: &Claim, outcome: &Outcome) -> bool {
+    fn contradicts(&self, claim: &Claim, outcome: &Outcome) -> bool {
         self.applies(claim)
             && matches!(
                 (claim.quantifier, self.watch.holds(claim, outcome)),

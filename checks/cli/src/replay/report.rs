@@ -1,16 +1,16 @@
 //! Prints the results of a replay.
 
-use super::trial::{INTERRUPTED, Trial};
+use super::runs::{DriverResult, INTERRUPTED};
 use crate::findings;
-use crate::results::{Entry, OutcomeResult};
+use crate::schema::{Entry, OutcomeResult};
 use crate::terminal::{Stream, table};
 use crate::verdict::Verdict;
 use std::collections::BTreeSet;
 
-/// `rows` has a row for each script, and in it a trial for each driver that it was meant for.
-pub fn print(rows: &[Vec<Trial>]) {
+/// `rows` has a row for each script, and in it a result for each driver that it was meant for.
+pub fn print(rows: &[Vec<DriverResult>]) {
     let mut headings: Vec<Vec<String>> = Vec::new();
-    for heading in rows.iter().map(|trials| drivers("", trials)) {
+    for heading in rows.iter().map(|row| drivers("", row)) {
         if !headings.contains(&heading) {
             if !headings.is_empty() {
                 say!();
@@ -25,11 +25,11 @@ pub fn print(rows: &[Vec<Trial>]) {
     if is_single {
         print_outcomes(drivers("outcome", &rows[0]), &rows[0]);
     }
-    for Trial { entry, .. } in rows.iter().flatten() {
+    for DriverResult { entry, .. } in rows.iter().flatten() {
         let driver = entry.driver.as_deref().unwrap_or_default();
         // Among many results, what a scenario sets out to provoke would bury the real findings.
         let was_skipped = entry.runs == Some(0) && entry.reason.as_deref() == Some(INTERRUPTED);
-        if is_single || entry.is_remarkable() && !was_skipped {
+        if is_single || entry.needs_attention() && !was_skipped {
             findings::print(entry, Stream::Output);
         }
         if let (true, Verdict::Unsupported, Some(reason)) =
@@ -52,21 +52,21 @@ fn line(heading: &str, cells: impl Iterator<Item = String>) -> Vec<String> {
     std::iter::once(heading.to_owned()).chain(cells).collect()
 }
 
-fn drivers(heading: &str, trials: &[Trial]) -> Vec<String> {
-    line(heading, trials.iter().filter_map(|trial| trial.entry.driver.clone()))
+fn drivers(heading: &str, row: &[DriverResult]) -> Vec<String> {
+    line(heading, row.iter().filter_map(|result| result.entry.driver.clone()))
 }
 
 /// The table of the scripts that ran on the drivers in `heading`.
-fn verdicts(heading: &[String], rows: &[Vec<Trial>]) -> String {
-    let lines = rows.iter().filter(|trials| drivers("", trials) == heading).map(|trials| {
-        line(&trials[0].entry.subject, trials.iter().map(|trial| trial.entry.verdict.to_string()))
+fn verdicts(heading: &[String], rows: &[Vec<DriverResult>]) -> String {
+    let lines = rows.iter().filter(|row| drivers("", row) == heading).map(|row| {
+        line(&row[0].entry.subject, row.iter().map(|result| result.entry.verdict.to_string()))
     });
     table(std::iter::once(heading.to_vec()).chain(lines))
 }
 
 /// libfabric may give another provider than the one asked for.
-fn print_providers(rows: &[Vec<Trial>]) {
-    let entries = rows.iter().flatten().map(|trial| &trial.entry);
+fn print_providers(rows: &[Vec<DriverResult>]) {
+    let entries = rows.iter().flatten().map(|result| &result.entry);
     let given: BTreeSet<_> = (entries.filter(|entry| entry.provider.is_some()))
         .filter_map(|entry| entry.driver.as_ref().zip(entry.driver_version.as_ref()))
         .collect();
@@ -77,9 +77,9 @@ fn print_providers(rows: &[Vec<Trial>]) {
 }
 
 /// The allowed outcomes beside each driver's counts.
-fn print_outcomes(heading: Vec<String>, trials: &[Trial]) {
+fn print_outcomes(heading: Vec<String>, row: &[DriverResult]) {
     let mut outcomes: Vec<&OutcomeResult> = Vec::new();
-    for outcome in trials.iter().flat_map(|trial| &trial.entry.outcomes) {
+    for outcome in row.iter().flat_map(|result| &result.entry.outcomes) {
         if outcomes.iter().all(|other| other.outcome != outcome.outcome) {
             outcomes.push(outcome);
         }
@@ -88,7 +88,7 @@ fn print_outcomes(heading: Vec<String>, trials: &[Trial]) {
         return;
     }
     let rows = outcomes.iter().map(|outcome| {
-        let cell = |trial: &Trial| match trial
+        let cell = |result: &DriverResult| match result
             .entry
             .outcomes
             .iter()
@@ -104,15 +104,15 @@ fn print_outcomes(heading: Vec<String>, trials: &[Trial]) {
             [] => String::new(),
             readings => format!(" (under {})", readings.join(", ")),
         };
-        line(&format!("{}{needs}", outcome.outcome), trials.iter().map(cell))
+        line(&format!("{}{needs}", outcome.outcome), row.iter().map(cell))
     });
     say!("\n{}", table(std::iter::once(heading).chain(rows)));
 
-    let mut all = trials.iter().flat_map(|trial| &trial.entry.outcomes);
+    let mut all = row.iter().flat_map(|result| &result.entry.outcomes);
     if all.any(|outcome| outcome.in_model == Some(false)) {
         say!("* not among the model's outcomes");
     }
-    if let Some(gap) = trials.iter().find_map(|trial| trial.gap.as_ref()) {
+    if let Some(gap) = row.iter().find_map(|result| result.gap.as_ref()) {
         say!("The model may allow more outcomes: {gap}.");
     }
 }

@@ -1,12 +1,12 @@
 //! What there is to replay: a scenario, or a saved trace restaged as one.
 
-use crate::drivers::unique;
+use crate::files::{self, unique};
 use crate::inputs::Source;
-use crate::results::{Origin, Results};
+use crate::results::Results;
+use crate::schema::Origin;
 use crate::traces;
 use similar::TextDiff;
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 use std::time::Duration;
 use tenure_judge::{Header, Judge, Reader, Record, Restaged, TraceError, Turn, listing, restage};
 use tenure_scenario::Scenario;
@@ -41,8 +41,7 @@ pub fn load(sources: Vec<Source>, results: &mut Results) -> Vec<Script> {
             }
             false => (source.parse(results)?, None),
         };
-        let stem = Path::new(&source.subject).file_stem().unwrap_or_default().to_string_lossy();
-        let stem = unique(&stem, |stem| stems.contains(stem));
+        let stem = unique(&files::stem(&source.subject), |stem| stems.contains(stem));
         stems.insert(stem.clone());
         let origin =
             if saved.is_some() { Origin::Other } else { Origin::Scenario(source.text.into()) };

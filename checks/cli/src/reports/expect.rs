@@ -1,7 +1,7 @@
 //! `--expect`: tells new findings from those of an earlier run. It changes no verdict.
 
-use crate::results::{Entry, Finding};
-use crate::saved::Document;
+use crate::schema::saved::Document;
+use crate::schema::{Entry, Finding};
 use crate::terminal::{counted, note, print_error};
 use crate::verdict::Verdict;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +12,8 @@ use std::path::{Component, Path, PathBuf};
 pub struct Baseline {
     runs: BTreeMap<Run, Allowances>,
     files: Vec<PathBuf>,
+    /// A line for each expected finding that the results marked so far lack.
+    unseen: Vec<String>,
 }
 
 type Allowances = BTreeMap<Key, Allowance>;
@@ -29,7 +31,7 @@ struct Key {
 #[derive(Clone, Copy, Default)]
 struct Allowance {
     all: usize,
-    plain: usize,
+    firm: usize,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,10 +63,10 @@ impl Key {
 impl Allowance {
     /// Whether there is room for a finding, which then takes it.
     fn admits(&mut self, finding: &Finding) -> bool {
-        let has_room = self.all > 0 && (!finding.is_firm() || self.plain > 0);
+        let has_room = self.all > 0 && (!finding.is_firm() || self.firm > 0);
         if has_room {
             self.all -= 1;
-            self.plain -= usize::from(finding.is_firm());
+            self.firm -= usize::from(finding.is_firm());
         }
         has_room
     }
@@ -100,44 +102,44 @@ impl Baseline {
                     let key = Key::new(&old.rule, old.call.as_deref(), old.file.as_deref());
                     let count = counts.entry(key).or_default();
                     count.all += 1;
-                    count.plain += usize::from(!old.disputed && !old.warning);
+                    count.firm += usize::from(!old.disputed && !old.warning);
                 }
-                for (key, Allowance { all, plain }) in counts {
+                for (key, Allowance { all, firm }) in counts {
                     let most = known.entry(key).or_default();
-                    *most = Allowance { all: most.all.max(all), plain: most.plain.max(plain) };
+                    *most = Allowance { all: most.all.max(all), firm: most.firm.max(firm) };
                 }
             }
         }
-        Ok(Baseline { runs, files: paths.to_vec() })
+        Ok(Baseline { runs, files: paths.to_vec(), unseen: Vec::new() })
     }
 
     pub fn files(&self) -> &[PathBuf] {
         &self.files
     }
 
-    /// Marks the findings that are expected, and describes the expected ones that it lacks.
-    pub fn mark(&self, entry: &mut Entry) -> Vec<String> {
+    /// Marks the findings that are expected, and notes the expected ones that the entry lacks.
+    pub fn mark(&mut self, entry: &mut Entry) {
         let run = Run::new(&entry.subject, entry.driver.as_ref());
         let mut left = self.runs.get(&run).cloned().unwrap_or_default();
-        entry.has_lapsed = entry.verdict == Verdict::Unsupported && self.runs.contains_key(&run);
+        entry.is_newly_unsupported =
+            entry.verdict == Verdict::Unsupported && self.runs.contains_key(&run);
         let mut findings: Vec<_> = entry.findings.iter_mut().filter(|it| !it.claimed).collect();
-        // A lesser finding must not take the place that a plain one needs.
+        // A disputed finding or a warning must not use up the allowance that a firm one needs.
         findings.sort_by_key(|finding| !finding.is_firm());
         for finding in findings {
             let room = left.get_mut(&Key::of(finding));
             finding.expected = Some(room.is_some_and(|room| room.admits(finding)));
         }
         let unseen = left.iter().filter(|(_, room)| entry.reason.is_none() && room.all > 0);
-        unseen.map(|(key, _)| format!("not seen: {key} in {run}")).collect()
+        self.unseen.extend(unseen.map(|(key, _)| format!("not seen: {key} in {run}")));
     }
 
-    /// Marks the findings that are expected, and says which are new and which have gone.
-    pub fn compare(&self, entries: &mut [Entry]) {
-        let (mut expected, mut new, mut gone) = (0, Vec::new(), Vec::new());
-        for entry in entries.iter_mut() {
-            gone.append(&mut self.mark(entry));
+    /// Says which findings of the marked entries are new, and which expected ones have gone.
+    pub fn print_summary(&self, entries: &[Entry]) {
+        let (mut expected, mut new) = (0, Vec::new());
+        for entry in entries {
             let run = Run::new(&entry.subject, entry.driver.as_ref());
-            if entry.has_lapsed {
+            if entry.is_newly_unsupported {
                 print_error(&format!("no longer supported: {run}"));
             }
             for finding in entry.findings.iter().filter(|it| !it.claimed) {
@@ -147,14 +149,14 @@ impl Baseline {
                 }
             }
         }
-        gone.iter().chain(&new).for_each(|line| print_error(line));
+        self.unseen.iter().chain(&new).for_each(|line| print_error(line));
         let drivers: BTreeSet<_> = entries.iter().filter_map(|it| it.driver.as_ref()).collect();
         let is_new =
             |driver: &&String| self.runs.keys().all(|it| it.driver.as_ref() != Some(driver));
         for driver in drivers.into_iter().filter(is_new) {
             note(&format!("the expected results have none on a driver named {driver}"));
         }
-        let (new, gone) = (counted(new.len(), "new finding"), gone.len());
+        let (new, gone) = (counted(new.len(), "new finding"), self.unseen.len());
         note(&format!("{new}, {expected} expected, {gone} expected and not seen"));
     }
 }

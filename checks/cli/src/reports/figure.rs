@@ -1,7 +1,7 @@
 //! Draws a timeline as a CSS grid with a column for each record, so that labels size it.
 
-use super::html::Text;
-use crate::results::Finding;
+use super::text::Text;
+use crate::schema::Finding;
 use crate::terminal::counted;
 use crate::timeline::{Activity, Bar, Lane, Life, Step, Timeline};
 use maud::{Markup, html};

@@ -1,47 +1,20 @@
 //! `--html`: one page that needs no other file, no network and no script.
 
 use super::figure;
+use super::text::Text;
 use crate::findings::{self, Row};
-use crate::results::{Entry, Finding, InputError, Origin};
-use crate::terminal::printable;
+use crate::schema::{Entry, Finding, InputError, Origin};
 use crate::timeline::MAX_DRAWN;
 use crate::verdict::Verdict;
-use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
-/// The most characters of a name or a record in a timeline.
-const BRIEF: usize = 200;
 /// The most lines of a scenario that are shown on each side of a finding.
 const SOURCE_RADIUS: usize = 60;
 
-/// Text from outside. Markup in it is escaped, and marks that would reorder the page are replaced.
-pub struct Text<'a> {
-    text: &'a str,
-    limit: usize,
-}
-
-impl Text<'_> {
-    fn whole(text: &str) -> Text<'_> {
-        Text { text, limit: usize::MAX }
-    }
-
-    pub fn brief(text: &str) -> Text<'_> {
-        Text { text, limit: BRIEF }
-    }
-}
-
-impl Render for Text<'_> {
-    fn render_to(&self, page: &mut String) {
-        match self.text.char_indices().nth(self.limit) {
-            Some((end, _)) => format!("{}…", printable(&self.text[..end])).render_to(page),
-            None => printable(self.text).render_to(page),
-        }
-    }
-}
-
 pub fn page(entries: &[Entry], errors: &[InputError], command: &str, tally: &str) -> String {
     // Among many results, what a scenario sets out to provoke would bury the real findings.
-    let is_shown = |entry: &Entry| entries.len() == 1 || entry.is_remarkable();
+    let is_shown = |entry: &Entry| entries.len() == 1 || entry.needs_attention();
     let (mut shown, quiet): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| is_shown(entry));
     shown.sort_by_key(|entry| std::cmp::Reverse(entry.verdict));
     let title = match entries {
@@ -128,9 +101,9 @@ fn result(entry: &Entry, number: usize) -> Markup {
                 p { "Only the first " (MAX_DRAWN) " findings of a trace are drawn." }
             }
             @for wait in entry.run.iter().flat_map(|run| &run.waits) {
-                h3 { "waiting: " (wait.headline()) }
+                h3 { (findings::wait_headline(wait)) }
                 p { (Text::whole(&wait.explanation)) }
-                (rows(wait.rows()))
+                (rows(findings::stack_rows("at", &wait.at)))
             }
             @for (headline, why) in findings::unchecked(entry) {
                 h3 { (Text::whole(&headline)) }

@@ -1,7 +1,7 @@
 //! `--junit`: a suite for each driver, and a case for each result.
 
 use crate::findings;
-use crate::results::{Entry, InputError};
+use crate::schema::{Entry, InputError};
 use crate::terminal::printable;
 use crate::verdict::{Status, Verdict};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
@@ -48,10 +48,10 @@ pub fn write(
 
 /// A case fails where the command would, had it no other result.
 fn status(entry: &Entry, strict: bool) -> TestCaseStatus {
-    let standing = entry.standing();
+    let counted = entry.for_exit_status();
     let is_expected = entry.findings.iter().any(|it| it.expected == Some(true));
-    let mut status = match Status::of(&[standing], strict) {
-        _ if standing.0 == Verdict::Unsupported => TestCaseStatus::skipped(),
+    let mut status = match Status::of(&[counted], strict) {
+        _ if counted.0 == Verdict::Unsupported => TestCaseStatus::skipped(),
         Status::Success if is_expected => TestCaseStatus::skipped(),
         Status::Success => return TestCaseStatus::success(),
         Status::Fault => TestCaseStatus::non_success(NonSuccessKind::Failure),

@@ -4,9 +4,8 @@ pub mod expect;
 mod figure;
 pub mod html;
 pub mod junit;
+mod text;
 
-use crate::results::Results;
-use expect::Baseline;
 use std::path::PathBuf;
 
 #[derive(clap::Args, Debug)]
@@ -19,13 +18,4 @@ pub struct Args {
     /// Fail only on findings that are not in FILE, which an earlier --json has written
     #[arg(long, value_name = "FILE")]
     pub expect: Vec<PathBuf>,
-}
-
-impl Args {
-    /// No results yet. A file that cannot be read shows now, before a long run.
-    pub fn begin(&self) -> anyhow::Result<Results> {
-        let baseline = (!self.expect.is_empty()).then(|| Baseline::read(&self.expect));
-        let baseline = baseline.transpose()?;
-        Ok(Results::new(baseline, self.html.clone()))
-    }
 }

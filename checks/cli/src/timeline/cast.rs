@@ -1,9 +1,11 @@
 //! The objects and operations of one process: what they are called, and how far each has got.
 
-use super::{Life, MAX_LIVES};
+use super::parts::Life;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use tenure_model::Kind;
 
+/// The most objects in one timeline.
+const MAX_LIVES: usize = 40;
 /// How many objects may pile up, beyond twice those that were needed, before a sweep.
 const SLACK: usize = 1024;
 

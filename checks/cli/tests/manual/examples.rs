@@ -4,8 +4,8 @@
 //! - In a `console` block, each `$` line is run, and must print what follows it. `...` is any text.
 //! - A `sh` block that uses `tenure` is run too. No line may be refused or be inconclusive.
 
-use crate::common::{Sandbox, TENURE, is_ci, is_usable};
 use super::read;
+use crate::common::{Sandbox, TENURE, is_ci, is_usable};
 use libtest_mimic::{Failed, Trial};
 use std::path::Path;
 use wildmatch::WildMatchPattern;

@@ -1,7 +1,7 @@
 //! The text between `<!-- generated: WHAT -->` and `<!-- end generated -->`.
 
-use crate::common::Sandbox;
 use super::{CHECKOUT, guards, read};
+use crate::common::Sandbox;
 use libtest_mimic::{Failed, Trial};
 use serde_json::Value;
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! `tenure report`.
 
-use crate::common::Sandbox;
 use super::{DEFUSED, HOSTILE};
+use crate::common::Sandbox;
 use libtest_mimic::Trial;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::{Value, json};
@@ -11,6 +11,7 @@ pub fn trials() -> Vec<Trial> {
         "reference": a_cell_says_only_what_was_shown,
         "reference": machines_merge_and_versions_stay_apart,
         "reference": names_stay_text_in_markdown,
+        "reference": the_old_field_for_the_version_is_read,
         "reference": a_replay_can_be_reported,
     }
 }
@@ -94,6 +95,13 @@ fn machines_merge_and_versions_stay_apart() {
     let linked = report(&[&failed], "--spec https://example.org/spec/");
     assert!(linked.contains(&format!("(https://example.org/spec/scenarios/{scenario}.scenario)")));
     assert!(!linked.contains("## Scenarios"));
+}
+
+fn the_old_field_for_the_version_is_read() {
+    let mut old = result("1", "destructor/reverse-order", "allowed", &[]);
+    old["opencl"] = old["version"].take();
+    old["api"].take();
+    has_rows(&report(&[&[old]], ""), &[("destructor.reverse-order", "ok")]);
 }
 
 fn names_stay_text_in_markdown() {

@@ -1,7 +1,7 @@
 //! What a CI system uses: `--expect` and `--junit`.
 
-use crate::common::Sandbox;
 use super::{DEFUSED, HOSTILE, early_destructor, read, with_a_fault, with_program};
+use crate::common::Sandbox;
 use libtest_mimic::Trial;
 use quick_junit::{NonSuccessKind, Report, TestCaseStatus};
 use serde_json::{Value, json};

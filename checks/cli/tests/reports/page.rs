@@ -1,7 +1,7 @@
 //! The page of `--html`, as headless Chromium lays it out.
 
-use crate::common::{Sandbox, TENURE};
 use super::{DEFUSED, HOSTILE, early_destructor, read, with_program};
+use crate::common::{Sandbox, TENURE};
 use libtest_mimic::Trial;
 use serde::Deserialize;
 use std::os::unix::fs::MetadataExt;

@@ -2,7 +2,7 @@
 
 use super::{Awaited, Entered, Follower, Handle, remember};
 use crate::timeline::cast::Cast;
-use crate::timeline::{Activity, Bar};
+use crate::timeline::parts::{Activity, Bar};
 use tenure_model::{Call, Code, Function, Kind, Operation, Param};
 
 impl Follower<'_> {

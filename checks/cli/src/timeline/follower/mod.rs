@@ -4,11 +4,14 @@ mod effects;
 mod words;
 
 use super::cast::{Cast, Member};
-use super::{Activity, Bar, Lane, Step, Timeline, WINDOW};
+use super::parts::{Activity, Bar, Lane, Step, Timeline};
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use tenure_judge::{Header, Record};
 use tenure_model::{Api, Code, Function, Operation, Stage};
 use words::ending;
+
+/// The most records in one timeline. A trace that is no longer is shown whole.
+pub const WINDOW: usize = 64;
 
 type Handle = Option<String>;
 

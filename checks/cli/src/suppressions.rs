@@ -1,8 +1,8 @@
 //! Files that silence known findings: a rule and a site on each line.
 
 use crate::diagnostics::Excerpt;
-use crate::inputs;
 use crate::results::Results;
+use crate::{files, inputs};
 use std::path::PathBuf;
 use tenure_judge::{Finding, Frame};
 use tenure_model::Rule;
@@ -34,7 +34,7 @@ impl Args {
         for path in &self.files {
             results.guard.protect(path, "a file of suppressions");
             let subject = path.display().to_string();
-            let bytes = inputs::read(path).map_err(|error| results.reject(&subject, error)).ok()?;
+            let bytes = files::read(path).map_err(|error| results.reject(&subject, error)).ok()?;
             let source = inputs::decode(subject, bytes, results)?;
             // Otherwise a comment would swallow a file whose lines end in a bare carriage return.
             let lines = source.text.trim_start_matches('\u{feff}').lines();

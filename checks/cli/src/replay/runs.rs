@@ -1,13 +1,12 @@
 //! The runs of one script on one driver, summed up as one result.
 
-use super::Args;
+use super::args::Args;
 use super::expectation::Expectation;
 use super::script::Script;
-use crate::results::{ClaimResult, Entry, Finding};
-use crate::terminal::shell_command;
+use crate::options::replay_command;
+use crate::schema::{ClaimResult, Entry, Finding};
 use crate::verdict::Verdict;
-use crate::{interrupt, outputs, timeline};
-use anyhow::Context;
+use crate::{interrupt, traces};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use tenure_drivers::{Launcher, Options, Probed, Replay, Run};
@@ -19,7 +18,7 @@ use tenure_scenario::outcome::Outcome;
 /// The reason given for runs that Ctrl-C has kept from starting.
 pub const INTERRUPTED: &str = "the replay was interrupted";
 
-pub struct Trial {
+pub struct DriverResult {
     pub entry: Entry,
     /// Why the model's outcomes in the entry may be incomplete.
     pub gap: Option<String>,
@@ -27,15 +26,15 @@ pub struct Trial {
     pub unsaved: Option<anyhow::Error>,
 }
 
-/// What all trials share.
-pub struct Bench<'a> {
+/// What all runs share.
+pub struct Replayer<'a> {
     pub launcher: Launcher,
     pub args: &'a Args,
 }
 
-impl Bench<'_> {
-    /// One trial for each driver that it is meant for.
-    pub fn try_all(&self, script: &Script, drivers: &[Probed]) -> Vec<Trial> {
+impl Replayer<'_> {
+    /// One result for each driver that the script is meant for.
+    pub fn replay(&self, script: &Script, drivers: &[Probed]) -> Vec<DriverResult> {
         // A driver of another API is worth a result only if both were asked for by name.
         let is_named = !self.args.inputs.is_empty() && !self.args.drivers.is_empty();
         let is_meant =
@@ -44,7 +43,9 @@ impl Bench<'_> {
 
         // A saved trace is one schedule with no claims, so there is nothing to explore.
         let explores = |on: &&Probed| {
-            script.saved.is_none() && self.obstacle(script, on).is_none() && !interrupt::has_come()
+            script.saved.is_none()
+                && self.unsupported(script, on).is_none()
+                && !interrupt::is_requested()
         };
         let rules = |on: &Probed| {
             let promised = on.capabilities.semantics(&script.scenario);
@@ -55,8 +56,8 @@ impl Bench<'_> {
             let expect = || Expectation::new(&script.scenario, self.semantics(script, on));
             expectations.entry(rules(on)).or_insert_with(expect);
         }
-        let try_on = |on: &Probed| self.try_on(script, on, expectations.get(&rules(on)));
-        drivers.into_par_iter().map(try_on).collect()
+        let replay_on = |on: &Probed| self.replay_on(script, on, expectations.get(&rules(on)));
+        drivers.into_par_iter().map(replay_on).collect()
     }
 
     fn semantics(&self, script: &Script, on: &Probed) -> Semantics {
@@ -69,7 +70,7 @@ impl Bench<'_> {
     }
 
     /// Why the script is not for this driver.
-    fn obstacle(&self, script: &Script, on: &Probed) -> Option<String> {
+    fn unsupported(&self, script: &Script, on: &Probed) -> Option<String> {
         let promised = self.semantics(script, on);
         let unpromised =
             script.scenario.profiles.iter().find(|it| !promised.profiles().contains(it));
@@ -81,16 +82,21 @@ impl Bench<'_> {
         }
     }
 
-    fn try_on(&self, script: &Script, on: &Probed, expectation: Option<&Expectation>) -> Trial {
+    fn replay_on(
+        &self,
+        script: &Script,
+        on: &Probed,
+        expectation: Option<&Expectation>,
+    ) -> DriverResult {
         let mut entry = Entry {
             seed: Some(self.args.seed),
             origin: script.origin.clone(),
             ..Entry::on(&script.subject, on, &self.semantics(script, on))
         };
         let (mut runs, mut seen, mut unsaved) = (0, BTreeMap::new(), None);
-        let mut obstacle = self.obstacle(script, on);
-        while obstacle.is_none() && runs < self.args.runs.get() {
-            if interrupt::has_come() {
+        let mut unsupported = self.unsupported(script, on);
+        while unsupported.is_none() && runs < self.args.runs.get() {
+            if interrupt::is_requested() {
                 entry.cut_short(INTERRUPTED.to_owned());
                 break;
             }
@@ -99,7 +105,7 @@ impl Bench<'_> {
                 match self.launcher.run(on, &script.scenario, &self.options(script, on, seed)) {
                     Ok(Replay::Ran(run)) => run,
                     Ok(Replay::Unsupported(reason)) => {
-                        obstacle = Some(reason);
+                        unsupported = Some(reason);
                         break;
                     }
                     Err(error) => {
@@ -111,11 +117,13 @@ impl Bench<'_> {
             run.header.scenario = Some(script.subject.clone());
             unsaved = unsaved.or(self.save(script, on, seed, &run).err());
             let earlier = entry.findings.len();
-            add_findings(&mut entry, &run, expectation, &self.command(script, on, seed));
+            let Args { common, waits, .. } = self.args;
+            let command = replay_command(&script.subject, on, seed, 1, common, waits);
+            add_findings(&mut entry, &run, expectation, &command);
             if self.args.reports.html.is_some() {
                 // The header is a trace's first line.
                 let records = (2..).zip(&run.records);
-                timeline::attach(&mut entry.findings[earlier..], &run.header, records);
+                traces::attach_timelines(&mut entry.findings[earlier..], &run.header, records);
             }
             if let Some(expectation) = expectation {
                 *seen.entry(outcome(&mut entry, script, &run, expectation)).or_insert(0) += 1;
@@ -134,14 +142,14 @@ impl Bench<'_> {
                 finding.line = finding.line.and_then(|line| saved.line_behind(line));
             }
         }
-        match (obstacle, expectation) {
+        match (unsupported, expectation) {
             (Some(reason), _) if runs == 0 => {
                 (entry.verdict, entry.reason) = (Verdict::Unsupported, Some(reason));
             }
             (_, Some(expectation)) => self.compare(&mut entry, script, expectation, &seen),
             _ => {}
         }
-        Trial { entry, gap: expectation.and_then(Expectation::gap), unsaved }
+        DriverResult { entry, gap: expectation.and_then(Expectation::gap), unsaved }
     }
 
     /// Adds what the model knows and the runs alone do not show.
@@ -158,14 +166,13 @@ impl Bench<'_> {
             entry.unchecked.push(Unchecked::new("misuse on other schedules", why));
         }
         for claim in &script.scenario.claims {
-            let result = expectation.weigh(claim, seen);
+            let result = expectation.result_of(claim, seen);
             entry.claims.push(ClaimResult { claim: claim.text.clone(), line: claim.line, result });
         }
-        let mut command = ["tenure", "check", &script.subject].map(String::from).to_vec();
-        command.extend(self.args.common.flags());
+        let command = self.args.common.command(&["check", &script.subject]);
         for fault in expectation.unclaimed_faults() {
             if entry.findings.iter().all(|found| found.rule != fault.rule) {
-                entry.add(Finding { reproduce: Some(shell_command(&command)), ..fault });
+                entry.add(Finding { reproduce: Some(command.clone()), ..fault });
             }
         }
     }
@@ -180,17 +187,6 @@ impl Bench<'_> {
         options
     }
 
-    /// The command that makes one run again.
-    fn command(&self, script: &Script, on: &Probed, seed: u64) -> String {
-        let (subject, driver, seed) = (&script.subject, &on.driver.selector, seed.to_string());
-        let words =
-            ["tenure", "replay", subject, "--driver", driver, "--seed", &seed, "--runs", "1"];
-        let mut words = words.map(String::from).to_vec();
-        words.extend(self.args.common.flags());
-        words.extend(self.args.waits.flags());
-        shell_command(&words)
-    }
-
     /// Whether one of the script's runs on this driver would be saved under `name`.
     pub fn may_save(&self, name: &str, script: &Script, on: &Probed) -> bool {
         let seed = name.rsplit('.').nth(1).and_then(|seed| seed.parse::<u64>().ok());
@@ -202,11 +198,7 @@ impl Bench<'_> {
 
     fn save(&self, script: &Script, on: &Probed, seed: u64, run: &Run) -> anyhow::Result<()> {
         let Some(directory) = &self.args.save else { return Ok(()) };
-        let lines =
-            std::iter::once(run.header.to_line()).chain(run.records.iter().map(Record::to_line));
-        let path = directory.join(saved_name(script, on, seed));
-        outputs::save(&path, &lines.map(|line| line + "\n").collect::<String>())
-            .with_context(|| format!("cannot write {}", path.display()))
+        traces::save(&directory.join(saved_name(script, on, seed)), &run.header, &run.records)
     }
 }
 
@@ -223,7 +215,7 @@ fn add_findings(entry: &mut Entry, run: &Run, expectation: Option<&Expectation>,
         }
         let is_own_fault = found.rule.party() == Party::Application;
         entry.add(Finding {
-            claimed: expectation.is_some_and(|expectation| expectation.announces(found)),
+            claimed: expectation.is_some_and(|expectation| expectation.is_claimed(found)),
             aftermath: observe::aftermath(&run.records, found).filter(|_| is_own_fault),
             reproduce: Some(command.to_owned()),
             ..found.clone().into()
@@ -234,7 +226,8 @@ fn add_findings(entry: &mut Entry, run: &Run, expectation: Option<&Expectation>,
     }
 }
 
-/// A run's outcome. One that belies a true claim must not pass, though the judge let it.
+/// A run's outcome. If it contradicts a true claim and the judge has found nothing, the result is
+/// inconclusive.
 fn outcome(entry: &mut Entry, script: &Script, run: &Run, expectation: &Expectation) -> Outcome {
     let findings = &run.judgement.findings;
     let outcome = observe::outcome(&script.scenario, &expectation.watch, &run.records, findings);

@@ -1,23 +1,17 @@
 //! What a command has found, and the files and exit status that it ends with.
 
-mod entry;
-
-use crate::interrupt;
 use crate::options::Common;
-use crate::outputs::{Guard, Output, is_same};
+use crate::outputs::{Flag, Guard, Output, is_same};
 use crate::reports::expect::Baseline;
 use crate::reports::{html, junit};
-use crate::terminal::{complain, counted, note, shell_command};
-use crate::verdict::{Status, Verdict};
-pub use entry::{ClaimResult, Entry, Finding, Origin, OutcomeResult};
-use serde::Serialize;
-use std::collections::BTreeMap;
+use crate::schema::saved::FORMAT;
+use crate::schema::{Entry, InputError};
+use crate::terminal::{complain, note, shell_command, tally};
+use crate::verdict::Status;
+use crate::{interrupt, reports};
 use std::fmt::Display;
 use std::io::{BufWriter, IntoInnerError, Write};
 use std::path::{Path, PathBuf};
-
-/// The version of the JSON document.
-pub const FORMAT: u64 = 1;
 
 /// Everything that one command has found so far.
 #[derive(Default)]
@@ -35,34 +29,33 @@ pub struct Results {
     updates_baseline: bool,
 }
 
-/// A mistake in the input, which has already been shown to the user.
-#[derive(Debug, Serialize)]
-pub struct InputError {
-    pub subject: String,
-    pub line: Option<usize>,
-    pub column: Option<usize>,
-    pub message: String,
-}
-
 impl Results {
-    pub fn new(baseline: Option<Baseline>, page: Option<PathBuf>) -> Results {
-        Results { baseline, page, ..Results::default() }
+    /// Reads the files of `--expect`, so that a bad one shows before a long run.
+    pub fn new(reports: &reports::Args) -> anyhow::Result<Results> {
+        let baseline = (!reports.expect.is_empty()).then(|| Baseline::read(&reports.expect));
+        Ok(Results {
+            baseline: baseline.transpose()?,
+            page: reports.html.clone(),
+            ..Results::default()
+        })
     }
 
     /// Call it once the inputs are known, and before any work.
     pub fn check_outputs(&mut self, common: &Common) -> anyhow::Result<()> {
-        self.guard.admit("--json", common.json.as_deref())?;
+        self.guard.admit(Flag::Json, common.json.as_deref())?;
         for path in self.baseline.iter().flat_map(Baseline::files) {
             self.updates_baseline |= common.json.as_ref().is_some_and(|it| is_same(it, path));
             self.guard.protect(path, "the file of --expect");
         }
-        self.guard.admit("--junit", common.junit.as_deref())?;
-        self.guard.admit("--html", self.page.as_deref())
+        self.guard.admit(Flag::Junit, common.junit.as_deref())?;
+        self.guard.admit(Flag::Html, self.page.as_deref())
     }
 
-    /// Tells which of an entry's findings `--expect` knows.
-    pub fn mark_expected(&self, entry: &mut Entry) {
-        self.baseline.iter().for_each(|baseline| drop(baseline.mark(entry)));
+    /// Marks the findings that `--expect` lists. Call it once for each entry, before it is printed.
+    pub fn mark_expected(&mut self, entry: &mut Entry) {
+        if let Some(baseline) = &mut self.baseline {
+            baseline.mark(entry);
+        }
     }
 
     pub fn errors(&self) -> usize {
@@ -100,13 +93,13 @@ impl Results {
 
     /// Prints a tally of several results, writes the files and works out the exit status. With no
     /// result at all, files that exist already are left alone.
-    pub fn conclude(mut self, common: &Common) -> Status {
+    pub fn conclude(self, common: &Common) -> Status {
         let tally = tally(self.entries.iter().map(|entry| entry.verdict));
         if self.entries.len() > 1 {
             say!("\n{tally}");
         }
         if let Some(baseline) = &self.baseline {
-            baseline.compare(&mut self.entries);
+            baseline.print_summary(&self.entries);
         }
         let (entries, errors, command) = (&self.entries, &self.errors, &command_line());
         let is_cut_short = |entry: &Entry| entry.reason.is_some();
@@ -114,7 +107,7 @@ impl Results {
         if entries.is_empty() {
             paths = paths.map(|path| path.filter(|it| !it.is_file()));
         } else if self.updates_baseline
-            && (interrupt::has_come() || entries.iter().all(is_cut_short))
+            && (interrupt::is_requested() || entries.iter().all(is_cut_short))
         {
             note("the results are incomplete, so the file of --expect stays as it was");
             paths[0] = None;
@@ -130,7 +123,7 @@ impl Results {
         if self.has_errors() || written.contains(&false) {
             return Status::BadInput;
         }
-        Status::of(&entries.iter().map(Entry::standing).collect::<Vec<_>>(), common.strict)
+        Status::of(&entries.iter().map(Entry::for_exit_status).collect::<Vec<_>>(), common.strict)
     }
 
     fn write_json(&self, file: &mut dyn Write) -> anyhow::Result<()> {
@@ -142,22 +135,12 @@ impl Results {
     }
 }
 
-/// Such as `3 results: 1 violation, 2 allowed`.
-pub fn tally(verdicts: impl Iterator<Item = Verdict>) -> String {
-    let mut counts = BTreeMap::new();
-    verdicts.for_each(|verdict| *counts.entry(verdict).or_insert(0) += 1);
-    let parts: Vec<_> =
-        counts.iter().rev().map(|(verdict, count)| format!("{count} {verdict}")).collect();
-    let total = counted(counts.values().sum(), "result");
-    if parts.is_empty() { total } else { format!("{total}: {}", parts.join(", ")) }
-}
-
 fn command_line() -> String {
     let arguments = std::env::args_os().skip(1).map(|word| word.display().to_string());
-    shell_command(&["tenure".to_owned()].into_iter().chain(arguments).collect::<Vec<_>>())
+    shell_command(["tenure".to_owned()].into_iter().chain(arguments))
 }
 
-/// Whether all went well. One file's failure is reported, and does not cost the others.
+/// Whether all went well. A failure is reported, and the other files are still written.
 fn write(path: Option<&Path>, fill: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> bool {
     let Some(path) = path else { return true };
     let write = || {

@@ -1,18 +1,20 @@
 //! Reads back what `--json` has written, in this release or an earlier one.
 
-use crate::inputs;
-use crate::results::FORMAT;
+use crate::files;
 use crate::verdict::Verdict;
 use anyhow::{Context, bail};
 use serde::Deserialize;
 use std::path::Path;
 use tenure_model::{Api, Party, Profile, Reading, Semantics};
 
+/// The version of the JSON document.
+pub const FORMAT: u64 = 1;
+
 const MAX_BYTES: u64 = 256 << 20;
 
 #[derive(Debug, Deserialize)]
 pub struct Document {
-    /// The command that wrote it. Only `replay` and `hunt` say, and the first release did not.
+    /// The command that wrote it. Only `replay` and `hunt` record it.
     pub command: Option<String>,
     pub results: Vec<Entry>,
 }
@@ -31,6 +33,8 @@ pub struct Entry {
     pub outcomes: Vec<Outcome>,
     api: Option<String>,
     version: Option<String>,
+    /// OpenCL's version, which older files may have in place of `api` and `version`.
+    opencl: Option<String>,
     #[serde(default)]
     profiles: Vec<String>,
     #[serde(default)]
@@ -69,7 +73,7 @@ impl Document {
         }
         const WRONG: &str = "these are not results that `--json` has written";
         let read = || {
-            let bytes = inputs::read_at_most(path, MAX_BYTES)?;
+            let bytes = files::read_at_most(path, MAX_BYTES)?;
             let text = str::from_utf8(&bytes).context("this is not UTF-8 text")?;
             let text = text.trim_start_matches('\u{feff}');
             let Stamp { version } = serde_json::from_str(text).context(WRONG)?;
@@ -84,13 +88,13 @@ impl Document {
 
 impl Entry {
     pub fn api(&self) -> Option<Api> {
-        Api::from_name(self.api.as_deref()?)
+        self.api.as_deref().map_or(self.opencl.is_some().then_some(Api::OpenCl), Api::from_name)
     }
 
     /// The rules that were applied.
     pub fn semantics(&self) -> Option<Semantics> {
-        let mut versions = self.api()?.versions().iter();
-        let version = versions.find(|it| Some(it.name()) == self.version.as_deref())?;
+        let name = self.version.as_ref().or(self.opencl.as_ref())?;
+        let version = self.api()?.versions().iter().find(|version| version.name() == name)?;
         let profiles = Vec::from_iter(self.profiles.iter().filter_map(|it| Profile::from_name(it)));
         let readings = Vec::from_iter(self.readings.iter().filter_map(|it| Reading::from_name(it)));
         Some(Semantics::new(*version).with_profiles(&profiles).with_readings(&readings))

@@ -1,18 +1,16 @@
-//! One result, in the form that `--json` writes. Scripts rely on these field names.
+//! One result.
 
-use crate::hunt::report::Shrunk;
-use crate::run::report::{Run, Sites};
-use crate::timeline::Timeline;
+use super::finding::Finding;
+use super::program::Run;
 use crate::verdict::Verdict;
-use serde::{Serialize, Serializer};
-use std::fmt::Display;
+use serde::Serialize;
 use std::sync::Arc;
 use tenure_drivers::Probed;
 use tenure_judge::Unchecked;
-use tenure_model::{Api, Function, Party, Question, Rule, Semantics};
+use tenure_model::Semantics;
 
 /// The result for one subject, on one driver if any.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Entry {
     pub subject: String,
     pub driver: Option<String>,
@@ -26,8 +24,6 @@ pub struct Entry {
     /// The API and the version or type of endpoint whose rules were applied.
     pub api: &'static str,
     pub version: &'static str,
-    /// The same version, if it is one of OpenCL.
-    pub opencl: Option<&'static str>,
     pub profiles: Vec<&'static str>,
     pub readings: Vec<&'static str>,
     pub driver_version: Option<String>,
@@ -52,16 +48,17 @@ pub struct Entry {
     pub origin: Origin,
     /// It is unsupported, though `--expect` has a result of it that is not.
     #[serde(skip)]
-    pub has_lapsed: bool,
+    pub is_newly_unsupported: bool,
 }
 
 /// What a subject is, as far as that changes how its findings are shown.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum Origin {
     /// A scenario, with its text.
     Scenario(Arc<str>),
     /// A trace that was judged, so that a finding's place is its record.
     Trace,
+    #[default]
     Other,
 }
 
@@ -71,29 +68,11 @@ impl Entry {
         let version = semantics.version();
         Entry {
             subject: subject.to_owned(),
-            driver: None,
-            verdict: Verdict::Allowed,
-            findings: Vec::new(),
-            claims: Vec::new(),
-            outcomes: Vec::new(),
-            reason: None,
-            unchecked: Vec::new(),
             api: version.api().name(),
             version: version.name(),
-            opencl: (version.api() == Api::OpenCl).then(|| version.name()),
             profiles: semantics.profiles().iter().map(|profile| profile.name()).collect(),
             readings: semantics.readings().iter().map(|reading| reading.name()).collect(),
-            driver_version: None,
-            device: None,
-            provider: None,
-            seed: None,
-            runs: None,
-            states: None,
-            differences: None,
-            run: None,
-            shrunk: None,
-            origin: Origin::Other,
-            has_lapsed: false,
+            ..Entry::default()
         }
     }
 
@@ -126,7 +105,7 @@ impl Entry {
     }
 
     /// Whether it has more to say than that nothing is wrong.
-    pub fn is_remarkable(&self) -> bool {
+    pub fn needs_attention(&self) -> bool {
         self.verdict > Verdict::Allowed
             || !self.unchecked.is_empty()
             || self.findings.iter().any(|finding| finding.warning)
@@ -142,105 +121,17 @@ impl Entry {
 
     /// The verdict as it counts for the exit status, which is without the expected findings, and
     /// whether a disputed finding or a warning lies beneath it.
-    pub fn standing(&self) -> (Verdict, bool) {
+    pub fn for_exit_status(&self) -> (Verdict, bool) {
         let counted = self.findings.iter().filter(|it| it.expected != Some(true));
         let verdicts: Vec<_> = counted.clone().map(Finding::verdict).collect();
         let floor = match &self.reason {
-            _ if self.has_lapsed => Verdict::Inconclusive,
+            _ if self.is_newly_unsupported => Verdict::Inconclusive,
             _ if verdicts.len() == self.findings.len() => self.verdict,
             Some(_) => Verdict::Inconclusive,
             None => Verdict::Allowed,
         };
         let is_doubtful = counted.filter(|it| !it.claimed).any(|it| !it.is_firm());
         (verdicts.into_iter().fold(floor, Verdict::max), is_doubtful)
-    }
-}
-
-/// A broken rule.
-#[derive(Clone, Debug, Serialize)]
-pub struct Finding {
-    #[serde(serialize_with = "by_name")]
-    pub rule: Rule,
-    #[serde(serialize_with = "by_name")]
-    pub blame: Party,
-    pub disputed: bool,
-    /// The open question that it hangs on, if it is disputed.
-    pub question: Option<&'static str>,
-    /// It is probably a fault, but the trace cannot prove it.
-    pub warning: bool,
-    pub call: Option<&'static str>,
-    pub message: String,
-    pub seen: String,
-    pub allowed: String,
-    /// One of the scenario's claims announces it, so it does not count against the verdict.
-    pub claimed: bool,
-    /// The scenario's line.
-    pub line: Option<u32>,
-    /// The trace's line.
-    pub record: Option<usize>,
-    /// How long the trace waited for what never came.
-    pub waited_ms: Option<u64>,
-    /// What the driver did with a misuse, for which it is not blamed.
-    pub aftermath: Option<String>,
-    pub reproduce: Option<String>,
-    /// With `--expect`, whether an earlier run had it too.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub expected: Option<bool>,
-    #[serde(flatten)]
-    pub sites: Option<Sites>,
-    /// With `--html`, the part of the trace round it.
-    #[serde(skip)]
-    pub timeline: Option<Arc<Timeline>>,
-}
-
-impl Finding {
-    pub fn new(
-        rule: Rule,
-        question: Option<Question>,
-        call: Option<Function>,
-        seen: String,
-        allowed: String,
-    ) -> Finding {
-        Finding {
-            rule,
-            blame: rule.party(),
-            disputed: question.is_some(),
-            question: question.map(Question::name),
-            warning: false,
-            call: call.map(Function::name),
-            message: format!("{seen}; allowed: {allowed}"),
-            seen,
-            allowed,
-            claimed: false,
-            line: None,
-            record: None,
-            waited_ms: None,
-            aftermath: None,
-            reproduce: None,
-            expected: None,
-            sites: None,
-            timeline: None,
-        }
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        match self.claimed || self.warning {
-            true => Verdict::Allowed,
-            false => Verdict::of_fault(self.blame, self.disputed),
-        }
-    }
-
-    pub fn is_firm(&self) -> bool {
-        !self.disputed && !self.warning
-    }
-
-    /// The word that it is printed under.
-    pub fn kind(&self) -> String {
-        match self.verdict() {
-            _ if self.warning => "warning".to_owned(),
-            Verdict::Allowed => "as claimed".to_owned(),
-            verdict => verdict.to_string(),
-        }
     }
 }
 
@@ -254,7 +145,7 @@ pub struct ClaimResult {
 }
 
 /// One distinct outcome.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct OutcomeResult {
     pub outcome: String,
     /// The readings that it needs, if it is not possible under all.
@@ -268,6 +159,21 @@ pub struct OutcomeResult {
     pub in_model: Option<bool>,
 }
 
-fn by_name<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(value)
+/// What a result of `hunt` has besides the usual.
+#[derive(Clone, Debug, Serialize)]
+pub struct Shrunk {
+    pub failures: u32,
+    pub calls: usize,
+    pub minimal: bool,
+    pub found_in: u64,
+    pub scenario: String,
+}
+
+/// A mistake in the input, which has already been shown to the user.
+#[derive(Debug, Serialize)]
+pub struct InputError {
+    pub subject: String,
+    pub line: Option<usize>,
+    pub column: Option<usize>,
+    pub message: String,
 }

@@ -1,14 +1,13 @@
 //! `tenure run`: records an unmodified program, and judges both it and its driver.
 
-pub mod report;
-pub mod suppressions;
-
 use crate::options::Common;
-use crate::outputs::Output;
-use crate::results::Entry;
+use crate::outputs::{Flag, Output};
+use crate::program::{self, ASSUMED_VERSION};
+use crate::results::Results;
+use crate::schema::Entry;
 use crate::terminal::{self, Stream, counted, shell_command};
 use crate::verdict::Status;
-use crate::{findings, reports, traces};
+use crate::{findings, reports, suppressions, traces};
 use anyhow::Context;
 use std::ffi::OsString;
 use std::fs::File;
@@ -17,11 +16,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tenure_judge::{Header, ProgramJudge};
-use tenure_model::Version;
 use tenure_recorder::{Options, Recording, Stop};
-
-/// Until the program's first context shows its driver's.
-pub const ASSUMED_VERSION: Version = Version::V3_0;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -69,14 +64,14 @@ enum Leaks {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let (mut results, common) = (args.reports.begin()?, &args.common);
+    let (mut results, common) = (Results::new(&args.reports)?, &args.common);
     // Whatever can be wrong with the arguments should show before a long run, not after it.
     let Some(suppressions) = args.suppressions.load(&mut results) else {
         return Ok(results.conclude(common));
     };
     let (program, arguments) = (&args.command[0], &args.command[1..]);
     results.guard.protect(which::which(program).unwrap_or(program.into()), "the program");
-    // A script, say, or an input.
+    // An argument may name a script or an input, also as in `--input=FILE`.
     let values = arguments.iter().filter_map(|it| Some(it.to_str()?.split_once('=')?.1));
     for path in
         arguments.iter().map(Path::new).chain(values.map(Path::new)).filter(|it| it.is_file())
@@ -84,7 +79,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         results.guard.protect(path, "an argument of the program");
     }
     results.check_outputs(common)?;
-    results.guard.admit("--trace", args.trace.as_deref())?;
+    results.guard.admit(Flag::Trace, args.trace.as_deref())?;
     let trace = args.trace.as_deref().map(Output::create).transpose();
     let trace = trace.context("cannot write the trace")?;
     // The page is drawn from the trace, and `--trace` may name something that cannot be read back.
@@ -105,7 +100,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
             return Ok(results.conclude(common));
         }
     };
-    // A trace that could not be saved does not cost the findings.
+    // The findings are reported even if the trace could not be saved.
     let saved = judge.close_trace().and_then(|()| trace.map_or(Ok(()), Output::finish));
     let copy = copy.filter(|_| saved.is_ok());
     if let Err(error) = saved {
@@ -118,13 +113,13 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let (driver, driver_version) = driver.map(|driver| (driver.name, driver.version)).unzip();
     let semantics = common.semantics(version, &[], &[]);
     let mut entry = Entry { driver, driver_version, ..Entry::new(&subject, &semantics) };
-    report::fill(&mut entry, judgement, &suppressions, &args.reports, &args.reproduction());
+    program::fill(&mut entry, judgement, &suppressions, &args.reports, &args.reproduction());
     results.mark_expected(&mut entry);
     if let Some(copy) = &copy {
         traces::draw(&mut entry, copy).context("cannot read the trace back")?;
     }
     // Where nothing is wrong, a script sees the program's output and no more.
-    if entry.is_remarkable() || std::io::stderr().is_terminal() {
+    if entry.needs_attention() || std::io::stderr().is_terminal() {
         findings::print(&entry, Stream::Error);
         terminal::print_error(&format!("\ntenure: {}", summary(&entry, &recording)));
     }
@@ -172,13 +167,13 @@ impl Args {
     }
 
     fn reproduction(&self) -> String {
-        let mut words = ["tenure", "run"].map(String::from).to_vec();
-        words.extend(self.common.flags());
+        let mut words = vec!["tenure".to_owned(), "run".to_owned()];
+        words.extend(self.common.flags().into_iter().map(String::from));
         words.extend(self.timeout.map(|timeout| format!("--timeout={}", timeout.as_secs_f64())));
         words.extend(matches!(self.leaks, Leaks::Always).then(|| "--leaks".to_owned()));
         words.push("--".to_owned());
         words.extend(self.command.iter().map(|word| word.display().to_string()));
-        shell_command(&words)
+        shell_command(words)
     }
 }
 

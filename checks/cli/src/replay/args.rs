@@ -1,0 +1,38 @@
+//! The flags of `tenure replay`.
+
+use crate::options::{Common, Waits};
+use crate::reports;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// Scenarios, saved traces, directories or names of built-in scenarios [default: the suite]
+    #[arg(value_name = "FILE|DIR")]
+    pub inputs: Vec<PathBuf>,
+
+    /// A name from `tenure drivers` such as fabric:tcp, an .icd file or a vendor library [default: all that work]
+    #[arg(long = "driver", value_name = "D")]
+    pub drivers: Vec<String>,
+
+    /// How often to run each scenario on each driver
+    #[arg(long, value_name = "N", default_value = "3")]
+    pub runs: NonZeroUsize,
+
+    /// Chooses the first run's delays; each later run takes the next seed, and 0 has no delays
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    pub seed: u64,
+
+    /// Keep every run's trace in DIR
+    #[arg(long, value_name = "DIR")]
+    pub save: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub waits: Waits,
+
+    #[command(flatten)]
+    pub reports: reports::Args,
+
+    #[command(flatten)]
+    pub common: Common,
+}

@@ -1,0 +1,117 @@
+//! One finding of a result.
+
+use super::program::Sites;
+use crate::timeline::Timeline;
+use crate::verdict::Verdict;
+use serde::{Serialize, Serializer};
+use std::fmt::Display;
+use std::sync::Arc;
+use tenure_model::{Function, Party, Question, Rule};
+
+/// A broken rule.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    #[serde(serialize_with = "by_name")]
+    pub rule: Rule,
+    #[serde(serialize_with = "by_name")]
+    pub blame: Party,
+    pub disputed: bool,
+    /// The open question that it hangs on, if it is disputed.
+    pub question: Option<&'static str>,
+    /// It is probably a fault, but the trace cannot prove it.
+    pub warning: bool,
+    pub call: Option<&'static str>,
+    pub message: String,
+    pub seen: String,
+    pub allowed: String,
+    /// One of the scenario's claims announces it, so it does not count against the verdict.
+    pub claimed: bool,
+    /// The scenario's line.
+    pub line: Option<u32>,
+    /// The trace's line.
+    pub record: Option<usize>,
+    /// How long the trace waited for what never came.
+    pub waited_ms: Option<u64>,
+    /// What the driver did with a misuse, for which it is not blamed.
+    pub aftermath: Option<String>,
+    pub reproduce: Option<String>,
+    /// With `--expect`, whether an earlier run had it too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<bool>,
+    #[serde(flatten)]
+    pub sites: Option<Sites>,
+    /// With `--html`, the part of the trace round it.
+    #[serde(skip)]
+    pub timeline: Option<Arc<Timeline>>,
+}
+
+impl Finding {
+    pub fn new(
+        rule: Rule,
+        question: Option<Question>,
+        call: Option<Function>,
+        seen: String,
+        allowed: String,
+    ) -> Finding {
+        Finding {
+            rule,
+            blame: rule.party(),
+            disputed: question.is_some(),
+            question: question.map(Question::name),
+            warning: false,
+            call: call.map(Function::name),
+            message: format!("{seen}; allowed: {allowed}"),
+            seen,
+            allowed,
+            claimed: false,
+            line: None,
+            record: None,
+            waited_ms: None,
+            aftermath: None,
+            reproduce: None,
+            expected: None,
+            sites: None,
+            timeline: None,
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match self.claimed || self.warning {
+            true => Verdict::Allowed,
+            false => Verdict::of_fault(self.blame, self.disputed),
+        }
+    }
+
+    /// Whether it is neither disputed nor a warning.
+    pub fn is_firm(&self) -> bool {
+        !self.disputed && !self.warning
+    }
+
+    /// The word that it is printed under.
+    pub fn kind(&self) -> String {
+        match self.verdict() {
+            _ if self.warning => "warning".to_owned(),
+            Verdict::Allowed => "as claimed".to_owned(),
+            verdict => verdict.to_string(),
+        }
+    }
+}
+
+impl From<tenure_judge::Finding> for Finding {
+    fn from(found: tenure_judge::Finding) -> Finding {
+        let mut finding =
+            Finding::new(found.rule, found.question, found.call, found.seen, found.allowed);
+        finding.warning = found.warning;
+        finding.line = found.line;
+        finding.record = Some(found.record);
+        finding.waited_ms = found.waited_ms;
+        if let Some(waited) = found.waited_ms {
+            finding.message += &format!(" (after a wait of {waited} ms)");
+        }
+        finding
+    }
+}
+
+fn by_name<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
+}

@@ -1,0 +1,10 @@
+//! Results in the form that `--json` writes. Scripts rely on the names of these fields.
+
+mod entry;
+mod finding;
+mod program;
+pub mod saved;
+
+pub use entry::{ClaimResult, Entry, InputError, Origin, OutcomeResult, Shrunk};
+pub use finding::Finding;
+pub use program::{Run, Sites, Stack, Wait};

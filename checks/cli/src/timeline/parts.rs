@@ -1,0 +1,66 @@
+//! What a timeline is made of.
+
+use tenure_model::Kind;
+
+/// A run of one process's records.
+#[derive(Debug)]
+pub struct Timeline {
+    pub steps: Vec<Step>,
+    /// How many of the process's records come before them.
+    pub skipped: usize,
+    pub lanes: Vec<Lane>,
+    pub lives: Vec<Life>,
+    /// How many further objects its records concern.
+    pub omitted: usize,
+}
+
+/// One record, in words.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub line: usize,
+    /// The thread's name, or nothing for the end of the run.
+    pub thread: Option<String>,
+    pub text: String,
+}
+
+#[derive(Debug)]
+pub struct Lane {
+    pub thread: String,
+    pub bars: Vec<Bar>,
+}
+
+/// A call, a callback or a wait, from its entry to its return.
+#[derive(Clone, Debug)]
+pub struct Bar {
+    pub activity: Activity,
+    /// How many other bars of its thread it stands in.
+    pub depth: usize,
+    pub title: String,
+    /// What it acts on.
+    pub subject: String,
+    /// The error that it returned.
+    pub error: Option<String>,
+    pub begins: usize,
+    pub ends: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Call,
+    Callback,
+    Wait,
+}
+
+/// What a trace shows of one object or operation.
+#[derive(Clone, Debug)]
+pub struct Life {
+    pub name: String,
+    pub kind: Kind,
+    pub created: usize,
+    /// Where the application gave up its last reference, or an operation completed.
+    pub released: Option<usize>,
+    /// Whether it has a destructor callback, without which its deletion leaves no record.
+    pub is_watched: bool,
+    /// Where its first destructor callback began.
+    pub destroyed: Option<usize>,
+}
