@@ -7,6 +7,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::PathBuf;
+use tenure_book::{FUNCTION_ANCHOR, functions};
 use tenure_model::Reading;
 
 const INCLUDE: &str = "include";
@@ -108,27 +109,23 @@ impl Pages {
         if path.is_dir() {
             return Ok(None);
         }
-        let anchor = if place.extension() == "md" { anchor } else { "" };
+        let is_kept = place.extension() == "md" || anchor.starts_with(FUNCTION_ANCHOR);
+        let anchor = if is_kept { anchor } else { "" };
         let target = format!("{}{}{anchor}", from.to_top(), place.page());
         self.linked.insert(place);
         Ok(Some(target))
     }
 
-    /// A file, or the lines that a link such as `file.rs#L3-L9` names.
+    /// A file, or the function in it that the link names.
     fn excerpt(&self, from: &Place, link: &str) -> anyhow::Result<String> {
-        let (file, lines) = link.split_once("#L").unzip();
+        let (file, name) = link.split_once(FUNCTION_ANCHOR).unzip();
         let place = from.join(file.unwrap_or(link))?;
         let text = self.read(&place)?;
-        let Some(lines) = lines else { return Ok(fenced(&place, &text)) };
-        let all: Vec<_> = text.lines().collect();
-        let chosen = || {
-            let (first, last) = lines.split_once("-L")?;
-            all.get(first.parse::<usize>().ok()?.checked_sub(1)?..last.parse().ok()?)
-        };
-        let lines = chosen().filter(|it| !it.is_empty()).with_context(|| format!("no {link}"))?;
-        let indent = lines[0].len() - lines[0].trim_start().len();
-        let lines = lines.iter().map(|line| format!("{}\n", line.get(indent..).unwrap_or(line)));
-        Ok(fenced(&place, &lines.collect::<String>()))
+        let Some(name) = name else { return Ok(fenced(&place, &text)) };
+        let named = functions(&text).into_iter().filter(|function| function.name == name);
+        let code: String = named.map(|function| function.text).collect();
+        ensure!(!code.is_empty(), "{place} has no function `{name}`");
+        Ok(fenced(&place, &code))
     }
 
     fn read(&self, place: &Place) -> anyhow::Result<String> {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
+use tenure_book::FUNCTION_ANCHOR;
 
 const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
@@ -80,7 +81,11 @@ fn every_link_leads_somewhere() {
                     .for_each(|it| if it == ".." { _ = target.pop() } else { target.push(it) });
             }
             links += 1;
-            if !anchors.get(&target).is_some_and(|ids| anchor.is_empty() || ids.contains(anchor)) {
+            let has_anchor = |ids: &BTreeSet<_>| match link.split_once(FUNCTION_ANCHOR) {
+                Some((_, name)) => SITE[&target].contains(&format!("fn {name}")),
+                None => anchor.is_empty() || ids.contains(anchor),
+            };
+            if !anchors.get(&target).is_some_and(has_anchor) {
                 broken.insert(format!("{}: {link}", path.display()));
             }
         }

@@ -34,7 +34,7 @@ fn is_current(text: &str, current: &str) -> Result<(), Failed> {
 pub fn stale_text_is_noticed() -> Result<(), Failed> {
     let page = Path::new("spec/rules/05-destructors.md");
     let current = regenerated(page, &read(page));
-    for (right, wrong) in [("second before first", "first before second"), (".rs#L", ".rs#L1")] {
+    for (right, wrong) in [("second before first", "first before second"), ("fn%20", "fn%20old_")] {
         let (written, generated) = current.split_at(current.find(BEGIN).unwrap());
         let stale = written.to_owned() + &generated.replacen(right, wrong, 1);
         assert!(is_current(&stale, &regenerated(page, &stale)).is_err(), "{right}");
@@ -63,9 +63,9 @@ fn regenerated(page: &Path, text: &str) -> String {
 }
 
 fn rule(name: &str, top: &str, spec: &str) -> String {
-    let link = |guard: &guards::Guard| {
-        let ((first, last), file) = (guard.lines, guard.file.display());
-        format!("[`{}`]({top}{file}#L{first}-L{last} \"include\")", guard.name)
+    let link = |(file, function): &guards::Guard| {
+        let target = format!("{top}{}{}{function}", file.display(), tenure_book::FUNCTION_ANCHOR);
+        format!("[`{function}`]({target} \"include\")")
     };
     let links: Vec<_> = guards::of(Rule::from_name(name).unwrap()).map(link).collect();
     assert!(!links.is_empty(), "no function of the model names `{name}`");

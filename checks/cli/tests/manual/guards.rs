@@ -1,49 +1,35 @@
-//! Finds the code of each rule. The model is formatted by rustfmt, so indentation shows its items.
+//! Finds the functions of the model that name each rule.
 
 use super::{files, read};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use tenure_model::Rule;
 
-/// A function of the model, with its comment.
-pub struct Guard {
-    pub name: String,
-    pub file: PathBuf,
-    /// Its first and last line, from 1.
-    pub lines: (usize, usize),
-    code: String,
-}
+/// A function's file and name. Its place in the file is left out, so that moving it changes nothing.
+pub type Guard = (PathBuf, String);
 
 pub fn of(rule: Rule) -> impl Iterator<Item = &'static Guard> {
-    static FUNCTIONS: LazyLock<Vec<Guard>> = LazyLock::new(|| {
-        files(&["model/src/rules"], "rs").into_iter().flat_map(functions).collect()
+    static GUARDS: LazyLock<BTreeMap<String, BTreeSet<Guard>>> = LazyLock::new(|| {
+        let mut guards = BTreeMap::<_, BTreeSet<_>>::new();
+        let mut sources = files(&["model/src"], "rs");
+        sources.retain(|file| file.iter().any(|part| part == "rules"));
+        for file in sources {
+            for function in tenure_book::functions(&read(&file)) {
+                for variant in variants(&function.text) {
+                    let guard = (file.clone(), function.name.to_owned());
+                    guards.entry(variant.to_owned()).or_default().insert(guard);
+                }
+            }
+        }
+        guards
     });
-    let variant = format!("{rule:?}");
-    FUNCTIONS.iter().filter(move |function| {
-        let after = function.code.split("Rule::").skip(1);
-        after
-            .filter_map(|it| it.split(|c: char| !c.is_alphanumeric()).next())
-            .any(|it| it == variant)
-    })
+    GUARDS.get(&format!("{rule:?}")).into_iter().flatten()
 }
 
-fn functions(file: PathBuf) -> Vec<Guard> {
-    let text = read(&file);
-    let lines: Vec<_> = text.lines().collect();
-    let function = |(start, line): (usize, &&str)| {
-        let rest = line.trim_start();
-        let name =
-            rest.strip_prefix("fn ").or(rest.strip_prefix("pub").and(rest.split(" fn ").nth(1)))?;
-        let close = format!("{}}}", &line[..line.len() - rest.len()]);
-        let end = start + lines[start..].iter().position(|line| *line == close)?;
-        let comments =
-            lines[..start].iter().rev().take_while(|it| it.trim().starts_with(['/', '#']));
-        Some(Guard {
-            name: name.split(['(', '<']).next()?.to_owned(),
-            file: file.clone(),
-            lines: (start - comments.count() + 1, end + 1),
-            code: lines[start..=end].iter().filter_map(|line| line.split("//").next()).collect(),
-        })
-    };
-    lines.iter().enumerate().filter_map(function).collect()
+/// The variants of `Rule` that some code names outside its comments.
+fn variants(code: &str) -> impl Iterator<Item = &str> {
+    let lines = code.lines().filter_map(|line| line.split("//").next());
+    let rests = lines.flat_map(|line| line.split("Rule::").skip(1));
+    rests.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next())
 }
