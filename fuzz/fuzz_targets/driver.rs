@@ -1,13 +1,13 @@
 #![no_main]
 
 use std::sync::LazyLock;
-use tenure_fuzz_targets::{Bench, DriverInput};
+use tenure_fuzz_targets::{Harness, DriverInput};
 
-static BENCH: LazyLock<Bench> = LazyLock::new(|| {
-    Bench::from_environment().unwrap_or_else(|reason| {
+static HARNESS: LazyLock<Harness> = LazyLock::new(|| {
+    Harness::from_environment().unwrap_or_else(|reason| {
         eprintln!("error: {reason}");
         std::process::exit(2)
     })
 });
 
-libfuzzer_sys::fuzz_target!(init: LazyLock::force(&BENCH), |input: DriverInput| input.check(&BENCH));
+libfuzzer_sys::fuzz_target!(init: LazyLock::force(&HARNESS), |input: DriverInput| input.check(&HARNESS));

@@ -51,7 +51,8 @@ fn appendix(files: &[(String, Place)]) -> Value {
             "sub_items": sub_items, "number": null, "parent_names": [],
         }})
     };
-    let list: String = files.iter().map(|(_, it)| format!("- [{it}]({})\n", it.page())).collect();
+    let list: String =
+        files.iter().map(|(_, place)| format!("- [{place}]({})\n", place.page())).collect();
     let nested = files.iter().zip(1..).map(|((content, place), number)| {
         let mut item = chapter(place.short_name(), &place.page(), content, Vec::new());
         item["Chapter"]["number"] = json!([1, number]);

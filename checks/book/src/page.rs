@@ -23,8 +23,9 @@ pub struct Pages {
 impl Pages {
     pub fn new(checkout: PathBuf) -> Pages {
         let entries = tenure_spec::entries().into_iter();
-        let mut names: HashMap<_, _> =
-            entries.map(|it| (it.name.to_owned(), format!("spec/{}", it.link()))).collect();
+        let mut names: HashMap<_, _> = entries
+            .map(|entry| (entry.name.to_owned(), format!("spec/{}", entry.link())))
+            .collect();
         for reading in Reading::all() {
             names.insert(reading.name().to_owned(), names[reading.question.name()].clone());
         }

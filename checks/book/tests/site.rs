@@ -21,7 +21,7 @@ static SITE: LazyLock<BTreeMap<PathBuf, String>> = LazyLock::new(|| {
     let read = |path: &Path| {
         Some((path.strip_prefix(&out).ok()?.to_owned(), std::fs::read_to_string(path).ok()?))
     };
-    walkdir::WalkDir::new(&out).into_iter().filter_map(|it| read(it.unwrap().path())).collect()
+    walkdir::WalkDir::new(&out).into_iter().filter_map(|file| read(file.unwrap().path())).collect()
 });
 
 fn main() {
@@ -63,7 +63,9 @@ fn every_page_is_in_the_contents() {
 }
 
 fn every_link_leads_somewhere() {
-    let pages = SITE.iter().filter(|(path, _)| path.extension().is_some_and(|it| it == "html"));
+    let pages = SITE
+        .iter()
+        .filter(|(path, _)| path.extension().is_some_and(|extension| extension == "html"));
     let anchors: BTreeMap<_, BTreeSet<_>> = pages
         .clone()
         .map(|(path, html)| (path.clone(), values(html, " id=\"").collect()))
@@ -71,14 +73,16 @@ fn every_link_leads_somewhere() {
     let (mut links, mut broken) = (0, BTreeSet::new());
     for (path, html) in pages.filter(|(path, _)| *path != Path::new("print.html")) {
         let main = html.split_once("<main>").and_then(|(_, rest)| rest.split_once("</main>"));
-        for link in values(main.unwrap_or_default().0, " href=\"").filter(|it| !it.contains("://"))
+        for link in
+            values(main.unwrap_or_default().0, " href=\"").filter(|link| !link.contains("://"))
         {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let mut target = path.clone();
             if !file.is_empty() {
                 target.pop();
-                file.split('/')
-                    .for_each(|it| if it == ".." { _ = target.pop() } else { target.push(it) });
+                file.split('/').for_each(|part| {
+                    if part == ".." { _ = target.pop() } else { target.push(part) }
+                });
             }
             links += 1;
             let has_anchor = |ids: &BTreeSet<_>| match link.split_once(FUNCTION_ANCHOR) {
@@ -99,7 +103,8 @@ fn a_rule_shows_its_code_and_its_scenario() {
         let link = tenure_spec::entry(rule.name()).unwrap().link();
         let (page, anchor) = link.split_once(".md#").unwrap();
         let html = &SITE[Path::new(&format!("spec/{page}.html"))];
-        let section = html.split("<h2 ").find(|it| it.starts_with(&format!("id=\"{anchor}\"")));
+        let section =
+            html.split("<h2 ").find(|section| section.starts_with(&format!("id=\"{anchor}\"")));
         let own = tenure_spec::scenario(&format!("{}.scenario", rule.name().replace('.', "/")));
         let call = own
             .unwrap()

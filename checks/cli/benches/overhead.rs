@@ -51,7 +51,10 @@ impl Setting {
             }
             Setting::Peer(layer) => drop(command.env("OPENCL_LAYERS", layer)),
         }
-        command.arg(name).args([threads, iterations].map(|it| it.to_string())).stdin(Stdio::null());
+        command
+            .arg(name)
+            .args([threads, iterations].map(|number| number.to_string()))
+            .stdin(Stdio::null());
         let start = Instant::now();
         let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
         let complaint = String::from_utf8_lossy(&output.stderr);
@@ -73,7 +76,8 @@ fn main() -> anyhow::Result<()> {
     println!("Nanoseconds a call, as one thread sees them\n");
     println!(
         "loop    threads  {}",
-        ["bare", "tenure", "peer"].map(|it| format!("{it:<17}"))[..settings.len()].concat()
+        ["bare", "tenure", "peer"].map(|heading| format!("{heading:<17}"))[..settings.len()]
+            .concat()
     );
     for threads in [1, 2] {
         for (name, iterations) in LOOPS {
@@ -86,7 +90,8 @@ fn main() -> anyhow::Result<()> {
                 }
             }
             let medians: Vec<f64> = samples.into_iter().map(median).collect();
-            let cell = |it: &f64| format!("{:<17}", format!("{it:.0} ({:.2}x)", it / medians[0]));
+            let cell =
+                |time: &f64| format!("{:<17}", format!("{time:.0} ({:.2}x)", time / medians[0]));
             println!("{name:<8}{threads:<9}{}", medians.iter().map(cell).collect::<String>());
         }
     }

@@ -67,7 +67,9 @@ fn probe_all(launcher: &Launcher, found: &Discovery, is_wanted: impl Fn(Api) -> 
 
 /// Whether an installed driver of `api` answered its probe.
 fn works(probes: &Probes, api: Api) -> bool {
-    probes.iter().any(|(it, probed)| it.library.is_some() && it.implements(api) && probed.is_ok())
+    probes.iter().any(|(driver, probed)| {
+        driver.library.is_some() && driver.implements(api) && probed.is_ok()
+    })
 }
 
 /// Rejects each variable that gives no usable driver, and notes whatever else is missing.
@@ -141,8 +143,9 @@ fn all_that_work(
     });
     let mut working: Vec<_> = probes.into_iter().filter_map(|(_, probed)| probed.ok()).collect();
     // A name that only gives another name's provider would repeat its results.
-    working.retain(|it| {
-        it.driver.provider.as_ref() == it.capabilities.provider.as_ref().map(|it| &it.name)
+    working.retain(|probed| {
+        probed.driver.provider.as_ref()
+            == probed.capabilities.provider.as_ref().map(|given| &given.name)
     });
     working
 }
@@ -179,9 +182,11 @@ fn reject_selector(launcher: &Launcher, selector: &str, error: &Error, results: 
     let found = discover();
     let is_unknown = matches!(error, Error::UnknownDriver { .. });
     let listed = found.drivers.iter().find(|driver| driver.name == selector);
-    let has_part =
-        |it: &&Request| is_unknown || listed.is_some_and(|driver| is_requested(driver, it));
-    let setting = |it: &Request| format!(" ({} names `{}`)", it.variable, it.value.display());
+    let has_part = |request: &&Request| {
+        is_unknown || listed.is_some_and(|driver| is_requested(driver, request))
+    };
+    let setting =
+        |request: &Request| format!(" ({} names `{}`)", request.variable, request.value.display());
     let settings: String = found.requests.iter().filter(has_part).map(setting).collect();
     results.reject("--driver", format!("{error}{settings}"));
     if is_unknown && !found.requests.is_empty() {

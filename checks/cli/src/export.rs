@@ -42,8 +42,9 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         return Ok(Status::BadInput);
     };
     let api = scenario.version.api();
-    let flags =
-        Vec::from_iter(args.readings.iter().copied().filter(|it| it.question.concerns(api)));
+    let flags = Vec::from_iter(
+        args.readings.iter().copied().filter(|reading| reading.question.concerns(api)),
+    );
     scenario.readings = scenario.semantics().with_readings(&flags).readings().to_vec();
 
     let mut options = Options::default();
@@ -64,7 +65,7 @@ fn opening_comment(text: &str) -> String {
         .trim_start_matches('\u{feff}')
         .trim_start()
         .split(['\r', '\n'])
-        .filter(|it| !it.is_empty());
+        .filter(|line| !line.is_empty());
     let comments = lines.map_while(|line| line.trim_start().strip_prefix('#'));
     comments.map(|line| format!("{}\n", line.trim())).collect()
 }

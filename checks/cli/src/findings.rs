@@ -49,7 +49,7 @@ pub fn print(entry: &Entry, stream: Stream) {
 /// and warnings are left out first.
 fn select(findings: &[Finding]) -> (Vec<&Finding>, BTreeMap<Rule, usize>) {
     let mut ranked: Vec<_> = findings.iter().enumerate().collect();
-    ranked.sort_by_key(|(_, it)| (it.expected == Some(true), !it.is_firm()));
+    ranked.sort_by_key(|(_, finding)| (finding.expected == Some(true), !finding.is_firm()));
     let mut counts = BTreeMap::<Rule, usize>::new();
     ranked.retain(|(_, finding)| {
         let count = counts.entry(finding.rule).or_default();
@@ -68,7 +68,7 @@ pub fn unchecked(entry: &Entry) -> impl Iterator<Item = (String, Vec<Row>)> {
     let subject = format!(", in {}{}", entry.subject, on(entry.driver.as_ref()));
     let place = if entry.run.is_none() { subject } else { String::new() };
     entry.unchecked.chunk_by(|a, b| a.why == b.why).map(move |group| {
-        let checks: Vec<_> = group.iter().map(|it| it.what.as_str()).collect();
+        let checks: Vec<_> = group.iter().map(|check| check.what.as_str()).collect();
         (format!("unchecked: {}{place}", checks.join(", ")), vec![("why", group[0].why.clone())])
     })
 }

@@ -13,8 +13,8 @@ static FLAG: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// From now on these signals only set the flag that this returns.
 pub fn catch() -> anyhow::Result<Arc<AtomicBool>> {
-    let status = procfs::process::Process::myself().and_then(|it| it.status());
-    let is_under_nohup = status.is_ok_and(|it| it.sigign & 1 << (SIGHUP - 1) != 0);
+    let status = procfs::process::Process::myself().and_then(|process| process.status());
+    let is_under_nohup = status.is_ok_and(|status| status.sigign & 1 << (SIGHUP - 1) != 0);
     for signal in [SIGINT, SIGTERM].into_iter().chain((!is_under_nohup).then_some(SIGHUP)) {
         signal_hook::flag::register(signal, flag()).context("cannot catch Ctrl-C")?;
     }

@@ -100,7 +100,7 @@ fn judge(
     args: &Args,
 ) -> Result<(Entry, usize), TraceError> {
     let common = &args.common;
-    let may_stall = !file.metadata().is_ok_and(|it| it.is_file());
+    let may_stall = !file.metadata().is_ok_and(|metadata| metadata.is_file());
     let reader = match Reader::new(BufReader::with_capacity(64 << 10, Interruptible(file))) {
         Err(_) if interrupt::is_requested() => {
             // With no header, not even the API is known.

@@ -119,9 +119,12 @@ mod tests {
     #[test]
     fn every_command_has_examples_that_parse() {
         let tenure = Cli::command();
-        for command in tenure.get_subcommands().filter(|it| !it.is_hide_set()).chain([&tenure]) {
+        for command in
+            tenure.get_subcommands().filter(|command| !command.is_hide_set()).chain([&tenure])
+        {
             let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-            let examples: Vec<_> = help.lines().filter_map(|it| it.split_once("tenure ")).collect();
+            let examples: Vec<_> =
+                help.lines().filter_map(|line| line.split_once("tenure ")).collect();
             assert!(!examples.is_empty(), "`{command}` has no example");
             for (_, example) in examples {
                 let arguments = example.split("  ").next().unwrap().split(" > ").next().unwrap();

@@ -19,10 +19,10 @@ pub fn fill(
     reports: &reports::Args,
     again: &str,
 ) {
-    let suppressed = judgement.findings.extract_if(.., |it| suppressions.cover(it)).count();
+    let suppressed = judgement.findings.extract_if(.., |found| suppressions.cover(found)).count();
     judgement.merge_findings(|finding| Some(finding.site().map(Frame::to_string)));
     for found in judgement.findings {
-        let (file, line) = found.site().map(|it| (it.file.clone(), it.line)).unzip();
+        let (file, line) = found.site().map(|site| (site.file.clone(), site.line)).unzip();
         let sites = Sites {
             count: found.count,
             object: found.object.clone(),

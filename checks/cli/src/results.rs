@@ -44,7 +44,7 @@ impl Results {
     pub fn check_outputs(&mut self, common: &Common) -> anyhow::Result<()> {
         self.guard.admit(Flag::Json, common.json.as_deref())?;
         for path in self.baseline.iter().flat_map(Baseline::files) {
-            self.updates_baseline |= common.json.as_ref().is_some_and(|it| is_same(it, path));
+            self.updates_baseline |= common.json.as_ref().is_some_and(|json| is_same(json, path));
             self.guard.protect(path, "the file of --expect");
         }
         self.guard.admit(Flag::Junit, common.junit.as_deref())?;
@@ -105,7 +105,7 @@ impl Results {
         let is_cut_short = |entry: &Entry| entry.reason.is_some();
         let mut paths = [common.json.as_deref(), common.junit.as_deref(), self.page.as_deref()];
         if entries.is_empty() {
-            paths = paths.map(|path| path.filter(|it| !it.is_file()));
+            paths = paths.map(|path| path.filter(|path| !path.is_file()));
         } else if self.updates_baseline
             && (interrupt::is_requested() || entries.iter().all(is_cut_short))
         {

@@ -72,9 +72,9 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let (program, arguments) = (&args.command[0], &args.command[1..]);
     results.guard.protect(which::which(program).unwrap_or(program.into()), "the program");
     // An argument may name a script or an input, also as in `--input=FILE`.
-    let values = arguments.iter().filter_map(|it| Some(it.to_str()?.split_once('=')?.1));
+    let values = arguments.iter().filter_map(|word| Some(word.to_str()?.split_once('=')?.1));
     for path in
-        arguments.iter().map(Path::new).chain(values.map(Path::new)).filter(|it| it.is_file())
+        arguments.iter().map(Path::new).chain(values.map(Path::new)).filter(|path| path.is_file())
     {
         results.guard.protect(path, "an argument of the program");
     }
@@ -199,7 +199,7 @@ fn summary(entry: &Entry, recording: &Recording) -> String {
     let suppressed = entry.run.as_ref().map_or(0, |run| run.suppressed);
     let suppressed =
         if suppressed > 0 { format!(" ({suppressed} suppressed)") } else { String::new() };
-    let warnings = entry.findings.iter().filter(|it| it.warning).count();
+    let warnings = entry.findings.iter().filter(|finding| finding.warning).count();
     let mut findings = counted(entry.findings.len() - warnings, "finding");
     if warnings > 0 {
         findings += &format!(" and {}", counted(warnings, "warning"));

@@ -76,7 +76,7 @@ fn parse(line: &str) -> Result<Option<Suppression>, Mistake> {
 
 impl Suppressions {
     pub fn cover(&self, finding: &Finding) -> bool {
-        self.0.iter().any(|it| it.covers(finding.rule, finding.frames()))
+        self.0.iter().any(|suppression| suppression.covers(finding.rule, finding.frames()))
     }
 }
 

@@ -28,7 +28,10 @@ impl Stream {
     /// Prints text that begins with a verdict, which is coloured.
     pub fn print_verdict_first(self, text: &str) {
         let start = text.len() - text.trim_start().len();
-        self.print_verdicts(text, start..text[start..].find([':', ' ']).map_or(0, |it| start + it));
+        self.print_verdicts(
+            text,
+            start..text[start..].find([':', ' ']).map_or(0, |length| start + length),
+        );
     }
 
     /// Prints text, and colours each word in the bytes `among` that is a verdict.
@@ -57,7 +60,7 @@ static OUTPUT_FAILURE: OnceLock<io::Error> = OnceLock::new();
 /// Keeps the first error on standard output to report at the end, after the files have been
 /// written. A closed pipe is no error.
 pub fn check_write(written: io::Result<()>) {
-    if let Some(error) = written.err().filter(|it| it.kind() != io::ErrorKind::BrokenPipe) {
+    if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
         OUTPUT_FAILURE.get_or_init(|| error);
     }
 }

@@ -81,7 +81,9 @@ static KNOWN_FAULTS: LazyLock<Vec<KnownFault>> = LazyLock::new(|| {
 
 fn scenario_names(api: Api) -> Vec<&'static str> {
     let mut files = tenure_spec::scenarios();
-    files.retain(|file| tenure_scenario::parse(file.text).is_ok_and(|it| it.version.api() == api));
+    files.retain(|file| {
+        tenure_scenario::parse(file.text).is_ok_and(|scenario| scenario.version.api() == api)
+    });
     files.iter().map(|file| file.name.trim_end_matches(".scenario")).collect()
 }
 
@@ -91,7 +93,7 @@ fn scenarios_of_provider(index: usize) -> Vec<&'static str> {
     let is_its = |&(number, name): &(usize, &str)| {
         is_deep || !name.starts_with("forms/") || number % PROVIDERS[0].len() == index
     };
-    scenario_names(Api::Fabric).into_iter().enumerate().filter(is_its).map(|it| it.1).collect()
+    scenario_names(Api::Fabric).into_iter().enumerate().filter(is_its).map(|pair| pair.1).collect()
 }
 
 fn replay(driver: &str, arguments: &str) -> Ran {
@@ -112,7 +114,7 @@ pub fn trials(arguments: &Arguments) -> Vec<Trial> {
     ];
     let mut followers = Vec::new();
     let drivers = DRIVERS.map(|(driver, runs)| (driver, runs, scenario_names(Api::OpenCl)));
-    let release = PROVIDERS.into_iter().find(|it| is_usable(it[0])).unwrap_or(PROVIDERS[0]);
+    let release = PROVIDERS.into_iter().find(|names| is_usable(names[0])).unwrap_or(PROVIDERS[0]);
     let providers = (0..).zip(release).map(|(index, name)| (name, 1, scenarios_of_provider(index)));
     for (driver, runs, scenarios) in drivers.into_iter().chain(providers) {
         // One command replays all the chosen scenarios, so that the driver is probed only once.
@@ -163,15 +165,15 @@ fn unexplained(
     mut further: impl Iterator<Item = BTreeSet<Difference>>,
 ) -> BTreeSet<Difference> {
     use Difference::{New, NewTimeout};
-    if first.iter().any(|it| matches!(it, New(_))) {
+    if first.iter().any(|difference| matches!(difference, New(_))) {
         return first;
     }
-    let timed_out = first.iter().any(|it| matches!(it, NewTimeout(_)));
+    let timed_out = first.iter().any(|difference| matches!(difference, NewTimeout(_)));
     let mut lasting = first;
     while (timed_out || !lasting.is_empty())
         && let Some(next) = further.next()
     {
-        if next.iter().any(|it| matches!(it, New(_) | NewTimeout(_))) {
+        if next.iter().any(|difference| matches!(difference, New(_) | NewTimeout(_))) {
             return next;
         }
         lasting = &lasting & &next;
@@ -190,21 +192,26 @@ fn differences(result: &Value, known: &[KnownFault]) -> BTreeSet<Difference> {
         format!("{} {weight}", finding["rule"].as_str().unwrap_or_default())
     };
     // Many scenarios misuse the API on purpose, and claim as much.
-    let counts =
-        |it: &&Value| it["blame"] == "driver" || (it["disputed"] != true && it["claimed"] != true);
+    let counts = |finding: &&Value| {
+        finding["blame"] == "driver" || (finding["disputed"] != true && finding["claimed"] != true)
+    };
     let findings = result["findings"].as_array().expect("a result lists its findings");
-    let found: Vec<(String, bool)> =
-        findings.iter().filter(counts).map(|it| (name(it), !it["waited_ms"].is_null())).collect();
+    let found: Vec<(String, bool)> = findings
+        .iter()
+        .filter(counts)
+        .map(|finding| (name(finding), !finding["waited_ms"].is_null()))
+        .collect();
     let listed = |fault: &KnownFault| format!("{} {}", fault.rule, fault.weight);
 
     let mut differences = BTreeSet::new();
-    for (name, waited) in found.iter().filter(|it| known.iter().all(|fault| listed(fault) != it.0))
+    for (name, waited) in
+        found.iter().filter(|seen| known.iter().all(|fault| listed(fault) != seen.0))
     {
         let kind = if *waited { Difference::NewTimeout } else { Difference::New };
         differences.insert(kind(name.clone()));
     }
     for name in known.iter().filter(|fault| !fault.is_racy).map(listed) {
-        if found.iter().all(|it| it.0 != name) {
+        if found.iter().all(|seen| seen.0 != name) {
             differences.insert(Difference::Vanished(name));
         }
     }
@@ -278,7 +285,7 @@ fn only_some_are_replayed() -> Result<(), Failed> {
         (["iv", "i", "iv", "iv"], "i", 3),
     ] {
         let mut count = 0;
-        let further = replays[1..].iter().map(|it| read(it)).inspect(|_| count += 1);
+        let further = replays[1..].iter().map(|letters| read(letters)).inspect(|_| count += 1);
         let left = unexplained(read(replays[0]), further);
         assert_eq!((left, count), (read(failure), made), "{replays:?}");
     }

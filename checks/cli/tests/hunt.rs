@@ -163,11 +163,11 @@ fn a_real_fault_is_found_and_reproduced() {
 fn few_processes_share_an_accelerator() {
     let launcher = Launcher::new(TENURE, &["host-driver"]);
     let mut pocl = launcher.probe(&Driver::named("pocl").unwrap()).unwrap();
-    let mut plan = Plan::default();
+    let plan = Plan::default();
     assert!(plan.jobs(&pocl) >= 10);
     pocl.capabilities.accelerator = true;
     assert_eq!(plan.jobs(&pocl), 4);
-    plan.jobs = std::num::NonZeroUsize::new(7);
+    let plan = Plan { jobs: std::num::NonZeroUsize::new(7), ..plan };
     assert_eq!(plan.jobs(&pocl), 7);
 }
 

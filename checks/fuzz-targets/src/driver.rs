@@ -18,7 +18,7 @@ pub struct DriverInput {
 }
 
 /// A driver, and the rules that it is known to break.
-pub struct Bench {
+pub struct Harness {
     launcher: Launcher,
     driver: Probed,
     known: Vec<Rule>,
@@ -32,9 +32,9 @@ impl<'a> Arbitrary<'a> for DriverInput {
     }
 }
 
-impl Bench {
+impl Harness {
     /// The driver that `TENURE_DRIVER` names, hosted by the program at `TENURE_BINARY`.
-    pub fn from_environment() -> Result<Bench, String> {
+    pub fn from_environment() -> Result<Harness, String> {
         let driver = env::var("TENURE_DRIVER")
             .map_err(|_| "set TENURE_DRIVER to a name that `tenure drivers` lists")?;
         let built = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/debug/tenure");
@@ -43,13 +43,13 @@ impl Bench {
             let path = tenure.display();
             return Err(format!("{path} is missing: run `cargo build`, or set TENURE_BINARY"));
         }
-        Bench::new(Launcher::new(tenure, &["host-driver"]), &driver)
+        Harness::new(Launcher::new(tenure, &["host-driver"]), &driver)
     }
 
-    pub fn new(launcher: Launcher, driver: &str) -> Result<Bench, String> {
+    pub fn new(launcher: Launcher, driver: &str) -> Result<Harness, String> {
         let driver = Driver::named(driver).and_then(|driver| launcher.probe(&driver));
         let driver = driver.map_err(|error| error.to_string())?;
-        Ok(Bench { launcher, known: known_faults(&driver.driver.name)?, driver })
+        Ok(Harness { launcher, known: known_faults(&driver.driver.name)?, driver })
     }
 }
 
@@ -65,17 +65,17 @@ fn known_faults(driver: &str) -> Result<Vec<Rule>, String> {
 }
 
 impl DriverInput {
-    pub fn check(&self, bench: &Bench) {
+    pub fn check(&self, harness: &Harness) {
         let mut options = Options::default();
         options.seed = self.seed.into();
-        let replay = bench.launcher.run(&bench.driver, &self.scenario, &options);
+        let replay = harness.launcher.run(&harness.driver, &self.scenario, &options);
         let Replay::Ran(run) = replay.unwrap_or_else(|error| panic!("{error}")) else { return };
 
         // Whatever follows a driver's first fault may be no more than its consequence.
         let findings = &run.judgement.findings;
         let Some(first) = findings.iter().find(|found| !found.disputed) else { return };
         let is_excused = match first.rule.party() {
-            Party::Driver => bench.known.contains(&first.rule),
+            Party::Driver => harness.known.contains(&first.rule),
             // A driver that turns a call down can leave a legal scenario leaking or waiting.
             _ => run.judgement.inconclusive.is_some() || findings[0].disputed,
         };

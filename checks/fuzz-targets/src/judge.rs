@@ -49,7 +49,8 @@ impl JudgeInput {
                 let findings = judge(&header, &read_back);
                 if damage.is_empty() {
                     assert_eq!(write(&header, &read_back), text, "the trace reads back otherwise");
-                    let accusation = findings.iter().find(|it| it.rule.party() == Party::Driver);
+                    let accusation =
+                        findings.iter().find(|finding| finding.rule.party() == Party::Driver);
                     assert_eq!(accusation, None, "the judge rejects a run of the model");
                 }
             }

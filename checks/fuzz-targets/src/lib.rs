@@ -21,7 +21,7 @@ mod reference;
 mod run;
 
 pub use damage::Damage;
-pub use driver::{Bench, DriverInput};
+pub use driver::{DriverInput, Harness};
 pub use judge::JudgeInput;
 pub use model::ModelInput;
 pub use parser::ParserInput;

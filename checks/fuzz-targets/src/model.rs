@@ -1,6 +1,6 @@
 //! The model keeps its invariants under any sequence of calls and choices.
 
-use crate::operations::Books;
+use crate::operations::OperationMonitor;
 use crate::run::Run;
 use arbitrary::{Arbitrary, Result, Unstructured};
 use std::fmt;
@@ -40,8 +40,8 @@ impl ModelInput {
 
 fn follow(run: &Run) -> Result<(), tenure_invariants::Violation> {
     let semantics = run.scenario.semantics();
-    let (mut state, mut monitor, mut books) =
-        (State::default(), Monitor::default(), Books::default());
+    let (mut state, mut monitor, mut operations) =
+        (State::default(), Monitor::default(), OperationMonitor::default());
     for done in run.walk().moves() {
         let Deed::Model(step) = done.deed else { continue };
         let report = state.step(&semantics, &step);
@@ -50,7 +50,7 @@ fn follow(run: &Run) -> Result<(), tenure_invariants::Violation> {
         }
         match semantics.version().api() {
             Api::OpenCl => monitor.observe(&semantics, &step, &report, &state)?,
-            _ => books.observe(&step),
+            _ => operations.observe(&step),
         }
     }
     Ok(())

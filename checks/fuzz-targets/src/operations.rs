@@ -1,17 +1,17 @@
-//! What holds in every run of libfabric or GNI, by books that are kept apart from the model's.
+//! What holds in every run of libfabric or GNI, checked without the model's state.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use tenure_model::*;
 
 #[derive(Default)]
-pub(crate) struct Books {
+pub(crate) struct OperationMonitor {
     posts: BTreeMap<Id, Arc<Call>>,
     /// Each operation that has completed, with the one whose bytes it got.
     completed: BTreeMap<Id, Option<Id>>,
 }
 
-impl Books {
+impl OperationMonitor {
     /// Follows a step that the model allows, and panics if it should not have.
     pub fn observe(&mut self, step: &Step) {
         match step {
@@ -69,7 +69,10 @@ fn check_delivery(receive: &Call, send: &Call, completion: &Completion) {
     assert_eq!(send.handles(Param::To), receive.handles(Param::Endpoint), "{sent} went astray");
 
     let source = completion.source.filter(|&source| source != Handle::Null);
-    assert!(source.is_none_or(|it| send.first_handle() == Some(&it)), "{id} named a wrong source");
+    assert!(
+        source.is_none_or(|source| send.first_handle() == Some(&source)),
+        "{id} named a wrong source"
+    );
     if let Some((kept, discarded)) = completion.length.zip(completion.overflow) {
         assert_eq!(
             kept + discarded,

@@ -40,9 +40,9 @@ impl Run {
         let bounds = any_api(bytes, bounds)?;
         let (api, mut scenario) =
             (bounds.version.api(), tenure_generate::scenario(bytes, mode, bounds)?);
-        let questions = Question::ALL.iter().filter(|it| it.concerns(api));
-        scenario.readings = questions.map(|it| it.readings()[next_bit()]).collect();
-        let profiles = Profile::ALL.iter().copied().filter(|it| it.concerns(api));
+        let questions = Question::ALL.iter().filter(|question| question.concerns(api));
+        scenario.readings = questions.map(|question| question.readings()[next_bit()]).collect();
+        let profiles = Profile::ALL.iter().copied().filter(|profile| profile.concerns(api));
         scenario.profiles = profiles.filter(|_| next_bit() == 1).collect();
         Ok(Run { scenario, mode, seed })
     }

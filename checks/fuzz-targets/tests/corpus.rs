@@ -16,7 +16,10 @@ const CHILD: &str = "--host-driver";
 fn corpus(target: &str) -> Vec<Vec<u8>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fuzz/corpus").join(target);
     let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    paths.filter(|path| path.extension().is_some()).map(|it| std::fs::read(it).unwrap()).collect()
+    paths
+        .filter(|path| path.extension().is_some())
+        .map(|path| std::fs::read(path).unwrap())
+        .collect()
 }
 
 fn random_bytes(seed: u64) -> Vec<u8> {
@@ -31,11 +34,11 @@ fn run<T: for<'a> Arbitrary<'a> + Debug>(
     random_inputs: u64,
     check: impl Fn(&T),
 ) -> Result<(), Failed> {
-    let is_deep = std::env::var_os("TENURE_DEEP").is_some_and(|it| it == "1");
+    let is_deep = std::env::var_os("TENURE_DEEP").is_some_and(|value| value == "1");
     let seeds = 0..random_inputs * if is_deep { 20 } else { 1 };
     let committed: Vec<T> = corpus(target).iter().filter_map(|bytes| decode(bytes)).collect();
     assert!(!committed.is_empty(), "{target} has no corpus");
-    for input in committed.into_iter().chain(seeds.filter_map(|it| decode(&random_bytes(it)))) {
+    for input in committed.into_iter().chain(seeds.filter_map(|seed| decode(&random_bytes(seed)))) {
         catch_unwind(AssertUnwindSafe(|| check(&input))).map_err(|_| format!("{input:?}"))?;
     }
     Ok(())
@@ -56,7 +59,8 @@ fn generated_inputs_print_as_scenarios() -> Result<(), Failed> {
             let text = show(&[vec![0xfe], random_bytes(seed), random_bytes(0)].concat());
             let scenario =
                 tenure_scenario::parse(&text).map_err(|why| format!("{why:?}\n{text}"))?;
-            unseen.retain(|it| scenario.sites.len() <= 2 || !scenario.to_string().starts_with(it));
+            unseen
+                .retain(|api| scenario.sites.len() <= 2 || !scenario.to_string().starts_with(api));
         }
         assert_eq!(unseen, [""; 0], "a target never makes scenarios of these");
     }
@@ -77,8 +81,9 @@ fn main() {
         Trial::test("model", || run("model", 600, ModelInput::check)),
         Trial::test("reference", || run("reference", 600, ReferenceInput::check)),
         Trial::test("driver", || {
-            let bench = Bench::new(Launcher::new(std::env::current_exe()?, &[CHILD]), "reference")?;
-            run("driver", 20, |input: &DriverInput| input.check(&bench))
+            let harness =
+                Harness::new(Launcher::new(std::env::current_exe()?, &[CHILD]), "reference")?;
+            run("driver", 20, |input: &DriverInput| input.check(&harness))
         }),
         Trial::test("generated_inputs_print_as_scenarios", generated_inputs_print_as_scenarios),
     ];

@@ -28,7 +28,8 @@ pub fn trials() -> [Trial; 4] {
 }
 
 fn run_of(scenario: &Scenario, seed: u64) -> (Semantics, Vec<Record>) {
-    let is_chosen = |it: &Reading| it.strict == (seed >> it.question as u32 & 1 == 1);
+    let is_chosen =
+        |reading: &Reading| reading.strict == (seed >> reading.question as u32 & 1 == 1);
     let readings: Vec<Reading> = Reading::all().filter(is_chosen).collect();
     let semantics =
         Semantics::new(scenario.version).with_profiles(&scenario.profiles).with_readings(&readings);

@@ -1,9 +1,9 @@
 //! The workers of a hunt, each with a process of its own.
 
-use crate::board::Board;
-use crate::cause::{Ingredients, Symptom, was_costly};
-use crate::inquiry::{Bench, Inquiry};
+use crate::cause::{Pattern, Symptom, was_costly};
+use crate::reducer::{Harness, Reducer};
 use crate::stream::{Generated, Stream};
+use crate::triage::Triage;
 use crate::{Cause, Plan, Tally};
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,9 +15,9 @@ use tenure_drivers::{Launcher, Probed, Replay, Run, Session};
 use tenure_model::Party;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
-/// The patience of a first try. What it takes for a fault is tried again with the full patience.
+/// The patience of a first try. A failure is then confirmed with the full patience.
 const FIRST_PATIENCE: Duration = Duration::from_millis(100);
-/// What a new process costs, roughly. The next run pays for it, but a failure is to blame.
+/// What a new process costs, roughly. It is charged to the failure that made it necessary.
 const RESTART: Duration = Duration::from_millis(200);
 /// How long shrinking may go on once the hunt's time is up.
 const GRACE: Duration = Duration::from_secs(5);
@@ -36,7 +36,7 @@ struct Campaign<'a> {
     plan: &'a Plan,
     began: Instant,
     stream: Mutex<Stream<'a>>,
-    board: Mutex<Board>,
+    triage: Mutex<Triage>,
     /// The numbers of the causes that have been reported.
     found: Mutex<BTreeSet<usize>>,
     /// It grows whenever the driver turns out to have been only slow.
@@ -54,7 +54,7 @@ pub fn hunt(launcher: &Launcher, on: &Probed, plan: &Plan, mut report: impl FnMu
         plan,
         began: Instant::now(),
         stream: Mutex::new(Stream::new(on, plan)),
-        board: Mutex::new(Board::new(jobs)),
+        triage: Mutex::new(Triage::new(jobs)),
         found: Mutex::default(),
         patience: Mutex::new(FIRST_PATIENCE.min(plan.options.patience)),
     };
@@ -67,14 +67,14 @@ pub fn hunt(launcher: &Launcher, on: &Probed, plan: &Plan, mut report: impl FnMu
             match events.recv_timeout(PROGRESS_INTERVAL) {
                 Ok(event) => report(event),
                 Err(RecvTimeoutError::Timeout) => {
-                    let tally = lock(&campaign.board).tally();
+                    let tally = lock(&campaign.triage).tally();
                     report(Event::Progress(tally));
                 }
                 Err(RecvTimeoutError::Disconnected) => break,
             }
         }
     });
-    lock(&campaign.board).tally()
+    lock(&campaign.triage).tally()
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -85,16 +85,18 @@ impl Campaign<'_> {
     fn work(&self, events: &Sender<Event>) {
         let session = if self.plan.fresh { Session::fresh } else { Session::warm };
         let mut session = session(self.launcher, self.on);
-        while self.goes_on() {
+        while self.should_continue() {
             let Some(next) = lock(&self.stream).next() else { return };
-            if let Some(found) = next.and_then(|it| self.try_out(&it, &mut session)) {
+            if let Some(found) =
+                next.and_then(|generated| self.run_generated(&generated, &mut session))
+            {
                 // The receiver outlives the workers.
                 let _ = events.send(found);
             }
         }
     }
 
-    fn goes_on(&self) -> bool {
+    fn should_continue(&self) -> bool {
         self.began.elapsed() < self.plan.duration
             && lock(&self.found).len() < self.plan.causes
             && !self.is_interrupted()
@@ -104,14 +106,18 @@ impl Campaign<'_> {
         self.plan.options.interrupted.load(Relaxed)
     }
 
-    fn try_out<'a>(&'a self, generated: &Generated, session: &mut Session<'a>) -> Option<Event> {
-        let ingredients = Ingredients::of(&generated.scenario);
-        if lock(&self.board).should_skip(&ingredients) {
-            lock(&self.board).tally.skipped += 1;
+    fn run_generated<'a>(
+        &'a self,
+        generated: &Generated,
+        session: &mut Session<'a>,
+    ) -> Option<Event> {
+        let pattern = Pattern::of(&generated.scenario);
+        if lock(&self.triage).should_skip(&pattern) {
+            lock(&self.triage).tally.skipped += 1;
             return None;
         }
         let began = Instant::now();
-        let mut bench = Bench {
+        let mut harness = Harness {
             launcher: self.launcher,
             on: self.on,
             session,
@@ -119,14 +125,17 @@ impl Campaign<'_> {
             first_patience: *lock(&self.patience),
         };
         let run =
-            self.count(generated, bench.try_briefly(&generated.scenario, generated.delay_seed))?;
-        // A dispute that does not count is looked into only to keep it from wasting more time.
-        let symptom = Symptom::of(&run).filter(|it| self.counts(*it) || was_costly(&run))?;
-        bench.session.restart();
-        lock(&self.board).take(symptom, &ingredients, began.elapsed() + RESTART).then_some(())?;
+            self.count(generated, harness.run_quickly(&generated.scenario, generated.delay_seed))?;
+        // A dispute that does not count is shrunk only so that its repeats can be skipped.
+        let symptom =
+            Symptom::of(&run).filter(|symptom| self.counts(*symptom) || was_costly(&run))?;
+        harness.session.restart();
+        lock(&self.triage)
+            .begin_shrinking(symptom, &pattern, began.elapsed() + RESTART)
+            .then_some(())?;
 
-        let found = self.look_into(generated, run, symptom, bench);
-        lock(&self.board).give_back(symptom, began.elapsed());
+        let found = self.reduce(generated, run, symptom, harness);
+        lock(&self.triage).end_shrinking(symptom, began.elapsed());
         session.restart();
         found
     }
@@ -141,18 +150,18 @@ impl Campaign<'_> {
         generated: &Generated,
         replay: Result<Replay, tenure_drivers::Error>,
     ) -> Option<Run> {
-        let tally = &mut lock(&self.board).tally;
+        let tally = &mut lock(&self.triage).tally;
         let (run, obstacle) = match replay {
             _ if self.is_interrupted() => return None,
             Ok(Replay::Unsupported(_)) => return None,
             Err(error) => (None, Some(error.to_string())),
             Ok(Replay::Ran(run)) => {
                 let mut findings = run.judgement.findings.iter();
-                // The scenario is legal, so the driver has led it astray in some way that is not judged.
-                let astray =
+                // The scenario is legal, so a misuse must come of something that the driver did.
+                let misuse =
                     findings.next().filter(|found| found.rule.party() == Party::Application);
-                let astray = astray.map(|found| format!("the run ended in {}", found.rule));
-                let obstacle = run.judgement.inconclusive.clone().or(astray);
+                let misuse = misuse.map(|found| format!("the run ended in {}", found.rule));
+                let obstacle = run.judgement.inconclusive.clone().or(misuse);
                 (Some(*run), obstacle)
             }
         };
@@ -164,34 +173,34 @@ impl Campaign<'_> {
         run
     }
 
-    fn look_into(
+    fn reduce(
         &self,
         generated: &Generated,
         run: Run,
         symptom: Symptom,
-        bench: Bench,
+        harness: Harness,
     ) -> Option<Event> {
         let time_left =
             self.plan.duration.saturating_add(GRACE).saturating_sub(self.began.elapsed());
         let semantics = self.plan.semantics(self.on, generated.version);
-        let mut inquiry = Inquiry::new(bench, semantics, generated, run, symptom, time_left);
-        inquiry.shrink();
-        let ingredients = Ingredients::of(inquiry.scenario());
-        if !self.counts(symptom) || !lock(&self.board).is_news(symptom, &ingredients) {
-            let mut board = lock(&self.board);
-            board.tally.repeats += u64::from(self.counts(symptom));
-            board.enter(symptom, ingredients);
+        let mut reducer = Reducer::new(harness, semantics, generated, run, symptom, time_left);
+        reducer.shrink();
+        let pattern = Pattern::of(reducer.scenario());
+        if !self.counts(symptom) || !lock(&self.triage).is_improvement(symptom, &pattern) {
+            let mut triage = lock(&self.triage);
+            triage.tally.repeats += u64::from(self.counts(symptom));
+            triage.enter(symptom, pattern);
             return None;
         }
-        let rests_on_a_wait = inquiry.rests_on_a_wait();
-        let Some(cause) = inquiry.conclude() else {
-            lock(&self.board).tally.unconfirmed += 1;
+        let rests_on_a_wait = reducer.rests_on_a_wait();
+        let Some(cause) = reducer.conclude() else {
+            lock(&self.triage).tally.unconfirmed += 1;
             let mut patience = lock(&self.patience);
             *patience =
                 self.plan.options.patience.min(*patience * (1 + u32::from(rests_on_a_wait)));
             return None;
         };
-        let number = lock(&self.board).enter(symptom, ingredients);
+        let number = lock(&self.triage).enter(symptom, pattern);
         lock(&self.found).insert(number);
         Some(Event::Found(number, Box::new(cause)))
     }

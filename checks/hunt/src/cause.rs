@@ -1,6 +1,6 @@
 //! Failures, and when two have the same cause.
 
-use crate::shrink::plainer;
+use crate::shrink::simpler;
 use std::fmt;
 use tenure_drivers::Run;
 use tenure_judge::{End, Finding, Record};
@@ -9,7 +9,6 @@ use tenure_scenario::{Operand, Scenario};
 
 /// A fault of the driver, with the smallest scenario that was found to show it.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Cause {
     /// Its claim, if the language can state one, is true in the model and false of the failed run.
     pub scenario: Scenario,
@@ -24,8 +23,6 @@ pub struct Cause {
     pub is_minimal: bool,
     /// The place in the hunt of the scenario that first showed it, counted from 1.
     pub found_in: u64,
-    /// How many calls that one had.
-    pub original_calls: usize,
 }
 
 /// How often a scenario failed, over runs with different delays.
@@ -56,8 +53,8 @@ pub(crate) struct Symptom {
 }
 
 impl Symptom {
-    /// Whether its rule promises so much that quite different mistakes can break it.
-    pub fn is_vague(self) -> bool {
+    /// Whether its rule is so general that unrelated mistakes can break it.
+    pub fn is_generic(self) -> bool {
         use Rule::*;
         matches!(self.rule, CallDoesNotCrash | CallReturns | CallSucceeds)
             || matches!(self.rule, DestructorEventually | MessageArrives)
@@ -79,12 +76,12 @@ impl Symptom {
     }
 
     pub fn of(run: &Run) -> Option<Symptom> {
-        culprit(run).map(|found| Symptom { rule: found.rule, disputed: found.disputed })
+        first_fault(run).map(|found| Symptom { rule: found.rule, disputed: found.disputed })
     }
 }
 
 /// The driver's first fault, a firm one if it has any. What follows may be only a consequence.
-pub(crate) fn culprit(run: &Run) -> Option<&Finding> {
+pub(crate) fn first_fault(run: &Run) -> Option<&Finding> {
     let faults = run.judgement.findings.iter().filter(|found| found.rule.party() == Party::Driver);
     faults.min_by_key(|found| found.disputed)
 }
@@ -98,28 +95,29 @@ pub(crate) fn was_costly(run: &Run) -> bool {
 ///
 /// A scenario that has them all is likely to fail for the same cause, if it fails in the same way.
 #[derive(Clone, Debug)]
-pub(crate) struct Ingredients {
-    telling: Vec<Call<Operand>>,
+pub(crate) struct Pattern {
+    significant: Vec<Call<Operand>>,
     /// How many calls the scenario has in all.
     pub calls: usize,
 }
 
-impl Ingredients {
-    pub fn of(scenario: &Scenario) -> Ingredients {
+impl Pattern {
+    pub fn of(scenario: &Scenario) -> Pattern {
         let calls = scenario.sites.iter().map(|site| &site.call);
-        // Every legal scenario releases what it has made, unless its API lets teardown go unsaid.
-        let telling = calls.filter(|call| {
+        // Every legal scenario releases what it has made, so releases say nothing. In
+        // libfabric, closing is optional.
+        let significant = calls.filter(|call| {
             call.function.operation() != Operation::Release || call.function.api() == Api::Fabric
         });
-        Ingredients { telling: telling.cloned().collect(), calls: scenario.sites.len() }
+        Pattern { significant: significant.cloned().collect(), calls: scenario.sites.len() }
     }
 
-    pub fn are_in(&self, other: &Ingredients) -> bool {
-        // Each needs a call of its own, so the choosiest choose first.
-        let fits = |wanted| other.telling.iter().filter(|call| is_like(wanted, call)).count();
-        let mut wanted: Vec<_> = self.telling.iter().collect();
+    pub fn is_in(&self, other: &Pattern) -> bool {
+        // Each needs a call of its own, so those with the fewest matches choose first.
+        let fits = |wanted| other.significant.iter().filter(|call| is_like(wanted, call)).count();
+        let mut wanted: Vec<_> = self.significant.iter().collect();
         wanted.sort_by_cached_key(|call| fits(call));
-        let mut left: Vec<_> = other.telling.iter().collect();
+        let mut left: Vec<_> = other.significant.iter().collect();
         wanted.into_iter().all(|wanted| {
             let place = left.iter().position(|call| is_like(wanted, call));
             place.map(|place| left.swap_remove(place)).is_some()
@@ -127,12 +125,12 @@ impl Ingredients {
     }
 
     /// Whether `other` also makes them in the same order, the creation of objects aside.
-    pub fn are_in_order_in(&self, other: &Ingredients) -> bool {
-        let mut rest = other.telling.iter();
+    pub fn is_in_order_in(&self, other: &Pattern) -> bool {
+        let mut rest = other.significant.iter();
         let mut uses = self
-            .telling
+            .significant
             .iter()
-            .filter(|it| !matches!(it.function.operation(), Operation::Create(_)));
+            .filter(|call| !matches!(call.function.operation(), Operation::Create(_)));
         uses.all(|wanted| rest.any(|call| is_like(wanted, call)))
     }
 }
@@ -149,7 +147,7 @@ fn is_like(wanted: &Call<Operand>, call: &Call<Operand>) -> bool {
         (Type::Bits | Type::Bytes(_) | Type::UpTo(_) | Type::Signature, Some(_)) => true,
         (_, Some(own)) => own == value,
     };
-    (is_same_function || plainer(call.function).contains(&wanted.function))
+    (is_same_function || simpler(call.function).contains(&wanted.function))
         && wanted.args().all(has)
 }
 
@@ -157,33 +155,32 @@ fn is_like(wanted: &Call<Operand>, call: &Call<Operand>) -> bool {
 mod tests {
     use super::*;
 
-    fn ingredients(statements: &str) -> Ingredients {
+    fn pattern(statements: &str) -> Pattern {
         let text = format!(
             "opencl 1.2; c = clCreateContext(); q = clCreateCommandQueue(c); u = clCreateUserEvent(c)
              {statements}"
         );
-        Ingredients::of(&tenure_scenario::parse(&text).unwrap())
+        Pattern::of(&tenure_scenario::parse(&text).unwrap())
     }
 
     #[test]
     fn a_larger_scenario_has_the_ingredients_of_its_minimal_one() {
-        let minimal = ingredients("clEnqueueMarkerWithWaitList(q, after: [u]); clReleaseEvent(u)");
-        let larger =
-            ingredients("b = clCreateBuffer(c); e = clEnqueueReadBuffer(q, b, after: [u])");
-        assert!(minimal.are_in(&larger) && !larger.are_in(&minimal));
+        let minimal = pattern("clEnqueueMarkerWithWaitList(q, after: [u]); clReleaseEvent(u)");
+        let larger = pattern("b = clCreateBuffer(c); e = clEnqueueReadBuffer(q, b, after: [u])");
+        assert!(minimal.is_in(&larger) && !larger.is_in(&minimal));
         for other in
             ["clEnqueueMarkerWithWaitList(q)", "clEnqueueMarkerWithWaitList(q, after: [NULL])"]
         {
-            assert!(!minimal.are_in(&ingredients(other)), "{other}");
+            assert!(!minimal.is_in(&pattern(other)), "{other}");
         }
     }
 
     #[test]
     fn statuses_and_numbers_of_calls_tell_causes_apart() {
         let set = |status| format!("clSetUserEventStatus(u, {status});");
-        let twice = ingredients(&set("CL_COMPLETE").repeat(2));
-        assert!(twice.are_in(&ingredients(&set("CL_COMPLETE").repeat(3))));
-        assert!(!twice.are_in(&ingredients(&(set("CL_COMPLETE") + &set("CL_RUNNING")))));
+        let twice = pattern(&set("CL_COMPLETE").repeat(2));
+        assert!(twice.is_in(&pattern(&set("CL_COMPLETE").repeat(3))));
+        assert!(!twice.is_in(&pattern(&(set("CL_COMPLETE") + &set("CL_RUNNING")))));
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! Finds a claim that is true in the model and false of a failed run.
 
-use crate::cause::culprit;
+use crate::cause::first_fault;
 use crate::naming;
-use crate::shrink::reread;
+use crate::shrink::reparse;
 use std::collections::BTreeSet;
 use tenure_drivers::Run;
 use tenure_explore::{ClaimStatus, Limits, explore};
@@ -25,7 +25,7 @@ pub(crate) fn attach(
     semantics: &Semantics,
 ) -> Scenario {
     let mut scenario = scenario.clone();
-    let rule = culprit(run).map(|found| found.rule);
+    let rule = first_fault(run).map(|found| found.rule);
     scenario.readings = semantics.readings().to_vec();
     match rule.map(|rule| rule.basis()) {
         Some(Basis::Promised(profile)) => scenario.profiles = vec![profile],
@@ -44,12 +44,12 @@ pub(crate) fn attach(
     let watches: [fn(&Scenario) -> Watch; 2] = [Watch::of_results, Watch::of_everything];
     let attempts = watches
         .into_iter()
-        .flat_map(|watch| variants.into_iter().flatten().map(move |it| (it, watch)));
+        .flat_map(|watch| variants.into_iter().flatten().map(move |variant| (variant, watch)));
     let mut claimed = attempts.filter_map(|(scenario, watch)| {
         let claims = Evidence::gather(scenario, watch, run, site).claims();
         claims.into_iter().find_map(|claim| proven(&labelled(scenario, claim)?))
     });
-    claimed.next().or_else(|| reread(&scenario)).unwrap_or(scenario.clone())
+    claimed.next().or_else(|| reparse(&scenario)).unwrap_or(scenario.clone())
 }
 
 /// A failed run beside the model's runs.
@@ -76,38 +76,40 @@ impl<'a> Evidence<'a> {
         let watch = watch_of(&naming_values);
         let limits = Limits { max_states: SURVEY, ..Limits::default() };
         let allowed = explore(scenario, &scenario.semantics(), &watch, &limits).outcomes;
-        let allowed = allowed.into_iter().map(|it| it.outcome).collect();
+        let allowed = allowed.into_iter().map(|allowed| allowed.outcome).collect();
         Evidence { scenario, seen: outcome(&watch), watch, allowed, site }
     }
 
-    /// The likeliest claims, the plainest first.
+    /// The likeliest claims, the simplest first.
     fn claims(&self) -> Vec<Claim> {
         let is =
             |truth, fact: &Claim, outcome: &Outcome| self.watch.holds(fact, outcome) == Some(truth);
         let mut texts = BTreeSet::new();
         let mut missed: Vec<Claim> =
-            self.allowed.iter().flat_map(|it| self.watch.testimony(it)).collect();
+            self.allowed.iter().flat_map(|outcome| self.watch.testimony(outcome)).collect();
         missed.retain(|fact| is(false, fact, &self.seen) && texts.insert(fact.text.clone()));
-        missed.sort_by_key(|fact| self.remoteness(fact));
+        missed.sort_by_key(|fact| self.distance(fact));
         let mut shown = self.watch.testimony(&self.seen);
         shown.extend(missed.iter().cloned().map(negated));
-        shown.sort_by_key(|fact| self.remoteness(fact));
+        shown.sort_by_key(|fact| self.distance(fact));
 
         let crash = shown
             .iter()
-            .filter(|it| it.conjuncts[0].fact == Fact::Crash && !it.conjuncts[0].negated);
-        let certain = missed.iter().filter(|fact| self.allowed.iter().all(|it| is(true, fact, it)));
+            .filter(|fact| fact.conjuncts[0].fact == Fact::Crash && !fact.conjuncts[0].negated);
+        let certain =
+            missed.iter().filter(|fact| self.allowed.iter().all(|outcome| is(true, fact, outcome)));
         let mut claims: Vec<Claim> = crash
             .cloned()
             .map(negated)
             .chain(certain.take(2).cloned())
-            .map(|it| self.always(it))
+            .map(|fact| self.always(fact))
             .collect();
         claims.extend(
-            self.ruling_out(&shown).map(|it| Claim::joining(self.scenario, Quantifier::Never, &it)),
+            self.ruling_out(&shown)
+                .map(|facts| Claim::joining(self.scenario, Quantifier::Never, &facts)),
         );
         // One about a mere consequence is a last resort.
-        claims.sort_by_key(|claim| self.remoteness(claim));
+        claims.sort_by_key(|claim| self.distance(claim));
         claims
     }
 
@@ -125,9 +127,10 @@ impl<'a> Evidence<'a> {
         let (mut left, mut chosen): (Vec<&Outcome>, Vec<&Claim>) =
             (self.allowed.iter().collect(), Vec::new());
         while !left.is_empty() {
-            let survivors = |fact: &&Claim| left.iter().filter(|it| !excludes(fact, it)).count();
+            let survivors =
+                |fact: &&Claim| left.iter().filter(|outcome| !excludes(fact, outcome)).count();
             let best =
-                facts.iter().min_by_key(survivors).filter(|it| survivors(it) < left.len())?;
+                facts.iter().min_by_key(survivors).filter(|best| survivors(best) < left.len())?;
             left.retain(|outcome| !excludes(best, outcome));
             chosen.push(best);
         }
@@ -135,7 +138,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// 0 for a claim about a crash, 1 for one about the finding's call or its callback, else 2.
-    fn remoteness(&self, claim: &Claim) -> usize {
+    fn distance(&self, claim: &Claim) -> usize {
         let site = |subject| match subject {
             Subject::Call(site) => Some(site),
             Subject::Routine(routine) => match self.scenario.routines[routine].role {
@@ -144,12 +147,12 @@ impl<'a> Evidence<'a> {
             },
             _ => None,
         };
-        let remoteness = |fact: Fact| match fact {
+        let distance = |fact: Fact| match fact {
             Fact::Crash => 0,
-            _ if fact.subjects().any(|it| site(it) == self.site) => 1,
+            _ if fact.subjects().any(|subject| site(subject) == self.site) => 1,
             _ => 2,
         };
-        claim.conjuncts.iter().map(|it| remoteness(it.fact)).min().unwrap_or(2)
+        claim.conjuncts.iter().map(|conjunct| distance(conjunct.fact)).min().unwrap_or(2)
     }
 }
 
@@ -175,13 +178,13 @@ fn labelled(scenario: &Scenario, claim: Claim) -> Option<Scenario> {
         })
     };
     let sites: BTreeSet<usize> =
-        claim.conjuncts.iter().flat_map(|it| needs_label(it.fact)).collect();
-    let labels = naming::labels(&Vec::from_iter(sites.iter().map(|&it| &scenario.sites[it])));
+        claim.conjuncts.iter().flat_map(|conjunct| needs_label(conjunct.fact)).collect();
+    let labels = naming::labels(&Vec::from_iter(sites.iter().map(|&site| &scenario.sites[site])));
     for (site, label) in sites.into_iter().zip(labels) {
         scenario.sites[site].label = Some(label);
     }
     scenario.claims = vec![claim];
-    reread(&scenario)
+    reparse(&scenario)
 }
 
 /// The scenario in the lowest version in which its claim holds, if it does in its own.
@@ -195,11 +198,11 @@ fn proven(scenario: &Scenario) -> Option<Scenario> {
     // Types of endpoint are not older or newer.
     let older = tenure_model::Version::ALL
         .iter()
-        .filter(|&&it| it < scenario.version && it.api() == scenario.version.api());
+        .filter(|&&version| version < scenario.version && version.api() == scenario.version.api());
     let in_version = |&version| {
         let mut older = scenario.clone();
         older.version = version;
-        reread(&older).filter(holds)
+        reparse(&older).filter(holds)
     };
     older.filter_map(in_version).next().or(Some(scenario.clone()))
 }

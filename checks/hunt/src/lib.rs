@@ -12,8 +12,7 @@
 //! }
 //! let launcher = Launcher::new(std::env::current_exe()?, &["child"]);
 //! let driver = launcher.probe(&Driver::named("reference")?)?; // or "pocl"
-//! let mut plan = Plan::default();
-//! plan.scenarios = 5;
+//! let plan = Plan { scenarios: 5, ..Plan::default() };
 //! let tally = hunt(&launcher, &driver, &plan, |event| {
 //!     if let Event::Found(_, cause) = event {
 //!         println!("# {}\n{}", cause.finding.rule, cause.scenario);
@@ -25,20 +24,20 @@
 
 #![forbid(unsafe_code)]
 
-mod board;
 mod campaign;
 mod cause;
 mod claim;
 mod coverage;
-mod inquiry;
 mod legality;
 mod naming;
 mod plan;
+mod reducer;
 mod shrink;
 mod stream;
+mod triage;
 
-pub use board::Tally;
 pub use campaign::{Event, hunt};
 pub use cause::{Cause, Rate};
 pub use coverage::Coverage;
 pub use plan::Plan;
+pub use triage::Tally;

@@ -1,6 +1,6 @@
 //! Gives a shrunk scenario the names that a person would.
 
-use crate::shrink::reread;
+use crate::shrink::reparse;
 use std::collections::BTreeMap;
 use tenure_model::{Function, Kind, Operation, Param};
 use tenure_scenario::{Role, Scenario, Site};
@@ -8,7 +8,7 @@ use tenure_scenario::{Role, Scenario, Site};
 /// Names each thing after its kind, with a number only where there are several.
 pub(crate) fn tidy(scenario: &Scenario) -> Scenario {
     let mut tidy = scenario.clone();
-    let variables = (0..scenario.variables.len()).map(|it| variable_stem(scenario, it));
+    let variables = (0..scenario.variables.len()).map(|variable| variable_stem(scenario, variable));
     for (variable, name) in tidy.variables.iter_mut().zip(numbered(variables.collect())) {
         variable.name = name;
     }
@@ -19,10 +19,11 @@ pub(crate) fn tidy(scenario: &Scenario) -> Scenario {
     });
     for (index, name) in numbered(routines.collect()).into_iter().enumerate() {
         let posted = scenario.operation_of(index).and_then(|site| site.result);
-        tidy.routines[index].name = posted.map_or(name, |it| tidy.variables[it].name.clone());
+        tidy.routines[index].name =
+            posted.map_or(name, |result| tidy.variables[result].name.clone());
     }
     tidy.sites.iter_mut().for_each(|site| site.label = None);
-    reread(&tidy).unwrap_or_else(|| scenario.clone())
+    reparse(&tidy).unwrap_or_else(|| scenario.clone())
 }
 
 /// A label for each of these sites.
@@ -33,7 +34,7 @@ pub(crate) fn labels(sites: &[&Site]) -> Vec<String> {
 fn numbered(stems: Vec<String>) -> Vec<String> {
     let mut used: BTreeMap<&str, usize> = BTreeMap::new();
     let name = |stem| {
-        let number = used.entry(String::as_str(stem)).and_modify(|it| *it += 1).or_insert(1);
+        let number = used.entry(String::as_str(stem)).and_modify(|uses| *uses += 1).or_insert(1);
         let is_alone = stems.iter().filter(|other| *other == stem).count() == 1;
         if is_alone { String::clone(stem) } else { format!("{stem}{number}") }
     };

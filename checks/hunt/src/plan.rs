@@ -8,7 +8,6 @@ use tenure_drivers::{Options, Probed};
 use tenure_model::{Api, Party, Question, Reading, Rule, Semantics, Stance, Version};
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Plan {
     /// With the driver's features, it decides every scenario.
     pub seed: u64,
@@ -67,8 +66,8 @@ impl Plan {
             Some(provider) => provider.endpoints().map(|(version, _)| version).collect(),
             None => vec![on.capabilities.version, Version::Dgram, Version::Rdm, Version::Gni],
         };
-        versions.retain(|it| {
-            on.driver.implements(it.api()) && self.api.is_none_or(|api| api == it.api())
+        versions.retain(|version| {
+            on.driver.implements(version.api()) && self.api.is_none_or(|api| api == version.api())
         });
         versions
     }
@@ -102,9 +101,10 @@ impl Plan {
         let (mut options, semantics) = (self.options.clone(), self.semantics(on, version));
         options.profiles = semantics.profiles().to_vec();
         options.readings = semantics.readings().to_vec();
-        let is_open =
-            |it: &&Question| it.concerns(version.api()) && semantics.reading_of(**it).is_none();
-        let open = Question::ALL.iter().filter(|it| !self.strict && is_open(it));
+        let is_open = |question: &&Question| {
+            question.concerns(version.api()) && semantics.reading_of(**question).is_none()
+        };
+        let open = Question::ALL.iter().filter(|question| !self.strict && is_open(question));
         options.readings.extend(open.map(|&question| Reading { question, strict: false }));
         options
     }

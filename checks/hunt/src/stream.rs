@@ -55,8 +55,10 @@ pub(crate) struct Generated {
 impl<'a> Stream<'a> {
     pub fn new(on: &'a Probed, plan: &Plan) -> Stream<'a> {
         let shares = |version| if version == Version::Dgram { 1 } else { 4 };
-        let versions =
-            plan.versions(on).into_iter().flat_map(|it| std::iter::repeat_n(it, shares(it)));
+        let versions = plan
+            .versions(on)
+            .into_iter()
+            .flat_map(|version| std::iter::repeat_n(version, shares(version)));
         Stream {
             on,
             semantics: versions.map(|version| plan.semantics(on, version)).collect(),
@@ -69,7 +71,7 @@ impl<'a> Stream<'a> {
     }
 
     fn draw(&mut self) -> Input {
-        // What is slow is rationed first, or the steering would go for it because it is rare.
+        // Slow features are drawn at a fixed rate, or the steering would favour them for being rare.
         let is_simulated = self.on.capabilities.simulated;
         let builds = is_simulated || self.random.u32(..ONE_IN_WITH_BUILDS) == 0;
         let varied = if self.random.bool() { self.vary(builds) } else { None };
@@ -94,7 +96,7 @@ impl<'a> Stream<'a> {
     fn vary(&mut self, builds: bool) -> Option<Input> {
         let kept = &self.kept[usize::from(builds)];
         let drawn = (0..TOURNAMENT).filter_map(|_| self.random.choice(kept));
-        let mut input = drawn.min_by_key(|it| self.coverage.rarity(it.1))?.0.clone();
+        let mut input = drawn.min_by_key(|input| self.coverage.rarity(input.1))?.0.clone();
         let used = input.used.max(1);
         if self.random.bool() {
             let from = self.random.usize(..used);
@@ -126,7 +128,7 @@ impl Iterator for Stream<'_> {
             return Some(None);
         }
         let rehearsal = rehearse(&scenario, semantics, self.random.u64(..));
-        let mut exercises = rehearsal.map(|it| it.consulted).unwrap_or_default();
+        let mut exercises = rehearsal.map(|run| run.consulted).unwrap_or_default();
         // The model never crashes, but what it says of a crash bears on every legal scenario.
         exercises |= State::default().crash(semantics).consulted;
         let version = semantics.version();

@@ -23,7 +23,7 @@ const TABLES: [&str; 3] = ["-w18", "-w22", "-w26"];
 #[derive(Parser)]
 struct Args {
     /// [default: all]
-    #[arg(value_parser = FAMILIES.map(|it| it.name))]
+    #[arg(value_parser = FAMILIES.map(|family| family.name))]
     families: Vec<String>,
 
     /// The most that one search may take
@@ -51,7 +51,7 @@ fn main() -> anyhow::Result<()> {
     let (args, directory) = (Args::parse(), tempfile::tempdir()?);
     let bench = Bench { seconds: args.seconds, directory: directory.path() };
     let is_chosen = |family: &&Family| {
-        args.families.is_empty() || args.families.iter().any(|it| it == family.name)
+        args.families.is_empty() || args.families.iter().any(|name| name == family.name)
     };
     for family in FAMILIES.iter().filter(is_chosen) {
         bench.compare(family)?;

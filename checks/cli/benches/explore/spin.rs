@@ -45,15 +45,15 @@ pub fn check_twin(family: &Family, n: usize) -> anyhow::Result<usize> {
     let printed = output_of(Command::new(verifier).arg("-n").current_dir(&directory))?;
     ensure!(is_verified(&printed), "the twin has an error:\n{printed}");
     let of_twin: BTreeSet<&str> =
-        printed.lines().filter_map(|it| it.strip_prefix("outcome ")).collect();
+        printed.lines().filter_map(|line| line.strip_prefix("outcome ")).collect();
 
-    let scenario =
-        tenure_scenario::parse(&(family.scenario)(n)).map_err(|it| anyhow::anyhow!("{}", it[0]))?;
+    let scenario = tenure_scenario::parse(&(family.scenario)(n))
+        .map_err(|mistakes| anyhow::anyhow!("{}", mistakes[0]))?;
     let watch = Watch::new(&scenario, &[]);
     let found = explore(&scenario, &scenario.semantics(), &watch, &Limits::default());
     ensure!(found.cut.is_none(), "the search was cut short");
     let mut of_scenario = BTreeSet::new();
-    for outcome in found.outcomes.iter().map(|it| &it.outcome) {
+    for outcome in found.outcomes.iter().map(|allowed| &allowed.outcome) {
         ensure!(outcome.ending == Ending::Clean, "{}", watch.describe(outcome));
         let digit = |claim| if watch.holds(claim, outcome) == Some(true) { '1' } else { '0' };
         of_scenario.insert(scenario.claims.iter().map(digit).collect::<String>());

@@ -48,8 +48,9 @@ fn main() -> anyhow::Result<()> {
     println!(
         "workload     records  parse s  judge s  ratio  CPU ratio  MiB  | a tenth: s  MiB  growth"
     );
-    let is_chosen =
-        |name: &str| args.workloads.is_empty() || args.workloads.iter().any(|it| it == name);
+    let is_chosen = |name: &str| {
+        args.workloads.is_empty() || args.workloads.iter().any(|chosen| chosen == name)
+    };
     for (name, workload) in WORKLOADS.into_iter().filter(|(name, _)| is_chosen(name)) {
         let (records, [parse, long, short]) = time(workload, &args)?;
         println!(
@@ -70,7 +71,7 @@ fn main() -> anyhow::Result<()> {
 /// The long trace's length, and median runs of parsing it, judging it and judging the short one.
 fn time(workload: Workload, args: &Args) -> anyhow::Result<(usize, [Run; 3])> {
     let directory = tempfile::tempdir()?;
-    let [long, short] = ["long.jsonl", "short.jsonl"].map(|it| directory.path().join(it));
+    let [long, short] = ["long.jsonl", "short.jsonl"].map(|file| directory.path().join(file));
     let write = |path: &Path, records| {
         workloads::write(workload, records, &mut BufWriter::new(File::create(path)?))
     };

@@ -25,7 +25,7 @@ impl Report<'_> {
         let exploration = self.exploration;
         let mut entry = Entry::new(self.subject, self.semantics);
         entry.states = Some(exploration.states);
-        entry.outcomes = exploration.outcomes.iter().map(|it| self.outcome(it)).collect();
+        entry.outcomes = exploration.outcomes.iter().map(|allowed| self.outcome(allowed)).collect();
         for (claim, result) in self.scenario.claims.iter().zip(&exploration.claims) {
             let (result, verdict) = match result.status {
                 ClaimStatus::Holds => ("holds", Verdict::Allowed),

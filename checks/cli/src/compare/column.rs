@@ -55,12 +55,14 @@ impl<'a> Column<'a> {
         for document in documents {
             for entry in &document.results {
                 let Some((name, version)) = identity(entry) else { continue };
-                let index = columns.iter().position(|it| (it.name, it.version) == (name, version));
+                let index = columns
+                    .iter()
+                    .position(|column| (column.name, column.version) == (name, version));
                 let index = index.unwrap_or_else(|| {
                     columns.push(Column { name, version, runs: Vec::new() });
                     columns.len() - 1
                 });
-                match columns[index].runs.last_mut().filter(|it| std::ptr::eq(it.0, document)) {
+                match columns[index].runs.last_mut().filter(|run| std::ptr::eq(run.0, document)) {
                     Some((_, entries)) => entries.push(entry),
                     None => columns[index].runs.push((document, vec![entry])),
                 }
@@ -78,14 +80,15 @@ impl<'a> Column<'a> {
     }
 
     pub fn has_run(&self, api: Api) -> bool {
-        self.entries().any(|it| it.api() == Some(api) && it.verdict != Verdict::Unsupported)
+        self.entries()
+            .any(|entry| entry.api() == Some(api) && entry.verdict != Verdict::Unsupported)
     }
 
     /// Its faults in the scenarios of `api`, or of all. Those that are only disputed come last.
     pub fn faults(&self, api: Option<Api>) -> Vec<Fault<'a>> {
         let entries = self.entries().filter(|entry| api.is_none() || entry.api() == api);
         let mut found: Vec<_> = (entries.flat_map(|entry| {
-            let findings = entry.findings.iter().filter(|it| it.blames_driver());
+            let findings = entry.findings.iter().filter(|finding| finding.blames_driver());
             findings.map(move |finding| (subject_of(entry), Certainty::of(entry, finding), finding))
         }))
         .collect();
@@ -105,8 +108,8 @@ impl<'a> Column<'a> {
     /// `faults` are its own for `api`, and `scenarios` those that show the rule.
     pub fn cell(&self, rule: Rule, api: Api, faults: &[Fault<'a>], scenarios: &[&str]) -> Cell<'a> {
         let faults = faults.iter().filter(|fault| fault.finding.rule == rule.name());
-        if let Some(it) = faults.min_by_key(|it| (it.certainty, size(it.subjects[0]))) {
-            return Cell::Broken(it.clone());
+        if let Some(fault) = faults.min_by_key(|fault| (fault.certainty, size(fault.subjects[0]))) {
+            return Cell::Broken(fault.clone());
         }
         // The rules about any call have OpenCL's scenarios, but every run of another API tests them.
         let is_general = api != Api::OpenCl && rule.concerns(Api::OpenCl);
@@ -115,7 +118,7 @@ impl<'a> Column<'a> {
                 && entry.api() == Some(api)
                 && (scenarios.contains(&subject_of(entry))
                     || is_general && entry.verdict == Verdict::Allowed)
-                && entry.semantics().is_some_and(|it| it.stance(rule) != Stance::Off)
+                && entry.semantics().is_some_and(|semantics| semantics.stance(rule) != Stance::Off)
         };
         match self.entries().filter(tests).max_by_key(|entry| entry.verdict) {
             Some(entry) if entry.verdict > Verdict::Disputed => Cell::Undecided(entry),
@@ -143,6 +146,6 @@ pub fn subject_of(entry: &Entry) -> &str {
 /// The number of a built-in scenario's calls. Any other comes after those, which everyone has.
 fn size(subject: &str) -> usize {
     let scenario =
-        tenure_spec::scenario(subject).and_then(|it| tenure_scenario::parse(it.text).ok());
+        tenure_spec::scenario(subject).and_then(|file| tenure_scenario::parse(file.text).ok());
     scenario.map_or(usize::MAX, |scenario| scenario.sites.len())
 }

@@ -9,9 +9,10 @@ const NOT_IN_A_URL: &AsciiSet = &NOT_IN_A_PATH.remove(b':').remove(b'%').remove(
 
 /// Text for a table's cell or a heading. Plain names between backticks stay code.
 pub fn text(text: &str) -> String {
-    let is_name = |it: &str| !it.is_empty() && it.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let is_name =
+        |piece: &str| !piece.is_empty() && piece.chars().all(|c| c.is_alphanumeric() || c == '_');
     let pieces: Vec<_> = text.split('`').collect();
-    if pieces.len() % 2 == 0 || !pieces.iter().skip(1).step_by(2).all(|it| is_name(it)) {
+    if pieces.len() % 2 == 0 || !pieces.iter().skip(1).step_by(2).all(|piece| is_name(piece)) {
         return escaped(text);
     }
     let piece = |(index, piece)| if index % 2 == 0 { escaped(piece) } else { format!("`{piece}`") };
@@ -56,8 +57,9 @@ pub struct Links {
 
 impl Links {
     pub fn new(spec: Option<&str>) -> Links {
-        let encode =
-            |it: &str| utf8_percent_encode(it.trim_end_matches('/'), NOT_IN_A_URL).to_string();
+        let encode = |address: &str| {
+            utf8_percent_encode(address.trim_end_matches('/'), NOT_IN_A_URL).to_string()
+        };
         Links { spec: spec.map(encode), quoted: BTreeSet::new() }
     }
 

@@ -51,7 +51,10 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
             // The results' own subjects come first, as files do before built-in scenarios.
             let built_in = inputs::built_in(name).map(|source| source.subject);
             let subjects = [name.display().to_string()].into_iter().chain(built_in);
-            match subjects.filter_map(|it| tables::one_scenario(&columns, &it, &links)).next() {
+            match subjects
+                .filter_map(|subject| tables::one_scenario(&columns, &subject, &links))
+                .next()
+            {
                 Some(table) => table,
                 None => bail!("{}: none of these results is of that scenario", name.display()),
             }

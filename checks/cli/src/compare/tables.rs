@@ -60,9 +60,9 @@ fn rules(api: Api, columns: &[&Column], links: &mut Links) -> String {
 
 fn findings(column: &Column, links: &mut Links) -> String {
     let row = |Fault { certainty, finding, subjects }: Fault| {
-        let mut link = |it: &str| links.scenario(&text(it.trim_end_matches(".scenario")), it);
+        let mut link = |name: &str| links.scenario(&text(name.trim_end_matches(".scenario")), name);
         let smallest = link(subjects[0]);
-        let others: Vec<_> = subjects[1..].iter().map(|it| link(it)).collect();
+        let others: Vec<_> = subjects[1..].iter().map(|name| link(name)).collect();
         let seen = format!("{}: {}", label(certainty), text(&finding.seen));
         vec![links.rule(&finding.rule), seen, smallest, others.join(", ")]
     };
@@ -78,7 +78,8 @@ fn findings(column: &Column, links: &mut Links) -> String {
 fn runs(columns: &[Column]) -> String {
     let rows = columns.iter().flat_map(|column| {
         column.runs.iter().map(move |(document, entries)| {
-            let devices: BTreeSet<_> = entries.iter().filter_map(|it| it.device.clone()).collect();
+            let devices: BTreeSet<_> =
+                entries.iter().filter_map(|entry| entry.device.clone()).collect();
             vec![
                 title(column, " "),
                 text(&Vec::from_iter(devices).join(", ")),
@@ -94,16 +95,18 @@ fn runs(columns: &[Column]) -> String {
 pub fn one_scenario(columns: &[Column], subject: &str, links: &Links) -> Option<String> {
     let rows: Vec<_> = (columns.iter())
         .flat_map(|column| column.of_subject(subject).map(move |entry| (column, entry)))
-        .map(|(column, it)| vec![title(column, " "), it.verdict.to_string(), behaviour(it, links)])
+        .map(|(column, entry)| {
+            vec![title(column, " "), entry.verdict.to_string(), behaviour(entry, links)]
+        })
         .collect();
     let heading = ["Driver", "Verdict", "What it did"].map(String::from);
     (!rows.is_empty()).then(|| table(&heading, rows))
 }
 
 fn behaviour(entry: &Entry, links: &Links) -> String {
-    let outcomes = entry.outcomes.iter().filter_map(|it| {
-        let count = it.count.filter(|&count| count > 0)?;
-        Some(format!("{}: {}", counted(count, "run"), text(&it.outcome)))
+    let outcomes = entry.outcomes.iter().filter_map(|row| {
+        let count = row.count.filter(|&count| count > 0)?;
+        Some(format!("{}: {}", counted(count, "run"), text(&row.outcome)))
     });
     let findings = entry.findings.iter().filter_map(|finding| match &finding.aftermath {
         Some(aftermath) => Some(format!("After the misuse, {}", text(aftermath))),

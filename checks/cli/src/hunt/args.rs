@@ -68,18 +68,21 @@ fn api_parser() -> impl TypedValueParser<Value = Api> {
 
 impl Args {
     pub fn plan(&self) -> Plan {
-        let mut plan = Plan::default();
-        (plan.seed, plan.fresh, plan.strict, plan.api) =
-            (self.seed, self.fresh, self.common.strict, self.api);
-        if let Some(scenarios) = self.scenarios {
-            (plan.scenarios, plan.duration) = (scenarios.get(), Duration::MAX);
+        let mut options = self.waits.options();
+        options.profiles = self.common.profiles.clone();
+        options.readings = self.common.readings.clone();
+        let duration =
+            if self.scenarios.is_some() { Duration::MAX } else { Plan::default().duration };
+        Plan {
+            seed: self.seed,
+            duration: self.seconds.unwrap_or(duration),
+            scenarios: self.scenarios.map_or(u64::MAX, NonZeroU64::get),
+            causes: self.faults.map_or(usize::MAX, NonZeroUsize::get),
+            jobs: self.jobs,
+            fresh: self.fresh,
+            strict: self.common.strict,
+            api: self.api,
+            options,
         }
-        plan.duration = self.seconds.unwrap_or(plan.duration);
-        plan.causes = self.faults.map_or(plan.causes, NonZeroUsize::get);
-        plan.jobs = self.jobs;
-        plan.options = self.waits.options();
-        plan.options.profiles = self.common.profiles.clone();
-        plan.options.readings = self.common.readings.clone();
-        plan
     }
 }

@@ -81,7 +81,8 @@ impl<'a> Report<'a> {
         let capabilities = &self.on.capabilities;
         let version = capabilities.driver_version.trim_start_matches(&capabilities.platform);
         let driver = format!("{} {}", capabilities.platform, version.trim_start());
-        let disputed = finding.question.map(|it| format!(", which is disputed under {it}"));
+        let disputed =
+            finding.question.map(|question| format!(", which is disputed under {question}"));
         let disputed = disputed.unwrap_or_default();
         let mut lines = vec![
             format!("{driver} breaks {}{disputed}.", finding.rule),
@@ -155,7 +156,10 @@ impl<'a> Report<'a> {
             (tally.skipped, "more were left out, as likely to"),
             (tally.unconfirmed, "failed in a way that a new process did not repeat"),
         ];
-        asides.iter().filter(|it| it.0 > 0).for_each(|(count, what)| say!("  {count} {what}"));
+        asides
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .for_each(|(count, what)| say!("  {count} {what}"));
         tally
             .inconclusive
             .iter()

@@ -74,7 +74,7 @@ fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
 }
 
 fn directory_of(path: &Path) -> &Path {
-    path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."))
+    path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."))
 }
 
 /// Where a write to `path` would go, whether or not a file is there yet.
@@ -92,7 +92,7 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
 pub fn is_same(one: &Path, other: &Path) -> bool {
     match (one.metadata(), other.metadata()) {
         (Ok(one), Ok(other)) => is_same_file(&one, &other),
-        _ => resolve(one).is_ok_and(|place| resolve(other).is_ok_and(|it| it == place)),
+        _ => resolve(one).is_ok_and(|place| resolve(other).is_ok_and(|same| same == place)),
     }
 }
 

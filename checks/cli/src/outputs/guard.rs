@@ -45,12 +45,13 @@ impl Guard {
     /// Checks the file that `flag` names, and protects it from later outputs.
     pub fn admit(&mut self, flag: Flag, path: Option<&Path>) -> anyhow::Result<()> {
         let Some(path) = path else { return Ok(()) };
-        let kind = path.metadata().map(|it| it.file_type());
+        let kind = path.metadata().map(|metadata| metadata.file_type());
         // These hold nothing to lose, and to open and close a named pipe would end its reader's input.
-        if kind.is_ok_and(|it| it.is_fifo() || it.is_char_device()) {
+        if kind.is_ok_and(|kind| kind.is_fifo() || kind.is_char_device()) {
             return Ok(());
         }
-        let known = self.0.iter().find(|(other, _)| is_same(path, other)).map(|it| it.1.as_str());
+        let known =
+            self.0.iter().find(|(other, _)| is_same(path, other)).map(|(_, role)| role.as_str());
         if let Some(what) = known.or_else(|| mistaken_input(path, flag)) {
             bail!("{flag} {} would overwrite {what}; give it a file of its own", path.display());
         }

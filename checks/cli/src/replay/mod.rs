@@ -40,7 +40,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 
     let replayer = Replayer { launcher, args };
     if let Some(directory) = &args.save {
-        let pairs = || scripts.iter().flat_map(|it| drivers.iter().map(move |on| (it, on)));
+        let pairs = || scripts.iter().flat_map(|script| drivers.iter().map(move |on| (script, on)));
         let is_saved = |name: &str| pairs().any(|(script, on)| replayer.may_save(name, script, on));
         results.guard.admit_directory(directory, is_saved)?;
     }

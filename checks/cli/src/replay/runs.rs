@@ -73,7 +73,7 @@ impl Replayer<'_> {
     fn unsupported(&self, script: &Script, on: &Probed) -> Option<String> {
         let promised = self.semantics(script, on);
         let unpromised =
-            script.scenario.profiles.iter().find(|it| !promised.profiles().contains(it));
+            script.scenario.profiles.iter().find(|profile| !promised.profiles().contains(profile));
         match unpromised.filter(|_| on.driver.implements(script.scenario.version.api())) {
             Some(profile) => {
                 Some(format!("needs --profile {profile}, if the driver promises that"))

@@ -42,7 +42,7 @@ struct Run {
 
 impl Run {
     fn new(subject: &str, driver: Option<&String>) -> Run {
-        let subject = Path::new(subject).components().filter(|&it| it != Component::CurDir);
+        let subject = Path::new(subject).components().filter(|&part| part != Component::CurDir);
         Run { subject: subject.collect(), driver: driver.cloned() }
     }
 }
@@ -98,7 +98,7 @@ impl Baseline {
                 let known =
                     runs.entry(Run::new(&entry.subject, entry.driver.as_ref())).or_default();
                 let mut counts = Allowances::new();
-                for old in entry.findings.iter().filter(|it| !it.claimed) {
+                for old in entry.findings.iter().filter(|old| !old.claimed) {
                     let key = Key::new(&old.rule, old.call.as_deref(), old.file.as_deref());
                     let count = counts.entry(key).or_default();
                     count.all += 1;
@@ -123,7 +123,8 @@ impl Baseline {
         let mut left = self.runs.get(&run).cloned().unwrap_or_default();
         entry.is_newly_unsupported =
             entry.verdict == Verdict::Unsupported && self.runs.contains_key(&run);
-        let mut findings: Vec<_> = entry.findings.iter_mut().filter(|it| !it.claimed).collect();
+        let mut findings: Vec<_> =
+            entry.findings.iter_mut().filter(|finding| !finding.claimed).collect();
         // A disputed finding or a warning must not use up the allowance that a firm one needs.
         findings.sort_by_key(|finding| !finding.is_firm());
         for finding in findings {
@@ -142,7 +143,7 @@ impl Baseline {
             if entry.is_newly_unsupported {
                 print_error(&format!("no longer supported: {run}"));
             }
-            for finding in entry.findings.iter().filter(|it| !it.claimed) {
+            for finding in entry.findings.iter().filter(|finding| !finding.claimed) {
                 match finding.expected {
                     Some(true) => expected += 1,
                     _ => new.push(format!("new {}: {} in {run}", finding.kind(), Key::of(finding))),
@@ -150,9 +151,10 @@ impl Baseline {
             }
         }
         self.unseen.iter().chain(&new).for_each(|line| print_error(line));
-        let drivers: BTreeSet<_> = entries.iter().filter_map(|it| it.driver.as_ref()).collect();
+        let drivers: BTreeSet<_> =
+            entries.iter().filter_map(|entry| entry.driver.as_ref()).collect();
         let is_new =
-            |driver: &&String| self.runs.keys().all(|it| it.driver.as_ref() != Some(driver));
+            |driver: &&String| self.runs.keys().all(|run| run.driver.as_ref() != Some(driver));
         for driver in drivers.into_iter().filter(is_new) {
             note(&format!("the expected results have none on a driver named {driver}"));
         }

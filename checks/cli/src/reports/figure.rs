@@ -24,7 +24,7 @@ struct Figure<'a> {
 /// The timeline, a key to it, and its records in words. `id` is the anchor of the marked record.
 pub fn draw(timeline: &Timeline, finding: &Finding, id: &str) -> Markup {
     let Timeline { steps, skipped, lanes, lives, omitted } = timeline;
-    let marked = steps.iter().rfind(|it| Some(it.line) <= finding.record).unwrap_or(&steps[0]);
+    let marked = steps.iter().rfind(|step| Some(step.line) <= finding.record).unwrap_or(&steps[0]);
     let figure = Figure { timeline, marked, call: finding.call };
     let mut tops = vec![FIRST_LANE];
     for lane in lanes {

@@ -65,7 +65,7 @@ fn index(entries: &[&Entry], has_sections: bool) -> Markup {
                     td { @if has_sections { a href={ "#result-" (number) } { (subject) } } @else { (subject) } }
                     td { (Text::whole(entry.driver.as_deref().unwrap_or_default())) }
                     td {
-                        @for finding in entry.findings.iter().filter(|it| !it.claimed) {
+                        @for finding in entry.findings.iter().filter(|finding| !finding.claimed) {
                             code { (finding.rule) }
                             @if finding.expected == Some(true) { " (expected)" } " "
                         }

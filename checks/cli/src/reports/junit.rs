@@ -23,7 +23,9 @@ pub fn write(
         let suite = suites.entry(name).or_insert_with(|| {
             let mut suite = TestSuite::new(text(name));
             let version = entry.driver_version.iter();
-            suite.add_properties(version.map(|it| ("driver_version".to_owned(), text(it))));
+            suite.add_properties(
+                version.map(|version| ("driver_version".to_owned(), text(version))),
+            );
             suite
         });
         let mut case = TestCase::new(text(&entry.subject), status(entry, strict));
@@ -49,7 +51,7 @@ pub fn write(
 /// A case fails where the command would, had it no other result.
 fn status(entry: &Entry, strict: bool) -> TestCaseStatus {
     let counted = entry.for_exit_status();
-    let is_expected = entry.findings.iter().any(|it| it.expected == Some(true));
+    let is_expected = entry.findings.iter().any(|finding| finding.expected == Some(true));
     let mut status = match Status::of(&[counted], strict) {
         _ if counted.0 == Verdict::Unsupported => TestCaseStatus::skipped(),
         Status::Success if is_expected => TestCaseStatus::skipped(),
@@ -57,11 +59,18 @@ fn status(entry: &Entry, strict: bool) -> TestCaseStatus {
         Status::Fault => TestCaseStatus::non_success(NonSuccessKind::Failure),
         _ => TestCaseStatus::non_success(NonSuccessKind::Error),
     };
-    let rules = entry.findings.iter().filter(|it| !it.claimed).map(|it| match it.expected {
-        Some(true) => format!("{} (expected)", it.rule),
-        _ => it.rule.to_string(),
-    });
-    let claims = entry.claims.iter().filter(|it| it.result == "refuted").map(|it| it.claim.clone());
+    let rules =
+        entry.findings.iter().filter(|finding| !finding.claimed).map(|finding| {
+            match finding.expected {
+                Some(true) => format!("{} (expected)", finding.rule),
+                _ => finding.rule.to_string(),
+            }
+        });
+    let claims = entry
+        .claims
+        .iter()
+        .filter(|claim| claim.result == "refuted")
+        .map(|claim| claim.claim.clone());
     let causes: Vec<_> = rules.chain(claims).chain(entry.reason.clone()).collect();
     status.set_type(entry.verdict.to_string()).set_message(text(&causes.join(", ")));
     status.set_description(details(entry));
@@ -70,7 +79,8 @@ fn status(entry: &Entry, strict: bool) -> TestCaseStatus {
 
 fn details(entry: &Entry) -> String {
     let found = entry.findings.iter();
-    let found = found.map(|it| (findings::headline(entry, it), findings::rows(entry, it)));
+    let found =
+        found.map(|finding| (findings::headline(entry, finding), findings::rows(entry, finding)));
     let paragraphs = found.chain(findings::unchecked(entry)).map(|(headline, rows)| {
         let lines = [headline].into_iter().chain(rows.into_iter().map(findings::line));
         lines.collect::<Vec<_>>().join("\n")

@@ -122,7 +122,7 @@ impl Entry {
     /// The verdict as it counts for the exit status, which is without the expected findings, and
     /// whether a disputed finding or a warning lies beneath it.
     pub fn for_exit_status(&self) -> (Verdict, bool) {
-        let counted = self.findings.iter().filter(|it| it.expected != Some(true));
+        let counted = self.findings.iter().filter(|finding| finding.expected != Some(true));
         let verdicts: Vec<_> = counted.clone().map(Finding::verdict).collect();
         let floor = match &self.reason {
             _ if self.is_newly_unsupported => Verdict::Inconclusive,
@@ -130,7 +130,8 @@ impl Entry {
             Some(_) => Verdict::Inconclusive,
             None => Verdict::Allowed,
         };
-        let is_doubtful = counted.filter(|it| !it.claimed).any(|it| !it.is_firm());
+        let is_doubtful =
+            counted.filter(|finding| !finding.claimed).any(|finding| !finding.is_firm());
         (verdicts.into_iter().fold(floor, Verdict::max), is_doubtful)
     }
 }

@@ -95,8 +95,10 @@ impl Entry {
     pub fn semantics(&self) -> Option<Semantics> {
         let name = self.version.as_ref().or(self.opencl.as_ref())?;
         let version = self.api()?.versions().iter().find(|version| version.name() == name)?;
-        let profiles = Vec::from_iter(self.profiles.iter().filter_map(|it| Profile::from_name(it)));
-        let readings = Vec::from_iter(self.readings.iter().filter_map(|it| Reading::from_name(it)));
+        let profiles =
+            Vec::from_iter(self.profiles.iter().filter_map(|name| Profile::from_name(name)));
+        let readings =
+            Vec::from_iter(self.readings.iter().filter_map(|name| Reading::from_name(name)));
         Some(Semantics::new(*version).with_profiles(&profiles).with_readings(&readings))
     }
 }

@@ -93,7 +93,8 @@ fn follow(steps: Vec<Step>) -> Result<(), Failed> {
             None => matches!(status, 0 | 1) || status == 3 && command.contains(" hunt "),
         };
         if !is_right {
-            let expected = expected.map_or(String::new(), |it| format!("\nThe page has:\n{it}"));
+            let expected =
+                expected.map_or(String::new(), |text| format!("\nThe page has:\n{text}"));
             return Err(format!("$ {command}\n{output}\nexit status {status}{expected}").into());
         }
     }

@@ -77,7 +77,8 @@ fn outcomes(scenario: &str, spec: &str) -> String {
     static CHECKED: LazyLock<Value> =
         LazyLock::new(|| Sandbox::without_drivers().report("check").exits(0).json);
     let mut results = CHECKED["results"].as_array().unwrap().iter();
-    let result = results.find(|it| it["subject"] == scenario).expect("it is a built-in scenario");
+    let result =
+        results.find(|result| result["subject"] == scenario).expect("it is a built-in scenario");
     let outcomes = result["outcomes"].as_array().unwrap();
 
     let name = scenario.trim_end_matches(".scenario");
@@ -91,7 +92,8 @@ fn outcomes(scenario: &str, spec: &str) -> String {
     };
     for (number, outcome) in (1..=MAX_OUTCOMES).zip(outcomes) {
         let readings = outcome["readings"].as_array().into_iter().flatten();
-        let readings: Vec<_> = readings.map(|it| format!("`{}`", it.as_str().unwrap())).collect();
+        let readings: Vec<_> =
+            readings.map(|name| format!("`{}`", name.as_str().unwrap())).collect();
         let only = (!readings.is_empty()).then(|| format!(", only under {}", readings.join(", ")));
         let outcome = outcome["outcome"].as_str().unwrap();
         text += &format!("{number}. `{outcome}`{}\n", only.unwrap_or_default());

@@ -14,7 +14,7 @@ const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 fn files(places: &[&str], extension: &str) -> Vec<PathBuf> {
     let walk = |place| walkdir::WalkDir::new(Path::new(CHECKOUT).join(place)).sort_by_file_name();
     let paths = places.iter().flat_map(walk).map(|file| file.unwrap().into_path());
-    let paths = paths.filter(|path| path.extension().is_some_and(|it| it == extension));
+    let paths = paths.filter(|path| path.extension().is_some_and(|found| found == extension));
     paths.map(|path| path.strip_prefix(CHECKOUT).unwrap().to_owned()).collect()
 }
 

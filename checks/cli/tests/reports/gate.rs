@@ -158,7 +158,7 @@ fn junit_has_a_case_for_each_result() {
 
     let scenario = tenure_spec::scenario("handle/recovered-by-query.scenario").unwrap().text;
     let is_claim =
-        |line: &&str| ["always", "never", "sometimes"].iter().any(|it| line.starts_with(it));
+        |line: &&str| ["always", "never", "sometimes"].iter().any(|word| line.starts_with(word));
     let unclaimed: Vec<_> = scenario.lines().filter(|line| !is_claim(line)).collect();
     let sandbox = sandbox.file("disputed", unclaimed.join("\n"));
     assert_eq!(cases(&sandbox, "check disputed"), json!({"disputed": "passed"}));

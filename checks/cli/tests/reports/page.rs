@@ -104,7 +104,7 @@ fn open(sandbox: Sandbox) -> Page {
         for (index, bar) in figure.bar.iter().enumerate() {
             let covers = |other: &&Area| other.shares_columns(bar) && other.shares_rows(bar);
             assert!(
-                !bar.is_clipped && !figure.bar[..index].iter().any(|it| covers(&it)),
+                !bar.is_clipped && !figure.bar[..index].iter().any(|other| covers(&other)),
                 "{bar:?}"
             );
             assert_eq!(figure.thread.iter().filter(|lane| lane.shares_rows(bar)).count(), 1);
@@ -187,7 +187,8 @@ fn a_hung_call_is_marked() {
     let sandbox = Sandbox::with_drivers();
     let replay = "replay flush-behind-a-gate --driver oclgrind --deadline 1 --html page.html";
     let result = &sandbox.report(replay).exits(1).json["results"][0];
-    let mut seen = result["outcomes"].as_array().unwrap().iter().filter(|it| it["count"] == 1);
+    let mut seen =
+        result["outcomes"].as_array().unwrap().iter().filter(|outcome| outcome["count"] == 1);
     assert!(seen.next().unwrap()["outcome"].as_str().unwrap().ends_with("deadlock"), "{result}");
     assert_eq!(open(sandbox).figures[0].offending().text, "clFlushqueue");
 }

@@ -1,16 +1,23 @@
 //! The ways in which a scenario might be made smaller.
 
-use super::surgery::{recast, statements, variables, without};
+use super::rewrite::{converted, statements, variables, without};
 use std::collections::BTreeSet;
 use tenure_model::{Function, Kind, Operation, Param, Value};
 use tenure_scenario::{Action, Operand, Role, Scenario, Site};
 
 /// Each gives every edit of one kind.
-pub(super) const ALL: &[fn(&Scenario) -> Vec<Scenario>] =
-    &[sweeping, fewer_objects, inlined, fewer_statements, plainer_calls, merged, fewer_arguments];
+pub(super) const ALL: &[fn(&Scenario) -> Vec<Scenario>] = &[
+    bulk_removals,
+    fewer_objects,
+    inlined,
+    fewer_statements,
+    simpler_calls,
+    merged,
+    fewer_arguments,
+];
 
-/// The functions that can stand in for this one, the plainest first.
-pub(crate) fn plainer(function: Function) -> &'static [Function] {
+/// The functions that can stand in for this one, the simplest first.
+pub(crate) fn simpler(function: Function) -> &'static [Function] {
     use Function::*;
     match function {
         EnqueueMarkerWithWaitList => &[],
@@ -31,8 +38,11 @@ fn results(site: &Site) -> impl Iterator<Item = usize> {
     site.result.into_iter().chain(site.event)
 }
 
-fn without_calls(scenario: &Scenario, goes: impl Fn(&Site) -> bool) -> Scenario {
-    without(scenario, |action| matches!(action, Action::Call(site) if goes(&scenario.sites[site])))
+fn without_calls(scenario: &Scenario, is_removed: impl Fn(&Site) -> bool) -> Scenario {
+    without(
+        scenario,
+        |action| matches!(action, Action::Call(site) if is_removed(&scenario.sites[site])),
+    )
 }
 
 fn is_counting(site: &Site) -> bool {
@@ -52,33 +62,43 @@ pub(super) fn slices(scenario: &Scenario, site: usize) -> Vec<Scenario> {
                 wanted.extend(all_of(&scenario.sites[scenario.variables[variable].site]));
             }
         }
-        slices.push(without_calls(scenario, |it| results(it).any(|it| !kept.contains(&it))));
+        slices.push(without_calls(scenario, |site| {
+            results(site).any(|result| !kept.contains(&result))
+        }));
         // Everything meets the context.
-        let is_link = |it: usize| kept.contains(&it) && scenario.kind_of(it) != Some(Kind::Context);
+        let is_link = |variable: usize| {
+            kept.contains(&variable) && scenario.kind_of(variable) != Some(Kind::Context)
+        };
         wanted.extend(
-            scenario.sites.iter().filter(|it| variables(&it.call).any(is_link)).flat_map(all_of),
+            scenario
+                .sites
+                .iter()
+                .filter(|site| variables(&site.call).any(is_link))
+                .flat_map(all_of),
         );
     }
     slices
 }
 
 /// Edits of many statements at once.
-fn sweeping(scenario: &Scenario) -> Vec<Scenario> {
-    let doing = |operation| without_calls(scenario, |it| it.call.function.operation() == operation);
+fn bulk_removals(scenario: &Scenario) -> Vec<Scenario> {
+    let doing =
+        |operation| without_calls(scenario, |site| site.call.function.operation() == operation);
     let mut untagged = scenario.clone();
     for site in
-        untagged.sites.iter_mut().filter(|it| it.call.function.operation() == Operation::Post)
+        untagged.sites.iter_mut().filter(|site| site.call.function.operation() == Operation::Post)
     {
-        let function = plainer(site.call.function).first().unwrap_or(&site.call.function);
-        site.call = recast(&site.call, *function, |_| true);
+        let function = simpler(site.call.function).first().unwrap_or(&site.call.function);
+        site.call = converted(&site.call, *function, |_| true);
     }
     let mut edits = vec![without_calls(scenario, is_counting), doing(Operation::Query), untagged];
     edits.push(without(scenario, |action| matches!(action, Action::Await(_))));
     let actions: Vec<Action> = statements(scenario).map(|(_, action)| action).collect();
     for parts in [2, 4] {
         for part in actions.chunks(actions.len().div_ceil(parts).max(4)).rev() {
-            edits
-                .push(without(scenario, |it| part.contains(&it) && !matches!(it, Action::Join(_))));
+            edits.push(without(scenario, |action| {
+                part.contains(&action) && !matches!(action, Action::Join(_))
+            }));
         }
     }
     edits
@@ -92,17 +112,18 @@ fn fewer_objects(scenario: &Scenario) -> Vec<Scenario> {
 
 fn fewer_statements(scenario: &Scenario) -> Vec<Scenario> {
     let mut edits = Vec::new();
-    for (_, action) in statements(scenario).filter(|it| !matches!(it.1, Action::Join(_))) {
+    for (_, action) in statements(scenario).filter(|(_, action)| !matches!(action, Action::Join(_)))
+    {
         edits.push(without(scenario, |other| other == action));
         let Action::Call(retain) = action else { continue };
         let retain = &scenario.sites[retain].call;
         if retain.function.operation() == Operation::Retain {
-            let undoes = |it: &&Site| {
-                it.call.function.operation() == Operation::Release
-                    && it.call.first_handle() == retain.first_handle()
+            let undoes = |site: &&Site| {
+                site.call.function.operation() == Operation::Release
+                    && site.call.first_handle() == retain.first_handle()
             };
             let pair = |release: &Site| {
-                without_calls(scenario, |it| [retain.id, release.call.id].contains(&it.call.id))
+                without_calls(scenario, |site| [retain.id, release.call.id].contains(&site.call.id))
             };
             edits.extend(scenario.sites.iter().filter(undoes).map(pair));
         }
@@ -115,11 +136,12 @@ fn fewer_statements(scenario: &Scenario) -> Vec<Scenario> {
 fn inlined(scenario: &Scenario) -> Vec<Scenario> {
     let mut edits = Vec::new();
     for (index, routine) in
-        scenario.routines.iter().enumerate().skip(1).filter(|it| !it.1.body.is_empty())
+        scenario.routines.iter().enumerate().skip(1).filter(|(_, routine)| !routine.body.is_empty())
     {
-        let names_it = |action| matches!(action, Action::Spawn(it) | Action::Join(it) | Action::Await(it) if it == index);
-        let places =
-            statements(scenario).filter(|it| names_it(it.1)).map(|((host, at), _)| (host, at + 1));
+        let names_it = |action| matches!(action, Action::Spawn(other) | Action::Join(other) | Action::Await(other) if other == index);
+        let places = statements(scenario)
+            .filter(|&(_, action)| names_it(action))
+            .map(|((host, at), _)| (host, at + 1));
         let end = (routine.role != Role::Thread).then_some((0, scenario.routines[0].body.len()));
         for (host, at) in places.chain(end) {
             let mut edited = scenario.clone();
@@ -131,12 +153,12 @@ fn inlined(scenario: &Scenario) -> Vec<Scenario> {
     edits
 }
 
-fn plainer_calls(scenario: &Scenario) -> Vec<Scenario> {
+fn simpler_calls(scenario: &Scenario) -> Vec<Scenario> {
     let mut edits = Vec::new();
     for (index, site) in scenario.sites.iter().enumerate() {
-        for &function in plainer(site.call.function) {
+        for &function in simpler(site.call.function) {
             let mut edited = scenario.clone();
-            edited.sites[index].call = recast(&site.call, function, |_| true);
+            edited.sites[index].call = converted(&site.call, function, |_| true);
             edited.sites[index].result = site.result.filter(|_| function.makes().is_some());
             edits.push(without(&edited, |_| false));
         }
@@ -154,7 +176,9 @@ fn merged(scenario: &Scenario) -> Vec<Scenario> {
         // A message to oneself would make a fault look stranger than it is.
         let meet = |site: &Site| {
             site.call.get(Param::To).is_some()
-                && [young, old].iter().all(|it| variables(&site.call).any(|other| other == *it))
+                && [young, old]
+                    .iter()
+                    .all(|variable| variables(&site.call).any(|other| other == *variable))
         };
         class(young) == class(old)
             && scenario.kind_of(young) != Some(Kind::Operation)
@@ -163,8 +187,8 @@ fn merged(scenario: &Scenario) -> Vec<Scenario> {
     let merge = |(young, old)| {
         let mut edited = scenario.clone();
         for site in edited.sites.iter_mut().filter(|site| !is_counting(site)) {
-            site.call = site.call.map(|_, &it| {
-                if it == Operand::Variable(young) { Operand::Variable(old) } else { it }
+            site.call = site.call.map(|_, &operand| {
+                if operand == Operand::Variable(young) { Operand::Variable(old) } else { operand }
             });
         }
         without(&edited, |action| action == Action::Call(scenario.variables[young].site))
@@ -186,13 +210,12 @@ fn fewer_arguments(scenario: &Scenario) -> Vec<Scenario> {
         };
         for (param, value) in call.args() {
             if !call.function.required().contains(&param) {
-                edit(recast(call, call.function, |other| other != param));
+                edit(converted(call, call.function, |other| other != param));
             }
             if let [_, _, ..] = value.handles() {
-                value
-                    .handles()
-                    .iter()
-                    .for_each(|&it| edit(call.clone().with(param, Value::Handles(vec![it]))));
+                value.handles().iter().for_each(|&operand| {
+                    edit(call.clone().with(param, Value::Handles(vec![operand])))
+                });
             }
         }
     }

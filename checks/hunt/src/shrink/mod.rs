@@ -1,14 +1,15 @@
 //! Makes a failing scenario smaller, for as long as it still fails.
 //!
-//! An edit may leave a scenario illegal. The model then says what to mend, so the edits need to
+//! This is test-case reduction by a fixed point of passes, as in C-Reduce (Regehr et al., PLDI 2012).
+//! An edit may leave a scenario illegal. The model then says what to repair, so the edits need to
 //! know nothing of the rules.
 
 mod edits;
 mod repair;
-mod surgery;
+mod rewrite;
 
-pub(crate) use edits::plainer;
-pub(crate) use surgery::reread;
+pub(crate) use edits::simpler;
+pub(crate) use rewrite::reparse;
 
 use std::collections::HashSet;
 use tenure_model::{Operation, Semantics};
@@ -45,9 +46,9 @@ struct Shrinker<'a> {
 }
 
 impl Shrinker<'_> {
-    /// None means that it was stopped.
+    /// Returns `None` if the test has stopped it.
     fn run(&mut self, site: Option<usize>) -> Option<()> {
-        // A run that fails may take a hundred times as long as one that passes, so long strides come first.
+        // A run that fails may take a hundred times as long as one that passes, so the largest cuts come first.
         for slice in
             site.into_iter().flat_map(|site| edits::slices(&self.best, site)).collect::<Vec<_>>()
         {
@@ -73,36 +74,40 @@ impl Shrinker<'_> {
         }
     }
 
-    /// Whether the edited scenario, once mended, is smaller and still fails.
+    /// Whether the edited scenario, once repaired, is smaller and still fails.
     fn offer(&mut self, edited: &Scenario) -> Option<bool> {
-        let Some(mended) = repair::mended(edited, &self.semantics) else { return Some(false) };
-        if size(&mended) >= size(&self.best) || !self.tried.insert(mended.to_string()) {
+        let Some(repaired) = repair::repaired(edited, &self.semantics) else { return Some(false) };
+        if size(&repaired) >= size(&self.best) || !self.tried.insert(repaired.to_string()) {
             return Some(false);
         }
-        let answer = (self.test)(&mended);
+        let answer = (self.test)(&repaired);
         if answer == Answer::Fails {
-            self.best = mended;
+            self.best = repaired;
         }
         (answer != Answer::Stop).then_some(answer == Answer::Fails)
     }
 }
 
-/// What shrinking makes less of, the weightiest first.
+/// What shrinking minimises, most important first.
 fn size(scenario: &Scenario) -> [usize; 7] {
     let calls = || scenario.sites.iter().map(|site| &site.call);
     let main = &scenario.routines[0].body;
     let statements: usize = scenario.routines.iter().map(|routine| routine.body.len()).sum();
-    let is_release = |action| matches!(action, Action::Call(it) if scenario.sites[it].call.function.operation() == Operation::Release);
-    let early =
-        main.iter().map(|it| is_release(it.action)).rev().skip_while(|&it| it).filter(|&it| it);
+    let is_release = |action| matches!(action, Action::Call(site) if scenario.sites[site].call.function.operation() == Operation::Release);
+    let early = main
+        .iter()
+        .map(|statement| is_release(statement.action))
+        .rev()
+        .skip_while(|&releases| releases)
+        .filter(|&releases| releases);
     let released = calls().filter(|call| call.function.operation() == Operation::Release);
-    let released: Vec<usize> = released.flat_map(surgery::variables).collect();
+    let released: Vec<usize> = released.flat_map(rewrite::variables).collect();
     let parents_first = released.windows(2).filter(|pair| pair[0] < pair[1]);
     [
         scenario.sites.len(),
         statements,
         statements - main.len(),
-        calls().map(|call| plainer(call.function).len()).sum(),
+        calls().map(|call| simpler(call.function).len()).sum(),
         calls().flat_map(|call| call.args()).map(|(_, value)| 1 + value.handles().len()).sum(),
         early.count(),
         parents_first.count(),
@@ -120,7 +125,7 @@ mod tests {
         let semantics = best.semantics();
         shrink(&best.clone(), None, &semantics, &mut |candidate| {
             let text = candidate.to_string();
-            if !needed.iter().all(|it| text.contains(it))
+            if !needed.iter().all(|piece| text.contains(piece))
                 || !legality::is_legal(candidate, &semantics)
             {
                 return Answer::Passes;

@@ -1,6 +1,6 @@
 //! Makes an edited scenario legal again, as far as a few random runs of the model can tell.
 
-use super::surgery::{append, reread, without};
+use super::rewrite::{append, reparse, without};
 use tenure_explore::rehearse;
 use tenure_model::{Breach, Call, Id, Operation, Rule, Semantics, Type, Value};
 use tenure_scenario::{Action, Operand, Scenario};
@@ -9,12 +9,12 @@ const MOST_REPAIRS: usize = 6;
 const CLEAN_RUNS: u64 = 2;
 
 /// Releases what would leak, and drops each call that would be a misuse.
-pub(super) fn mended(edited: &Scenario, semantics: &Semantics) -> Option<Scenario> {
-    let mut scenario = reread(edited)?;
+pub(super) fn repaired(edited: &Scenario, semantics: &Semantics) -> Option<Scenario> {
+    let mut scenario = reparse(edited)?;
     for _ in 0..=MOST_REPAIRS {
         let mut runs = (0..CLEAN_RUNS).map(|seed| rehearse(&scenario, semantics, seed));
-        let Some(run) =
-            runs.find(|run| !run.as_ref().is_ok_and(|it| it.faults.is_empty() && !it.is_doubtful))
+        let Some(run) = runs
+            .find(|run| !run.as_ref().is_ok_and(|run| run.faults.is_empty() && !run.is_doubtful))
         else {
             return Some(scenario);
         };
@@ -26,18 +26,19 @@ pub(super) fn mended(edited: &Scenario, semantics: &Semantics) -> Option<Scenari
             let site = faults[0].call?.0.call_number()? as usize;
             scenario = without(&scenario, |action| action == Action::Call(site));
         }
-        scenario = reread(&scenario)?;
+        scenario = reparse(&scenario)?;
     }
     None
 }
 
 fn release(scenario: &mut Scenario, leak: &Breach) -> Option<()> {
-    let variable =
-        (0..scenario.variables.len()).find(|&it| scenario.object_of(it) == Some(leak.about))?;
+    let variable = (0..scenario.variables.len())
+        .find(|&variable| scenario.object_of(variable) == Some(leak.about))?;
     let subject = Type::Handle(scenario.kind_of(variable)?.class());
     let mut functions = scenario.version.api().functions();
-    let function = functions
-        .find(|it| it.operation() == Operation::Release && it.required()[0].ty() == subject)?;
+    let function = functions.find(|function| {
+        function.operation() == Operation::Release && function.required()[0].ty() == subject
+    })?;
     let handle = Value::Handle(Operand::Variable(variable));
     append(scenario, Call::new(Id::nth(0), function).with(function.required()[0], handle))
 }

@@ -1,6 +1,6 @@
 //! From one failed run to a cause: shrinking, measuring and confirming.
 
-use crate::cause::{Symptom, culprit, was_costly};
+use crate::cause::{Symptom, first_fault, was_costly};
 use crate::stream::Generated;
 use crate::{Cause, Rate, claim, legality, naming, shrink};
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,20 +12,20 @@ use tenure_scenario::{Scenario, Site};
 
 /// The most time for shrinking one failure.
 const LONGEST: Duration = Duration::from_secs(40);
-/// A rate is measured until so many runs have failed, and for a failure that ends its process or
-/// uses up a wait, until so many.
+/// A failure's rate is measured until this many runs have failed.
 const FAILURES: u32 = 20;
+/// The same, for a failure that ends its process or uses up a wait.
 const COSTLY_FAILURES: u32 = 3;
 const MOST_RUNS: u32 = 200;
 const MOST_TRIES: u32 = 60;
-/// How long after that a rare failure is still tried in new processes.
+/// How long after the time for shrinking a rare failure is still tried in new processes.
 const OVERTIME: Duration = Duration::from_secs(3);
 
-/// With nothing to compile and no long command, a busy driver gets one part in so many of the deadline.
+/// The deadline is divided by this for a scenario with nothing to compile and no long command.
 const LIGHT_WORK: u32 = 5;
 
 /// The means of running a scenario.
-pub(crate) struct Bench<'a, 'session> {
+pub(crate) struct Harness<'a, 'session> {
     pub launcher: &'a Launcher,
     pub on: &'a Probed,
     pub session: &'session mut Session<'a>,
@@ -33,9 +33,9 @@ pub(crate) struct Bench<'a, 'session> {
     pub first_patience: Duration,
 }
 
-impl Bench<'_, '_> {
+impl Harness<'_, '_> {
     /// In the warm process, with little patience.
-    pub fn try_briefly(&mut self, scenario: &Scenario, seed: u64) -> Result<Replay, Error> {
+    pub fn run_quickly(&mut self, scenario: &Scenario, seed: u64) -> Result<Replay, Error> {
         let mut options = self.options(scenario, seed);
         let share = self.first_patience.div_duration_f64(options.patience);
         options.deadline = options.deadline.mul_f64((2.0 * share).min(1.0));
@@ -44,7 +44,7 @@ impl Bench<'_, '_> {
     }
 
     /// In a new process, with all the patience.
-    fn try_properly(&self, scenario: &Scenario, seed: u64) -> Result<Replay, Error> {
+    fn run_in_new_process(&self, scenario: &Scenario, seed: u64) -> Result<Replay, Error> {
         self.launcher.run(self.on, scenario, &self.options(scenario, seed))
     }
 
@@ -69,12 +69,12 @@ struct Failure {
 
 impl Failure {
     fn finding(&self) -> &Finding {
-        culprit(&self.run).expect("a failure has a finding")
+        first_fault(&self.run).expect("a failure has a finding")
     }
 }
 
-pub(crate) struct Inquiry<'a, 'session> {
-    bench: Bench<'a, 'session>,
+pub(crate) struct Reducer<'a, 'session> {
+    harness: Harness<'a, 'session>,
     semantics: Semantics,
     symptom: Symptom,
     found_in: u64,
@@ -90,9 +90,9 @@ pub(crate) struct Inquiry<'a, 'session> {
     stops_at: Instant,
 }
 
-impl<'a, 'session> Inquiry<'a, 'session> {
+impl<'a, 'session> Reducer<'a, 'session> {
     pub fn new(
-        bench: Bench<'a, 'session>,
+        harness: Harness<'a, 'session>,
         semantics: Semantics,
         generated: &Generated,
         run: Run,
@@ -102,8 +102,8 @@ impl<'a, 'session> Inquiry<'a, 'session> {
         let mut scenario = generated.scenario.clone();
         // Shrinking may bring in a newer function.
         scenario.version = semantics.version();
-        Inquiry {
-            bench,
+        Reducer {
+            harness,
             semantics,
             symptom,
             found_in: generated.number,
@@ -129,18 +129,18 @@ impl<'a, 'session> Inquiry<'a, 'session> {
     }
 
     fn is_interrupted(&self) -> bool {
-        self.bench.options.interrupted.load(Relaxed)
+        self.harness.options.interrupted.load(Relaxed)
     }
 
     fn must_stop(&self) -> bool {
         Instant::now() >= self.stops_at || self.is_interrupted()
     }
 
-    fn try_briefly(&mut self, scenario: &Scenario, seed: u64) -> Option<Run> {
+    fn run_quickly(&mut self, scenario: &Scenario, seed: u64) -> Option<Run> {
         if self.needs_new_process {
-            self.bench.session.restart();
+            self.harness.session.restart();
         }
-        let replay = self.bench.try_briefly(scenario, seed);
+        let replay = self.harness.run_quickly(scenario, seed);
         self.failed_run(replay)
     }
 
@@ -148,7 +148,7 @@ impl<'a, 'session> Inquiry<'a, 'session> {
     fn turn_to_new_processes(&mut self) -> bool {
         let (scenario, seed) = (self.scenario().clone(), self.smallest().seed);
         !std::mem::replace(&mut self.needs_new_process, true)
-            && self.try_briefly(&scenario, seed).is_some()
+            && self.run_quickly(&scenario, seed).is_some()
     }
 
     fn failed_run(&self, replay: Result<Replay, Error>) -> Option<Run> {
@@ -190,7 +190,7 @@ impl<'a, 'session> Inquiry<'a, 'session> {
                 if self.must_stop() {
                     return shrink::Answer::Stop;
                 }
-                let Some(run) = self.try_briefly(candidate, seed) else { continue };
+                let Some(run) = self.run_quickly(candidate, seed) else { continue };
                 if !legality::seems_legal(candidate, &semantics) {
                     break;
                 }
@@ -210,7 +210,7 @@ impl<'a, 'session> Inquiry<'a, 'session> {
             && rate.runs < MOST_RUNS
             && (rate.runs < 3 || !self.must_stop())
         {
-            let failed = self.try_briefly(&scenario, rate.runs.into());
+            let failed = self.run_quickly(&scenario, rate.runs.into());
             if self.is_interrupted() {
                 break;
             }
@@ -222,14 +222,13 @@ impl<'a, 'session> Inquiry<'a, 'session> {
 
     /// The cause, unless the failure needs a used process or passes with the full patience.
     pub fn conclude(mut self) -> Option<Cause> {
-        let original_calls = self.original.scenario.sites.len();
         let named = naming::tidy(self.scenario());
         let seeds = [self.smallest().seed].into_iter().chain(0..);
         let tries =
             if self.rate.failures == 0 { 1 } else { 1 + self.rate.runs_to_see().min(MOST_TRIES) };
         let mut confirmed = None;
         for seed in seeds.take(tries as usize) {
-            let replay = self.bench.try_properly(&named, seed);
+            let replay = self.harness.run_in_new_process(&named, seed);
             confirmed =
                 self.failed_run(replay).map(|run| Failure { scenario: named.clone(), run, seed });
             if confirmed.is_some()
@@ -260,7 +259,6 @@ impl<'a, 'session> Inquiry<'a, 'session> {
             rate: self.rate,
             is_minimal: self.is_minimal,
             found_in: self.found_in,
-            original_calls,
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Changes to a scenario's structure. They leave unused parts behind, which [`reread`] drops.
+//! Changes to a scenario's structure. They leave unused parts behind, which [`reparse`] drops.
 
 use std::collections::BTreeSet;
 use tenure_model::{Call, Function, Param, Value};
@@ -8,13 +8,13 @@ use tenure_scenario::{Action, Operand, Role, Scenario};
 pub(super) type Place = (usize, usize);
 
 /// The scenario that its own text stands for.
-pub(crate) fn reread(scenario: &Scenario) -> Option<Scenario> {
+pub(crate) fn reparse(scenario: &Scenario) -> Option<Scenario> {
     tenure_scenario::parse(&scenario.to_string()).ok()
 }
 
 pub(super) fn statements(scenario: &Scenario) -> impl Iterator<Item = (Place, Action)> {
-    scenario.routines.iter().enumerate().flat_map(|(routine, it)| {
-        it.body
+    scenario.routines.iter().enumerate().flat_map(|(routine, own)| {
+        own.body
             .iter()
             .enumerate()
             .map(move |(index, statement)| ((routine, index), statement.action))
@@ -29,20 +29,24 @@ pub(super) fn variables(call: &Call<Operand>) -> impl Iterator<Item = usize> {
 }
 
 /// A call of `function`, with those of the arguments that it takes and that `keeps` wants.
-pub(super) fn recast(
+pub(super) fn converted(
     call: &Call<Operand>,
     function: Function,
     keeps: impl Fn(Param) -> bool,
 ) -> Call<Operand> {
-    let kept =
-        call.args().filter(|&(param, _)| keeps(param) && function.params().any(|it| it == param));
+    let kept = call
+        .args()
+        .filter(|&(param, _)| keeps(param) && function.params().any(|other| other == param));
     kept.fold(Call::new(call.id, function), |call, (param, value)| call.with(param, value.clone()))
 }
 
 /// The scenario without these statements, and without all that needs them.
-pub(super) fn without(scenario: &Scenario, goes: impl Fn(Action) -> bool) -> Scenario {
+pub(super) fn without(scenario: &Scenario, is_removed: impl Fn(Action) -> bool) -> Scenario {
     let mut scenario = scenario.clone();
-    scenario.routines.iter_mut().for_each(|routine| routine.body.retain(|it| !goes(it.action)));
+    scenario
+        .routines
+        .iter_mut()
+        .for_each(|routine| routine.body.retain(|statement| !is_removed(statement.action)));
     while drop_orphans(&mut scenario) {}
     scenario
 }
@@ -57,7 +61,7 @@ fn drop_orphans(scenario: &mut Scenario) -> bool {
         Role::Callback { site } => actions.contains(&Action::Call(site)),
     };
     let started: Vec<bool> =
-        routines.iter().map(|it| it.role).enumerate().map(is_started).collect();
+        routines.iter().map(|routine| routine.role).enumerate().map(is_started).collect();
     let is_assigned = |&variable: &usize| {
         let site = variables[variable].site;
         actions.contains(&Action::Call(site))
@@ -77,19 +81,18 @@ fn drop_orphans(scenario: &mut Scenario) -> bool {
 
 /// Takes the other variables out of a call. Says whether it can do without them.
 fn keep_assigned(call: &mut Call<Operand>, assigned: &BTreeSet<usize>) -> bool {
-    let is_gone =
-        |operand: &Operand| matches!(operand, Operand::Variable(it) if !assigned.contains(it));
+    let is_gone = |operand: &Operand| matches!(operand, Operand::Variable(variable) if !assigned.contains(variable));
     for (param, value) in
         call.clone().args().filter(|(_, value)| value.handles().iter().any(is_gone))
     {
         let left: Vec<Operand> =
-            value.handles().iter().copied().filter(|it| !is_gone(it)).collect();
+            value.handles().iter().copied().filter(|operand| !is_gone(operand)).collect();
         if !left.is_empty() {
             call.set(param, Value::Handles(left));
         } else if call.function.required().contains(&param) {
             return false;
         } else {
-            *call = recast(call, call.function, |other| other != param);
+            *call = converted(call, call.function, |other| other != param);
         }
     }
     true
