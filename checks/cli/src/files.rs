@@ -38,3 +38,9 @@ pub fn unique(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
 pub fn stem(path: impl AsRef<Path>) -> String {
     path.as_ref().file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
+
+/// `text` with each bare carriage return made a line feed, which moves no byte.
+pub fn with_line_feeds(text: &str) -> String {
+    let pieces: Vec<_> = text.split("\r\n").map(|piece| piece.replace('\r', "\n")).collect();
+    pieces.join("\r\n")
+}

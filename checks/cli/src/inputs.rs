@@ -1,7 +1,7 @@
 //! Turns command-line arguments into scenarios and traces. Bad ones are reported and skipped.
 
 use crate::diagnostics::Excerpt;
-use crate::files::{SCENARIO, TRACE, has_extension, read, stem};
+use crate::files::{SCENARIO, TRACE, has_extension, read, stem, with_line_feeds};
 use crate::results::Results;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -30,7 +30,8 @@ impl Source {
             Ok(scenario) => return Some(scenario),
             Err(mistakes) => mistakes,
         };
-        let excerpt = Excerpt { subject: &self.subject, text: &self.text, first_line: 1 };
+        let text = with_line_feeds(&self.text);
+        let excerpt = Excerpt { subject: &self.subject, text: &text, first_line: 1 };
         for mistake in mistakes {
             excerpt.reject(mistake.span, &mistake.message, mistake.help.as_deref(), results);
         }
@@ -108,7 +109,7 @@ pub fn decode(subject: String, bytes: Vec<u8>, results: &mut Results) -> Option<
         Ok(text) => Some(Source { subject, text }),
         Err(error) => {
             let at = error.utf8_error().valid_up_to();
-            let text = String::from_utf8_lossy(error.as_bytes());
+            let text = with_line_feeds(&String::from_utf8_lossy(error.as_bytes()));
             let excerpt = Excerpt { subject: &subject, text: &text, first_line: 1 };
             let help = Some("save the file as UTF-8");
             excerpt.reject(at..at, "this is not UTF-8 text", help, results);

@@ -36,9 +36,8 @@ impl Args {
             let subject = path.display().to_string();
             let bytes = files::read(path).map_err(|error| results.reject(&subject, error)).ok()?;
             let source = inputs::decode(subject, bytes, results)?;
-            // Otherwise a comment would swallow a file whose lines end in a bare carriage return.
-            let lines = source.text.trim_start_matches('\u{feff}').lines();
-            for (index, text) in lines.flat_map(|line| line.split('\r')).enumerate() {
+            let whole = files::with_line_feeds(source.text.trim_start_matches('\u{feff}'));
+            for (index, text) in whole.lines().enumerate() {
                 match parse(text) {
                     Ok(suppression) => all.extend(suppression),
                     Err((message, help)) => {

@@ -62,6 +62,11 @@ fn the_editor_makes_no_difference() {
     let text =
         format!("\u{feff}# größe\n{DESTRUCTORS}").replace(")\n", ");\n").replace('\n', "\r\n\t");
     with("a.scenario", text).run("check a.scenario").exits(0);
+    for end in ["\r", "\r\n"] {
+        let ran = with("a.scenario", TYPO.replace('\n', end)).report("check a.scenario").exits(2);
+        ran.complains(&["a.scenario:3:1"]);
+        assert_eq!(ran.json["errors"][0]["line"], 3);
+    }
 }
 
 #[test]

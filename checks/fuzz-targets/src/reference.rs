@@ -5,8 +5,8 @@ use arbitrary::{Arbitrary, Result, Unstructured};
 use std::fmt;
 use tenure_explore::Limits;
 use tenure_generate::{Bounds, Mode};
-use tenure_reference::{AnyReference, VERSION, semantics};
-use tenure_refine::{Cause, Check, Schedules, Shuttle};
+use tenure_reference::{AnyReference, VERSION};
+use tenure_refine::{Cause, Check, Schedules, Shuttle, reference_semantics};
 use tenure_scenario::Scenario;
 
 /// Outcomes are compared only where the explorer can list them quickly.
@@ -32,7 +32,7 @@ impl<'a> Arbitrary<'a> for ReferenceInput {
 impl ReferenceInput {
     pub fn check(&self) {
         let version = self.scenario.version;
-        let judged = || Check::new(&self.scenario, semantics(version));
+        let judged = || Check::new(&self.scenario, reference_semantics(version));
         let limits = Limits { max_states: MAX_STATES, ..Limits::default() };
         let is_small = self.scenario.sites.len() <= MAX_CALLS_EXPLORED;
         let compared = is_small.then(|| judged().comparing_outcomes(&limits).ok()).flatten();

@@ -43,8 +43,11 @@ pub fn load(sources: Vec<Source>, results: &mut Results) -> Vec<Script> {
         };
         let stem = unique(&files::stem(&source.subject), |stem| stems.contains(stem));
         stems.insert(stem.clone());
-        let origin =
-            if saved.is_some() { Origin::Other } else { Origin::Scenario(source.text.into()) };
+        let origin = if saved.is_some() {
+            Origin::Other
+        } else {
+            Origin::Scenario(files::with_line_feeds(&source.text).into())
+        };
         Some(Script { subject: source.subject, stem, scenario, origin, saved })
     };
     sources.into_iter().filter_map(script).collect()

@@ -213,10 +213,10 @@ impl Params {
 macro_rules! group {
     ($group:ident $rows:tt) => {
         macro_rules! $group {
-                    ($later:tt $earlier:tt) => {
-                        table!($later $earlier $group $rows);
-                    };
-                }
+                            ($later:tt $earlier:tt) => {
+                                table!($later $earlier $group $rows);
+                            };
+                        }
     };
 }
 
