@@ -210,13 +210,12 @@ impl Params {
 
 /// Holds the rows of one group, as a macro of the group's name, until [`table!`] asks for them.
 /// An enum cannot be declared in pieces.
+#[rustfmt::skip]
 macro_rules! group {
     ($group:ident $rows:tt) => {
         macro_rules! $group {
-                            ($later:tt $earlier:tt) => {
-                                table!($later $earlier $group $rows);
-                            };
-                        }
+            ($later:tt $earlier:tt) => { table!($later $earlier $group $rows); };
+        }
     };
 }
 
