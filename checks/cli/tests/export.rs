@@ -1,9 +1,7 @@
 //! `tenure export --c`: the programs compile cleanly, and say what `replay` says.
 
-mod common;
-
-use common::{DESTRUCTORS, Ran, Sandbox, is_ci};
-use libtest_mimic::{Arguments, Trial};
+use crate::common::{DESTRUCTORS, Ran, Sandbox, is_ci};
+use libtest_mimic::Trial;
 use tenure_export::{Options, to_c};
 use tenure_model::Api;
 
@@ -13,10 +11,11 @@ const OCLGRIND: &str = "/usr/lib/oclgrind/liboclgrind-rt-icd.so";
 /// Unless `TENURE_DEEP` is set, one built-in scenario in so many is compiled.
 const ONE_IN_COMPILED: usize = 4;
 
-fn main() {
-    let mut trials = trials![
+pub fn trials() -> Vec<Trial> {
+    let mut trials = crate::trials![
         "reference": the_suite_compiles_without_a_warning,
         "reference": a_scenarios_words_stay_text,
+        "pocl": the_calls_that_a_replay_makes_succeed_in_c_too,
         "pocl": true_claims_of_every_kind_pass,
         "pocl": false_claims_of_every_kind_fail,
         "pocl": a_callback_that_never_comes_is_a_failure,
@@ -32,14 +31,16 @@ fn main() {
     ];
     let headers = "#include <CL/cl.h>\n#include <rdma/fabric.h>\n";
     let sandbox = Sandbox::with_drivers().file("a.c", headers);
-    if !is_ci() && !sandbox.command("cc", "-E a.c").output().is_ok_and(|it| it.status.success()) {
+    if !is_ci()
+        && !sandbox.command("cc", "-E a.c").output().is_ok_and(|output| output.status.success())
+    {
         trials = trials.into_iter().map(|trial| trial.with_ignored_flag(true)).collect();
     }
     trials.push(Trial::test("what_cannot_be_c_is_refused", || {
         what_cannot_be_c_is_refused();
         Ok(())
     }));
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    trials
 }
 
 fn run(sandbox: &Sandbox, program: &str, arguments: &str) -> Ran {
@@ -76,7 +77,9 @@ fn the_suite_compiles_without_a_warning() {
         (file.name.replace('/', "-") + ".c", tenure_scenario::parse(file.text).unwrap())
     });
     let (mut sandbox, mut files) = (Sandbox::with_drivers(), Vec::new());
-    for (name, scenario) in parsed.filter(|it| it.1.version.api() != Api::Gni).step_by(step) {
+    for (name, scenario) in
+        parsed.filter(|(_, scenario)| scenario.version.api() != Api::Gni).step_by(step)
+    {
         match to_c(&scenario, &Options::default()) {
             Ok(program) => {
                 sandbox = sandbox.file(&name, program.source);
@@ -97,6 +100,23 @@ fn a_scenarios_words_stay_text() {
         clReleaseMemObject(errno); join while; clReleaseContext(int)
         always exit given code and return returns CL_SUCCESS";
     build(Sandbox::with_drivers().file("a*/b*/c.scenario", text), "'a*/b*/c.scenario'", "-lOpenCL");
+}
+
+/// Between them, the drivers' own test scenarios have every kind of argument.
+fn the_calls_that_a_replay_makes_succeed_in_c_too() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../drivers/tests/scenarios");
+    for file in std::fs::read_dir(folder).unwrap() {
+        let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
+        let (mut labelled, mut claims) = (String::new(), String::from("never crash\n"));
+        for (number, line) in text.lines().enumerate() {
+            if line.starts_with("cl") && line != "clBuildProgram(bad)" {
+                labelled += &format!("line{number}: ");
+                claims += &format!("always line{number} returns CL_SUCCESS\n");
+            }
+            labelled += &format!("{line}\n");
+        }
+        on_pocl(&(labelled + &claims)).exits(0).says(&["No claim is broken"]);
+    }
 }
 
 const BUSY: &str = "opencl 1.2
@@ -205,8 +225,8 @@ fn another_programs_shared_memory_is_left_alone() {
     let sandbox = Sandbox::with_drivers().file("spy.c", spy).file("a.scenario", "libfabric rdm");
     let sandbox = build(sandbox, "a.scenario", "spy.c -DRUNS=0 -DPATIENCE=0 -lfabric");
     let [first, second] = [(); 2].map(|()| run(&sandbox, "./a.out", "shm").exits(0).stdout);
-    let removed: Vec<_> = first.lines().filter(|it| it.starts_with("scenario-")).collect();
-    assert!(!removed.is_empty() && !removed.iter().any(|it| second.contains(it)), "{first}");
+    let removed: Vec<_> = first.lines().filter(|line| line.starts_with("scenario-")).collect();
+    assert!(!removed.is_empty() && !removed.iter().any(|name| second.contains(name)), "{first}");
 }
 
 fn a_fault_fails_on_its_driver_and_says_why() {

@@ -68,7 +68,9 @@ impl Driver {
         } else if selector.contains('/') {
             return Err(unusable("there is no such file".to_owned()));
         } else {
-            let meant = providers().into_iter().filter(|it| it.name[PREFIX.len()..] == *selector);
+            let meant = providers()
+                .into_iter()
+                .filter(|provider| provider.name[PREFIX.len()..] == *selector);
             let known = installed.into_iter().chain(meant).map(|driver| driver.name).collect();
             return Err(Error::UnknownDriver { name: selector.to_owned(), known });
         };

@@ -1,10 +1,10 @@
 //! What the parent and the child say to each other.
 //!
 //! The parent writes a [`Job`] as a line of JSON to the child's standard input, and the child
-//! answers with a [`Greeting`]. Each further line is a [`Script`], which the child answers with a
+//! answers with a [`Handshake`]. Each further line is a [`Script`], which the child answers with a
 //! trace. It closes that trace with an end record only when the next script comes.
 
-use crate::shared_memory::Stem;
+use crate::shared_memory::FilePrefix;
 use crate::{Capabilities, Driver, Options};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -12,13 +12,13 @@ use tenure_judge::Turn;
 use tenure_scenario::Scenario;
 
 /// The child's exit status after a fault that is not the driver's.
-pub(crate) const OWN_FAULT: i32 = 121;
+pub(crate) const INTERNAL_ERROR: i32 = 121;
 
 /// How long a forced order waits for a turn that does not come.
 pub(crate) const TURN_WAIT: Duration = Duration::from_millis(500);
 
 /// What the driver can do, or why it cannot be used.
-pub(crate) type Greeting = Result<Capabilities, String>;
+pub(crate) type Handshake = Result<Capabilities, String>;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Job {
@@ -26,7 +26,7 @@ pub(crate) struct Job {
     pub parent: u32,
     pub driver: Driver,
     /// How the child must name its shared memory.
-    pub stem: Stem,
+    pub prefix: FilePrefix,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use crate::job::Job;
 use crate::process::Process;
-use crate::shared_memory::Stem;
+use crate::shared_memory::FilePrefix;
 use crate::{Capabilities, Driver, Error, Probed, Session};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -96,9 +96,10 @@ impl Launcher {
     }
 
     pub(crate) fn start(&self, driver: &Driver) -> Result<(Process, Capabilities), Error> {
-        let job = Job { parent: std::process::id(), driver: driver.clone(), stem: Stem::fresh() };
+        let job =
+            Job { parent: std::process::id(), driver: driver.clone(), prefix: FilePrefix::fresh() };
         let mut process = Process::start(&self.program, &self.args, &job)?;
-        match process.greeting() {
+        match process.handshake() {
             Ok(capabilities) => Ok((process, capabilities)),
             Err(reason) => Err(Error::Unusable { driver: driver.selector.clone(), reason }),
         }

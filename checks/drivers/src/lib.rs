@@ -26,11 +26,8 @@ mod child;
 mod discovery;
 mod error;
 mod job;
-mod kernels;
 mod launcher;
-mod layout;
 mod offers;
-mod origins;
 mod process;
 mod providers;
 mod session;
@@ -40,23 +37,10 @@ mod support;
 mod vendors;
 
 pub use child::child_main;
-#[doc(hidden)]
-pub use child::{parse_version, query_number};
 pub use discovery::{Discovery, Driver, discover, providers};
 pub use error::Error;
 pub use launcher::{Launcher, Options, Replay, Run};
 pub use offers::Provider;
 pub use session::Session;
-pub use vendors::Request;
-
-/// How the arguments that a scenario leaves out are filled in. An exported program does the same.
-#[doc(hidden)]
-pub mod staging {
-    pub use crate::kernels::{BROKEN, Kernels, timed_kernel};
-    pub use crate::kernels::{FEWEST_SPINS, LONG_MS, MOST_SPINS, UNTIMED_SPINS};
-    pub use crate::layout::{IMAGE_SIDE, Layout};
-    pub use crate::offers::{is_automatic, is_directed};
-    pub use crate::origins::{compute_units, implied_device, maker};
-    pub use crate::support::{Feature, cannot_stage};
-}
 pub use support::{Capabilities, Probed};
+pub use vendors::Request;

@@ -1,10 +1,10 @@
 //! What a libfabric provider can do, and whether that is enough for a scenario.
 
-use crate::origins::maker;
-use crate::support::{MAX_FOOTPRINT, version_by_name};
+use crate::support::version_by_name;
 use serde::{Deserialize, Serialize};
-use tenure_model::{Call, Function, Operation, Param, Version};
+use tenure_model::{Function, Operation, Param, Version};
 use tenure_scenario::{Scenario, Site};
+use tenure_staging::{MAX_FOOTPRINT, is_automatic, is_directed, maker};
 
 /// The provider that libfabric really gave.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,13 +80,4 @@ impl Offer {
         .into_iter()
         .find_map(|(applies, lacking)| applies.then_some(lacking))
     }
-}
-
-/// Whether this `fi_endpoint` asks for `FI_DIRECTED_RECV`.
-pub fn is_directed<H>(call: &Call<H>, version: Version) -> bool {
-    call.choice(Param::Directed).map_or(version == Version::Rdm, |choice| choice == "true")
-}
-
-pub fn is_automatic<H>(call: &Call<H>) -> bool {
-    call.choice(Param::Progress) == Some("FI_PROGRESS_AUTO")
 }

@@ -1,8 +1,8 @@
 //! A child process, seen as a stream of messages.
 
 use crate::activity::{Allowance, Silence};
-use crate::job::{Greeting, Job, Script};
-use crate::shared_memory::Stem;
+use crate::job::{Handshake, Job, Script};
+use crate::shared_memory::FilePrefix;
 use crate::{Error, providers};
 use serde::Serialize;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -20,13 +20,13 @@ const START_UP: Allowance =
     Allowance { idle: Duration::from_secs(20), busy: Duration::from_secs(60) };
 
 /// For a child that has run a scenario before. A new one is soon started in its place.
-const CLEAR_UP: Allowance =
+const CLEAN_UP: Allowance =
     Allowance { idle: Duration::from_millis(300), busy: Duration::from_secs(3) };
 
-const TIME_TO_DIE: Duration = Duration::from_secs(5);
+const EXIT_WAIT: Duration = Duration::from_secs(5);
 
 pub(crate) enum Message {
-    Greeting(Greeting),
+    Handshake(Handshake),
     /// The child has set the stage for a script, and its records follow.
     Began,
     Record(Record),
@@ -39,7 +39,7 @@ pub(crate) enum Message {
 pub(crate) struct Process {
     child: Child,
     orders: ChildStdin,
-    stem: Stem,
+    prefix: FilePrefix,
     is_stopped: bool,
     /// How it ended, unless something else in this process has reaped it.
     status: Option<ExitStatus>,
@@ -60,7 +60,7 @@ impl Process {
             providers::confine(&mut command, provider);
         }
         keep_dead_children();
-        let stem = job.stem.clone();
+        let prefix = job.prefix.clone();
         let mut child = command
             .spawn()
             .map_err(|error| Error::Child(format!("{}: {error}", program.display())))?;
@@ -74,7 +74,7 @@ impl Process {
         thread::spawn(move || forward(stdout, &message_sender));
         thread::spawn(move || output_sender.send(tail(stderr)));
         let mut process =
-            Process { child, orders, stem, is_stopped: false, status: None, messages, output };
+            Process { child, orders, prefix, is_stopped: false, status: None, messages, output };
         process.order(job).map_err(Error::Child)?;
         Ok(process)
     }
@@ -101,28 +101,30 @@ impl Process {
 
     /// Whether it has died. A process that it forked can keep its streams open after that.
     pub fn has_died(&self) -> bool {
-        let stat = procfs::process::Process::new(self.child.id() as i32).and_then(|it| it.stat());
+        let stat =
+            procfs::process::Process::new(self.child.id() as i32).and_then(|child| child.stat());
         stat.is_ok_and(|stat| stat.state == 'Z')
     }
 
     /// Its streams can close before its death is final, and ending it then would hide the cause.
-    pub fn let_die(&self) {
+    pub fn await_exit(&self) {
         let began = Instant::now();
-        while !self.has_died() && began.elapsed() < TIME_TO_DIE {
+        while !self.has_died() && began.elapsed() < EXIT_WAIT {
             thread::sleep(Duration::from_millis(2));
         }
     }
 
     /// Its resident memory, in bytes.
     pub fn size(&self) -> u64 {
-        let pages = procfs::process::Process::new(self.child.id() as i32).and_then(|it| it.statm());
+        let pages =
+            procfs::process::Process::new(self.child.id() as i32).and_then(|child| child.statm());
         pages.map_or(0, |pages| pages.resident * procfs::page_size())
     }
 
     /// Waits until the child has loaded its driver, or says why it has not.
-    pub fn greeting(&mut self) -> Greeting {
+    pub fn handshake(&mut self) -> Handshake {
         self.wait_for(START_UP, |message| match message {
-            Message::Greeting(greeting) => Some(greeting),
+            Message::Handshake(handshake) => Some(handshake),
             _ => None,
         })?
     }
@@ -130,7 +132,7 @@ impl Process {
     /// Hands over a script, and waits until its trace begins. An earlier run's late records go.
     pub fn begin(&mut self, script: &Script, is_first: bool) -> Result<(), String> {
         self.order(script)?;
-        let allowance = if is_first { START_UP } else { CLEAR_UP };
+        let allowance = if is_first { START_UP } else { CLEAN_UP };
         self.wait_for(allowance, |message| matches!(message, Message::Began).then_some(()))
     }
 
@@ -155,11 +157,11 @@ impl Process {
                 return Err("it hangs while loading".to_owned());
             }
         }
-        self.let_die();
+        self.await_exit();
         let how = self.stop().map_or_else(|| "an unknown status".to_owned(), describe);
         let output = self.output();
-        let last_words = output.lines().last().map(|line| format!(": {line}")).unwrap_or_default();
-        Err(format!("it ended with {how} while loading{last_words}"))
+        let last_line = output.lines().last().map(|line| format!(": {line}")).unwrap_or_default();
+        Err(format!("it ended with {how} while loading{last_line}"))
     }
 
     /// Ends it, unless it has ended already, and says how it ended.
@@ -173,7 +175,7 @@ impl Process {
                 let _ = self.child.kill();
                 self.status = self.child.wait().ok();
             }
-            self.stem.remove_files();
+            self.prefix.remove_files();
         }
         self.status
     }
@@ -232,15 +234,15 @@ pub(crate) fn describe(status: ExitStatus) -> String {
     }
 }
 
-/// Turns the greeting and the traces that follow it into messages.
+/// Turns the handshake and the traces that follow it into messages.
 fn forward(stdout: ChildStdout, to: &Sender<Message>) -> Option<()> {
     let mut stdout = BufReader::new(stdout);
     let mut line = Vec::new();
     stdout.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).ok()?;
     line.first()?;
-    let greeting = serde_json::from_slice::<Greeting>(&line);
+    let handshake = serde_json::from_slice::<Handshake>(&line);
     let garbled = |_| Message::Garbled("the child process did not greet".to_owned());
-    to.send(greeting.map_or_else(garbled, Message::Greeting)).ok()?;
+    to.send(handshake.map_or_else(garbled, Message::Handshake)).ok()?;
     loop {
         let trace = Reader::new(&mut stdout).ok()?;
         to.send(Message::Began).ok()?;

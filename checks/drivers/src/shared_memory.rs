@@ -8,17 +8,17 @@ const DIRECTORY: &str = "/dev/shm";
 
 /// How the name of each of one child's files begins.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Stem(String);
+pub(crate) struct FilePrefix(String);
 
-impl Stem {
+impl FilePrefix {
     /// A process id alone is not unique where containers share the directory.
-    pub fn fresh() -> Stem {
-        Stem(format!("tenure-{}-{:016x}-", std::process::id(), fastrand::u64(..)))
+    pub fn fresh() -> FilePrefix {
+        FilePrefix(format!("tenure-{}-{:016x}-", std::process::id(), fastrand::u64(..)))
     }
 
-    /// The stem of one of the child's runs.
-    pub fn of_run(&self, run: usize) -> Stem {
-        Stem(self.name(run) + "-")
+    /// The prefix of one of the child's runs.
+    pub fn of_run(&self, run: usize) -> FilePrefix {
+        FilePrefix(self.name(run) + "-")
     }
 
     pub fn name(&self, number: usize) -> String {
@@ -51,7 +51,7 @@ mod tests {
     #[test]
     fn only_the_childs_own_files_go() {
         let directory = tempfile::tempdir().unwrap();
-        let (own, other) = (Stem::fresh(), Stem::fresh());
+        let (own, other) = (FilePrefix::fresh(), FilePrefix::fresh());
         for name in [own.name(0), own.name(1) + "_7", other.name(0)] {
             fs::write(directory.path().join(name), "").unwrap();
         }

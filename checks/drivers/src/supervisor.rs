@@ -1,8 +1,7 @@
 //! Feeds a child's records to the judge, and decides when the run is over.
 
 use crate::activity::{Allowance, Expiry, Silence};
-use crate::job::{OWN_FAULT, TURN_WAIT};
-use crate::kernels::is_long_kernel;
+use crate::job::{INTERNAL_ERROR, TURN_WAIT};
 use crate::process::{self, Message, Process};
 use crate::{Capabilities, Error, Options, Replay, Run};
 use std::os::unix::process::ExitStatusExt;
@@ -10,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use tenure_judge::{End, Header, Judge, Record};
 use tenure_model::{Excuse, Semantics};
+use tenure_staging::kernels::is_long_kernel;
 
 /// How long a finished run goes on, in case the driver calls a callback a second time.
 const LINGER: Duration = Duration::from_millis(10);
@@ -62,14 +62,14 @@ pub(crate) fn supervise(
     };
     let ending = supervisor.watch(process, if keeps { WARM_LINGER } else { LINGER }, options)?;
     if matches!(ending, Ending::Died) {
-        process.let_die();
+        process.await_exit();
     }
     let is_at_rest = supervisor.running == 0
         && matches!(ending, Ending::Finished | Ending::Silent { busy: false, .. });
     let (status, output) =
         if keeps && is_at_rest { Default::default() } else { (process.stop(), process.output()) };
     let ending = match (ending, status) {
-        (Ending::Died, Some(status)) if status.code() == Some(OWN_FAULT) => {
+        (Ending::Died, Some(status)) if status.code() == Some(INTERNAL_ERROR) => {
             return Err(Error::Child(output.trim().to_owned()));
         }
         (Ending::Died, Some(status))
@@ -171,19 +171,19 @@ impl Supervisor {
     /// How long such a kernel takes is Tenure's choice, so the wait is no evidence against a driver.
     fn may_be_in_long_kernel(&self, expiry: &Expiry) -> bool {
         let launches =
-            |it: &Record| matches!(it, Record::Call { call, .. } if is_long_kernel(call));
+            |record: &Record| matches!(record, Record::Call { call, .. } if is_long_kernel(call));
         (*expiry == Expiry::Busy || self.is_accelerator)
-            && !self.is_past_blame()
+            && !self.cannot_blame_driver()
             && self.records.iter().any(launches)
     }
 
-    fn is_past_blame(&self) -> bool {
+    fn cannot_blame_driver(&self) -> bool {
         self.judge.is_settled() || (self.judge.all_blocked() && !self.judge.awaits_driver())
     }
 
     fn allowance(&self, options: &Options) -> Allowance {
         let mut allowance = Allowance { idle: options.patience, busy: options.deadline };
-        if self.is_past_blame() {
+        if self.cannot_blame_driver() {
             allowance.idle = allowance.idle.min(BRIEF.idle);
             allowance.busy = allowance.busy.min(BRIEF.busy);
         }

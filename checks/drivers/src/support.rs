@@ -1,16 +1,10 @@
 //! What a driver can do, and whether that is enough for a scenario.
 
-use crate::kernels::Kernels;
-use crate::layout::Layout;
-use crate::origins::{compute_units, implied_device, maker};
 use crate::{Driver, Provider};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
 use tenure_model::{Api, Call, Function, Kind, Param, Profile, Semantics, Version};
-use tenure_scenario::{Operand, Scenario, Site};
-
-/// The most memory that a run may need for its buffers and transfers.
-pub(crate) const MAX_FOOTPRINT: usize = 2 << 30;
+use tenure_scenario::{Operand, Scenario};
+use tenure_staging::{Feature, Layout, cannot_stage, compute_units};
 
 /// A driver that loads and has a device.
 #[derive(Clone, Debug)]
@@ -42,6 +36,8 @@ pub struct Capabilities {
     pub svm: bool,
     pub sub_devices: bool,
     pub out_of_order: bool,
+    #[serde(default)]
+    pub native_kernels: bool,
     pub compute_units: u64,
     /// The size of the largest buffer, in bytes.
     pub max_allocation: u64,
@@ -70,6 +66,7 @@ impl Capabilities {
             svm: false,
             sub_devices: false,
             out_of_order: false,
+            native_kernels: false,
             compute_units: 0,
             max_allocation: 0,
             missing_functions: Vec::new(),
@@ -97,6 +94,7 @@ impl Capabilities {
             (self.svm, "SVM"),
             (self.sub_devices, "sub-devices"),
             (self.out_of_order, "out-of-order queues"),
+            (self.native_kernels, "native kernels"),
             (self.simulated, "injected failures"),
         ]
         .into_iter()
@@ -152,74 +150,13 @@ impl Capabilities {
             Feature::Svm => self.svm,
             Feature::SubDevices => self.sub_devices,
             Feature::OutOfOrder => self.out_of_order,
+            Feature::NativeKernels => self.native_kernels,
         };
         let lacks_device = call.function.makes() == Some(Kind::RootDevice)
             && call.number(Param::Index).unwrap_or(0) as usize >= self.devices;
-        let lacking = Feature::needed_by(call).find(|it| !has(it)).map(Feature::name);
-        lacking.or(lacks_device.then_some("another device")).map(|it| format!("needs {it}"))
+        let lacking = Feature::needed_by(call).find(|feature| !has(feature)).map(Feature::name);
+        lacking.or(lacks_device.then_some("another device")).map(|name| format!("needs {name}"))
     }
-}
-
-/// Something that an OpenCL driver need not have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Feature {
-    Compiler,
-    Images,
-    Svm,
-    SubDevices,
-    OutOfOrder,
-}
-
-impl Feature {
-    pub fn name(self) -> &'static str {
-        match self {
-            Feature::Compiler => "a compiler",
-            Feature::Images => "images",
-            Feature::Svm => "SVM",
-            Feature::SubDevices => "sub-devices",
-            Feature::OutOfOrder => "out-of-order queues",
-        }
-    }
-
-    pub fn needed_by(call: &Call<Operand>) -> impl Iterator<Item = Feature> {
-        let makes = |kind| call.function.makes() == Some(kind);
-        let takes = |kind| call.signature().is_some_and(|kinds| kinds.contains(&kind));
-        let uses_images = [Kind::Image, Kind::Sampler].into_iter().any(|k| makes(k) || takes(k))
-            || call.get(Param::Image).is_some();
-        let uses_svm =
-            makes(Kind::Svm) || call.get(Param::Svm).or(call.get(Param::Pointers)).is_some();
-        [
-            (call.function == Function::BuildProgram, Feature::Compiler),
-            (uses_images, Feature::Images),
-            (uses_svm, Feature::Svm),
-            (makes(Kind::SubDevice), Feature::SubDevices),
-            (call.flag(Param::OutOfOrder), Feature::OutOfOrder),
-        ]
-        .into_iter()
-        .filter_map(|(is_needed, feature)| is_needed.then_some(feature))
-    }
-}
-
-/// Why no real OpenCL driver can run the scenario with legal values for what it leaves out.
-pub fn cannot_stage(scenario: &Scenario) -> Option<&'static str> {
-    let mut released = BTreeSet::new();
-    for site @ Site { call, .. } in &scenario.sites {
-        if call.get(Param::Fail).is_some() {
-            return Some("a real driver cannot be made to fail a call");
-        } else if call.flag(Param::Abort) {
-            return Some("a real driver cannot be made to abort a command");
-        } else if call.function == Function::ReleaseDevice {
-            let is_part =
-                |&it: &usize| scenario.sites[it].call.function == Function::CreateSubDevices;
-            released.extend(maker(scenario, site, Param::Device).filter(is_part));
-        } else if implied_device(scenario, site).is_some_and(|it| released.contains(&it)) {
-            return Some("a call would have to name a released sub-device");
-        }
-    }
-    if Layout::of(scenario).footprint(scenario) > MAX_FOOTPRINT {
-        return Some("needs too much memory");
-    }
-    Kernels::of(scenario).err()
 }
 
 mod profiles_by_name {

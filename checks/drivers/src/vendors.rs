@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 const VENDORS: &str = "/etc/OpenCL/vendors";
 
-/// Enough for any path, in any encoding.
-const ICD_BYTES: u64 = 4 * libc::PATH_MAX as u64;
+/// Enough for any path, and for blank lines before it.
+const ICD_BYTES: u64 = 2 * libc::PATH_MAX as u64;
 
 /// Libraries that are often installed with no `.icd` file.
 const UNREGISTERED: &[&str] = &["oclgrind/liboclgrind-rt-icd.so", "libnvidia-opencl.so.1"];
@@ -57,10 +57,10 @@ pub(crate) fn libraries(
         }
         requests.push(request);
     };
-    let get = |variable| environment(variable).filter(|it| !it.is_empty()).map(PathBuf::from);
+    let get = |variable| environment(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
 
     let file_names = get("OCL_ICD_FILENAMES").unwrap_or_default();
-    for library in std::env::split_paths(&file_names).filter(|it| !it.as_os_str().is_empty()) {
+    for library in std::env::split_paths(&file_names).filter(|path| !path.as_os_str().is_empty()) {
         request("OCL_ICD_FILENAMES", &library, vec![Ok((short_name(&library), library.clone()))]);
     }
     match (get("OCL_ICD_VENDORS"), get("OPENCL_VENDOR_PATH")) {
@@ -151,20 +151,11 @@ pub(crate) fn read_icd(path: &Path) -> Result<PathBuf, String> {
     File::open(path)
         .and_then(|file| file.take(ICD_BYTES).read_to_end(&mut bytes))
         .map_err(|error| error.to_string())?;
-    let text = decode(&bytes).ok_or("it should name a library, but is not text")?;
+    let text =
+        str::from_utf8(&bytes).or(Err("it should name a library, but is not text in UTF-8"))?;
     let mut lines = text.trim_start_matches('\u{feff}').split(['\n', '\r', '\0']).map(str::trim);
     let library = lines.find(|line| !line.is_empty());
     Ok(library.ok_or("it should name a library, but is empty")?.into())
-}
-
-/// UTF-8, or UTF-16 after a byte order mark, which is what some Windows tools write.
-fn decode(bytes: &[u8]) -> Option<String> {
-    let unit = match bytes {
-        [0xFF, 0xFE, ..] => u16::from_le_bytes,
-        [0xFE, 0xFF, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8(bytes.to_vec()).ok(),
-    };
-    char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)).map(Result::ok).collect()
 }
 
 pub(crate) fn short_name(path: &Path) -> String {
@@ -185,14 +176,12 @@ mod tests {
         for ending in ["", "\n", "\r\n", "\r", " \t\r\n\r\n", "\0", "\nlibother.so\n"] {
             let text = format!("/my libs/libäcme.so{ending}");
             let marked = format!("\u{feff}{text}");
-            let wide = |unit: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(unit).collect();
-            let narrow = [&text, &marked, &format!("\r\n {text}")].map(|it| it.as_bytes().to_vec());
-            for bytes in narrow.into_iter().chain([wide(u16::to_le_bytes), wide(u16::to_be_bytes)])
-            {
-                assert_eq!(read(&bytes), Ok("/my libs/libäcme.so".into()), "{bytes:?}");
+            for bytes in [&text, &marked, &format!("\r\n {text}")].map(String::as_bytes) {
+                assert_eq!(read(bytes), Ok("/my libs/libäcme.so".into()), "{bytes:?}");
             }
         }
         assert!(read("\u{feff} \r\n".as_bytes()).unwrap_err().contains("empty"));
+        assert!(read(b"\xff\xfel\0i\0b\0").unwrap_err().contains("UTF-8"));
         assert!(read(b"\x7fELF\xff").unwrap_err().contains("not text"));
     }
 

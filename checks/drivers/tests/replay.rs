@@ -18,6 +18,10 @@ const TOURS: &[(&str, &str)] = &[
     ("images", include_str!("scenarios/images.scenario")),
     ("svm", include_str!("scenarios/svm.scenario")),
     ("sub_devices", include_str!("scenarios/sub-devices.scenario")),
+    ("rectangles", include_str!("scenarios/rectangles.scenario")),
+    ("image_copies", include_str!("scenarios/image-copies.scenario")),
+    ("links", include_str!("scenarios/links.scenario")),
+    ("native_kernel", include_str!("scenarios/native-kernel.scenario")),
     ("threads", THREADS),
 ];
 
@@ -49,7 +53,7 @@ fn main() {
         };
         for &(title, text) in TOURS {
             let scenario = parse(text).unwrap();
-            if !probed.as_ref().is_ok_and(|it| it.capabilities.lacks(&scenario).is_some()) {
+            if !probed.as_ref().is_ok_and(|driver| driver.capabilities.lacks(&scenario).is_some()) {
                 trials.push(trial(title, Box::new(move |on| runs_cleanly(on, &scenario))));
             }
         }
@@ -108,7 +112,8 @@ fn winner(run: &Run) -> Function {
 
 fn seeds_turn_a_race_both_ways(on: &Probed) {
     let scenario = parse(THREADS).unwrap();
-    let mut winners = (0..200).map(|seed| winner(&run(on, &scenario, |it| it.seed = seed)));
+    let mut winners =
+        (0..200).map(|seed| winner(&run(on, &scenario, |options| options.seed = seed)));
     let first = winners.next().unwrap();
     assert!(winners.any(|other| other != first));
 }
@@ -116,7 +121,7 @@ fn seeds_turn_a_race_both_ways(on: &Probed) {
 fn an_order_is_followed(on: &Probed) {
     let scenario = parse(THREADS).unwrap();
     let site =
-        |function| scenario.sites.iter().position(|it| it.call.function == function).unwrap();
+        |function| scenario.sites.iter().position(|site| site.call.function == function).unwrap();
     let (helper, main) = (Function::RetainEvent, Function::RetainMemObject);
     for (first, second) in [(helper, main), (main, helper)] {
         let order =

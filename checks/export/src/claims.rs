@@ -30,8 +30,8 @@ fn search(scenario: &Scenario) -> Exploration {
 impl<'a> Checks<'a> {
     pub fn of(scenario: &'a Scenario) -> Checks<'a> {
         let found = search(scenario);
-        let endings = || found.outcomes.iter().map(|it| &it.outcome.ending);
-        let may_be_abandoned = endings().any(|it| *it == Ending::ImplementationDefined);
+        let endings = || found.outcomes.iter().map(|allowed| &allowed.outcome.ending);
+        let may_be_abandoned = endings().any(|ending| *ending == Ending::ImplementationDefined);
         let mut checks = Checks {
             scenario,
             claims: Vec::new(),
@@ -44,8 +44,9 @@ impl<'a> Checks<'a> {
                 .cautions
                 .push(format!("the claims bind only a driver that promises the profile {profile}"));
         }
-        let is_misuse =
-            |it: &&tenure_explore::Fault| matches!(it.witness.outcome.ending, Ending::Misuse(_));
+        let is_misuse = |fault: &&tenure_explore::Fault| {
+            matches!(fault.witness.outcome.ending, Ending::Misuse(_))
+        };
         for fault in found.faults.iter().filter(is_misuse) {
             let rule = fault.breach.rule;
             if !fault.disputed {
@@ -72,7 +73,8 @@ impl<'a> Checks<'a> {
     /// The newer versions in which a claim that is true in the scenario's own is not. A driver is
     /// bound by the rules of its own version.
     pub fn exempt_versions(&self) -> Vec<Version> {
-        let is_newer = |it: &&Version| **it > self.scenario.version && !self.true_claims.is_empty();
+        let is_newer =
+            |version: &&Version| **version > self.scenario.version && !self.true_claims.is_empty();
         let is_exempt = |&version: &Version| {
             let mut newer = self.scenario.clone();
             newer.version = version;
@@ -92,7 +94,7 @@ impl<'a> Checks<'a> {
 
     fn consider(&mut self, place: usize, status: ClaimStatus) {
         let claim = &self.scenario.claims[place];
-        let shown = claim.conjuncts.iter().filter(|it| self.shows(it.fact)).count();
+        let shown = claim.conjuncts.iter().filter(|conjunct| self.shows(conjunct.fact)).count();
         let is_checkable = match claim.quantifier {
             Quantifier::Sometimes => return,
             Quantifier::Always => shown > 0,
@@ -133,7 +135,8 @@ impl<'a> Checks<'a> {
     }
 
     fn facts(&self) -> impl Iterator<Item = Fact> {
-        let all = self.claims.iter().flat_map(|claim| &claim.conjuncts).map(|it| it.fact);
+        let all =
+            self.claims.iter().flat_map(|claim| &claim.conjuncts).map(|conjunct| conjunct.fact);
         all.filter(|&fact| self.shows(fact))
     }
 
@@ -141,18 +144,17 @@ impl<'a> Checks<'a> {
     fn maker(&self, object: Id) -> Option<usize> {
         let variables = &self.scenario.variables;
         (0..variables.len())
-            .find(|&it| self.scenario.object_of(it) == Some(object))
-            .map(|it| variables[it].site)
+            .find(|&variable| self.scenario.object_of(variable) == Some(object))
+            .map(|variable| variables[variable].site)
     }
 
     /// The sites of the calls whose time, result or product some fact is about.
     pub fn watched(&self) -> BTreeSet<usize> {
         let mut sites = BTreeSet::new();
         for fact in self.facts() {
-            sites.extend(
-                fact.subjects()
-                    .filter_map(|it| if let Subject::Call(site) = it { Some(site) } else { None }),
-            );
+            sites.extend(fact.subjects().filter_map(|subject| {
+                if let Subject::Call(site) = subject { Some(site) } else { None }
+            }));
             if let Fact::Answers(_, Expected::Handle(Handle::Of(object)))
             | Fact::Given(_, object)
             | Fact::On(_, Host::Queue(object)) = fact
@@ -166,7 +168,7 @@ impl<'a> Checks<'a> {
     /// Whether some fact is about the own thread of the queue that this site makes.
     pub fn needs_thread_of(&self, site: usize) -> bool {
         self.facts().any(
-            |fact| matches!(fact, Fact::On(_, Host::Queue(it)) if self.maker(it) == Some(site)),
+            |fact| matches!(fact, Fact::On(_, Host::Queue(queue)) if self.maker(queue) == Some(site)),
         )
     }
 
@@ -187,7 +189,8 @@ impl<'a> Checks<'a> {
                 literal(claim.text[quantifier.len()..].trim_start())
             )
         };
-        let cautions = self.cautions.iter().map(|it| format!("caution({});", literal(it)));
+        let cautions =
+            self.cautions.iter().map(|caution| format!("caution({});", literal(caution)));
         self.claims.iter().map(statement).chain(cautions).collect()
     }
 
@@ -202,7 +205,7 @@ impl<'a> Checks<'a> {
         let value = |expected, info: Option<Info>| match expected {
             Expected::Code(code) => Some(self.scenario.version.api().describe(code)),
             Expected::Number(number) => {
-                Some(info.map_or(number.to_string(), |it| it.describe(number)))
+                Some(info.map_or(number.to_string(), |info| info.describe(number)))
             }
             Expected::Error => Some("ANY_ERROR".to_owned()),
             _ => None,

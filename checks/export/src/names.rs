@@ -21,7 +21,7 @@ impl<'a> Names<'a> {
         let calls = identifiers(watched.iter().map(|&site| scenario.site_name(site)));
         Names {
             scenario,
-            variables: identifiers(scenario.variables.iter().map(|it| it.name.clone())),
+            variables: identifiers(scenario.variables.iter().map(|variable| variable.name.clone())),
             routines: identifiers(routines),
             calls: watched.iter().copied().zip(calls).collect(),
         }
@@ -59,8 +59,11 @@ impl<'a> Names<'a> {
 
     /// Every mark, with what reports call it.
     pub fn marks(&self) -> impl Iterator<Item = (String, String)> {
-        let routines =
-            self.routines.iter().enumerate().map(|(it, name)| (self.mark(it), name.clone()));
+        let routines = self
+            .routines
+            .iter()
+            .enumerate()
+            .map(|(routine, name)| (self.mark(routine), name.clone()));
         routines.chain(
             self.calls.values().map(|name| (format!("call_{name}"), format!("the call {name}"))),
         )
@@ -85,7 +88,7 @@ fn identifiers(names: impl Iterator<Item = String>) -> Vec<String> {
         [stem.clone()]
             .into_iter()
             .chain(numbered)
-            .find(|it| taken.insert(it.clone()))
+            .find(|name| taken.insert(name.clone()))
             .unwrap_or(stem)
     };
     names.map(identifier).collect()

@@ -53,12 +53,13 @@ fn write<D: Dialect>(
 ) -> Result<String, String> {
     let (marks, words): (Vec<String>, Vec<String>) =
         names.marks().map(|(mark, word)| (mark, literal(&word))).unzip();
-    let is_defined = |&it: &usize| {
-        let routine = &names.scenario.routines[it];
+    let is_defined = |&routine: &usize| {
+        let routine = &names.scenario.routines[routine];
         !(routine.body.is_empty() && matches!(routine.role, Role::Callback { .. }))
     };
     let routines: Vec<usize> = (0..names.scenario.routines.len()).filter(is_defined).collect();
-    let prototypes = routines.iter().map(|&it| format!("static void {}(void);\n", names.body(it)));
+    let prototypes =
+        routines.iter().map(|&routine| format!("static void {}(void);\n", names.body(routine)));
 
     let mut parts = vec![
         heading::<D>(checks, options),
@@ -84,7 +85,8 @@ fn write<D: Dialect>(
 }
 
 fn heading<D: Dialect>(checks: &Checks, options: &Options) -> String {
-    let cautions: String = checks.cautions.iter().map(|it| format!("Caution: {it}.\n")).collect();
+    let cautions: String =
+        checks.cautions.iter().map(|caution| format!("Caution: {caution}.\n")).collect();
     let about = "\
 The calls are in `run_main`, and what must be true of them is in `check_claims`.
 It makes RUNS runs, each in a new process and with other delays. With -DRUNS=0 it
@@ -93,7 +95,10 @@ seconds counts as never coming.
 
 Exit status: 0 no claim is broken, 1 one is, 2 no answer, 77 the driver lacks a feature.";
     let paragraphs = [options.heading.trim(), cautions.trim(), D::USAGE, about];
-    comment(&Vec::from_iter(paragraphs.into_iter().filter(|it| !it.is_empty())).join("\n\n"))
+    comment(
+        &Vec::from_iter(paragraphs.into_iter().filter(|paragraph| !paragraph.is_empty()))
+            .join("\n\n"),
+    )
 }
 
 fn statements(
@@ -117,11 +122,11 @@ fn statements(
             Action::Join(other) | Action::Await(other) => format!("await({});", names.mark(other)),
         })
     };
-    names.scenario.routines[routine].body.iter().map(|it| statement(it.action)).collect()
+    names.scenario.routines[routine].body.iter().map(|step| statement(step.action)).collect()
 }
 
 pub(crate) fn function(name: &str, parameters: &str, statements: &[String]) -> String {
-    let body: String = statements.iter().map(|it| format!("    {it}\n")).collect();
+    let body: String = statements.iter().map(|statement| format!("    {statement}\n")).collect();
     format!("static void {name}({parameters}) {{\n{body}}}")
 }
 

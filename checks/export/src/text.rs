@@ -29,7 +29,7 @@ pub(crate) fn comment(text: &str) -> String {
             "/*\n{} */",
             lines
                 .iter()
-                .map(|it| format!(" * {it}").trim_end().to_owned() + "\n")
+                .map(|line| format!(" * {line}").trim_end().to_owned() + "\n")
                 .collect::<String>()
         ),
     }

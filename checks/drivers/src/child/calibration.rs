@@ -1,18 +1,18 @@
 //! Finds how often a kernel must spin to be long on this device. An interpreter and a GPU are
 //! orders of magnitude apart.
 
-use super::creation::c_string;
 use super::library::{Platform, Pointer};
-use crate::kernels::{FEWEST_SPINS, LONG_MS, MOST_SPINS, UNTIMED_SPINS, timed_kernel};
 use opencl_sys::{CL_CONTEXT_PLATFORM, CL_MEM_READ_WRITE, CL_SUCCESS};
+use std::ffi::CString;
 use std::ptr::{null, null_mut};
 use std::time::{Duration, Instant};
+use tenure_staging::kernels::{FEWEST_SPINS, LONG_MS, MOST_SPINS, UNTIMED_SPINS, timed_kernel};
 
 /// Uses a context of its own, which is gone before the scenario starts.
 pub(super) fn long_spins(api: &Platform) -> Option<usize> {
     let device = api.first_device;
     let (name, source) = timed_kernel();
-    let (name, source) = (c_string(name), c_string(source));
+    let (name, source) = (CString::new(name).ok()?, CString::new(source).ok()?);
     let made = |handle: Pointer| {
         // SAFETY: it is called on what the driver has just made.
         (!handle.is_null() && unsafe { api.dispatch.adopt(handle) }.is_ok()).then_some(handle)

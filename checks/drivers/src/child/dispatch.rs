@@ -11,36 +11,12 @@ use std::ffi::{CString, c_char};
 use std::mem::offset_of;
 use std::ptr::{NonNull, null_mut};
 use std::sync::{Mutex, MutexGuard};
-use tenure_model::Function;
+use tenure_model::{Api, Function};
 
 /// What two slots of a table hold when the loader is to keep the real one (ICD 2).
-const ICD2_TAG: u64 =
-    if cfg!(target_pointer_width = "64") { 0x4F50_454E_434C_3331 } else { 0x434C_3331 };
+const ICD2_TAG: u64 = 0x4F50_454E_434C_3331;
 
-macro_rules! slots {
-    ($($name:ident)*) => { &[$((stringify!($name), offset_of!(cl_icd_dispatch, $name)),)*] };
-}
-
-/// The entry points that scenarios use, with their places in a dispatch table.
-const SLOTS: &[(&str, usize)] = slots![
-    clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo clCreateSubDevices clRetainDevice
-    clReleaseDevice clCreateContext clRetainContext clReleaseContext clGetContextInfo
-    clSetContextDestructorCallback clCreateCommandQueue clCreateCommandQueueWithProperties
-    clRetainCommandQueue clReleaseCommandQueue clGetCommandQueueInfo clFlush clFinish
-    clCreateBuffer clCreateSubBuffer clCreateImage clRetainMemObject clReleaseMemObject
-    clGetMemObjectInfo clSetMemObjectDestructorCallback clSVMAlloc clSVMFree clCreateSampler
-    clRetainSampler clReleaseSampler clGetSamplerInfo clCreateProgramWithSource clBuildProgram
-    clRetainProgram clReleaseProgram clGetProgramInfo clGetProgramBuildInfo
-    clSetProgramReleaseCallback clCreateKernel clCloneKernel clRetainKernel clReleaseKernel
-    clGetKernelInfo clSetKernelArg clSetKernelArgSVMPointer clCreateUserEvent clSetUserEventStatus
-    clRetainEvent clReleaseEvent clGetEventInfo clSetEventCallback clWaitForEvents
-    clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer clEnqueueFillBuffer
-    clEnqueueReadImage clEnqueueWriteImage clEnqueueMapBuffer clEnqueueUnmapMemObject
-    clEnqueueNDRangeKernel clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList
-    clEnqueueSVMMemFill clEnqueueSVMFree
-];
-
-/// Calls an entry point of the object named after `on`, or else of the first argument.
+/// Makes a call of Tenure's own, through the object named after `on` or else the first argument.
 macro_rules! cl {
     ($platform:expr, on $object:expr, $name:ident($($argument:expr),* $(,)?)) => {{
         let offset = std::mem::offset_of!(opencl_sys::cl_icd::cl_icd_dispatch, $name);
@@ -54,6 +30,18 @@ macro_rules! cl {
         let object = $object;
         cl!($platform, on object, $name(object $(, $argument)*))
     }};
+}
+
+fn offset_of(function: Function) -> Option<usize> {
+    Some(function.slot()? * size_of::<Pointer>())
+}
+
+/// The functions that scenarios call on a driver, with their places in a dispatch table. A loader
+/// lists the platforms by itself.
+fn offsets() -> impl Iterator<Item = (Function, usize)> {
+    let functions =
+        Api::OpenCl.functions().filter(|&function| function != Function::GetPlatformIDs);
+    functions.filter_map(|function| Some((function, offset_of(function)?)))
 }
 
 /// The two functions of a driver that leaves its table to the loader.
@@ -169,6 +157,18 @@ impl Dispatch {
         Some(table.0.as_ptr())
     }
 
+    /// The entry point for a call on this object. Without one, the process ends.
+    ///
+    /// # Safety
+    /// The driver's version has this function.
+    pub unsafe fn entry(&self, object: Pointer, function: Function) -> Pointer {
+        // SAFETY: the caller's promise.
+        let entry = offset_of(function).and_then(|offset| unsafe {
+            Some(self.table_with(object, offset)?.cast::<Pointer>().byte_add(offset).read())
+        });
+        entry.unwrap_or_else(|| super::give_up(&format!("a dispatch table has no {function}")))
+    }
+
     /// The wanted functions that the tables of this device and its platform show to be missing.
     ///
     /// # Safety
@@ -178,15 +178,15 @@ impl Dispatch {
         device: Pointer,
         wanted: impl Fn(Function) -> bool,
     ) -> Vec<Function> {
-        let slots = SLOTS.iter().filter_map(|&(name, at)| Some((Function::from_name(name)?, at)));
-        let (present, absent): (Vec<_>, Vec<_>) = slots
+        let (present, absent): (Vec<_>, Vec<_>) = offsets()
             .filter(|&(function, _)| wanted(function))
             // SAFETY: the caller's promise.
             .partition(|&(_, offset)| unsafe { self.table_with(device, offset) }.is_some());
         // If they have nothing at all for a class, its objects bring a table of their own.
         let class = super::loader::dispatching_class;
-        let is_served =
-            |it: &Function| present.iter().any(|&(other, _)| class(other) == class(*it));
+        let is_served = |function: &Function| {
+            present.iter().any(|&(other, _)| class(other) == class(*function))
+        };
         absent.into_iter().map(|(function, _)| function).filter(is_served).collect()
     }
 
@@ -209,8 +209,8 @@ impl Icd2 {
             .ok_or("is tagged as ICD 2, but it lacks clIcdSetPlatformDispatchDataKHR")?;
         let table: &mut [Pointer] =
             vec![null_mut(); size_of::<cl_icd_dispatch>() / size_of::<Pointer>()].leak();
-        for &(name, offset) in SLOTS {
-            let name = CString::new(name).expect("an identifier has no NUL");
+        for (function, offset) in offsets() {
+            let name = CString::new(function.name()).expect("an identifier has no NUL");
             // SAFETY: the caller's promise.
             table[offset / size_of::<Pointer>()] = unsafe { find(platform, name.as_ptr()) };
         }
@@ -219,18 +219,5 @@ impl Icd2 {
             CL_SUCCESS => Ok(()),
             _ => Err("refuses clIcdSetPlatformDispatchDataKHR"),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use tenure_model::{Api, Function};
-
-    #[test]
-    fn every_function_has_a_slot() {
-        let has_slot = |f: &Function| super::SLOTS.iter().any(|(name, _)| *name == f.name());
-        let without: Vec<_> = Api::OpenCl.functions().filter(|f| !has_slot(f)).collect();
-        // The loader answers that one from its own list.
-        assert_eq!(without, [Function::GetPlatformIDs]);
     }
 }

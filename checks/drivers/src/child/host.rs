@@ -43,11 +43,11 @@ impl Host {
         let (loaded, capabilities) = match (&job.driver.library, &job.driver.provider) {
             (None, _) => (Loaded::Reference, reference::capabilities()),
             (Some(path), None) => {
-                probe::open(path).map(|(it, can)| (Loaded::Vendor(it.into()), can))?
+                probe::open(path).map(|(platform, can)| (Loaded::Vendor(platform.into()), can))?
             }
             (Some(path), Some(provider)) => {
                 let (library, capabilities) = fabric::open(path, provider)?;
-                (Loaded::Provider(library, Guard::new(job.stem.clone())?), capabilities)
+                (Loaded::Provider(library, Guard::new(job.prefix.clone())?), capabilities)
             }
         };
         if job.driver.fault.is_some() {
@@ -72,9 +72,9 @@ impl Host {
                 (Runner::new(scenario, vendor, pipe.clone()), Box::new(|| ()))
             }
             Loaded::Provider(library, guard) => {
-                let stem = self.job.stem.of_run(number);
+                let prefix = self.job.prefix.of_run(number);
                 let setup =
-                    Setup::new(*library, &self.capabilities, &scenario, stem, guard.clone());
+                    Setup::new(*library, &self.capabilities, &scenario, prefix, guard.clone());
                 let fabric = Fabric::start(setup.map_err(io::Error::other)?, script.patience);
                 let recorder = Settling::new(pipe.clone(), fabric.clone(), &scenario, script.seed);
                 let runner =

@@ -1,6 +1,7 @@
 //! What an ICD loader answers by itself. It finds the driver through one argument of each call,
 //! so with NULL there the driver never hears of the call.
 
+use super::library::{Platform, Pointer};
 use tenure_model::{Call, Class, Code, Function, Param, Type};
 
 fn dispatching_param(function: Function) -> Option<Param> {
@@ -13,9 +14,20 @@ fn dispatching_param(function: Function) -> Option<Param> {
 /// The class of the object whose table a loader takes the function from.
 pub(super) fn dispatching_class(function: Function) -> Option<Class> {
     match dispatching_param(function).map(Param::ty) {
-        _ if function == Function::GetDeviceIDs => Some(Class::Platform),
+        _ if matches!(function, Function::GetDeviceIDs | Function::CreateContextFromType) => {
+            Some(Class::Platform)
+        }
         Some(Type::Handle(class) | Type::Handles(class)) => Some(class),
         _ => None,
+    }
+}
+
+/// The object whose table a loader takes the function from.
+pub(super) fn dispatching_object(call: &Call<usize>, platform: &Platform) -> Pointer {
+    match dispatching_param(call.function).and_then(|param| call.handles(param).first()) {
+        Some(&address) => std::ptr::with_exposed_provenance_mut(address),
+        None if dispatching_class(call.function) == Some(Class::Device) => platform.first_device,
+        None => platform.handle,
     }
 }
 

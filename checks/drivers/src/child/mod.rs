@@ -9,8 +9,6 @@ mod dispatch;
 mod calibration;
 mod callbacks;
 mod calls;
-mod commands;
-mod creation;
 mod fabric;
 mod host;
 mod library;
@@ -18,15 +16,12 @@ mod loader;
 mod pacing;
 mod pipe;
 mod probe;
-mod queries;
 mod reference;
 mod vendor;
 
-use crate::job::{Greeting, Job, OWN_FAULT, Script};
+use crate::job::{Handshake, INTERNAL_ERROR, Job, Script};
 use crate::providers::shares_memory;
 use host::{Host, Stage};
-pub use probe::parse_version;
-pub use queries::number as query_number;
 pub(crate) use reference::has_fault;
 use std::fs::File;
 use std::io::{self, Write};
@@ -48,9 +43,9 @@ fn work() -> io::Result<()> {
     let mut out = isolate(&job)?;
     let host = match Host::load(job) {
         Ok(host) => host,
-        Err(reason) => return greet(&mut out, Err(reason)),
+        Err(reason) => return send_handshake(&mut out, Err(reason)),
     };
-    greet(&mut out, Ok(host.capabilities.clone()))?;
+    send_handshake(&mut out, Ok(host.capabilities.clone()))?;
 
     // Callbacks may outlive a scenario's threads. The parent decides when a run is over.
     let mut previous: Option<Stage> = None;
@@ -64,8 +59,8 @@ fn work() -> io::Result<()> {
     Ok(())
 }
 
-fn greet(out: &mut File, greeting: Greeting) -> io::Result<()> {
-    out.write_all(format!("{}\n", serde_json::to_string(&greeting)?).as_bytes())
+fn send_handshake(out: &mut File, handshake: Handshake) -> io::Result<()> {
+    out.write_all(format!("{}\n", serde_json::to_string(&handshake)?).as_bytes())
 }
 
 /// Ties this process to its parent, and returns the only way left to write to standard output.
@@ -103,7 +98,7 @@ fn on_panic(panic: &PanicHookInfo) {
 
 fn give_up(reason: &dyn std::fmt::Display) -> ! {
     let _ = writeln!(io::stderr(), "{reason}");
-    leave(OWN_FAULT)
+    leave(INTERNAL_ERROR)
 }
 
 /// Skips exit handlers, in which drivers with live threads tend to crash or hang.

@@ -40,7 +40,8 @@ impl Pacing {
         queue.waiting.insert(position);
         while queue.front < position {
             let front = queue.front;
-            let waited = self.moved.wait_timeout_while(queue, TURN_WAIT, |it| it.front == front);
+            let waited =
+                self.moved.wait_timeout_while(queue, TURN_WAIT, |queue| queue.front == front);
             let timeout;
             (queue, timeout) = waited.expect(UNPOISONED);
             if timeout.timed_out() {

@@ -13,6 +13,9 @@ const INQUIRIES: [Function; 3] =
 
 /// The first platform of the library that can be used, or else why the very first cannot.
 pub(super) fn open(library: &Path) -> Result<(Platform, Capabilities), String> {
+    if usize::BITS != 64 {
+        return Err("Tenure calls drivers only from a 64-bit process".to_owned());
+    }
     let mut first_reason = None;
     for platform in Platform::load(library)? {
         match platform.and_then(examine) {
@@ -25,7 +28,8 @@ pub(super) fn open(library: &Path) -> Result<(Platform, Capabilities), String> {
 
 fn examine(mut platform: Platform) -> Result<(Platform, Capabilities), String> {
     // SAFETY: these are in every version.
-    let missing = unsafe { platform.dispatch.missing(null_mut(), |it| INQUIRIES.contains(&it)) };
+    let missing =
+        unsafe { platform.dispatch.missing(null_mut(), |function| INQUIRIES.contains(&function)) };
     if let Some(function) = missing.first() {
         return Err(format!("it lacks {function}"));
     }
@@ -44,7 +48,8 @@ fn describe(platform: &Platform, devices: &[Pointer]) -> Result<Capabilities, St
     let version = parse_version(&text(platform.info(CL_PLATFORM_VERSION)))?
         .min(parse_version(&text(platform.device_info(device, CL_DEVICE_VERSION)))?);
     // SAFETY: the platform's version has all of these.
-    let missing = unsafe { platform.dispatch.missing(device, |it| it.since() <= version) };
+    let missing =
+        unsafe { platform.dispatch.missing(device, |function| function.since() <= version) };
 
     let ask = |name| platform.device_info(device, name);
     // A scenario may use any of the devices, so a feature counts only if they all have it.
@@ -70,9 +75,10 @@ fn describe(platform: &Platform, devices: &[Pointer]) -> Result<Capabilities, St
             && partitions().chunks(size_of::<isize>()).any(by_counts),
         out_of_order: least(CL_DEVICE_QUEUE_PROPERTIES, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
             != 0,
+        native_kernels: least(CL_DEVICE_EXECUTION_CAPABILITIES, CL_EXEC_NATIVE_KERNEL) != 0,
         compute_units: least(CL_DEVICE_MAX_COMPUTE_UNITS, u64::MAX),
         max_allocation: least(CL_DEVICE_MAX_MEM_ALLOC_SIZE, u64::MAX),
-        missing_functions: missing.iter().map(|it| it.name().to_owned()).collect(),
+        missing_functions: missing.iter().map(|function| function.name().to_owned()).collect(),
         simulated: false,
         profiles: Vec::new(),
         provider: None,
@@ -137,27 +143,7 @@ fn number(bytes: &[u8]) -> u64 {
     bytes.try_into().map_or_else(|_| narrow(), u64::from_ne_bytes)
 }
 
-/// The newest known version that is no newer than `OpenCL MAJOR.MINOR ...`.
-pub fn parse_version(text: &str) -> Result<Version, String> {
-    let numbers = |text: &str| {
-        let (major, minor) = text.split_once('.')?;
-        Some((major.parse::<u32>().ok()?, minor.parse::<u32>().ok()?))
-    };
-    let stated = text.split_whitespace().nth(1).and_then(numbers);
-    let known = Version::ALL.iter().copied().rfind(|version| numbers(version.name()) <= stated);
-    known.ok_or_else(|| format!("its version, `{text}`, is not OpenCL 1.1 or later"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn versions_round_down() {
-        assert_eq!(parse_version("OpenCL 1.2 (Oclgrind 21.10)"), Ok(Version::V1_2));
-        assert_eq!(parse_version("OpenCL 3.0"), Ok(Version::V3_0));
-        assert_eq!(parse_version("OpenCL 10.0 future"), Ok(Version::V3_1));
-        assert!(parse_version("OpenCL 1.0").is_err());
-        assert!(parse_version("").is_err());
-    }
+fn parse_version(text: &str) -> Result<Version, String> {
+    Version::stated_in(text)
+        .ok_or_else(|| format!("its version, `{text}`, is not OpenCL 1.1 or later"))
 }

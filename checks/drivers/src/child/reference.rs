@@ -6,8 +6,8 @@ use std::fmt::Debug;
 use std::sync::Arc;
 use tenure_model::{Api, Version};
 use tenure_reference::faults::{FabricFault, Fault, GniFault};
-use tenure_reference::{AnyReference, Driver, PROFILES, ROOT_DEVICES, Std, VERSION};
-use tenure_runner::{Embedded, Recorder, Runner};
+use tenure_reference::{AnyReference, Driver, ROOT_DEVICES, Std, VERSION};
+use tenure_runner::{Embedded, REFERENCE_PROFILES, Recorder, Runner};
 use tenure_scenario::Scenario;
 
 pub(super) fn capabilities() -> Capabilities {
@@ -23,11 +23,12 @@ pub(super) fn capabilities() -> Capabilities {
         svm: true,
         sub_devices: true,
         out_of_order: true,
+        native_kernels: true,
         compute_units: u64::MAX,
         max_allocation: u64::MAX,
         missing_functions: Vec::new(),
         simulated: true,
-        profiles: PROFILES.to_vec(),
+        profiles: REFERENCE_PROFILES.to_vec(),
         provider: None,
     }
 }

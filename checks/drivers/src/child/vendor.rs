@@ -2,14 +2,12 @@
 
 use super::calls::Invocation;
 use super::library::Platform;
-use crate::kernels::Kernels;
-use crate::layout::Layout;
 use std::io;
 use std::sync::{Arc, LazyLock, OnceLock};
-use tenure_model::Code;
 use tenure_reference::{RawHandle, Returned, ThreadId};
 use tenure_runner::{Request, Target};
-use tenure_scenario::Scenario;
+use tenure_scenario::{Operand, Scenario};
+use tenure_staging::Staged;
 
 /// Large enough for a driver to take for any of its objects.
 const GARBAGE_WORDS: usize = 8192;
@@ -26,35 +24,34 @@ pub(super) struct Vendor {
     pub platform: Arc<Platform>,
     pub bare: bool,
     pub scenario: Arc<Scenario>,
-    pub layout: Layout,
-    pub kernels: Kernels,
+    pub staged: Staged,
     /// How often a long kernel spins.
     pub long_spins: usize,
 }
 
 impl Vendor {
     pub fn new(platform: Arc<Platform>, bare: bool, scenario: Arc<Scenario>) -> io::Result<Vendor> {
-        let kernels = Kernels::of(&scenario).map_err(io::Error::other)?;
-        let long_spins = if kernels.has_long_launch() {
+        let staged = Staged::new(&scenario).map_err(io::Error::other)?;
+        let long_spins = if staged.has_long_launch() {
             LONG_SPINS
                 .get_or_init(|| super::calibration::long_spins(&platform))
                 .ok_or_else(|| io::Error::other("the driver cannot run a kernel to time it"))?
         } else {
             0
         };
-        Ok(Vendor { platform, bare, layout: Layout::of(&scenario), kernels, long_spins, scenario })
+        Ok(Vendor { platform, bare, staged, long_spins, scenario })
     }
 }
 
 impl Target for Vendor {
     fn call(&self, Request { site, call, notify, variables, .. }: Request) -> Returned {
         let call = call.map(|_, &handle| handle as usize);
-        let raw = Invocation { vendor: self, site, call, notify, variables }.perform();
-        let mut returned = Returned::code(Code(raw.code)).with_event(raw.event as RawHandle);
-        returned.handle = raw.handle as RawHandle;
-        returned.value = raw.value;
-        returned.queue_thread = raw.queue_thread.map(|thread| thread as ThreadId);
-        returned
+        let address = |operand| match operand {
+            Operand::Null => 0,
+            Operand::Garbage => *GARBAGE,
+            Operand::Variable(variable) => variables(variable).map_or(*GARBAGE, |at| at as usize),
+        };
+        Invocation { vendor: self, site, call, notify, address: &address }.perform()
     }
 
     fn garbage(&self) -> RawHandle {

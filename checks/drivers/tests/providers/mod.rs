@@ -44,7 +44,7 @@ pub fn trials(is_ci: bool) -> Vec<Trial> {
 const PAIR: &str = "a = fi_endpoint()\nb = fi_endpoint()";
 
 fn play(on: &Probed, text: &str) -> Run {
-    let run = run(on, &parse(text).unwrap(), |it| it.patience = Duration::from_secs(1));
+    let run = run(on, &parse(text).unwrap(), |options| options.patience = Duration::from_secs(1));
     let findings = &run.judgement.findings;
     assert!(findings.iter().all(|found| found.rule.party() == Party::Application), "{run:#?}");
     run
@@ -58,7 +58,7 @@ fn completions(run: &Run) -> impl Iterator<Item = &Completion<Option<String>, u6
 }
 
 fn messages_received(run: &Run) -> usize {
-    completions(run).filter(|it| matches!(it.message, Payload::Of(_))).count()
+    completions(run).filter(|completion| matches!(completion.message, Payload::Of(_))).count()
 }
 
 fn has_finished(run: &Run) -> bool {
@@ -124,8 +124,9 @@ fn the_first_seed_lets_each_send_arrive(on: &Probed) {
     let text = format!("libfabric rdm\n{PAIR}\nfi_send(b, to: a)\nfi_recv(a)");
     let is_early = |_| {
         let run = play(on, &text);
-        let completion = run.records.iter().position(|it| matches!(it, Record::Completion { .. }));
-        completion < run.records.iter().rposition(|it| matches!(it, Record::Call { .. }))
+        let completion =
+            run.records.iter().position(|record| matches!(record, Record::Completion { .. }));
+        completion < run.records.iter().rposition(|record| matches!(record, Record::Call { .. }))
     };
     // The provider accepts connections on a thread of its own, which a loaded machine can starve.
     assert!((0..10).any(is_early));

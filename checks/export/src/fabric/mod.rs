@@ -3,9 +3,9 @@
 use crate::names::Names;
 use crate::program::{Dialect, function};
 use crate::text::literal;
-use tenure_drivers::staging::{is_automatic, is_directed, maker};
 use tenure_model::{Function, Kind, Operation, Param, Version};
 use tenure_scenario::{Operand, Scenario, Site};
+use tenure_staging::{is_automatic, is_directed, maker};
 
 pub(crate) struct Fabric<'a> {
     scenario: &'a Scenario,
@@ -18,7 +18,7 @@ impl<'a> Fabric<'a> {
     }
 
     fn made_by(&self, site: &Site, param: Param) -> Option<&'a Site> {
-        maker(self.scenario, site, param).map(|it| &self.scenario.sites[it])
+        maker(self.scenario, site, param).map(|index| &self.scenario.sites[index])
     }
 
     fn is_directed(&self, site: &Site) -> bool {
@@ -29,17 +29,21 @@ impl<'a> Fabric<'a> {
     fn options(&self, site: &Site) -> String {
         let domain = self.made_by(site, Param::Domain).unwrap_or(site);
         // Some providers go by the domain alone.
-        let has_directed_endpoint = (self.scenario.sites.iter()).any(|it| {
-            self.is_directed(it)
-                && self.made_by(it, Param::Domain).is_some_and(|it| it.call.id == site.call.id)
+        let has_directed_endpoint = (self.scenario.sites.iter()).any(|other| {
+            self.is_directed(other)
+                && self
+                    .made_by(other, Param::Domain)
+                    .is_some_and(|domain| domain.call.id == site.call.id)
         });
         let options = [
             (is_automatic(&domain.call) && site.call.function != Function::FiCqOpen, "AUTOMATIC"),
             (self.is_directed(site) || has_directed_endpoint, "DIRECTED"),
             (site.call.flag(Param::ByHand), "BY_HAND"),
         ];
-        let chosen: Vec<&str> =
-            options.into_iter().filter_map(|(is_chosen, it)| is_chosen.then_some(it)).collect();
+        let chosen: Vec<&str> = options
+            .into_iter()
+            .filter_map(|(is_chosen, option)| is_chosen.then_some(option))
+            .collect();
         if chosen.is_empty() { "0".to_owned() } else { chosen.join(" | ") }
     }
 
@@ -59,9 +63,13 @@ impl<'a> Fabric<'a> {
         param: Param,
         kinds: &[Kind],
     ) -> Result<(Kind, String), String> {
-        let given = site.call.handles(param).first().and_then(|&it| self.names.assigning(it));
-        let fitting = given.and_then(|(_, it)| {
-            Some((it.call.function.makes().filter(|it| kinds.contains(it))?, self.object(it)))
+        let given =
+            site.call.handles(param).first().and_then(|&operand| self.names.assigning(operand));
+        let fitting = given.and_then(|(_, maker)| {
+            Some((
+                maker.call.function.makes().filter(|kind| kinds.contains(kind))?,
+                self.object(maker),
+            ))
         });
         fitting.ok_or_else(|| {
             format!(
@@ -95,7 +103,7 @@ impl<'a> Fabric<'a> {
                 let to = self
                     .name(site, Param::To, Kind::Endpoint)
                     .map_or(String::new(), |to| format!(", .to = &{to}"));
-                let body = Some(self.names.optional_body(routine)).filter(|it| it != "NULL");
+                let body = Some(self.names.optional_body(routine)).filter(|body| body != "NULL");
                 let body = body.map_or(String::new(), |body| format!(", .body = {body}"));
                 let (mark, length) = (self.names.mark(routine), site.call.length());
                 format!(
@@ -107,15 +115,19 @@ impl<'a> Fabric<'a> {
 
     fn check_features(&self) -> String {
         let sites = || self.scenario.sites.iter();
-        let filters = |it: &Site| {
-            it.call.get(Param::From).is_some()
-                && self.made_by(it, Param::Endpoint).is_some_and(|it| self.is_directed(it))
+        let filters = |site: &Site| {
+            site.call.get(Param::From).is_some()
+                && self
+                    .made_by(site, Param::Endpoint)
+                    .is_some_and(|endpoint| self.is_directed(endpoint))
         };
         let is_tagged =
-            sites().any(|it| matches!(it.call.function, Function::FiTrecv | Function::FiTsend));
-        let tags = sites().fold(0, |bits, it| bits | it.call.bits(Param::Tag));
-        let longest =
-            sites().filter(|it| it.call.get(Param::To).is_some()).map(|it| it.call.length()).max();
+            sites().any(|site| matches!(site.call.function, Function::FiTrecv | Function::FiTsend));
+        let tags = sites().fold(0, |bits, site| bits | site.call.bits(Param::Tag));
+        let longest = sites()
+            .filter(|site| site.call.get(Param::To).is_some())
+            .map(|site| site.call.length())
+            .max();
         let lines = [
             (true, "(void)offered;".to_owned()),
             (is_tagged, "require(!!(offered & FI_TAGGED), \"FI_TAGGED\");".to_owned()),
@@ -133,7 +145,7 @@ impl<'a> Fabric<'a> {
             ),
         ];
         let lines: Vec<String> =
-            lines.into_iter().filter_map(|(is_needed, it)| is_needed.then_some(it)).collect();
+            lines.into_iter().filter_map(|(is_needed, line)| is_needed.then_some(line)).collect();
         function("check_features", "uint64_t offered, size_t longest", &lines)
     }
 
@@ -184,7 +196,7 @@ With no argument it takes FI_PROVIDER, or else each of these in turn. It stays o
         let sites = || self.scenario.sites.iter();
         let is_post = |site: &&Site| site.call.function.operation() == Operation::Post;
         let objects: Vec<String> =
-            sites().filter(|it| !is_post(it)).filter_map(|it| self.declare(it)).collect();
+            sites().filter(|site| !is_post(site)).filter_map(|site| self.declare(site)).collect();
         let constants = [
             format!(
                 "#define ENDPOINT_TYPE {}",
@@ -193,10 +205,10 @@ With no argument it takes FI_PROVIDER, or else each of these in turn. It stays o
             format!("#define OBJECTS {}", objects.len().max(1)),
             format!(
                 "#define HAS_BLOCKING_READS {}",
-                u8::from(sites().any(|it| it.call.function == Function::FiCqSread))
+                u8::from(sites().any(|site| site.call.function == Function::FiCqSread))
             ),
         ];
-        let operations = sites().filter(is_post).filter_map(|it| self.declare(it));
+        let operations = sites().filter(is_post).filter_map(|site| self.declare(site));
         let lines: Vec<String> = constants.into_iter().chain(objects).chain(operations).collect();
         format!("{}\n\n{}", lines.join("\n"), self.check_features())
     }
@@ -251,8 +263,8 @@ With no argument it takes FI_PROVIDER, or else each of these in turn. It stays o
                 Param::Fid,
                 &[K::Fabric, K::Domain, K::AddressVector, K::CompletionQueue, K::Endpoint],
             )? {
-                (K::Endpoint, it) => format!("code = close_endpoint(&{it})"),
-                (_, it) => format!("CLOSE({it})"),
+                (K::Endpoint, name) => format!("code = close_endpoint(&{name})"),
+                (_, name) => format!("CLOSE({name})"),
             },
             FiCancel => format!(
                 "CANCEL({}, {})",
@@ -260,13 +272,13 @@ With no argument it takes FI_PROVIDER, or else each of these in turn. It stays o
                 self.name(site, Param::Posted, K::Operation)?
             ),
             FiCqRead | FiCqSread => {
-                let (kind, it) = self.argument(
+                let (kind, name) = self.argument(
                     site,
                     Param::CompletionQueue,
                     &[K::CompletionQueue, K::Endpoint],
                 )?;
                 format!(
-                    "code = read_queue({it}{}, {})",
+                    "code = read_queue({name}{}, {})",
                     if kind == K::Endpoint { ".cq" } else { "" },
                     u8::from(function == FiCqSread)
                 )

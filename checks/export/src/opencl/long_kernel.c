@@ -2,6 +2,7 @@
 static size_t long_spins = FEWEST_SPINS;
 
 static void time_a_kernel(void) {
+    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
     cl_context context = clCreateContext(properties, 1, &device, NULL, NULL, NULL);
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
     cl_program program = clCreateProgramWithSource(context, 1, &timed_source, NULL, NULL);

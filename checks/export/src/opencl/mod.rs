@@ -6,43 +6,41 @@ use crate::claims::Checks;
 use crate::names::Names;
 use crate::program::{Dialect, function};
 use crate::text::literal;
-use std::collections::BTreeSet;
-use tenure_drivers::staging::{self, BROKEN, Feature, Kernels, Layout, cannot_stage};
-use tenure_model::{Call, Class, Function, Kind, Param, Version};
+use std::collections::{BTreeMap, BTreeSet};
+use tenure_model::{Class, Kind, Version};
 use tenure_scenario::{Operand, Scenario};
+use tenure_staging::{Expr, Feature, Lowered, Staged, c_type, cannot_stage, kernels};
 
 pub(crate) struct OpenCl<'a> {
     scenario: &'a Scenario,
     names: &'a Names<'a>,
     checks: &'a Checks<'a>,
-    layout: Layout,
-    kernels: Kernels,
+    /// By site.
+    lowered: Vec<Lowered>,
+    has_long_launch: bool,
 }
 
 impl<'a> OpenCl<'a> {
     pub fn new(names: &'a Names<'a>, checks: &'a Checks<'a>) -> Result<OpenCl<'a>, &'static str> {
         let scenario = names.scenario;
         cannot_stage(scenario).map_or(Ok(()), Err)?;
-        Ok(OpenCl {
-            scenario,
-            names,
-            checks,
-            layout: Layout::of(scenario),
-            kernels: Kernels::of(scenario)?,
-        })
-    }
-
-    fn has_call(&self, fits: impl Fn(&Call<Operand>) -> bool) -> bool {
-        self.scenario.sites.iter().any(|site| fits(&site.call))
+        let staged = Staged::new(scenario)?;
+        let lower = |site| staged.lower(scenario, site, &|operand| operand == Operand::Null);
+        let lowered = (0..scenario.sites.len()).map(lower).collect();
+        Ok(OpenCl { scenario, names, checks, lowered, has_long_launch: staged.has_long_launch() })
     }
 
     fn class_of(&self, variable: usize) -> Option<Class> {
         let query = self.scenario.sites[self.scenario.variables[variable].site].call.info();
-        self.scenario.kind_of(variable).map(Kind::class).or(query.and_then(|it| it.handle_class()))
+        self.scenario
+            .kind_of(variable)
+            .map(Kind::class)
+            .or(query.and_then(|info| info.handle_class()))
     }
 
     fn check_features(&self) -> String {
-        let (version, number) = (self.scenario.version, |it: Version| it.name().replace('.', ""));
+        let (version, number) =
+            (self.scenario.version, |version: Version| version.name().replace('.', ""));
         let mut lines =
             vec![format!("require(version() >= {}, \"OpenCL {version}\");", number(version))];
         for exempt in self.checks.exempt_versions() {
@@ -51,7 +49,7 @@ impl<'a> OpenCl<'a> {
             lines.push(format!("require(version() != {}, {});", number(exempt), literal(&needs)));
         }
         let features: BTreeSet<Feature> =
-            self.scenario.sites.iter().flat_map(|it| Feature::needed_by(&it.call)).collect();
+            self.scenario.sites.iter().flat_map(|site| Feature::needed_by(&site.call)).collect();
         for feature in features {
             let has = match feature {
                 Feature::Compiler => "device_has(CL_DEVICE_COMPILER_AVAILABLE) != 0",
@@ -61,10 +59,13 @@ impl<'a> OpenCl<'a> {
                 Feature::OutOfOrder => {
                     "device_has(CL_DEVICE_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE"
                 }
+                Feature::NativeKernels => {
+                    "device_has(CL_DEVICE_EXECUTION_CAPABILITIES) & CL_EXEC_NATIVE_KERNEL"
+                }
             };
             lines.push(format!("require({has}, {});", literal(feature.name())));
         }
-        lines.extend(self.kernels.has_long_launch().then(|| "time_a_kernel();".to_owned()));
+        lines.extend(self.has_long_launch.then(|| "time_a_kernel();".to_owned()));
         function("check_features", "void", &lines)
     }
 }
@@ -76,8 +77,8 @@ fn declare_source(name: &str, source: &str) -> String {
 
 /// `time_a_kernel`, with the kernel and the bounds that a replay uses.
 fn calibration() -> String {
-    use staging::{FEWEST_SPINS, LONG_MS, MOST_SPINS, UNTIMED_SPINS};
-    let (name, source) = staging::timed_kernel();
+    use kernels::{FEWEST_SPINS, LONG_MS, MOST_SPINS, UNTIMED_SPINS};
+    let (name, source) = kernels::timed_kernel();
     format!(
         "\nenum {{ LONG_MS = {LONG_MS}, FEWEST_SPINS = {FEWEST_SPINS}, MOST_SPINS = {MOST_SPINS}, \
          UNTIMED_SPINS = {UNTIMED_SPINS} }};\nstatic const char *timed_name = {};\n{}\n\n{}",
@@ -87,26 +88,12 @@ fn calibration() -> String {
     )
 }
 
-fn c_type(class: Option<Class>) -> &'static str {
-    match class {
-        Some(Class::Platform) => "cl_platform_id",
-        Some(Class::Device) => "cl_device_id",
-        Some(Class::Context) => "cl_context",
-        Some(Class::Queue) => "cl_command_queue",
-        Some(Class::Memory) => "cl_mem",
-        Some(Class::Sampler) => "cl_sampler",
-        Some(Class::Program) => "cl_program",
-        Some(Class::Kernel) => "cl_kernel",
-        Some(Class::Event) => "cl_event",
-        _ => "void *",
-    }
-}
-
 impl Dialect for OpenCl<'_> {
     const USAGE: &'static str =
         "    cc this.c -lOpenCL -pthread && ./a.out [PART-OF-A-PLATFORM'S-NAME]";
     const HEADERS: &'static str = "\
 #define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #define CL_USE_DEPRECATED_OPENCL_2_2_APIS
 #include <CL/cl.h>
@@ -115,34 +102,26 @@ impl Dialect for OpenCl<'_> {
     const PLUMBING: &'static [&'static str] = &[include_str!("plumbing.c")];
 
     fn declarations(&self) -> String {
-        let declare = |it| {
-            format!("static {} {};", c_type(self.class_of(it)), self.names.variable(it))
+        let declare = |variable| {
+            format!("static {} {};", c_type(self.class_of(variable)), self.names.variable(variable))
                 .replace("* ", "*")
         };
         let mut lines: Vec<String> = (0..self.scenario.variables.len()).map(declare).collect();
-        let creates_program = |broken| {
-            self.has_call(|it| {
-                it.function == Function::CreateProgramWithSource && it.flag(Param::Broken) == broken
+        let args = self.lowered.iter().flat_map(|call| &call.args);
+        let sources: BTreeMap<_, _> = args
+            .filter_map(|arg| {
+                if let Expr::Source { name, text } = arg { Some((name, text)) } else { None }
             })
-        };
-        let is_garbage = |call: &Call<Operand>| {
-            call.args().any(|(_, it)| it.handles().contains(&Operand::Garbage))
-        };
-        let optional = [
-            (creates_program(false), declare_source("source", &self.kernels.source())),
-            (
-                creates_program(true),
-                format!("static const char *broken_source = {};", literal(BROKEN)),
-            ),
-            (self.has_call(is_garbage), "static uint64_t garbage[8192];".to_owned()),
-            (self.kernels.has_long_launch(), calibration()),
-        ];
-        lines
-            .extend(optional.into_iter().filter_map(|(is_needed, text)| is_needed.then_some(text)));
+            .collect();
+        lines.extend(sources.into_iter().map(|(name, text)| declare_source(name, text)));
+        let mut values = self.scenario.sites.iter().flat_map(|site| site.call.args());
+        let has_garbage = values.any(|(_, value)| value.handles().contains(&Operand::Garbage));
+        lines.extend(has_garbage.then(|| "static uint64_t garbage[8192];".to_owned()));
+        lines.extend(self.has_long_launch.then(calibration));
         format!("{}\n\n{}", lines.join("\n"), self.check_features())
     }
 
     fn call(&self, site: usize) -> Result<String, String> {
-        Ok(calls::Spelling::new(self, site).statement())
+        Ok(calls::Printer::new(self, site).statement())
     }
 }

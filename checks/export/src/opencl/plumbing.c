@@ -24,7 +24,6 @@ static void set_up(const char *wanted) {
     require(device != NULL, *wanted ? "a platform of that name, with a device" : "a platform with a device");
     if (seed == 0) printf("On %s:\n", name);
     record->is_accelerator = !(device_has(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU);
-    properties[0] = CL_CONTEXT_PLATFORM, properties[1] = (cl_context_properties)platform;
     check_features();
 }
 
@@ -82,6 +81,18 @@ static void on_anything(void *object, Mark *it) {
 void CL_CALLBACK on_memory(cl_mem memory, void *mark) { on_anything(memory, mark); }
 void CL_CALLBACK on_context(cl_context context, void *mark) { on_anything(context, mark); }
 void CL_CALLBACK on_program(cl_program program, void *mark) { on_anything(program, mark); }
+void CL_CALLBACK on_native_kernel(void *block) { on_anything(NULL, *(void **)block); }
+
+void CL_CALLBACK on_error(const char *message, const void *details, size_t size, void *mark) {
+    (void)message, (void)details, (void)size;
+    if (!mark) fputs("The error callback was passed NULL in place of its user data.\n", stderr), abort();
+    on_anything(NULL, mark);
+}
+
+void CL_CALLBACK on_svm_free(cl_command_queue queue, cl_uint count, void *pointers[], void *mark) {
+    (void)count, (void)pointers;
+    on_anything(queue, mark);
+}
 
 void CL_CALLBACK on_event(cl_event event, cl_int status, void *mark) {
     ((Mark *)mark)->code = status, ((Mark *)mark)->details.has_status = 1;

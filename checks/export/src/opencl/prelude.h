@@ -4,7 +4,10 @@ void CL_CALLBACK on_event(cl_event event, cl_int status, void *mark);
 void CL_CALLBACK on_memory(cl_mem memory, void *mark);
 void CL_CALLBACK on_context(cl_context context, void *mark);
 void CL_CALLBACK on_program(cl_program program, void *mark);
-void *calling(int mark, void (*body)(void)); /* The user data that makes those four run `body`. */
+void CL_CALLBACK on_error(const char *message, const void *details, size_t size, void *mark);
+void CL_CALLBACK on_svm_free(cl_command_queue queue, cl_uint count, void *pointers[], void *mark);
+void CL_CALLBACK on_native_kernel(void *block);
+void *calling(int mark, void (*body)(void)); /* The user data that makes those run `body`. */
 void *host_bytes(size_t size), note_queue_thread(int mark, cl_command_queue queue);
 const size_t *long_launch(const size_t *spins);
 cl_device_id nth_device(cl_uint n);
@@ -13,7 +16,6 @@ int version(void), nap(void);
 
 cl_platform_id platform;
 cl_device_id device;
-cl_context_properties properties[3];
 
 #define IS_ERROR(status) ((status) < 0)
 typedef struct { int has_status; } Details;

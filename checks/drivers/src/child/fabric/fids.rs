@@ -73,7 +73,9 @@ macro_rules! open_child {
     ($parent:expr, $function:ident, $attributes:expr) => {{
         let (parent, attributes) = ($parent.raw(), $attributes);
         // SAFETY: the parent is open, and the attributes outlive the call.
-        unsafe { Open::new(|it| ((*(*parent).ops).$function)(parent, attributes, it, null_mut())) }
+        unsafe {
+            Open::new(|out| ((*(*parent).ops).$function)(parent, attributes, out, null_mut()))
+        }
     }};
 }
 

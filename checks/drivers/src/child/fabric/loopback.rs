@@ -1,6 +1,6 @@
 //! Sees to it that no message leaves this machine, or reaches another program on it.
 
-use crate::shared_memory::Stem;
+use crate::shared_memory::FilePrefix;
 use procfs::process::{FDTarget, Process};
 use std::collections::BTreeMap;
 use std::ffi::c_int;
@@ -12,19 +12,20 @@ const SHARED_SCHEME: &[u8] = b"fi_ns://";
 
 #[derive(Clone)]
 pub struct Guard {
-    stem: Stem,
+    prefix: FilePrefix,
     /// The sockets that were open before libfabric was used, by inode.
     inherited: BTreeMap<u64, RawFd>,
 }
 
 impl Guard {
-    pub fn new(stem: Stem) -> Result<Guard, String> {
-        Ok(Guard { stem, inherited: open_sockets()? })
+    pub fn new(prefix: FilePrefix) -> Result<Guard, String> {
+        Ok(Guard { prefix, inherited: open_sockets()? })
     }
 
     /// Accepts a loopback address, or the name of shared memory that the parent will remove.
     pub fn check_name(&self, name: &[u8]) -> Result<(), String> {
-        let is_own_file = name.strip_prefix(SHARED_SCHEME).is_some_and(|it| self.stem.begins(it));
+        let is_own_file =
+            name.strip_prefix(SHARED_SCHEME).is_some_and(|file| self.prefix.begins(file));
         match internet(name) {
             Some(address) if is_loopback(address) => Ok(()),
             Some(address) => Err(format!("an endpoint's address is {address}, not loopback")),
@@ -139,7 +140,7 @@ mod tests {
 
     #[test]
     fn only_loopback_addresses_pass() {
-        let guard = Guard::new(Stem::fresh()).unwrap();
+        let guard = Guard::new(FilePrefix::fresh()).unwrap();
         for address in ["127.0.0.1:9", "127.3.2.1:0", "[::1]:9", "[::ffff:127.0.0.1]:9"] {
             assert_eq!(
                 guard.check_name(&made_up(address)).and(check_end(&made_up(address))),
@@ -157,10 +158,12 @@ mod tests {
 
     #[test]
     fn only_the_childs_own_shared_memory_passes() {
-        let stem = Stem::fresh();
-        let guard = Guard::new(stem.clone()).unwrap();
-        assert_eq!(guard.check_name(format!("fi_ns://{}\0", stem.name(3)).as_bytes()), Ok(()));
-        for name in [format!("fi_ns://{}", Stem::fresh().name(3)), stem.name(3), String::new()] {
+        let prefix = FilePrefix::fresh();
+        let guard = Guard::new(prefix.clone()).unwrap();
+        assert_eq!(guard.check_name(format!("fi_ns://{}\0", prefix.name(3)).as_bytes()), Ok(()));
+        for name in
+            [format!("fi_ns://{}", FilePrefix::fresh().name(3)), prefix.name(3), String::new()]
+        {
             assert!(guard.check_name(name.as_bytes()).is_err(), "{name}");
         }
     }

@@ -21,7 +21,6 @@ pub(super) use settling::Settling;
 pub(super) use setup::Setup;
 
 use super::give_up;
-use crate::offers::{is_automatic, is_directed};
 use objects::Objects;
 use operations::Operations;
 use std::sync::atomic::AtomicUsize;
@@ -31,6 +30,7 @@ use std::time::Duration;
 use tenure_model::{Api, Call, Code, Function, Param};
 use tenure_reference::{Completer, Primitives, RawHandle, Returned, Std, ThreadId};
 use tenure_runner::{Request, Target};
+use tenure_staging::{is_automatic, is_directed};
 
 /// The answer to a misuse that is kept from the provider.
 const INVALID: Code = Code(-Code::FI_EINVAL.0);

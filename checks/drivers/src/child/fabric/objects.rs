@@ -261,7 +261,7 @@ impl Objects {
         if self.bare.contains(&handle) && self.is_enabled(handle) {
             own_step("keep a queue readable", self.enable_understudy(handle));
         }
-        if let Some(closed) = close_in(&mut self.endpoints, handle, |it| &it.fid) {
+        if let Some(closed) = close_in(&mut self.endpoints, handle, |endpoint| &endpoint.fid) {
             closed?;
             self.queues.values_mut().for_each(|queue| _ = queue.users.remove(&handle));
             let name = self.names.get(&handle);
@@ -271,10 +271,10 @@ impl Objects {
         if self.bare.contains(&handle) {
             return Err(INVALID);
         }
-        close_in(&mut self.queues, handle, |it| &it.fid)
-            .or_else(|| close_in(&mut self.vectors, handle, |it| it))
-            .or_else(|| close_in(&mut self.domains, handle, |it| &it.fid))
-            .or_else(|| close_in(&mut self.fabrics, handle, |it| it))
+        close_in(&mut self.queues, handle, |queue| &queue.fid)
+            .or_else(|| close_in(&mut self.vectors, handle, |vector| vector))
+            .or_else(|| close_in(&mut self.domains, handle, |domain| &domain.fid))
+            .or_else(|| close_in(&mut self.fabrics, handle, |fabric| fabric))
             .unwrap_or(Err(INVALID))
     }
 

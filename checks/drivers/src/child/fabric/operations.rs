@@ -89,9 +89,10 @@ impl Operations {
 
     /// Whether this is a send whose completion the poller is still to read.
     pub fn is_under_way(&self, objects: &Objects, handle: RawHandle) -> bool {
-        let send = self.posted.get(&handle).filter(|it| it.peer.is_some() && !it.has_completed);
-        let queue =
-            send.and_then(|it| objects.queues.get(&objects.endpoints.get(&it.endpoint)?.queue?));
+        let send =
+            self.posted.get(&handle).filter(|post| post.peer.is_some() && !post.has_completed);
+        let queue = send
+            .and_then(|send| objects.queues.get(&objects.endpoints.get(&send.endpoint)?.queue?));
         queue.is_some_and(|queue| !queue.by_hand)
     }
 

@@ -95,7 +95,7 @@ impl Messages {
             !shared.is_empty() && pattern(number).zip(shared).all(|(sent, &got)| sent == got)
         };
         let mut fitting: Vec<_> =
-            self.0.iter().enumerate().filter(agrees).map(|it| *it.1).collect();
+            self.0.iter().enumerate().filter(agrees).map(|(_, &sent)| sent).collect();
         // A message of one byte can begin like a longer one.
         if fitting.iter().any(|&(_, length)| length >= bytes.len()) {
             fitting.retain(|&(_, length)| length >= bytes.len());

@@ -51,7 +51,8 @@ impl World {
         if self.operations.is_empty() {
             return Vec::new();
         }
-        let polled = self.objects.queues.iter().filter(|(_, it)| it.is_readable() && !it.by_hand);
+        let polled =
+            self.objects.queues.iter().filter(|(_, queue)| queue.is_readable() && !queue.by_hand);
         polled.map(|(&handle, _)| handle).collect()
     }
 }
@@ -163,7 +164,10 @@ impl Fabric {
                 return;
             }
             if world.is_poller_away {
-                world.polled_queues().iter().for_each(|it| world.objects.queues[it].fid.drive());
+                world
+                    .polled_queues()
+                    .iter()
+                    .for_each(|handle| world.objects.queues[handle].fid.drive());
             }
             drop(world);
             self.wake_poller();

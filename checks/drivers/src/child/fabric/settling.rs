@@ -32,7 +32,7 @@ fn choose(scenario: &Scenario, seed: u64) -> Vec<bool> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut settles: Vec<bool> = (scenario.sites.iter())
         .map(|site| site.call.function.operation())
-        .map(|it| !matches!(it, Operation::Create(_) | Operation::Configure))
+        .map(|operation| !matches!(operation, Operation::Create(_) | Operation::Configure))
         .map(|moves_messages| moves_messages && (seed == 0 || random.bool()))
         .collect();
     // The parent ends a run as soon as nothing is owed, and a wrong match is never owed.

@@ -6,13 +6,13 @@ use super::library::{Info, Library, Wish};
 use super::loopback::Guard;
 use super::{give_up, handle_of};
 use crate::Capabilities;
-use crate::offers::{Offer, is_directed};
-use crate::origins::maker;
-use crate::shared_memory::Stem;
+use crate::offers::Offer;
+use crate::shared_memory::FilePrefix;
 use std::collections::BTreeSet;
 use tenure_model::{Code, Function, Param};
 use tenure_reference::RawHandle;
 use tenure_scenario::Scenario;
+use tenure_staging::{is_directed, maker};
 
 /// The providers' usual size.
 const MIN_QUEUE_SIZE: usize = 1024;
@@ -21,7 +21,7 @@ pub struct Setup {
     library: Library,
     provider: String,
     pub offer: Offer,
-    stem: Stem,
+    prefix: FilePrefix,
     guard: Guard,
     endpoints: usize,
     /// The domains that will have a directed endpoint. Some providers go by the domain alone.
@@ -37,12 +37,12 @@ impl Setup {
         library: Library,
         capabilities: &Capabilities,
         scenario: &Scenario,
-        stem: Stem,
+        prefix: FilePrefix,
         guard: Guard,
     ) -> Result<Setup, String> {
         let provider = capabilities.provider.as_ref().ok_or("the driver is no provider")?;
         let count =
-            |function| scenario.sites.iter().filter(|it| it.call.function == function).count();
+            |function| scenario.sites.iter().filter(|site| site.call.function == function).count();
         let directed_domains = (scenario.sites.iter().enumerate())
             .filter(|(_, site)| site.call.function == Function::FiEndpoint)
             .filter(|(_, site)| is_directed(&site.call, scenario.version))
@@ -54,7 +54,7 @@ impl Setup {
             provider: provider.name.clone(),
             offer: provider.offer(scenario.version).ok_or("the provider has changed its offer")?,
             guard,
-            stem,
+            prefix,
             endpoints: count(Function::FiEndpoint).max(1),
             queue_size: MIN_QUEUE_SIZE.max(2 * scenario.sites.len()),
             blocks: count(Function::FiCqSread) > 0,
@@ -67,8 +67,9 @@ impl Setup {
         let directed = directed && self.offer.directed;
         let wanted =
             [(tag_bits.is_some(), FI_TAGGED), (source, FI_SOURCE), (directed, FI_DIRECTED_RECV)];
-        let capabilities = wanted.iter().filter(|it| it.0).map(|it| it.1).sum();
-        let file = &self.stem.name(owner as usize);
+        let capabilities =
+            wanted.iter().filter_map(|&(is_wanted, bit)| is_wanted.then_some(bit)).sum();
+        let file = &self.prefix.name(owner as usize);
         let wish = Wish { provider: &self.provider, version, capabilities, automatic, file };
         let info = self.library.ask(wish).ok();
         let info = info.filter(|info| info.provider() == self.provider && info.grants(wish));

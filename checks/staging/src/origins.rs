@@ -1,13 +1,16 @@
 //! Where a scenario's handles come from, as far as its text tells.
 
-use tenure_model::{Function, Info, Param, Type};
+use tenure_api::{Function, Info, Kind, Param, Type};
 use tenure_scenario::{Operand, Scenario, Site};
 
 /// The site that makes the object which `site` passes first for `param`.
 ///
 /// It looks through the queries that lead from an object back to its parent or context.
 pub fn maker(scenario: &Scenario, site: &Site, param: Param) -> Option<usize> {
-    let mut operand = *site.call.handles(param).first()?;
+    maker_of(scenario, *site.call.handles(param).first()?)
+}
+
+pub(crate) fn maker_of(scenario: &Scenario, mut operand: Operand) -> Option<usize> {
     // The queries still to undo, the innermost last.
     let mut queries: Vec<Info> = Vec::new();
     // Callback blocks can name each other's variables in a circle.
@@ -44,14 +47,21 @@ pub(crate) fn original_kernel(scenario: &Scenario, site: &Site) -> Option<usize>
         .find(|&index| scenario.sites[index].call.function == Function::CreateKernel)
 }
 
+/// The site whose source has the kernel that `site` creates. Of a link, that is its first input.
+pub(crate) fn source_of_kernel(scenario: &Scenario, site: &Site) -> Option<usize> {
+    let input = |&index: &usize| maker(scenario, &scenario.sites[index], Param::Programs);
+    let programs = std::iter::successors(maker(scenario, site, Param::Program), input);
+    programs.take(scenario.sites.len()).last()
+}
+
 /// The site that makes the device which a call works on although the scenario names none: the
 /// first of its context's.
-pub fn implied_device(scenario: &Scenario, site: &Site) -> Option<usize> {
+pub(crate) fn implied_device(scenario: &Scenario, site: &Site) -> Option<usize> {
     let made = |site, param| Some(&scenario.sites[maker(scenario, site, param)?]);
     let in_context = match site.call.function {
         Function::GetProgramBuildInfo => made(site, Param::Program)?,
-        Function::CreateCommandQueue | Function::CreateCommandQueueWithProperties
-            if site.call.get(Param::Device).is_none() =>
+        function
+            if function.makes() == Some(Kind::Queue) && site.call.get(Param::Device).is_none() =>
         {
             site
         }
@@ -61,10 +71,10 @@ pub fn implied_device(scenario: &Scenario, site: &Site) -> Option<usize> {
 }
 
 /// The size of the sub-device made at this site: one compute unit, or two if it is partitioned further.
-pub fn compute_units(scenario: &Scenario, site: usize) -> isize {
+pub fn compute_units(scenario: &Scenario, site: usize) -> usize {
     let is_partitioned = scenario.sites.iter().any(|other| {
         other.call.function == Function::CreateSubDevices
             && maker(scenario, other, Param::Device) == Some(site)
     });
-    1 + isize::from(is_partitioned)
+    1 + usize::from(is_partitioned)
 }

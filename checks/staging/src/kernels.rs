@@ -1,12 +1,12 @@
 //! The OpenCL C behind a scenario's kernels.
 
-use crate::origins::{maker, original_kernel};
+use crate::origins::{maker, original_kernel, source_of_kernel};
 use std::collections::{BTreeMap, BTreeSet};
-use tenure_model::{Call, Function, Kind, Param};
+use tenure_api::{Call, Effect, Function, Kind, Param};
 use tenure_scenario::{Operand, Scenario};
 
 /// The source of a program that is meant not to build.
-pub const BROKEN: &str = "#error this program is broken on purpose\n";
+const BROKEN: &str = "#error this program is broken on purpose\n";
 
 /// How long a `long` kernel should take: many times the longest delay between two calls.
 pub const LONG_MS: u64 = 40;
@@ -17,8 +17,8 @@ pub const MOST_SPINS: usize = 1 << 28;
 /// For a device whose time does not follow the count. Even an interpreter is soon done with it.
 pub const UNTIMED_SPINS: usize = 1 << 16;
 
-pub(crate) fn is_long_kernel<H>(call: &Call<H>) -> bool {
-    call.function == Function::EnqueueNDRangeKernel && call.flag(Param::Long)
+pub fn is_long_kernel<H>(call: &Call<H>) -> bool {
+    call.function.has(Effect::Launches) && call.flag(Param::Long)
 }
 
 /// The type of a kernel's parameter.
@@ -32,10 +32,11 @@ enum Parameter {
 }
 
 /// A scenario's kernels.
-pub struct Kernels {
+pub(crate) struct Kernels {
     /// By the site that creates each.
     signatures: BTreeMap<usize, Vec<Parameter>>,
     has_long_launch: bool,
+    has_link: bool,
 }
 
 impl Kernels {
@@ -67,8 +68,10 @@ impl Kernels {
                 signatures.insert(index, kinds.iter().zip(0..).map(parameter).collect());
             }
         }
-        let has_long_launch = scenario.sites.iter().any(|site| is_long_kernel(&site.call));
-        Ok(Kernels { signatures, has_long_launch })
+        let calls = || scenario.sites.iter().map(|site| &site.call);
+        let has_long_launch = calls().any(is_long_kernel);
+        let has_link = calls().any(|call| call.function.has(Effect::Links));
+        Ok(Kernels { signatures, has_long_launch, has_link })
     }
 
     pub fn has_long_launch(&self) -> bool {
@@ -76,33 +79,45 @@ impl Kernels {
     }
 
     /// The name of the kernel that a site creates.
-    pub fn name(&self, site: usize) -> String {
-        name(&self.signatures[&site])
+    pub fn name(&self, scenario: &Scenario, site: usize) -> String {
+        let program = source_of_kernel(scenario, &scenario.sites[site]);
+        name(&self.signatures[&site], &self.suffix(program))
     }
 
-    /// The source of every program: all the scenario's kernels, and at least one.
-    pub fn source(&self) -> String {
+    /// A name for the source of the program that a site creates, and that source. It has all the
+    /// scenario's kernels, and at least one.
+    pub fn source(&self, scenario: &Scenario, site: usize) -> (String, String) {
+        if scenario.sites[site].call.flag(Param::Broken) {
+            return ("broken_source".to_owned(), BROKEN.to_owned());
+        }
         let mut signatures: BTreeSet<_> = self.signatures.values().map(Vec::as_slice).collect();
         if signatures.is_empty() {
             signatures.insert(&[]);
         }
-        signatures.into_iter().map(|it| define(it, self.has_long_launch)).collect()
+        let suffix = self.suffix(Some(site));
+        let define = |signature| define(signature, &suffix, self.has_long_launch);
+        (format!("source{suffix}"), signatures.into_iter().map(define).collect())
+    }
+
+    /// Programs that are linked must not have kernels of the same name.
+    fn suffix(&self, program: Option<usize>) -> String {
+        program.filter(|_| self.has_link).map_or(String::new(), |site| format!("_{site}"))
     }
 }
 
 /// The name and source of the kernel that is timed. It takes one buffer.
 pub fn timed_kernel() -> (String, String) {
-    (name(&[Parameter::Buffer]), define(&[Parameter::Buffer], true))
+    (name(&[Parameter::Buffer], ""), define(&[Parameter::Buffer], "", true))
 }
 
-fn name(signature: &[Parameter]) -> String {
+fn name(signature: &[Parameter], suffix: &str) -> String {
     let letter = |parameter: &Parameter| match parameter {
         Parameter::Buffer => 'b',
         Parameter::Image => 'i',
         Parameter::BufferImage => 'j',
         Parameter::Sampler => 's',
     };
-    "spin_".chars().chain(signature.iter().map(letter)).collect()
+    "spin_".chars().chain(signature.iter().map(letter)).chain(suffix.chars()).collect()
 }
 
 /// A kernel that spins as many times as its global offset says, which needs no extra argument.
@@ -110,7 +125,7 @@ fn name(signature: &[Parameter]) -> String {
 /// It touches its arguments only if `x` ends as 0, so it races with no other command: with one
 /// work-item `x` stays odd. A compiler cannot know that, and so must keep the loop if that path has
 /// an effect. With no buffer to write, the effect of a kernel that `must_spin` is to print.
-fn define(signature: &[Parameter], must_spin: bool) -> String {
+fn define(signature: &[Parameter], suffix: &str, must_spin: bool) -> String {
     let image = signature.iter().position(|&parameter| parameter == Parameter::Image);
     let spell = |(n, parameter): (usize, &Parameter)| {
         let (ty, usage) = match (parameter, image) {
@@ -140,7 +155,7 @@ fn define(signature: &[Parameter], must_spin: bool) -> String {
             for (uint i = get_global_offset(0); i > 0; i--) x = x * x + 2 * i;
             if (x == 0) {{ {usages} }}
         }}\n",
-        name(signature)
+        name(signature, suffix)
     )
 }
 
@@ -158,18 +173,19 @@ mod tests {
         twin = clCloneKernel(kernel)
         clSetKernelArg(twin, 1, view)\n";
 
-    fn kernels(more: &str) -> Result<Kernels, &'static str> {
-        Kernels::of(&tenure_scenario::parse(&format!("{TWO_IMAGES}{more}")).unwrap())
+    fn source(more: &str) -> Result<String, &'static str> {
+        let scenario = tenure_scenario::parse(&format!("{TWO_IMAGES}{more}")).unwrap();
+        Ok(Kernels::of(&scenario)?.source(&scenario, 4).1)
     }
 
     #[test]
     fn an_image_parameter_has_the_type_of_its_argument() {
-        let source = kernels("clSetKernelArg(kernel, 0, plain)").unwrap().source();
+        let source = source("clSetKernelArg(kernel, 0, plain)").unwrap();
         assert!(source.contains("image2d_t a0, __read_only image1d_buffer_t a1"), "{source}");
     }
 
     #[test]
     fn one_parameter_cannot_have_two_types() {
-        assert!(kernels("clSetKernelArg(kernel, 1, plain)").is_err());
+        assert!(source("clSetKernelArg(kernel, 1, plain)").is_err());
     }
 }

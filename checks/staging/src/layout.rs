@@ -9,7 +9,8 @@
 use crate::origins::maker;
 use std::collections::HashMap;
 use std::ops::Range;
-use tenure_model::{Function, Param};
+use tenure_api::c::Role;
+use tenure_api::{Function, Param};
 use tenure_scenario::{Scenario, Site};
 
 /// What a long command moves.
@@ -20,7 +21,7 @@ const PIXEL: usize = 4;
 const PAGE: usize = 4096;
 
 /// The width and height of an image.
-pub const IMAGE_SIDE: usize = 64;
+pub(crate) const IMAGE_SIDE: usize = 64;
 
 pub struct Layout {
     /// For each site, its first slot if it is a command and its part if it makes a sub-buffer.
@@ -34,9 +35,12 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(scenario: &Scenario) -> Layout {
-        let (mut slots, mut long_room) = (0, 0);
+        let (mut slots, mut long_room) = (usize::from(scenario.sites.iter().any(maps_svm)), 0);
         let mut sub_buffers: HashMap<usize, usize> = HashMap::new();
         let mut place = |site: &Site| {
+            if maps_svm(site) {
+                return 0;
+            }
             let regions = regions(site);
             if site.call.flag(Param::Long) {
                 long_room = long_room.max(regions * LONG);
@@ -54,8 +58,8 @@ impl Layout {
         let places = scenario.sites.iter().map(&mut place).collect();
         let slots_size = (slots * SLOT).max(1).next_multiple_of(PAGE);
         let parts = 1 + sub_buffers.into_values().max().unwrap_or(0);
-        let is_image = |it: usize| scenario.sites[it].call.function == Function::CreateImage;
-        let misfits = scenario.sites.iter().map(|it| maker(scenario, it, Param::Buffer));
+        let is_image = |index: usize| scenario.sites[index].call.function == Function::CreateImage;
+        let misfits = scenario.sites.iter().map(|site| maker(scenario, site, Param::Buffer));
         let misfits = misfits.map(|maker| maker.is_some_and(is_image)).collect();
         Layout { misfits, places, slots_size, part_size: slots_size + long_room, parts }
     }
@@ -91,14 +95,19 @@ impl Layout {
     }
 }
 
+/// How many slots of its own a command needs.
 fn regions(site: &Site) -> usize {
-    use Function::*;
-    match site.call.function {
-        EnqueueCopyBuffer => 2,
-        EnqueueReadBuffer | EnqueueWriteBuffer | EnqueueFillBuffer | EnqueueMapBuffer
-        | EnqueueSvmMemFill => 1,
+    let slots = |role| match role {
+        Role::TargetOffset | Role::TargetOrigin | Role::NthPointer(_) => 2,
+        Role::Size | Role::Region => 1,
         _ => 0,
-    }
+    };
+    site.call.function.roles().map(slots).max().unwrap_or(0)
+}
+
+/// An unmap of SVM must give the address that its map gave, so they all share the first slot.
+fn maps_svm(site: &Site) -> bool {
+    site.call.function.roles().any(|role| role == Role::SvmPointer(Param::Regions))
 }
 
 #[cfg(test)]
