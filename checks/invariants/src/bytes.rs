@@ -18,16 +18,16 @@ const MAX_BYTES: usize = 4096;
 /// function with any arguments, and the driver's steps. A step that the model forbids or calls
 /// misuse is tried and then taken back, so that the run goes on.
 pub fn drive(bytes: &[u8]) -> Run {
-    let mut dice = Dice(bytes[..bytes.len().min(MAX_BYTES)].iter());
-    let setting = dice.setting();
-    let mut walk = Walk { world: World::new(&setting), setting, steps: Vec::new(), dice };
+    let mut input = Choices(bytes[..bytes.len().min(MAX_BYTES)].iter());
+    let setting = input.setting();
+    let mut walk = Walk { world: World::new(&setting), setting, steps: Vec::new(), input };
     let violation = walk.go().err();
     Run { semantics: walk.setting.semantics, steps: walk.steps, violation }
 }
 
-struct Dice<'a>(std::slice::Iter<'a, u8>);
+struct Choices<'a>(std::slice::Iter<'a, u8>);
 
-impl Dice<'_> {
+impl Choices<'_> {
     fn below(&mut self, bound: usize) -> usize {
         self.0.next().map_or(0, |&byte| usize::from(byte) % bound.max(1))
     }
@@ -59,20 +59,21 @@ struct Walk<'a> {
     setting: Setting,
     world: World,
     steps: Vec<Step>,
-    dice: Dice<'a>,
+    input: Choices<'a>,
 }
 
 impl Walk<'_> {
     fn go(&mut self) -> Result<(), Violation> {
-        while self.dice.0.len() > 0 {
-            match self.dice.below(8) {
+        while self.input.0.len() > 0 {
+            match self.input.below(8) {
                 0..4 => self.make_call()?,
                 4..7 => {
-                    let step = self.dice.pick(driver::candidates(&self.world, &self.setting, true));
+                    let step =
+                        self.input.pick(driver::candidates(&self.world, &self.setting, true));
                     self.attempt(step)?;
                 }
                 _ => {
-                    let step = self.dice.pick(driver::provocations(&self.world));
+                    let step = self.input.pick(driver::unprompted_steps(&self.world));
                     self.attempt(step)?;
                 }
             }
@@ -83,16 +84,16 @@ impl Walk<'_> {
     fn make_call(&mut self) -> Result<(), Violation> {
         let model = &self.world.model;
         let threads = client::idle_threads(model, THREADS).chain(client::callback_threads(model));
-        let Some(thread) = self.dice.pick(threads) else { return Ok(()) };
+        let Some(thread) = self.input.pick(threads) else { return Ok(()) };
         let Some(call) = self.choose_call() else { return Ok(()) };
         let (enter, effect) =
             (Step::Enter(thread, Arc::new(call.clone())), Step::TakeEffect(call.id));
 
         // Most calls go through at once. Otherwise the threads would all be stuck in them.
-        if self.dice.one_in(8) {
+        if self.input.one_in(8) {
             self.attempt([enter])?;
         } else if self.attempt([enter, effect])? {
-            let reply = self.dice.pick(driver::returns(&self.world, &self.setting, thread));
+            let reply = self.input.pick(driver::returns(&self.world, &self.setting, thread));
             self.attempt(reply)?;
         }
         Ok(())
@@ -100,7 +101,7 @@ impl Walk<'_> {
 
     fn choose_call(&mut self) -> Option<Call> {
         let (monitor, version) = (&self.world.monitor, self.setting.semantics.version());
-        let is_wild = self.dice.one_in(8);
+        let is_wild = self.input.one_in(8);
         let choices = |function, param| -> Vec<Choice> {
             let all = client::choices(monitor, function, param).into_iter();
             all.filter(|choice| is_wild || !choice.is_bad).collect()
@@ -108,16 +109,17 @@ impl Walk<'_> {
         let is_callable = |function: &Function| {
             let is_handle = |param: &&Param| matches!(param.ty(), Type::Handle(_));
             let mut handles = function.required().iter().filter(is_handle);
-            version.has(*function) && handles.all(|&it| !choices(*function, it).is_empty())
+            version.has(*function) && handles.all(|&param| !choices(*function, param).is_empty())
         };
-        let function = self.dice.pick(Function::ALL.iter().copied().filter(is_callable))?;
+        let function = self.input.pick(Function::ALL.iter().copied().filter(is_callable))?;
 
         let mut call = Call::new(Id::nth(0), function);
         for param in function.params() {
             let odds = if matches!(param, Param::Fail | Param::Abort) { 16 } else { 2 };
-            if function.required().contains(&param) || self.dice.one_in(odds) {
-                let given = choices(function, param).into_iter().filter(|it| it.value.is_some());
-                if let Some(choice) = self.dice.pick(given) {
+            if function.required().contains(&param) || self.input.one_in(odds) {
+                let given =
+                    choices(function, param).into_iter().filter(|choice| choice.value.is_some());
+                if let Some(choice) = self.input.pick(given) {
                     call = choice.given_to(call, param);
                 } else if function.required().contains(&param) {
                     return None;

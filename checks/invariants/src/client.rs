@@ -51,8 +51,8 @@ pub(crate) fn choices(monitor: &Monitor, function: Function, param: Param) -> Ve
 fn handles(monitor: &Monitor, classes: &[Class]) -> impl Iterator<Item = (Handle, bool)> {
     let named = monitor.ledger.objects.iter().filter(|(_, entry)| entry.is_named);
     named
-        .map(|(&id, it)| {
-            (Handle::Of(id), it.references == 0 || !classes.contains(&it.kind.class()))
+        .map(|(&id, entry)| {
+            (Handle::Of(id), entry.references == 0 || !classes.contains(&entry.kind.class()))
         })
         .chain([(Handle::Null, true), (Handle::Garbage, true)])
 }
@@ -132,6 +132,7 @@ pub(crate) fn idle_threads(model: &State, threads: u64) -> impl Iterator<Item = 
 
 /// The threads on which a callback is between calls.
 pub(crate) fn callback_threads(model: &State) -> impl Iterator<Item = Thread> {
-    let inside = model.activities().filter(|(_, it)| matches!(it, Activity::Callback(_)));
+    let inside =
+        model.activities().filter(|(_, activity)| matches!(activity, Activity::Callback(_)));
     inside.map(|(thread, _)| thread)
 }

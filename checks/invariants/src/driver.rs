@@ -29,7 +29,7 @@ pub(crate) fn candidates(world: &World, setting: &Setting, any_thread: bool) -> 
 
 /// Deleting each object and calling each callback that there has ever been. The model's candidates
 /// leave out most of these, which would hide a missing guard.
-pub(crate) fn provocations(world: &World) -> impl Iterator<Item = Step> {
+pub(crate) fn unprompted_steps(world: &World) -> impl Iterator<Item = Step> {
     let ledger = &world.monitor.ledger;
     let call_back = |&callback| Step::BeginCallback {
         thread: Thread::Spare(callback),
@@ -56,7 +56,7 @@ pub(crate) fn check_duties(world: &World, setting: &Setting) -> Result<usize, Vi
         let pays = |step: &&Step| match (&duty.debt, *step) {
             (Debt::Callback(owed), Step::BeginCallback { callback, .. }) => owed == callback,
             (Debt::Return(owed), Step::Return(thread, _)) => {
-                matches!(world.model.activity(*thread), Some(Activity::Call(it)) if it.id == *owed)
+                matches!(world.model.activity(*thread), Some(Activity::Call(call)) if call.id == *owed)
             }
             (Debt::Hidden(owed), step) => owed == step,
             _ => false,

@@ -1,16 +1,20 @@
 //! The families of objects: where each search starts, and which calls it makes from there.
 
+use crate::ledger::objects_made_by;
 use tenure_model::Function::{self, *};
+use tenure_model::Group;
 use tenure_model::Param::{self, *};
 
 /// A fixed set-up, and the functions that the client then calls in every way.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Family {
     pub name: &'static str,
+    /// The client calls every function of this group that scenarios can call.
+    pub group: Group,
     /// Statements of the scenario language, which run in order on one thread.
     pub set_up: &'static str,
-    pub functions: &'static [Function],
+    /// Functions of other groups that it also calls, mostly to release what the set-up has made.
+    pub borrowed: &'static [Function],
     /// The optional parameters that the client also varies.
     pub optional: &'static [Param],
     /// How many objects the client may make. Commands and mappings count.
@@ -24,22 +28,21 @@ impl Family {
         MEMORY, TRANSFERS, DEVICES, CONTEXTS, PROGRAMS, BUILDS, KERNELS, EVENTS, WAITS, QUEUES,
         SVM, MAPPINGS,
     ];
+
+    /// The functions that the client calls, less those that would make too many objects.
+    pub fn functions(&self) -> impl Iterator<Item = Function> {
+        let own = Function::ALL.iter().filter(|function| function.group() == self.group);
+        let fits = |&function: &Function| objects_made_by(function) <= self.new_objects;
+        own.chain(self.borrowed).copied().filter(fits)
+    }
 }
 
 const MEMORY: Family = Family {
     name: "memory",
+    group: Group::Memory,
     set_up: "ctx = clCreateContext()
              buf = clCreateBuffer(ctx)",
-    functions: &[
-        CreateBuffer,
-        CreateSubBuffer,
-        CreateImage,
-        RetainMemObject,
-        ReleaseMemObject,
-        GetMemObjectInfo,
-        SetMemObjectDestructorCallback,
-        ReleaseContext,
-    ],
+    borrowed: &[ReleaseContext],
     optional: &[Buffer],
     new_objects: 2,
     new_callbacks: 2,
@@ -47,6 +50,7 @@ const MEMORY: Family = Family {
 
 const TRANSFERS: Family = Family {
     name: "transfers",
+    group: Group::Transfers,
     set_up: "ctx = clCreateContext()
              queue = clCreateCommandQueue(ctx)
              buf = clCreateBuffer(ctx)
@@ -54,17 +58,7 @@ const TRANSFERS: Family = Family {
              image = clCreateImage(ctx)
              clSetMemObjectDestructorCallback(buf, gone)
              clReleaseContext(ctx)",
-    functions: &[
-        EnqueueReadBuffer,
-        EnqueueWriteBuffer,
-        EnqueueCopyBuffer,
-        EnqueueFillBuffer,
-        EnqueueReadImage,
-        EnqueueWriteImage,
-        RetainMemObject,
-        ReleaseMemObject,
-        ReleaseCommandQueue,
-    ],
+    borrowed: &[RetainMemObject, ReleaseMemObject, ReleaseCommandQueue],
     optional: &[Blocking],
     new_objects: 1,
     new_callbacks: 0,
@@ -72,18 +66,12 @@ const TRANSFERS: Family = Family {
 
 const DEVICES: Family = Family {
     name: "devices",
+    group: Group::Devices,
     set_up: "root = clGetDeviceIDs()
              part = clCreateSubDevices(root)
              ctx = clCreateContext(devices: [part])
              clSetContextDestructorCallback(ctx, gone)",
-    functions: &[
-        GetPlatformIDs,
-        GetPlatformInfo,
-        GetDeviceIDs,
-        GetDeviceInfo,
-        CreateSubDevices,
-        RetainDevice,
-        ReleaseDevice,
+    borrowed: &[
         CreateContext,
         ReleaseContext,
         CreateCommandQueue,
@@ -97,41 +85,21 @@ const DEVICES: Family = Family {
 
 const CONTEXTS: Family = Family {
     name: "contexts",
+    group: Group::Contexts,
     set_up: "ctx = clCreateContext()",
-    functions: &[
-        CreateContext,
-        RetainContext,
-        ReleaseContext,
-        GetContextInfo,
-        SetContextDestructorCallback,
-        CreateSampler,
-        RetainSampler,
-        ReleaseSampler,
-        GetSamplerInfo,
-        CreateUserEvent,
-        ReleaseEvent,
-    ],
+    borrowed: &[CreateUserEvent, ReleaseEvent],
     optional: &[Fail],
-    new_objects: 4,
+    new_objects: 3,
     new_callbacks: 2,
 };
 
 const PROGRAMS: Family = Family {
     name: "programs",
+    group: Group::Programs,
     set_up: "ctx = clCreateContext()
              program = clCreateProgramWithSource(ctx)
              clBuildProgram(program)",
-    functions: &[
-        CreateProgramWithSource,
-        RetainProgram,
-        ReleaseProgram,
-        GetProgramInfo,
-        SetProgramReleaseCallback,
-        CreateKernel,
-        ReleaseKernel,
-        GetKernelInfo,
-        ReleaseContext,
-    ],
+    borrowed: &[CreateKernel, ReleaseKernel, GetKernelInfo, ReleaseContext],
     optional: &[],
     new_objects: 4,
     new_callbacks: 1,
@@ -139,19 +107,13 @@ const PROGRAMS: Family = Family {
 
 const BUILDS: Family = Family {
     name: "builds",
+    group: Group::Builds,
     set_up: "ctx = clCreateContext()
              program = clCreateProgramWithSource(ctx)
              bad = clCreateProgramWithSource(ctx, broken: true)
              clSetProgramReleaseCallback(program, gone)
              clReleaseContext(ctx)",
-    functions: &[
-        BuildProgram,
-        RetainProgram,
-        ReleaseProgram,
-        GetProgramBuildInfo,
-        CreateKernel,
-        ReleaseKernel,
-    ],
+    borrowed: &[RetainProgram, ReleaseProgram, CreateKernel, ReleaseKernel],
     optional: &[Notify],
     new_objects: 1,
     new_callbacks: 1,
@@ -159,6 +121,7 @@ const BUILDS: Family = Family {
 
 const KERNELS: Family = Family {
     name: "kernels",
+    group: Group::Kernels,
     set_up: "ctx = clCreateContext()
              queue = clCreateCommandQueue(ctx)
              buf = clCreateBuffer(ctx)
@@ -170,16 +133,7 @@ const KERNELS: Family = Family {
              clSetMemObjectDestructorCallback(buf, gone)
              clReleaseProgram(program)
              clReleaseContext(ctx)",
-    functions: &[
-        CloneKernel,
-        RetainKernel,
-        ReleaseKernel,
-        SetKernelArg,
-        EnqueueNDRangeKernel,
-        ReleaseMemObject,
-        ReleaseSampler,
-        ReleaseCommandQueue,
-    ],
+    borrowed: &[ReleaseMemObject, ReleaseSampler, ReleaseCommandQueue],
     optional: &[],
     new_objects: 2,
     new_callbacks: 0,
@@ -187,19 +141,13 @@ const KERNELS: Family = Family {
 
 const EVENTS: Family = Family {
     name: "events",
+    group: Group::Events,
     set_up: "ctx = clCreateContext()
-             queue = clCreateCommandQueue(ctx)
+             queue = clCreateCommandQueue(ctx, profiling: true)
              gate = clCreateUserEvent(ctx)
              clReleaseContext(ctx)
              marker = clEnqueueMarkerWithWaitList(queue, after: [gate])",
-    functions: &[
-        SetUserEventStatus,
-        RetainEvent,
-        ReleaseEvent,
-        GetEventInfo,
-        SetEventCallback,
-        ReleaseCommandQueue,
-    ],
+    borrowed: &[ReleaseCommandQueue],
     optional: &[],
     new_objects: 0,
     new_callbacks: 1,
@@ -207,21 +155,14 @@ const EVENTS: Family = Family {
 
 const WAITS: Family = Family {
     name: "waits",
+    group: Group::Waits,
     set_up: "ctx = clCreateContext()
              queue = clCreateCommandQueue(ctx)
              gate = clCreateUserEvent(ctx)
              clReleaseContext(ctx)
              marker = clEnqueueMarkerWithWaitList(queue, after: [gate])
              clSetEventCallback(marker, CL_COMPLETE, done)",
-    functions: &[
-        SetUserEventStatus,
-        RetainEvent,
-        ReleaseEvent,
-        WaitForEvents,
-        Flush,
-        Finish,
-        ReleaseCommandQueue,
-    ],
+    borrowed: &[SetUserEventStatus, RetainEvent, ReleaseEvent, ReleaseCommandQueue],
     optional: &[],
     new_objects: 0,
     new_callbacks: 0,
@@ -229,22 +170,14 @@ const WAITS: Family = Family {
 
 const QUEUES: Family = Family {
     name: "queues",
+    group: Group::Queues,
     set_up: "ctx = clCreateContext()
              ordered = clCreateCommandQueue(ctx)
              unordered = clCreateCommandQueue(ctx, out_of_order: true)
              first = clEnqueueMarkerWithWaitList(ordered)
              clSetContextDestructorCallback(ctx, gone)
              clReleaseContext(ctx)",
-    functions: &[
-        EnqueueMarkerWithWaitList,
-        EnqueueBarrierWithWaitList,
-        Flush,
-        Finish,
-        RetainCommandQueue,
-        ReleaseCommandQueue,
-        GetCommandQueueInfo,
-        ReleaseEvent,
-    ],
+    borrowed: &[Flush, Finish, ReleaseEvent],
     optional: &[After, Abort],
     new_objects: 1,
     new_callbacks: 0,
@@ -252,6 +185,7 @@ const QUEUES: Family = Family {
 
 const SVM: Family = Family {
     name: "svm",
+    group: Group::Svm,
     set_up: "ctx = clCreateContext()
              queue = clCreateCommandQueue(ctx)
              pointer = clSVMAlloc(ctx)
@@ -261,12 +195,7 @@ const SVM: Family = Family {
              clBuildProgram(program)
              kernel = clCreateKernel(program, parameters: [buffer])
              clReleaseProgram(program)",
-    functions: &[
-        SvmAlloc,
-        SvmFree,
-        EnqueueSvmMemFill,
-        EnqueueSvmFree,
-        SetKernelArgSvmPointer,
+    borrowed: &[
         EnqueueNDRangeKernel,
         ReleaseKernel,
         CreateBuffer,
@@ -282,19 +211,15 @@ const SVM: Family = Family {
 
 const MAPPINGS: Family = Family {
     name: "mappings",
+    group: Group::Mappings,
     set_up: "ctx = clCreateContext()
              queue = clCreateCommandQueue(ctx)
              buf = clCreateBuffer(ctx)
              sub = clCreateSubBuffer(buf)
+             image = clCreateImage(ctx)
              clSetMemObjectDestructorCallback(buf, gone)
              clReleaseContext(ctx)",
-    functions: &[
-        EnqueueMapBuffer,
-        EnqueueUnmapMemObject,
-        RetainMemObject,
-        ReleaseMemObject,
-        ReleaseCommandQueue,
-    ],
+    borrowed: &[RetainMemObject, ReleaseMemObject, ReleaseCommandQueue],
     optional: &[Blocking, Abort],
     new_objects: 4,
     new_callbacks: 0,

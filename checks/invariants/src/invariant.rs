@@ -4,7 +4,6 @@ use std::fmt;
 
 /// A property of the model itself, as opposed to a rule that it sets for drivers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Invariant {
     /// The model's counts and live objects are those that the calls add up to.
     CountsAgree,
@@ -38,7 +37,7 @@ impl Invariant {
     }
 
     /// What must sometimes be so, or the invariant has not been put to the test.
-    pub fn occasion(self) -> &'static str {
+    pub fn witness(self) -> &'static str {
         self.texts().1
     }
 
@@ -77,7 +76,6 @@ impl Invariant {
 
 /// An invariant that a run has broken, which is a bug in the model.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Violation {
     pub invariant: Invariant,
     pub detail: String,

@@ -1,4 +1,4 @@
-//! The monitor's books: counts and dependencies, worked out from the calls alone.
+//! The monitor's own counts and dependencies, worked out from the calls alone.
 //!
 //! This repeats what the model's rules say in other terms, so that the two can disagree.
 
@@ -89,7 +89,7 @@ pub(crate) fn objects_made_by(function: Function) -> usize {
 }
 
 impl Ledger {
-    /// Books a call that has done its work.
+    /// Records a call that has done its work.
     pub fn record(&mut self, call: &Call) -> Result<(), Violation> {
         let operation = call.function.operation();
         match (operation, subject(call)) {
@@ -100,7 +100,9 @@ impl Ledger {
             (Operation::SetDestructor, _) => self.register(call, Purpose::Destructor),
             (Operation::SetEventCallback, _) => self.register(call, Purpose::Event),
             (Operation::Build, _) => self.register(call, Purpose::Build),
-            (Operation::SetUserEventStatus, Some(id)) => self.update(id, |it| it.is_unset = false),
+            (Operation::SetUserEventStatus, Some(id)) => {
+                self.update(id, |event| event.is_unset = false)
+            }
             (Operation::SetArgument, Some(kernel)) => {
                 let slot = (kernel, call.number(Param::Index).unwrap_or(0));
                 self.arguments.remove(&slot);
@@ -138,7 +140,8 @@ impl Ledger {
             Kind::Queue => given(Param::Device),
             _ => None,
         };
-        let copied: Vec<_> = ids(call, Param::Kernel).flat_map(|it| self.arguments(it)).collect();
+        let copied: Vec<_> =
+            ids(call, Param::Kernel).flat_map(|kernel| self.arguments(kernel)).collect();
         self.arguments.extend(copied.into_iter().map(|(index, value)| ((call.id, index), value)));
         if let Some(id) = call.product() {
             self.add(id, kind, call, source);
@@ -157,7 +160,7 @@ impl Ledger {
 
     fn count(&mut self, id: Id, change: i32) -> Result<(), Violation> {
         let counted = self.objects.get(&id).filter(|entry| !entry.is_permanent());
-        let Some(count) = counted.map(|it| it.references.checked_add_signed(change)) else {
+        let Some(count) = counted.map(|entry| entry.references.checked_add_signed(change)) else {
             return Ok(());
         };
         self.update(id, |entry| entry.references = count.unwrap_or(0));
@@ -170,7 +173,9 @@ impl Ledger {
             .filter(|param| !matches!(param, Param::Pointers | Param::Mapping))
             .flat_map(|param| ids(call, param))
             .collect();
-        used.extend(ids(call, Param::Kernel).flat_map(|it| self.arguments(it)).map(|it| it.1));
+        used.extend(
+            ids(call, Param::Kernel).flat_map(|id| self.arguments(id)).map(|(_, value)| value),
+        );
         self.uses.extend(used.into_iter().map(|object| (command, object)));
         self.frees.extend(ids(call, Param::Pointers).map(|allocation| (command, allocation)));
 
@@ -181,7 +186,7 @@ impl Ledger {
         if let Some(kind) = call.function.makes() {
             self.create(call, kind);
         }
-        ids(call, Param::Mapping).for_each(|id| self.update(id, |it| it.references = 0));
+        ids(call, Param::Mapping).for_each(|id| self.update(id, |mapping| mapping.references = 0));
     }
 
     fn arguments(&self, kernel: Id) -> impl Iterator<Item = (i32, Id)> {
@@ -197,19 +202,21 @@ impl Ledger {
 
     pub fn start_command(&mut self, command: Id) -> Result<(), Violation> {
         let freed: Vec<Id> =
-            self.frees.iter().filter(|it| it.0 == command).map(|it| it.1).collect();
-        self.frees.retain(|it| it.0 != command);
+            self.frees.range(command.pairs()).map(|&(_, allocation)| allocation).collect();
+        self.frees.retain(|&(owner, _)| owner != command);
         freed.into_iter().try_for_each(|id| self.free(id))
     }
 
     pub fn end_command(&mut self, command: Id) {
-        self.uses.retain(|it| it.0 != command);
-        self.frees.retain(|it| it.0 != command);
+        self.uses.retain(|&(owner, _)| owner != command);
+        self.frees.retain(|&(owner, _)| owner != command);
     }
 
     pub fn delete(&mut self, id: Id) -> Result<(), Violation> {
         let exists = self.objects.get(&id).is_some_and(|entry| entry.life != Life::Deleted);
-        self.update(id, |it| (it.life, it.context, it.source) = (Life::Deleted, None, None));
+        self.update(id, |entry| {
+            (entry.life, entry.context, entry.source) = (Life::Deleted, None, None)
+        });
         self.arguments.retain(|&(kernel, _), _| kernel != id);
         Invariant::DeletedOnce.require(exists, || format!("{id} was deleted, but did not exist"))
     }
@@ -219,15 +226,18 @@ impl Ledger {
     }
 
     /// An object, command or callback for whose sake `id` must go on existing.
-    pub fn needer(&self, id: Id, semantics: &Semantics) -> Option<Id> {
+    pub fn dependent(&self, id: Id, semantics: &Semantics) -> Option<Id> {
         let kind = self.objects.get(&id)?.kind;
-        let is_strict = |question| semantics.reading_of(question).is_some_and(|it| it.strict);
+        let is_strict =
+            |question| semantics.reading_of(question).is_some_and(|reading| reading.strict);
         let depends = |other: Id, entry: &Entry| {
             let is_valid = entry.references > 0;
             match (kind, entry.kind) {
                 (Kind::Svm, _) => {
-                    let is_used = self.uses.iter().any(|it| it.1 == other);
-                    other != id && (is_valid || is_used) && self.sources(other).any(|it| it == id)
+                    let is_used = self.uses.iter().any(|&(_, used)| used == other);
+                    other != id
+                        && (is_valid || is_used)
+                        && self.sources(other).any(|source| source == id)
                 }
                 (Kind::Context, _) if entry.context != Some(id) => false,
                 (Kind::Context, Kind::Svm | Kind::Mapping) => false,
@@ -242,26 +252,34 @@ impl Ledger {
                 _ => false,
             }
         };
-        let awaits = |it: &Registration| {
-            it.object == id && it.purpose == Purpose::Event && it.phase != Phase::Returned
+        let awaits = |callback: &Registration| {
+            callback.object == id
+                && callback.purpose == Purpose::Event
+                && callback.phase != Phase::Returned
         };
-        let command = self.uses.iter().find(|it| it.0 == id || it.1 == id).map(|it| it.0);
+        let command =
+            self.uses.iter().find(|&&(user, used)| user == id || used == id).map(|&(user, _)| user);
         command
-            .or_else(|| self.callbacks.iter().find(|(_, it)| awaits(it)).map(|(&id, _)| id))
-            .or_else(|| self.objects.iter().find(|&(&id, it)| depends(id, it)).map(|(&id, _)| id))
+            .or_else(|| {
+                self.callbacks.iter().find(|(_, callback)| awaits(callback)).map(|(&id, _)| id)
+            })
+            .or_else(|| {
+                self.objects.iter().find(|&(&id, entry)| depends(id, entry)).map(|(&id, _)| id)
+            })
     }
 
     /// What two ledgers share if they differ only in which object got which name.
     pub fn without_names(&self) -> impl Hash {
         let describe = |id: Id| {
-            let it = self.objects.get(&id)?;
-            Some((it.kind, it.references, it.life as u8, it.is_unset))
+            let entry = self.objects.get(&id)?;
+            Some((entry.kind, entry.references, entry.life as u8, entry.is_unset))
         };
         let objects = (self.objects.iter())
-            .map(|(&id, it)| [Some(id), it.context, it.source].map(|id| describe(id?)));
+            .map(|(&id, entry)| [Some(id), entry.context, entry.source].map(|id| describe(id?)));
         let uses = self.uses.iter().map(|&(command, used)| [command, used].map(describe));
-        let callbacks = (self.callbacks.values())
-            .map(|it| (describe(it.object), it.purpose as u8, it.phase as u8));
+        let callbacks = (self.callbacks.values()).map(|callback| {
+            (describe(callback.object), callback.purpose as u8, callback.phase as u8)
+        });
         (sorted(objects), sorted(uses), sorted(callbacks))
     }
 

@@ -1,6 +1,6 @@
 //! Checks that no small program, legal or not, makes the model break its own [`Invariant`]s.
 //!
-//! A [`Monitor`] follows a run and keeps books of its own. An arbitrary client supplies the runs:
+//! A [`Monitor`] follows a run and keeps counts of its own. An arbitrary client supplies the runs:
 //! [`search`] tries all of them within bounds, and [`drive`] takes one from a string of bytes.
 //!
 //! ```
@@ -27,4 +27,4 @@ pub use family::Family;
 pub use invariant::{Invariant, Violation};
 pub use monitor::Monitor;
 pub use run::Run;
-pub use search::{Plan, Survey, search};
+pub use search::{Plan, Summary, search};

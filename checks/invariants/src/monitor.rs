@@ -8,7 +8,7 @@ use tenure_model::{
     State, Step, Thread,
 };
 
-/// A ghost beside the model, which sees only the model's public face.
+/// Follows a run from outside, through the model's public interface alone.
 ///
 /// It takes the model's word for whether a call was refused. The counts, the dependencies and the
 /// callbacks that follow from the calls, it works out for itself.
@@ -87,18 +87,18 @@ impl Monitor {
     ) -> Result<(), Violation> {
         match *step {
             Step::Enter(thread, ref call) => {
-                let depth = self.calls.iter().filter(|it| it.thread == thread).count();
-                let place = self.calls.partition_point(|it| it.call.id < call.id);
+                let depth = self.calls.iter().filter(|open| open.thread == thread).count();
+                let place = self.calls.partition_point(|open| open.call.id < call.id);
                 let pending = Pending { call: call.clone(), thread, depth, has_worked: false };
                 self.calls.insert(place, pending);
             }
             Step::TakeEffect(id) => self.take_effect(semantics, id, after)?,
-            Step::Return(thread, reply) => self.give_reply(thread, reply),
+            Step::Return(thread, reply) => self.finish_call(thread, reply),
             Step::BeginCallback { thread, callback, .. } => self.call_back(thread, callback)?,
             Step::EndCallback(thread) => {
-                if let Some(top) = self.running.iter().rposition(|it| it.0 == thread) {
+                if let Some(top) = self.running.iter().rposition(|&(host, _)| host == thread) {
                     let (_, callback) = self.running.remove(top);
-                    self.move_on(callback, Phase::Returned);
+                    self.set_phase(callback, Phase::Returned);
                 }
             }
             Step::Advance(command, stage) if stage >= Stage::Running => {
@@ -119,7 +119,8 @@ impl Monitor {
         id: Id,
         after: &State,
     ) -> Result<(), Violation> {
-        let Some(pending) = self.calls.iter_mut().find(|it| it.call.id == id && !it.has_worked)
+        let Some(pending) =
+            self.calls.iter_mut().find(|open| open.call.id == id && !open.has_worked)
         else {
             return Ok(());
         };
@@ -143,9 +144,9 @@ impl Monitor {
         Arc::make_mut(&mut self.ledger).record(call)
     }
 
-    fn give_reply(&mut self, thread: Thread, reply: Reply) {
-        let own = self.calls.iter().enumerate().filter(|(_, it)| it.thread == thread);
-        let Some((innermost, _)) = own.max_by_key(|(_, it)| it.depth) else { return };
+    fn finish_call(&mut self, thread: Thread, reply: Reply) {
+        let own = self.calls.iter().enumerate().filter(|(_, open)| open.thread == thread);
+        let Some((innermost, _)) = own.max_by_key(|(_, open)| open.depth) else { return };
         let Pending { call, has_worked, .. } = self.calls.remove(innermost);
         let operation = call.function.operation();
         if !has_worked {
@@ -169,32 +170,35 @@ impl Monitor {
 
     fn call_back(&mut self, thread: Thread, callback: Id) -> Result<(), Violation> {
         // A refused build may call back before it returns.
-        if let Some(Pending { call, .. }) = self.calls.iter().find(|it| it.call.id == callback)
+        if let Some(Pending { call, .. }) = self.calls.iter().find(|open| open.call.id == callback)
             && call.function.operation() == Operation::Build
             && !self.ledger.callbacks.contains_key(&callback)
         {
             Arc::make_mut(&mut self.ledger).register(call, Purpose::RefusedBuild);
         }
         let registration = self.ledger.callbacks.get(&callback).copied();
-        let waiting = registration.filter(|it| it.phase == Phase::Waiting);
+        let waiting = registration.filter(|callback| callback.phase == Phase::Waiting);
         Invariant::CalledBackOnce.require(waiting.is_some(), || {
             format!("{callback} was called again, or was never registered")
         })?;
         if let Some(Registration { object, purpose: Purpose::Destructor, .. }) = waiting {
             let exists =
-                self.ledger.objects.get(&object).is_some_and(|it| it.life != Life::Deleted);
+                self.ledger.objects.get(&object).is_some_and(|entry| entry.life != Life::Deleted);
             Invariant::DeletedOnce
                 .require(exists, || format!("{callback} destroyed {object} after its deletion"))?;
             Arc::make_mut(&mut self.ledger).update(object, |entry| entry.life = Life::Dying);
         }
-        self.move_on(callback, Phase::Running);
-        let top = self.running.partition_point(|it| it.0 <= thread);
+        self.set_phase(callback, Phase::Running);
+        let top = self.running.partition_point(|&(host, _)| host <= thread);
         self.running.insert(top, (thread, callback));
         Ok(())
     }
 
-    fn move_on(&mut self, callback: Id, phase: Phase) {
-        Arc::make_mut(&mut self.ledger).callbacks.entry(callback).and_modify(|it| it.phase = phase);
+    fn set_phase(&mut self, callback: Id, phase: Phase) {
+        Arc::make_mut(&mut self.ledger)
+            .callbacks
+            .entry(callback)
+            .and_modify(|callback| callback.phase = phase);
     }
 
     fn check_objects(&self, semantics: &Semantics, state: &State) -> Result<(), Violation> {
@@ -204,9 +208,9 @@ impl Monitor {
                 Invariant::NotDeletedWhileValid.require(references == 0, || {
                     format!("the {kind} {id} is {life:?} with {references} reference(s)")
                 })?;
-                let needer = self.ledger.needer(id, semantics);
-                Invariant::NotDeletedWhileNeeded.require(needer.is_none(), || {
-                    format!("the {kind} {id} is {life:?}, and {} needs it", needer.unwrap_or(id))
+                let dependent = self.ledger.dependent(id, semantics);
+                Invariant::NotDeletedWhileNeeded.require(dependent.is_none(), || {
+                    format!("the {kind} {id} is {life:?}, and {} needs it", dependent.unwrap_or(id))
                 })?;
             }
             let agrees = state.is_valid(id) == (references > 0)
@@ -220,16 +224,17 @@ impl Monitor {
 
     /// Whether the program has given back all that it had. A user event with a callback must
     /// also be set, because an event outlives its callbacks.
-    fn has_let_go(&self) -> bool {
-        let is_awaited = |id| self.ledger.callbacks.values().any(|it| it.object == id);
-        let mut objects = self.ledger.objects.iter().filter(|(_, it)| !it.is_permanent());
+    fn has_released_all(&self) -> bool {
+        let is_awaited = |id| self.ledger.callbacks.values().any(|callback| callback.object == id);
+        let mut objects = self.ledger.objects.iter().filter(|(_, entry)| !entry.is_permanent());
         self.calls.is_empty()
             && self.running.is_empty()
-            && objects.all(|(&id, it)| it.references == 0 && !(it.is_unset && is_awaited(id)))
+            && objects
+                .all(|(&id, entry)| entry.references == 0 && !(entry.is_unset && is_awaited(id)))
     }
 
     fn check_ending(&self, semantics: &Semantics, state: &State) -> Result<(), Violation> {
-        if !self.has_let_go() {
+        if !self.has_released_all() {
             return Ok(());
         }
         // A lenient reading lets a driver keep some things for ever, so the strict ones decide.
@@ -243,8 +248,9 @@ impl Monitor {
                     format!("the {} {id} is alive, and the driver owes nothing", entry.kind)
                 })?;
         }
-        for (id, it) in &self.ledger.callbacks {
-            let is_settled = it.phase == Phase::Returned || it.purpose == Purpose::RefusedBuild;
+        for (id, callback) in &self.ledger.callbacks {
+            let is_settled =
+                callback.phase == Phase::Returned || callback.purpose == Purpose::RefusedBuild;
             Invariant::EndsClean
                 .require(is_settled, || format!("{id} has not run, and is not owed"))?;
         }
@@ -253,27 +259,28 @@ impl Monitor {
             .require(leaks.is_empty(), || format!("the model reports {}", leaks[0].rule))
     }
 
-    /// Whether the books show the invariant's [occasion](Invariant::occasion).
+    /// Whether the ledger shows the invariant's [witness](Invariant::witness).
     pub(crate) fn shows(&self, invariant: Invariant, semantics: &Semantics) -> bool {
         let ledger = &self.ledger;
-        let objects = || ledger.objects.iter().filter(|(_, it)| !it.is_permanent());
+        let objects = || ledger.objects.iter().filter(|(_, entry)| !entry.is_permanent());
         let is_deleted = |is_named: bool| {
-            objects().any(|(_, it)| it.life == Life::Deleted && (it.is_named || !is_named))
+            objects().any(|(_, entry)| entry.life == Life::Deleted && (entry.is_named || !is_named))
         };
-        let has_called_back = || ledger.callbacks.values().any(|it| it.phase == Phase::Returned);
+        let has_called_back =
+            || ledger.callbacks.values().any(|callback| callback.phase == Phase::Returned);
         match invariant {
-            Invariant::CountsAgree => objects().any(|(_, it)| it.references > 1),
+            Invariant::CountsAgree => objects().any(|(_, entry)| entry.references > 1),
             Invariant::NotDeletedWhileValid => {
-                is_deleted(false) && objects().any(|(_, it)| it.references > 0)
+                is_deleted(false) && objects().any(|(_, entry)| entry.references > 0)
             }
             Invariant::NotDeletedWhileNeeded => objects()
-                .any(|(&id, _)| !ledger.is_valid(id) && ledger.needer(id, semantics).is_some()),
+                .any(|(&id, _)| !ledger.is_valid(id) && ledger.dependent(id, semantics).is_some()),
             Invariant::DeletedOnce => is_deleted(true),
             Invariant::CalledBackOnce => has_called_back(),
             Invariant::EndsClean => {
-                self.has_let_go()
+                self.has_released_all()
                     && has_called_back()
-                    && objects().all(|(_, it)| it.life == Life::Deleted)
+                    && objects().all(|(_, entry)| entry.life == Life::Deleted)
             }
             Invariant::DutiesCanBeMet | Invariant::ProfileOnlyRemoves => false,
         }

@@ -5,7 +5,7 @@ use crate::world::{Ruling, Setting, World};
 use crate::{Plan, Violation, client, driver};
 use std::sync::Arc;
 use tenure_model::{
-    Activity, Basis, Call, Function, Handle, Operation, Param, RuleSet, Stage, Step, Thread,
+    Activity, Basis, Call, Effect, Function, Handle, Operation, Param, RuleSet, Stage, Step, Thread,
 };
 use tenure_scenario::Operand;
 
@@ -59,7 +59,7 @@ impl<'a> Moves<'a> {
         let room = (at_first.objects() + family.new_objects).saturating_sub(now.objects());
         let may_register = now.callbacks() < at_first.callbacks() + family.new_callbacks;
 
-        for &function in family.functions.iter().filter(|&&it| objects_made_by(it) <= room) {
+        for function in family.functions().filter(|&function| objects_made_by(function) <= room) {
             let calls = client::calls(now, function, family.optional, bad_arguments);
             for call in calls.filter(|call| may_register || !call.flag(Param::Notify)) {
                 let call = Arc::new(call);
@@ -70,11 +70,11 @@ impl<'a> Moves<'a> {
 
     pub fn of_driver(&mut self, world: &World) {
         let mut steps = driver::candidates(world, self.setting, !self.plan.reduces);
-        if self.plan.reduces && !self.plan.family.functions.iter().any(shows_stages) {
+        if self.plan.reduces && !self.plan.family.functions().any(shows_stages) {
             steps.retain(|step| !matches!(*step, Step::Advance(_, to) if to != Stage::Complete));
         }
-        let provocations = driver::provocations(world).filter(|step| !steps.contains(step));
-        steps.extend(provocations.collect::<Vec<_>>());
+        let unprompted_steps = driver::unprompted_steps(world).filter(|step| !steps.contains(step));
+        steps.extend(unprompted_steps.collect::<Vec<_>>());
         for step in steps {
             self.tried += 1;
             let after = self.then(world.clone(), Vec::new(), step);
@@ -141,7 +141,9 @@ impl<'a> Moves<'a> {
         let (mut world, mut steps) = (World::new(self.setting), Vec::new());
         for site in &scenario.sites {
             let call = site.call.map(|_, operand| match *operand {
-                Operand::Variable(it) => scenario.object_of(it).map_or(Handle::Null, Handle::Of),
+                Operand::Variable(variable) => {
+                    scenario.object_of(variable).map_or(Handle::Null, Handle::Of)
+                }
                 Operand::Null => Handle::Null,
                 Operand::Garbage => Handle::Garbage,
             });
@@ -168,7 +170,8 @@ impl<'a> Moves<'a> {
 }
 
 /// Whether a function lets anything depend on a command's stages before the last.
-fn shows_stages(function: &Function) -> bool {
-    use Function::{EnqueueSvmFree, GetEventInfo, SetEventCallback};
-    matches!(function, GetEventInfo | SetEventCallback | EnqueueSvmFree)
+fn shows_stages(function: Function) -> bool {
+    let calls_back = function.required().contains(&Param::Notify)
+        && function.operation() != Operation::SetDestructor;
+    calls_back || function == Function::GetEventInfo || function.has(Effect::Frees)
 }

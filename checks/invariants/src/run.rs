@@ -6,7 +6,6 @@ use tenure_model::{Answer, Call, Semantics, Step, Thread, Value};
 
 /// The steps of a run, from the empty state on.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Run {
     pub semantics: Semantics,
     pub steps: Vec<Step>,
@@ -18,8 +17,8 @@ impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let semantics = &self.semantics;
         writeln!(f, "opencl {}", semantics.version())?;
-        semantics.profiles().iter().try_for_each(|it| writeln!(f, "profile {it}"))?;
-        semantics.readings().iter().try_for_each(|it| writeln!(f, "reading {it}"))?;
+        semantics.profiles().iter().try_for_each(|profile| writeln!(f, "profile {profile}"))?;
+        semantics.readings().iter().try_for_each(|reading| writeln!(f, "reading {reading}"))?;
         self.steps.iter().try_for_each(|step| writeln!(f, "  {}", describe(step)))?;
         self.violation.iter().try_for_each(|violation| writeln!(f, "{violation}"))
     }

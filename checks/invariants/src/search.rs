@@ -11,7 +11,6 @@ use tenure_model::{Activity, Code, Function, Profile, RuleSet, Semantics, Step, 
 
 /// What to search, and how far.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Plan {
     pub family: Family,
     /// The version and readings.
@@ -47,8 +46,7 @@ impl Plan {
 
 /// What a search has found.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Survey {
+pub struct Summary {
     pub states: usize,
     /// The calls and driver's steps that were tried, whether or not the model allowed them.
     pub attempts: usize,
@@ -56,48 +54,48 @@ pub struct Survey {
     pub is_cut: bool,
     /// A run that breaks an invariant. The search stops at the first.
     pub counterexample: Option<Run>,
-    /// The invariants whose [occasion](Invariant::occasion) arose.
+    /// The invariants whose [witness](Invariant::witness) arose.
     pub exercised: BTreeSet<Invariant>,
     /// The functions that returned `CL_SUCCESS` somewhere.
     pub succeeded: BTreeSet<Function>,
     /// The application's rules that the client broke.
     pub misuses: RuleSet,
-    /// Fingerprints of the monitor's books, less names, wherever nothing is in progress.
-    pub quiet_books: BTreeSet<u64>,
+    /// Fingerprints of the monitor's ledger, without names, wherever nothing is in progress.
+    pub idle_ledgers: BTreeSet<u64>,
 }
 
 /// Tries every run of the plan's client against every driver that the model allows.
-pub fn search(plan: &Plan) -> Survey {
+pub fn search(plan: &Plan) -> Summary {
     let setting = Setting::new(plan.semantics.clone(), &plan.profiles);
     let (start, set_up) = Moves::new(plan, &setting).set_up();
     let semantics = setting.semantics.clone();
-    let (survey, fewest_calls) = Default::default();
-    let search = Search { plan: plan.clone(), setting, start, survey, fewest_calls };
+    let (summary, fewest_calls) = Default::default();
+    let search = Search { plan: plan.clone(), setting, start, summary, fewest_calls };
     // One thread, so that counts and counterexamples are the same every time.
     let checker = search.checker().finish_when(HasDiscoveries::AnyFailures).spawn_bfs().join();
 
-    let mut survey = lock(&checker.model().survey).clone();
-    survey.states = lock(&checker.model().fewest_calls).len();
+    let mut summary = lock(&checker.model().summary).clone();
+    summary.states = lock(&checker.model().fewest_calls).len();
     let mut discoveries = checker.discoveries();
     for &invariant in Invariant::ALL {
-        if discoveries.contains_key(invariant.occasion()) {
-            survey.exercised.insert(invariant);
+        if discoveries.contains_key(invariant.witness()) {
+            summary.exercised.insert(invariant);
         }
         if let Some(path) = discoveries.remove(invariant.statement()) {
             let violation = path.last_state().violation().cloned();
             let moves = path.into_actions().into_iter().flat_map(|(steps, _)| steps);
             let steps = set_up.iter().cloned().chain(moves).collect();
-            survey.counterexample = Some(Run { semantics: semantics.clone(), steps, violation });
+            summary.counterexample = Some(Run { semantics: semantics.clone(), steps, violation });
         }
     }
-    survey
+    summary
 }
 
 struct Search {
     plan: Plan,
     setting: Setting,
     start: World,
-    survey: Mutex<Survey>,
+    summary: Mutex<Summary>,
     /// For each world's fingerprint, the fewest calls that have led to it.
     fewest_calls: Mutex<HashMap<u64, usize>>,
 }
@@ -117,7 +115,7 @@ fn fingerprint(value: &impl Hash) -> u64 {
 enum Node {
     Going { world: Box<World>, calls: usize },
     Broken(Violation),
-    Occasion(Invariant),
+    Witness(Invariant),
 }
 
 impl Node {
@@ -153,12 +151,12 @@ impl Search {
             Node::Going { world, .. } => {
                 world.monitor.shows(Invariant::ALL[INDEX], &search.setting.semantics)
             }
-            Node::Occasion(invariant) => *invariant == Invariant::ALL[INDEX],
+            Node::Witness(invariant) => *invariant == Invariant::ALL[INDEX],
             Node::Broken(_) => false,
         };
         [
             Property::always(invariant.statement(), always),
-            Property::sometimes(invariant.occasion(), sometimes),
+            Property::sometimes(invariant.witness(), sometimes),
         ]
     }
 }
@@ -186,14 +184,17 @@ impl Model for Search {
             }
             moves.of_driver(world);
         }
-        lock(&self.survey).note(world, &moves);
+        lock(&self.summary).note(world, &moves);
 
-        let occasions = [
+        let witnesses = [
             is_owing.then_some(Invariant::DutiesCanBeMet),
             moves.is_narrowed.then_some(Invariant::ProfileOnlyRemoves),
         ];
-        actions.extend(moves.found.into_iter().filter_map(|it| Self::follow(world, *calls, it)));
-        actions.extend(occasions.into_iter().flatten().map(|it| (Vec::new(), Node::Occasion(it))));
+        actions
+            .extend(moves.found.into_iter().filter_map(|next| Self::follow(world, *calls, next)));
+        actions.extend(
+            witnesses.into_iter().flatten().map(|invariant| (Vec::new(), Node::Witness(invariant))),
+        );
     }
 
     fn next_state(&self, _: &Node, (_, next): Self::Action) -> Option<Node> {
@@ -207,7 +208,7 @@ impl Model for Search {
         match fewest_calls.get(&key) {
             Some(fewest) if fewest <= calls => return false,
             None if fewest_calls.len() == self.plan.max_states => {
-                lock(&self.survey).is_cut = true;
+                lock(&self.summary).is_cut = true;
                 return false;
             }
             _ => fewest_calls.insert(key, *calls),
@@ -231,7 +232,7 @@ impl Model for Search {
     }
 }
 
-impl Survey {
+impl Summary {
     fn note(&mut self, world: &World, moves: &Moves) {
         self.attempts += moves.tried;
         self.misuses |= moves.misuses;
@@ -248,7 +249,7 @@ impl Survey {
             self.succeeded.extend(function);
         }
         if world.model.activities().next().is_none() {
-            self.quiet_books.insert(fingerprint(&world.monitor.ledger.without_names()));
+            self.idle_ledgers.insert(fingerprint(&world.monitor.ledger.without_names()));
         }
     }
 }

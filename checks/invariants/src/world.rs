@@ -34,7 +34,7 @@ pub(crate) enum Ruling {
 
 impl Ruling {
     pub fn of(report: &Report) -> Ruling {
-        let mut binding = report.breaches.iter().filter(|it| it.stance == Stance::Binding);
+        let mut binding = report.breaches.iter().filter(|breach| breach.stance == Stance::Binding);
         match binding.clone().find(|breach| breach.rule.party() == Party::Driver) {
             Some(breach) => Ruling::Forbidden(breach.rule),
             None => binding.next().map_or(Ruling::Allowed, |breach| Ruling::Misuse(breach.rule)),
@@ -68,10 +68,12 @@ impl World {
     ) -> Result<(), Violation> {
         let Some(bare) = &mut self.bare else { return Ok(()) };
         let bare_report = bare.step(&setting.bare, step);
-        let is_shared = |it: &&Breach| report.breaches.iter().any(|other| other.rule == it.rule);
-        let mut pardoned = bare_report.breaches.iter().filter(|it| !is_shared(it)).peekable();
-        let first = pardoned.peek().map(|breach| breach.rule);
-        if pardoned.any(|breach| breach.rule.party() == Party::Application) {
+        let is_shared =
+            |breach: &&Breach| report.breaches.iter().any(|other| other.rule == breach.rule);
+        let mut only_bare =
+            bare_report.breaches.iter().filter(|breach| !is_shared(breach)).peekable();
+        let first = only_bare.peek().map(|breach| breach.rule);
+        if only_bare.any(|breach| breach.rule.party() == Party::Application) {
             self.bare = None;
             return Ok(());
         }
@@ -86,7 +88,8 @@ impl World {
     pub fn check_duties_remain(&self, setting: &Setting, kept: &[Duty]) -> Result<(), Violation> {
         let Some(bare) = &self.bare else { return Ok(()) };
         bare.duties(&setting.bare).iter().try_for_each(|duty| {
-            let remains = kept.iter().any(|it| it.debt == duty.debt && it.stance >= duty.stance);
+            let remains =
+                kept.iter().any(|other| other.debt == duty.debt && other.stance >= duty.stance);
             Invariant::ProfileOnlyRemoves.require(remains, || format!("a profile drops {duty:?}"))
         })
     }

@@ -12,7 +12,7 @@ fn run(seed: u64) -> Run {
 
 #[test]
 fn seeded_runs_call_every_function_and_break_no_invariant() {
-    let is_deep = std::env::var_os("TENURE_DEEP").is_some_and(|it| it == "1");
+    let is_deep = std::env::var_os("TENURE_DEEP").is_some_and(|value| value == "1");
     let (mut called, mut callbacks) = (BTreeSet::new(), 0);
     for seed in 0..if is_deep { 20_000 } else { 600 } {
         let run = run(seed);
@@ -25,7 +25,8 @@ fn seeded_runs_call_every_function_and_break_no_invariant() {
             }
         }
     }
-    let uncalled: Vec<_> = Api::OpenCl.functions().filter(|it| !called.contains(it)).collect();
+    let uncalled: Vec<_> =
+        Api::OpenCl.functions().filter(|function| !called.contains(function)).collect();
     assert!(uncalled.is_empty(), "{uncalled:?}");
     assert!(callbacks > 50, "only {callbacks} callbacks ran");
 }

@@ -21,7 +21,9 @@ impl Rig {
         let mut rig = Rig { scenario, model: State::default(), monitor: Monitor::default() };
         for site in rig.scenario.sites.clone() {
             let call = site.call.map(|_, operand| match *operand {
-                Operand::Variable(it) => Handle::Of(rig.scenario.object_of(it).unwrap()),
+                Operand::Variable(variable) => {
+                    Handle::Of(rig.scenario.object_of(variable).unwrap())
+                }
                 _ => Handle::Null,
             });
             rig.allow(Step::Enter(MAIN, Arc::new(call)));

@@ -3,11 +3,11 @@
 mod exchanges;
 
 use std::collections::BTreeSet;
-use tenure_invariants::{Family, Invariant, Plan, Survey, search};
+use tenure_invariants::{Family, Invariant, Plan, Summary, search};
 use tenure_model::{Api, Function, Profile, Reading, Rule};
 
 /// Each family's states, without profiles and with both. A change to the rules may move them;
-/// see that it moves them the way you meant, then update `docs/invariants.md` too.
+/// check that it moves them the way you meant.
 macro_rules! families {
     ($($family:ident: $bare:literal, $promised:literal;)*) => {
         const PINNED: &[&str] = &[$(stringify!($family),)*];
@@ -56,7 +56,7 @@ families! {
 }
 
 fn is_deep() -> bool {
-    std::env::var_os("TENURE_DEEP").is_some_and(|it| it == "1")
+    std::env::var_os("TENURE_DEEP").is_some_and(|value| value == "1")
 }
 
 fn plan(name: &str) -> Plan {
@@ -64,31 +64,37 @@ fn plan(name: &str) -> Plan {
 }
 
 /// Searches to the end, and finds no invariant broken.
-fn complete(plan: &Plan) -> Survey {
-    let survey = search(plan);
-    if let Some(run) = &survey.counterexample {
+fn complete(plan: &Plan) -> Summary {
+    let summary = search(plan);
+    if let Some(run) = &summary.counterexample {
         panic!("{run}");
     }
-    assert!(!survey.is_cut, "cut short at {} states: {plan:?}", survey.states);
-    survey
+    assert!(!summary.is_cut, "cut short at {} states: {plan:?}", summary.states);
+    summary
 }
 
 fn check_in_full(mut plan: Plan, pinned_states: usize) {
     plan.calls += usize::from(is_deep());
-    let survey = complete(&plan);
+    let summary = complete(&plan);
     let Plan { family, profiles, calls, .. } = &plan;
-    let Survey { states, attempts, .. } = survey;
+    let Summary { states, attempts, .. } = summary;
     println!("{} {profiles:?}: {calls} calls, {states} states, {attempts} attempts", family.name);
 
     for &invariant in Invariant::ALL {
         let applies = invariant != Invariant::ProfileOnlyRemoves || !profiles.is_empty();
-        assert_eq!(survey.exercised.contains(&invariant), applies, "{}", invariant.occasion());
+        assert_eq!(summary.exercised.contains(&invariant), applies, "{}", invariant.witness());
     }
-    for function in family.functions {
-        assert!(survey.succeeded.contains(function), "{function} never succeeds");
+    for function in family.functions() {
+        // A set-up may have released what one of the group's functions needs.
+        let is_left_to_another = !family.borrowed.contains(&function)
+            && Family::ALL.iter().any(|other| other.borrowed.contains(&function));
+        assert!(
+            is_left_to_another || summary.succeeded.contains(&function),
+            "{function} never succeeds"
+        );
     }
     for rule in [Rule::NeverValid, Rule::WrongType, Rule::UseAfterRelease, Rule::DoubleRelease] {
-        assert_eq!(survey.misuses.contains(rule), profiles.is_empty(), "{rule}");
+        assert_eq!(summary.misuses.contains(rule), profiles.is_empty(), "{rule}");
     }
     if !is_deep() {
         assert_eq!(states, pinned_states, "the number of states has changed");
@@ -98,7 +104,8 @@ fn check_in_full(mut plan: Plan, pinned_states: usize) {
 fn check_other_semantics(mut plan: Plan) {
     plan.calls = if is_deep() { 5 } else { 3 };
     for strict in [true, false] {
-        let readings: Vec<Reading> = Reading::all().filter(|it| it.strict == strict).collect();
+        let readings: Vec<Reading> =
+            Reading::all().filter(|reading| reading.strict == strict).collect();
         plan.semantics = plan.semantics.with_readings(&readings);
         for &profile in Profile::ALL {
             plan.profiles = vec![profile];
@@ -109,23 +116,22 @@ fn check_other_semantics(mut plan: Plan) {
 
 fn check_reductions(mut plan: Plan) {
     plan.calls = 2;
-    let reduced = complete(&plan).quiet_books;
+    let reduced = complete(&plan).idle_ledgers;
 
     let mut interleaved = plan.clone();
     (interleaved.reduces, interleaved.bad_arguments) = (false, 0);
-    let interleaved = complete(&interleaved).quiet_books;
+    let interleaved = complete(&interleaved).idle_ledgers;
     assert!(interleaved.len() > 1 && interleaved.is_subset(&reduced), "reductions lose a state");
 
     plan.bad_arguments = usize::MAX;
-    assert!(complete(&plan).quiet_books.is_superset(&reduced));
+    assert!(complete(&plan).idle_ledgers.is_superset(&reduced));
 }
 
 #[test]
 fn the_families_cover_every_function_with_four_objects_each() {
     let names: Vec<&str> = Family::ALL.iter().map(|family| family.name).collect();
     assert_eq!(names, PINNED);
-    let called: BTreeSet<Function> =
-        Family::ALL.iter().flat_map(|family| family.functions).copied().collect();
+    let called: BTreeSet<Function> = Family::ALL.iter().flat_map(Family::functions).collect();
     assert_eq!(called, Api::OpenCl.functions().collect());
     for family in Family::ALL {
         let objects = family.set_up.matches(" = ").count() + family.new_objects;
@@ -137,7 +143,7 @@ fn the_families_cover_every_function_with_four_objects_each() {
 fn a_search_that_is_cut_says_so() {
     let mut plan = plan("memory");
     plan.max_states = 100;
-    let survey = search(&plan);
-    assert!(survey.is_cut);
-    assert_eq!(survey.states, 100);
+    let summary = search(&plan);
+    assert!(summary.is_cut);
+    assert_eq!(summary.states, 100);
 }

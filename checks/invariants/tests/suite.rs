@@ -30,7 +30,8 @@ fn compare(profile: Profile) -> usize {
         assert!(!promised.is_empty(), "{profile} leaves {} no outcome", file.name);
         if !bare.iter().any(is_misuse) {
             let watch = Watch::new(&scenario, &[]);
-            let added: Vec<_> = promised.difference(&bare).map(|it| watch.describe(it)).collect();
+            let added: Vec<_> =
+                promised.difference(&bare).map(|outcome| watch.describe(outcome)).collect();
             assert!(added.is_empty(), "{profile} adds to {}: {added:#?}", file.name);
         }
         !bare.is_subset(&promised)

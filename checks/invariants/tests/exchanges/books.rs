@@ -42,16 +42,16 @@ impl Books {
     }
 
     pub fn partner(&self, place: Place) -> Option<Place> {
-        self.posted().find(|it| it.0 == place)?.2
+        self.posted().find(|&(at, ..)| at == place)?.2
     }
 
     pub fn is_wildcard(&self, place: Place) -> bool {
-        self.posted().any(|it| it.0 == place && it.1.is_none())
+        self.posted().any(|(at, target, _)| at == place && target.is_none())
     }
 
     /// The posts and requests that are made for each other, and have no partners yet.
     pub fn matchable(&self) -> impl Iterator<Item = (Place, Place)> {
-        let single = || self.posted().filter(|it| it.2.is_none());
+        let single = || self.posted().filter(|(.., partner)| partner.is_none());
         single().flat_map(move |(request, aim, _)| {
             let takers = single().filter(move |&(post, open_to, _)| {
                 aim == Some(post.0) && open_to.is_none_or(|nic| nic == request.0)

@@ -35,7 +35,7 @@ pub fn handle(id: Id) -> Value {
 
 fn choice(call: Call, param: Param, name: &str) -> Call {
     let Type::Choice(names) = param.ty() else { panic!("{param} is no choice") };
-    call.with(param, Value::Number(names.iter().position(|&it| it == name).unwrap() as i32))
+    call.with(param, Value::Number(names.iter().position(|&other| other == name).unwrap() as i32))
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]

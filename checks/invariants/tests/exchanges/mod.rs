@@ -40,30 +40,32 @@ impl Model for Exchanges {
 
     fn properties(&self) -> Vec<Property<Self>> {
         vec![
-            Property::always("no post matches twice", |_, it: &World| !it.matched_twice),
-            Property::sometimes("two requests compete for one post", |_, it: &World| {
-                let pairs = || it.books.matchable();
+            Property::always("no post matches twice", |_, world: &World| !world.matched_twice),
+            Property::sometimes("two requests compete for one post", |_, world: &World| {
+                let pairs = || world.books.matchable();
                 pairs().any(|one| pairs().any(|other| one.0 == other.0 && one.1 != other.1))
             }),
-            Property::always("payloads swap exactly", |_, it: &World| !it.swapped_wrongly),
-            Property::sometimes("a wildcard is paired", |_, it: &World| {
-                has_pair(it, |one, _| it.books.is_wildcard(one))
+            Property::always("payloads swap exactly", |_, world: &World| !world.swapped_wrongly),
+            Property::sometimes("a wildcard is paired", |_, world: &World| {
+                has_pair(world, |one, _| world.books.is_wildcard(one))
             }),
-            Property::sometimes("two requests cross", |_, it: &World| {
-                has_pair(it, |one, other| {
-                    one != other && !it.books.is_wildcard(one) && !it.books.is_wildcard(other)
+            Property::sometimes("two requests cross", |_, world: &World| {
+                has_pair(world, |one, other| {
+                    one != other && !world.books.is_wildcard(one) && !world.books.is_wildcard(other)
                 })
             }),
-            Property::sometimes("a post pairs with itself", |_, it: &World| {
-                has_pair(it, |one, other| one == other)
+            Property::sometimes("a post pairs with itself", |_, world: &World| {
+                has_pair(world, |one, other| one == other)
             }),
-            Property::always("slots are conserved", |_, it: &World| it.conserves_slots()),
-            Property::sometimes("every post is out at once", |search: &Self, it: &World| {
-                it.books.posted().count() == search.most_posts
+            Property::always("slots are conserved", |_, world: &World| world.conserves_slots()),
+            Property::sometimes("every post is out at once", |search: &Self, world: &World| {
+                world.books.posted().count() == search.most_posts
             }),
-            Property::always("a matchable pair completes", |_, it: &World| it.owes_completion()),
-            Property::sometimes("every post is over", |search: &Self, it: &World| {
-                it.moves(search.most_posts).is_empty()
+            Property::always("a matchable pair completes", |_, world: &World| {
+                world.owes_completion()
+            }),
+            Property::sometimes("every post is over", |search: &Self, world: &World| {
+                world.moves(search.most_posts).is_empty()
             }),
         ]
     }
@@ -72,9 +74,9 @@ impl Model for Exchanges {
 /// Whether two outstanding posts are partners, and pass a test.
 fn has_pair(world: &World, test: impl Fn(Place, Place) -> bool) -> bool {
     let books = world.books;
-    books
-        .posted()
-        .any(|(one, _, other)| other.is_some_and(|it| books.partner(it).is_some() && test(one, it)))
+    books.posted().any(|(one, _, other)| {
+        other.is_some_and(|other| books.partner(other).is_some() && test(one, other))
+    })
 }
 
 /// Searches to the end, finds each property as it should be, and gives the states and their books.
@@ -87,7 +89,7 @@ fn search(most_posts: usize, is_exact: bool) -> (usize, HashSet<Books>) {
     (states, std::mem::take(&mut checker.model().seen.lock().unwrap()))
 }
 
-/// A change to the rules may move the count. If so, update `docs/invariants.md` too.
+/// A change to the rules may move the count.
 #[test]
 fn every_mix_keeps_the_invariants() {
     assert_eq!(search(NICS * POSTS, false).0, 38_822);

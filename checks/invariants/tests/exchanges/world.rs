@@ -43,8 +43,9 @@ impl World {
         let targets = || [None].into_iter().chain((0..NICS).map(Some));
         let posts = (places.filter(|_| self.books.posts_made() < most_posts))
             .flat_map(|place| targets().map(move |target| Move::Post(place, target)));
-        let posted = || self.books.posted().map(|it| it.0);
-        let pairs = posted().flat_map(|post| posted().map(move |it| Move::Pair(post, it)));
+        let posted = || self.books.posted().map(|(place, ..)| place);
+        let pairs =
+            posted().flat_map(|post| posted().map(move |request| Move::Pair(post, request)));
         posts.chain(pairs).chain(posted().map(Move::Finish)).collect()
     }
 
@@ -61,7 +62,7 @@ impl World {
             Move::Pair(post, request) => {
                 self.matched_twice |=
                     self.books.partner(post).or(self.books.partner(request)).is_some();
-                self.swapped_wrongly |= !self.books.matchable().any(|it| it == (post, request));
+                self.swapped_wrongly |= !self.books.matchable().any(|pair| pair == (post, request));
                 self.books.pair(post, request);
                 return self.client.step(&pairing(post, request));
             }
@@ -114,8 +115,9 @@ impl World {
     pub fn conserves_slots(&self) -> bool {
         let mut pools = (0..NICS).flat_map(|nic| [(nic, false), (nic, true)]);
         pools.all(|(nic, is_wildcard)| {
-            let holds =
-                |it: &(Place, Option<usize>, _)| it.0.0 == nic && it.1.is_none() == is_wildcard;
+            let holds = |&((owner, _), target, _): &(Place, Option<usize>, _)| {
+                owner == nic && target.is_none() == is_wildcard
+            };
             self.client.vacancies(nic, is_wildcard) + self.books.posted().filter(holds).count()
                 == POSTS
         })
@@ -129,8 +131,11 @@ impl World {
             duties.iter().any(|duty| matches!(&duty.debt, Debt::Hidden(owed) if *owed == step))
                 && self.client.clone().step(&step)
         };
-        let is_served =
-            |request| self.books.matchable().any(|it| it.1 == request && must(pairing(it.0, it.1)));
+        let is_served = |request| {
+            self.books
+                .matchable()
+                .any(|(post, other)| other == request && must(pairing(post, other)))
+        };
         self.books.matchable().all(|(_, request)| is_served(request))
             && self
                 .books
