@@ -4,10 +4,12 @@
 
 mod common;
 mod drivers;
+mod export;
 mod hunt;
 mod manual;
 mod replay;
 mod reports;
+mod run;
 mod spin;
 mod suite;
 
@@ -25,6 +27,8 @@ fn main() -> ExitCode {
         ("spin", &spin::trials),
         ("manual", &manual::trials),
         ("hunt", &hunt::trials),
+        ("export", &export::trials),
+        ("run", &run::trials),
         ("replay", &replay::trials),
         ("reports", &reports::trials),
         (drivers::GROUP, &|| drivers::trials(&arguments)),

@@ -5,17 +5,19 @@ use crate::registrations::Registration;
 use crate::session::Session;
 use crate::table::Callback;
 use crate::thread::{self, Local};
-use crate::unwind::scramble;
+use crate::unwind::mix;
 use crate::wire::Tag;
 use std::cell::Cell;
 use std::mem::transmute;
 
 /// The function to give the driver, with a registration's token as its user data.
 pub(crate) fn trampoline(kind: Callback) -> usize {
-    match kind {
-        Callback::Destructor | Callback::Build => on_object as *const () as usize,
-        Callback::Event => on_event as *const () as usize,
-    }
+    let function = match kind {
+        Callback::Object => on_object as *const (),
+        Callback::Event => on_event as *const (),
+        Callback::SvmFree => on_svm_free as *const (),
+    };
+    function as usize
 }
 
 /// Records the callback around `call`, which is given the program's function and user data.
@@ -41,7 +43,7 @@ fn relay(token: usize, handle: usize, status: Option<i32>, call: impl Fn(usize, 
 }
 
 fn canary_at(address: usize) -> usize {
-    scramble(address as u64) as usize
+    mix(address as u64) as usize
 }
 
 impl Local {
@@ -69,4 +71,11 @@ unsafe extern "C-unwind" fn on_event(event: usize, status: i32, token: usize) {
     // SAFETY: the driver passes back the token of a registration whose function has this type.
     let call = |own, data| unsafe { transmute::<usize, Function>(own)(event, status, data) };
     relay(token, event, Some(status), call);
+}
+
+unsafe extern "C-unwind" fn on_svm_free(queue: usize, count: u32, list: usize, token: usize) {
+    type Function = extern "C-unwind" fn(usize, u32, usize, usize);
+    // SAFETY: the driver passes back the token of a registration whose function has this type.
+    let call = |own, data| unsafe { transmute::<usize, Function>(own)(queue, count, list, data) };
+    relay(token, queue, None, call);
 }

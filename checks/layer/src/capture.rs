@@ -1,8 +1,8 @@
 //! Copies a call's arguments and outputs into its entries, as the table describes them.
 
 use crate::registrations::Registration;
-use crate::table::{Arg, Returns, Slot};
-use crate::wire::{Draft, Gap};
+use crate::table::{Capture, Returns, Row};
+use crate::wire::{BodyWriter, Gap};
 use crate::{callbacks, native, peek};
 use std::cell::Cell;
 use std::ptr::null_mut;
@@ -22,7 +22,7 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    /// No code and no count.
+    /// A value that is neither a code nor a count.
     const UNWRITTEN: i32 = i32::MIN;
 
     #[inline]
@@ -31,8 +31,9 @@ impl Scratch {
         Scratch { native: Cell::new(None), value, destination }
     }
 
-    /// Also for a pointer that is not NULL: threads often share one variable for their codes.
-    fn stand_in_for(&self, pointer: &mut usize) {
+    /// Even a pointer that is not NULL is replaced, since threads often share one variable for
+    /// their codes.
+    fn substitute(&self, pointer: &mut usize) {
         self.destination.set(std::mem::replace(pointer, self.value.as_ptr() as usize) as *mut i32);
     }
 
@@ -59,18 +60,18 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
-    /// Also begins the return's entry.
+    /// Reads the outcome, and writes the code and result with which the return's entry begins.
     #[inline(always)]
-    pub fn capture(slot: &Slot, result: usize, scratch: &Scratch, entry: &mut Draft) -> Outcome {
+    pub fn capture(row: &Row, result: usize, scratch: &Scratch, entry: &mut BodyWriter) -> Outcome {
         let output = scratch.deliver();
-        let code = match (slot.returns, slot.args.last()) {
+        let code = match (row.returns, row.args.last()) {
             (Returns::Code, _) => result as i32,
-            (_, Some(Arg::CodeOut)) => output,
+            (_, Some(Capture::CodeOut)) => output,
             (Returns::Pointer, _) if result == 0 => OUT_OF_HOST_MEMORY,
             _ => 0,
         };
         entry.word(code as u64);
-        if slot.returns != Returns::Code {
+        if row.returns != Returns::Code {
             entry.word(result as u64);
         }
         Outcome { code, count: output as u32 }
@@ -78,8 +79,8 @@ impl Outcome {
 
     /// The objects that a successful call has made.
     #[cold]
-    pub fn products(self, slot: &Slot, args: &[usize], result: usize) -> Vec<usize> {
-        let Some(at) = slot.args.iter().position(|&role| role == Arg::Products) else {
+    pub fn products(self, row: &Row, args: &[usize], result: usize) -> Vec<usize> {
+        let Some(at) = row.args.iter().position(|&capture| capture == Capture::Products) else {
             return vec![result];
         };
         let count = self.count.min(args[at - 1] as u32) as usize;
@@ -87,36 +88,38 @@ impl Outcome {
     }
 }
 
-/// Also puts a trampoline in place of a callback, and `scratch` in place of a code or count.
+/// Writes one argument to the call's entry. It also puts a trampoline in place of a callback, and
+/// `scratch` in place of a code or count.
 #[inline(always)]
 pub(crate) fn input(
-    role: Arg,
+    capture: Capture,
     at: usize,
     args: &mut [usize],
     scratch: &Scratch,
-    entry: &mut Draft,
+    entry: &mut BodyWriter,
 ) {
     let arg = args[at];
-    match role {
-        Arg::X => {}
-        Arg::CodeOut => scratch.stand_in_for(&mut args[at]),
+    match capture {
+        Capture::Skip => {}
+        Capture::CodeOut => scratch.substitute(&mut args[at]),
         // With no list either, a NULL count is an error that must stay one.
-        Arg::Products if arg == 0 => {}
-        Arg::Products => scratch.stand_in_for(&mut args[at + 1]),
-        Arg::List(_) => handles(arg, args[at - 1] as u32, entry),
-        Arg::QueueProperties => entry.list(peek::terminated(arg, 16, &[0; 8])),
-        Arg::ImageDescription => entry.word(word_or_zero(arg.saturating_add(IMAGE_SOURCE))),
-        Arg::ArgumentValue if args[at - 1] != HANDLE => entry.word(0),
-        Arg::ArgumentValue => entry.word(word_or_zero(arg)),
-        Arg::Answer if arg != 0 => entry.word(args[at - 1] as u64),
-        Arg::Notify(kind) if arg != 0 => {
+        Capture::Products if arg == 0 => {}
+        Capture::Products => scratch.substitute(&mut args[at + 1]),
+        Capture::Handles => handles(arg, args[at - 1] as u32, entry),
+        Capture::Bytes => entry.list(peek::bytes(arg, args[at - 1])),
+        Capture::Properties => entry.list(peek::terminated(arg, 16, &[0; 8])),
+        Capture::ImageDescription => entry.word(word_or_zero(arg.saturating_add(IMAGE_SOURCE))),
+        Capture::ArgumentValue if args[at - 1] != HANDLE => entry.word(0),
+        Capture::ArgumentValue => entry.word(word_or_zero(arg)),
+        Capture::Answer if arg != 0 => entry.word(args[at - 1] as u64),
+        Capture::Callback(kind) if arg != 0 => {
             let registration = Registration::new(arg, args[at + 1]);
             (args[at], args[at + 1]) = (callbacks::trampoline(kind), registration.into_token());
             entry.word(registration.number.into());
         }
-        Arg::NativeFunction => {
+        Capture::NativeFunction => {
             let arguments = native::Arguments::substitute(&mut args[at..]);
-            entry.word(arguments.as_ref().map_or(0, |it| it.number.into()));
+            entry.word(arguments.as_ref().map_or(0, |arguments| arguments.number.into()));
             scratch.native.set(arguments);
         }
         _ => entry.word(arg as u64),
@@ -124,18 +127,24 @@ pub(crate) fn input(
 }
 
 #[inline(always)]
-pub(crate) fn output(role: Arg, at: usize, args: &[usize], outcome: Outcome, entry: &mut Draft) {
+pub(crate) fn output(
+    capture: Capture,
+    at: usize,
+    args: &[usize],
+    outcome: Outcome,
+    entry: &mut BodyWriter,
+) {
     let (arg, has_failed) = (args[at], outcome.code != 0);
-    match role {
-        Arg::EventOut | Arg::Answer if has_failed || arg == 0 => entry.word(0),
-        Arg::EventOut => entry.word(word_or_zero(arg)),
-        Arg::Answer => entry.word(match args[at - 1] {
+    match capture {
+        Capture::EventOut | Capture::Answer if has_failed || arg == 0 => entry.word(0),
+        Capture::EventOut => entry.word(word_or_zero(arg)),
+        Capture::Answer => entry.word(match args[at - 1] {
             HANDLE.. => word_or_zero(arg),
             4.. => peek::number(arg).unwrap_or(0).into(),
             _ => 0,
         }),
-        Arg::Products if has_failed => entry.gap(Gap::Absent),
-        Arg::Products => handles(arg, outcome.count.min(args[at - 1] as u32), entry),
+        Capture::Products if has_failed => entry.gap(Gap::Absent),
+        Capture::Products => handles(arg, outcome.count.min(args[at - 1] as u32), entry),
         _ => {}
     }
 }
@@ -146,7 +155,7 @@ fn word_or_zero(address: usize) -> u64 {
 }
 
 #[inline(never)]
-fn handles(list: usize, count: u32, entry: &mut Draft) {
+fn handles(list: usize, count: u32, entry: &mut BodyWriter) {
     match count {
         0 => entry.gap(Gap::Absent),
         _ => entry.list(peek::bytes(list, count as usize * HANDLE)),

@@ -17,13 +17,12 @@
 mod callbacks;
 mod capture;
 mod extensions;
-mod inquiry;
 mod intercept;
-#[doc(hidden)]
-pub mod loader;
+mod loader;
 mod modules;
 mod native;
 mod peek;
+mod queries;
 mod registrations;
 #[doc(hidden)]
 pub mod ring;

@@ -2,12 +2,14 @@
 //! layer that lacks `clInitLayerWithProperties`.
 
 #![allow(non_snake_case)]
+// Only the shared library exports these. The crate checks them, and compiles no code for them.
+#![cfg_attr(not(shared_library), allow(dead_code))]
 
 use crate::modules::Module;
 use crate::session::Session;
 use crate::shared::LAYERS;
-use crate::table::{SLOTS, TABLE, wrappers};
-use crate::{stacks, sys, unwind};
+use crate::table::{ROWS, SLOTS};
+use crate::{intercept, stacks, sys, unwind};
 use std::ffi::c_void;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -23,8 +25,8 @@ static OURS: Table = [const { AtomicUsize::new(0) }; SLOTS];
 
 /// The function to which a call in this slot goes on.
 #[inline]
-pub(crate) fn next(slot: u8) -> usize {
-    NEXT[usize::from(slot)].load(Relaxed)
+pub(crate) fn next(slot: usize) -> usize {
+    NEXT[slot].load(Relaxed)
 }
 
 /// # Safety
@@ -76,14 +78,14 @@ pub unsafe extern "C" fn clInitLayer(
         NEXT[index].store(function, Relaxed);
         OURS[index].store(function, Relaxed);
     }
-    for (slot, wrapper) in TABLE.iter().zip(wrappers()) {
-        if next(slot.index) != 0 {
-            OURS[usize::from(slot.index)].store(wrapper as usize, Relaxed);
+    for (index, row) in ROWS.iter().enumerate() {
+        if let Some(slot) = row.slot.filter(|&slot| next(slot) != 0) {
+            OURS[slot].store(intercept::wrapper(index), Relaxed);
         }
     }
     (*length_out, *table_out) = (target.len() as u32, OURS.as_ptr().cast());
 
-    stacks::hide_plumbing(first_foreign_caller());
+    stacks::hide_own_frames(first_foreign_caller());
     // Shows that the layer has attached, even if no call ever reaches it.
     Session::get();
     stay_listed();
@@ -96,7 +98,7 @@ fn stay_listed() {
     let (Some(layer), Some(mut layers)) = (Module::of_layer(), std::env::var_os(LAYERS)) else {
         return;
     };
-    if !std::env::split_paths(&layers).any(|it| it == layer.name) {
+    if !std::env::split_paths(&layers).any(|listed| listed == layer.name) {
         layers.push(":");
         layers.push(layer.name);
         // SAFETY: for a variable that exists, glibc only replaces one pointer and frees nothing, so

@@ -4,7 +4,7 @@
 //! holds a token: the callback's number and the index of its target. Registrations with the same
 //! function and user data share a target, so a loop that repeats them takes no memory.
 
-use crate::unwind::scramble;
+use crate::unwind::mix;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
@@ -38,7 +38,7 @@ impl Registration {
     pub fn into_token(self) -> usize {
         static LAST: AtomicU32 = AtomicU32::new(0);
         let words = [self.function, self.user_data];
-        let hash = scramble(scramble(self.function as u64) ^ self.user_data as u64);
+        let hash = mix(mix(self.function as u64) ^ self.user_data as u64);
         let recent = &RECENT[(hash >> 40) as usize % RECENT.len()];
         let mut index = recent.load(Acquire);
         if read(index) != words {

@@ -1,4 +1,4 @@
-//! A queue of entries from all the threads of one process to one reader in another.
+//! A ring buffer of entries from all the threads of one process to one reader in another.
 //!
 //! A writer claims its words with one atomic addition, so the order of the entries agrees with
 //! whatever order the program's own synchronisation gives its calls. The memory is shared, so
@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
 const WORDS: u64 = 1 << 19;
-/// Writers rouse the reader, and it makes room for them, each time this much has gone by.
+/// Writers wake the reader, and it makes room for them, each time this much has gone by.
 const STRIDE: u64 = WORDS / 16;
 
 /// In an entry's first word: the body is all there.
@@ -20,23 +20,23 @@ const LENGTH: u64 = COMPLETE - 1;
 
 /// Keeps what writers change and what the reader changes on separate cache lines.
 #[repr(C, align(128))]
-struct Apart<T>(T);
+struct CachePadded<T>(T);
 
 /// All zeros is an empty ring, and the reader sets each word back to zero.
 #[repr(C)]
 pub struct Ring {
-    claimed: Apart<AtomicU64>,
-    freed: Apart<AtomicU64>,
-    room: Apart<Bell>,
+    claimed: CachePadded<AtomicU64>,
+    freed: CachePadded<AtomicU64>,
+    room: CachePadded<Futex>,
     words: [AtomicU64; WORDS as usize],
 }
 
 /// Lets one process wake another, at no cost while nobody sleeps.
 #[repr(C)]
-pub struct Bell(AtomicU32);
+pub struct Futex(AtomicU32);
 
-impl Bell {
-    /// Sleeps until the bell rings or `limit` has passed, unless `is_ready` already.
+impl Futex {
+    /// Sleeps until [`Futex::wake`] is called or `limit` has passed. It does not sleep if `is_ready`.
     pub fn wait(&self, limit: Duration, is_ready: impl FnOnce() -> bool) {
         self.0.swap(1, SeqCst);
         if !is_ready() {
@@ -44,7 +44,7 @@ impl Bell {
         }
     }
 
-    pub fn ring(&self) {
+    pub fn wake(&self) {
         if self.0.swap(0, SeqCst) == 1 {
             sys::wake(&self.0);
         }
@@ -52,8 +52,8 @@ impl Bell {
 }
 
 /// The reader, as writers see it.
-pub(crate) trait Listener {
-    fn rouse(&self);
+pub(crate) trait Consumer {
+    fn wake(&self);
     fn is_gone(&self) -> bool;
 }
 
@@ -76,7 +76,7 @@ impl Ring {
 
     /// Adds an entry, waiting for room if need be.
     #[inline]
-    pub(crate) fn write(&self, header: Header, body: &[u64], reader: &impl Listener) {
+    pub(crate) fn write(&self, header: Header, body: &[u64], reader: &impl Consumer) {
         let length = body.len() as u64;
         let start = self.claimed.0.fetch_add(1 + length, SeqCst);
         let end = start + 1 + length;
@@ -91,18 +91,18 @@ impl Ring {
         self.at(start).store(header.pack() | length | COMPLETE, Release);
         prefetch(self.at(end + 64));
         if start / STRIDE != end / STRIDE {
-            reader.rouse();
+            reader.wake();
         }
     }
 
     #[cold]
-    fn await_room(&self, end: u64, reader: &impl Listener) -> bool {
+    fn await_room(&self, end: u64, reader: &impl Consumer) -> bool {
         let has_room = || end <= self.freed.0.load(SeqCst) + WORDS;
         while !has_room() {
             if reader.is_gone() {
                 return false;
             }
-            reader.rouse();
+            reader.wake();
             self.room.0.wait(Duration::from_millis(100), has_room);
         }
         true
@@ -145,7 +145,7 @@ impl Ring {
         if position != start {
             self.clear(start, position - start);
             self.freed.0.store(position, SeqCst);
-            self.room.0.ring();
+            self.room.0.wake();
         }
         Ok(position != start)
     }
@@ -163,7 +163,7 @@ impl Ring {
     /// Throws away all that has been claimed, so that writers can go on. No read may follow.
     pub fn abandon(&self) {
         self.freed.0.store(self.claimed.0.load(SeqCst), SeqCst);
-        self.room.0.ring();
+        self.room.0.wake();
     }
 
     /// Whether so much is waiting that the reader should not pause. With less, it would only
@@ -194,8 +194,8 @@ mod tests {
         is_gone: bool,
     }
 
-    impl Listener for Reader {
-        fn rouse(&self) {}
+    impl Consumer for Reader {
+        fn wake(&self) {}
         fn is_gone(&self) -> bool {
             self.is_gone
         }
@@ -207,11 +207,11 @@ mod tests {
     }
 
     fn header(thread: u32) -> Header {
-        Header { tag: Tag::Call, slot: 149, thread }
+        Header { tag: Tag::Call, row: 149, thread }
     }
 
     #[test]
-    fn every_entry_of_every_thread_arrives_whole_and_in_order_over_many_laps() {
+    fn every_entry_of_every_thread_arrives_whole_and_in_order_over_many_wraps() {
         const ENTRIES: u64 = 100_000;
         let body_of = |number: u64| vec![number; 1 + number as usize % 13];
         let ring = &*empty_ring();

@@ -1,8 +1,8 @@
 //! This process's link to the `tenure run` that is recording it.
 
 use crate::modules::Module;
-use crate::ring::{Listener, Ring};
-use crate::shared::{Guest, Lobby, Mapped, Seat, ring_extent};
+use crate::ring::{Consumer, Ring};
+use crate::shared::{Control, Mapped, RingSlot, ring_extent};
 use crate::wire::{Header, Tag};
 use crate::{sys, thread};
 use std::fs::File;
@@ -16,7 +16,7 @@ use std::time::Duration;
 
 /// A published session is never freed.
 static CURRENT: AtomicPtr<Session> = AtomicPtr::new(null_mut());
-/// Whether a thread of this process has begun to open the session, and has got to the end.
+/// Whether some thread of this process has begun to open the session, and whether it has finished.
 static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
 static HAS_TRIED: AtomicBool = AtomicBool::new(false);
 static IS_FORK: AtomicBool = AtomicBool::new(false);
@@ -33,17 +33,18 @@ pub(crate) struct Session {
 struct Reader {
     /// The layer's own file, which is there as long as the reader is.
     path: PathBuf,
-    lobby: Mapped<Lobby>,
+    control: Mapped<Control>,
 }
 
-impl Listener for Reader {
-    fn rouse(&self) {
-        self.lobby.reader.ring();
+impl Consumer for Reader {
+    fn wake(&self) {
+        self.control.reader.wake();
     }
 
     fn is_gone(&self) -> bool {
-        let is_missing = || self.path.metadata().is_err_and(|e| e.kind() == ErrorKind::NotFound);
-        let is_gone = self.lobby.is_closed.load(Relaxed) != 0 || sys::keeping_errno(is_missing);
+        let is_missing =
+            || self.path.metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+        let is_gone = self.control.is_closed.load(Relaxed) != 0 || sys::keeping_errno(is_missing);
         if is_gone {
             CURRENT.store(null_mut(), Release);
         }
@@ -91,34 +92,34 @@ impl Session {
         let path = Module::of_layer()?.name;
         // Closed again at once: the program must not find a descriptor that it did not open.
         let file = File::options().read(true).write(true).open(&path).ok()?;
-        let reader = Reader { path, lobby: Mapped::lobby(&file).ok()? };
-        let lobby = &*reader.lobby;
+        let reader = Reader { path, control: Mapped::control(&file).ok()? };
+        let control = &*reader.control;
 
         let claim = || {
-            let seat = lobby.seats.iter().position(Seat::take)?;
-            let ring = Mapped::ring(&file, seat).ok()?;
-            sys::lock_byte(&file, ring_extent(seat).start).then_some((seat, ring))
+            let slot = control.slots.iter().position(RingSlot::take)?;
+            let ring = Mapped::ring(&file, slot).ok()?;
+            sys::lock_byte(&file, ring_extent(slot).start).then_some((slot, ring))
         };
-        let Some((seat, ring)) = claim() else {
-            lobby.turned_away.fetch_add(1, SeqCst);
+        let Some((slot, ring)) = claim() else {
+            control.refused.fetch_add(1, SeqCst);
             return None;
         };
-        lobby.seats[seat].announce(Guest { is_fork: IS_FORK.load(Relaxed) });
-        let number = lobby.arrivals.fetch_add(1, SeqCst);
-        // The reader must get hold of this process before it ends, to learn how it does.
-        let is_answered = || lobby.seats[seat].newcomer().is_none();
+        control.slots[slot].request_attach(IS_FORK.load(Relaxed));
+        let number = control.requests.fetch_add(1, SeqCst);
+        // To learn how this process ends, the reader must open it while it is still alive.
+        let is_answered = || control.slots[slot].request().is_none();
         while !is_answered() {
             if reader.is_gone() {
                 return None;
             }
-            reader.rouse();
-            lobby.admissions.wait(Duration::from_millis(100), is_answered);
+            reader.wake();
+            control.answers.wait(Duration::from_millis(100), is_answered);
         }
-        if lobby.seats[seat].is_refused() {
-            lobby.turned_away.fetch_add(1, SeqCst);
+        if control.slots[slot].is_refused() {
+            control.refused.fetch_add(1, SeqCst);
             return None;
         }
-        Some(Session { frames: lobby.frames.load(Relaxed) as usize, number, reader, ring })
+        Some(Session { frames: control.frames.load(Relaxed) as usize, number, reader, ring })
     }
 
     #[inline(never)]
@@ -128,7 +129,7 @@ impl Session {
 
     /// Writes an entry that concerns no function.
     pub fn note(&self, tag: Tag, body: &[u64]) {
-        self.write(Header { tag, slot: 0, thread: thread::local().id() }, body);
+        self.write(Header { tag, row: 0, thread: thread::local().id() }, body);
     }
 }
 

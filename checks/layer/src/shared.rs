@@ -1,10 +1,10 @@
-//! The one file that `tenure run` shares with a program: the layer's image, then the [`Lobby`],
-//! then a [`Ring`] for each of its seats.
+//! The one file that `tenure run` shares with a program: the layer's image, then a [`Control`]
+//! block, then a [`Ring`] for each of that block's slots.
 //!
 //! The layer finds the rest behind its own image. So it needs no environment variable, and one
 //! `tenure run` can run under another.
 
-use crate::ring::{Bell, Ring};
+use crate::ring::{Futex, Ring};
 use crate::sys;
 use std::fs::File;
 use std::io;
@@ -18,87 +18,88 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 pub const LAYERS: &str = "OPENCL_LAYERS";
 
 /// How many processes can be recorded at one time.
-pub const SEATS: usize = 256;
+pub const RING_SLOTS: usize = 256;
 
 /// The largest page that Linux uses on these processors.
 const PAGE: u64 = 1 << 16;
-const LOBBY_OFFSET: u64 = 4 << 20;
+const CONTROL_OFFSET: u64 = 4 << 20;
 const RING_SIZE: u64 = (size_of::<Ring>() as u64).next_multiple_of(PAGE);
 /// Only the pages that are touched take up memory.
-pub const FILE_SIZE: u64 = ring_extent(SEATS).start;
+pub const FILE_SIZE: u64 = ring_extent(RING_SLOTS).start;
 
-const _: () = assert!(size_of::<Lobby>() as u64 <= PAGE);
+const _: () = assert!(size_of::<Control>() as u64 <= PAGE);
 #[cfg(not(shared_library))]
-const _: () = assert!(crate::IMAGE.len() as u64 <= LOBBY_OFFSET);
+const _: () = assert!(crate::IMAGE.len() as u64 <= CONTROL_OFFSET);
 
-/// The bytes of the file that hold a seat's ring.
-pub const fn ring_extent(seat: usize) -> Range<u64> {
-    let start = LOBBY_OFFSET + PAGE + seat as u64 * RING_SIZE;
+/// The bytes of the file that hold a slot's ring.
+pub const fn ring_extent(slot: usize) -> Range<u64> {
+    let start = CONTROL_OFFSET + PAGE + slot as u64 * RING_SIZE;
     start..start + RING_SIZE
 }
 
-/// Where processes announce themselves.
+/// Where processes ask for a ring.
 #[repr(C)]
-pub struct Lobby {
+pub struct Control {
     /// The most frames to record for a call.
     pub frames: AtomicU32,
     /// Not 0 once nobody reads any more.
     pub is_closed: AtomicU32,
-    /// How many processes have got a seat, and how many have got none.
-    pub arrivals: AtomicU32,
-    pub turned_away: AtomicU32,
-    pub reader: Bell,
-    pub admissions: Bell,
-    pub seats: [Seat; SEATS],
+    /// How many processes have asked to be attached, and how many could not be.
+    pub requests: AtomicU32,
+    pub refused: AtomicU32,
+    pub reader: Futex,
+    pub answers: Futex,
+    pub slots: [RingSlot; RING_SLOTS],
 }
 
-/// A process that records. It does not say who it is: the program can write anything here, and
-/// may have a PID namespace of its own. While it waits to be admitted it locks the first byte of
-/// its ring, and the kernel names the lock's owner to the reader.
+/// A process's request to be recorded. It does not identify the process, which can write anything
+/// here and may have a PID namespace of its own. Instead the process locks the first byte of its
+/// ring while it waits, and the kernel names the lock's owner to the reader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Guest {
+pub struct AttachRequest {
     /// It was forked from one that had loaded OpenCL, and may have inherited objects.
     pub is_fork: bool,
 }
 
-/// The right to one ring. A process takes it, and the reader admits it and later vacates it.
+/// The state of one ring. A process takes it, the reader accepts that process and later frees it.
 #[repr(C)]
-pub struct Seat(AtomicU64);
+pub struct RingSlot(AtomicU64);
 
-impl Seat {
+impl RingSlot {
     const TAKEN: u64 = 1;
     const WAITING: u64 = 1 << 1;
     const FORK: u64 = 1 << 2;
     const REFUSED: u64 = 1 << 3;
 
     pub(crate) fn take(&self) -> bool {
-        self.0.compare_exchange(0, Seat::TAKEN, SeqCst, SeqCst).is_ok()
+        self.0.compare_exchange(0, RingSlot::TAKEN, SeqCst, SeqCst).is_ok()
     }
 
-    pub(crate) fn announce(&self, guest: Guest) {
-        self.0.fetch_or(Seat::WAITING | if guest.is_fork { Seat::FORK } else { 0 }, SeqCst);
+    pub(crate) fn request_attach(&self, is_fork: bool) {
+        self.0.fetch_or(RingSlot::WAITING | if is_fork { RingSlot::FORK } else { 0 }, SeqCst);
     }
 
-    /// The process that waits to be admitted here.
-    pub fn newcomer(&self) -> Option<Guest> {
+    /// The request that waits for an answer, if any.
+    pub fn request(&self) -> Option<AttachRequest> {
         let word = self.0.load(SeqCst);
-        (word & Seat::WAITING != 0).then_some(Guest { is_fork: word & Seat::FORK != 0 })
+        (word & RingSlot::WAITING != 0)
+            .then_some(AttachRequest { is_fork: word & RingSlot::FORK != 0 })
     }
 
-    pub fn admit(&self) {
-        self.0.store(Seat::TAKEN, SeqCst);
+    pub fn accept(&self) {
+        self.0.store(RingSlot::TAKEN, SeqCst);
     }
 
-    /// Turns the process away. The seat stays taken, since nothing will show when it has gone.
+    /// The slot stays taken, since nothing will show when the refused process has gone.
     pub fn refuse(&self) {
-        self.0.store(Seat::TAKEN | Seat::REFUSED, SeqCst);
+        self.0.store(RingSlot::TAKEN | RingSlot::REFUSED, SeqCst);
     }
 
     pub(crate) fn is_refused(&self) -> bool {
-        self.0.load(SeqCst) & Seat::REFUSED != 0
+        self.0.load(SeqCst) & RingSlot::REFUSED != 0
     }
 
-    pub fn vacate(&self) {
+    pub fn free(&self) {
         self.0.store(0, SeqCst);
     }
 }
@@ -109,15 +110,15 @@ pub struct Mapped<T> {
     content: PhantomData<T>,
 }
 
-impl Mapped<Lobby> {
-    pub fn lobby(file: &File) -> io::Result<Self> {
-        Mapped::new(file, LOBBY_OFFSET)
+impl Mapped<Control> {
+    pub fn control(file: &File) -> io::Result<Self> {
+        Mapped::new(file, CONTROL_OFFSET)
     }
 }
 
 impl Mapped<Ring> {
-    pub fn ring(file: &File, seat: usize) -> io::Result<Self> {
-        Mapped::new(file, ring_extent(seat).start)
+    pub fn ring(file: &File, slot: usize) -> io::Result<Self> {
+        Mapped::new(file, ring_extent(slot).start)
     }
 }
 
@@ -142,7 +143,7 @@ impl<T> Deref for Mapped<T> {
 
     #[inline]
     fn deref(&self) -> &T {
-        // SAFETY: `T` is `Lobby` or `Ring`, which are all atomics, so any content is valid and
+        // SAFETY: `T` is `Control` or `Ring`, which are all atomics, so any content is valid and
         // other processes may change it. The mapping lasts until `drop`.
         unsafe { &*(self.address as *const T) }
     }

@@ -5,15 +5,15 @@ use crate::modules::Module;
 use crate::session::Session;
 use crate::sys;
 use crate::thread::Local;
-use crate::unwind::{Frame, keep, places, scramble, walk, walk_and_learn};
-use crate::wire::{Draft, Tag};
+use crate::unwind::{Frame, cache_insert, cache_set, mix, walk, walk_and_learn};
+use crate::wire::{BodyWriter, Tag};
 use std::cell::Cell;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize, fence};
 
-/// The stacks that the reader has been told. One that is pushed out is merely told again.
-static TOLD: [AtomicU64; 1 << 16] = [const { AtomicU64::new(0) }; 1 << 16];
+/// The stacks that have been sent to the reader. One that is evicted is merely sent again.
+static SENT: [AtomicU64; 1 << 16] = [const { AtomicU64::new(0) }; 1 << 16];
 
 /// Frames in these two are not the program's.
 static LOADER: Extent = Extent::empty();
@@ -42,7 +42,7 @@ impl Extent {
 }
 
 /// Notes which frames to leave out. `in_loader` is some address within the loader.
-pub(crate) fn hide_plumbing(in_loader: usize) {
+pub(crate) fn hide_own_frames(in_loader: usize) {
     // A loader that is linked into the program cannot be told from it.
     LOADER.set(Module::containing(in_loader).filter(|module| !module.is_program()));
     LAYER.set(Module::of_layer());
@@ -52,16 +52,16 @@ pub(crate) fn is_in_loader(address: usize) -> bool {
     LOADER.contains(address)
 }
 
-/// A stack's number, as it is worked out from the frames.
-struct Tally {
+/// A stack's number, which is a hash of its frames.
+struct StackHash {
     number: u64,
     room: usize,
 }
 
-impl Tally {
+impl StackHash {
     #[inline]
-    fn new(session: &Session) -> Tally {
-        Tally { number: scramble(u64::from(session.number) + 1), room: session.frames }
+    fn new(session: &Session) -> StackHash {
+        StackHash { number: mix(u64::from(session.number) + 1), room: session.frames }
     }
 
     /// Counts a frame, and says whether it is one of the program's.
@@ -69,33 +69,33 @@ impl Tally {
     fn add(&mut self, address: usize) -> bool {
         let is_own = !LOADER.contains(address) && !LAYER.contains(address);
         if is_own {
-            self.number = scramble(self.number.rotate_left(29) ^ address as u64) | 1;
+            self.number = mix(self.number.rotate_left(29) ^ address as u64) | 1;
             self.room = self.room.saturating_sub(1);
         }
         is_own
     }
 
     #[inline]
-    fn is_told(&self) -> bool {
-        places(&TOLD, self.number).iter().any(|place| place.load(Acquire) == self.number)
+    fn is_sent(&self) -> bool {
+        cache_set(&SENT, self.number).iter().any(|place| place.load(Acquire) == self.number)
     }
 }
 
 /// A short stack that a thread has walked before. To check it takes a few loads that do not
 /// depend on each other, unlike those of a walk.
-pub(crate) struct Memo {
+pub(crate) struct CachedStack {
     number: Cell<u64>,
     /// How many of the frames are in use, innermost first. 0 while there is no stack.
     depth: Cell<usize>,
-    frames: [Cell<Frame>; Memo::FRAMES],
+    frames: [Cell<Frame>; CachedStack::FRAMES],
 }
 
-impl Memo {
+impl CachedStack {
     const FRAMES: usize = 13;
 
-    pub const fn new() -> Memo {
-        let frames = [const { Cell::new(Frame { address: 0, stack: 0 }) }; Memo::FRAMES];
-        Memo { number: Cell::new(0), depth: Cell::new(0), frames }
+    pub const fn new() -> CachedStack {
+        let frames = [const { Cell::new(Frame { address: 0, stack: 0 }) }; CachedStack::FRAMES];
+        CachedStack { number: Cell::new(0), depth: Cell::new(0), frames }
     }
 
     pub fn forget(&self) {
@@ -103,7 +103,7 @@ impl Memo {
     }
 
     #[inline]
-    fn recall(&self, caller: Frame) -> Option<u64> {
+    fn lookup(&self, caller: Frame) -> Option<u64> {
         let is_still_there = |frame: &Cell<Frame>| {
             let Frame { address, stack } = frame.get();
             // SAFETY: the frames within this one are where they were, so it is on the stack too.
@@ -118,53 +118,53 @@ impl Local {
     /// The number of the stack from `caller` outwards, which by now the reader can look up.
     #[inline(never)]
     pub fn stack(&self, session: &Session, caller: Option<Frame>) -> u64 {
-        let Some(caller) = caller else { return self.unfamiliar_stack(session, None) };
-        let place = scramble((caller.address ^ caller.stack) as u64) >> 48;
-        let memo = &self.memos[place as usize % self.memos.len()];
-        memo.recall(caller).unwrap_or_else(|| self.walked_stack(session, caller, memo))
+        let Some(caller) = caller else { return self.unwound_stack(session, None) };
+        let place = mix((caller.address ^ caller.stack) as u64) >> 48;
+        let cached = &self.cached_stacks[place as usize % self.cached_stacks.len()];
+        cached.lookup(caller).unwrap_or_else(|| self.walked_stack(session, caller, cached))
     }
 
     #[inline(never)]
-    fn walked_stack(&self, session: &Session, caller: Frame, memo: &Memo) -> u64 {
-        let (mut tally, mut depth) = (Tally::new(session), 0);
-        memo.forget();
+    fn walked_stack(&self, session: &Session, caller: Frame, cached: &CachedStack) -> u64 {
+        let (mut hash, mut depth) = (StackHash::new(session), 0);
+        cached.forget();
         let walked = walk(caller, |frame| {
-            if let Some(place) = memo.frames.get(depth) {
+            if let Some(place) = cached.frames.get(depth) {
                 place.set(frame);
             }
             depth += 1;
-            tally.add(frame.address);
-            tally.room > 0
+            hash.add(frame.address);
+            hash.room > 0
         });
-        if walked.is_none() || !tally.is_told() {
-            return self.unfamiliar_stack(session, Some(caller));
+        if walked.is_none() || !hash.is_sent() {
+            return self.unwound_stack(session, Some(caller));
         }
-        if depth <= Memo::FRAMES {
-            memo.number.set(tally.number);
-            memo.depth.set(depth);
+        if depth <= CachedStack::FRAMES {
+            cached.number.set(hash.number);
+            cached.depth.set(depth);
         }
-        tally.number
+        hash.number
     }
 
     #[cold]
-    fn unfamiliar_stack(&self, session: &Session, caller: Option<Frame>) -> u64 {
-        let (mut tally, mut addresses) = (Tally::new(session), Vec::new());
+    fn unwound_stack(&self, session: &Session, caller: Option<Frame>) -> u64 {
+        let (mut hash, mut addresses) = (StackHash::new(session), Vec::new());
         walk_and_learn(caller, |address| {
-            addresses.extend(tally.add(address).then_some(address));
-            tally.room > 0
+            addresses.extend(hash.add(address).then_some(address));
+            hash.room > 0
         });
-        if !tally.is_told() {
-            sys::keeping_errno(|| tell(session, tally.number, &addresses));
+        if !hash.is_sent() {
+            sys::keeping_errno(|| send(session, hash.number, &addresses));
             // No other thread may use the number before the entry has its place in the ring.
             fence(Release);
-            keep(places(&TOLD, tally.number), tally.number);
+            cache_insert(cache_set(&SENT, hash.number), hash.number);
         }
-        tally.number
+        hash.number
     }
 }
 
-fn tell(session: &Session, number: u64, addresses: &[usize]) {
-    let mut body = Draft::new();
+fn send(session: &Session, number: u64, addresses: &[usize]) {
+    let mut body = BodyWriter::new();
     body.word(number);
     for &address in addresses {
         let module = Module::containing(address);

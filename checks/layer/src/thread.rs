@@ -1,7 +1,7 @@
 //! What the layer remembers on each thread, so that an ordinary call takes no lock.
 
 use crate::session::Session;
-use crate::stacks::Memo;
+use crate::stacks::CachedStack;
 use crate::sys;
 use crate::wire::{Header, Tag};
 use std::cell::Cell;
@@ -13,7 +13,9 @@ pub(crate) struct Local {
     id: Cell<u32>,
     /// The address of a word in the frame of the innermost callback's trampoline, or 0.
     pub canary: Cell<usize>,
-    pub memos: [Memo; 64],
+    /// The real function for the wrapper that a stub is jumping to. It is 0 at all other times.
+    pub stub_target: Cell<usize>,
+    pub cached_stacks: [CachedStack; 64],
 }
 
 thread_local! {
@@ -21,7 +23,8 @@ thread_local! {
         Local {
             id: Cell::new(0),
             canary: Cell::new(0),
-            memos: [const { Memo::new() }; 64],
+ stub_target: Cell::new(0),
+            cached_stacks: [const { CachedStack::new() }; 64],
         }
     };
 }
@@ -36,20 +39,20 @@ impl Local {
     #[inline]
     pub fn id(&self) -> u32 {
         if self.id.get() == 0 {
-            self.id.set(introduce_thread());
+            self.id.set(register_thread());
         }
         self.id.get()
     }
 
     pub fn forget(&self) {
         self.id.set(0);
-        self.memos.iter().for_each(Memo::forget);
+        self.cached_stacks.iter().for_each(CachedStack::forget);
     }
 }
 
 /// Returns the thread's number, and arranges to hear of its exit.
 #[cold]
-fn introduce_thread() -> u32 {
+fn register_thread() -> u32 {
     static KEY: OnceLock<Option<u32>> = OnceLock::new();
     let create = || {
         let mut key = 0;
@@ -64,7 +67,7 @@ fn introduce_thread() -> u32 {
 
 extern "C" fn at_exit(id: usize) {
     if let Some(session) = Session::current() {
-        session.write(Header { tag: Tag::ThreadExit, slot: 0, thread: id as u32 }, &[]);
+        session.write(Header { tag: Tag::ThreadExit, row: 0, thread: id as u32 }, &[]);
     }
     // Another key's destructor may still make calls. The thread then counts as a new one.
     local().forget();

@@ -44,26 +44,26 @@ const IRREGULAR: u16 = u16::MAX;
 
 /// Spreads a number's bits, so that the high ones depend on all.
 #[inline]
-pub(crate) fn scramble(number: u64) -> u64 {
+pub(crate) fn mix(number: u64) -> u64 {
     number.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
-/// The places of a table in which `key` may be kept.
+/// The places in a set-associative cache where `key` may be kept.
 #[inline]
-pub(crate) fn places<const N: usize>(table: &[AtomicU64; N], key: u64) -> &[AtomicU64] {
+pub(crate) fn cache_set<const N: usize>(table: &[AtomicU64; N], key: u64) -> &[AtomicU64] {
     const WAYS: usize = 4;
-    &table[(scramble(key) >> 40) as usize % (N / WAYS) * WAYS..][..WAYS]
+    &table[(mix(key) >> 40) as usize % (N / WAYS) * WAYS..][..WAYS]
 }
 
-/// Puts `entry` in an empty one of `places`, or else over one that it picks.
-pub(crate) fn keep(places: &[AtomicU64], entry: u64) {
+/// Puts `entry` in an empty one of `places`, or else evicts one of them.
+pub(crate) fn cache_insert(places: &[AtomicU64], entry: u64) {
     let empty = places.iter().find(|place| place.load(Relaxed) == 0);
-    empty.unwrap_or(&places[(scramble(entry) >> 32) as usize % places.len()]).store(entry, Relaxed);
+    empty.unwrap_or(&places[(mix(entry) >> 32) as usize % places.len()]).store(entry, Relaxed);
 }
 
 #[inline]
 fn entry_for(address: usize) -> Option<(&'static AtomicU64, u16)> {
-    places(&SIZES, address as u64).iter().find_map(|place| {
+    cache_set(&SIZES, address as u64).iter().find_map(|place| {
         let entry = place.load(Relaxed);
         (entry != 0 && entry >> 16 == address as u64).then_some((place, entry as u16))
     })
@@ -74,12 +74,12 @@ fn learn(address: usize, size: u16) {
     match entry_for(address) {
         Some((place, known)) if known != size => place.store(entry(IRREGULAR), Relaxed),
         Some(_) => {}
-        None => keep(places(&SIZES, address as u64), entry(size)),
+        None => cache_insert(cache_set(&SIZES, address as u64), entry(size)),
     }
 }
 
 /// Shows `visit` each frame from `frame` outwards, for as long as it returns true.
-/// `None` means that a frame was unfamiliar, and [`walk_and_learn`] must start again.
+/// `None` means that a frame's size is not known, and [`walk_and_learn`] must start again.
 #[inline]
 pub(crate) fn walk(mut frame: Frame, mut visit: impl FnMut(Frame) -> bool) -> Option<()> {
     let mut memory = peek::Nearby::default();

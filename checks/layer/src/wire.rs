@@ -3,9 +3,9 @@
 /// What an entry tells, and so what its body holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tag {
-    /// The stack's number, then each argument as [`Arg`](crate::table::Arg) says.
+    /// The stack's number, then each argument as its [`Capture`](crate::table::Capture) says.
     Call = 1,
-    /// The code, the result unless it is that code, then each output as its `Arg` says.
+    /// The code, the result unless it is that code, then each output as its `Capture` says.
     Return,
     /// The callback's number, the handle that it was given and, for an event's, the status.
     Callback,
@@ -22,7 +22,7 @@ pub enum Tag {
     Source,
     /// The kernel just made, its program, and as text its name.
     Kernel,
-    /// As text, the name of a function that the program is calling unseen, for the first time.
+    /// As text, the name of a function with no row, when the program first calls it.
     Extension,
     /// The number of a native kernel's function, which has begun to run.
     Native,
@@ -58,23 +58,27 @@ impl Tag {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header {
     pub tag: Tag,
-    /// For a call, a return or a driver, the function's place in the dispatch table.
-    pub slot: u8,
+    /// For a call, a return or a driver, the index of the function's row.
+    pub row: u16,
     /// The kernel's number for the thread, which is below 2^22.
     pub thread: u32,
 }
+
+const ROW_BITS: u32 = 10;
+const _: () = assert!(crate::table::ROWS.len() <= 1 << ROW_BITS);
 
 impl Header {
     /// Leaves the low 24 bits to the ring.
     #[inline]
     pub(crate) fn pack(self) -> u64 {
-        u64::from(self.thread) << 40 | u64::from(self.slot) << 32 | (self.tag as u64) << 24
+        (u64::from(self.thread) << ROW_BITS | u64::from(self.row)) << 32 | (self.tag as u64) << 24
     }
 
     #[inline]
     pub(crate) fn unpack(word: u64) -> Option<Header> {
         let tag = *Tag::ALL.get(usize::from((word >> 24) as u8).checked_sub(1)?)?;
-        Some(Header { tag, slot: (word >> 32) as u8, thread: (word >> 40) as u32 })
+        let high = (word >> 32) as u32;
+        Some(Header { tag, row: (high % (1 << ROW_BITS)) as u16, thread: high >> ROW_BITS })
     }
 }
 
@@ -120,22 +124,22 @@ impl<'a> Body<'a> {
 }
 
 /// A body being written. Most fit on the stack.
-pub(crate) struct Draft {
-    near: [u64; 12],
+pub(crate) struct BodyWriter {
+    inline: [u64; 12],
     length: usize,
-    /// The whole body, once it has outgrown `near`.
-    far: Vec<u64>,
+    /// The whole body, once it has outgrown `inline`.
+    spilled: Vec<u64>,
 }
 
-impl Draft {
+impl BodyWriter {
     #[inline]
-    pub fn new() -> Draft {
-        Draft { near: [0; 12], length: 0, far: Vec::new() }
+    pub fn new() -> BodyWriter {
+        BodyWriter { inline: [0; 12], length: 0, spilled: Vec::new() }
     }
 
     #[inline]
     pub fn word(&mut self, word: u64) {
-        match self.near.get_mut(self.length) {
+        match self.inline.get_mut(self.length) {
             Some(place) => *place = word,
             None => self.spill(word),
         }
@@ -144,11 +148,11 @@ impl Draft {
 
     #[cold]
     fn spill(&mut self, word: u64) {
-        if self.far.is_empty() {
-            self.far.reserve(64);
-            self.far.extend(self.near);
+        if self.spilled.is_empty() {
+            self.spilled.reserve(64);
+            self.spilled.extend(self.inline);
         }
-        self.far.push(word);
+        self.spilled.push(word);
     }
 
     pub fn gap(&mut self, gap: Gap) {
@@ -171,7 +175,7 @@ impl Draft {
 
     #[inline]
     pub fn words(&self) -> &[u64] {
-        self.near.get(..self.length).unwrap_or(&self.far)
+        self.inline.get(..self.length).unwrap_or(&self.spilled)
     }
 }
 
@@ -182,12 +186,12 @@ mod tests {
     #[test]
     fn a_body_reads_back_after_it_has_outgrown_the_stack() {
         let path = "/a/long/path".repeat(20);
-        let mut draft = Draft::new();
-        draft.word(7);
-        draft.list(Ok(path.as_bytes()));
-        draft.list(Err(Gap::Unreadable));
+        let mut writer = BodyWriter::new();
+        writer.word(7);
+        writer.list(Ok(path.as_bytes()));
+        writer.list(Err(Gap::Unreadable));
 
-        let mut body = Body(draft.words());
+        let mut body = Body(writer.words());
         assert_eq!(body.word(), Some(7));
         assert_eq!(body.text(), Some(path.into_bytes()));
         assert_eq!(body.list(), Some(Err(Gap::Unreadable)));

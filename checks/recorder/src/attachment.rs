@@ -9,7 +9,7 @@ use std::os::unix::fs::MetadataExt;
 const LOADER_CAUSES: &str = "it made no OpenCL call, no driver is installed (see `tenure drivers`), \
     or its loader is too old for layers (before ocl-icd 2.3.0 or Khronos' of December 2020)";
 
-/// Why a descendant cannot be recorded, from the least sure sign of a loss to the surest.
+/// Why a descendant cannot be recorded. The later the variant, the surer it is that calls are lost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Obstacle {
     OwnProc,

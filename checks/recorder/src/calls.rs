@@ -3,15 +3,19 @@
 use crate::svm::Allocations;
 use foldhash::HashMap;
 use tenure_judge::Returned;
-use tenure_layer::table::{Arg, Returns, SLOTS, Slot, TABLE};
+use tenure_layer::table::{Capture, ROWS, Row};
 use tenure_layer::wire::{Body, Gap, MAX_LIST};
-use tenure_model::{Function, Info, Param};
+use tenure_model::c::{Need, Returns, Role};
+use tenure_model::{Function, Info, Kind, Operation, Param};
 
 const OUT_OF_ORDER: u64 = 1;
 const ON_DEVICE: u64 = 1 << 2;
 const QUEUE_PROPERTIES: u64 = 0x1093;
 const USE_HOST_PTR: u64 = 1 << 3;
 const SVM_ATOMICS: u64 = 1 << 11;
+/// The settings of `clSetKernelExecInfo` that list pointers: SVM's and USM's.
+const SVM_POINTERS: u32 = 0x11b6;
+const USM_POINTERS: u32 = 0x4203;
 /// Stands for the handles of a list that cannot be read.
 const GARBAGE: u64 = u64::MAX;
 
@@ -34,17 +38,23 @@ impl std::fmt::Display for Lost {
     }
 }
 
-/// A row of the layer's table, in the model's terms.
+/// What the entries for one function hold.
 pub(crate) struct Signature {
     pub function: Function,
-    returns: Returns,
-    /// The arguments that the entry has, each with its parameter if the table names one.
-    inputs: Vec<(Arg, Option<Param>)>,
-    outputs: Vec<Arg>,
+    inputs: Vec<Input>,
+    outputs: Vec<Role>,
+}
+
+#[derive(Clone, Copy)]
+struct Input {
+    role: Role,
+    is_list: bool,
+    /// NULL means that the argument is not given, and is no invalid handle.
+    may_be_null: bool,
 }
 
 pub(crate) struct Signatures {
-    by_slot: Vec<Option<Signature>>,
+    by_row: Vec<Signature>,
     queries: HashMap<(Function, u32), Info>,
 }
 
@@ -57,28 +67,23 @@ pub(crate) struct Pending {
     pub has_atomics: bool,
     /// It makes a queue on a device that has no SVM.
     pub lacks_svm: bool,
-    /// The program frees SVM with a function of its own, which the layer does not see.
-    pub has_free_function: bool,
 }
 
 impl Signatures {
     pub fn new() -> Signatures {
-        let row = |index| TABLE.iter().find(|slot| usize::from(slot.index) == index);
-        let by_slot: Vec<_> = (0..SLOTS).map(|index| Signature::of(row(index)?)).collect();
-        let queries = (by_slot.iter().flatten())
-            .filter(|it| it.inputs.contains(&(Arg::Query, None)))
-            .flat_map(|it| it.function.infos().map(|info| (it.function, info)))
-            // Its answer is a thread, which the layer cannot number, and the other's is text.
+        let by_row: Vec<_> = Function::TABLE.iter().zip(ROWS).map(Signature::new).collect();
+        let queries = (by_row.iter().map(|signature| signature.function))
+            .flat_map(|function| function.infos().map(move |info| (function, info)))
+            // The layer can neither number the thread that the one gives nor copy the other's text.
             .filter(|(_, info)| !matches!(info, Info::QueueThread | Info::PlatformProfile))
-            .map(|(function, info)| ((function, tenure_drivers::query_number(info)), info))
+            .map(|(function, info)| ((function, info.number()), info))
             .collect();
-        Signatures { by_slot, queries }
+        Signatures { by_row, queries }
     }
 
-    /// There is none for a function that the judge has no use for.
     #[inline]
-    pub fn get(&self, slot: u8) -> Option<&Signature> {
-        self.by_slot.get(usize::from(slot))?.as_ref()
+    pub fn get(&self, row: u16) -> Result<&Signature, Lost> {
+        self.by_row.get(usize::from(row)).ok_or(Lost::Malformed)
     }
 
     /// Puts a call's arguments in `args`.
@@ -90,106 +95,119 @@ impl Signatures {
         svm: &Allocations,
         args: &mut Vec<(Param, u64)>,
     ) -> Result<Pending, Lost> {
-        let (mut pending, mut uses_host_memory) = (Pending::default(), false);
-        let flag = |param, is_set: bool| is_set.then_some((param, 1));
-        for &(role, param) in &signature.inputs {
-            // By far the commonest, so it does not wait its turn.
-            if let (Arg::Handle(_), Some(param)) = (role, param) {
-                args.push((param, body.word().ok_or(Lost::Malformed)?));
-                continue;
-            }
-            if let Arg::List(_) | Arg::QueueProperties = role {
-                read_list(param, body.list().ok_or(Lost::Malformed)?, svm, args)?;
+        let (function, mut pending) = (signature.function, Pending::default());
+        let (mut uses_host_memory, mut setting) = (false, 0);
+        for &Input { role, is_list, may_be_null } in &signature.inputs {
+            if is_list {
+                read_list(role, setting, body.list().ok_or(Lost::Malformed)?, svm, args)?;
                 continue;
             }
             let word = body.word().ok_or(Lost::Malformed)?;
-            let named = |value| param.map(|param| (param, value));
-            let argument = match role {
-                Arg::Number(_) => named(word as i32 as u64),
-                // A kernel's argument must still count as set.
-                Arg::SvmPointer(_) if signature.function == Function::SetKernelArgSvmPointer => {
-                    named(svm.required(word).unwrap_or(0))
-                }
-                Arg::SvmPointer(_) => svm.required(word).and_then(named),
-                Arg::AnyPointer => svm.live(word).map(|start| (Param::Regions, start)),
-                Arg::HostPointer if !uses_host_memory => None,
-                Arg::HostPointer => svm.live(word).map(|start| (Param::Svm, start)),
-                Arg::Blocking => flag(Param::Blocking, word as u32 != 0),
-                Arg::QueueFlags => flag(Param::OutOfOrder, word & OUT_OF_ORDER != 0),
-                Arg::EventOut => flag(Param::WantEvent, word != 0),
-                Arg::ImageDescription => (word != 0).then_some((Param::Buffer, word)),
-                Arg::ArgumentValue => Some((Param::Value, word)),
-                Arg::Notify(_) => Some((Param::Notify, word)),
-                Arg::NativeFunction => (word != 0).then_some((Param::Notify, word)),
-                Arg::Answer => {
+            // By far the commonest role, so it is tested first.
+            if let Role::Handle(param) = role {
+                args.extend((word != 0 || !may_be_null).then_some((param, word)));
+                continue;
+            }
+            match role {
+                Role::MemoryFlags => uses_host_memory = word & USE_HOST_PTR != 0,
+                Role::SvmFlags => pending.has_atomics = word & SVM_ATOMICS != 0,
+                Role::SvmSize => pending.svm_size = Some(word),
+                Role::ExecInfoName => setting = word as u32,
+                Role::Query => pending.query = self.queries.get(&(function, word as u32)).copied(),
+                Role::Answer => {
                     let size = |info: Info| if info.handle_class().is_some() { 8 } else { 4 };
                     pending.query.take_if(|info| word < size(*info));
-                    pending.query.map(|info| (Param::Info, info as u64))
+                    args.extend(pending.query.map(|info| (Param::Info, info as u64)));
                 }
-                _ => None,
-            };
-            args.extend(argument);
-            match role {
-                Arg::MemoryFlags => uses_host_memory = word & USE_HOST_PTR != 0,
-                Arg::SvmFlags => pending.has_atomics = word & SVM_ATOMICS != 0,
-                Arg::SvmSize => pending.svm_size = Some(word),
-                Arg::Query => {
-                    pending.query = self.queries.get(&(signature.function, word as u32)).copied()
-                }
-                Arg::FreeFunction if word != 0 => {
-                    args.retain(|&(param, _)| param != Param::Pointers);
-                    pending.has_free_function = true;
-                }
-                _ => {}
+                Role::HostPointer if !uses_host_memory => {}
+                _ => args.extend(role.param().zip(value(function, role, word, svm))),
             }
         }
         Ok(pending)
     }
 }
 
+/// What the judge is given for an argument of one word, if anything.
+#[inline]
+fn value(function: Function, role: Role, word: u64, svm: &Allocations) -> Option<u64> {
+    let flag = |is_set: bool| is_set.then_some(1);
+    match role {
+        Role::Number(_) => Some(word as i32 as u64),
+        // A kernel's argument counts as set even if it lies in no allocation.
+        Role::AnyPointer => svm.live(word).or(Some(0)),
+        Role::SvmPointer(_) if function.operation() == Operation::SetArgument => {
+            svm.required(word).or(Some(0))
+        }
+        Role::SvmPointer(_) => svm.required(word),
+        Role::NthPointer(_) | Role::HostPointer => svm.live(word),
+        Role::Blocking => flag(word as u32 != 0),
+        Role::QueueFlags => flag(word & OUT_OF_ORDER != 0),
+        Role::EventOut => flag(word != 0),
+        Role::ImageDescription | Role::NativeFunction => (word != 0).then_some(word),
+        _ => Some(word),
+    }
+}
+
+/// `setting` is the name of the value that `clSetKernelExecInfo` sets.
 fn read_list(
-    param: Option<Param>,
+    role: Role,
+    setting: u32,
     list: Result<&[u64], Gap>,
     svm: &Allocations,
     args: &mut Vec<(Param, u64)>,
 ) -> Result<(), Lost> {
-    match (param, list) {
-        (_, Err(Gap::Absent)) | (None, Err(_)) => {}
-        (_, Err(Gap::TooLong)) => return Err(Lost::ListTooLong),
-        (Some(param), Err(Gap::Unreadable)) => args.push((param, GARBAGE)),
-        (Some(Param::Regions), Ok(addresses)) => {
-            let starts = addresses.iter().filter_map(|&address| svm.required(address));
-            args.extend(starts.map(|start| (Param::Regions, start)));
-        }
-        (Some(param), Ok(handles)) => args.extend(handles.iter().map(|&handle| (param, handle))),
-        (None, Ok(properties)) => {
-            let flags = properties.chunks_exact(2).find(|pair| pair[0] == QUEUE_PROPERTIES);
-            let flags = flags.map_or(0, |pair| pair[1]);
-            args.extend((flags & OUT_OF_ORDER != 0).then_some((Param::OutOfOrder, 1)));
+    let Some(param) = role.param() else { return Ok(()) };
+    let allocation = |&address: &u64| match setting {
+        USM_POINTERS => svm.live(address),
+        _ => svm.required(address),
+    };
+    let regions = |addresses: &[u64]| -> Vec<_> {
+        addresses.iter().filter_map(allocation).map(|start| (param, start)).collect()
+    };
+    match (role, list) {
+        (Role::QueueProperties, list) => {
+            let mut pairs = list.unwrap_or_default().chunks_exact(2);
+            let flags = pairs.find(|pair| pair[0] == QUEUE_PROPERTIES).map_or(0, |pair| pair[1]);
+            args.extend((flags & OUT_OF_ORDER != 0).then_some((param, 1)));
             // A device's default queue is handed out again and again, and commands go unseen.
             args.extend((flags & ON_DEVICE != 0).then_some((Param::Unseen, 1)));
         }
+        (Role::ExecInfo, _) if !matches!(setting, SVM_POINTERS | USM_POINTERS) => {}
+        (_, Err(Gap::TooLong)) => return Err(Lost::ListTooLong),
+        (_, Err(Gap::Unreadable)) => args.push((param, GARBAGE)),
+        // An empty list replaces the one before, so it must differ from no list.
+        (Role::ExecInfo, list) => match regions(list.unwrap_or_default()) {
+            regions if regions.is_empty() => args.push((param, 0)),
+            regions => args.extend(regions),
+        },
+        (_, Err(Gap::Absent)) => {}
+        (Role::List(Param::Regions), Ok(addresses)) => args.extend(regions(addresses)),
+        (Role::Queues, Ok(queues)) => {
+            args.extend(queues.first().map(|&queue| (param, queue)));
+            // To the model, a command runs on one queue.
+            args.extend((queues.len() > 1).then_some((Param::Unseen, 1)));
+        }
+        (_, Ok(handles)) => args.extend(handles.iter().map(|&handle| (param, handle))),
     }
     Ok(())
 }
 
 impl Signature {
-    fn of(slot: &Slot) -> Option<Signature> {
-        let param = |role| match role {
-            Arg::Handle(name) | Arg::List(name) | Arg::Number(name) | Arg::SvmPointer(name) => {
-                Some(Param::from_name(name).expect("the layer's table names real parameters"))
+    fn new((&function, row): (&Function, &Row)) -> Signature {
+        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+        for (arg, &capture) in function.args().iter().zip(row.args) {
+            let is_list =
+                matches!(capture, Capture::Handles | Capture::Bytes | Capture::Properties);
+            // Only a scenario may leave out a queue's device.
+            let may_be_null = arg.need == Need::Optional && function.makes() != Some(Kind::Queue);
+            if !matches!(capture, Capture::Skip | Capture::Products | Capture::CodeOut) {
+                inputs.push(Input { role: arg.role, is_list, may_be_null });
             }
-            _ => None,
-        };
-        let roles = || slot.args.iter().copied();
-        let is_input = |role: &Arg| !matches!(role, Arg::X | Arg::Products | Arg::CodeOut);
-        let is_output = |role: &Arg| matches!(role, Arg::Answer | Arg::Products | Arg::EventOut);
-        Some(Signature {
-            function: Function::recorded(slot.name)?,
-            returns: slot.returns,
-            inputs: roles().filter(is_input).map(|role| (role, param(role))).collect(),
-            outputs: roles().filter(is_output).collect(),
-        })
+            if matches!(capture, Capture::Answer | Capture::Products | Capture::EventOut) {
+                outputs.push(arg.role);
+            }
+        }
+        Signature { function, inputs, outputs }
     }
 
     /// What a call returned, and any handles beyond the first that it made.
@@ -200,17 +218,17 @@ impl Signature {
         mut body: Body<'a>,
         svm: &mut Allocations,
     ) -> Option<(Returned, &'a [u64])> {
-        let code = body.word()? as i32;
+        let (code, returns) = (body.word()? as i32, self.function.returns());
         let (mut returned, mut further) = (Returned::new(code), &[][..]);
-        let result = if self.returns == Returns::Code { 0 } else { body.word()? };
-        if result != 0 && self.returns == Returns::Pointer {
+        let result = if returns == Returns::Code { 0 } else { body.word()? };
+        if result != 0 && returns == Returns::Pointer {
             returned = returned.handle(result);
             if let Some(size) = pending.svm_size {
                 svm.allocate(result, size);
             }
         }
         for role in &self.outputs {
-            if matches!(role, Arg::Products) {
+            if matches!(role, Role::Products) {
                 if let Ok([first, rest @ ..]) = body.list()? {
                     (returned, further) = (returned.handle(*first), rest);
                 }
@@ -218,7 +236,7 @@ impl Signature {
             }
             let word = body.word()?;
             returned = match (role, pending.query.filter(|_| code == 0)) {
-                (Arg::EventOut, _) if word != 0 => returned.event(word),
+                (Role::EventOut, _) if word != 0 => returned.event(word),
                 (_, Some(info)) if info.handle_class().is_none() => returned.value(word as i32),
                 (_, Some(_)) if word != 0 => returned.handle(word),
                 _ => returned,
@@ -232,20 +250,33 @@ impl Signature {
 mod tests {
     use super::*;
 
+    /// The arguments that are read from an entry with this body. SVM is allocated at 100.
+    fn read(function: Function, body: &[u64]) -> Vec<(Param, u64)> {
+        let (signatures, mut svm, mut args) = (Signatures::new(), Allocations::default(), vec![]);
+        svm.allocate(100, 50);
+        let signature = signatures.get(function as u16).unwrap();
+        signatures.read_call(signature, Body(body), &svm, &mut args).unwrap();
+        args
+    }
+
     #[test]
-    fn the_judge_knows_every_function_and_parameter_that_the_layer_records() {
-        let signatures = Signatures::new();
-        let is_exempt = |slot: &Slot| {
-            slot.returns == Returns::Function
-                || slot.name.contains("D3D")
-                || slot.name.contains("DX9")
+    fn only_a_list_of_pointers_among_a_kernels_settings_names_allocations() {
+        let set = |name: u32, list: &[u64]| {
+            let body = [&[8, name.into(), list.len() as u64], list].concat();
+            read(Function::SetKernelExecInfo, &body).split_off(1)
         };
-        for slot in TABLE.iter().filter(|slot| !is_exempt(slot)) {
-            let signature = signatures.get(slot.index).unwrap_or_else(|| panic!("{}", slot.name));
-            let known: Vec<_> = signature.function.recorded_params().collect();
-            for param in signature.inputs.iter().filter_map(|&(_, param)| param) {
-                assert!(known.contains(&param), "{} has no {param}", slot.name);
-            }
-        }
+        assert_eq!(set(SVM_POINTERS, &[120]), [(Param::Regions, 100)]);
+        assert_eq!(set(USM_POINTERS, &[7, 149]), [(Param::Regions, 100)]);
+        assert_eq!(set(SVM_POINTERS, &[]), [(Param::Regions, 0)]);
+        assert_eq!(set(SVM_POINTERS + 1, &[120]), []);
+    }
+
+    #[test]
+    fn a_command_buffer_has_one_queue_or_is_not_followed() {
+        let create = |body| read(Function::CreateCommandBufferKhr, body);
+        assert_eq!(create(&[1, 8]), [(Param::Queue, 8)]);
+        assert_eq!(create(&[2, 8, 16]), [(Param::Queue, 8), (Param::Unseen, 1)]);
+        let barrier = read(Function::CommandBarrierWithWaitListKhr, &[24, 0]);
+        assert_eq!(barrier, [(Param::CommandBuffer, 24)]);
     }
 }

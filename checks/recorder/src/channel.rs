@@ -1,6 +1,6 @@
 //! The reader's side of the file that holds the layer and its rings.
 
-use crate::life::Life;
+use crate::handle::ProcessHandle;
 use crate::os;
 use std::ffi::OsString;
 use std::fs::File;
@@ -9,12 +9,12 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::Ordering::SeqCst;
 use tenure_layer::ring::Ring;
-use tenure_layer::shared::{FILE_SIZE, Guest, LAYERS, Lobby, Mapped, ring_extent};
+use tenure_layer::shared::{AttachRequest, Control, FILE_SIZE, LAYERS, Mapped, ring_extent};
 
 pub(crate) struct Channel {
     file: File,
-    pub lobby: Mapped<Lobby>,
-    arrivals_seen: u32,
+    pub control: Mapped<Control>,
+    requests_seen: u32,
 }
 
 impl Channel {
@@ -24,9 +24,9 @@ impl Channel {
         }
         let mut file = os::memory_file(c"tenure-layer", FILE_SIZE)?;
         file.write_all(tenure_layer::IMAGE)?;
-        let lobby = Mapped::lobby(&file)?;
-        lobby.frames.store(frames, SeqCst);
-        Ok(Channel { file, lobby, arrivals_seen: 0 })
+        let control = Mapped::control(&file)?;
+        control.frames.store(frames, SeqCst);
+        Ok(Channel { file, control, requests_seen: 0 })
     }
 
     /// The user's layers, then ours. A loader calls the last one first.
@@ -47,7 +47,8 @@ impl Channel {
     /// False if a process was surely started without the layer in its environment.
     pub fn is_offered_to(&self, process: u32) -> bool {
         let environment = std::fs::read(format!("/proc/{process}/environ"));
-        environment.map_or(true, |it| String::from_utf8_lossy(&it).contains(&self.path()))
+        environment
+            .map_or(true, |variables| String::from_utf8_lossy(&variables).contains(&self.path()))
     }
 
     /// Whether a process has a `/proc` of its own, or none, so that it cannot find the layer.
@@ -62,49 +63,49 @@ impl Channel {
         }
     }
 
-    pub fn has_newcomers(&self) -> bool {
-        self.lobby.arrivals.load(SeqCst) != self.arrivals_seen
+    pub fn has_requests(&self) -> bool {
+        self.control.requests.load(SeqCst) != self.requests_seen
     }
 
-    /// The processes that wait to be admitted, with their seats.
-    pub fn newcomers(&mut self) -> Vec<(usize, Guest)> {
-        if !self.has_newcomers() {
+    /// The requests that wait for an answer, with their slots.
+    pub fn requests(&mut self) -> Vec<(usize, AttachRequest)> {
+        if !self.has_requests() {
             return Vec::new();
         }
-        self.arrivals_seen = self.lobby.arrivals.load(SeqCst);
-        let seats = self.lobby.seats.iter().enumerate();
-        seats.filter_map(|(index, seat)| Some((index, seat.newcomer()?))).collect()
+        self.requests_seen = self.control.requests.load(SeqCst);
+        let slots = self.control.slots.iter().enumerate();
+        slots.filter_map(|(index, slot)| Some((index, slot.request()?))).collect()
     }
 
-    /// The process that waits in a seat, as the kernel names it.
-    pub fn identify(&self, seat: usize) -> Option<Life> {
-        let owner = || os::lock_owner(&self.file, ring_extent(seat).start);
+    /// The process that waits in a slot, as the kernel names it.
+    pub fn identify(&self, slot: usize) -> Option<ProcessHandle> {
+        let owner = || os::lock_owner(&self.file, ring_extent(slot).start);
         // If it still has the lock afterwards, its number has not changed hands.
-        Life::of(owner()?).filter(|life| owner() == Some(life.id))
+        ProcessHandle::of(owner()?).filter(|handle| owner() == Some(handle.id))
     }
 
-    pub fn admit(&self, seat: usize) -> io::Result<Mapped<Ring>> {
-        let ring = Mapped::ring(&self.file, seat)?;
-        self.lobby.seats[seat].admit();
-        self.lobby.admissions.ring();
+    pub fn accept(&self, slot: usize) -> io::Result<Mapped<Ring>> {
+        let ring = Mapped::ring(&self.file, slot)?;
+        self.control.slots[slot].accept();
+        self.control.answers.wake();
         Ok(ring)
     }
 
-    pub fn refuse(&self, seat: usize) {
-        self.lobby.seats[seat].refuse();
-        self.lobby.admissions.ring();
+    pub fn refuse(&self, slot: usize) {
+        self.control.slots[slot].refuse();
+        self.control.answers.wake();
     }
 
     /// Gives back the memory of a dead process's ring, which leaves it empty for the next.
-    pub fn vacate(&self, seat: usize) -> io::Result<()> {
-        os::discard(&self.file, ring_extent(seat))?;
-        self.lobby.seats[seat].vacate();
+    pub fn free(&self, slot: usize) -> io::Result<()> {
+        os::discard(&self.file, ring_extent(slot))?;
+        self.control.slots[slot].free();
         Ok(())
     }
 }
 
 impl Drop for Channel {
     fn drop(&mut self) {
-        self.lobby.is_closed.store(1, SeqCst);
+        self.control.is_closed.store(1, SeqCst);
     }
 }

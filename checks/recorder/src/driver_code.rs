@@ -32,10 +32,10 @@ impl DriverCode {
         };
         let code: Vec<_> = maps.iter().filter(is_driver).map(extent).collect();
 
-        let top = maps.iter().map(extent).find(|it| it.contains(&stack))?.end;
+        let top = maps.iter().map(extent).find(|mapping| mapping.contains(&stack))?.end;
         let mut frames = vec![0; (top - stack).min(DEPTH) as usize];
         process.mem().ok()?.read_exact_at(&mut frames, stack).ok()?;
         let mut words = frames.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word));
-        Some(words.any(|word| code.iter().any(|it| it.contains(&word))))
+        Some(words.any(|word| code.iter().any(|driver| driver.contains(&word))))
     }
 }

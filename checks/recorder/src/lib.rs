@@ -12,7 +12,7 @@
 //! let recording = record(&"true".into(), &[], &Options::default(), &mut judge, &|_| {})?;
 //! assert!(recording.status.success());
 //! // This program makes no OpenCL call, and that must not pass for a clean run.
-//! assert!(recording.gap.is_some_and(|gap| gap.contains("never attached")));
+//! assert!(judge.finish()?.inconclusive.is_some_and(|why| why.contains("never attached")));
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
@@ -20,21 +20,22 @@ mod attachment;
 mod calls;
 mod channel;
 mod driver_code;
-mod family;
-mod life;
-#[allow(unsafe_code)]
+mod handle;
+mod idle;
 mod os;
-mod overtime;
 mod parameters;
 mod process;
-mod quiet;
+#[allow(unsafe_code)]
+mod signals;
 mod stacks;
 mod stream;
 mod supervisor;
 mod svm;
 mod threads;
+mod tree;
+mod watchdog;
 
-pub use os::end_like;
+pub use signals::end_like;
 
 use std::ffi::OsString;
 use std::process::ExitStatus;
@@ -55,7 +56,6 @@ pub struct Options {
 
 /// Why a program did not run to its own end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Stop {
     Timeout,
     /// Ctrl-C came, and the program ended on it.
@@ -84,8 +84,6 @@ pub struct Recording {
     pub calls: u64,
     /// The driver behind the first context.
     pub driver: Option<Driver>,
-    /// Why some of the run, or all of it, went unrecorded.
-    pub gap: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

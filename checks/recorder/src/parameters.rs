@@ -47,7 +47,7 @@ impl Parameters {
 
     #[inline]
     pub fn get(&self, kernel: u64, index: u64) -> Parameter {
-        let known = self.kernels.get(&kernel).and_then(|it| it.get(index as usize));
+        let known = self.kernels.get(&kernel).and_then(|parameters| parameters.get(index as usize));
         known.copied().unwrap_or(Parameter::Unknown)
     }
 }
@@ -66,12 +66,12 @@ fn kernels(source: &str) -> HashMap<String, Rc<[Parameter]>> {
             continue;
         }
         let mut head =
-            tokens[at..].iter().take_while(|it| !matches!(**it, "{" | ";")).take(MAX_HEAD);
-        let Some(at_void) = head.position(|&it| it == "void") else { continue };
+            tokens[at..].iter().take_while(|token| !matches!(**token, "{" | ";")).take(MAX_HEAD);
+        let Some(at_void) = head.position(|&token| token == "void") else { continue };
         let [name, "(", list @ ..] = &tokens[at + at_void + 1..] else { continue };
-        let list = &list[..list.iter().take(MAX_HEAD).take_while(|&&it| it != ")").count()];
+        let list = &list[..list.iter().take(MAX_HEAD).take_while(|&&token| token != ")").count()];
         // After a parameter that may stand for several, no place in the list is sure.
-        let parameters: Rc<[_]> = list.split(|&it| it == ",").map_while(parameter).collect();
+        let parameters: Rc<[_]> = list.split(|&token| token == ",").map_while(parameter).collect();
         // One of two definitions is in a macro.
         let known = found.entry((*name).to_owned()).or_insert(parameters.clone());
         if *known != parameters {
@@ -91,10 +91,10 @@ fn parameter(tokens: &[&str]) -> Option<Parameter> {
     const NUMBERS: &str = "char uchar short ushort int uint long ulong half float double";
     const IMAGES: &str = "image1d_t image1d_array_t image1d_buffer_t image2d_t image2d_array_t \
         image2d_depth_t image2d_array_depth_t image3d_t";
-    let is_among = |list: &str, word: &str| list.split_whitespace().any(|it| it == word);
+    let is_among = |list: &str, word: &str| list.split_whitespace().any(|listed| listed == word);
 
-    let is_qualifier = |it: &&&str| is_among(QUALIFIERS, it.trim_matches('_'));
-    let words: Vec<&str> = tokens.iter().filter(|it| !is_qualifier(it)).copied().collect();
+    let is_qualifier = |token: &&&str| is_among(QUALIFIERS, token.trim_matches('_'));
+    let words: Vec<&str> = tokens.iter().filter(|token| !is_qualifier(token)).copied().collect();
     let (&name, rest) = words.split_last().filter(|_| !tokens.contains(&"#"))?;
     let stem = |ty: &'_ str| ty.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned();
     match *rest {
@@ -142,7 +142,7 @@ mod tests {
     use super::*;
 
     fn read(source: &str) -> Vec<Parameter> {
-        kernels(source).get("k").map_or(Vec::new(), |it| it.to_vec())
+        kernels(source).get("k").map_or(Vec::new(), |parameters| parameters.to_vec())
     }
 
     #[test]

@@ -1,9 +1,9 @@
-//! One recorded process, from its admission to the judge's last word on it.
+//! One recorded process, from when it is attached until the judge has been told how it ended.
 
 use crate::Options;
 use crate::calls::Lost;
-use crate::life::{Death, Life};
-use crate::quiet::Quiet;
+use crate::handle::{Death, ProcessHandle};
+use crate::idle::IdleClock;
 use crate::stream::{Sink, Stream};
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use std::os::unix::process::ExitStatusExt;
@@ -24,21 +24,27 @@ pub(crate) enum Ending {
 pub(crate) struct Process {
     /// The judge's number for it.
     number: u64,
-    pub seat: usize,
-    pub life: Life,
+    pub slot: usize,
+    pub handle: ProcessHandle,
     pub program: String,
     ring: Mapped<Ring>,
     stream: Stream,
-    quiet: Quiet,
+    idle_clock: IdleClock,
     /// Why it is no longer followed. Its ring is still emptied, so that it can go on.
     lost: Option<String>,
     body: Vec<u64>,
 }
 
 impl Process {
-    pub fn new(number: u64, seat: usize, life: Life, program: String, ring: Mapped<Ring>) -> Self {
-        let (stream, quiet, body) = (Stream::default(), Quiet::new(), Vec::new());
-        Process { number, seat, life, program, ring, stream, quiet, lost: None, body }
+    pub fn new(
+        number: u64,
+        slot: usize,
+        handle: ProcessHandle,
+        program: String,
+        ring: Mapped<Ring>,
+    ) -> Self {
+        let (stream, idle_clock, body) = (Stream::default(), IdleClock::new(), Vec::new());
+        Process { number, slot, handle, program, ring, stream, idle_clock, lost: None, body }
     }
 
     pub fn begin(&mut self, forked: bool, sink: &mut Sink) {
@@ -52,10 +58,10 @@ impl Process {
             self.ring.abandon();
             return false;
         }
-        let Process { number, ring, stream, quiet, lost, body, .. } = self;
+        let Process { number, ring, stream, idle_clock, lost, body, .. } = self;
         let mut is_selected = false;
         let read = ring.read(writers, body, |header, body| {
-            if sink.overtime.is_up() {
+            if sink.watchdog.has_expired() {
                 lost.get_or_insert("the judge was still behind when it had to stop".to_owned());
             }
             if lost.is_some() {
@@ -63,7 +69,9 @@ impl Process {
             }
             let mut select = || {
                 sink.judge.process(*number)?;
-                let idle = quiet.news().map(|wait| Note::Idle { ms: wait.as_millis() as u64 });
+                let idle = idle_clock
+                    .unreported_wait()
+                    .map(|wait| Note::Idle { ms: wait.as_millis() as u64 });
                 idle.map_or(Ok(()), |note| sink.judge.note(note))
             };
             let selected =
@@ -73,7 +81,7 @@ impl Process {
             }
         });
         if std::mem::take(&mut self.stream.has_progressed) {
-            self.quiet = Quiet::new();
+            self.idle_clock = IdleClock::new();
         }
         read.unwrap_or_else(|_| {
             self.lost.get_or_insert(Lost::Malformed.into());
@@ -86,18 +94,18 @@ impl Process {
     }
 
     pub fn is_in_a_call(&self) -> bool {
-        !self.life.has_execed() && self.stream.threads.calls().next().is_some()
+        !self.handle.has_execed() && self.stream.threads.calls().next().is_some()
     }
 
     /// How long it has recorded nothing but polling.
     pub fn silence(&self) -> std::time::Duration {
-        self.quiet.began.elapsed()
+        self.idle_clock.began.elapsed()
     }
 
     pub fn watch(&mut self) {
-        if !self.life.has_execed() {
+        if !self.handle.has_execed() {
             let Stream { threads, driver_code, .. } = &self.stream;
-            self.quiet.look(&self.life, driver_code, |thread| threads.occupation(thread));
+            self.idle_clock.look(&self.handle, driver_code, |thread| threads.state(thread));
         }
     }
 
@@ -122,22 +130,28 @@ impl Process {
         let (end, detail, has_succeeded) = match ending {
             Ending::Replaced => (End::Finished, Some("exec".to_owned()), false),
             // Its calls ended at the `exec`, and have no part in what came after.
-            _ if self.life.has_execed() => {
+            _ if self.handle.has_execed() => {
                 let status = if let Ending::Died(death) = ending { death.status } else { None };
-                (End::Finished, Some("exec".to_owned()), status.is_some_and(|it| it.success()))
+                (
+                    End::Finished,
+                    Some("exec".to_owned()),
+                    status.is_some_and(|status| status.success()),
+                )
             }
             Ending::Stopped => {
-                for sleeper in &self.quiet.sleepers {
+                for sleeper in &self.idle_clock.sleepers {
                     let thread = self.stream.threads.get(sleeper.thread).current();
                     sink.judge.note(Note::Asleep { thread, timed: sleeper.is_timed })?;
                 }
-                sink.judge.note(Note::Silent { ms: self.quiet.silent.as_millis() as u64 })?;
+                sink.judge.note(Note::Silent { ms: self.idle_clock.silent.as_millis() as u64 })?;
                 (End::Timeout, None, false)
             }
             Ending::Died(Death { status: Some(status), main_thread_crashed }) => {
                 let crashes = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP];
                 let has_crashed = status.signal().is_some_and(|signal| crashes.contains(&signal));
-                if let Some(thread) = self.culprit(main_thread_crashed).filter(|_| has_crashed) {
+                if let Some(thread) =
+                    self.crashed_thread(main_thread_crashed).filter(|_| has_crashed)
+                {
                     sink.judge.note(Note::Crashed { thread })?;
                 }
                 if status.signal().is_some() && !has_crashed {
@@ -160,12 +174,12 @@ impl Process {
         if let Some(report) = options.leaks.or((!has_succeeded).then_some(false)) {
             sink.judge.note(Note::Leaks { report })?;
         }
-        sink.judge.end(end, self.quiet.waited.as_millis() as u64, detail.as_deref())
+        sink.judge.end(end, self.idle_clock.waited.as_millis() as u64, detail.as_deref())
     }
 
     /// The thread that crashed, where that is known. 0 is one that was in no call.
-    fn culprit(&mut self, main_thread_crashed: Option<bool>) -> Option<u64> {
-        let main = self.life.own_id;
+    fn crashed_thread(&mut self, main_thread_crashed: Option<bool>) -> Option<u64> {
+        let main = self.handle.own_id;
         if main_thread_crashed? {
             return Some(self.stream.threads.get(main).current());
         }
@@ -173,7 +187,13 @@ impl Process {
             self.stream.threads.calls().filter(|&(thread, _)| thread != main).collect();
         match others[..] {
             [] => Some(0),
-            [(only, _)] if self.stream.threads.of_program().all(|it| it == main || it == only) => {
+            [(only, _)]
+                if self
+                    .stream
+                    .threads
+                    .of_program()
+                    .all(|thread| thread == main || thread == only) =>
+            {
                 Some(self.stream.threads.get(only).current())
             }
             _ => None,

@@ -24,7 +24,7 @@ pub(crate) struct Stacks {
 pub(crate) fn up_to_site(mut frames: Vec<Frame>) -> Vec<Frame> {
     let depth = site_depth(&frames);
     frames.truncate(
-        depth + if frames.get(depth).is_some_and(|it| it.line.is_none()) { 2 } else { 1 },
+        depth + if frames.get(depth).is_some_and(|frame| frame.line.is_none()) { 2 } else { 1 },
     );
     frames
 }
@@ -68,9 +68,10 @@ impl Stacks {
         let mut found = debug.and_then(|debug| debug.find_frames(offset).ok());
         while let Some(source) = found.as_mut().and_then(|found| found.next().ok()?) {
             let mut frame = bare.clone();
-            frame.function = source.function.and_then(|it| Some(it.demangle().ok()?.into_owned()));
-            frame.file = source.location.as_ref().and_then(|it| it.file).map(str::to_owned);
-            frame.line = source.location.and_then(|it| it.line);
+            frame.function =
+                source.function.and_then(|name| Some(name.demangle().ok()?.into_owned()));
+            frame.file = source.location.as_ref().and_then(|place| place.file).map(str::to_owned);
+            frame.line = source.location.and_then(|place| place.line);
             frames.push(frame);
         }
         if frames.is_empty() { vec![bare] } else { frames }

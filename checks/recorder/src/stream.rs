@@ -3,16 +3,16 @@
 use crate::Driver;
 use crate::calls::{Lost, Signatures};
 use crate::driver_code::DriverCode;
-use crate::overtime::Overtime;
 use crate::parameters::{Parameter, Parameters};
 use crate::stacks::Stacks;
 use crate::svm::Allocations;
 use crate::threads::{Open, Threads};
+use crate::watchdog::Watchdog;
 use std::process::ExitStatus;
 use tenure_judge::{Note, ProgramJudge, Returned};
-use tenure_layer::table::{Returns, TABLE};
 use tenure_layer::wire::{Body, Header, Tag};
-use tenure_model::{Class, Function, Kind, Param, Type, Version};
+use tenure_model::c::Returns;
+use tenure_model::{Class, Effect, Function, Kind, Operation, Param, Type, Version};
 
 /// Where the entries of every process go.
 pub(crate) struct Sink<'a> {
@@ -24,13 +24,13 @@ pub(crate) struct Sink<'a> {
     pub gap: Option<String>,
     /// The processes that a signal from outside has ended, with that signal.
     pub killed: Vec<(String, ExitStatus)>,
-    pub overtime: Overtime,
+    pub watchdog: Watchdog,
     signatures: Signatures,
     args: Vec<(Param, u64)>,
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(judge: &'a mut ProgramJudge, overtime: Overtime) -> Sink<'a> {
+    pub fn new(judge: &'a mut ProgramJudge, watchdog: Watchdog) -> Sink<'a> {
         let (stacks, signatures) = (Stacks::default(), Signatures::new());
         Sink {
             judge,
@@ -39,7 +39,7 @@ impl<'a> Sink<'a> {
             driver: None,
             gap: None,
             killed: Vec::new(),
-            overtime,
+            watchdog,
             signatures,
             args: Vec::new(),
         }
@@ -82,26 +82,28 @@ impl Stream {
     #[inline]
     fn enter(&mut self, header: Header, mut body: Body, sink: &mut Sink) -> Result<(), String> {
         sink.calls += 1;
-        let Some(signature) = sink.signatures.get(header.slot) else {
-            return note_unmodelled(header.slot, sink);
-        };
+        let signature = sink.signatures.get(header.row)?;
+        if is_lookup(signature.function) {
+            return Ok(());
+        }
         let (function, stack) = (signature.function, body.word().ok_or(Lost::Malformed)?);
         sink.args.clear();
         let mut pending = sink.signatures.read_call(signature, body, &self.svm, &mut sink.args)?;
-        forget_undelivered(&mut sink.args);
+        if !function.is_extension() {
+            forget_undelivered(&mut sink.args);
+        }
         match function {
-            Function::SvmFree | Function::EnqueueSvmFree => self.free_svm(&mut sink.args),
             Function::SetKernelArg => self.type_argument(&mut sink.args),
+            _ if function.operation() == Operation::SvmFree || function.has(Effect::Frees) => {
+                self.free_svm(function, &mut sink.args)
+            }
             _ if function.makes() == Some(Kind::Queue) => {
-                pending.lacks_svm = sink.args.iter().any(|it| self.svm.lacks_support(it.1));
+                pending.lacks_svm = sink.args.iter().any(|&(_, word)| self.svm.lacks_support(word));
             }
             _ => {}
         }
         if pending.has_atomics && !std::mem::replace(&mut self.has_svm_atomics, true) {
             sink.judge.note(Note::SvmAtomics)?;
-        }
-        if pending.has_free_function {
-            sink.judge.note(Note::Extension { name: function.name().to_owned() })?;
         }
         self.has_progressed |= function != Function::GetEventInfo;
 
@@ -116,15 +118,23 @@ impl Stream {
         sink.judge.enter(on, stack, function, &sink.args)
     }
 
-    /// Where there is no SVM, a free ignores its pointers, whatever they are.
-    fn free_svm(&mut self, args: &mut [(Param, u64)]) {
-        let is_ignored = args.first().is_some_and(|&(_, owner)| self.svm.lacks_support(owner));
-        for (_, start) in args.iter_mut().filter(|it| matches!(it.0, Param::Svm | Param::Pointers))
-        {
-            if is_ignored && self.svm.live(*start).is_none() {
+    fn free_svm(&mut self, function: Function, args: &mut [(Param, u64)]) {
+        // Where there is no SVM, the standard's own frees ignore their pointers, whatever they are.
+        let is_ignored = !function.is_extension()
+            && args.first().is_some_and(|&(_, owner)| self.svm.lacks_support(owner));
+        // A function that the program gives is called in place of freeing, and may take host memory.
+        let is_left_to_program =
+            args.iter().any(|&(param, word)| param == Param::Notify && word != 0);
+        for (param, start) in args {
+            if !matches!(param, Param::Svm | Param::Pointers) {
+                continue;
+            }
+            if (is_ignored || is_left_to_program) && self.svm.live(*start).is_none() {
                 *start = 0;
             }
-            self.svm.free(*start);
+            if !is_left_to_program {
+                self.svm.free(*start);
+            }
         }
     }
 
@@ -140,7 +150,10 @@ impl Stream {
 
     #[inline]
     fn leave(&mut self, header: Header, body: Body, sink: &mut Sink) -> Result<(), String> {
-        let Some(signature) = sink.signatures.get(header.slot) else { return Ok(()) };
+        let signature = sink.signatures.get(header.row)?;
+        if is_lookup(signature.function) {
+            return Ok(());
+        }
         let thread = self.threads.get(header.thread);
         let Some(Open::Call { on, function, stack, first, pending }) = thread.open.pop() else {
             return Err(Lost::Jumped.into());
@@ -158,8 +171,7 @@ impl Stream {
             (Some(Kind::Program), &[_, program]) => self.parameters.forget_program(program),
             _ => {}
         }
-        // This relic of OpenCL 1.0 can change the order of a queue, which the model cannot follow.
-        if function == Function::SetCommandQueueProperty && body.0.first() == Some(&0) {
+        if function.has(Effect::Untracked) && body.0.first() == Some(&0) {
             sink.judge.note(Note::Extension { name: function.name().to_owned() })?;
         }
         // To the judge a call makes one thing. Those that make several take at most one handle.
@@ -187,7 +199,7 @@ impl Stream {
                 let on = thread.current();
                 thread.open.push(Open::Callback { on, number });
                 self.has_progressed = true;
-                sink.judge.begin_callback(on, number, handle, status.map(|it| it as i32))
+                sink.judge.begin_callback(on, number, handle, status.map(|status| status as i32))
             }
             Tag::CallbackReturn => {
                 self.has_progressed = true;
@@ -199,7 +211,7 @@ impl Stream {
                 }
             }
             Tag::Stack => Ok(sink.stacks.add(body).ok_or(Lost::Malformed)?),
-            Tag::Driver => self.meet_driver(header, body, sink),
+            Tag::Driver => self.read_driver(header, body, sink),
             Tag::Source => {
                 let program = word()?;
                 self.parameters.add_source(program, body.text().ok_or(Lost::Malformed)?);
@@ -233,7 +245,7 @@ impl Stream {
         }
     }
 
-    fn meet_driver(
+    fn read_driver(
         &mut self,
         header: Header,
         mut body: Body,
@@ -250,7 +262,7 @@ impl Stream {
         }
         self.svm.note_support(context, capabilities.iter().any(|&svm| svm != 0));
         let name = text(&mut body)?;
-        let mut stated = || text(&mut body).map(|it| tenure_drivers::parse_version(&it).ok());
+        let mut stated = || text(&mut body).map(|stated| Version::stated_in(&stated));
         // The model's oldest version also serves for 1.0, and for a driver that does not say.
         let opencl = stated()?.min(stated()?).unwrap_or(Version::V1_1);
         let version = text(&mut body)?;
@@ -262,8 +274,8 @@ impl Stream {
 
         // A context that was made from a device type has devices that no call has handed out.
         let thread = self.threads.get(header.thread);
-        let is_from_type = sink.signatures.get(header.slot).map(|signature| signature.function)
-            == Some(Function::CreateContextFromType);
+        let is_from_type =
+            sink.signatures.get(header.row)?.function == Function::CreateContextFromType;
         if is_from_type && !matches!(thread.open.last(), Some(Open::Call { .. })) {
             for &device in devices {
                 sink.judge.enter(thread.current(), 0, Function::GetDeviceIDs, &[])?;
@@ -278,24 +290,21 @@ impl Stream {
 /// so its other handles can do no harm, whatever they are.
 #[inline]
 fn forget_undelivered(args: &mut [(Param, u64)]) {
-    let is_object = |param: Param| matches!(param.ty(), Type::Handle(it) if it != Class::Platform);
+    let is_object =
+        |param: Param| matches!(param.ty(), Type::Handle(class) if class != Class::Platform);
     if let [(first, 0), rest @ ..] = args
         && is_object(*first)
     {
         let is_handle =
             |ty| matches!(ty, Type::Handle(_) | Type::Handles(_) | Type::KernelArgument);
-        rest.iter_mut().filter(|it| is_handle(it.0.ty())).for_each(|it| it.1 = 0);
+        rest.iter_mut().filter(|(param, _)| is_handle(param.ty())).for_each(|(_, word)| *word = 0);
     }
 }
 
-/// The judge does not know the Direct3D functions, which no Linux driver has. Should one be called
-/// after all, it counts as an extension that goes unseen.
-#[cold]
-fn note_unmodelled(index: u8, sink: &mut Sink) -> Result<(), String> {
-    match TABLE.iter().find(|slot| slot.index == index).ok_or(Lost::Malformed)? {
-        slot if slot.returns == Returns::Function => Ok(()),
-        slot => sink.judge.note(Note::Extension { name: slot.name.to_owned() }),
-    }
+/// Looking up a function touches no object, so the judge does not hear of it.
+#[inline]
+fn is_lookup(function: Function) -> bool {
+    function.returns() == Returns::Function
 }
 
 fn text(body: &mut Body) -> Result<String, Lost> {

@@ -1,13 +1,14 @@
-//! Starts the program, and attends to its processes and to signals until all have ended.
+//! Starts the program, and polls its processes and the signals until all have ended.
 
 use crate::attachment::{self, Obstacle};
 use crate::channel::Channel;
-use crate::family::Family;
-use crate::os::{self, Signals};
-use crate::overtime::Overtime;
+use crate::os;
 use crate::process::{Ending, Process};
+use crate::signals::Signals;
 use crate::stacks::up_to_site;
 use crate::stream::Sink;
+use crate::tree::ProcessTree;
+use crate::watchdog::Watchdog;
 use crate::{Options, Recording, Stop};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -18,7 +19,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 use tenure_judge::{Note, ProgramJudge};
 use tenure_layer::ring::Writers;
-use tenure_layer::shared::{LAYERS, SEATS};
+use tenure_layer::shared::{LAYERS, RING_SLOTS};
 
 /// Enough to get out of the C++ bindings' wrappers and a container, even without optimisation.
 const FRAMES: u32 = 12;
@@ -31,11 +32,11 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How long to wait for killed processes, which a driver can hold in the kernel for ever.
 const DYING: Duration = Duration::from_secs(5);
 /// How long descendants may outlive the program before the user is told why nothing happens.
-const LINGERING: Duration = Duration::from_secs(2);
+const LINGER: Duration = Duration::from_secs(2);
 /// How long a descendant that has outlived the program gets for its first call, as a daemon needs.
 const FIRST_CALL: Duration = Duration::from_secs(1);
 /// Looking for descendants takes one part in this many of the time.
-const CENSUS_SHARE: u32 = 50;
+const SCAN_SHARE: u32 = 50;
 
 struct Supervisor<'a> {
     options: &'a Options,
@@ -44,12 +45,12 @@ struct Supervisor<'a> {
     signals: Signals,
     /// The program's process.
     child: u32,
-    family: Family,
-    next_census: Instant,
+    tree: ProcessTree,
+    next_scan: Instant,
     /// The names of descendants that cannot load the layer.
     hidden: BTreeMap<String, Obstacle>,
     processes: Vec<Process>,
-    admitted: u64,
+    attached: u64,
     started: Instant,
     /// How and when the program itself ended.
     ended: Option<(ExitStatus, Instant)>,
@@ -68,52 +69,52 @@ pub(crate) fn supervise(
 ) -> io::Result<Recording> {
     let channel = Channel::new(if options.stacks { WHOLE_STACK } else { FRAMES })?;
     let signals = Signals::hold();
-    let mut family = Family::new()?;
+    let mut tree = ProcessTree::new()?;
     let child =
         signals.spawn(Command::new(program).args(arguments).env(LAYERS, channel.layers()))?;
-    family.found_with(child);
+    tree.set_root(child);
     let mut supervisor = Supervisor {
         options,
-        sink: Sink::new(judge, Overtime::new(options.timeout)),
+        sink: Sink::new(judge, Watchdog::new(options.timeout)),
         channel,
         signals,
         child,
-        family,
-        next_census: Instant::now(),
+        tree,
+        next_scan: Instant::now(),
         hidden: BTreeMap::new(),
         processes: Vec::new(),
-        admitted: 0,
+        attached: 0,
         started: Instant::now(),
         ended: None,
         idle: None,
         interrupted: None,
         killed: None,
     };
-    supervisor.attend(tell)?;
+    supervisor.poll(tell)?;
     supervisor.conclude(program)
 }
 
 impl Supervisor<'_> {
-    fn attend(&mut self, tell: &dyn Fn(&str)) -> io::Result<()> {
+    fn poll(&mut self, tell: &dyn Fn(&str)) -> io::Result<()> {
         let (mut next_round, mut has_told) = (self.started, false);
         loop {
-            self.admit_newcomers()?;
+            self.accept_requests()?;
             let mut has_read = false;
             for process in &mut self.processes {
                 has_read |= process.drain(Writers::Alive, &mut self.sink);
             }
             let now = Instant::now();
             if now >= next_round {
-                self.sink.overtime.note_round(now);
-                self.make_round()?;
+                self.sink.watchdog.reset(now);
+                self.check_processes()?;
                 if self.is_over() {
                     return Ok(());
                 }
                 if !has_told
-                    && self.ended.is_some_and(|(_, when)| when.elapsed() > LINGERING)
-                    && let Some(Process { program, life, .. }) = self.processes.first()
+                    && self.ended.is_some_and(|(_, when)| when.elapsed() > LINGER)
+                    && let Some(Process { program, handle, .. }) = self.processes.first()
                 {
-                    tell(&format!("waiting for {program} ({}), which is still running", life.id));
+                    tell(&format!("waiting for {program} ({}), which is still running", handle.id));
                     has_told = true;
                 }
                 next_round = now + (self.started.elapsed() / 100).clamp(PAUSES.0, PAUSES.1);
@@ -123,8 +124,8 @@ impl Supervisor<'_> {
                 // A writer has lost its processor in the middle of an entry, and needs one back.
                 std::thread::sleep(PAUSES.0 / 10);
             }
-            let has_work = || self.channel.has_newcomers() || has_backlog();
-            self.channel.lobby.reader.wait(next_round - now, has_work);
+            let has_work = || self.channel.has_requests() || has_backlog();
+            self.channel.control.reader.wait(next_round - now, has_work);
         }
     }
 
@@ -136,48 +137,51 @@ impl Supervisor<'_> {
             self.idle = None;
             return false;
         }
-        self.family.refresh();
+        self.tree.refresh();
         let has_waited = self.idle.get_or_insert_with(Instant::now).elapsed() > FIRST_CALL;
-        self.family.members().is_empty() || has_waited && self.killed.is_none()
+        self.tree.members().is_empty() || has_waited && self.killed.is_none()
     }
 
-    fn admit_newcomers(&mut self) -> io::Result<()> {
-        for (seat, guest) in self.channel.newcomers() {
-            // Only a wild write can announce a newcomer in a seat that is in use.
-            let is_free = self.processes.iter().all(|it| it.seat != seat);
-            let Some(life) = self.channel.identify(seat).filter(|_| is_free) else {
-                self.channel.refuse(seat);
+    fn accept_requests(&mut self) -> io::Result<()> {
+        for (slot, request) in self.channel.requests() {
+            // Only a wild write can make a request in a slot that is in use.
+            let is_free = self.processes.iter().all(|process| process.slot != slot);
+            let Some(handle) = self.channel.identify(slot).filter(|_| is_free) else {
+                self.channel.refuse(slot);
                 continue;
             };
-            if let Some(index) = self.processes.iter().position(|it| it.life.id == life.id) {
-                let death = self.processes[index].life.death();
+            if let Some(index) =
+                self.processes.iter().position(|process| process.handle.id == handle.id)
+            {
+                let death = self.processes[index].handle.death();
                 self.finish(index, death.map_or(Ending::Replaced, Ending::Died))?;
             }
             // Once it has lost its parent, nothing may show any more whose child it was.
-            if !self.family.adopts_orphans() {
-                self.family.refresh();
+            if !self.tree.adopts_orphans() {
+                self.tree.refresh();
             }
-            self.admitted += 1;
-            let program = life.program();
-            let ring = self.channel.admit(seat)?;
-            let mut process = Process::new(self.admitted, seat, life, program, ring);
-            process.begin(guest.is_fork, &mut self.sink);
+            self.attached += 1;
+            let program = handle.program();
+            let ring = self.channel.accept(slot)?;
+            let mut process = Process::new(self.attached, slot, handle, program, ring);
+            process.begin(request.is_fork, &mut self.sink);
             self.processes.push(process);
         }
         Ok(())
     }
 
-    fn make_round(&mut self) -> io::Result<()> {
+    fn check_processes(&mut self) -> io::Result<()> {
         while let Ok(Some((child, status))) = os::ended_child() {
-            let recorded = self.processes.iter_mut().filter(|it| it.life.id == child);
-            recorded.for_each(|it| _ = it.life.death());
+            let recorded = self.processes.iter_mut().filter(|process| process.handle.id == child);
+            recorded.for_each(|process| _ = process.handle.death());
             if child == self.child {
                 self.ended.get_or_insert((status, Instant::now()));
             }
             os::reap(child)?;
         }
         // Deaths are noted before signals, so that a Ctrl-C that caused one is known by then.
-        let deaths: Vec<_> = self.processes.iter_mut().map(|it| it.life.death()).collect();
+        let deaths: Vec<_> =
+            self.processes.iter_mut().map(|process| process.handle.death()).collect();
         self.relay_signals();
         for (index, death) in deaths.into_iter().enumerate().rev() {
             match death {
@@ -192,25 +196,25 @@ impl Supervisor<'_> {
         self.killed = self.killed.or_else(|| Some((self.reason_to_kill()?, Instant::now())));
         if self.killed.is_some() {
             // In every round, since a process can fork just before it is killed.
-            self.family.kill();
-        } else if Instant::now() >= self.next_census {
-            self.take_census();
+            self.tree.kill();
+        } else if Instant::now() >= self.next_scan {
+            self.scan_descendants();
         }
         Ok(())
     }
 
-    fn take_census(&mut self) {
+    fn scan_descendants(&mut self) {
         let began = Instant::now();
-        self.family.refresh();
-        for member in self.family.members() {
-            let is_recorded = self.processes.iter().any(|it| it.life.id == member.id);
+        self.tree.refresh();
+        for member in self.tree.members() {
+            let is_recorded = self.processes.iter().any(|process| process.handle.id == member.id);
             let obstacle = (!is_recorded).then(|| Obstacle::of(member.id, &self.channel));
             if let Some(obstacle) = obstacle.flatten() {
                 let surest = self.hidden.entry(member.name.clone()).or_insert(obstacle);
                 *surest = obstacle.max(*surest);
             }
         }
-        self.next_census = began + began.elapsed() * CENSUS_SHARE;
+        self.next_scan = began + began.elapsed() * SCAN_SHARE;
     }
 
     /// Whether a process that ended so was ended by the timeout or by Ctrl-C.
@@ -222,7 +226,7 @@ impl Supervisor<'_> {
 
     fn relay_signals(&mut self) {
         while let Some(signal) = self.signals.next() {
-            let is_recorded = |id| self.processes.iter().any(|it| it.life.id == id);
+            let is_recorded = |id| self.processes.iter().any(|process| process.handle.id == id);
             if signal.sender.is_some_and(|id| id == self.child || is_recorded(id)) {
                 continue;
             }
@@ -236,8 +240,9 @@ impl Supervisor<'_> {
             match self.ended {
                 None => os::send_to_child(self.child, signal.number),
                 Some(_) => {
-                    self.family.refresh();
-                    let awaited = self.family.members().iter().filter(|it| is_recorded(it.id));
+                    self.tree.refresh();
+                    let awaited =
+                        self.tree.members().iter().filter(|member| is_recorded(member.id));
                     awaited.for_each(|member| member.signal(signal.number));
                 }
             }
@@ -260,9 +265,9 @@ impl Supervisor<'_> {
 
     fn finish(&mut self, index: usize, ending: Ending) -> io::Result<()> {
         let process = self.processes.remove(index);
-        let seat = process.seat;
+        let slot = process.slot;
         process.finish(ending, self.options, &mut self.sink);
-        self.channel.vacate(seat)
+        self.channel.free(slot)
     }
 
     fn conclude(mut self, program: &OsString) -> io::Result<Recording> {
@@ -276,7 +281,7 @@ impl Supervisor<'_> {
         let gap = self.gap(program);
         let notes = self.omissions(stop, status);
         let Sink { judge, stacks, calls, driver, .. } = self.sink;
-        for note in gap.clone().map(|reason| Note::Gap { reason }).into_iter().chain(notes) {
+        for note in gap.map(|reason| Note::Gap { reason }).into_iter().chain(notes) {
             judge.note(note).map_err(io::Error::other)?;
         }
         for site in judge.sites() {
@@ -286,18 +291,18 @@ impl Supervisor<'_> {
             }
             judge.note(Note::Site { site, frames }).map_err(io::Error::other)?;
         }
-        Ok(Recording { status, stop, processes: self.admitted, calls, driver, gap })
+        Ok(Recording { status, stop, processes: self.attached, calls, driver })
     }
 
     /// Why calls have gone unrecorded.
     fn gap(&self, program: &OsString) -> Option<String> {
-        if self.channel.lobby.turned_away.load(SeqCst) > 0 {
+        if self.channel.control.refused.load(SeqCst) > 0 {
             return Some(format!(
-                "a process was not recorded: more than {SEATS} used OpenCL at one time, or it was \
+                "a process was not recorded: more than {RING_SLOTS} used OpenCL at one time, or it was \
                  outside Tenure's PID namespace"
             ));
         }
-        match (self.hidden.iter().max_by_key(|(_, obstacle)| **obstacle), self.admitted) {
+        match (self.hidden.iter().max_by_key(|(_, obstacle)| **obstacle), self.attached) {
             (Some((name, obstacle @ Obstacle::LoaderWithOwnProc)), _)
             | (Some((name, obstacle)), 0) => {
                 Some(format!("the layer never attached to {name}: {}", obstacle.cause()))
@@ -325,10 +330,10 @@ impl Supervisor<'_> {
         for (name, signal) in self.sink.killed.iter().filter(|_| status.success()) {
             notes.push(unchecked(format!("the rest of {name}"), &ended_by("it", *signal)));
         }
-        for (name, obstacle) in self.hidden.iter().filter(|_| self.admitted > 0) {
+        for (name, obstacle) in self.hidden.iter().filter(|_| self.attached > 0) {
             notes.push(unchecked(format!("any calls of {name}"), obstacle.cause()));
         }
-        for member in self.family.members().iter().filter(|_| stop.is_none()) {
+        for member in self.tree.members().iter().filter(|_| stop.is_none()) {
             let why = "it was still running after the program had ended, and had made no call yet";
             notes.push(unchecked(format!("any later calls of {}", member.name), why));
         }

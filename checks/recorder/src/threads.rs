@@ -1,7 +1,7 @@
 //! The threads of one process, and the calls and callbacks that each is in.
 
 use crate::calls::Pending;
-use crate::quiet::Occupation;
+use crate::idle::ThreadState;
 use tenure_model::{Function, Param};
 
 const HINTS: usize = 32;
@@ -89,8 +89,8 @@ impl Threads {
         let thread = &mut self.all[index];
         thread.is_programs |= thread.open.is_empty();
         let on = match thread.open.last() {
-            // The driver has run code of the program's that has no trampoline, such as a context's
-            // error handler. To the judge that is a short-lived thread.
+            // The driver has run code of the program's that is not recorded as a callback, such as
+            // a native kernel or an error callback. To the judge that is a short-lived thread.
             Some(Open::Call { .. }) => {
                 self.numbered += 1;
                 self.numbered
@@ -105,16 +105,16 @@ impl Threads {
         Some(self.all.swap_remove(self.all.iter().position(|thread| thread.id == id)?))
     }
 
-    pub fn occupation(&self, id: u32) -> Occupation {
+    pub fn state(&self, id: u32) -> ThreadState {
         let Some(thread) = self.all.iter().find(|thread| thread.id == id) else {
-            return Occupation::Unknown;
+            return ThreadState::Unknown;
         };
         match thread.open.last() {
-            None if !thread.is_programs => Occupation::Unknown,
+            None if !thread.is_programs => ThreadState::Unknown,
             Some(&Open::Call { function, .. }) if function != Function::GetEventInfo => {
-                Occupation::InCall
+                ThreadState::InCall
             }
-            _ => Occupation::Program,
+            _ => ThreadState::Program,
         }
     }
 

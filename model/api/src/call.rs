@@ -262,7 +262,9 @@ impl<H> Call<H> {
     pub fn map<T>(&self, mut convert: impl FnMut(Param, &H) -> T) -> Call<T> {
         let mut convert_value = |param, value: &Value<H>| match value {
             Value::Handle(handle) => Value::Handle(convert(param, handle)),
-            Value::Handles(all) => Value::Handles(all.iter().map(|h| convert(param, h)).collect()),
+            Value::Handles(all) => {
+                Value::Handles(all.iter().map(|handle| convert(param, handle)).collect())
+            }
             Value::Number(number) => Value::Number(*number),
             Value::Flag(flag) => Value::Flag(*flag),
             Value::Info(info) => Value::Info(*info),

@@ -1,5 +1,4 @@
 // The function that frees SVM calls OpenCL itself, on whichever thread the driver picks.
-// unchecked: clEnqueueSVMFree
 #include "case.h"
 
 static void CL_CALLBACK free_all(cl_command_queue queue, cl_uint n, void *pointers[],

@@ -68,7 +68,10 @@ pub struct Bench {
 
 impl Bench {
     pub fn on(driver: &str) -> Bench {
-        let library = Driver::named(driver).unwrap().library.unwrap().display().to_string();
+        Bench::on_library(&Driver::named(driver).unwrap().library.unwrap().display().to_string())
+    }
+
+    pub fn on_library(library: &str) -> Bench {
         let bench = Bench::without_driver();
         std::fs::write(bench.path("only.icd"), library).unwrap();
         bench.with("RUSTICL_ENABLE", "llvmpipe")
@@ -86,7 +89,7 @@ impl Bench {
         Bench::on("pocl").with("OPENCL_LAYERS", &layer).with("FAULT", fault)
     }
 
-    fn with(mut self, variable: &'static str, value: &str) -> Bench {
+    pub fn with(mut self, variable: &'static str, value: &str) -> Bench {
         self.environment.push((variable, value.to_owned()));
         self
     }

@@ -1,6 +1,6 @@
 //! The `app-`, `clean-` and `drv-` programs, each a test of its own.
 
-use crate::bench::{Bench, SOURCES, build, findings, marked_line, result, rules, source, trial};
+use super::bench::{Bench, SOURCES, build, findings, marked_line, result, rules, source, trial};
 use crate::common::Ran;
 use libtest_mimic::Trial;
 use serde_json::json;
@@ -70,7 +70,7 @@ fn runs_as_it_does_bare(driver: &str, name: &str) {
 
 fn blames_only_the_known_drivers(driver: &str, name: &str) {
     let (bench, program, expected) = (Bench::on(driver), build(name, &[]), stated(name, driver));
-    let hangs = stated(name, "hangs").iter().any(|it| it == driver);
+    let hangs = stated(name, "hangs").iter().any(|name| name == driver);
     let is_explained = |ran: &Ran| result(ran)["waits"] != json!([]) && rules(ran) == expected;
     let ran = match hangs {
         true => bench.run_into_hang(&program, is_explained),

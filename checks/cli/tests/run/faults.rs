@@ -1,11 +1,11 @@
 //! Crashes, hangs and leaks: who is blamed, and what the report says.
 
-use crate::bench::{Bench, build, findings, marked_line, result, rules};
+use super::bench::{Bench, build, findings, marked_line, result, rules};
 use crate::common::Ran;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-crate::tests![
+super::tests![
     a_crash_in_a_call_is_the_drivers_with_a_caution,
     a_crash_on_another_thread_is_not_laid_on_a_call,
     a_hang_in_a_call_is_the_drivers,

@@ -1,10 +1,10 @@
 //! A program behaves under the layer as it does without.
 
-use crate::bench::{Bench, build, result, rules};
+use super::bench::{Bench, build, result, rules};
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-crate::tests![
+super::tests![
     other_layers_stay_and_their_extensions_handles_are_not_invalid,
     the_exit_status_is_the_programs,
     ignored_signals_stay_ignored,
@@ -12,7 +12,7 @@ crate::tests![
     killing_tenure_kills_the_program,
     a_wild_pointer_that_the_driver_never_follows_is_not_followed,
     a_new_loader_with_a_table_of_any_length_is_served,
-    more_processes_than_seats_can_follow_one_another,
+    more_processes_than_rings_can_follow_one_another,
     one_run_can_watch_another,
 ];
 
@@ -67,7 +67,7 @@ fn a_new_loader_with_a_table_of_any_length_is_served() {
     }
 }
 
-fn more_processes_than_seats_can_follow_one_another() {
+fn more_processes_than_rings_can_follow_one_another() {
     let script = format!("for i in $(seq 300); do {} 8; done", build("new-loader", &[]));
     let ran = Bench::without_driver().run(&format!("sh -c '{script}'"));
     assert_eq!(result(&ran)["findings"][0]["count"], 300, "{}", ran.stderr);
@@ -95,4 +95,12 @@ pub fn a_real_program_is_undisturbed(tool: &str, arguments: &str) {
     assert_eq!(ran.status, bare.status.code());
     assert_eq!(steady(&ran.stdout), steady(&String::from_utf8_lossy(&bare.stdout)));
     ran.says(&["Portable Computing Language"]);
+}
+
+/// Of Debian's drivers, only Oclgrind reports errors this way.
+pub fn an_error_callback_gets_its_arguments() {
+    let (bench, program) = (Bench::on("oclgrind"), build("error-callback", &[]));
+    let ran = bench.run_and_judge(&program).exits(0);
+    assert_eq!(ran.stdout, String::from_utf8_lossy(&bench.output(&program).stdout));
+    assert_eq!((ran.stdout.matches("told").count(), rules(&ran)), (2, vec![]));
 }

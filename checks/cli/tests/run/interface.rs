@@ -1,8 +1,8 @@
 //! What `tenure run` does with bad arguments, and with programs that never use OpenCL.
 
-use crate::bench::{Bench, result};
+use super::bench::{Bench, result};
 
-crate::tests![
+super::tests![
     a_program_that_never_loads_the_layer_is_inconclusive,
     a_timeout_ends_the_programs_descendants_too,
     bad_arguments_are_refused_before_the_program_runs,

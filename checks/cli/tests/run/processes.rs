@@ -1,9 +1,9 @@
 //! Which processes a run may end. Each test has a PID namespace of its own, so that a mistake here
 //! can harm nothing else.
 
-use crate::bench::{Bench, build, rules};
+use super::bench::{Bench, build, rules};
 
-crate::tests![
+super::tests![
     a_program_in_a_pid_namespace_is_judged_and_bystanders_live,
     a_program_with_its_own_proc_is_refused_with_the_cause,
     a_run_with_a_foreign_proc_is_refused,

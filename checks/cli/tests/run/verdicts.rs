@@ -1,10 +1,10 @@
 //! What a run must not pass in silence, and what it must not fail.
 
-use crate::bench::{Bench, build, findings, marked_line, result, rules};
+use super::bench::{Bench, build, findings, marked_line, result, rules};
 use crate::common::Ran;
 use serde_json::Value;
 
-crate::tests![
+super::tests![
     known_findings_hide_no_new_one,
     a_program_that_a_signal_ends_is_inconclusive,
     a_worker_that_a_signal_ends_is_named,
@@ -21,7 +21,7 @@ crate::tests![
 
 fn unchecked(ran: &Ran) -> Vec<&str> {
     let all = result(ran)["unchecked"].as_array().unwrap().iter();
-    all.filter_map(|it| it["what"].as_str()).collect()
+    all.filter_map(|entry| entry["what"].as_str()).collect()
 }
 
 fn failing(ran: &Ran) -> Vec<&Value> {
@@ -37,7 +37,8 @@ fn known_findings_hide_no_new_one() {
     ran.complains(&["not shown: 50 more findings of leak.reference"]);
 
     std::fs::rename(bench.path("results.json"), bench.path("known.json")).unwrap();
-    let site = |it: &Value| format!("leak.* *+{:#x}\n", it["at"][0]["offset"].as_u64().unwrap());
+    let site =
+        |finding: &Value| format!("leak.* *+{:#x}\n", finding["at"][0]["offset"].as_u64().unwrap());
     std::fs::write(bench.path("known"), String::from_iter(findings(&ran).iter().map(site)))
         .unwrap();
     for flags in ["--expect known.json", "--suppressions known"] {
@@ -86,7 +87,7 @@ fn what_is_kept_until_exit_is_a_warning_unless_one_site_made_many() {
         ran.complains(&["warning: leak.reference", "never released"]);
     }
     let ran = bench.run_and_judge(&format!("{program} exit 100")).exits(1);
-    assert_eq!(Vec::from_iter(failing(&ran).iter().map(|it| &it["count"])), [100]);
+    assert_eq!(Vec::from_iter(failing(&ran).iter().map(|finding| &finding["count"])), [100]);
     assert_eq!(
         failing(&bench.run_and_judge(&format!("--leaks {program} exit 1")).exits(1)).len(),
         3
@@ -105,7 +106,7 @@ fn a_child_without_the_variable_is_named() {
 
 fn a_daemon_is_judged() {
     let ran = Bench::on("pocl").run(&format!("{} daemon 1", build("keeps", &[]))).exits(1);
-    let lines = Vec::from_iter(failing(&ran).iter().map(|it| &it["line"]));
+    let lines = Vec::from_iter(failing(&ran).iter().map(|finding| &finding["line"]));
     assert_eq!(lines, [marked_line("keeps", "DAEMON").unwrap()], "{}", ran.stderr);
 }
 
@@ -134,7 +135,7 @@ fn a_second_call_of_a_callback_is_caught_however_late() {
 pub mod on_rusticl {
     use super::*;
 
-    crate::tests![
+    crate::run::tests![
         a_free_where_there_is_no_svm_does_nothing,
         a_thread_of_the_drivers_will_set_no_event
     ];

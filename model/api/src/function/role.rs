@@ -13,7 +13,7 @@ pub enum Role {
     Handle(Param),
     /// An array of handles. A `Count` comes before it.
     List(Param),
-    /// An array of queues, of which `queue` is the first.
+    /// An array of queues, of which `queue` is the first. A `Count` comes before it.
     Queues,
     /// The nth of two images, which `memories` lists.
     NthImage(usize),
@@ -21,6 +21,8 @@ pub enum Role {
     NthPointer(usize),
     /// An address anywhere in an SVM allocation.
     SvmPointer(Param),
+    /// A kernel's argument that may be any address. `svm` is the allocation that it lies in, if any.
+    AnyPointer,
     Number(Param),
     Blocking,
     QueueFlags,
@@ -159,7 +161,7 @@ impl Role {
             Blocking => Param::Blocking,
             QueueFlags | QueueProperties => Param::OutOfOrder,
             ContextProperties => Param::Platform,
-            HostPointer => Param::Svm,
+            HostPointer | AnyPointer => Param::Svm,
             ImageDescription => Param::Buffer,
             ArgumentValue => Param::Value,
             ExecInfo => Param::Regions,

@@ -110,9 +110,12 @@ pub(super) const fn library(since: Version) -> Binding {
 
 pub(super) const USM: Binding = extension("cl_intel_unified_shared_memory");
 
-/// It is experimental, and 0.9.5 put a new argument in the middle of most functions.
-pub(super) const COMMAND_BUFFERS: Binding =
-    Binding::Extension { name: "cl_khr_command_buffer", revisions: Some([0, 9, 5]..=[0, 9, 8]) };
+/// Revision 0.9.5 put a new argument in the middle of most functions. From 1.0, only a new major
+/// revision may change them.
+pub(super) const COMMAND_BUFFERS: Binding = Binding::Extension {
+    name: "cl_khr_command_buffer",
+    revisions: Some([0, 9, 5]..=[1, u32::MAX, 0]),
+};
 
 /// Intel's CPU runtime hands these out without listing an extension for them.
 pub(super) const INTEL_RUNTIME: Binding = extension("Intel's CPU runtime");

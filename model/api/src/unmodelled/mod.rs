@@ -39,7 +39,8 @@ mod tests {
     #[test]
     fn a_function_leaves_the_list_when_it_gets_a_row() {
         for &api in Api::ALL {
-            let has_row = |name: &&str| Function::recorded(name).is_some_and(|f| f.api() == api);
+            let has_row =
+                |name: &&str| Function::recorded(name).is_some_and(|row| row.api() == api);
             assert_eq!(api.names_without_rows().find(has_row), None);
         }
     }

@@ -9,7 +9,8 @@ group!(CommandBuffers {
         clFinalizeCommandBufferKHR(COMMANDS) as FinalizeCommandBufferKhr: Use, COMMAND_BUFFERS;
         clGetCommandBufferInfoKHR(COMMANDS, OtherQuery, Room, OtherAnswer, SizeOut)
             as GetCommandBufferInfoKhr: Use, COMMAND_BUFFERS;
-        clEnqueueCommandBufferKHR(Count, Queues, COMMANDS, Count, AFTER, EventOut)
+        // With no queue, it runs on the one that the buffer was created for.
+        clEnqueueCommandBufferKHR(Count, optional(Queues), COMMANDS, Count, AFTER, EventOut)
             as EnqueueCommandBufferKhr: Enqueue, COMMAND_BUFFERS;
 
         // These two take the objects that they bring in inside structures, which are not read.

@@ -12,7 +12,7 @@ group!(Usm {
         clMemBlockingFreeINTEL(CONTEXT, SVM) as MemBlockingFreeIntel: SvmFree + Blocks, USM;
         clGetMemAllocInfoINTEL(CONTEXT, Other, OtherQuery, Room, OtherAnswer, SizeOut)
             as GetMemAllocInfoIntel: Use, USM;
-        clSetKernelArgMemPointerINTEL(KERNEL, INDEX, IN_SVM)
+        clSetKernelArgMemPointerINTEL(KERNEL, INDEX, AnyPointer)
             as SetKernelArgMemPointerIntel: SetArgument, USM;
 
         clEnqueueMemFillINTEL(

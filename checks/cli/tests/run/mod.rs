@@ -2,29 +2,30 @@
 
 mod bench;
 mod cases;
-#[path = "../common/mod.rs"]
-mod common;
+mod extensions;
 mod faults;
 mod harmlessness;
 mod interface;
 mod processes;
 mod verdicts;
 
-use libtest_mimic::{Arguments, Trial};
+use crate::common;
+use libtest_mimic::Trial;
 
 type Test = (&'static str, fn());
 
 /// Each function, with its name.
 macro_rules! tests {
     ($($test:ident),* $(,)?) => {
-        pub const TESTS: &[crate::Test] = &[$((stringify!($test), $test)),*];
+        pub const TESTS: &[crate::run::Test] = &[$((stringify!($test), $test)),*];
     };
 }
 pub(crate) use tests;
 
-fn main() {
+pub fn trials() -> Vec<Trial> {
     let mut trials = cases::trials();
-    for &(name, test) in [faults::TESTS, harmlessness::TESTS, verdicts::TESTS].concat().iter() {
+    let on_pocl = [extensions::TESTS, faults::TESTS, harmlessness::TESTS, verdicts::TESTS];
+    for (name, test) in on_pocl.concat() {
         trials.push(bench::trial("pocl", name, &[], test));
     }
     for &(name, test) in processes::TESTS {
@@ -32,6 +33,13 @@ fn main() {
         let is_ignored = trial.has_ignored_flag() || !bench::can_isolate() && !common::is_ci();
         trials.push(trial.with_ignored_flag(is_ignored));
     }
+    let name = "an_error_callback_gets_its_arguments";
+    trials.push(bench::trial(
+        "oclgrind",
+        name,
+        &[],
+        harmlessness::an_error_callback_gets_its_arguments,
+    ));
     for &(name, test) in verdicts::on_rusticl::TESTS {
         trials.push(bench::trial("rusticl", name, &[], test));
     }
@@ -45,5 +53,5 @@ fn main() {
             Ok(())
         }));
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    trials
 }

@@ -1,5 +1,7 @@
-//! Compiles this crate once more, as the shared library that it then carries as bytes.
-//! `cargo install` installs only programs, so the layer has to travel inside one.
+//! Generates the layer's table, then compiles this crate once more, as the shared library that it
+//! carries as bytes. `cargo install` installs only programs, so the layer has to travel inside one.
+
+mod generate;
 
 use std::env::{var, var_os};
 use std::path::PathBuf;
@@ -9,12 +11,16 @@ fn main() {
     println!("cargo::rerun-if-changed=src");
     println!("cargo::rustc-check-cfg=cfg(shared_library)");
     let cargo = |name| var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));
-    let library = PathBuf::from(cargo("OUT_DIR")).join("layer.so");
+    let out = PathBuf::from(cargo("OUT_DIR"));
+    let write =
+        |name, text: &str| std::fs::write(out.join(name), text).expect("OUT_DIR is writable");
+    write("rows.rs", &generate::rows());
+    write("wrappers.rs", &generate::wrappers());
 
     let is_supported = cargo("CARGO_CFG_TARGET_ENV") == "gnu"
         && matches!(&*cargo("CARGO_CFG_TARGET_ARCH"), "x86_64" | "aarch64");
     if !is_supported {
-        return std::fs::write(library, []).expect("OUT_DIR is writable");
+        return write("layer.so", "");
     }
 
     let mut rustc = Command::new(cargo("RUSTC"));
@@ -28,6 +34,7 @@ fn main() {
     if let Some(linker) = var_os("RUSTC_LINKER") {
         rustc.arg(format!("-Clinker={}", linker.display()));
     }
-    let status = rustc.arg("--target").arg(cargo("TARGET")).arg("-o").arg(library).status();
+    rustc.arg("--target").arg(cargo("TARGET")).arg("-o").arg(out.join("layer.so"));
+    let status = rustc.status();
     assert!(status.is_ok_and(|status| status.success()), "the layer does not compile");
 }

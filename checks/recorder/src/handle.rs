@@ -6,7 +6,7 @@ use procfs::process::{Process, Stat, StatFlags};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-pub(crate) struct Life {
+pub(crate) struct ProcessHandle {
     pub id: u32,
     /// Its number in its own PID namespace.
     pub own_id: u32,
@@ -27,15 +27,15 @@ pub(crate) struct Death {
     pub main_thread_crashed: Option<bool>,
 }
 
-impl Life {
+impl ProcessHandle {
     /// The caller must see afterwards that the number has not changed hands meanwhile.
-    pub fn of(id: u32) -> Option<Life> {
+    pub fn of(id: u32) -> Option<ProcessHandle> {
         let directory = Process::new(id as i32).ok()?;
         let numbers = directory.status().ok().and_then(|status| status.nspid);
-        let own_id = numbers.and_then(|mut it| it.pop()).map_or(id, |it| it as u32);
+        let own_id = numbers.and_then(|mut numbers| numbers.pop()).map_or(id, |own| own as u32);
         let layout = layout(&directory.stat().ok()?);
         let pidfd = PidFd::of(id);
-        Some(Life { id, own_id, directory, pidfd, layout, has_execed: false, death: None })
+        Some(ProcessHandle { id, own_id, directory, pidfd, layout, has_execed: false, death: None })
     }
 
     pub fn directory(&self) -> &Process {
@@ -43,11 +43,11 @@ impl Life {
     }
 
     pub fn program(&self) -> String {
-        let first_word = self.directory.cmdline().ok().and_then(|it| it.into_iter().next());
+        let first_word = self.directory.cmdline().ok().and_then(|words| words.into_iter().next());
         first_word.unwrap_or_else(|| format!("process {}", self.id))
     }
 
-    /// Whether [`Life::death`] has found it running another program.
+    /// Whether [`ProcessHandle::death`] has found it running another program.
     pub fn has_execed(&self) -> bool {
         self.has_execed
     }

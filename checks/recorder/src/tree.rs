@@ -3,27 +3,27 @@
 //! Who belongs is learnt from the kernel alone. A recorded process need not belong, since any
 //! process can load the layer.
 
-use crate::life::is_dead;
+use crate::handle::is_dead;
 use crate::os::{self, PidFd};
 use libc::c_int;
 use procfs::process::{Process, Stat};
 use std::io;
 
-/// A process. Its number can be used again, but not with the same time of birth.
+/// A process. Its number can be used again, but not with the same start time.
 #[derive(Clone, Debug)]
 pub(crate) struct Member {
     pub id: u32,
-    born: u64,
+    start_time: u64,
     pub name: String,
 }
 
 impl Member {
     fn new(stat: &Stat) -> Member {
-        Member { id: stat.pid as u32, born: stat.starttime, name: stat.comm.clone() }
+        Member { id: stat.pid as u32, start_time: stat.starttime, name: stat.comm.clone() }
     }
 
     fn is(&self, stat: &Stat) -> bool {
-        (self.id, self.born) == (stat.pid as u32, stat.starttime)
+        (self.id, self.start_time) == (stat.pid as u32, stat.starttime)
     }
 
     fn stat(&self) -> Option<Stat> {
@@ -41,16 +41,16 @@ impl Member {
     }
 }
 
-pub(crate) struct Family {
+pub(crate) struct ProcessTree {
     /// Parents come before their children.
     members: Vec<Member>,
-    /// Whether every child of this process is the program or an orphan of its family.
+    /// Whether every child of this process is the program or an orphan of its descendants.
     adopts_orphans: bool,
 }
 
-impl Family {
+impl ProcessTree {
     /// Call it before the program starts.
-    pub fn new() -> io::Result<Family> {
+    pub fn new() -> io::Result<ProcessTree> {
         if Process::myself().map_err(io::Error::other)?.pid as u32 != std::process::id() {
             let cause = "/proc belongs to another PID namespace (`unshare` needs --mount-proc)";
             return Err(io::Error::other(cause));
@@ -58,10 +58,10 @@ impl Family {
         // A shell can leave children to the command that it becomes, as for `2> >(tee log)`. Their
         // orphans could not be told from the program's.
         let adopts_orphans = !os::has_children() && os::adopt_orphans();
-        Ok(Family { members: Vec::new(), adopts_orphans })
+        Ok(ProcessTree { members: Vec::new(), adopts_orphans })
     }
 
-    pub fn found_with(&mut self, program: u32) {
+    pub fn set_root(&mut self, program: u32) {
         self.members.extend(stat_of(program).as_ref().map(Member::new));
     }
 
@@ -69,28 +69,32 @@ impl Family {
         self.adopts_orphans
     }
 
-    /// As of the last [`Family::refresh`].
+    /// As of the last [`ProcessTree::refresh`].
     pub fn members(&self) -> &[Member] {
         &self.members
     }
 
-    /// Drops the members that have died, and adds those that have been born.
+    /// Drops the members that have died, and adds the new ones.
     pub fn refresh(&mut self) {
         let everyone = procfs::process::all_processes().into_iter().flatten().flatten();
-        let mut others: Vec<Stat> =
-            everyone.filter_map(|it| it.stat().ok()).filter(|it| !is_dead(it)).collect();
+        let mut others: Vec<Stat> = everyone
+            .filter_map(|process| process.stat().ok())
+            .filter(|stat| !is_dead(stat))
+            .collect();
         let mut members = Vec::new();
         for old in &self.members {
-            members.extend(others.extract_if(.., |it| old.is(it)).map(|it| Member::new(&it)));
+            members
+                .extend(others.extract_if(.., |stat| old.is(stat)).map(|stat| Member::new(&stat)));
         }
-        let is_adopted = |it: &mut Stat| self.adopts_orphans && is_own_child(it);
-        members.extend(others.extract_if(.., is_adopted).map(|it| Member::new(&it)));
+        let is_adopted = |stat: &mut Stat| self.adopts_orphans && is_own_child(stat);
+        members.extend(others.extract_if(.., is_adopted).map(|stat| Member::new(&stat)));
 
         let mut next = 0;
         while let Some(parent) = members.get(next).cloned() {
             // If the parent is still there, its number cannot have changed hands during the scan.
-            let is_child = |it: &mut Stat| it.ppid as u32 == parent.id && parent.stat().is_some();
-            members.extend(others.extract_if(.., is_child).map(|it| Member::new(&it)));
+            let is_child =
+                |stat: &mut Stat| stat.ppid as u32 == parent.id && parent.stat().is_some();
+            members.extend(others.extract_if(.., is_child).map(|stat| Member::new(&stat)));
             next += 1;
         }
         self.members = members;

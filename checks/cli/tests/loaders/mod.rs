@@ -1,9 +1,6 @@
 //! Drivers are found and called as an ICD loader would. `driver.c` stands in for a vendor's library.
 
-#[path = "../common/mod.rs"]
-mod common;
-
-use common::{Ran, Sandbox, TENURE};
+use crate::common::{Ran, Sandbox, TENURE};
 
 const EVERY_CLASS: &str = "opencl 1.1
 ctx = clCreateContext()
@@ -41,8 +38,8 @@ fn tried(sandbox: &Sandbox, settings: &str) -> Vec<String> {
     let ran = run(sandbox, settings, "replay a.scenario --runs 1 --json results.json").exits(0);
     let results = sandbox.with_results(ran).json["results"].take();
     let results = results.as_array().unwrap();
-    assert!(results.iter().all(|it| it["verdict"] == "allowed"), "{settings}: {results:?}");
-    results[1..].iter().map(|it| it["driver"].as_str().unwrap().to_owned()).collect()
+    assert!(results.iter().all(|result| result["verdict"] == "allowed"), "{settings}: {results:?}");
+    results[1..].iter().map(|result| result["driver"].as_str().unwrap().to_owned()).collect()
 }
 
 #[test]

@@ -2,18 +2,18 @@
 //! process must not pass for a driver that hangs.
 
 use crate::driver_code::DriverCode;
-use crate::life::Life;
+use crate::handle::ProcessHandle;
 use foldhash::HashMap;
 use procfs::process::{Process, Stat, StatFlags};
 use std::io::Read;
 use std::time::{Duration, Instant};
 
 const INTERVAL: Duration = Duration::from_millis(100);
-const NEWS: Duration = Duration::from_secs(1);
+const REPORT_INTERVAL: Duration = Duration::from_secs(1);
 
 /// What a thread is doing, as far as its records show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Occupation {
+pub(crate) enum ThreadState {
     /// It is the program's and runs the program's code, or merely polls.
     Program,
     InCall,
@@ -55,7 +55,7 @@ impl Work {
     }
 }
 
-pub(crate) struct Quiet {
+pub(crate) struct IdleClock {
     /// When the last record was read.
     pub began: Instant,
     looked: Instant,
@@ -73,17 +73,17 @@ pub(crate) struct Quiet {
     told: Duration,
 }
 
-impl Quiet {
-    pub fn new() -> Quiet {
+impl IdleClock {
+    pub fn new() -> IdleClock {
         let (now, (samples, silent, waited, sleepers, is_drivers, told)) =
             (Instant::now(), Default::default());
-        Quiet { began: now, looked: now, samples, silent, waited, sleepers, is_drivers, told }
+        IdleClock { began: now, looked: now, samples, silent, waited, sleepers, is_drivers, told }
     }
 
     /// The wait so far, if it has grown enough to be worth a note.
     #[inline]
-    pub fn news(&mut self) -> Option<Duration> {
-        (self.waited >= self.told + NEWS).then(|| {
+    pub fn unreported_wait(&mut self) -> Option<Duration> {
+        (self.waited >= self.told + REPORT_INTERVAL).then(|| {
             self.told = self.waited;
             self.waited
         })
@@ -99,16 +99,16 @@ impl Quiet {
     /// Looks at the process's threads, if that is due.
     pub fn look(
         &mut self,
-        life: &Life,
+        handle: &ProcessHandle,
         drivers: &DriverCode,
-        occupation: impl Fn(u32) -> Occupation,
+        state: impl Fn(u32) -> ThreadState,
     ) {
         let elapsed = self.looked.elapsed();
         if elapsed < INTERVAL {
             return;
         }
         self.looked = Instant::now();
-        let process = life.directory();
+        let process = handle.directory();
         let tasks = process.tasks().into_iter().flatten().flatten();
         let living: Vec<_> =
             tasks.filter_map(|task| task.stat().ok()).filter(|stat| !is_dying(stat)).collect();
@@ -122,20 +122,20 @@ impl Quiet {
         for stat in living {
             let is_runnable = matches!(stat.state, 'R' | 'D' | 'T' | 't');
             let now = Sample { ticks: stat.utime + stat.stime, is_runnable };
-            let Some(thread) = own_number(life, stat.pid) else { continue };
-            let occupation = occupation(thread);
+            let Some(thread) = own_number(handle, stat.pid) else { continue };
+            let state = state(thread);
             self.samples.insert(thread, now);
-            match (occupation, before.get(&thread)) {
-                (Occupation::InCall, Some(&before)) => in_calls.add(before, now),
-                (Occupation::Unknown, Some(&before)) => unknown.add(before, now),
+            match (state, before.get(&thread)) {
+                (ThreadState::InCall, Some(&before)) => in_calls.add(before, now),
+                (ThreadState::Unknown, Some(&before)) => unknown.add(before, now),
                 _ => {}
             }
-            if stat.state == 'S' && occupation != Occupation::InCall {
+            if stat.state == 'S' && state != ThreadState::InCall {
                 let call = system_call(process, stat.pid).unwrap_or_default();
                 let is_timed = can_wake(&call, |thread| before.contains_key(&thread));
                 let is_drivers = || drivers.is_on_stack(process, stack_pointer(&call)?);
                 // A thread that is unknown, and that only another can wake, changes nothing.
-                let counts = occupation == Occupation::Program
+                let counts = state == ThreadState::Program
                     || is_timed && !self.is_drivers(thread, is_drivers);
                 self.sleepers.extend(counts.then_some(Sleeper { thread, is_timed }));
             }
@@ -158,11 +158,11 @@ fn is_dying(thread: &Stat) -> bool {
 }
 
 /// A thread's number in its own PID namespace, which is the one that its records have.
-fn own_number(life: &Life, thread: i32) -> Option<u32> {
-    if life.own_id == life.id {
+fn own_number(handle: &ProcessHandle, thread: i32) -> Option<u32> {
+    if handle.own_id == handle.id {
         return Some(thread as u32);
     }
-    let status = life.directory().task_from_tid(thread).ok()?.status().ok()?;
+    let status = handle.directory().task_from_tid(thread).ok()?.status().ok()?;
     status.nspid?.pop().map(|number| number as u32)
 }
 
