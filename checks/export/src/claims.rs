@@ -15,7 +15,7 @@ const MAX_STATES: usize = 100_000;
 pub(crate) struct Checks<'a> {
     scenario: &'a Scenario,
     claims: Vec<&'a Claim>,
-    /// Those of them that are true in the model, by their place among the scenario's.
+    /// The indices, among the scenario's claims, of those that are checked and true in the model.
     true_claims: Vec<usize>,
     /// In some run the driver may give up on a context, and then may hang or crash.
     may_be_abandoned: bool,
@@ -200,7 +200,7 @@ impl<'a> Checks<'a> {
             Subject::Routine(routine) => Some(names.mark(routine)),
             _ => None,
         };
-        let it = fact.subjects().next().map_or(Some(String::new()), mark)?;
+        let own = fact.subjects().next().map_or(Some(String::new()), mark)?;
         let maker = |object| names.call_mark(self.maker(object)?);
         let value = |expected, info: Option<Info>| match expected {
             Expected::Code(code) => Some(self.scenario.version.api().describe(code)),
@@ -213,39 +213,42 @@ impl<'a> Checks<'a> {
         Some(match fact {
             Fact::Crash => "crashed()".to_owned(),
             Fact::Deadlock => "deadlocked()".to_owned(),
-            Fact::Runs(_) => format!("ran({it})"),
-            Fact::Repeats(_) => format!("repeated({it})"),
-            Fact::Before(_, second) => format!("before({it}, {})", mark(second)?),
-            Fact::On(_, Host::Thread(thread)) => format!("ran_on({it}, {})", names.mark(thread)),
-            Fact::On(_, Host::Queue(queue)) => format!("ran_on_queue({it}, {})", maker(queue)?),
-            Fact::On(..) => format!("ran_on({it}, DRIVER)"),
-            Fact::Returns(_, code) => format!("returned({it}, {})", value(code, None)?),
+            Fact::Runs(_) => format!("ran({own})"),
+            Fact::Repeats(_) => format!("repeated({own})"),
+            Fact::Before(_, second) => format!("before({own}, {})", mark(second)?),
+            Fact::On(_, Host::Thread(thread)) => format!("ran_on({own}, {})", names.mark(thread)),
+            Fact::On(_, Host::Queue(queue)) => format!("ran_on_queue({own}, {})", maker(queue)?),
+            Fact::On(..) => format!("ran_on({own}, DRIVER)"),
+            Fact::Returns(_, code) => format!("returned({own}, {})", value(code, None)?),
             Fact::Gets(_, status) => {
-                format!("got({it}, {})", value(status, Some(Info::EventStatus))?)
+                format!("got({own}, {})", value(status, Some(Info::EventStatus))?)
             }
             Fact::Answers(_, Expected::AtLeast(count)) => {
-                format!("answered_at_least({it}, {count})")
+                format!("answered_at_least({own}, {count})")
             }
-            Fact::Answers(_, Expected::Handle(Handle::Null)) => format!("has_null({it})"),
+            Fact::Answers(_, Expected::Handle(Handle::Null)) => format!("has_null({own})"),
             Fact::Answers(_, Expected::Handle(Handle::Of(object))) | Fact::Given(_, object) => {
-                format!("has_handle_of({it}, {})", maker(object)?)
+                format!("has_handle_of({own}, {})", maker(object)?)
             }
             Fact::Answers(site, number) => {
-                format!("answered({it}, {})", value(number, self.scenario.sites[site].call.info())?)
+                format!(
+                    "answered({own}, {})",
+                    value(number, self.scenario.sites[site].call.info())?
+                )
             }
             Fact::Matches(_, send) => {
-                format!("matched({it}, {})", names.mark(self.scenario.site_of(send)?.callback?))
+                format!("matched({own}, {})", names.mark(self.scenario.site_of(send)?.callback?))
             }
-            Fact::From(_, Handle::Null) => format!("came_from({it}, NULL)"),
+            Fact::From(_, Handle::Null) => format!("came_from({own}, NULL)"),
             Fact::From(_, peer) => {
                 format!(
-                    "came_from({it}, &{})",
+                    "came_from({own}, &{})",
                     names.variable(self.scenario.site_of(peer.id()?)?.result?)
                 )
             }
-            Fact::Receives(_, length) => format!("received({it}, {length})"),
-            Fact::Overflows(_, length) => format!("overflowed({it}, {length})"),
-            Fact::Tagged(_, tag) => format!("tagged({it}, {tag:#x})"),
+            Fact::Receives(_, length) => format!("received({own}, {length})"),
+            Fact::Overflows(_, length) => format!("overflowed({own}, {length})"),
+            Fact::Tagged(_, tag) => format!("tagged({own}, {tag:#x})"),
             _ => return None,
         })
     }

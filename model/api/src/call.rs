@@ -243,9 +243,9 @@ impl<H> Call<H> {
         self.blocks() || self.function == Function::ReleaseCommandQueue
     }
 
-    /// Whether handing over its completion changes nothing, in a program that also makes `other`.
-    /// Reaping a datagram frees its pairing for another, and a truncation may disable an endpoint
-    /// until its entry is read. Any other entry of a queue is only news.
+    /// Whether reading its completion leaves the provider's state as it is, in a program that also
+    /// makes `other`. There are two exceptions: reaping a GNI datagram frees its pairing for
+    /// another, and a truncation may disable an endpoint until its entry is read.
     pub fn completion_is_only_news(&self, other: &Call<H>) -> bool {
         let is_post = |call: &Call<H>| call.function.operation() == Operation::Post;
         let overruns = |send: &Call<H>, receive: &Call<H>| {

@@ -26,7 +26,7 @@ static double seconds(clockid_t clock) {
     return now.tv_sec + now.tv_nsec / 1e9;
 }
 
-/* How long a silence is borne now. Only the absence of something needs a long wait. */
+/* How long to wait in silence. The wait is long only while something is still expected. */
 static double patience(void) {
     if (record->running || breaks_a_claim(0)) return PATIENCE;
     for (int mark = 0; mark < MARKS; mark++)
@@ -77,13 +77,13 @@ static void tell_what_happened(int status) {
     for (int slot = 0; slot < SLOTS; slot++)
         if (record->statements[slot]) printf("  A thread was in: %s\n", record->statements[slot]);
     for (int mark = mark_main + 1; mark < MARKS; mark++) {
-        Mark *it = &record->marks[mark];
-        if (!it->began) printf("  %s did not happen", names[mark]);
-        else if (!it->ended) printf("  %s began at step %d and never ended", names[mark], it->began);
-        else printf("  %s lasted from step %d to step %d", names[mark], it->began, it->ended);
-        if (it->times > 1) printf(", came %d times", it->times);
-        if (it->is_call) printf(", returned %d", it->code);
-        describe(it);
+        Mark *marked = &record->marks[mark];
+        if (!marked->began) printf("  %s did not happen", names[mark]);
+        else if (!marked->ended) printf("  %s began at step %d and never ended", names[mark], marked->began);
+        else printf("  %s lasted from step %d to step %d", names[mark], marked->began, marked->ended);
+        if (marked->times > 1) printf(", came %d times", marked->times);
+        if (marked->is_call) printf(", returned %d", marked->code);
+        describe(marked);
         puts("");
     }
 }

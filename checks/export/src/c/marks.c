@@ -74,8 +74,8 @@ const char *enter(int mark, const char *statement) {
 
 void leave(int mark, int code, int number, void *handle, const char *outer) {
     if (mark != UNWATCHED) {
-        Mark *it = &record->marks[mark];
-        it->is_call = 1, it->code = code, it->number = number, it->handle = handle;
+        Mark *marked = &record->marks[mark];
+        marked->is_call = 1, marked->code = code, marked->number = number, marked->handle = handle;
     }
     end(mark);
     let_go_of_api(code);
@@ -135,11 +135,11 @@ Truth before(int first, int second) {
 }
 
 Truth returned(int mark, int code) {
-    Mark *it = &record->marks[mark];
-    return truth(it->ended && (code == ANY_ERROR ? it->code < 0 : it->code == code));
+    Mark *marked = &record->marks[mark];
+    return truth(marked->ended && (code == ANY_ERROR ? marked->code < 0 : marked->code == code));
 }
 
 Truth got(int mark, int status) {
-    Mark *it = &record->marks[mark];
-    return truth(it->began && (status == ANY_ERROR ? IS_ERROR(it->code) : it->code == status));
+    Mark *marked = &record->marks[mark];
+    return truth(marked->began && (status == ANY_ERROR ? IS_ERROR(marked->code) : marked->code == status));
 }

@@ -72,24 +72,24 @@ static struct fi_info *ask(uint64_t capabilities, int options, int file) {
     const char *node = shares_memory() ? NULL : "127.0.0.1";
     if (fi_getinfo(FI_VERSION(1, 17), node, node ? "0" : file_name(file), FI_SOURCE, hints, &first))
         return NULL;
-    struct fi_info *it = first;
-    while (it && strcmp(it->fabric_attr->prov_name, provider)) it = it->next;
-    it = it ? it : first;
-    int is_automatic = it->domain_attr->data_progress == FI_PROGRESS_AUTO;
-    return (it->caps & capabilities) == capabilities && (is_automatic || !(options & AUTOMATIC)) ? it : NULL;
+    struct fi_info *info = first;
+    while (info && strcmp(info->fabric_attr->prov_name, provider)) info = info->next;
+    info = info ? info : first;
+    int is_automatic = info->domain_attr->data_progress == FI_PROGRESS_AUTO;
+    return (info->caps & capabilities) == capabilities && (is_automatic || !(options & AUTOMATIC)) ? info : NULL;
 }
 
 static int offers(uint64_t capability) {
-    struct fi_info *it = ask(capability, 0, 0);
-    return it && !strcmp(it->fabric_attr->prov_name, provider);
+    struct fi_info *info = ask(capability, 0, 0);
+    return info && !strcmp(info->fabric_attr->prov_name, provider);
 }
 
 struct fi_info *info(int options) {
     static int files;
-    struct fi_info *it = ask(offered & ~(options & DIRECTED ? 0 : FI_DIRECTED_RECV), options, files++);
-    require(it && !strcmp(it->fabric_attr->prov_name, provider), "FI_PROGRESS_AUTO");
-    insist_on_loopback(it->src_addr);
-    return it;
+    struct fi_info *answer = ask(offered & ~(options & DIRECTED ? 0 : FI_DIRECTED_RECV), options, files++);
+    require(answer && !strcmp(answer->fabric_attr->prov_name, provider), "FI_PROGRESS_AUTO");
+    insist_on_loopback(answer->src_addr);
+    return answer;
 }
 
 static void *poll_queues(void *unused);
@@ -109,8 +109,8 @@ static void set_up(const char *target) {
     struct fi_info *plain = ask(0, 0, 0);
     provider = plain ? full_name(plain->fabric_attr->prov_name) : NULL;
     require(provider != NULL, "this provider, with this type of endpoint");
-    for (const uint64_t *it = (uint64_t[]){FI_TAGGED, FI_SOURCE, FI_DIRECTED_RECV, 0}; *it; it++)
-        offered |= offers(*it) ? *it : 0;
+    for (const uint64_t *address = (uint64_t[]){FI_TAGGED, FI_SOURCE, FI_DIRECTED_RECV, 0}; *address; address++)
+        offered |= offers(*address) ? *address : 0;
     uint64_t format = offered & FI_TAGGED ? ask(FI_TAGGED, 0, 0)->ep_attr->mem_tag_format : 0;
     tag_bits = format ? UINT64_MAX >> __builtin_clzll(format) : UINT64_MAX;
     check_features(offered, plain->ep_attr->max_msg_size);
@@ -140,8 +140,8 @@ void opened_queue(struct fid_cq *cq, int options) {
 
 /* A queue may be read only while it has an enabled endpoint. */
 static int is_readable(int queue) {
-    for (Endpoint *it = endpoints; it; it = it->next)
-        if (it->is_enabled && it->cq == queues[queue].cq) return 1;
+    for (Endpoint *endpoint = endpoints; endpoint; endpoint = endpoint->next)
+        if (endpoint->is_enabled && endpoint->cq == queues[queue].cq) return 1;
     return queues[queue].has_understudy;
 }
 
@@ -177,36 +177,36 @@ fi_addr_t source(Endpoint *on, Endpoint *peer) {
     return is_moot ? FI_ADDR_UNSPEC : address(on, peer);
 }
 
-int enable(Endpoint *it) {
-    int code = fi_enable(it->ep);
-    if (code || it->has_address) return code;
-    own_step(fi_getname(&it->ep->fid, it->address, &(size_t){sizeof it->address}), "learn a name");
-    insist_on_loopback(it->address);
-    it->is_enabled = it->has_address = 1, it->next = endpoints, endpoints = it;
+int enable(Endpoint *endpoint) {
+    int code = fi_enable(endpoint->ep);
+    if (code || endpoint->has_address) return code;
+    own_step(fi_getname(&endpoint->ep->fid, endpoint->address, &(size_t){sizeof endpoint->address}), "learn a name");
+    insist_on_loopback(endpoint->address);
+    endpoint->is_enabled = endpoint->has_address = 1, endpoint->next = endpoints, endpoints = endpoint;
     for (Endpoint *bare = endpoints; bare; bare = bare->next)
-        if (bare->own_domain && bare->is_enabled) address(bare, it);
+        if (bare->own_domain && bare->is_enabled) address(bare, endpoint);
     return 0;
 }
 
-static int open_on_own_domain(Endpoint *it, struct fid_av *av, struct fid_ep **ep) {
-    return fi_endpoint(it->own_domain, info(it->options), ep, NULL) || fi_ep_bind(*ep, &av->fid, 0) ||
-           fi_ep_bind(*ep, &it->cq->fid, FI_TRANSMIT | FI_RECV);
+static int open_on_own_domain(Endpoint *endpoint, struct fid_av *av, struct fid_ep **ep) {
+    return fi_endpoint(endpoint->own_domain, info(endpoint->options), ep, NULL) || fi_ep_bind(*ep, &av->fid, 0) ||
+           fi_ep_bind(*ep, &endpoint->cq->fid, FI_TRANSMIT | FI_RECV);
 }
 
 /* An enabled endpoint with objects of its own, which knows every other. */
-int open_bare(Endpoint *it) {
+int open_bare(Endpoint *endpoint) {
     struct fid_fabric *fabric;
     struct fid_domain *domain;
-    own_step(fi_fabric(info(0)->fabric_attr, &fabric, NULL) || fi_domain(fabric, info(it->options), &domain, NULL) ||
-             fi_av_open(domain, av_attributes(), &it->av, NULL) ||
-             fi_cq_open(domain, cq_attributes(it->options), &it->cq, NULL), "open a domain");
-    opened_vector(it->av), opened_queue(it->cq, it->options);
+    own_step(fi_fabric(info(0)->fabric_attr, &fabric, NULL) || fi_domain(fabric, info(endpoint->options), &domain, NULL) ||
+             fi_av_open(domain, av_attributes(), &endpoint->av, NULL) ||
+             fi_cq_open(domain, cq_attributes(endpoint->options), &endpoint->cq, NULL), "open a domain");
+    opened_vector(endpoint->av), opened_queue(endpoint->cq, endpoint->options);
     Endpoint *oldest = NULL, *peer;
-    it->own_domain = domain;
-    own_step(open_on_own_domain(it, it->av, &it->ep) || enable(it), "open an endpoint");
+    endpoint->own_domain = domain;
+    own_step(open_on_own_domain(endpoint, endpoint->av, &endpoint->ep) || enable(endpoint), "open an endpoint");
     for (; oldest != endpoints; oldest = peer) {
         for (peer = endpoints; peer->next != oldest;) peer = peer->next;
-        if (peer->is_enabled) address(it, peer);
+        if (peer->is_enabled) address(endpoint, peer);
     }
     return 0;
 }
@@ -220,17 +220,17 @@ static void hold_port(const void *name) {
     if (!bind(datagram, name, size)) (void)!connect(datagram, name, size);
 }
 
-int close_endpoint(Endpoint *it) {
+int close_endpoint(Endpoint *endpoint) {
     /* A bare endpoint's queue outlives it, so an idle endpoint that knows nobody is left on that. */
     struct fid_ep *understudy;
     struct fid_av *empty;
-    for (int n = 0; n < queue_count && it->own_domain && it->ep; n++)
-        if (queues[n].cq == it->cq && !queues[n].has_understudy++)
-            own_step(fi_av_open(it->own_domain, av_attributes(), &empty, NULL) ||
-                     open_on_own_domain(it, empty, &understudy) || fi_enable(understudy), "keep a queue readable");
-    int code = fi_close(&it->ep->fid);
+    for (int n = 0; n < queue_count && endpoint->own_domain && endpoint->ep; n++)
+        if (queues[n].cq == endpoint->cq && !queues[n].has_understudy++)
+            own_step(fi_av_open(endpoint->own_domain, av_attributes(), &empty, NULL) ||
+                     open_on_own_domain(endpoint, empty, &understudy) || fi_enable(understudy), "keep a queue readable");
+    int code = fi_close(&endpoint->ep->fid);
     if (code) return code;
-    if (it->is_enabled && !shares_memory()) hold_port(it->address);
-    it->ep = NULL, it->is_enabled = 0;
+    if (endpoint->is_enabled && !shares_memory()) hold_port(endpoint->address);
+    endpoint->ep = NULL, endpoint->is_enabled = 0;
     return 0;
 }

@@ -32,25 +32,25 @@ static unsigned char byte_of(size_t send, size_t at) {
 }
 
 /* The bytes are never freed, since a faulty provider may use them late. */
-void prepare(Operation *it) {
-    refuse_if(!it->on->is_enabled, "post on an endpoint that is not enabled");
-    it->bytes = memset(malloc(it->length + GUARD), FILL, it->length + GUARD);
-    for (size_t at = 0; it->to && at < it->length; at++) it->bytes[at] = byte_of(it->mark, at);
+void prepare(Operation *op) {
+    refuse_if(!op->on->is_enabled, "post on an endpoint that is not enabled");
+    op->bytes = memset(malloc(op->length + GUARD), FILL, op->length + GUARD);
+    for (size_t at = 0; op->to && at < op->length; at++) op->bytes[at] = byte_of(op->mark, at);
     attempts = 0;
 }
 
-void posted(Operation *it, int code) {
+void posted(Operation *op, int code) {
     if (code) return;
-    it->is_posted = record->marks[it->mark].is_expected = 1;
-    it->next = operations, operations = it;
-    latest_send = it->to ? it : NULL;
+    op->is_posted = record->marks[op->mark].is_expected = 1;
+    op->next = operations, operations = op;
+    latest_send = op->to ? op : NULL;
 }
 
 /* Makes progress everywhere. It gives up after half a second only if the refusal may have a cause. */
-int retry(Operation *it) {
-    int may_last = it && it->to && !it->to->is_enabled;
-    for (Operation *other = operations; it && other; other = other->next)
-        may_last |= other->on == it->on && !other->to == !it->to && !record->marks[other->mark].began;
+int retry(Operation *op) {
+    int may_last = op && op->to && !op->to->is_enabled;
+    for (Operation *other = operations; op && other; other = other->next)
+        may_last |= other->on == op->on && !other->to == !op->to && !record->marks[other->mark].began;
     for (int n = 0; n < queue_count; n++)
         if (is_readable(n)) fi_cq_readfrom(queues[n].cq, &(struct fi_cq_tagged_entry){0}, 0, &(fi_addr_t){0});
     pthread_mutex_unlock(&api), usleep(1000), pthread_mutex_lock(&api);
@@ -70,18 +70,18 @@ static int identify(const Operation *receive, size_t length, int is_promised) {
     return count == 1 ? found : !count && length && is_promised ? CORRUPT : UNTOLD;
 }
 
-static void note(const Operation *it, const struct fi_cq_err_entry *entry, fi_addr_t from) {
-    Mark *mark = &record->marks[it->mark];
+static void note(const Operation *op, const struct fi_cq_err_entry *entry, fi_addr_t from) {
+    Mark *mark = &record->marks[op->mark];
     mark->code = entry->err;
-    mark->details = (Details){.is_operation = 1, .is_receive = !it->to, .length = entry->len,
+    mark->details = (Details){.is_operation = 1, .is_receive = !op->to, .length = entry->len,
                               .overflow = entry->olen, .tag = entry->tag};
-    if (it->to) return;
-    size_t length = entry->err || entry->len > it->length ? it->length : entry->len;
-    mark->details.message = identify(it, length, !entry->err);
+    if (op->to) return;
+    size_t length = entry->err || entry->len > op->length ? op->length : entry->len;
+    mark->details.message = identify(op, length, !entry->err);
     mark->details.has_source = !entry->err && offered & FI_SOURCE;
     mark->handle = from == FI_ADDR_NOTAVAIL ? NULL : &stranger;
     for (int n = 0; n < known_count; n++)
-        if (known[n].av == it->on->av && known[n].address == from) mark->handle = known[n].peer;
+        if (known[n].av == op->on->av && known[n].address == from) mark->handle = known[n].peer;
 }
 
 /* Hands over at most one entry. The lock is held, but not while the completion's body runs. */
@@ -96,13 +96,13 @@ int read_queue(struct fid_cq *cq, int blocks) {
         if (!blocks) return -FI_EAGAIN;
         pthread_mutex_unlock(&api), usleep(5000), pthread_mutex_lock(&api);
     }
-    Operation *it = operations;
-    while (it && it != entry->op_context) it = it->next;
-    own_step(!it, "tell whose completion it has read");
-    note(it, entry, from);
-    int is_first = begin_callback(it->mark);
+    Operation *op = operations;
+    while (op && op != entry->op_context) op = op->next;
+    own_step(!op, "tell whose completion it has read");
+    note(op, entry, from);
+    int is_first = begin_callback(op->mark);
     pthread_mutex_unlock(&api);
-    end_callback(it->mark, is_first, it->body);
+    end_callback(op->mark, is_first, op->body);
     pthread_mutex_lock(&api);
     return 0;
 }
@@ -132,11 +132,11 @@ Truth tagged(int mark, uint64_t tag) { return reported(mark, !IT.code, IT.detail
 Truth received(int mark, size_t length) { return reported(mark, !IT.code, IT.details.length == length); }
 Truth overflowed(int mark, size_t length) { return reported(mark, 1, IT.details.overflow == length); }
 
-static void describe(const Mark *it) {
-    const Details *entry = &it->details;
-    if (entry->is_operation) printf(", got status %d", it->code);
-    if (!entry->is_receive || it->code == FI_ECANCELED) return;
+static void describe(const Mark *marked) {
+    const Details *entry = &marked->details;
+    if (entry->is_operation) printf(", got status %d", marked->code);
+    if (!entry->is_receive || marked->code == FI_ECANCELED) return;
     printf(", len %zu, olen %zu, tag %#llx", entry->length, entry->overflow, (unsigned long long)entry->tag);
     if (entry->message != UNTOLD) printf(", holds %s", entry->message == CORRUPT ? "bytes that no one sent" : names[entry->message]);
-    if (entry->has_source) printf(", from %s", it->handle ? ((Endpoint *)it->handle)->name : "FI_ADDR_NOTAVAIL");
+    if (entry->has_source) printf(", from %s", marked->handle ? ((Endpoint *)marked->handle)->name : "FI_ADDR_NOTAVAIL");
 }

@@ -72,9 +72,9 @@ void *calling(int mark, void (*body)(void)) {
     return &record->marks[mark];
 }
 
-static void on_anything(void *object, Mark *it) {
-    it->handle = object, it->thread = pthread_self();
-    int mark = (int)(it - record->marks);
+static void on_anything(void *object, Mark *marked) {
+    marked->handle = object, marked->thread = pthread_self();
+    int mark = (int)(marked - record->marks);
     end_callback(mark, begin_callback(mark), bodies[mark]);
 }
 
@@ -127,8 +127,8 @@ Truth ran_on_queue(int mark, int queue) {
     return both(ran(mark), truth(pthread_equal(record->marks[mark].thread, record->marks[queue].thread)));
 }
 
-static void describe(const Mark *it) {
-    if (it->details.has_status) printf(", was passed status %d", it->code);
-    if (it->number) printf(", answered %d", it->number);
-    if (it->handle) printf(", with handle %p", it->handle);
+static void describe(const Mark *marked) {
+    if (marked->details.has_status) printf(", was passed status %d", marked->code);
+    if (marked->number) printf(", answered %d", marked->number);
+    if (marked->handle) printf(", with handle %p", marked->handle);
 }

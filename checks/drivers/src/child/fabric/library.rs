@@ -28,7 +28,7 @@ pub struct Library {
 
 /// What to ask for, besides untagged messages.
 #[derive(Clone, Copy)]
-pub struct Wish<'a> {
+pub struct Wanted<'a> {
     pub provider: &'a str,
     pub version: Version,
     pub capabilities: u64,
@@ -67,10 +67,10 @@ impl Library {
     }
 
     /// The first answer that comes from the very provider named, or else the first of all.
-    pub fn ask(&self, wish: Wish) -> Result<Info, Code> {
+    pub fn ask(&self, wanted: Wanted) -> Result<Info, Code> {
         let c_string = |text| CString::new(text).expect("names have no NUL");
-        let (provider, file) = (c_string(wish.provider), c_string(wish.file));
-        let (node, service, format) = match shares_memory(wish.provider) {
+        let (provider, file) = (c_string(wanted.provider), c_string(wanted.file));
+        let (node, service, format) = match shares_memory(wanted.provider) {
             true => (null(), file.as_ptr(), FI_ADDR_STR),
             false => (c"127.0.0.1".as_ptr(), c"0".as_ptr(), FI_SOCKADDR_IN),
         };
@@ -79,7 +79,7 @@ impl Library {
         // `fi_freeinfo` frees together with the name from `strdup`.
         let code = unsafe {
             let hints = (self.dupinfo)(null()).as_mut().ok_or(-Code::FI_ENOMEM)?;
-            hints.caps = FI_MSG | wish.capabilities;
+            hints.caps = FI_MSG | wanted.capabilities;
             hints.mode = FI_CONTEXT | FI_CONTEXT2;
             hints.addr_format = format;
             (*hints.fabric_attr).prov_name = libc::strdup(provider.as_ptr());
@@ -87,9 +87,9 @@ impl Library {
             domain.threading = FI_THREAD_SAFE;
             domain.av_type = FI_AV_TABLE;
             domain.data_progress =
-                if wish.automatic { FI_PROGRESS_AUTO } else { FI_PROGRESS_MANUAL };
+                if wanted.automatic { FI_PROGRESS_AUTO } else { FI_PROGRESS_MANUAL };
             (*hints.ep_attr).r#type = FI_EP_DGRAM;
-            if wish.version == Version::Rdm {
+            if wanted.version == Version::Rdm {
                 (*hints.ep_attr).r#type = FI_EP_RDM;
                 (*hints.tx_attr).msg_order = FI_ORDER_SAS;
                 (*hints.rx_attr).msg_order = FI_ORDER_SAS;
@@ -105,7 +105,7 @@ impl Library {
         }
         let at = |info| NonNull::new(info).map(Info);
         let answers = || std::iter::successors(at(first), |info| at(info.get().next));
-        let exact = answers().find(|info| info.provider() == wish.provider);
+        let exact = answers().find(|info| info.provider() == wanted.provider);
         exact.or(answers().next()).ok_or(-Code::FI_ENODATA)
     }
 
@@ -143,11 +143,11 @@ impl Info {
     }
 
     /// A provider may leave out a secondary capability instead of giving no answer.
-    pub fn grants(&self, wish: Wish) -> bool {
+    pub fn grants(&self, wanted: Wanted) -> bool {
         // SAFETY: an answer has all its attributes.
         let progress = unsafe { (*self.get().domain_attr).data_progress };
-        self.get().caps & wish.capabilities == wish.capabilities
-            && (progress == FI_PROGRESS_AUTO || !wish.automatic)
+        self.get().caps & wanted.capabilities == wanted.capabilities
+            && (progress == FI_PROGRESS_AUTO || !wanted.automatic)
     }
 
     /// The address that an endpoint would bind to.

@@ -41,9 +41,11 @@ impl Guard {
     pub fn check_sockets(&self) -> Result<(), String> {
         let sockets = open_sockets()?;
         let new = sockets.iter().filter(|(inode, _)| !self.inherited.contains_key(inode));
-        new.flat_map(|(_, &socket)| [libc::getsockname, libc::getpeername].map(|f| end(socket, f)))
-            .flatten()
-            .try_for_each(|address| check_end(&address))
+        new.flat_map(|(_, &socket)| {
+            [libc::getsockname, libc::getpeername].map(|ask| end(socket, ask))
+        })
+        .flatten()
+        .try_for_each(|address| check_end(&address))
     }
 }
 

@@ -38,7 +38,7 @@ const INVALID: Code = Code(-Code::FI_EINVAL.0);
 /// A handle that no call returns.
 const GARBAGE: RawHandle = 0xdead_beef;
 
-/// With these a call complains of the machine, and says nothing about the provider.
+/// These errors are about the machine, and say nothing about the provider.
 const SHORTAGES: &[i32] = &[
     libc::EMFILE,
     libc::ENFILE,
@@ -51,15 +51,15 @@ const SHORTAGES: &[i32] = &[
 ];
 
 pub(super) struct Fabric {
-    world: Mutex<World>,
+    shared: Mutex<Shared>,
     poller: OnceLock<Thread>,
     /// Completions that have been read from a queue and are not in the trace yet.
     unrecorded: AtomicUsize,
-    /// How long the parent bears with a silent driver.
+    /// How long the parent waits for a silent driver.
     patience: Duration,
 }
 
-struct World {
+struct Shared {
     objects: Objects,
     operations: Operations,
     /// How many calls have been made and completions read.
@@ -67,7 +67,7 @@ struct World {
     /// How often the poller has been round its queues.
     rounds: u64,
     /// Whether the poller is handing over a completion.
-    is_poller_away: bool,
+    is_delivering: bool,
     /// Whether the run is over, and everything closed.
     is_over: bool,
 }
@@ -80,16 +80,16 @@ fn handle_of(site: usize) -> RawHandle {
 impl Fabric {
     pub fn start(setup: Setup, patience: Duration) -> Arc<Fabric> {
         let (objects, operations) = (Objects::new(setup), Operations::default());
-        let world = World {
+        let shared = Shared {
             objects,
             operations,
             events: 0,
             rounds: 0,
-            is_poller_away: false,
+            is_delivering: false,
             is_over: false,
         };
         let (poller, unrecorded) = Default::default();
-        let fabric = Arc::new(Fabric { world: Mutex::new(world), poller, unrecorded, patience });
+        let fabric = Arc::new(Fabric { shared: Mutex::new(shared), poller, unrecorded, patience });
         let polled = fabric.clone();
         fabric.poller.get_or_init(|| thread::spawn(move || polled.poll()).thread().clone());
         fabric
@@ -97,14 +97,14 @@ impl Fabric {
 
     /// Ends the run. If that goes wrong, so does the process, and the parent starts another.
     pub fn stop(&self) {
-        let mut world = self.world();
-        world.is_over = true;
-        objects::own_step("close everything", world.objects.close_all());
+        let mut shared = self.shared();
+        shared.is_over = true;
+        objects::or_give_up("close everything", shared.objects.close_all());
         self.wake_poller();
     }
 
-    fn world(&self) -> MutexGuard<'_, World> {
-        self.world.lock().expect("no thread unwinds")
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().expect("no thread unwinds")
     }
 
     fn wake_poller(&self) {
@@ -119,11 +119,11 @@ impl Fabric {
     ) -> Result<(), Code> {
         let handle = |param| call.handles(param).first().copied().unwrap_or(0);
         let (automatic, by_hand) = (is_automatic(call), call.flag(Param::ByHand));
-        let mut world = self.world();
-        let World { objects, operations, .. } = &mut *world;
+        let mut shared = self.shared();
+        let Shared { objects, operations, .. } = &mut *shared;
         if let Some(complete) = complete {
             let operation = operations.prepare(objects, call, complete)?;
-            drop(world);
+            drop(shared);
             return self.post(new, operation);
         }
         let directed = is_directed(call, objects.setup.offer.version);
@@ -146,11 +146,11 @@ impl Fabric {
                 objects.close(handle(Param::Fid))
             }
             Function::FiCancel => {
-                drop(world);
+                drop(shared);
                 self.cancel(handle(Param::Endpoint), handle(Param::Posted))
             }
             Function::FiCqRead | Function::FiCqSread => {
-                drop(world);
+                drop(shared);
                 self.read_by_hand(handle(Param::CompletionQueue), call.blocks())
             }
             other => give_up(&format!("{other} is not a function of libfabric")),
@@ -164,7 +164,7 @@ pub(super) struct Calls(pub Arc<Fabric>);
 impl Target for Calls {
     fn call(&self, Request { site, call, complete, .. }: Request) -> Returned {
         let result = self.0.perform(handle_of(site), &call, complete);
-        self.0.world().events += 1;
+        self.0.shared().events += 1;
         self.0.wake_poller();
         match result {
             Ok(()) if call.function.makes().is_some() => Returned::handle(handle_of(site)),

@@ -13,7 +13,7 @@ use tenure_model::{Api, Code};
 use tenure_reference::RawHandle;
 
 /// Added to a bare endpoint's handle, it stands for the endpoint that takes its place.
-const UNDERSTUDY: RawHandle = 1 << 32;
+const PLACEHOLDER: RawHandle = 1 << 32;
 
 /// A bare endpoint's address vector and queue are kept under the endpoint's own handle.
 pub struct Objects {
@@ -29,7 +29,7 @@ pub struct Objects {
     names: BTreeMap<RawHandle, Vec<u8>>,
     /// What each vector, open or closed, calls each endpoint that it knows.
     addresses: BTreeMap<(RawHandle, RawHandle), u64>,
-    understudies: Vec<Open<fid_ep>>,
+    placeholders: Vec<Open<fid_ep>>,
     /// What keeps the ports of closed endpoints taken.
     held_ports: Vec<OwnedFd>,
 }
@@ -64,7 +64,7 @@ impl Objects {
     pub fn new(setup: Setup) -> Objects {
         let (fabrics, domains, vectors, queues, endpoints, bare, names, addresses) =
             Default::default();
-        let (understudies, held_ports) = Default::default();
+        let (placeholders, held_ports) = Default::default();
         Objects {
             setup,
             fabrics,
@@ -75,7 +75,7 @@ impl Objects {
             bare,
             names,
             addresses,
-            understudies,
+            placeholders,
             held_ports,
         }
     }
@@ -145,11 +145,11 @@ impl Objects {
         };
         match open() {
             Err(code) if code == -Code::FI_ENODATA => return Err(code),
-            result => own_step("set up an endpoint", result),
+            result => or_give_up("set up an endpoint", result),
         }
         self.bare.push(new);
         for peer in self.enabled() {
-            own_step("insert an address", self.learn(new, peer));
+            or_give_up("insert an address", self.learn(new, peer));
         }
         Ok(())
     }
@@ -195,12 +195,12 @@ impl Objects {
         if let Some(queue) = queue.and_then(|queue| self.queues.get_mut(&queue)) {
             queue.users.insert(handle);
         }
-        let name = own_step("learn an endpoint's name", fid.name());
-        self.setup.insist_on_local(&name);
+        let name = or_give_up("learn an endpoint's name", fid.name());
+        self.setup.require_local(&name);
         self.names.insert(handle, name);
         let open = |bare: &RawHandle| self.endpoints.contains_key(bare);
         for bare in self.bare.iter().copied().filter(open).collect::<Vec<_>>() {
-            own_step("insert an address", self.learn(bare, handle));
+            or_give_up("insert an address", self.learn(bare, handle));
         }
         Ok(())
     }
@@ -230,7 +230,7 @@ impl Objects {
     pub fn address(&mut self, vector: RawHandle, peer: RawHandle) -> Option<u64> {
         // A bare endpoint also knows those that were closed before it was made.
         if self.bare.contains(&vector) && self.names.contains_key(&peer) {
-            own_step("insert an address", self.learn(vector, peer));
+            or_give_up("insert an address", self.learn(vector, peer));
         }
         self.addresses.get(&(vector, peer)).copied()
     }
@@ -242,24 +242,24 @@ impl Objects {
 
     /// A bare endpoint's queue outlives it, so an idle endpoint that no one knows is left on it.
     fn enable_understudy(&mut self, bare: RawHandle) -> Result<(), Code> {
-        let (Domain { fid, automatic }, new) = (&self.domains[&bare], bare + UNDERSTUDY);
+        let (Domain { fid, automatic }, new) = (&self.domains[&bare], bare + PLACEHOLDER);
         let directed = self.endpoints[&bare].directed;
-        let understudy = self.setup.open_endpoint(fid, new, *automatic, directed)?;
+        let placeholder = self.setup.open_endpoint(fid, new, *automatic, directed)?;
         // An empty one, since enabling it beside a closed peer could crash on Tenure's account.
         self.vectors.insert(new, self.setup.open_vector(fid)?);
         let queue = self.queues.get_mut(&bare).ok_or(INVALID)?;
-        understudy.bind(&self.vectors[&new], 0)?;
-        understudy.bind(&queue.fid, FI_TRANSMIT | FI_RECV)?;
-        understudy.enable()?;
-        self.setup.insist_on_local(&understudy.name()?);
+        placeholder.bind(&self.vectors[&new], 0)?;
+        placeholder.bind(&queue.fid, FI_TRANSMIT | FI_RECV)?;
+        placeholder.enable()?;
+        self.setup.require_local(&placeholder.name()?);
         queue.users.insert(new);
-        self.understudies.push(understudy);
+        self.placeholders.push(placeholder);
         Ok(())
     }
 
     pub fn close(&mut self, handle: RawHandle) -> Result<(), Code> {
         if self.bare.contains(&handle) && self.is_enabled(handle) {
-            own_step("keep a queue readable", self.enable_understudy(handle));
+            or_give_up("keep a queue readable", self.enable_understudy(handle));
         }
         if let Some(closed) = close_in(&mut self.endpoints, handle, |endpoint| &endpoint.fid) {
             closed?;
@@ -281,9 +281,9 @@ impl Objects {
     /// Closes what the scenario has left open, each object after those that use it.
     pub fn close_all(&mut self) -> Result<(), Code> {
         self.bare.clear();
-        for understudy in self.understudies.drain(..) {
+        for placeholder in self.placeholders.drain(..) {
             // SAFETY: it is forgotten.
-            unsafe { understudy.close() }?;
+            unsafe { placeholder.close() }?;
         }
         let users = self.endpoints.keys().chain(self.queues.keys()).chain(self.vectors.keys());
         let open: Vec<_> =
@@ -305,8 +305,8 @@ fn close_in<O, T>(
     Some(closed.map(|()| drop(all.remove(&handle))))
 }
 
-/// The result of a call that Tenure makes on its own account.
-pub fn own_step<T>(purpose: &str, result: Result<T, Code>) -> T {
+/// The result of a call that is Tenure's own and not the scenario's. An error ends the process.
+pub fn or_give_up<T>(purpose: &str, result: Result<T, Code>) -> T {
     result.unwrap_or_else(|code| {
         give_up(&format!("cannot {purpose}: {}", Api::Fabric.describe(code)))
     })

@@ -51,7 +51,7 @@ impl Operations {
         let peer = handle(Param::To);
         let (envelope, buffer) = if let Some(peer) = peer {
             let to = objects.address(vector, peer).ok_or(INVALID)?;
-            objects.setup.insist_on_local_sockets();
+            objects.setup.require_local_sockets();
             (Envelope::Send { to, tag }, self.messages.compose(call.id, length))
         } else {
             let source = handle(Param::From).filter(|&peer| peer != 0);
@@ -78,13 +78,13 @@ impl Operations {
     /// Whether a provider has a reason to answer `-FI_EAGAIN` for ever: the peer is gone, or
     /// earlier operations may have used up its room.
     pub fn may_stay_refused(&self, objects: &Objects, operation: &Operation) -> bool {
-        let is_rival = |other: &Operation| {
+        let competes = |other: &Operation| {
             other.endpoint == operation.endpoint
                 && other.peer.is_some() == operation.peer.is_some()
                 && !other.has_completed
         };
         operation.peer.is_some_and(|peer| !objects.is_enabled(peer))
-            || self.posted.values().any(is_rival)
+            || self.posted.values().any(competes)
     }
 
     /// Whether this is a send whose completion the poller is still to read.

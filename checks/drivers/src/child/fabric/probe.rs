@@ -1,7 +1,7 @@
 //! Finds out which provider a name really gives, and what that provider can do.
 
 use super::abi::{FI_DIRECTED_RECV, FI_SOURCE, FI_TAGGED};
-use super::library::{Library, Wish};
+use super::library::{Library, Wanted};
 use crate::offers::Offer;
 use crate::providers::full_name;
 use crate::{Capabilities, Provider};
@@ -29,22 +29,22 @@ pub fn open(library: &Path, asked: &str) -> Result<(Library, Capabilities), Stri
     Ok((library, Capabilities::of_provider(provider, version, &release)))
 }
 
-fn plain(provider: &str, version: Version) -> Wish<'_> {
-    Wish { provider, version, capabilities: 0, automatic: false, file: "never-opened" }
+fn plain(provider: &str, version: Version) -> Wanted<'_> {
+    Wanted { provider, version, capabilities: 0, automatic: false, file: "never-opened" }
 }
 
 fn offer(library: &Library, provider: &str, version: Version) -> Option<Offer> {
     let plain = plain(provider, version);
-    let ask = |wish| {
-        library.ask(wish).ok().filter(|info| info.provider() == provider && info.grants(wish))
+    let ask = |wanted| {
+        library.ask(wanted).ok().filter(|info| info.provider() == provider && info.grants(wanted))
     };
-    let has = |capabilities| ask(Wish { capabilities, ..plain }).is_some();
+    let has = |capabilities| ask(Wanted { capabilities, ..plain }).is_some();
     Some(Offer {
         max_message: ask(plain)?.max_message(),
         version,
-        tag_bits: ask(Wish { capabilities: FI_TAGGED, ..plain }).map(|info| info.tag_bits()),
+        tag_bits: ask(Wanted { capabilities: FI_TAGGED, ..plain }).map(|info| info.tag_bits()),
         directed: has(FI_DIRECTED_RECV),
         source: has(FI_SOURCE),
-        automatic: ask(Wish { automatic: true, ..plain }).is_some(),
+        automatic: ask(Wanted { automatic: true, ..plain }).is_some(),
     })
 }

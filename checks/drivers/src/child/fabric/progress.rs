@@ -1,8 +1,8 @@
 //! Whatever takes time: the polling thread, retries, blocking reads, and letting a call settle.
 
-use super::objects::{Queue, own_step};
+use super::objects::{Queue, or_give_up};
 use super::operations::{Delivery, Operation};
-use super::{Fabric, INVALID, World};
+use super::{Fabric, INVALID, Shared};
 use std::ffi::c_int;
 use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::SeqCst;
@@ -38,7 +38,7 @@ impl Pauses {
     }
 }
 
-impl World {
+impl Shared {
     fn read(&mut self, queue: RawHandle, timeout: Option<c_int>) -> Result<Option<Delivery>, Code> {
         let queue = self.objects.queues.get(&queue).filter(|queue| queue.is_readable());
         let entry = queue.ok_or(INVALID)?.fid.read(timeout)?;
@@ -61,89 +61,91 @@ impl Fabric {
     /// Reads every queue that the scenario does not read by hand, until the run is over.
     pub(super) fn poll(&self) {
         let (mut pauses, mut events) = (Pauses::default(), 0);
-        while !self.world().is_over {
-            let queues = self.world().polled_queues();
+        while !self.shared().is_over {
+            let queues = self.shared().polled_queues();
             queues.into_iter().for_each(|queue| self.poll_once(queue));
-            let mut world = self.world();
-            world.rounds += 1;
-            if std::mem::replace(&mut events, world.events) != world.events {
+            let mut shared = self.shared();
+            shared.rounds += 1;
+            if std::mem::replace(&mut events, shared.events) != shared.events {
                 pauses = Pauses::default();
                 continue;
             }
-            drop(world);
+            drop(shared);
             park_timeout(pauses.next());
         }
     }
 
     fn poll_once(&self, queue: RawHandle) {
-        let mut world = self.world();
+        let mut shared = self.shared();
         // The scenario may have closed it, or its last endpoint, since the round began.
-        if !world.objects.queues.get(&queue).is_some_and(Queue::is_readable) {
+        if !shared.objects.queues.get(&queue).is_some_and(Queue::is_readable) {
             return;
         }
-        let Some((complete, completion)) = own_step("poll a queue", world.read(queue, None)) else {
+        let Some((complete, completion)) = or_give_up("poll a queue", shared.read(queue, None))
+        else {
             return;
         };
         self.unrecorded.fetch_add(1, SeqCst);
-        world.is_poller_away = true;
-        drop(world);
+        shared.is_delivering = true;
+        drop(shared);
         complete(completion);
-        self.world().is_poller_away = false;
+        self.shared().is_delivering = false;
     }
 
     /// Hands over at most one entry, on the calling thread.
     pub(super) fn read_by_hand(&self, queue: RawHandle, blocks: bool) -> Result<(), Code> {
         let mut pauses = Pauses::default();
         loop {
-            let mut world = self.world();
+            let mut shared = self.shared();
             if let Some((complete, completion)) =
-                world.read(queue, blocks.then_some(BLOCKING_READ_MS))?
+                shared.read(queue, blocks.then_some(BLOCKING_READ_MS))?
             {
                 self.unrecorded.fetch_add(1, SeqCst);
-                drop(world);
+                drop(shared);
                 complete(completion);
                 return Ok(());
             }
             if !blocks {
                 return Err(-Code::FI_EAGAIN);
             }
-            drop(world);
+            drop(shared);
             sleep(pauses.next());
         }
     }
 
     pub(super) fn post(&self, new: RawHandle, operation: Operation) -> Result<(), Code> {
-        let mut world = self.retry(
-            |world| operation.attempt(&world.objects),
-            |world| world.operations.may_stay_refused(&world.objects, &operation),
+        let mut shared = self.retry(
+            |shared| operation.attempt(&shared.objects),
+            |shared| shared.operations.may_stay_refused(&shared.objects, &operation),
         )?;
-        world.operations.add(new, operation);
+        shared.operations.add(new, operation);
         Ok(())
     }
 
     pub(super) fn cancel(&self, endpoint: RawHandle, operation: RawHandle) -> Result<(), Code> {
-        let attempt = |world: &World| world.operations.cancel(&world.objects, endpoint, operation);
+        let attempt =
+            |shared: &Shared| shared.operations.cancel(&shared.objects, endpoint, operation);
         self.retry(attempt, |_| false).map(drop)
     }
 
     /// Tries again after `-FI_EAGAIN`. A connection may need progress at both ends first.
     fn retry(
         &self,
-        attempt: impl Fn(&World) -> Result<(), Code>,
-        may_stay_refused: impl Fn(&World) -> bool,
-    ) -> Result<MutexGuard<'_, World>, Code> {
+        attempt: impl Fn(&Shared) -> Result<(), Code>,
+        may_stay_refused: impl Fn(&Shared) -> bool,
+    ) -> Result<MutexGuard<'_, Shared>, Code> {
         let mut pauses = Pauses::default();
         loop {
-            let world = self.world();
-            let Err(code) = attempt(&world) else { return Ok(world) };
+            let shared = self.shared();
+            let Err(code) = attempt(&shared) else { return Ok(shared) };
             // Well before the parent would take the silence for a hang.
             let is_overdue = pauses.total > self.patience / 4;
-            if code != -Code::FI_EAGAIN || (is_overdue && may_stay_refused(&world)) {
+            if code != -Code::FI_EAGAIN || (is_overdue && may_stay_refused(&shared)) {
                 return Err(code);
             }
-            let queues = world.objects.queues.values();
+            let queues = shared.objects.queues.values();
             queues.filter(|queue| queue.is_readable()).for_each(|queue| queue.fid.drive());
-            drop(world);
+            drop(shared);
             sleep(pauses.next());
         }
     }
@@ -152,24 +154,24 @@ impl Fabric {
     pub(super) fn settle(&self, call: RawHandle) {
         let (mut quiet, mut events, mut rounds) = (0, 0, 0);
         loop {
-            let world = self.world();
+            let shared = self.shared();
             // The poller may be held up in a block, perhaps by this very thread.
-            let has_polled = std::mem::replace(&mut rounds, world.rounds) != world.rounds;
-            quiet = match std::mem::replace(&mut events, world.events) == world.events {
-                true => quiet + u32::from(has_polled || world.is_poller_away),
+            let has_polled = std::mem::replace(&mut rounds, shared.rounds) != shared.rounds;
+            quiet = match std::mem::replace(&mut events, shared.events) == shared.events {
+                true => quiet + u32::from(has_polled || shared.is_delivering),
                 false => 0,
             };
-            let is_sending = world.operations.is_under_way(&world.objects, call);
+            let is_sending = shared.operations.is_under_way(&shared.objects, call);
             if quiet >= if is_sending { QUIET_ROUNDS_OF_A_SEND } else { QUIET_ROUNDS } {
                 return;
             }
-            if world.is_poller_away {
-                world
+            if shared.is_delivering {
+                shared
                     .polled_queues()
                     .iter()
-                    .for_each(|handle| world.objects.queues[handle].fid.drive());
+                    .for_each(|handle| shared.objects.queues[handle].fid.drive());
             }
-            drop(world);
+            drop(shared);
             self.wake_poller();
             sleep(SHORTEST_PAUSE);
         }

@@ -35,7 +35,8 @@ fn choose(scenario: &Scenario, seed: u64) -> Vec<bool> {
         .map(|operation| !matches!(operation, Operation::Create(_) | Operation::Configure))
         .map(|moves_messages| moves_messages && (seed == 0 || random.bool()))
         .collect();
-    // The parent ends a run as soon as nothing is owed, and a wrong match is never owed.
+    // The parent ends a run once the provider has nothing left to do, so a match that should not
+    // happen needs time to show after each routine's last call.
     for routine in &scenario.routines {
         let last_call = routine.body.iter().rev().find_map(|statement| match statement.action {
             Action::Call(site) => Some(site),

@@ -2,7 +2,7 @@
 
 use super::abi::*;
 use super::fids::Open;
-use super::library::{Info, Library, Wish};
+use super::library::{Info, Library, Wanted};
 use super::loopback::Guard;
 use super::{give_up, handle_of};
 use crate::Capabilities;
@@ -65,25 +65,25 @@ impl Setup {
     fn info(&self, owner: RawHandle, automatic: bool, directed: bool) -> Result<Info, Code> {
         let Offer { version, tag_bits, source, .. } = self.offer;
         let directed = directed && self.offer.directed;
-        let wanted =
+        let optional =
             [(tag_bits.is_some(), FI_TAGGED), (source, FI_SOURCE), (directed, FI_DIRECTED_RECV)];
         let capabilities =
-            wanted.iter().filter_map(|&(is_wanted, bit)| is_wanted.then_some(bit)).sum();
+            optional.iter().filter_map(|&(is_wanted, bit)| is_wanted.then_some(bit)).sum();
         let file = &self.prefix.name(owner as usize);
-        let wish = Wish { provider: &self.provider, version, capabilities, automatic, file };
-        let info = self.library.ask(wish).ok();
-        let info = info.filter(|info| info.provider() == self.provider && info.grants(wish));
+        let wanted = Wanted { provider: &self.provider, version, capabilities, automatic, file };
+        let info = self.library.ask(wanted).ok();
+        let info = info.filter(|info| info.provider() == self.provider && info.grants(wanted));
         // Checked now, so that nothing is ever bound elsewhere.
-        info.inspect(|info| self.insist_on_local(info.source())).ok_or(-Code::FI_ENODATA)
+        info.inspect(|info| self.require_local(info.source())).ok_or(-Code::FI_ENODATA)
     }
 
     /// Ends the process unless this name and every open socket stay on this machine.
-    pub fn insist_on_local(&self, name: &[u8]) {
+    pub fn require_local(&self, name: &[u8]) {
         self.guard.check_name(name).unwrap_or_else(|reason| give_up(&reason));
-        self.insist_on_local_sockets();
+        self.require_local_sockets();
     }
 
-    pub fn insist_on_local_sockets(&self) {
+    pub fn require_local_sockets(&self) {
         self.guard.check_sockets().unwrap_or_else(|reason| give_up(&reason));
     }
 
