@@ -2,7 +2,10 @@
 //!
 //! A [`State`] changes by [`Step`]s. A call is three of them (entry, effect, return), and the
 //! driver's own progress is more. [`State::step`] takes any step and reports the rules that it
-//! breaks, so a step is *allowed* when that report is empty. The rules are in `src/rules/`.
+//! breaks, so a step is *allowed* when that report is empty.
+//!
+//! Each API has a module with its state, the steps that its driver might choose, and its `rules/`.
+//! Other crates can read that state, but only a step changes it.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -26,19 +29,16 @@
 mod macros;
 
 mod core;
-mod fabric;
-mod gni;
-mod lazy;
-mod opencl;
-mod recorded;
+pub mod fabric;
+pub mod gni;
+pub mod opencl;
 
-#[doc(hidden)]
-pub use core::cells;
+pub use core::calls::{Activation, Excuse, Expected};
+pub use core::obligation::{Obligation, Owed, Scope};
 pub use core::question::{Question, Reading};
 pub use core::rule::{Basis, Party, Rule, RuleSet};
 pub use core::semantics::{Profile, Semantics, Stance};
 pub use core::state::{Activity, State};
-pub use core::step::{Breach, Debt, Duty, Report, Step};
-pub use opencl::rules::calls::Excuse;
-pub use opencl::rules::stalls::Stall;
+pub use core::step::{Breach, Report, Step};
+pub use core::{datagram, store};
 pub use tenure_api::*;

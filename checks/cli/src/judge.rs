@@ -16,7 +16,7 @@ use std::fs::File;
 use std::io::{BufReader, Seek};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use tenure_judge::{Judge, ProgramJudge, Reader, TraceError};
+use tenure_judge::{Judge, Reader, TraceError};
 
 const INTERRUPTED: &str = "the judge was interrupted";
 
@@ -112,6 +112,7 @@ fn judge(
     };
     let header = reader.header().clone();
     let semantics = common.semantics(header.version, &header.profiles, &header.readings);
+    let mut judge = Judge::for_trace(&header, semantics.clone());
     let mut entry = Entry {
         driver: header.driver,
         driver_version: header.driver_version,
@@ -120,15 +121,8 @@ fn judge(
         ..Entry::new(subject, &semantics)
     };
 
-    let (mut judgement, records) = if header.program.is_some() {
-        let mut judge = ProgramJudge::new(semantics);
-        let records = read_ahead::feed(reader, may_stall, |line, record| judge.feed(line, record))?;
-        (judge.finish().expect("only saving a trace can fail"), records)
-    } else {
-        let mut judge = Judge::new(semantics);
-        let records = read_ahead::feed(reader, may_stall, |line, record| judge.feed(line, record))?;
-        (judge.finish(), records)
-    };
+    let records = read_ahead::feed(reader, may_stall, |line, record| judge.feed(line, record))?;
+    let mut judgement = judge.finish();
     if interrupt::is_requested() {
         judgement.inconclusive = Some(INTERRUPTED.to_owned());
     }

@@ -15,7 +15,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use tenure_judge::{Header, ProgramJudge};
+use tenure_judge::{Header, Judge};
 use tenure_recorder::{Options, Recording, Stop};
 
 #[derive(clap::Args, Debug)]
@@ -106,7 +106,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     if let Err(error) = saved {
         results.reject(&subject, format!("cannot write the trace: {error}"));
     }
-    let judgement = judge.finish()?;
+    let judgement = judge.finish();
 
     let driver = recording.driver.clone();
     let version = driver.as_ref().map_or(ASSUMED_VERSION, |driver| driver.opencl);
@@ -141,12 +141,12 @@ impl Args {
         &self,
         subject: &str,
         traces: impl Iterator<Item = &'a File>,
-    ) -> io::Result<ProgramJudge> {
+    ) -> io::Result<Judge> {
         let mut header = Header::new(ASSUMED_VERSION);
         header.program = Some(subject.to_owned());
         header.profiles = self.common.profiles.clone();
         header.readings = self.common.readings.clone();
-        let mut judge = ProgramJudge::new(header.semantics());
+        let mut judge = Judge::for_program(header.semantics());
         let files: Vec<_> = traces.map(File::try_clone).collect::<Result<_, _>>()?;
         if !files.is_empty() {
             judge.save_to(&header, Box::new(BufWriter::new(Copies(files))));

@@ -51,10 +51,7 @@ pub fn attach_timelines(
     header: &Header,
     records: impl Iterator<Item = (usize, impl Borrow<Record>)>,
 ) {
-    let mark = |finding: &Finding| {
-        let object = finding.sites.as_ref().and_then(|sites| sites.object.as_deref());
-        Mark::new(finding.record, &finding.seen, object)
-    };
+    let mark = |finding: &Finding| Mark { line: finding.record, named: finding.histories.clone() };
     let marks: Vec<_> = findings.iter().take(timeline::MAX_DRAWN).map(mark).collect();
     for (finding, timeline) in findings.iter_mut().zip(timeline::cut(&marks, header, records)) {
         finding.timeline = timeline.map(Into::into);

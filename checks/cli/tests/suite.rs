@@ -48,7 +48,7 @@ impl Case {
 
     fn consults(&self, rule: Rule) -> bool {
         // The model never crashes, but what it says of a crash bears on every legal program.
-        let of_crashes = State::default().crash(&self.scenario.semantics()).consulted;
+        let of_crashes = State::default().crash(&self.scenario.semantics(), None).consulted;
         self.exploration.consulted.contains(rule)
             || of_crashes.contains(rule) && self.exploration.faults.is_empty()
     }

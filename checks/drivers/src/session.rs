@@ -48,7 +48,7 @@ impl<'a> Session<'a> {
             .with_profiles(&options.profiles)
             .with_readings(&scenario.readings)
             .with_readings(&options.readings)
-            .with_mishaps();
+            .with_incidental_failures();
         let mut header = Header::new(semantics.version());
         header.driver = Some(driver.name.clone());
         header.driver_version = Some(capabilities.driver_version.clone());

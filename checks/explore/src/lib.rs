@@ -17,6 +17,7 @@
 
 #![forbid(unsafe_code)]
 
+mod cells;
 mod conclusions;
 mod direct;
 mod end;
@@ -26,6 +27,7 @@ mod limits;
 mod quiet;
 mod readings;
 mod reduction;
+mod schedule;
 mod stepper;
 mod survey;
 mod tabled;
@@ -38,5 +40,6 @@ mod world;
 pub use exploration::{Allowed, ClaimResult, ClaimStatus, Exploration, Fault};
 pub use explorer::{Explorer, explore, explore_unreduced};
 pub use limits::{Cut, Limits, Monitor};
+pub use schedule::schedule;
 pub use walk::{Rehearsal, rehearse, walk};
 pub use witness::{Deed, Move, Witness};

@@ -39,11 +39,6 @@ impl Monitor {
         self.0.visits.load(Relaxed)
     }
 
-    /// Cuts the exploration short, and every later one that has this monitor.
-    pub fn interrupt(&self) {
-        self.0.is_interrupted.store(true, Relaxed);
-    }
-
     pub fn is_interrupted(&self) -> bool {
         self.0.is_interrupted.load(Relaxed)
     }

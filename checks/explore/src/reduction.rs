@@ -1,7 +1,9 @@
 //! Which interleavings the search may skip because no outcome tells them apart.
 
 use std::collections::BTreeSet;
-use tenure_model::{Code, Function, Id, Info, Operation, Param, Semantics, Stage, State, Step};
+use tenure_model::{
+    Api, Call, Code, Function, Id, Info, Operation, Param, Semantics, Stage, State, Step,
+};
 use tenure_scenario::outcome::Watch;
 use tenure_scenario::{Action, Operand, Role, Scenario, Site, Subject};
 
@@ -54,7 +56,10 @@ impl Reduction {
                 && !watch.sees(Subject::Routine(routine))
                 && !named.contains(&id)
                 && scenario.site_of(id).is_some_and(|site| {
-                    scenario.sites.iter().all(|it| site.call.completion_is_only_news(&it.call))
+                    scenario
+                        .sites
+                        .iter()
+                        .all(|other| completion_has_no_effect(&site.call, &other.call))
                 })
         };
         let shown: BTreeSet<Id> =
@@ -148,6 +153,20 @@ fn waits(scenario: &Scenario, routine: usize) -> bool {
     })
 }
 
+/// Whether reading a post's completion changes nothing else, in a program that also makes `other`.
+/// In GNI, reaping a datagram frees its pairing for another. In libfabric, a truncation may disable
+/// an endpoint until its entry is read.
+fn completion_has_no_effect(post: &Call<Operand>, other: &Call<Operand>) -> bool {
+    let overruns = |send: &Call<Operand>, receive: &Call<Operand>| {
+        send.get(Param::To).is_some()
+            && receive.get(Param::To).is_none()
+            && send.length() > receive.length()
+    };
+    let is_post = other.function.operation() == Operation::Post;
+    post.function.api() == Api::Fabric
+        && !(is_post && (overruns(post, other) || overruns(other, post)))
+}
+
 fn posts(site: &Site) -> bool {
     site.call.function.operation() == Operation::Post
 }
@@ -190,5 +209,34 @@ fn shows_stages_of(scenario: &Scenario, site: &Site) -> Option<Id> {
             scenario.object_of(*event)
         }
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use tenure_model::Value;
+
+    fn post(function: Function, length: i32) -> Call<Operand> {
+        let call = Call::new(Id::nth(0), function).with(Param::Length, Value::Number(length));
+        match function {
+            Function::FiSend => call.with(Param::To, Value::Handle(Operand::Null)),
+            _ => call,
+        }
+    }
+
+    #[test]
+    fn a_completion_has_an_effect_if_it_frees_a_pairing_or_may_tell_of_an_overrun() {
+        use Function::{FiRecv, FiSend, WildcardPost};
+        for (own, other, has_none) in [
+            (post(FiRecv, 8), post(FiSend, 8), true),
+            (post(FiRecv, 8), post(FiSend, 9), false),
+            (post(FiSend, 9), post(FiRecv, 8), false),
+            (post(FiSend, 9), post(FiSend, 8), true),
+            (post(FiRecv, 9), post(FiRecv, 8), true),
+            (post(WildcardPost, 8), post(WildcardPost, 8), false),
+        ] {
+            assert_eq!(completion_has_no_effect(&own, &other), has_none, "{own:?}, {other:?}");
+        }
     }
 }

@@ -12,10 +12,10 @@ use crate::reduction::Reduction;
 use crate::world::{Progress, World};
 use crate::{Deed, Move};
 use std::sync::Arc;
-use tenure_model::cells::Scope;
+use tenure_model::Scope;
 use tenure_model::{
-    Breach, Debt, Duty, Function, Id, Operation, Party, Report, Rule, RuleSet, Semantics, Stance,
-    Step, Thread,
+    Breach, Function, Id, Obligation, Operation, Owed, Party, Report, Rule, RuleSet, Semantics,
+    Stance, Step, Thread,
 };
 use tenure_scenario::outcome::{Ending, Watch};
 use tenure_scenario::{Action, Role, Scenario, Site, Subject};
@@ -27,7 +27,7 @@ pub(crate) struct Stepper {
     pub semantics: Semantics,
     pub watch: Watch,
     pub reduction: Reduction,
-    /// Whether the driver's duties may count on the callbacks that are running to return.
+    /// Whether the driver's obligations may count on the callbacks that are running to return.
     pub callbacks_return: bool,
 }
 
@@ -40,7 +40,7 @@ pub(crate) struct Expansion {
     pub consulted: RuleSet,
     /// The rules of open questions whose strict reading would have changed what can follow.
     pub disputes: RuleSet,
-    /// A duty, if the model allows no step at all.
+    /// An obligation, if the model allows no step at all.
     pub stuck_on: Option<Rule>,
 }
 
@@ -76,15 +76,15 @@ impl Stepper {
             }
         }
 
-        let duties = world.model.duties(&self.semantics);
-        duties.iter().for_each(|duty| found.consulted.insert(duty.rule));
+        let obligations = world.model.obligations(&self.semantics);
+        obligations.iter().for_each(|obligation| found.consulted.insert(obligation.rule));
         let mut steps = self.driver_steps(world, Scope::ALL);
-        if self.hurry_completion(world, &duties, &steps, &mut found) {
+        if self.hurry_completion(world, &obligations, &steps, &mut found) {
             return found;
         }
-        let owed = duties.iter().find(|duty| duty.stance == Stance::Binding);
+        let owed = obligations.iter().find(|obligation| obligation.stance == Stance::Binding);
         if runnable.is_empty() && owed.is_none() {
-            self.come_to_rest(world, &duties, blocked, &mut found);
+            self.come_to_rest(world, &obligations, blocked, &mut found);
         }
         for next in runnable {
             self.run_statement(world, next, &mut found);
@@ -95,7 +95,7 @@ impl Stepper {
             found.next.extend(after);
         }
         if found.next.is_empty() && found.ends.is_empty() {
-            found.stuck_on = Some(owed.map_or(Rule::CallReturns, |duty| duty.rule));
+            found.stuck_on = Some(owed.map_or(Rule::CallReturns, |obligation| obligation.rule));
         }
         found
     }
@@ -104,12 +104,12 @@ impl Stepper {
     fn hurry_completion(
         &self,
         world: &World,
-        duties: &[Duty],
+        obligations: &[Obligation],
         steps: &[Step],
         found: &mut Expansion,
     ) -> bool {
-        let mut owed = duties.iter().filter_map(|duty| match duty.debt {
-            Debt::Callback(operation) if duty.stance == Stance::Binding => Some(operation),
+        let mut owed = obligations.iter().filter_map(|obligation| match obligation.owed {
+            Owed::Callback(operation) if obligation.stance == Stance::Binding => Some(operation),
             _ => None,
         });
         owed.any(|operation| {
@@ -185,13 +185,14 @@ impl Stepper {
         if self.completes_inside(&working, thread, call) {
             return found.next.push(working);
         }
-        let duties = working.model.duties_in(&self.semantics, self.scope_of(call));
-        let must_return =
-            |duty: &&Duty| duty.debt == Debt::Return(call) && duty.stance == Stance::Binding;
-        let Some(duty) = duties.iter().find(must_return) else {
+        let obligations = working.model.obligations_in(&self.semantics, self.scope_of(call));
+        let must_return = |obligation: &&Obligation| {
+            obligation.owed == Owed::Return(call) && obligation.stance == Stance::Binding
+        };
+        let Some(obligation) = obligations.iter().find(must_return) else {
             return found.next.push(working);
         };
-        found.consulted.insert(duty.rule);
+        found.consulted.insert(obligation.rule);
         let before = found.next.len();
         try_returns(&working, found);
         if found.next.len() == before {
@@ -249,18 +250,19 @@ impl Stepper {
     fn come_to_rest(
         &self,
         world: &World,
-        duties: &[Duty],
+        obligations: &[Obligation],
         blocked: Vec<Move>,
         found: &mut Expansion,
     ) {
         let mut world = world.clone();
-        for duty in duties.iter().filter(|duty| duty.stance == Stance::Open) {
-            dispute(duty.rule, &mut world, found);
+        for obligation in obligations.iter().filter(|obligation| obligation.stance == Stance::Open)
+        {
+            dispute(obligation.rule, &mut world, found);
         }
         let is_deadlocked = world.has_unfinished_routines();
         let report = if is_deadlocked {
             let awaited: Vec<Id> = blocked.iter().filter_map(|wait| self.awaited(wait)).collect();
-            world.model.deadlock_with_setters(&self.semantics, &awaited, &|it| self.sets_event(it))
+            world.model.deadlock(&self.semantics, &awaited, &|it| self.sets_event(it))
         } else {
             world.model.leaks(&self.semantics)
         };

@@ -3,8 +3,9 @@
 mod cells;
 
 use crate::Move;
+use crate::cells::Place;
 use crate::trail::Trail;
-use cells::{Listener, Part};
+use cells::Listener;
 use std::hash::{Hash, Hasher};
 use tenure_model::{Activity, Answer, Call, Code, Handle, Reply, RuleSet, State, Thread};
 use tenure_scenario::outcome::{Notes, Watch};
@@ -88,20 +89,20 @@ impl World {
     }
 
     pub fn progress(&self, routine: usize) -> Progress {
-        self.listener.hear(Part::Progress, [routine]);
+        self.listener.hear(Place::Progress, [routine]);
         self.progress[routine]
     }
 
     pub fn set_progress(&mut self, routine: usize, progress: Progress) {
-        self.listener.hear(Part::Progress, [routine]);
+        self.listener.hear(Place::Progress, [routine]);
         if self.progress[routine] == Progress::Done || progress == Progress::Done {
-            self.listener.hear(Part::Finish, [routine]);
+            self.listener.hear(Place::Finish, [routine]);
         }
         self.progress[routine] = progress;
     }
 
     pub fn is_done(&self, routine: usize) -> bool {
-        self.listener.hear(Part::Finish, [routine]);
+        self.listener.hear(Place::Finish, [routine]);
         self.progress[routine] == Progress::Done
     }
 
@@ -110,23 +111,23 @@ impl World {
     }
 
     pub fn notes(&self) -> &Notes {
-        self.listener.hear(Part::Note, self.notes.indices());
+        self.listener.hear(Place::Note, self.notes.indices());
         &self.notes
     }
 
     /// The notes, for `watch` to add news of this subject and no other.
     pub fn notes_about(&mut self, watch: &Watch, subject: Subject) -> &mut Notes {
-        self.listener.hear(Part::Note, watch.notes_about(subject));
+        self.listener.hear(Place::Note, watch.notes_about(subject));
         &mut self.notes
     }
 
     fn variable(&self, variable: usize) -> Handle {
-        self.listener.hear(Part::Variable, [variable]);
+        self.listener.hear(Place::Variable, [variable]);
         self.variables[variable]
     }
 
     fn set_variable(&mut self, variable: usize, handle: Handle) {
-        self.listener.hear(Part::Variable, [variable]);
+        self.listener.hear(Place::Variable, [variable]);
         self.variables[variable] = handle;
     }
 

@@ -5,8 +5,9 @@ use crate::damage::Damage;
 use crate::run::Run;
 use arbitrary::{Arbitrary, Result, Unstructured};
 use std::fmt;
+use tenure_explore::schedule;
 use tenure_generate::Bounds;
-use tenure_judge::{Comparison, Finding, Header, Judge, Reader, Record, compare_judges, schedule};
+use tenure_judge::{Comparison, Finding, Header, Judge, Reader, Record, compare_judges};
 use tenure_model::{Operation, Party};
 
 /// Each command or callback multiplies the plain judge's states, and counts two. An operation of

@@ -130,7 +130,7 @@ impl Iterator for Stream<'_> {
         let rehearsal = rehearse(&scenario, semantics, self.random.u64(..));
         let mut exercises = rehearsal.map(|run| run.consulted).unwrap_or_default();
         // The model never crashes, but what it says of a crash bears on every legal scenario.
-        exercises |= State::default().crash(semantics).consulted;
+        exercises |= State::default().crash(semantics, None).consulted;
         let version = semantics.version();
         if self.coverage.rarity(exercises) == 0 {
             self.kept[usize::from(input.bounds.builds)].push((input, exercises));

@@ -51,7 +51,7 @@ impl Choices<'_> {
         let answer = |question: &Question| question.readings().get(self.below(4)).copied();
         let readings: Vec<Reading> = questions.filter_map(answer).collect();
         let bare = Semantics::new(version).with_readings(&readings);
-        Setting::new(if self.one_in(4) { bare.with_mishaps() } else { bare }, &profiles)
+        Setting::new(if self.one_in(4) { bare.with_incidental_failures() } else { bare }, &profiles)
     }
 }
 
@@ -140,6 +140,6 @@ impl Walk<'_> {
             }
         }
         self.world = world;
-        driver::check_duties(&self.world, &self.setting).map(|_| true)
+        driver::check_obligations(&self.world, &self.setting).map(|_| true)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::world::{Ruling, Setting, World};
 use crate::{Invariant, Violation};
-use tenure_model::{Activity, Debt, Step, Thread};
+use tenure_model::{Activity, Owed, Step, Thread};
 
 /// The status of a failed command, wherever the model admits any.
 pub(crate) const FAILURE: i32 = -5;
@@ -41,10 +41,10 @@ pub(crate) fn unprompted_steps(world: &World) -> impl Iterator<Item = Step> {
 }
 
 /// Checks that the driver is allowed to pay each of its debts, and counts them.
-pub(crate) fn check_duties(world: &World, setting: &Setting) -> Result<usize, Violation> {
-    let duties = world.model.duties(&setting.semantics);
-    world.check_duties_remain(setting, &duties)?;
-    if duties.is_empty() {
+pub(crate) fn check_obligations(world: &World, setting: &Setting) -> Result<usize, Violation> {
+    let obligations = world.model.obligations(&setting.semantics);
+    world.check_obligations_remain(setting, &obligations)?;
+    if obligations.is_empty() {
         return Ok(0);
     }
     let steps = candidates(world, setting, false);
@@ -52,18 +52,18 @@ pub(crate) fn check_duties(world: &World, setting: &Setting) -> Result<usize, Vi
         let report = world.model.clone().step(&setting.semantics, step);
         !matches!(Ruling::of(&report), Ruling::Forbidden(_))
     };
-    duties.iter().try_for_each(|duty| {
-        let pays = |step: &&Step| match (&duty.debt, *step) {
-            (Debt::Callback(owed), Step::BeginCallback { callback, .. }) => owed == callback,
-            (Debt::Return(owed), Step::Return(thread, _)) => {
+    obligations.iter().try_for_each(|obligation| {
+        let pays = |step: &&Step| match (&obligation.owed, *step) {
+            (Owed::Callback(owed), Step::BeginCallback { callback, .. }) => owed == callback,
+            (Owed::Return(owed), Step::Return(thread, _)) => {
                 matches!(world.model.activity(*thread), Some(Activity::Call(call)) if call.id == *owed)
             }
-            (Debt::Hidden(owed), step) => owed == step,
+            (Owed::Hidden(owed), step) => owed == step,
             _ => false,
         };
         Invariant::DutiesCanBeMet.require(steps.iter().filter(pays).any(is_allowed), || {
-            format!("{} requires {:?}, which is not allowed", duty.rule, duty.debt)
+            format!("{} requires {:?}, which is not allowed", obligation.rule, obligation.owed)
         })
     })?;
-    Ok(duties.len())
+    Ok(obligations.len())
 }

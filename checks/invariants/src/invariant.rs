@@ -58,7 +58,7 @@ impl Invariant {
                 "releasing everything leaves nothing alive or owed",
                 "everything is deleted, and a callback has returned",
             ),
-            Self::DutiesCanBeMet => ("every duty can be met", "the driver owes something"),
+            Self::DutiesCanBeMet => ("every obligation can be met", "the driver owes something"),
             Self::ProfileOnlyRemoves => {
                 ("a profile only removes outcomes", "a profile removes an outcome")
             }

@@ -239,7 +239,7 @@ impl Monitor {
         }
         // A lenient reading lets a driver keep some things for ever, so the strict ones decide.
         let strict: Vec<Reading> = Reading::all().filter(|reading| reading.strict).collect();
-        if !state.duties(&semantics.clone().with_readings(&strict)).is_empty() {
+        if !state.obligations(&semantics.clone().with_readings(&strict)).is_empty() {
             return Ok(());
         }
         for (id, entry) in &self.ledger.objects {

@@ -158,7 +158,8 @@ impl<'a> Moves<'a> {
                     break;
                 }
                 // Only a build waits, and only for its own end.
-                let waits = world.model.pending_steps();
+                let mut waits = world.model.hidden_steps(&self.setting.semantics);
+                waits.retain(|step| matches!(step, Step::TakeEffect(_) | Step::EndBuild(_)));
                 let returns = driver::returns(&world, self.setting, Thread::Numbered(0));
                 let step = waits.into_iter().chain(returns).next().expect("a set-up never hangs");
                 let after = self.then(world.clone(), Vec::new(), step);

@@ -172,8 +172,8 @@ impl Model for Search {
 
     fn actions(&self, node: &Node, actions: &mut Vec<Self::Action>) {
         let Node::Going { world, calls } = node else { return };
-        let is_owing = match driver::check_duties(world, &self.setting) {
-            Ok(duties) => duties > 0,
+        let is_owing = match driver::check_obligations(world, &self.setting) {
+            Ok(obligations) => obligations > 0,
             Err(violation) => return actions.push((Vec::new(), Node::Broken(violation))),
         };
 

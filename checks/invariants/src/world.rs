@@ -1,7 +1,9 @@
 //! The model with everything that watches it.
 
 use crate::{Invariant, Monitor, Violation};
-use tenure_model::{Breach, Duty, Party, Profile, Report, Rule, Semantics, Stance, State, Step};
+use tenure_model::{
+    Breach, Obligation, Party, Profile, Report, Rule, Semantics, Stance, State, Step,
+};
 
 /// The semantics of a run, and the same without its profiles.
 #[derive(Clone, Debug)]
@@ -84,13 +86,19 @@ impl World {
         })
     }
 
-    /// A profile that dropped a duty would let a run end where it otherwise could not.
-    pub fn check_duties_remain(&self, setting: &Setting, kept: &[Duty]) -> Result<(), Violation> {
+    /// A profile that dropped an obligation would let a run end where it otherwise could not.
+    pub fn check_obligations_remain(
+        &self,
+        setting: &Setting,
+        kept: &[Obligation],
+    ) -> Result<(), Violation> {
         let Some(bare) = &self.bare else { return Ok(()) };
-        bare.duties(&setting.bare).iter().try_for_each(|duty| {
-            let remains =
-                kept.iter().any(|other| other.debt == duty.debt && other.stance >= duty.stance);
-            Invariant::ProfileOnlyRemoves.require(remains, || format!("a profile drops {duty:?}"))
+        bare.obligations(&setting.bare).iter().try_for_each(|obligation| {
+            let remains = kept
+                .iter()
+                .any(|other| other.owed == obligation.owed && other.stance >= obligation.stance);
+            Invariant::ProfileOnlyRemoves
+                .require(remains, || format!("a profile drops {obligation:?}"))
         })
     }
 }

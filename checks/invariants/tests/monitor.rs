@@ -27,7 +27,10 @@ impl Rig {
                 _ => Handle::Null,
             });
             rig.allow(Step::Enter(MAIN, Arc::new(call)));
-            while let Some(step) = rig.model.pending_steps().pop() {
+            let is_pending = |step: &Step| matches!(step, Step::TakeEffect(_) | Step::EndBuild(_));
+            let semantics = rig.scenario.semantics();
+            while let Some(step) = rig.model.hidden_steps(&semantics).into_iter().rfind(is_pending)
+            {
                 rig.allow(step);
             }
             let reply = rig.model.replies(&rig.scenario.semantics(), MAIN, &[])[0];

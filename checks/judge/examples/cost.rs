@@ -3,7 +3,7 @@
 //! `cargo run --release -p tenure-judge --example cost -- LOOP ITERATIONS`
 
 use std::time::Instant;
-use tenure_judge::{End, ProgramJudge, Returned};
+use tenure_judge::{End, Judge, Returned};
 use tenure_model::{Function, Function::*, Info, Param, Semantics, Version};
 
 const DEVICE: u64 = 0x10;
@@ -13,7 +13,7 @@ const BUFFER: u64 = 0x40;
 const LOOPS: &str = "retain, buffer, marker, counted or unawaited";
 
 struct Program {
-    judge: ProgramJudge,
+    judge: Judge,
     calls: u32,
 }
 
@@ -70,7 +70,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [name, rounds] = args.as_slice() else {
         return Err(format!("give a loop ({LOOPS}) and a number of iterations").into());
     };
-    let mut program = Program { judge: ProgramJudge::new(Semantics::new(Version::V3_0)), calls: 0 };
+    let mut program =
+        Program { judge: Judge::for_program(Semantics::new(Version::V3_0)), calls: 0 };
     let made = |address| Returned::new(0).handle(address);
     program.call(GetDeviceIDs, &[], made(DEVICE));
     program.call(CreateContext, &[(Param::Devices, DEVICE)], made(CONTEXT));
@@ -87,7 +88,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     let each = start.elapsed() / program.calls;
     program.judge.end(End::Crash, 0, None)?;
-    assert_eq!(program.judge.finish()?.findings, []);
+    assert_eq!(program.judge.finish().findings, []);
 
     let status = std::fs::read_to_string("/proc/self/status")?;
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or("unknown");

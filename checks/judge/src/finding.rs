@@ -1,11 +1,11 @@
 //! What the judge concludes.
 
-use crate::judge::blame::Weight;
+use crate::judge::ledger::Weight;
 use crate::{Frame, site_depth};
 use serde::Serialize;
 use std::collections::HashMap;
 use std::hash::Hash;
-use tenure_model::{Breach, Function, Id, Question, Rule};
+use tenure_model::{Breach, Function, Id, Kind, Question, Rule};
 
 /// A rule that a trace breaks.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,6 +28,8 @@ pub struct Finding {
     pub line: Option<u32>,
     /// How long the recorder waited, if the finding is that something never came.
     pub waited_ms: Option<u64>,
+    /// The objects and operations that it names, as far as the trace had shown them by then.
+    pub histories: Vec<History>,
     /// How often it happened at this site. This field and the rest are for a recorded program.
     pub count: u64,
     /// The object concerned, such as `buffer#3`: the first one, if it happened more than once.
@@ -66,6 +68,7 @@ impl Finding {
             record,
             line: None,
             waited_ms: None,
+            histories: Vec::new(),
             count: 1,
             object: None,
             at: Vec::new(),
@@ -73,7 +76,7 @@ impl Finding {
             released: Vec::new(),
             process: None,
             driver: None,
-            caution: doubt.map(str::to_owned),
+            caution: doubt.map(|doubt| doubt.caution().to_owned()),
         }
     }
 
@@ -90,6 +93,21 @@ impl Finding {
     pub fn site(&self) -> Option<&Frame> {
         self.frames().get(site_depth(self.frames()))
     }
+}
+
+/// The life of an object or an operation, in lines of the trace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct History {
+    pub id: Id,
+    pub name: String,
+    pub kind: Kind,
+    pub created: usize,
+    /// Where the application gave up its last reference, or an operation completed.
+    pub released: Option<usize>,
+    /// Without a destructor callback, its deletion leaves no record.
+    pub has_destructor: bool,
+    /// Where its first destructor callback began.
+    pub destroyed: Option<usize>,
 }
 
 /// A check that was dropped.
@@ -142,7 +160,7 @@ impl Judgement {
             let kind = (finding.rule, finding.question, finding.warning, finding.call);
             let next = merged.len();
             let index =
-                place(&finding).map_or(next, |it| *indices.entry((kind, it)).or_insert(next));
+                place(&finding).map_or(next, |place| *indices.entry((kind, place)).or_insert(next));
             match merged.get_mut(index) {
                 Some(first) => first.count += finding.count,
                 None => merged.push(finding),

@@ -1,7 +1,6 @@
 //! The trace format, and the judge of traces. `docs/trace-format.md` describes the format.
 //!
 //! A [`Reader`] streams [`Record`]s out of a trace, and a [`Judge`] checks them against the model.
-//! A [`ProgramJudge`] does the same for the recording of a real program.
 //!
 //! ```
 //! use tenure_judge::{Judge, Reader};
@@ -20,23 +19,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod completion;
-mod fields;
 mod finding;
-mod hex;
+pub mod inference;
 mod judge;
-mod note;
-mod program;
-mod reader;
-mod record;
 mod restage;
-mod schedule;
+mod trace;
 
-pub use finding::{Finding, Judgement, Unchecked, Waiting};
-pub use judge::{Comparison, Judge, compare_judges};
-pub use note::{Frame, Note, site_depth};
-pub use program::{ProgramJudge, Returned};
-pub use reader::{MAX_LINE_BYTES, Reader, TraceError};
-pub use record::{End, Header, Record};
+pub use finding::{Finding, History, Judgement, Unchecked, Waiting};
+pub use judge::{Comparison, Judge, Returned, compare_judges};
 pub use restage::{Restaged, Turn, listing, restage};
-pub use schedule::schedule;
+pub use trace::note::{Frame, Note, site_depth};
+pub use trace::reader::{MAX_LINE_BYTES, Reader, TraceError};
+pub use trace::record::{End, Header, Record};

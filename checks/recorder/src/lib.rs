@@ -4,11 +4,11 @@
 //! over that process's signals and passes them on, adopts the program's orphans, and reaps every child.
 //!
 //! ```standalone_crate
-//! use tenure_judge::ProgramJudge;
+//! use tenure_judge::Judge;
 //! use tenure_model::{Semantics, Version};
 //! use tenure_recorder::{Options, record};
 //!
-//! let mut judge = ProgramJudge::new(Semantics::new(Version::V3_0));
+//! let mut judge = Judge::for_program(Semantics::new(Version::V3_0));
 //! let recording = record(&"true".into(), &[], &Options::default(), &mut judge, &|_| {})?;
 //! assert!(recording.status.success());
 //! // This program makes no OpenCL call, and that must not pass for a clean run.
@@ -40,7 +40,7 @@ pub use signals::end_like;
 use std::ffi::OsString;
 use std::process::ExitStatus;
 use std::time::Duration;
-use tenure_judge::ProgramJudge;
+use tenure_judge::Judge;
 
 /// How to record a program.
 #[derive(Clone, Debug, Default)]
@@ -101,7 +101,7 @@ pub fn record(
     program: &OsString,
     arguments: &[OsString],
     options: &Options,
-    judge: &mut ProgramJudge,
+    judge: &mut Judge,
     tell: &dyn Fn(&str),
 ) -> std::io::Result<Recording> {
     supervisor::supervise(program, arguments, options, judge, tell)

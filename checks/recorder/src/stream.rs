@@ -9,14 +9,14 @@ use crate::svm::Allocations;
 use crate::threads::{Open, Threads};
 use crate::watchdog::Watchdog;
 use std::process::ExitStatus;
-use tenure_judge::{Note, ProgramJudge, Returned};
+use tenure_judge::{Judge, Note, Returned};
 use tenure_layer::wire::{Body, Header, Tag};
 use tenure_model::c::Returns;
 use tenure_model::{Class, Effect, Function, Kind, Operation, Param, Type, Version};
 
 /// Where the entries of every process go.
 pub(crate) struct Sink<'a> {
-    pub judge: &'a mut ProgramJudge,
+    pub judge: &'a mut Judge,
     pub stacks: Stacks,
     pub calls: u64,
     pub driver: Option<Driver>,
@@ -30,7 +30,7 @@ pub(crate) struct Sink<'a> {
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(judge: &'a mut ProgramJudge, watchdog: Watchdog) -> Sink<'a> {
+    pub fn new(judge: &'a mut Judge, watchdog: Watchdog) -> Sink<'a> {
         let (stacks, signatures) = (Stacks::default(), Signatures::new());
         Sink {
             judge,

@@ -17,7 +17,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
-use tenure_judge::{Note, ProgramJudge};
+use tenure_judge::{Judge, Note};
 use tenure_layer::ring::Writers;
 use tenure_layer::shared::{LAYERS, RING_SLOTS};
 
@@ -64,7 +64,7 @@ pub(crate) fn supervise(
     program: &OsString,
     arguments: &[OsString],
     options: &Options,
-    judge: &mut ProgramJudge,
+    judge: &mut Judge,
     tell: &dyn Fn(&str),
 ) -> io::Result<Recording> {
     let channel = Channel::new(if options.stacks { WHOLE_STACK } else { FRAMES })?;

@@ -1,6 +1,6 @@
 //! A call and its reply, as the model sees them.
 
-use crate::{Api, Code, Effect, Function, Info, Kind, Operation, Param, Type};
+use crate::{Code, Effect, Function, Info, Kind, Operation, Param, Type};
 use std::fmt;
 
 /// The identity of a call, and of the object, command or callback that it makes.
@@ -121,6 +121,20 @@ impl<H> Value<H> {
             _ => &[],
         }
     }
+
+    /// The same value with its handles written another way.
+    pub fn map<T>(&self, mut convert: impl FnMut(&H) -> T) -> Value<T> {
+        match self {
+            Value::Handle(handle) => Value::Handle(convert(handle)),
+            Value::Handles(handles) => Value::Handles(handles.iter().map(convert).collect()),
+            Value::Number(number) => Value::Number(*number),
+            Value::Flag(flag) => Value::Flag(*flag),
+            Value::Info(info) => Value::Info(*info),
+            Value::Signature(kinds) => Value::Signature(kinds.clone()),
+            Value::Bits(bits) => Value::Bits(*bits),
+            Value::Bytes(bytes) => Value::Bytes(bytes.clone()),
+        }
+    }
 }
 
 /// A function with its arguments.
@@ -128,12 +142,14 @@ impl<H> Value<H> {
 pub struct Call<H = Handle> {
     pub id: Id,
     pub function: Function,
+    /// Its sizes, flags and names are not given, and may be wrong. In a scenario they are right.
+    pub has_unknown_arguments: bool,
     args: Vec<(Param, Value<H>)>,
 }
 
 impl<H> Call<H> {
     pub fn new(id: Id, function: Function) -> Self {
-        Call { id, function, args: Vec::new() }
+        Call { id, function, has_unknown_arguments: false, args: Vec::new() }
     }
 
     pub fn with(mut self, param: Param, value: Value<H>) -> Self {
@@ -243,37 +259,13 @@ impl<H> Call<H> {
         self.blocks() || self.function == Function::ReleaseCommandQueue
     }
 
-    /// Whether reading its completion leaves the provider's state as it is, in a program that also
-    /// makes `other`. There are two exceptions: reaping a GNI datagram frees its pairing for
-    /// another, and a truncation may disable an endpoint until its entry is read.
-    pub fn completion_is_only_news(&self, other: &Call<H>) -> bool {
-        let is_post = |call: &Call<H>| call.function.operation() == Operation::Post;
-        let overruns = |send: &Call<H>, receive: &Call<H>| {
-            send.get(Param::To).is_some()
-                && receive.get(Param::To).is_none()
-                && send.length() > receive.length()
-        };
-        is_post(self)
-            && self.function.api() == Api::Fabric
-            && !(is_post(other) && (overruns(self, other) || overruns(other, self)))
-    }
-
     /// The same call with its handles written another way.
     pub fn map<T>(&self, mut convert: impl FnMut(Param, &H) -> T) -> Call<T> {
-        let mut convert_value = |param, value: &Value<H>| match value {
-            Value::Handle(handle) => Value::Handle(convert(param, handle)),
-            Value::Handles(all) => {
-                Value::Handles(all.iter().map(|handle| convert(param, handle)).collect())
-            }
-            Value::Number(number) => Value::Number(*number),
-            Value::Flag(flag) => Value::Flag(*flag),
-            Value::Info(info) => Value::Info(*info),
-            Value::Signature(kinds) => Value::Signature(kinds.clone()),
-            Value::Bits(bits) => Value::Bits(*bits),
-            Value::Bytes(bytes) => Value::Bytes(bytes.clone()),
-        };
+        let mut convert_value =
+            |param, value: &Value<H>| value.map(|handle| convert(param, handle));
         let args = self.args().map(|(param, value)| (param, convert_value(param, value))).collect();
-        Call { id: self.id, function: self.function, args }
+        let Call { id, function, has_unknown_arguments, .. } = *self;
+        Call { id, function, has_unknown_arguments, args }
     }
 }
 

@@ -8,9 +8,8 @@ impl Function {
         self.has(Effect::Links)
     }
 
-    /// Whether a program's call takes effect as it is entered. A flush or a wait then covers
-    /// only the commands that it is sure to.
-    pub fn acts_at_entry(self) -> bool {
+    /// Whether it may have flushed or waited although it returns an error.
+    pub fn may_act_and_fail(self) -> bool {
         matches!(self.operation(), Operation::Flush | Operation::Finish | Operation::Wait)
     }
 

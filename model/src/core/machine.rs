@@ -1,30 +1,43 @@
-//! Collects what the guards say of one step.
+//! What a rule is written against: a state in the middle of a step, and the report on that step.
 
 use crate::{Breach, Code, Function, Id, Party, Report, Rule, Semantics, Stance, State};
 use std::ops::{Deref, DerefMut};
 
-/// A state in the middle of a step. The rules are methods of this.
+/// A step of the driver. It is taken even if it breaks a rule, so guards and changes may alternate.
 pub(crate) struct Machine<'a> {
     state: &'a mut State,
     pub semantics: &'a Semantics,
-    pub report: Report,
+    pub report: &'a mut Report,
     /// The call that the step belongs to.
     pub call: Option<(Id, Function)>,
     /// The context that the step concerns.
     pub context: Option<Id>,
-    /// The errors that the current call has earned so far.
-    pub refusals: Vec<(Code, Rule)>,
-    /// Only what a call's guards say is wanted, and its effect may be left out.
-    pub skips_effect: bool,
-    /// Objects that the step may have left unneeded.
-    pub loosened: smallvec::SmallVec<[Id; 8]>,
+}
+
+/// The first half of a call's effect. It can only read the state, and [`Guards::proceed`] gives it
+/// up in exchange for a state that can be changed. So a call that fails a guard changes nothing,
+/// and no guard can follow a change.
+pub(crate) struct Guards<'a> {
+    machine: Machine<'a>,
+    wants_effect: bool,
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(state: &'a mut State, semantics: &'a Semantics) -> Self {
-        let (refusals, loosened) = Default::default();
-        let (report, call, context, skips_effect) = Default::default();
-        Machine { state, semantics, report, call, context, refusals, skips_effect, loosened }
+    /// Runs `rules` on a state, and gives what they report.
+    pub fn run(
+        state: &mut State,
+        semantics: &Semantics,
+        rules: impl FnOnce(&mut Machine),
+    ) -> Report {
+        let mut report = Report::default();
+        rules(&mut Machine { state, semantics, report: &mut report, call: None, context: None });
+        report
+    }
+
+    pub fn guards(&mut self) -> Guards<'_> {
+        let Machine { semantics, call, context, .. } = *self;
+        let machine = Machine { state: self.state, report: self.report, semantics, call, context };
+        Guards { machine, wants_effect: true }
     }
 
     /// The body of `require!`. A rule that is not in force always holds.
@@ -43,13 +56,13 @@ impl<'a> Machine<'a> {
         if !holds {
             let mut after_refusal = None;
             if stance == Stance::Binding && rule.party() == Party::Driver {
-                self.frames.mute_probe();
+                self.frames.note_forbidden_step();
                 after_refusal = self.weight_after_refusal(rule);
             }
             let (seen, allowed) = describe();
             // Behaviour that is implementation-defined is still behaviour, which a crash is not.
             let is_excusable = rule.party() == Party::Driver && rule != Rule::CallDoesNotCrash;
-            let after_termination = is_excusable && self.is_spoiled();
+            let after_termination = is_excusable && self.follows_termination();
             let call = self.call;
             self.report.breaches.push(Breach {
                 rule,
@@ -64,31 +77,41 @@ impl<'a> Machine<'a> {
         }
         holds
     }
+}
 
-    /// A guard on a call's arguments: if `wrong`, then `rule` has the call fail with `code`.
+impl<'a> Guards<'a> {
+    /// Guards that never proceed, to learn what they say of a call without taking its effect.
+    pub fn without_effect(self) -> Self {
+        Guards { wants_effect: false, ..self }
+    }
+
+    pub fn require(
+        &mut self,
+        rule: Rule,
+        about: Id,
+        holds: bool,
+        describe: impl FnOnce() -> (String, String),
+    ) -> bool {
+        self.machine.require(rule, about, holds, describe)
+    }
+
+    /// If `wrong`, then `rule` has the call fail with `code`.
     pub fn refuse_if(&mut self, wrong: bool, code: Code, rule: Rule) {
-        if wrong && !self.refusals.contains(&(code, rule)) {
-            self.refusals.push((code, rule));
+        let refusals = &mut self.machine.report.refusals;
+        if wrong && !refusals.contains(&(code, rule)) {
+            refusals.push((code, rule));
         }
     }
 
-    /// Whether the call is misuse that leaves its effect undefined.
-    pub fn is_misused(&self) -> bool {
-        let voids = |breach: &Breach| !self.semantics.is_for_program() || breach.voids_call();
-        self.report.breaches.iter().any(|breach| breach.is_misuse() && voids(breach))
+    /// `None` if the call has failed a guard, for use before guards that depend on earlier ones.
+    pub fn go_on(&self) -> Option<()> {
+        (self.report.refusals.is_empty() && !self.report.voids_call()).then_some(())
     }
 
-    /// Whether the call has failed a guard, and so must change nothing.
-    pub fn is_stopped(&self) -> bool {
-        !self.refusals.is_empty() || self.is_misused()
-    }
-
-    fn is_spoiled(&self) -> bool {
-        let spoiled = match self.context {
-            Some(context) => self.spoiled.contains(&context),
-            None => self.call.is_none() && !self.spoiled.is_empty(),
-        };
-        spoiled && !self.semantics.binds(Rule::FailureStaysLocal)
+    /// Ends the guards. Gives the state for the call to change, unless the call must stop here.
+    pub fn proceed(self) -> Option<&'a mut State> {
+        self.go_on()?;
+        self.wants_effect.then_some(self.machine.state)
     }
 }
 
@@ -103,5 +126,13 @@ impl Deref for Machine<'_> {
 impl DerefMut for Machine<'_> {
     fn deref_mut(&mut self) -> &mut State {
         self.state
+    }
+}
+
+impl<'a> Deref for Guards<'a> {
+    type Target = Machine<'a>;
+
+    fn deref(&self) -> &Machine<'a> {
+        &self.machine
     }
 }

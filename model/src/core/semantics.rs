@@ -1,7 +1,6 @@
 //! Which rules are in force: a version, profiles and readings.
 
-use crate::recorded::Coverage;
-use crate::{Api, Basis, Question, Reading, Rule, Version};
+use crate::{Api, Basis, Question, Reading, Rule, RuleSet, Version};
 
 tenure_api::named! {
     /// Promises that one driver makes beyond the standard.
@@ -30,24 +29,42 @@ pub enum Stance {
 /// The choices that fix what the model allows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Semantics {
-    pub(crate) version: Version,
+    version: Version,
+    /// With drivers of several versions, `version` is the oldest and this the newest.
+    newest: Version,
     profiles: Vec<Profile>,
     readings: Vec<Reading>,
-    mishaps: bool,
-    /// Only for the recording of a program.
-    pub(crate) coverage: Option<Coverage>,
+    waived: RuleSet,
+    incidental_failures: bool,
+    unordered_enqueues: bool,
 }
 
 impl Semantics {
-    /// The bare standard, with every question open and no mishaps.
+    /// The bare standard, with every question open and no incidental failures.
     pub fn new(version: Version) -> Self {
+        let (profiles, readings, waived, incidental_failures, unordered_enqueues) =
+            Default::default();
+        let newest = version;
         Semantics {
             version,
-            profiles: Vec::new(),
-            readings: Vec::new(),
-            mishaps: false,
-            coverage: None,
+            newest,
+            profiles,
+            readings,
+            waived,
+            incidental_failures,
+            unordered_enqueues,
         }
+    }
+
+    /// Keeps only the rules that all these versions share.
+    pub fn with_versions(self, oldest: Version, newest: Version) -> Self {
+        Semantics { version: oldest, newest, ..self }
+    }
+
+    /// Switches rules off, as when a trace lacks what it takes to judge them.
+    pub fn without(mut self, rules: &[Rule]) -> Self {
+        rules.iter().for_each(|&rule| self.waived.insert(rule));
+        self
     }
 
     pub fn with_profiles(mut self, profiles: &[Profile]) -> Self {
@@ -68,9 +85,14 @@ impl Semantics {
 
     /// Admits what real drivers may always do: run out of memory, lack an optional feature,
     /// or have a running command fail.
-    pub fn with_mishaps(mut self) -> Self {
-        self.mishaps = true;
-        self
+    pub fn with_incidental_failures(self) -> Self {
+        Semantics { incidental_failures: true, ..self }
+    }
+
+    /// Lets one state stand for every order of calls that overlap on a queue. See
+    /// `opencl/rules/order.rs`.
+    pub fn with_unordered_enqueues(self) -> Self {
+        Semantics { unordered_enqueues: true, ..self }
     }
 
     pub fn version(&self) -> Version {
@@ -91,15 +113,13 @@ impl Semantics {
 
     pub fn stance(&self, rule: Rule) -> Stance {
         let binding_if = |applies| if applies { Stance::Binding } else { Stance::Off };
-        let coverage = self.coverage.as_ref();
-        let newest = || coverage.and_then(|it| it.newest).unwrap_or(self.version);
         match rule.basis() {
             _ if !rule.concerns(self.version.api()) => Stance::Off,
-            _ if coverage.is_some_and(|it| it.waived.contains(rule)) => Stance::Off,
+            _ if self.waived.contains(rule) => Stance::Off,
             Basis::Standard => Stance::Binding,
             Basis::Only(version) => binding_if(self.version == version),
             Basis::Since(version) => binding_if(self.version >= version),
-            Basis::Before(version) => binding_if(newest() < version),
+            Basis::Before(version) => binding_if(self.newest < version),
             Basis::Promised(profile) => binding_if(self.profiles.contains(&profile)),
             Basis::Disputed(question) => {
                 self.reading_of(question).map_or(Stance::Open, |reading| binding_if(reading.strict))
@@ -107,11 +127,15 @@ impl Semantics {
         }
     }
 
-    pub(crate) fn binds(&self, rule: Rule) -> bool {
+    pub fn binds(&self, rule: Rule) -> bool {
         self.stance(rule) == Stance::Binding
     }
 
-    pub(crate) fn admits_mishaps(&self) -> bool {
-        self.mishaps
+    pub(crate) fn admits_incidental_failures(&self) -> bool {
+        self.incidental_failures
+    }
+
+    pub(crate) fn leaves_enqueues_unordered(&self) -> bool {
+        self.unordered_enqueues
     }
 }

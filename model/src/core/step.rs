@@ -132,6 +132,32 @@ impl Breach {
         self.rule.party() == Party::Application && !self.is_disputed()
     }
 
+    /// Whether it is misuse that leaves its call with nothing to work on. After any other misuse
+    /// the call still takes effect, so that what follows is judged by what the program meant.
+    pub fn voids_call(&self) -> bool {
+        use Rule::*;
+        let lacks_object = matches!(
+            self.rule,
+            UseAfterRelease
+                | DoubleRelease
+                | WrongType
+                | NeverValid
+                | DestructorHandleIsDead
+                | SvmUseAfterFree
+        );
+        self.is_misuse() && (lacks_object || !self.rule.concerns(Api::OpenCl))
+    }
+
+    /// The objects, calls and callbacks that it is about or that its text names.
+    pub fn mentioned(&self) -> Vec<Id> {
+        let ids = std::cell::RefCell::new(vec![self.about]);
+        self.seen(&|id| {
+            ids.borrow_mut().push(id);
+            String::new()
+        });
+        ids.into_inner()
+    }
+
     /// What happened, with the caller's names for objects and callbacks.
     pub fn seen(&self, name: &dyn Fn(Id) -> String) -> String {
         Id::spell_out(&self.seen, name)
@@ -150,22 +176,12 @@ pub struct Report {
     /// The rules that had a say, whether or not they were broken.
     pub consulted: RuleSet,
     pub deleted: Vec<Id>,
+    /// The errors of which a call must return one, each with the rule that asks for it.
+    pub refusals: Vec<(Code, Rule)>,
 }
 
-/// Something that the driver must do sooner or later, and could do now.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Duty {
-    pub debt: Debt,
-    pub rule: Rule,
-    pub stance: Stance,
-}
-
-/// The step that discharges a [`Duty`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Debt {
-    Hidden(Step),
-    /// The return of this call.
-    Return(Id),
-    /// This callback, or the completion of this operation.
-    Callback(Id),
+impl Report {
+    pub(crate) fn voids_call(&self) -> bool {
+        self.breaches.iter().any(Breach::voids_call)
+    }
 }

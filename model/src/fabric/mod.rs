@@ -1,4 +1,76 @@
-//! libfabric.
+//! libfabric's connectionless endpoints, reliable and not.
 
-pub mod rules;
-pub mod state;
+mod choices;
+pub(crate) mod rules;
+mod state;
+
+pub use choices::{matches_of, withdrawals};
+pub use state::*;
+
+use crate::core::datagram;
+use crate::core::machine::{Guards, Machine};
+use crate::core::rulebook::{Freedom, Rulebook};
+use crate::*;
+use rules::*;
+
+pub(crate) struct Rules;
+
+impl Rulebook for Rules {
+    fn perform(&self, guards: Guards, call: &Call) -> Option<Expected> {
+        use Function::*;
+        let due = match call.function {
+            FiFabric | FiDomain | FiAvOpen | FiCqOpen | FiEndpoint => objects::open(guards, call),
+            FiEpBind => objects::bind(guards, call),
+            FiEnable => objects::enable(guards, call),
+            FiAvInsert => objects::insert_address(guards, call),
+            FiClose => closing::close(guards, call),
+            FiRecv | FiTrecv => posting::receive(guards, call),
+            FiSend | FiTsend => posting::send(guards, call),
+            FiCancel => posting::cancel(guards, call),
+            FiCqRead | FiCqSread => queues::read(guards, call),
+            _ => None,
+        };
+        due.map(Expected::Datagram)
+    }
+
+    fn note_refusal(&self, m: &mut Machine, call: &Call) {
+        closing::note_refusal(m, call);
+    }
+
+    fn check_return(&self, m: &mut Machine, activation: &Activation, reply: Reply) {
+        let rule = |state: &State| posting::rule_against_failing(&state.fabric, &activation.call);
+        datagram::check_return(m, activation, reply, rule);
+    }
+
+    fn advance(&self, m: &mut Machine, step: &Step) {
+        match *step {
+            Step::Match { receive, message } => drop(matching::pair(m, receive, message)),
+            Step::Withdraw(operation) => posting::withdraw(m, operation),
+            Step::Abandon(object) => closing::abandon(m, object),
+            Step::EndCallback(thread) => drop(m.leave_callback(thread)),
+            _ => datagram::complete(m, step, queues::hand_over),
+        }
+    }
+
+    fn owe(&self, m: &Machine, scope: Scope, owed: &mut Vec<Obligation>) {
+        datagram::owe_returns(m, scope, owed);
+        progress::owe(m, scope, owed);
+    }
+
+    fn explain_deadlock(&self, m: &mut Machine, awaited: &[Id], _: &dyn Fn(Id) -> bool) {
+        datagram::attend_to_blocked_call(m);
+        deadlock::explain(m, awaited);
+    }
+
+    fn progress(&self, state: &State, _: &Semantics, scope: Scope) -> Vec<Step> {
+        choices::progress(state, scope)
+    }
+
+    fn replies(&self, _: &State, _: Freedom, call: &Activation) -> Vec<Reply> {
+        datagram::replies(call)
+    }
+
+    fn callback_starts(&self, state: &State, _: Freedom, scope: Scope) -> Vec<Step> {
+        choices::completions(state, scope)
+    }
+}

@@ -1,12 +1,13 @@
 //! What the model remembers about libfabric, and plain questions about it. No rule lives here.
 
-use crate::core::cells::{Member, Scope, Table};
 use crate::core::datagram::matching::{Mailbox, Offer, Post, Priority};
-use crate::{Id, Kind};
+use crate::core::store::{Member, Table};
+use crate::{Id, Kind, Scope, State};
 use imbl::OrdSet;
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Fabric {
+pub struct Fabric {
     /// The objects that are open.
     pub fids: Table<Id, Fid>,
     /// Closed ones too, because their addresses and their completions outlive them.
@@ -20,7 +21,7 @@ pub(crate) struct Fabric {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Fid {
+pub struct Fid {
     pub kind: Kind,
     /// The fabric or domain that it was opened on.
     pub parent: Option<Id>,
@@ -33,13 +34,13 @@ pub(crate) struct Fid {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Refusal {
+pub struct Refusal {
     /// The first call that tried to close the object.
     pub call: Id,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Endpoint {
+pub struct Endpoint {
     pub life: Life,
     pub automatic: bool,
     /// It has the capability `FI_DIRECTED_RECV`.
@@ -53,7 +54,7 @@ pub(crate) struct Endpoint {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Life {
+pub enum Life {
     Disabled,
     Enabled,
     Closed,
@@ -61,21 +62,21 @@ pub(crate) enum Life {
 
 /// A completion queue. That of a ready-made endpoint has the endpoint's id, and is never closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Queue {
+pub struct Queue {
     pub id: Id,
     pub by_hand: bool,
 }
 
 /// Whose addresses an endpoint has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Peers {
+pub enum Peers {
     Unbound,
     In(Id),
     Everyone,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Receive {
+pub struct Receive {
     pub endpoint: Id,
     pub capacity: u32,
     /// The source that it named, on an endpoint that ignores sources.
@@ -87,7 +88,7 @@ pub(crate) struct Receive {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Send {
+pub struct Send {
     pub to: Id,
     pub message: Message,
     pub cancelling: bool,
@@ -98,7 +99,7 @@ pub(crate) struct Send {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Message {
+pub struct Message {
     pub offer: Offer,
     pub length: u32,
     /// When it was sent, the receiver did not have the sender's address.
@@ -106,7 +107,7 @@ pub(crate) struct Message {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Fate<T> {
+pub enum Fate<T> {
     Unmatched,
     Matched(T),
     Cancelled,
@@ -114,7 +115,7 @@ pub(crate) enum Fate<T> {
 
 /// Whose messages a directed receive is taken to recognise.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Senders {
+pub enum Senders {
     /// Those whose address the endpoint had when they sent.
     Known,
     /// Also those whose address was inserted afterwards.
@@ -126,6 +127,12 @@ impl Member for Refusal {}
 impl Member for Endpoint {}
 impl Member for Receive {}
 impl Member for Send {}
+
+impl State {
+    pub(crate) fn fabric_mut(&mut self) -> &mut Fabric {
+        Arc::make_mut(&mut self.fabric)
+    }
+}
 
 impl Fabric {
     pub fn remembers(&self, id: Id) -> bool {
@@ -238,13 +245,13 @@ impl Fabric {
     }
 
     /// Takes an operation out of its mailbox, now that its fate is known.
-    pub fn settle_receive(&mut self, id: Id, fate: Fate<Message>) {
+    pub(crate) fn settle_receive(&mut self, id: Id, fate: Fate<Message>) {
         let Some(receive) = self.receives.get_mut(&id) else { return };
         receive.fate = fate;
         self.endpoints[&receive.endpoint].mailbox.remove(id);
     }
 
-    pub fn settle_send(&mut self, id: Id, fate: Fate<bool>) {
+    pub(crate) fn settle_send(&mut self, id: Id, fate: Fate<bool>) {
         let Some(send) = self.sends.get_mut(&id) else { return };
         send.fate = fate;
         self.endpoints[&send.to].mailbox.remove(id);
@@ -252,7 +259,7 @@ impl Fabric {
     }
 
     /// Forgets a send that has been reported and can match no more.
-    pub fn forget_if_done(&mut self, id: Id) {
+    pub(crate) fn forget_if_done(&mut self, id: Id) {
         let is_done = |it: &Send| {
             it.succeeded.is_some() && self.endpoints[&it.to].mailbox.offer(id).is_none()
         };

@@ -7,10 +7,10 @@ pub(crate) const CAPACITY: usize = 128;
 
 /// [`CAPACITY`] bytes. The zeros at the end are left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Bytes(Vec<u8>);
+pub struct Bytes(Vec<u8>);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Buffer {
+pub struct Buffer {
     pub bytes: Bytes,
     pub read: usize,
     pub write: usize,
@@ -20,7 +20,7 @@ pub(crate) struct Buffer {
 
 /// The provider names the buffers from the kernel's side: IN is sent, and OUT is received.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Slot {
+pub struct Slot {
     pub sent: Buffer,
     pub received: Buffer,
 }

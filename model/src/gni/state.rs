@@ -1,15 +1,15 @@
 //! What the model remembers of the GNI provider, and plain questions about it. No rule lives here.
 
 use super::slot::{Bytes, Slot};
-use crate::core::cells::{Group, Member, Table};
 use crate::core::datagram::matching::Mailbox;
+use crate::core::store::{Group, Member, Table};
 use crate::{Id, Rule, State};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Gni {
+pub struct Gni {
     pub nics: Table<Id, Nic>,
     /// The slots that the application holds.
     pub datagrams: Table<Id, Datagram>,
@@ -20,7 +20,7 @@ pub(crate) struct Gni {
     pub reapers: Table<Id, Reaper>,
     // An operation is in one of the next three tables until its callback begins.
     pub posts: Table<Id, Post>,
-    pub errands: Table<Id, Errand>,
+    pub transfers: Table<Id, Transfer>,
     pub unpacks: Table<Id, Unpacked>,
     /// Operations that ended with no callback, each with the rule that forbids a late one.
     pub silenced: Table<Id, Rule>,
@@ -29,7 +29,7 @@ pub(crate) struct Gni {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Nic {
+pub struct Nic {
     pub node: i32,
     /// Its cdm_id, unless the provider made one up.
     pub service: Option<i32>,
@@ -41,14 +41,14 @@ pub(crate) struct Nic {
 
 /// Who posts a NIC's datagrams: the application, or the provider's connection manager.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Layer {
+pub enum Layer {
     Raw,
     Managed,
 }
 
 /// A NIC's connection manager.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Manager {
+pub struct Manager {
     pub is_enabled: bool,
     /// The wildcards that it keeps posted.
     pub wildcards: usize,
@@ -59,7 +59,7 @@ pub(crate) struct Manager {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Pool {
+pub enum Pool {
     Bound,
     Wildcard,
 }
@@ -77,7 +77,7 @@ impl fmt::Display for Pool {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Datagram {
+pub struct Datagram {
     pub nic: Id,
     pub pool: Pool,
     pub slot: Slot,
@@ -87,7 +87,7 @@ pub(crate) struct Datagram {
 
 /// The datagrams of one pool that were never freed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Leak {
+pub struct Leak {
     pub nic: Id,
     pub pool: Pool,
     pub first: Id,
@@ -95,7 +95,7 @@ pub(crate) struct Leak {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Post {
+pub struct Post {
     pub nic: Id,
     pub datagram: Id,
     /// A bound post's target, or the NIC whose request a wildcard took.
@@ -105,20 +105,20 @@ pub(crate) struct Post {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Phase {
+pub enum Phase {
     /// It waits for a partner, with its IN buffer as that stood at the post.
     Offering(Bytes),
     Paired {
         partner: Id,
         received: Bytes,
         /// The partner has been cancelled, and word of that is on its way.
-        is_deserted: bool,
+        partner_cancelled: bool,
     },
     Failed(Failure),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Failure {
+pub enum Failure {
     TimedOut,
     Terminated,
 }
@@ -133,14 +133,14 @@ impl Post {
     }
 
     /// Whether the kernel is done with it and still has it.
-    pub fn is_ripe(&self) -> bool {
+    pub fn is_reapable(&self) -> bool {
         !self.is_unmatched() && self.reaped_by.is_none()
     }
 }
 
 /// A send or a connect, whose datagrams the connection manager handles out of sight.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Errand {
+pub struct Transfer {
     pub from: Id,
     pub to: Id,
     pub purpose: Purpose,
@@ -149,12 +149,12 @@ pub(crate) struct Errand {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Purpose {
+pub enum Purpose {
     Deliver(Vec<u8>),
     Connect { may_be_answered: bool },
 }
 
-impl Errand {
+impl Transfer {
     /// The NIC that reports its completion, and the one that is reported.
     pub fn ends(&self) -> (Id, Id) {
         match self.purpose {
@@ -170,37 +170,37 @@ impl Errand {
 
 /// Bytes that an unpack has yet to hand over, with the rules that decide their number and value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Unpacked {
+pub struct Unpacked {
     pub bytes: Vec<u8>,
     pub counted_by: Rule,
     pub shaped_by: Rule,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Reaper {
+pub struct Reaper {
     pub nic: Id,
     pub task: Task,
     /// The operation whose callback it is running.
     pub calling: Option<Id>,
     /// It has had all that it came for.
-    pub is_sated: bool,
+    pub is_done: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Task {
+pub enum Task {
     /// The progress thread.
     Serve,
     /// One look, which may find nothing.
-    Glance,
-    /// A blocking poll. It is outraced once another reaper has taken what might have woken it.
-    Wait { is_outraced: bool },
+    PollOnce,
+    /// A blocking poll. It loses the race if another reaper takes what might have woken it.
+    Wait { lost_race: bool },
     /// A loop of progress calls, until this operation's callback has begun.
     SpinFor(Id),
 }
 
 impl Reaper {
     pub fn new(nic: Id, task: Task) -> Reaper {
-        Reaper { nic, task, calling: None, is_sated: false }
+        Reaper { nic, task, calling: None, is_done: false }
     }
 }
 
@@ -216,7 +216,7 @@ impl Member for Datagram {
     }
 }
 
-impl Member for Errand {
+impl Member for Transfer {
     fn groups(&self) -> impl Iterator<Item = Group> {
         [self.from, self.to].map(Group::OfNic).into_iter()
     }
@@ -252,34 +252,62 @@ impl Gni {
             || self.datagrams.contains(&id)
             || self.is_awaitable(id)
             || self.posts.values().any(names_it)
-            || self.errands.values().any(|errand| errand.from == id || errand.to == id)
+            || self.transfers.values().any(|transfer| transfer.from == id || transfer.to == id)
             || self.abandoned.values().any(|leak| leak.nic == id || leak.first == id)
     }
 
     /// A NIC that a guard has found to be live.
-    pub fn nic_mut(&mut self, id: Id) -> &mut Nic {
+    pub(crate) fn nic_mut(&mut self, id: Id) -> &mut Nic {
         self.nics.get_mut(&id).expect("a guard has found the NIC")
     }
 
     /// A datagram that a guard has found to be allocated.
-    pub fn datagram_mut(&mut self, id: Id) -> &mut Datagram {
+    pub(crate) fn datagram_mut(&mut self, id: Id) -> &mut Datagram {
         self.datagrams.get_mut(&id).expect("a guard has found the datagram")
     }
 
     /// Whether this is an operation whose callback has not begun, and perhaps never will.
     pub fn is_awaitable(&self, id: Id) -> bool {
         self.posts.contains(&id)
-            || self.errands.contains(&id)
+            || self.transfers.contains(&id)
             || self.unpacks.contains(&id)
             || self.silenced.contains(&id)
     }
 
     /// The free slots of a pool.
     pub fn vacancies(&self, nic: Id, pool: Pool) -> usize {
-        let held =
-            self.datagrams.group(Group::OfNic(nic)).filter(|(_, it)| it.pool == pool).count();
+        let held = self.datagrams_of(nic).filter(|(_, datagram)| datagram.pool == pool).count();
         let kept = if pool == Pool::Wildcard { self.nics[&nic].manager.wildcards } else { 0 };
         pool.size() - held - kept
+    }
+
+    pub fn datagrams_of(&self, nic: Id) -> impl Iterator<Item = (Id, &Datagram)> {
+        self.datagrams.group(Group::OfNic(nic))
+    }
+
+    /// The transfers to or from a NIC.
+    pub fn transfers_of(&self, nic: Id) -> impl Iterator<Item = (Id, &Transfer)> {
+        self.transfers.group(Group::OfNic(nic))
+    }
+
+    pub(crate) fn update_transfers_of(&mut self, nic: Id, mut change: impl FnMut(&mut Transfer)) {
+        self.transfers.update_group(Group::OfNic(nic), |_, transfer| change(transfer));
+    }
+
+    pub(crate) fn update_reapers_of(&mut self, nic: Id, change: impl FnMut(Id, &mut Reaper)) {
+        self.reapers.update_group(Group::OfNic(nic), change);
+    }
+
+    /// Frees the reaper that was running this operation's callback.
+    pub(crate) fn end_callback(&mut self, id: Id) {
+        self.reapers.update_group(Group::Running(id), |_, reaper| reaper.calling = None);
+    }
+
+    /// Gives these NICs to one layer for good. A freed one is passed over.
+    pub(crate) fn commit(&mut self, nics: &[Id], layer: Layer) {
+        for &nic in nics {
+            self.nics.update(nic, |nic| nic.layer = Some(layer));
+        }
     }
 
     pub fn post_of(&self, datagram: Id) -> Option<(Id, &Post)> {
@@ -307,23 +335,23 @@ impl Gni {
     }
 
     /// Takes a post, and its request if it has one, out of matching.
-    pub fn unlist(&mut self, id: Id) {
+    pub(crate) fn unlist(&mut self, id: Id) {
         let Some(&Post { nic, peer, .. }) = self.posts.get(&id) else { return };
         for nic in [nic].into_iter().chain(peer) {
             self.nics.update(nic, |nic| nic.mailbox.remove(id));
         }
     }
 
-    pub fn set_phase(&mut self, id: Id, phase: Phase) {
+    pub(crate) fn set_phase(&mut self, id: Id, phase: Phase) {
         self.unlist(id);
         self.posts.update(id, |post| post.phase = phase);
     }
 
     /// Ends an operation with no callback. `rule` is the one that a callback would now break.
-    pub fn silence(&mut self, id: Id, rule: Rule) {
+    pub(crate) fn silence(&mut self, id: Id, rule: Rule) {
         self.unlist(id);
         self.posts.remove(&id);
-        self.errands.remove(&id);
+        self.transfers.remove(&id);
         self.silenced.insert(id, rule);
     }
 }

@@ -1,13 +1,14 @@
 //! What the model remembers about one object.
 
-use crate::core::cells::{Group, Member};
+use crate::core::store::{Group, Member};
 use crate::{Handle, Id, Kind, Rule, Stage};
 use smallvec::SmallVec;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// An object that has not been deleted.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Object {
+pub struct Object {
     pub kind: Kind,
     /// The application's own references. The object is valid while there are any.
     pub references: u32,
@@ -32,38 +33,39 @@ pub(crate) struct Object {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Detail {
+pub enum Detail {
     None,
     Context { devices: Vec<Id> },
     Queue(Queue),
     Program(Program),
     Kernel(Kernel),
     Event(Event),
+    CommandBuffer { recorded: BTreeSet<Id> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Queue {
+pub struct Queue {
     pub in_order: bool,
     pub enqueued: u64,
     /// The unfinished command that the next one must follow: the last, or the last barrier.
     /// There are several if their enqueues overlapped and were left unordered.
     pub fences: SmallVec<[Id; 2]>,
-    /// Some of its commands have been left unordered.
-    pub tangled: bool,
+    /// Some enqueue has overlapped another call on it.
+    pub has_overlaps: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Program {
+pub struct Program {
     pub broken: bool,
     pub build: Build,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Build {
+pub enum Build {
     None,
     /// Begun by this call.
     Running(Id),
-    /// Over, but nothing has shown whether a mishap made it fail.
+    /// Over, but nothing has shown whether it failed incidentally.
     Presumed,
     Succeeded,
     Failed,
@@ -72,40 +74,38 @@ pub(crate) enum Build {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Kernel {
+pub struct Kernel {
     /// Unknown when a trace does not give it.
     pub signature: Option<Vec<Kind>>,
-    pub arguments: std::collections::BTreeMap<i32, Handle>,
-    /// A mishap in setting an argument may have unset it.
+    pub arguments: BTreeMap<i32, Handle>,
+    /// A failure to set an argument may have unset it.
     pub maybe_unset: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Event {
+pub struct Event {
     /// The furthest stage reached. An event that fails stops short of `Complete`.
     pub stage: Stage,
     pub failure: Option<Failure>,
-    /// No mishap can be reported for it any more.
+    /// It has been seen to succeed, so no failure can be reported for it any more.
     pub known_good: bool,
-    /// The rule from which its progress was inferred, to blame if a query denies it.
-    pub inferred_by: Option<Rule>,
     /// Its command, until that ends.
     pub command: Option<Command>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Failure {
+pub enum Failure {
     /// The standard does not say which negative status a terminated command gets.
     AnyCode,
     Code(i32),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Command {
+pub struct Command {
     /// How many commands its queue had taken before it.
     pub place: u64,
-    /// How many of those are known to come before it.
-    pub horizon: u64,
+    /// The calls that it may have come before or after: see `rules/order.rs`.
+    pub overlapped: Vec<Id>,
     /// The events that it must wait for, each with the rule that says so.
     pub prerequisites: Vec<(Id, Rule)>,
     /// What it keeps alive, its queue and wait list included.
@@ -142,13 +142,15 @@ impl Object {
 
     /// The objects that it holds for as long as it exists.
     pub fn owners(&self) -> impl Iterator<Item = Id> {
-        let devices = match &self.detail {
-            Detail::Context { devices } => devices.as_slice(),
-            _ => &[],
+        let (devices, recorded) = match &self.detail {
+            Detail::Context { devices } => (devices.as_slice(), None),
+            Detail::CommandBuffer { recorded } => (&[][..], Some(recorded)),
+            _ => (&[][..], None),
         };
         // An event holds its queue only through its command.
         let parent = self.parent.filter(|_| self.kind != Kind::Event);
-        self.context.into_iter().chain(parent).chain(devices.iter().copied())
+        let others = devices.iter().chain(recorded.into_iter().flatten()).copied();
+        self.context.into_iter().chain(parent).chain(others)
     }
 }
 
@@ -166,14 +168,14 @@ impl Member for Arc<Object> {
 
 impl Event {
     pub fn new(stage: Stage, command: Option<Command>) -> Event {
-        Event { stage, failure: None, known_good: command.is_none(), inferred_by: None, command }
+        Event { stage, failure: None, known_good: command.is_none(), command }
     }
 
     pub fn has_ended(&self) -> bool {
         self.stage == Stage::Complete || self.failure.is_some()
     }
 
-    /// Whether its status is at or past `stage`. A failure is past them all.
+    /// Whether its status is at or past `stage`. A failed event counts as past every stage.
     pub fn has_reached(&self, stage: Stage) -> bool {
         self.stage >= stage || self.failure.is_some()
     }

@@ -40,16 +40,3 @@ fn only_the_deprecated_release_callback_may_be_lacking_without_mishaps() {
     assert_eq!(lacking("@1 SetProgramReleaseCallback program=p notify"), []);
     assert_eq!(lacking("@1 CreateSampler context=c"), [Rule::CallSucceeds]);
 }
-
-#[test]
-fn a_wait_that_runs_out_of_memory_shows_no_progress() {
-    let script = "e = EnqueueFillBuffer queue=q buffer=b want_event; @1! WaitForEvents events=e";
-    let mut run = Run::new(standard().with_mishaps(), script);
-    let owed = run.duties();
-    let failure = Step::Return(crate::run::OTHER, Reply::code(Code::OUT_OF_HOST_MEMORY));
-    let (state, breaches) = run.state.observe(&run.semantics, &failure).remove(0);
-    run.state = state;
-    assert_eq!(breaches, []);
-    assert_eq!(owed, ["e reaches CL_COMPLETE: flush.on-blocking-call"]);
-    assert_eq!(run.duties(), owed);
-}

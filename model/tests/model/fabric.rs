@@ -1,6 +1,6 @@
-//! What a libfabric provider owes, why a program waits in vain, and what a judge keeps open.
+//! What a libfabric provider owes, and why a program waits in vain.
 
-use crate::run::{MAIN, OTHER, Run, rules};
+use crate::run::{OTHER, Run, rules};
 use std::sync::Arc;
 use tenure_model::Version::{Dgram, Rdm};
 use tenure_model::*;
@@ -26,9 +26,9 @@ fn completing(run: &Run, name: &str, status: Code) -> Step {
 
 #[test]
 fn a_provider_owes_only_what_both_ends_are_attended_for() {
-    assert_eq!(reliable(PAIR).duties(), ["r matches s: message.arrives"]);
-    assert_eq!(Run::of(Dgram, ENDPOINTS).then(PAIR).duties(), ["s is called: send.completes"]);
-    assert_eq!(reliable("fi_recv endpoint=h; fi_send endpoint=b to=h").duties(), [""; 0]);
+    assert_eq!(reliable(PAIR).obligations(), ["r matches s: message.arrives"]);
+    assert_eq!(Run::of(Dgram, ENDPOINTS).then(PAIR).obligations(), ["s is called: send.completes"]);
+    assert_eq!(reliable("fi_recv endpoint=h; fi_send endpoint=b to=h").obligations(), [""; 0]);
 
     for script in [
         "r = fi_recv endpoint=h; s = fi_send endpoint=b to=h",
@@ -36,13 +36,13 @@ fn a_provider_owes_only_what_both_ends_are_attended_for() {
     ] {
         let mut run = reliable(script);
         run.take(&Step::Match { receive: run.id("r"), message: run.id("s") });
-        assert_eq!(run.duties(), [""; 0], "{script}");
+        assert_eq!(run.obligations(), [""; 0], "{script}");
     }
 }
 
 #[test]
 fn a_send_that_no_receive_takes_is_owed_an_end_only_by_a_close_or_a_cancel() {
-    let owed = |script| reliable("s = fi_send endpoint=b to=a").then(script).duties();
+    let owed = |script| reliable("s = fi_send endpoint=b to=a").then(script).obligations();
     assert_eq!(owed("fi_fabric"), [""; 0]);
     assert_eq!(owed("fi_close fid=a"), ["s is called: send.ends-if-peer-closes"]);
     assert_eq!(owed("fi_cancel operation=s"), ["s is called: cancel.does-not-wait-for-peer"]);
@@ -56,17 +56,17 @@ fn a_send_that_no_receive_takes_is_owed_an_end_only_by_a_close_or_a_cancel() {
 #[test]
 fn an_endpoint_has_the_progress_of_its_domain() {
     let run = reliable(ASSEMBLED).then("r = fi_recv endpoint=e; s = fi_send endpoint=b to=e");
-    assert_eq!(run.duties(), ["r matches s: progress.automatic"]);
-    assert_eq!(run.then("settle").duties(), ["s is called: progress.automatic"]);
+    assert_eq!(run.obligations(), ["r matches s: progress.automatic"]);
+    assert_eq!(run.then("settle").obligations(), ["s is called: progress.automatic"]);
     assert_eq!(
-        run.then("settle; run s; @1! fi_cq_sread cq=q").duties(),
+        run.then("settle; run s; @1! fi_cq_sread cq=q").obligations(),
         ["r is called: message.arrives"]
     );
 }
 
 #[test]
 fn a_send_may_be_held_up_only_by_an_unmatched_one_from_the_same_endpoint() {
-    let owed = |other| reliable(other).then(PAIR).then("settle; run r").duties();
+    let owed = |other| reliable(other).then(PAIR).then("settle; run r").obligations();
     assert_eq!(owed("fi_tsend endpoint=b to=a"), ["s is called: message.passes-unexpected"]);
     assert_eq!(owed("fi_tsend endpoint=a to=a"), ["s is called: send.completes"]);
 }
@@ -75,8 +75,8 @@ fn a_send_may_be_held_up_only_by_an_unmatched_one_from_the_same_endpoint() {
 fn the_background_thread_polls_nothing_while_it_reacts_to_an_entry() {
     let mut run = reliable(PAIR).then("settle");
     run.begin("s");
-    assert_eq!(run.duties(), [""; 0]);
-    assert_eq!(run.then("@1! x = fi_fabric").duties(), ["x returns: call.returns"]);
+    assert_eq!(run.obligations(), [""; 0]);
+    assert_eq!(run.then("@1! x = fi_fabric").obligations(), ["x returns: call.returns"]);
 }
 
 #[test]
@@ -104,7 +104,8 @@ fn a_deadlock_is_put_down_to_its_most_telling_cause() {
         ),
     ] {
         let run = reliable(script);
-        let report = run.state.deadlock(&run.semantics, awaited.map(|it| run.id(it)).as_slice());
+        let report =
+            run.state.deadlock(&run.semantics, awaited.map(|it| run.id(it)).as_slice(), &|_| false);
         assert_eq!(rules(&report.breaches), [rule], "{script}");
     }
 }
@@ -135,49 +136,6 @@ fn after_an_overrun_only_a_receive_that_is_too_short_fails_by_its_own_fault() {
         run.breaks(&completing(&run, "x", Code::FI_ENOTCONN))
     };
     assert_eq!([failing(16), failing(15)], [[Rule::EndpointSurvives], [Rule::ErrorNeedsCause]]);
-}
-
-#[test]
-fn a_bare_callback_is_given_the_match_that_it_needs() {
-    let run = reliable(PAIR);
-    let bare =
-        Step::BeginCallback { thread: MAIN, callback: run.id("r"), handle: None, status: None };
-    assert_eq!(run.state.observe(&run.semantics, &bare)[0].1, []);
-}
-
-#[test]
-fn a_return_keeps_two_orders_open_only_against_a_rival() {
-    let run = reliable(ASSEMBLED);
-    let (receive, success) = ("x = fi_recv endpoint=a", Code::SUCCESS);
-    for (own, code, other, orders) in [
-        (receive, success, "fi_recv endpoint=a", 2),
-        (receive, success, "fi_cancel operation=x", 2),
-        (receive, success, "fi_recv endpoint=b", 1),
-        (receive, success, "fi_send endpoint=a to=b", 1),
-        (receive, success, "fi_cancel operation=null", 1),
-        (receive, success, "fi_cq_read cq=h", 1),
-        (receive, success, "fi_fabric", 1),
-        ("fi_close fid=q", -Code::FI_EBUSY, "fi_cq_read cq=h", 1),
-    ] {
-        let run = run.then(&format!("@1 {own}; @2 {other}"));
-        let found = run.state.observe(&run.semantics, &Step::Return(OTHER, Reply::code(code)));
-        assert_eq!(found.len(), orders, "{own}; {other}");
-    }
-}
-
-#[test]
-fn a_completion_takes_the_effects_of_its_own_calls_and_no_others() {
-    let run = reliable("@1 s = fi_send endpoint=b to=a; @2 fi_recv endpoint=h");
-    assert_eq!(
-        run.state.clone().observe(&run.semantics, &completing(&run, "s", Code::SUCCESS)).len(),
-        1
-    );
-}
-
-#[test]
-fn a_call_that_hangs_may_be_all_that_holds_a_completion_up() {
-    let mut run = reliable(PAIR).then("settle; @1! fi_fabric");
-    assert_eq!(rules(&run.state.overdue(&run.semantics)), [Rule::CallReturns]);
 }
 
 #[test]

@@ -68,9 +68,9 @@ fn a_loop_may_spin_until_the_callback_that_it_awaits_has_returned() {
     let mut run = nics(ENABLED)
         .then("x = _gnix_cm_nic_send nic=a to=b data=x; @1! spin = _gnix_cm_nic_progress nic=m awaiting=x");
     let thread = run.begin("x");
-    assert_eq!(run.duties(), [""; 0]);
+    assert_eq!(run.obligations(), [""; 0]);
     run.take(&Step::EndCallback(thread));
-    assert_eq!(run.duties(), ["spin returns: call.returns"]);
+    assert_eq!(run.obligations(), ["spin returns: call.returns"]);
 }
 
 #[test]
@@ -98,25 +98,5 @@ fn a_datagram_is_no_leak_if_its_callback_came_after_its_nics_teardown_began() {
         let run = failed.then(&format!("@1 {meanwhile}; run x"));
         let leaks = rules(&run.state.leaks(&run.semantics).breaches);
         assert_eq!(leaks.contains(&Rule::LeakedDatagram), is_leak, "{meanwhile}");
-    }
-}
-
-#[test]
-fn a_return_keeps_no_order_open_against_what_cannot_bear_on_it() {
-    let post = |nic| {
-        format!(
-            "d = _gnix_dgram_alloc nic={nic} type=GNIX_DGRAM_BND; _gnix_dgram_bnd_post dgram=d to=b timeout"
-        )
-    };
-    for (before, other, is_open) in [
-        (post("a"), "fi_getname nic=m", false),
-        (post("a"), "_gnix_dgram_poll nic=m", false),
-        (post("m"), "_gnix_dgram_poll nic=m", true),
-    ] {
-        let own = "@1 _gnix_dgram_alloc nic=m type=GNIX_DGRAM_WC";
-        let run = nics(&format!("{before}; {own}; @2 {other}"));
-        let found =
-            run.state.observe(&run.semantics, &Step::Return(OTHER, Reply::code(Code::SUCCESS)));
-        assert_eq!(found.len() > 1, is_open, "{before}; {other}");
     }
 }

@@ -84,7 +84,7 @@ fn a_callback_and_a_completion_stand_for_each_other() {
 fn a_wait_has_one_code_for_a_failed_event_but_a_blocking_command_may_give_its_own() {
     let (failed, resources) =
         (Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, Code::OUT_OF_RESOURCES);
-    let run = Run::new(standard().with_mishaps(), "g = CreateUserEvent context=c");
+    let run = Run::new(standard().with_incidental_failures(), "g = CreateUserEvent context=c");
 
     let good = run.then("SetUserEventStatus event=g status=0; @1! WaitForEvents events=g");
     assert_eq!(good.returning(resources), []);

@@ -42,14 +42,22 @@ pub struct Run {
     pub semantics: Semantics,
     names: HashMap<String, Id>,
     calls: u64,
+    has_unknown_arguments: bool,
 }
 
 impl Run {
     /// In OpenCL the script follows [`SET_UP`].
     pub fn new(semantics: Semantics, script: &str) -> Run {
         let set_up = if semantics.version().api() == Api::OpenCl { SET_UP } else { "" };
-        let run = Run { state: State::default(), semantics, names: HashMap::new(), calls: 0 };
+        let (state, names, calls, has_unknown_arguments) = Default::default();
+        let run = Run { state, semantics, names, calls, has_unknown_arguments };
         run.then(set_up).then(script)
+    }
+
+    /// As the judge takes the recording of a program.
+    pub fn of_program(script: &str) -> Run {
+        let semantics = standard().with_incidental_failures().with_unordered_enqueues();
+        Run { has_unknown_arguments: true, ..Run::new(semantics, "") }.then(script)
     }
 
     pub fn of(version: Version, script: &str) -> Run {
@@ -115,17 +123,17 @@ impl Run {
         self.state.replies(&self.semantics, OTHER, &[]).iter().map(|reply| reply.code).collect()
     }
 
-    /// Each duty, as what is owed and the rule.
-    pub fn duties(&self) -> Vec<String> {
-        let describe = |duty: &Duty| {
-            let debt = match &duty.debt {
-                Debt::Hidden(step) => step.describe(&|id| self.name(id)),
-                Debt::Callback(id) => Some(format!("{} is called", self.name(*id))),
-                Debt::Return(id) => Some(format!("{} returns", self.name(*id))),
+    /// Each obligation, as what is owed and the rule.
+    pub fn obligations(&self) -> Vec<String> {
+        let describe = |obligation: &Obligation| {
+            let owed = match &obligation.owed {
+                Owed::Hidden(step) => step.describe(&|id| self.name(id)),
+                Owed::Callback(id) => Some(format!("{} is called", self.name(*id))),
+                Owed::Return(id) => Some(format!("{} returns", self.name(*id))),
             };
-            format!("{}: {}", debt.as_deref().unwrap_or("an effect"), duty.rule)
+            format!("{}: {}", owed.as_deref().unwrap_or("an effect"), obligation.rule)
         };
-        self.state.duties(&self.semantics).iter().map(describe).collect()
+        self.state.obligations(&self.semantics).iter().map(describe).collect()
     }
 
     pub fn enter(&mut self, thread: Thread, text: &str) -> Call {
@@ -158,6 +166,7 @@ impl Run {
             .expect(function);
         self.calls += 1;
         let mut call = Call::new(Id::nth(self.calls), function);
+        call.has_unknown_arguments = self.has_unknown_arguments;
         for word in words {
             let (param, value) = word.split_once('=').unwrap_or((word, ""));
             let param = Param::from_name(param).expect(param);
@@ -178,6 +187,7 @@ impl Run {
             Type::Handles(_) => Value::Handles(text.split(',').map(handle).collect()),
             Type::Flag | Type::Callback => Value::Flag(true),
             Type::Info => Value::Info(Info::from_name(text).expect(text)),
+            Type::Signature => Value::Signature(vec![Kind::from_name(text).expect(text)]),
             Type::Bytes(_) => Value::Bytes(text.into()),
             Type::Choice(all) => {
                 Value::Number(all.iter().position(|it| *it == text).unwrap() as i32)
@@ -198,9 +208,11 @@ impl Run {
     }
 
     fn settle(&mut self) {
-        let hidden =
-            |duty: Duty| if let Debt::Hidden(step) = duty.debt { Some(step) } else { None };
-        while let Some(step) = self.state.duties(&self.semantics).into_iter().find_map(hidden) {
+        let hidden = |obligation: Obligation| {
+            if let Owed::Hidden(step) = obligation.owed { Some(step) } else { None }
+        };
+        while let Some(step) = self.state.obligations(&self.semantics).into_iter().find_map(hidden)
+        {
             self.take(&step);
         }
     }

@@ -32,7 +32,7 @@ fn the_leaks_are_told_from_other_rules() {
 fn what_no_call_makes_has_an_identity_of_its_own() {
     let product = |text: &str| call(text).product().unwrap();
     let devices = (0..Id::ROOT_DEVICES).map(|n| product(&format!("GetDeviceIDs index={n}")));
-    let nothing = State::default().crash(&standard()).breaches[0].about;
+    let nothing = State::default().crash(&standard(), None).breaches[0].about;
     let ids: BTreeSet<Id> = devices.chain([product("GetPlatformIDs"), nothing]).collect();
     assert_eq!(ids.len() as u64, Id::ROOT_DEVICES + 2);
     assert!(ids.iter().all(|id| id.call_number().is_none()));
@@ -64,21 +64,6 @@ fn a_hidden_step_says_what_it_does_and_whose_work_it_is() {
         (Step::TimeOut(a), "a times out", Some(a)),
     ] {
         assert_eq!((step.describe(&name).as_deref(), step.continues()), (Some(text), continues));
-    }
-}
-
-#[test]
-fn a_completion_is_only_news_unless_it_frees_a_pairing_or_may_tell_of_an_overrun() {
-    for (own, other, is_news) in [
-        ("fi_recv len=8", "fi_send to=null len=4", true),
-        ("fi_recv len=8", "fi_send to=null len=8", true),
-        ("fi_recv len=8", "fi_send to=null len=9", false),
-        ("fi_send to=null len=9", "fi_recv len=8", false),
-        ("fi_send to=null len=9", "fi_send to=null len=8", true),
-        ("fi_recv len=9", "fi_recv len=8", true),
-        ("_gnix_dgram_wc_post", "_gnix_dgram_wc_post", false),
-    ] {
-        assert_eq!(call(own).completion_is_only_news(&call(other)), is_news, "{own}, {other}");
     }
 }
 

@@ -33,7 +33,7 @@ impl Saver {
         let stem = self.unique_stem(report.subject);
         for (index, allowed) in report.exploration.outcomes.iter().enumerate() {
             let (mut header, records) =
-                tenure_judge::schedule(report.scenario, report.semantics, &allowed.witness);
+                tenure_explore::schedule(report.scenario, report.semantics, &allowed.witness);
             header.scenario = Some(report.subject.to_owned());
             let path = self.directory.join(format!("{stem}.{}.{TRACE}", index + 1));
             traces::save(&path, &header, &records)?;

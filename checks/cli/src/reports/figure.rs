@@ -3,9 +3,10 @@
 use super::text::Text;
 use crate::schema::Finding;
 use crate::terminal::counted;
-use crate::timeline::{Activity, Bar, Lane, Life, Step, Timeline};
+use crate::timeline::{Activity, Bar, Lane, Step, Timeline};
 use maud::{Markup, html};
 use std::ops::RangeInclusive;
+use tenure_judge::History;
 use tenure_model::Kind;
 
 /// The grid's first column has the rows' names. The next stands for all that came before.
@@ -133,7 +134,7 @@ impl Figure<'_> {
         }
     }
 
-    fn life(&self, life: &Life, row: usize) -> Markup {
+    fn life(&self, life: &History, row: usize) -> Markup {
         let at = |columns| area(row..=row, columns);
         let verb = if life.kind == Kind::Operation { "completed" } else { "released" };
         let history = [("created", Some(life.created)), (verb, life.released)].into_iter();
@@ -147,7 +148,7 @@ impl Figure<'_> {
                 small { @if is_old { (history.join(", ")) } @else { (life.kind) } }
             }
             .life.held style=(at(self.span(life.created, life.released))) {}
-            @if let Some(released) = life.released.filter(|_| life.is_watched) {
+            @if let Some(released) = life.released.filter(|_| life.has_destructor) {
                 @if life.destroyed.is_none_or(|destroyed| destroyed > released) {
                     .life.lingering style=(at(self.span(released, life.destroyed))) {}
                 }

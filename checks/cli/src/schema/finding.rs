@@ -6,6 +6,7 @@ use crate::verdict::Verdict;
 use serde::{Serialize, Serializer};
 use std::fmt::Display;
 use std::sync::Arc;
+use tenure_judge::History;
 use tenure_model::{Function, Party, Question, Rule};
 
 /// A broken rule.
@@ -40,6 +41,9 @@ pub struct Finding {
     pub expected: Option<bool>,
     #[serde(flatten)]
     pub sites: Option<Sites>,
+    /// The objects that it names.
+    #[serde(skip)]
+    pub histories: Vec<History>,
     /// With `--html`, the part of the trace round it.
     #[serde(skip)]
     pub timeline: Option<Arc<Timeline>>,
@@ -71,6 +75,7 @@ impl Finding {
             reproduce: None,
             expected: None,
             sites: None,
+            histories: Vec::new(),
             timeline: None,
         }
     }
@@ -103,6 +108,7 @@ impl From<tenure_judge::Finding> for Finding {
             Finding::new(found.rule, found.question, found.call, found.seen, found.allowed);
         finding.warning = found.warning;
         finding.line = found.line;
+        finding.histories = found.histories;
         finding.record = Some(found.record);
         finding.waited_ms = found.waited_ms;
         if let Some(waited) = found.waited_ms {

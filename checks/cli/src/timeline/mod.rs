@@ -1,16 +1,17 @@
-//! Cuts out of a trace what is needed to draw each finding. It describes, and knows no rule.
+//! Cuts out of a trace what is needed to draw each finding. The judge says what each handle
+//! stands for, and what has become of each object.
 //!
 //! A *line* is a record's place in the trace file, and serves as its time.
 
-mod cast;
 mod follower;
 mod parts;
+mod words;
 
 use follower::{Follower, WINDOW};
-pub use parts::{Activity, Bar, Lane, Life, Step, Timeline};
+pub use parts::{Activity, Bar, Lane, Step, Timeline};
 use std::borrow::Borrow;
-use std::collections::{BTreeMap, HashSet};
-use tenure_judge::{Header, Note, Record};
+use std::collections::BTreeMap;
+use tenure_judge::{Header, History, Note, Record};
 
 /// How many records follow the finding, unless the trace begins or ends nearby.
 const RECORDS_AFTER: usize = 12;
@@ -19,17 +20,9 @@ pub const MAX_DRAWN: usize = 100;
 
 /// What a timeline needs to know of its finding.
 pub struct Mark {
-    line: Option<usize>,
-    /// Whatever in the finding could be an object's name. Such an object is drawn however old it is.
-    names: HashSet<String>,
-}
-
-impl Mark {
-    pub fn new(line: Option<usize>, seen: &str, object: Option<&str>) -> Mark {
-        let quoted = seen.split('`').skip(1).step_by(2);
-        let bare = seen.split(|c: char| !c.is_alphanumeric() && !"#-_".contains(c));
-        Mark { line, names: quoted.chain(bare).chain(object).map(str::to_owned).collect() }
-    }
+    pub line: Option<usize>,
+    /// The objects that it names, which are drawn however old they are.
+    pub named: Vec<History>,
 }
 
 /// A mark that is to be drawn once its process has had so many records.
@@ -44,18 +37,17 @@ pub fn cut(
     header: &Header,
     records: impl Iterator<Item = (usize, impl Borrow<Record>)>,
 ) -> Vec<Option<Timeline>> {
-    let named: HashSet<String> = marks.iter().flat_map(|mark| mark.names.clone()).collect();
     let mut ahead: Vec<(usize, usize)> =
         (marks.iter().enumerate()).filter_map(|(index, mark)| Some((mark.line?, index))).collect();
     ahead.sort_by(|one, other| other.cmp(one));
 
     let mut timelines: Vec<_> = marks.iter().map(|_| None).collect();
     let mut draw = |follower: &Follower, Due { mark, .. }| {
-        let timeline = follower.timeline(marks[mark].line.unwrap_or(0), marks[mark].names.clone());
+        let timeline = follower.timeline(marks[mark].line.unwrap_or(0), &marks[mark].named);
         timelines[mark] = (!timeline.steps.is_empty()).then_some(timeline);
     };
     let mut processes = BTreeMap::new();
-    let follow = || (Follower::new(header, &named), Vec::<Due>::new());
+    let follow = || (Follower::new(header), Vec::<Due>::new());
     let (mut current, mut undrawn) = (0, ahead.len());
     for (line, record) in records {
         if undrawn == 0 {

@@ -1,6 +1,6 @@
 //! What a timeline is made of.
 
-use tenure_model::Kind;
+use tenure_judge::History;
 
 /// A run of one process's records.
 #[derive(Debug)]
@@ -9,7 +9,7 @@ pub struct Timeline {
     /// How many of the process's records come before them.
     pub skipped: usize,
     pub lanes: Vec<Lane>,
-    pub lives: Vec<Life>,
+    pub lives: Vec<History>,
     /// How many further objects its records concern.
     pub omitted: usize,
 }
@@ -49,18 +49,4 @@ pub enum Activity {
     Call,
     Callback,
     Wait,
-}
-
-/// What a trace shows of one object or operation.
-#[derive(Clone, Debug)]
-pub struct Life {
-    pub name: String,
-    pub kind: Kind,
-    pub created: usize,
-    /// Where the application gave up its last reference, or an operation completed.
-    pub released: Option<usize>,
-    /// Whether it has a destructor callback, without which its deletion leaves no record.
-    pub is_watched: bool,
-    /// Where its first destructor callback began.
-    pub destroyed: Option<usize>,
 }

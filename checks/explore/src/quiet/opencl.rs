@@ -74,7 +74,7 @@ fn find_destructors(stepper: &Stepper, sequels: &mut Sequels) {
     }
 }
 
-/// Whether no call of the scenario has a result, a fault or a duty that needs a command to be
+/// Whether no call of the scenario has a result, a fault or an obligation that needs a command to be
 /// unfinished. This lists what is known to be so.
 fn is_blind_to_delay(scenario: &Scenario) -> bool {
     use Operation::*;

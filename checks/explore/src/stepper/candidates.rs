@@ -3,13 +3,13 @@
 use super::Stepper;
 use crate::world::World;
 use std::sync::Arc;
-use tenure_model::cells::Scope;
+use tenure_model::Scope;
 use tenure_model::{Activity, Code, Completion, Operation, Reply, Step, Thread};
 
 impl Stepper {
     pub(super) fn driver_steps(&self, world: &World, scope: Scope) -> Vec<Step> {
         let mut steps = world.model.hidden_steps_in(&self.semantics, scope);
-        for thread in world.model.callers(scope) {
+        for (thread, _) in world.model.current_calls(scope) {
             steps.extend(self.returns(world, thread));
         }
         steps.extend(self.callback_starts(world, scope));

@@ -3,7 +3,7 @@
 use super::{Expansion, Stepper};
 use crate::quiet::{Quiet, Sequels};
 use crate::world::World;
-use tenure_model::{Debt, Id, Stage, Stance, Step};
+use tenure_model::{Id, Owed, Stage, Stance, Step};
 use tenure_scenario::Action;
 
 impl Stepper {
@@ -42,10 +42,13 @@ impl Stepper {
         }
     }
 
-    fn owed(&self, world: &World, id: Id, found: &mut Expansion) -> impl Iterator<Item = Debt> {
-        let duties = world.model.duties_in(&self.semantics, self.scope_of(id));
-        duties.iter().for_each(|duty| found.consulted.insert(duty.rule));
-        duties.into_iter().filter(|duty| duty.stance == Stance::Binding).map(|duty| duty.debt)
+    fn owed(&self, world: &World, id: Id, found: &mut Expansion) -> impl Iterator<Item = Owed> {
+        let obligations = world.model.obligations_in(&self.semantics, self.scope_of(id));
+        obligations.iter().for_each(|obligation| found.consulted.insert(obligation.rule));
+        obligations
+            .into_iter()
+            .filter(|obligation| obligation.stance == Stance::Binding)
+            .map(|obligation| obligation.owed)
     }
 
     /// Takes a hidden step of this sort, if one is owed.
@@ -56,22 +59,22 @@ impl Stepper {
         is_wanted: impl Fn(&Step) -> bool,
         found: &mut Expansion,
     ) -> Option<World> {
-        let step = self.owed(world, id, found).find_map(|debt| match debt {
-            Debt::Hidden(step) if is_wanted(&step) => Some(step),
+        let step = self.owed(world, id, found).find_map(|owed| match owed {
+            Owed::Hidden(step) if is_wanted(&step) => Some(step),
             _ => None,
         })?;
         self.attempt(world, step, found)
     }
 
-    /// Begins and ends a callback, if that is among the duties of `debtor`.
+    /// Begins and ends a callback, if that is among the obligations of `owner`.
     fn run_if_owed(
         &self,
         world: &World,
-        debtor: Id,
+        owner: Id,
         id: Id,
         found: &mut Expansion,
     ) -> Option<World> {
-        self.owed(world, debtor, found).find(|debt| *debt == Debt::Callback(id))?;
+        self.owed(world, owner, found).find(|owed| *owed == Owed::Callback(id))?;
         let begun = self.call_back(world, id, found)?;
         self.attempt(&begun, Step::EndCallback(begun.model.thread_running(id)?), found)
     }

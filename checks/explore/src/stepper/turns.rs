@@ -5,12 +5,12 @@ use crate::quiet::Sequels;
 use crate::twins;
 use crate::world::{Progress, World};
 use std::collections::BTreeSet;
-use tenure_model::{Debt, Id, Rule, Stance, Step, Thread};
+use tenure_model::{Id, Owed, Rule, Stance, Step, Thread};
 use tenure_scenario::{Action, Role};
 
 const RECALLED_WAITS: usize = 4;
 
-/// Every move and every duty belongs to one of these.
+/// Every move and every obligation belongs to one of these.
 #[derive(Clone, Copy)]
 enum Actor {
     /// A thread or callback of the program. It lets its elder [twin](crate::twins) go first.
@@ -105,8 +105,8 @@ impl Stepper {
         let mut found = Expansion::default();
         let waiting = world.between_statements(&self.scenario).into_iter();
         let blocked = waiting.map(|(on, routine, at)| self.next_move(world, on, routine, at));
-        let duties = world.model.duties(&self.semantics);
-        self.come_to_rest(world, &duties, blocked.collect(), &mut found);
+        let obligations = world.model.obligations(&self.semantics);
+        self.come_to_rest(world, &obligations, blocked.collect(), &mut found);
         found
     }
 
@@ -153,14 +153,15 @@ impl Stepper {
 
     fn driver_turn(&self, world: &World, id: Id) -> Turn {
         let (mut found, scope) = (Expansion::default(), self.scope_of(id));
-        let age = world.model.has_retired(id).map_or(Age::UNKNOWN, |it| Age::exactly(it.into()));
-        let mut duties = world.model.duties_in(&self.semantics, scope);
-        duties.iter().for_each(|duty| found.consulted.insert(duty.rule));
-        duties.retain(|duty| duty.stance == Stance::Binding);
+        let has_ended = world.model.event(id).map(|event| event.command.is_none());
+        let age = has_ended.map_or(Age::UNKNOWN, |has_ended| Age::exactly(has_ended.into()));
+        let mut obligations = world.model.obligations_in(&self.semantics, scope);
+        obligations.iter().for_each(|obligation| found.consulted.insert(obligation.rule));
+        obligations.retain(|obligation| obligation.stance == Stance::Binding);
 
         let is_owed = |step: &Step| {
             matches!(*step, Step::Complete { operation, .. }
-                if duties.iter().any(|duty| duty.debt == Debt::Callback(operation)))
+                if obligations.iter().any(|obligation| obligation.owed == Owed::Callback(operation)))
         };
         for step in self.driver_steps(world, scope) {
             if is_owed(&step) || !self.reduction.skips(&world.model, &step) {
@@ -168,6 +169,6 @@ impl Stepper {
                 found.next.extend(after);
             }
         }
-        Turn { found, pressure: duties.first().map(|duty| duty.rule), age }
+        Turn { found, pressure: obligations.first().map(|obligation| obligation.rule), age }
     }
 }

@@ -2,12 +2,11 @@
 
 use super::layout::{Entry, Layout};
 use super::table::{ActorId, KnownTurn};
-use crate::world::World;
+use crate::cells::Place;
 use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry::{Occupied, Vacant};
-use tenure_model::cells::Place;
 
 /// A condition that has been met by more values than this is dropped.
 const MAX_VALUES: usize = 8;
@@ -57,7 +56,7 @@ impl Footprints {
             (seen, move |place| seen.get(*order.get(&place)?))
         };
         // Opening a latch takes no move away from those who wait for it.
-        for (index, &(place, _)) in seen.iter().enumerate().filter(|(_, it)| !World::is_latch(it.0))
+        for (index, &(place, _)) in seen.iter().enumerate().filter(|(_, it)| !Place::is_latch(it.0))
         {
             self.add((Access::Read, place), who, among_first(index));
         }

@@ -1,13 +1,14 @@
 //! Translates between worlds and rows of numbers.
 //!
 //! Each place that has been read gets a *slot*. A slot's value is 0 while its cell is as it was at
-//! the start, and otherwise the cell's fingerprint. A roll's is the XOR of a key for each member.
+//! the start, and otherwise the cell's fingerprint. A group's is the XOR of a key for each member.
 //! So a move is a few XORs, a second application undoes it, and it alters the fingerprint of the
 //! whole state by the same amount wherever it is taken.
 
+use crate::cells::{Cell, Place, Probe};
 use crate::world::World;
 use foldhash::{HashMap, HashSet};
-use tenure_model::cells::{Cell, Place, Probe};
+use std::sync::Arc;
 
 pub(super) type Slot = usize;
 
@@ -21,7 +22,7 @@ pub(super) struct Layout {
     slots: HashMap<Place, Slot>,
     cells: HashMap<Entry, Cell>,
     start: World,
-    probe: Probe,
+    probe: Arc<Probe>,
     /// The world that the model was last asked about, and its values.
     world: World,
     world_values: Vec<u64>,
@@ -30,7 +31,7 @@ pub(super) struct Layout {
 impl Layout {
     pub fn new(start: World) -> Layout {
         let (values, places, slots, cells, world_values) = Default::default();
-        let (mut world, probe) = (start.clone(), Probe::default());
+        let (mut world, probe) = (start.clone(), Arc::new(Probe::default()));
         world.attach(&probe);
         Layout { values, places, slots, cells, start, probe, world, world_values }
     }
@@ -60,28 +61,28 @@ impl Layout {
         let mut changes: Vec<Entry> = Vec::new();
         for &(slot, old) in reads {
             let place = self.places[slot];
-            let new = if place.is_roll() { old } else { self.intern(slot, after.cell(place)) };
+            let new = if place.is_group() { old } else { self.intern(slot, after.cell(place)) };
             if new == old {
                 continue;
             }
             changes.push((slot, old ^ new));
             let cells = [old, new].into_iter().filter_map(|value| self.cells.get(&(slot, value)));
-            let rolls: Vec<Place> = cells.flat_map(|cell| &cell.rolls).copied().collect();
+            let groups: Vec<Place> = cells.flat_map(|cell| &cell.groups).copied().collect();
             let key = Cell::new(place, ()).fingerprint;
-            for roll in rolls {
-                let roll = self.slot(roll);
-                match changes.iter_mut().find(|(changed, _)| *changed == roll) {
+            for group in groups {
+                let group = self.slot(group);
+                match changes.iter_mut().find(|(changed, _)| *changed == group) {
                     Some((_, change)) => *change ^= key,
-                    None => changes.push((roll, key)),
+                    None => changes.push((group, key)),
                 }
             }
         }
         changes.into_iter().filter(|&(_, change)| change != 0).collect()
     }
 
-    /// What these changes XOR into the fingerprint of a state. Rolls only repeat the rest.
+    /// What these changes XOR into the fingerprint of a state. Groups only repeat the rest.
     pub fn fingerprint(&self, changes: &[Entry]) -> u64 {
-        let own = changes.iter().filter(|&&(slot, _)| !self.places[slot].is_roll());
+        let own = changes.iter().filter(|&&(slot, _)| !self.places[slot].is_group());
         own.fold(0, |sum, (_, change)| sum ^ change)
     }
 
@@ -91,7 +92,7 @@ impl Layout {
             self.places.push(place);
             self.values.push(0);
             self.world_values.push(0);
-            let first = if place.is_roll() { None } else { self.start.cell(place) };
+            let first = if place.is_group() { None } else { self.start.cell(place) };
             self.cells.extend(first.map(|cell| ((slot, 0), cell)));
             slot
         })
@@ -105,7 +106,7 @@ impl Layout {
 
     fn update_world(&mut self) {
         for (slot, (held, &wanted)) in self.world_values.iter_mut().zip(&self.values).enumerate() {
-            if std::mem::replace(held, wanted) != wanted && !self.places[slot].is_roll() {
+            if std::mem::replace(held, wanted) != wanted && !self.places[slot].is_group() {
                 self.world.put(self.places[slot], self.cells.get(&(slot, wanted)));
             }
         }

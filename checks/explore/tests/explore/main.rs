@@ -167,7 +167,7 @@ fn a_witness_is_a_run_of_the_model() {
                 assert_eq!(state.step(&semantics, step).breaches, []);
             }
         }
-        assert_eq!((state.activities().count(), state.duties(&semantics)), (0, vec![]));
+        assert_eq!((state.activities().count(), state.obligations(&semantics)), (0, vec![]));
     }
 }
 
@@ -269,14 +269,15 @@ fn a_tabled_search_keeps_to_its_limits() {
 
 #[test]
 fn an_interrupted_search_decides_nothing() {
-    let monitor = Monitor::default();
+    let interrupt = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false));
+    let monitor = Monitor::interrupted_by(interrupt.clone());
     let explorer = Explorer::new(Limits::default()).reducing(false).with_monitor(&monitor);
     let found = std::thread::scope(|scope| {
         let search = scope.spawn(|| tabled(&crowd(20), "never misuse", explorer));
         while monitor.visits() < 10_000 && !search.is_finished() {
             std::thread::yield_now();
         }
-        monitor.interrupt();
+        interrupt.store(true, std::sync::atomic::Ordering::Relaxed);
         search.join().unwrap()
     });
     assert_eq!((&found.cut, statuses(&found)), (&Some(Cut::Interrupted), vec![Unknown]));

@@ -124,11 +124,13 @@ impl World {
     }
 
     /// A request that some post could take is owed a partner, a paired post is owed its reaping,
-    /// and both are allowed. No move can be undone, so every run that keeps its duties ends well.
+    /// and both are allowed. No move can be undone, so every run that keeps its obligations ends well.
     pub fn owes_completion(&self) -> bool {
-        let duties = self.client.0.duties(&SEMANTICS);
+        let obligations = self.client.0.obligations(&SEMANTICS);
         let must = |step: Step| {
-            duties.iter().any(|duty| matches!(&duty.debt, Debt::Hidden(owed) if *owed == step))
+            obligations
+                .iter()
+                .any(|obligation| matches!(&obligation.owed, Owed::Hidden(owed) if *owed == step))
                 && self.client.clone().step(&step)
         };
         let is_served = |request| {

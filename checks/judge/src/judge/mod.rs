@@ -1,298 +1,266 @@
 //! The judge: steps the model through a trace, one record at a time. It knows no rule.
+//!
+//! There is one judge for every API, and for scenarios and programs alike. `coverage.rs` has what
+//! the recording of a program does not show.
 
-pub(crate) mod account;
-pub(crate) mod blame;
-pub(crate) mod candidates;
 mod comparison;
+mod coverage;
 mod ending;
+mod hang;
+mod leaks;
+pub(crate) mod ledger;
 mod names;
-mod operations;
-mod plain;
+mod process;
+mod recording;
+mod resolve;
 mod threads;
 
-use crate::{Judgement, Record};
-use account::{Account, Charge, Forks, TooAmbiguous};
-use blame::Ledger;
-use candidates::Candidates;
 pub use comparison::{Comparison, compare_judges};
-use names::{Names, Origin, is_new};
-use std::sync::Arc;
-use tenure_model::{Activity, Answer, Api, Call, Code, Excuse, Function, Id, Param, Reply};
-use tenure_model::{Operation, Semantics, State, Step, Thread};
-use threads::{Threads, Wait};
+pub use recording::Returned;
 
-/// The most calls and callbacks that may be in progress at once, on all threads together.
-const MAX_IN_PROGRESS: usize = 256;
+use crate::inference::{Candidates, StateSet};
+use crate::{Finding, Frame, Header, History, Judgement, Note, Record, Unchecked, Waiting};
+use coverage::Source;
+use names::{Address, Given, Site};
+use process::{Entry, Exit, Process};
+use recording::Transcript;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use tenure_model::{Call, Code, Excuse, Function, Id, Param, Semantics};
+use threads::Wait;
 
 /// Checks the records of one trace against the model, as they come.
 pub struct Judge {
-    account: Box<dyn Account>,
-    names: Names,
-    threads: Threads,
-    ledger: Ledger,
-    in_progress: usize,
-    refusal: Option<(Function, Code, Excuse)>,
-    inconclusive: Option<String>,
-    overflowed: bool,
-    ended: bool,
+    semantics: Semantics,
+    source: Source,
+    new_states: fn(Semantics) -> Box<dyn StateSet>,
+    stops_at_misuse: bool,
+    processes: BTreeMap<u64, Process>,
+    current: u64,
+    stacks: HashMap<u64, Vec<Frame>>,
+    /// What the recorder has said of the run as a whole.
+    judgement: Judgement,
+    /// The stack that a trace has given for its next call.
+    next_stack: u64,
+    transcript: Transcript,
 }
 
 impl Judge {
-    /// A judge always admits the mishaps that a real driver may have.
+    /// A judge for the trace of a scenario, or for one that was written by hand.
     pub fn new(semantics: Semantics) -> Judge {
-        Judge::over(Box::new(Candidates::new(semantics.with_mishaps())))
+        Judge::of(Source::Scenario, semantics)
     }
 
-    fn over(account: Box<dyn Account>) -> Judge {
+    /// A judge for the recording of a real program. The version in `semantics` holds for a process
+    /// until a [`Note::Driver`] gives another.
+    pub fn for_program(semantics: Semantics) -> Judge {
+        Judge::of(Source::Program, semantics)
+    }
+
+    /// The judge for the trace that has this header.
+    pub fn for_trace(header: &Header, semantics: Semantics) -> Judge {
+        let source = if header.program.is_some() { Source::Program } else { Source::Scenario };
+        Judge::of(source, semantics)
+    }
+
+    /// Goes on after a misuse, as it always does for a program, whose author wants every fault.
+    pub fn past_misuse(self) -> Judge {
+        Judge { stops_at_misuse: false, ..self }
+    }
+
+    fn of(source: Source, semantics: Semantics) -> Judge {
         Judge {
-            account,
-            names: Names::default(),
-            threads: Threads::default(),
-            ledger: Ledger::default(),
-            in_progress: 0,
-            refusal: None,
-            inconclusive: None,
-            overflowed: false,
-            ended: false,
+            semantics: semantics.with_incidental_failures(),
+            source,
+            new_states: |semantics| Box::new(Candidates::new(semantics)),
+            stops_at_misuse: source == Source::Scenario,
+            processes: BTreeMap::new(),
+            current: 0,
+            stacks: HashMap::new(),
+            judgement: Judgement::default(),
+            next_stack: 0,
+            transcript: Transcript::default(),
         }
     }
 
     /// Judges the record on this line of the trace. An error means that no recorder could have
     /// written it there, such as a return with no call.
     pub fn feed(&mut self, line: usize, record: &Record) -> Result<(), String> {
-        if self.ended {
-            return Err("a record follows the end record".to_owned());
-        }
-        self.ended = matches!(record, Record::End { .. });
-        if self.is_settled() {
+        let source = self.source;
+        let address = |text: &Option<String>| source.address(text.as_deref());
+        if let Record::Note(note) = record
+            && self.note_of_run(note)?
+        {
             return Ok(());
         }
-        match record {
-            Record::Call { .. } => self.enter(line, record)?,
-            Record::Return { .. } => self.reply(line, record)?,
-            &Record::Callback { thread, id, ref handle, status } => {
-                let callback =
-                    self.names.callback(id).unwrap_or_else(|| self.names.stray_callback(id));
-                let handle =
-                    handle.as_ref().and_then(|it| self.names.callback_argument(callback, it));
-                let thread = Thread::Numbered(thread);
-                self.nest();
-                self.observe(line, &Step::BeginCallback { thread, callback, handle, status });
+        let stack = match record {
+            Record::Call { .. } => std::mem::take(&mut self.next_stack),
+            _ => 0,
+        };
+        let process = self.running()?;
+        match *record {
+            Record::End { how, waited_ms, ref detail } => {
+                process.end(line, how, waited_ms, detail.as_deref());
             }
-            &Record::Completion { thread, id, ref completion } => {
-                self.complete(line, thread, id, completion)?;
+            _ if process.has_stopped() => {}
+            Record::Call { thread, ref call, callback, line: source_line, .. } => {
+                let site = Site { record: line, line: source_line, stack };
+                let (call, given) = (with_addresses(call, address)?, Given::by(record));
+                process.enter(thread, Entry { call, callback, site, given })?;
             }
-            &Record::CallbackReturn { thread, id } => self.end_callback(thread, id)?,
-            &Record::Spawn { thread, child, .. } => {
-                self.note_thread(thread);
-                self.threads.alive.insert(child);
+            Record::Return { thread, code, ref handle, ref event, value, queue_thread } => {
+                let (handle, event) = (address(handle)?, address(event)?);
+                process.leave(line, thread, Exit { code, handle, event, value, queue_thread })?;
             }
-            &Record::Join { thread, child } => self.wait(thread, Wait::Thread(child)),
-            &Record::Await { thread, callback } => self.wait(thread, Wait::Callback(callback)),
-            Record::Resume { thread } => drop(self.threads.waits.remove(thread)),
-            Record::Exit { thread } => drop(self.threads.alive.remove(thread)),
-            Record::Note(_) => return Err("only the trace of a program has notes".to_owned()),
-            Record::End { how, waited_ms, detail } => {
-                self.end(line, *how, *waited_ms, detail.as_deref())
+            Record::Callback { thread, id, ref handle, status } => {
+                let passed = handle.is_some().then(|| address(handle)).transpose()?;
+                process.begin_callback(line, thread, id, passed, status);
             }
+            Record::Completion { thread, id, ref completion } => {
+                process.complete(line, thread, id, completion)?;
+            }
+            Record::CallbackReturn { thread, id } => process.end_callback(thread, id)?,
+            Record::Exit { thread } => process.exit(thread),
+            Record::Note(ref note) => process.note(line, note),
+            _ if source == Source::Program => {
+                return Err("a program's trace has no `spawn`, `join`, `await` or `resume`".into());
+            }
+            Record::Spawn { thread, child, .. } => process.spawn(thread, child),
+            Record::Join { thread, child } => process.wait(thread, Some(Wait::Thread(child))),
+            Record::Await { thread, callback } => {
+                process.wait(thread, Some(Wait::Callback(callback)));
+            }
+            Record::Resume { thread } => process.wait(thread, None),
         }
         Ok(())
+    }
+
+    /// Takes a note unless it is about the current process, and says whether it did.
+    fn note_of_run(&mut self, note: &Note) -> Result<bool, String> {
+        let Judgement { inconclusive, unfinished, unchecked, .. } = &mut self.judgement;
+        match note {
+            _ if self.source == Source::Scenario => {
+                return Err("only the trace of a program has notes".to_owned());
+            }
+            Note::Process { id } => self.current = *id,
+            Note::At { site } => self.next_stack = *site,
+            Note::Site { site, frames } => drop(self.stacks.insert(*site, frames.clone())),
+            Note::Gap { reason } => _ = inconclusive.get_or_insert_with(|| reason.clone()),
+            Note::Unfinished { reason } => _ = unfinished.get_or_insert_with(|| reason.clone()),
+            Note::Unchecked { what, why } => unchecked.push(Unchecked::new(what, why)),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn running(&mut self) -> Result<&mut Process, String> {
+        let start = || {
+            let states = (self.new_states)(self.semantics.clone());
+            Process::new(states, self.source, self.stops_at_misuse)
+        };
+        match (self.processes.entry(self.current).or_insert_with(start), self.source) {
+            (process, _) if !process.has_ended => Ok(process),
+            (_, Source::Scenario) => Err("a record follows the end record".to_owned()),
+            (_, Source::Program) => {
+                Err(format!("a record follows the end of process {}", self.current))
+            }
+        }
+    }
+
+    fn current(&self) -> Option<&Process> {
+        self.processes.get(&self.current)
     }
 
     /// Whether a return or a callback is still owed, if only under one reading.
     pub fn awaits_driver(&self) -> bool {
-        let semantics = self.account.semantics();
-        let owes = |mut state: State| state.fall_silent(semantics).is_none_or(|it| !it.is_empty());
-        !self.is_settled() && self.account.states().cloned().any(owes)
+        self.current().is_some_and(Process::awaits_driver)
     }
 
     /// Whether every thread of the application has exited or waits.
     pub fn all_blocked(&self) -> bool {
-        let origin = |number| self.names.origin(self.names.callback(number)?);
-        let has_returned = |number| origin(number).is_some_and(|origin| origin.has_returned);
-        self.threads.all_blocked(self.account.any(), has_returned)
+        self.current().is_none_or(Process::all_blocked)
     }
 
     /// Whether misuse or a limit has made further records pointless.
     pub fn is_settled(&self) -> bool {
-        self.ledger.standing.misused || self.inconclusive.is_some()
+        self.current().is_some_and(Process::has_stopped)
     }
 
     /// The first call that the driver turned down with a valid excuse.
     pub fn refusal(&self) -> Option<(Function, Code, Excuse)> {
-        self.refusal
+        self.current()?.refusal
     }
 
-    pub fn finish(self) -> Judgement {
-        let cut = (!self.ended && !self.ledger.standing.misused).then_some(
-            "the trace has no end record, so leaks and what the driver still owed are not judged",
-        );
-        let inconclusive = self.inconclusive.or(cut.map(str::to_owned));
-        let inconclusive = inconclusive.or_else(|| self.ledger.quota.overrun());
-        Judgement { findings: self.ledger.findings, inconclusive, ..Judgement::default() }
+    /// What a handle stands for now, as an argument for `param` or, with none, as a result.
+    pub fn identify(&self, handle: &str, param: Option<Param>) -> Option<Id> {
+        self.current()?.names.identify(&self.source.address(Some(handle)).ok()??, param)
     }
 
-    fn enter(&mut self, record: usize, entry: &Record) -> Result<(), String> {
-        let Record::Call { thread, call, callback, line, name, event_name, callback_name } = entry
-        else {
-            return Ok(());
+    /// The callback or operation that has this number, and the object that it was registered on.
+    pub fn callback(&self, number: u64) -> Option<(Id, Option<Id>)> {
+        let names = &self.current()?.names;
+        let id = names.callback(number)?;
+        Some((id, names.get(id).and_then(|entity| Some(entity.target.as_ref()?.0))))
+    }
+
+    /// What findings call an object, a callback or an operation, if it has a name.
+    pub fn name(&self, id: Id) -> Option<String> {
+        self.current()?.names.get(id)?.name()
+    }
+
+    pub fn history(&self, id: Id) -> Option<History> {
+        let process = self.current()?;
+        process.names.history(id, process.states.any())
+    }
+
+    /// The sites that the findings mention, each of which needs a [`Note::Site`].
+    pub fn sites(&self) -> Vec<u64> {
+        let of_process = |process: &Process| {
+            let findings = process.ledger.entries.iter().flat_map(|entry| entry.stacks);
+            Vec::from_iter(findings.chain(process.waits.iter().map(|&(_, stack)| stack)))
         };
-        let (function, version) = (call.function, self.account.semantics().version());
-        if function.api() != version.api() {
-            let (own, other) = (function.api().title(), version.api().title());
-            return Err(format!("{function} is a function of {own}, and the header says {other}"));
-        }
-        if function.since() > version {
-            let since = function.since();
-            return Err(format!("{function} needs OpenCL {since}, and the header says {version}"));
-        }
-        if let Some(Activity::Call(outer)) = self.activity(*thread) {
-            return Err(format!(
-                "thread {thread} makes a call before {} has returned",
-                outer.function
-            ));
-        }
-        let pending =
-            |number| self.names.callback(number).filter(|&id| self.account.any().remembers(id));
-        if let Some(number) = callback.filter(|&number| pending(number).is_some()) {
-            return Err(format!("callback {number} is registered again before it has run"));
-        }
-
-        let call = self.names.resolve(call);
-        let origin = || Origin::new(function, record, *line);
-        let own_name = callback_name.as_ref().or(event_name.as_ref());
-        let own_name = own_name.or(name.as_ref().filter(|_| !call.product().is_some_and(is_new)));
-        self.names.introduce(call.id, origin(), own_name);
-        if let Some(product) = call.product() {
-            self.names.introduce(product, origin(), name.as_ref());
-        }
-        if let Some(number) = *callback {
-            self.names.register_callback(number, &call);
-        }
-
-        let id = call.id;
-        self.note_thread(*thread);
-        self.nest();
-        self.account.apply(&Step::Enter(Thread::Numbered(*thread), Arc::new(call)));
-        self.look_for_misuse(record, id);
-        self.names.sweep(|id| self.account.states().any(|state| state.remembers(id)));
-        Ok(())
+        let sites: BTreeSet<u64> = self.processes.values().flat_map(of_process).collect();
+        sites.into_iter().filter(|&site| site != 0).collect()
     }
 
-    /// If any order that fits the trace is misuse, the application is at fault.
-    fn look_for_misuse(&mut self, record: usize, call: Id) {
-        let hazards = self.account.hazards(call);
-        for breach in &blame::foremost(self.within_limit(hazards)) {
-            self.ledger.add(&self.names, breach, record, None);
+    pub fn finish(mut self) -> Judgement {
+        if self.processes.is_empty() {
+            let reason = self.source.why_empty_is_inconclusive();
+            self.judgement.inconclusive.get_or_insert(reason.to_owned());
         }
-    }
-
-    fn reply(&mut self, line: usize, record: &Record) -> Result<(), String> {
-        let &Record::Return { thread, code, ref handle, ref event, value, queue_thread } = record
-        else {
-            return Ok(());
-        };
-        let Some(Activity::Call(call)) = self.activity(thread) else {
-            return Err(format!("thread {thread} returns, but is not in a call"));
-        };
-        let call = call.clone();
-        let answer = match (call.info().map(|info| info.handle_class()), queue_thread) {
-            (None, _) => self.bind_products(&call, code, handle.as_deref(), event.as_deref()),
-            (Some(Some(class)), _) => {
-                Answer::Handle(self.names.answer(call.id, class, handle.as_deref()))
+        let mut judgement = self.judgement;
+        let stack = |site| self.stacks.get(&site).cloned().unwrap_or_default();
+        for (id, mut process) in self.processes {
+            judgement.inconclusive = judgement.inconclusive.or(process.why_inconclusive());
+            judgement.unfinished = judgement.unfinished.or(process.unfinished);
+            for entry in &mut process.ledger.entries {
+                let finding = &mut entry.finding;
+                [finding.at, finding.created, finding.released] = entry.stacks.map(stack);
+                finding.process = (self.source == Source::Program).then_some(id);
             }
-            (Some(None), Some(thread)) => Answer::Thread(Thread::Numbered(thread)),
-            (Some(None), None) => value.map_or(Answer::Nothing, Answer::Number),
-        };
-
-        let number = value.filter(|_| call.function.answers_number()).map(Answer::Number);
-        let answer = number.unwrap_or(answer);
-
-        let findings = self.ledger.findings.len();
-        self.in_progress -= 1;
-        self.observe(line, &Step::Return(Thread::Numbered(thread), Reply { code, answer }));
-        let excuse = Excuse::of(&call, code, self.account.semantics());
-        if self.ledger.findings.len() == findings && call.number(Param::Fail).is_none() {
-            self.refusal = self.refusal.or(excuse.map(|excuse| (call.function, code, excuse)));
-        }
-        Ok(())
-    }
-
-    fn bind_products(
-        &mut self,
-        call: &Call,
-        code: Code,
-        handle: Option<&str>,
-        event: Option<&str>,
-    ) -> Answer {
-        if code != Code::SUCCESS {
-            self.names.restore_mapping(call);
-            if call.function.api() == Api::Fabric && call.function.operation() == Operation::Post {
-                self.names.note_declined(call.id);
+            leaks::confirm_repeated_leaks(&mut process.ledger.entries);
+            judgement
+                .findings
+                .extend(process.ledger.entries.into_iter().map(|entry| entry.finding));
+            let place = |(wait, site)| Waiting { process: id, at: stack(site), ..wait };
+            judgement.waits.extend(process.waits.into_iter().map(place));
+            if self.source == Source::Program {
+                judgement.unchecked.extend(process.ledger.unchecked);
             }
-            return handle.map_or(Answer::Nothing, |_| Answer::Created { reuses: None });
         }
-        let event = event.filter(|_| call.flag(Param::WantEvent));
-        let event = event.map(|address| self.names.bind(call, call.id, address));
-        let product =
-            call.product().zip(handle).map(|(id, address)| self.names.bind(call, id, address));
-        let lacks = (call.product().is_some() && product.is_none())
-            || (call.flag(Param::WantEvent) && event.is_none());
-        event.or(product).filter(|_| !lacks).unwrap_or(Answer::Nothing)
+        // One source line can be several sites: inlined, unrolled, or run by several processes.
+        let places = |finding: &Finding| Vec::from_iter(finding.at.iter().map(Frame::place));
+        judgement.merge_findings(|finding| (!finding.at.is_empty()).then(|| places(finding)));
+        let mut named = HashSet::new();
+        judgement.unchecked.retain(|check| named.insert(check.clone()));
+        judgement
     }
+}
 
-    fn end_callback(&mut self, thread: u64, number: u64) -> Result<(), String> {
-        match self.activity(thread) {
-            Some(Activity::Callback(id)) if self.names.callback(number) == Some(id) => {
-                self.names.note_return(id);
-                self.in_progress -= 1;
-                self.account.apply(&Step::EndCallback(Thread::Numbered(thread)));
-                Ok(())
-            }
-            _ => Err(format!("thread {thread} returns from callback {number}, but is not in it")),
-        }
-    }
-
-    fn observe(&mut self, line: usize, visible: &Step) {
-        let charges = self.account.observe(visible, line);
-        self.charge(charges, None);
-    }
-
-    fn charge(&mut self, charges: Forks<Charge>, waited_ms: Option<u64>) {
-        for (breach, record) in &self.within_limit(charges) {
-            self.ledger.add(&self.names, breach, *record, waited_ms);
-        }
-    }
-
-    fn within_limit<T>(&mut self, found: Forks<T>) -> Vec<T> {
-        found.unwrap_or_else(|limit: TooAmbiguous| {
-            self.overflowed = true;
-            self.inconclusive = Some(limit.to_string());
-            Vec::new()
-        })
-    }
-
-    fn nest(&mut self) {
-        self.in_progress += 1;
-        if self.in_progress > MAX_IN_PROGRESS {
-            self.inconclusive =
-                Some(format!("more than {MAX_IN_PROGRESS} calls and callbacks are in progress"));
-        }
-    }
-
-    fn wait(&mut self, thread: u64, wait: Wait) {
-        self.note_thread(thread);
-        self.threads.waits.insert(thread, wait);
-    }
-
-    /// A thread that acts outside any callback is the application's.
-    fn note_thread(&mut self, thread: u64) {
-        if self.activity(thread).is_none() {
-            self.threads.alive.insert(thread);
-        }
-    }
-
-    fn activity(&self, thread: u64) -> Option<Activity<'_>> {
-        self.account.any().activity(Thread::Numbered(thread))
-    }
+fn with_addresses(
+    call: &Call<Option<String>>,
+    address: impl Fn(&Option<String>) -> Result<Option<Address>, String>,
+) -> Result<Call<Option<Address>>, String> {
+    let mut error = None;
+    let call = call.map(|_, text| address(text).map_err(|found| error = Some(found)).ok()?);
+    error.map_or(Ok(call), Err)
 }

@@ -1,6 +1,6 @@
 //! Writes what a completion said, for a listing.
 
-use crate::hex;
+use crate::trace::hex;
 use tenure_model::{Api, Completion, Payload};
 
 /// Such as ` with FI_SUCCESS, matching hello, from b, length 16`.

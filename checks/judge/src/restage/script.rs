@@ -3,7 +3,7 @@
 use super::names::Names;
 use super::statement::Statement;
 use super::{Turn, entry};
-use crate::completion::UNKNOWN_SOURCE;
+use crate::trace::completion::UNKNOWN_SOURCE;
 use crate::{End, Record};
 use std::collections::HashMap;
 use tenure_model::{Code, Info, Operation, Param, Stage};

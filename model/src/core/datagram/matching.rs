@@ -7,7 +7,7 @@ use crate::Id;
 
 /// Which of several fitting posts takes a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Priority {
+pub enum Priority {
     /// The oldest, as in libfabric.
     Posted,
     /// One that names the sender, and else the oldest, as in GNI.
@@ -16,7 +16,7 @@ pub(crate) enum Priority {
 
 /// A buffer that waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Post {
+pub struct Post {
     pub id: Id,
     /// The only sender that it takes. A wildcard has none.
     pub from: Option<Id>,
@@ -24,14 +24,14 @@ pub(crate) struct Post {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Filter {
+pub struct Filter {
     pub tag: u64,
     pub ignore: u64,
 }
 
 /// A message that waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Offer {
+pub struct Offer {
     pub id: Id,
     pub from: Id,
     pub tag: Option<u64>,
@@ -58,7 +58,7 @@ impl Post {
 
 /// What is still unmatched at one endpoint or NIC, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Mailbox {
+pub struct Mailbox {
     pub posts: Posts,
     pub offers: Vec<Offer>,
 }

@@ -1,139 +1,136 @@
-//! What libfabric and GNI share: the life of a call, the matching core, and the judge's search.
+//! What libfabric and GNI share: how a call must return, completions, and the matching core.
 
-pub(crate) mod matching;
+pub mod matching;
 
-mod calls;
 mod posts;
-mod search;
 
-pub(crate) use calls::{Due, excuse};
-
-use crate::core::cells::Scope;
 use crate::core::machine::Machine;
-use crate::core::rulebook::{Observed, Rulebook};
-use crate::core::state::{Callback, Frame, Trigger};
 use crate::*;
 
-/// The rules of an API in which operations are posted, matched and completed.
-pub(crate) trait Protocol {
-    /// A call's effect. Gives `None`, and changes nothing, if the call fails a guard.
-    fn perform(&self, m: &mut Machine, call: &Call) -> Option<Due>;
-
-    /// The rule that a call breaks if it fails with no excuse and does nothing, as things stand.
-    fn rule_against_failing(&self, _: &State, _: &Call) -> Option<Rule> {
-        Some(Rule::CallSucceeds)
-    }
-
-    /// The guards on the return of a call that is [`Due::Guarded`].
-    fn check_return(&self, _: &mut Machine, _: &Call, _: Code) {}
-
-    /// A hidden step other than a call's effect.
-    fn advance(&self, m: &mut Machine, step: &Step);
-
-    /// An operation's result is handed over on `thread`.
-    fn complete(&self, m: &mut Machine, thread: Thread, operation: Id, completion: &Completion);
-
-    /// The application has finished reacting to an operation's result.
-    fn end_callback(&self, _: &mut Machine, _operation: Id) {}
-
-    /// The hidden steps, completions and guarded returns that are owed. Effects always are.
-    fn owe(&self, m: &Machine, scope: Scope, duties: &mut Vec<Duty>);
-
-    fn check_leaks(&self, _: &mut Machine) {}
-
-    fn explain_deadlock(&self, m: &mut Machine, awaited: &[Id]);
-
-    /// Candidates for [`Protocol::advance`].
-    fn progress(&self, state: &State, scope: Scope) -> Vec<Step>;
-
-    /// Candidates for [`Protocol::complete`].
-    fn completions(&self, state: &State, scope: Scope) -> Vec<Step>;
-
-    /// The hidden steps, effects included, that may have had to come before `visible`. Any other
-    /// must be just as possible after it, with the same result.
-    fn steps_bearing_on(&self, state: &State, semantics: &Semantics, visible: &Step) -> Vec<Step>;
+/// How a call that has taken effect must return.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Due {
+    /// With this code, by this rule.
+    Code(Rule, Code),
+    /// With success and this count or id, by this rule.
+    Number(Rule, i32),
+    /// With any code but an excuse. These stand for the rest.
+    Any(&'static [Code]),
+    /// Not yet, by this rule. A later step settles how.
+    Waiting(Rule),
+    /// With one of these codes. The API's own rules say which, and when the return is owed.
+    Guarded(&'static [Code]),
 }
 
-impl<P: Protocol> Rulebook for P {
-    fn step(&self, m: &mut Machine, step: &Step) {
-        match *step {
-            Step::Enter(thread, ref call) => m.enter(thread, call),
-            Step::TakeEffect(call) => calls::take_effect(self, m, call),
-            Step::Return(thread, reply) => calls::give_reply(self, m, thread, reply),
-            Step::Complete { thread, operation, ref completion } => {
-                begin_completion(self, m, thread, operation, completion);
-            }
-            Step::BeginCallback { thread, callback, status, .. } => {
-                let bare = Completion::new(Code(status.unwrap_or(0)));
-                begin_completion(self, m, thread, callback, &bare);
-            }
-            Step::EndCallback(thread) => {
-                if let Some(Activity::Callback(operation)) = m.activity(thread) {
-                    m.frames.pop(thread);
-                    self.end_callback(m, operation);
-                }
-            }
-            _ => self.advance(m, step),
+impl Due {
+    pub(crate) fn success(rule: Rule) -> Due {
+        Due::Code(rule, Code::SUCCESS)
+    }
+}
+
+impl Activation {
+    pub(crate) fn datagram_due(&self) -> Option<&Due> {
+        if let Some(Expected::Datagram(due)) = &self.result { Some(due) } else { None }
+    }
+
+    pub(crate) fn is_waiting(&self) -> bool {
+        matches!(self.datagram_due(), Some(Due::Waiting(_) | Due::Guarded(_)))
+    }
+}
+
+impl State {
+    pub(crate) fn set_due(&mut self, call: Id, due: Due) {
+        self.expect(call, Expected::Datagram(due));
+    }
+
+    /// The calls in which threads are blocked.
+    pub(crate) fn waiting_calls(&self, scope: Scope) -> impl Iterator<Item = &Call> {
+        self.current_calls(scope).filter(|(_, open)| open.is_waiting()).map(|(_, open)| &*open.call)
+    }
+}
+
+/// `unless_excused` is the rule, if any, that the call breaks by failing and doing nothing.
+pub(crate) fn check_return(
+    m: &mut Machine,
+    activation: &Activation,
+    Reply { code, answer }: Reply,
+    unless_excused: impl FnOnce(&State) -> Option<Rule>,
+) {
+    let call = &*activation.call;
+    let (function, api) = (call.function, call.function.api());
+    let returned = || format!("{function} returned {}", api.describe(code));
+
+    if activation.result.is_none()
+        && let Some(rule) = if code.0 < 0 { unless_excused(m) } else { Some(Rule::CallSucceeds) }
+    {
+        m.require(rule, call.id, m.is_excused(call, code), || {
+            (returned() + " and did nothing", api.describe(Code::SUCCESS))
+        });
+    }
+    match activation.datagram_due() {
+        Some(&Due::Code(rule, due)) => {
+            m.require(rule, call.id, code == due, || (returned(), api.describe(due)))
+        }
+        Some(&Due::Number(rule, due)) => {
+            let is_right = code == Code::SUCCESS && answer == Answer::Number(due);
+            m.require(rule, call.id, is_right, || match answer {
+                Answer::Number(number) => (format!("{function} gave {number}"), due.to_string()),
+                _ => (returned(), due.to_string()),
+            })
+        }
+        Some(&Due::Waiting(rule)) => m.require(rule, call.id, false, || {
+            (returned() + " before what it waits for had come", "waiting on".to_owned())
+        }),
+        Some(Due::Any(_)) => {
+            m.require(Rule::CallSucceeds, call.id, !m.is_excused(call, code), || {
+                (returned() + " and went ahead", "doing nothing".to_owned())
+            })
+        }
+        Some(Due::Guarded(_)) | None => true,
+    };
+}
+
+pub(crate) fn replies(activation: &Activation) -> Vec<Reply> {
+    let reply = |&code: &Code| match activation.call.function.makes() {
+        Some(_) if code == Code::SUCCESS => Reply::success(Answer::Created { reuses: None }),
+        _ => Reply::code(code),
+    };
+    match activation.datagram_due() {
+        Some(Due::Code(_, code)) => vec![reply(code)],
+        Some(Due::Any(codes) | Due::Guarded(codes)) => codes.iter().map(reply).collect(),
+        Some(&Due::Number(_, number)) => vec![Reply::success(Answer::Number(number))],
+        Some(Due::Waiting(_)) | None => Vec::new(),
+    }
+}
+
+pub(crate) fn owe_returns(m: &Machine, scope: Scope, owed: &mut Vec<Obligation>) {
+    for (_, activation) in m.current_calls(scope) {
+        if m.owe_effect(activation, owed) && !activation.is_waiting() {
+            m.owe(owed, Rule::CallReturns, Owed::Return(activation.id));
         }
     }
-
-    fn duties(&self, m: &Machine, scope: Scope) -> Vec<Duty> {
-        let mut duties = Vec::new();
-        calls::owe_returns(m, scope, &mut duties);
-        self.owe(m, scope, &mut duties);
-        duties
-    }
-
-    fn leaks(&self, m: &mut Machine) {
-        self.check_leaks(m);
-    }
-
-    fn deadlock(&self, m: &mut Machine, awaited: &[Id]) {
-        let blocked = m.waiting_calls(Scope::ALL).next().map(|(_, call)| (call.id, call.function));
-        m.call = blocked;
-        self.explain_deadlock(m, awaited);
-    }
-
-    fn hidden_steps(&self, state: &State, _: &Semantics, scope: Scope) -> Vec<Step> {
-        calls::effects(state, scope).chain(self.progress(state, scope)).collect()
-    }
-
-    fn replies(&self, state: &State, _: &Semantics, thread: Thread, _: &[i32]) -> Vec<Reply> {
-        calls::replies(state, thread)
-    }
-
-    fn callback_starts(
-        &self,
-        state: &State,
-        _: &Semantics,
-        scope: Scope,
-        _: &[i32],
-        _: &dyn Fn(Id) -> bool,
-    ) -> Vec<Step> {
-        self.completions(state, scope)
-    }
-
-    fn observe(&self, state: State, semantics: &Semantics, visible: &Step) -> Vec<Observed> {
-        search::explain(self, state, semantics, visible)
-    }
-
-    fn hazards(&self, state: &State, semantics: &Semantics, newest: Id) -> Vec<Breach> {
-        search::hazards(state, semantics, newest)
-    }
-
-    fn fall_silent(&self, state: &mut State, semantics: &Semantics) -> Option<Vec<Breach>> {
-        search::fall_silent(state, semantics)
-    }
 }
 
-fn begin_completion(
-    protocol: &impl Protocol,
+/// If the step hands an operation's result to the application, has `check` judge that, and begins
+/// the application's reaction. A trace may write a completion that has only a status as a callback.
+pub(crate) fn complete(
     m: &mut Machine,
-    thread: Thread,
-    operation: Id,
-    completion: &Completion,
+    step: &Step,
+    check: fn(&mut Machine, Thread, Id, &Completion),
 ) {
-    protocol.complete(m, thread, operation, completion);
-    let callback = Callback { object: operation, context: None, trigger: Trigger::Stray };
-    m.frames.push(thread, Frame::Callback(operation, callback));
+    let (thread, operation, completion) = match *step {
+        Step::Complete { thread, operation, ref completion } => (thread, operation, &**completion),
+        Step::BeginCallback { thread, callback, status, .. } => {
+            (thread, callback, &Completion::new(Code(status.unwrap_or(0))))
+        }
+        _ => return,
+    };
+    check(m, thread, operation, completion);
+    m.enter_callback(thread, operation, None);
+}
+
+/// A deadlock shows in the first call that is blocked.
+pub(crate) fn attend_to_blocked_call(m: &mut Machine) {
+    let blocked = m.waiting_calls(Scope::ALL).next().map(|call| (call.id, call.function));
+    m.call = blocked;
 }

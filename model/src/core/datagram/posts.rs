@@ -13,7 +13,7 @@ use std::hash::{Hash, Hasher};
 type Place = (Option<u64>, u64);
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Posts {
+pub struct Posts {
     by_place: OrdMap<Place, Post>,
     places: OrdMap<Id, Place>,
     posted: u64,

@@ -1,50 +1,54 @@
 //! Closing objects, and what holds after a close has been refused.
 
 use super::objects::fid;
-use crate::core::cells::Scope;
 use crate::core::datagram::Due;
-use crate::core::machine::Machine;
+use crate::core::machine::{Guards, Machine};
 use crate::fabric::state::{Life, Refusal};
 use crate::*;
 
 const CLOSABLE: &[Kind] =
     &[Kind::Fabric, Kind::Domain, Kind::AddressVector, Kind::CompletionQueue, Kind::Endpoint];
 
-pub(super) fn close(m: &mut Machine, call: &Call) -> Option<Due> {
-    let id = fid(m, call, Param::Fid, CLOSABLE)?;
+pub(crate) fn close(mut m: Guards, call: &Call) -> Option<Due> {
+    let id = fid(&mut m, call, Param::Fid, CLOSABLE)?;
     let (kind, dependant) = (m.fabric.fids[&id].kind, m.fabric.dependant(id));
     if kind == Kind::Fabric {
         let domain = dependant.unwrap_or(id);
         require!(m, Rule::FabricClosesLast, id, dependant.is_none(),
             seen: "{id} was closed while {domain} was open", allowed: "closing its domains first");
     } else if dependant.is_some() {
-        if !m.fabric.refused.contains(&id) {
-            m.fabric_mut().refused.insert(id, Refusal { call: call.id });
-        }
         m.refuse_if(true, -Code::FI_EBUSY, Rule::CloseIsRefused);
     } else if kind == Kind::CompletionQueue {
         require!(m, Rule::FidIsOpen, id, m.activations().all(|(_, it)| it.call.object(Param::CompletionQueue) != Some(id)),
             seen: "{id} was closed while it was being read", allowed: "letting the read return first");
     }
-    m.proceed()?;
+    let due = success(&m, call);
+    let state = m.proceed()?;
 
-    let due = success(m, call);
-    m.fabric_mut().fids.remove(&id);
+    state.fabric_mut().fids.remove(&id);
     // Its mailbox stays as it is: nothing shows whether a match came before the close or not.
-    if let Some(endpoint) = m.fabric_mut().endpoints.get_mut(&id) {
+    if let Some(endpoint) = state.fabric_mut().endpoints.get_mut(&id) {
         endpoint.life = Life::Closed;
     }
     Some(due)
 }
 
+/// One reading lets a refused close do harm, so the model remembers it.
+pub(crate) fn note_refusal(m: &mut Machine, call: &Call) {
+    let is_busy = m.report.refusals.iter().any(|&(_, rule)| rule == Rule::CloseIsRefused);
+    if let Some(id) = call.subject().filter(|id| is_busy && !m.fabric.refused.contains(id)) {
+        m.fabric_mut().refused.insert(id, Refusal { call: call.id });
+    }
+}
+
 /// The rule under which a call with nothing wrong must succeed.
-pub(super) fn success(m: &Machine, call: &Call) -> Due {
+pub(crate) fn success(m: &Machine, call: &Call) -> Due {
     Due::success(owed_despite_refusal(m, call.mentioned()).unwrap_or(Rule::CallSucceeds))
 }
 
-/// The rule under which these objects go on working, if a refused close makes it the most telling.
+/// The rule under which these objects go on working, if a refused close makes it the most specific.
 /// Unless that rule binds, [`Machine::weight_after_refusal`] leads to it from any other.
-pub(super) fn owed_despite_refusal(
+pub(crate) fn owed_despite_refusal(
     m: &Machine,
     objects: impl IntoIterator<Item = Id>,
 ) -> Option<Rule> {
@@ -53,14 +57,7 @@ pub(super) fn owed_despite_refusal(
         .then_some(rule)
 }
 
-/// The code is promised under both readings, so a provider gives up only after returning it.
-pub(super) fn abandonments(state: &State, scope: Scope) -> impl Iterator<Item = Step> {
-    let returned =
-        state.fabric.refused.within(scope).filter(|(_, it)| state.activation(it.call).is_none());
-    returned.map(|(id, _)| Step::Abandon(id))
-}
-
-pub(super) fn abandon(m: &mut Machine, id: Id) {
+pub(crate) fn abandon(m: &mut Machine, id: Id) {
     require!(m, Rule::RefusalChangesNothing, id, false,
         seen: "{id} became unusable after its close was refused", allowed: "working as before");
 }
@@ -94,7 +91,7 @@ impl Machine<'_> {
 }
 
 /// An operation that a close has cut short leaves no entry, not even an error.
-pub(super) fn check_silent(m: &mut Machine, operation: Id, endpoint: Id, status: Code) -> bool {
+pub(crate) fn check_silent(m: &mut Machine, operation: Id, endpoint: Id, status: Code) -> bool {
     let status = super::spell(status);
     require!(m, Rule::CloseDiscardsSilently, operation, !m.fabric.is_closed(endpoint),
         seen: "{operation} completed with {status}, though the close of {endpoint} had discarded it",

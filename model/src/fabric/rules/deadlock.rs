@@ -1,21 +1,20 @@
 //! Why a program waits for a completion that the provider does not owe.
 
 use super::is_reliable;
-use crate::core::cells::Scope;
 use crate::core::machine::Machine;
 use crate::fabric::state::Fate;
 use crate::*;
 
-pub(super) fn explain(m: &mut Machine, awaited: &[Id]) {
+pub(crate) fn explain(m: &mut Machine, awaited: &[Id]) {
     let fabric = m.fabric.clone();
     let is_being_read = |&id: &Id| {
         let queue = fabric.poster(id).and_then(|it| fabric.queue_of(it)).map(|it| it.id);
-        m.waiting_calls(Scope::ALL).any(|(_, read)| read.subject() == queue)
+        m.waiting_calls(Scope::ALL).any(|read| read.subject() == queue)
     };
     let suspects: Vec<Id> =
         awaited.iter().copied().chain(fabric.unread(Scope::ALL).filter(is_being_read)).collect();
     if suspects.iter().all(|&id| may_go_on(m, id).unwrap_or(true)) {
-        let queue = m.waiting_calls(Scope::ALL).find_map(|(_, read)| read.subject());
+        let queue = m.waiting_calls(Scope::ALL).find_map(|read| read.subject());
         m.blame_circular_wait(awaited.first().copied().or(queue));
     }
 }

@@ -10,7 +10,7 @@ use crate::fabric::state::{Fate, Message, Receive, Senders};
 use crate::*;
 
 /// Gives the message, unless it was not there for the receive to take.
-pub(super) fn pair(m: &mut Machine, receive: Id, message: Id) -> Option<Message> {
+pub(crate) fn pair(m: &mut Machine, receive: Id, message: Id) -> Option<Message> {
     let &Receive { endpoint, capacity, .. } = m.fabric.receives.get(&receive)?;
     let mailbox = &m.fabric.endpoints[&endpoint].mailbox;
     let (post, offer) = (mailbox.post(receive)?, mailbox.offer(message));

@@ -3,12 +3,12 @@
 use super::closing::success;
 use super::is_reliable;
 use crate::core::datagram::Due;
-use crate::core::machine::Machine;
+use crate::core::machine::Guards;
 use crate::fabric::state::{Endpoint, Fid, Life, Peers, Queue};
 use crate::*;
 
 /// The open object, of one of these kinds, that a call was given. libfabric checks none of this.
-pub(super) fn fid(m: &mut Machine, call: &Call, param: Param, kinds: &[Kind]) -> Option<Id> {
+pub(crate) fn fid(m: &mut Guards, call: &Call, param: Param, kinds: &[Kind]) -> Option<Id> {
     let (function, given) = (call.function, *call.handles(param).first()?);
     let kind = given.id().and_then(|id| m.fabric.fids.get(&id)).map(|it| it.kind);
     let is_right = kind.is_some_and(|it| kinds.contains(&it));
@@ -21,40 +21,42 @@ pub(super) fn fid(m: &mut Machine, call: &Call, param: Param, kinds: &[Kind]) ->
         let wanted: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
         (format!("{function} was given {what}"), format!("an open {}", wanted.join(" or ")))
     });
-    m.proceed().and(given.id())
+    m.go_on().and(given.id())
 }
 
-pub(super) fn enabled_endpoint(m: &mut Machine, call: &Call) -> Option<Id> {
+pub(crate) fn enabled_endpoint(m: &mut Guards, call: &Call) -> Option<Id> {
     let (function, id) = (call.function, fid(m, call, Param::Endpoint, &[Kind::Endpoint])?);
     require!(m, Rule::EnableBeforeUse, id, m.fabric.endpoints[&id].life == Life::Enabled,
         seen: "{function} was given {id}, which is not enabled", allowed: "fi_enable first");
-    m.proceed().and(Some(id))
+    m.go_on().and(Some(id))
 }
 
-pub(super) fn open(m: &mut Machine, call: &Call) -> Option<Due> {
+pub(crate) fn open(mut m: Guards, call: &Call) -> Option<Due> {
     let kind = call.function.makes()?;
     let parent = match kind {
-        Kind::Domain => Some(fid(m, call, Param::Fabric, &[Kind::Fabric])?),
+        Kind::Domain => Some(fid(&mut m, call, Param::Fabric, &[Kind::Fabric])?),
         _ if call.get(Param::Domain).is_some() => {
-            Some(fid(m, call, Param::Domain, &[Kind::Domain])?)
+            Some(fid(&mut m, call, Param::Domain, &[Kind::Domain])?)
         }
         _ => None,
     };
+    let (due, is_reliable) = (success(&m, call), is_reliable(&m));
+    let state = m.proceed()?;
 
     let automatic = match parent.filter(|_| kind != Kind::Domain) {
-        Some(domain) => m.fabric.fids[&domain].automatic,
+        Some(domain) => state.fabric.fids[&domain].automatic,
         None => call.choice(Param::Progress) == Some("FI_PROGRESS_AUTO"),
     };
     let (by_hand, addresses) = (call.flag(Param::ByHand), Default::default());
     let opened = Fid { kind, parent, automatic, by_hand, addresses };
-    m.fabric_mut().fids.insert(call.id, opened);
+    state.fabric_mut().fids.insert(call.id, opened);
     if kind == Kind::Endpoint {
         // With no domain named, it comes ready-made: bound, enabled and knowing everyone.
         let (life, queue, peers) = match parent {
             None => (Life::Enabled, Some(Queue { id: call.id, by_hand }), Peers::Everyone),
             Some(_) => (Life::Disabled, None, Peers::Unbound),
         };
-        let directed = call.choice(Param::Directed).map_or(is_reliable(m), |it| it == "true");
+        let directed = call.choice(Param::Directed).map_or(is_reliable, |it| it == "true");
         let endpoint = Endpoint {
             life,
             automatic,
@@ -64,14 +66,14 @@ pub(super) fn open(m: &mut Machine, call: &Call) -> Option<Due> {
             peers,
             mailbox: Default::default(),
         };
-        m.fabric_mut().endpoints.insert(call.id, endpoint);
+        state.fabric_mut().endpoints.insert(call.id, endpoint);
     }
-    Some(success(m, call))
+    Some(due)
 }
 
-pub(super) fn bind(m: &mut Machine, call: &Call) -> Option<Due> {
-    let id = fid(m, call, Param::Endpoint, &[Kind::Endpoint])?;
-    let resource = fid(m, call, Param::Fid, &[Kind::AddressVector, Kind::CompletionQueue])?;
+pub(crate) fn bind(mut m: Guards, call: &Call) -> Option<Due> {
+    let id = fid(&mut m, call, Param::Endpoint, &[Kind::Endpoint])?;
+    let resource = fid(&mut m, call, Param::Fid, &[Kind::AddressVector, Kind::CompletionQueue])?;
     let Fid { kind, parent, by_hand, .. } = m.fabric.fids[&resource];
     let endpoint = &m.fabric.endpoints[&id];
     let has_one = match kind {
@@ -80,38 +82,42 @@ pub(super) fn bind(m: &mut Machine, call: &Call) -> Option<Due> {
     };
     require!(m, Rule::BindBeforeEnable, id, !has_one,
         seen: "{id} was bound to a second {kind}", allowed: "one, before fi_enable");
-    m.proceed()?;
+    m.go_on()?;
     require!(m, Rule::BindBeforeEnable, id, parent == m.fabric.fids[&id].parent,
         seen: "{id} was bound to {resource}, of another domain", allowed: "a {kind} of its own domain");
-    m.proceed()?;
+    let due = success(&m, call);
+    let state = m.proceed()?;
 
-    let endpoint = &mut m.fabric_mut().endpoints[&id];
+    let endpoint = &mut state.fabric_mut().endpoints[&id];
     match kind {
         Kind::AddressVector => endpoint.peers = Peers::In(resource),
         _ => endpoint.queue = Some(Queue { id: resource, by_hand }),
     }
-    Some(success(m, call))
+    Some(due)
 }
 
-pub(super) fn enable(m: &mut Machine, call: &Call) -> Option<Due> {
-    let id = fid(m, call, Param::Endpoint, &[Kind::Endpoint])?;
+pub(crate) fn enable(mut m: Guards, call: &Call) -> Option<Due> {
+    let id = fid(&mut m, call, Param::Endpoint, &[Kind::Endpoint])?;
     let Endpoint { life, queue, peers, .. } = m.fabric.endpoints[&id];
     require!(m, Rule::BindBeforeEnable, id, queue.is_some() && peers != Peers::Unbound,
         seen: "{id} was enabled before it was fully bound",
         allowed: "binding an address vector and a completion queue first");
-    m.proceed()?;
+    let due = success(&m, call);
+    let state = m.proceed()?;
 
-    m.fabric_mut().endpoints[&id].life = Life::Enabled;
+    state.fabric_mut().endpoints[&id].life = Life::Enabled;
     // Nothing says what enabling an enabled endpoint returns.
     const EITHER: &[Code] = &[Code::SUCCESS, Code(-Code::FI_EOPBADSTATE.0)];
-    Some(if life == Life::Enabled { Due::Any(EITHER) } else { success(m, call) })
+    Some(if life == Life::Enabled { Due::Any(EITHER) } else { due })
 }
 
 /// The address is the endpoint's name, which it may not have until it is enabled.
-pub(super) fn insert_address(m: &mut Machine, call: &Call) -> Option<Due> {
-    let av = fid(m, call, Param::AddressVector, &[Kind::AddressVector])?;
-    let peer = enabled_endpoint(m, call)?;
+pub(crate) fn insert_address(mut m: Guards, call: &Call) -> Option<Due> {
+    let av = fid(&mut m, call, Param::AddressVector, &[Kind::AddressVector])?;
+    let peer = enabled_endpoint(&mut m, call)?;
+    let due = success(&m, call);
+    let state = m.proceed()?;
 
-    m.fabric_mut().fids[&av].addresses.insert(peer);
-    Some(success(m, call))
+    state.fabric_mut().fids[&av].addresses.insert(peer);
+    Some(due)
 }

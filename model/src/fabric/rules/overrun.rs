@@ -7,7 +7,7 @@ use crate::fabric::state::{Fabric, Fate, Receive, Send};
 use crate::*;
 
 /// A provider may fail the send for it, and then need not use up the receive.
-pub(super) fn may_be_truncated(fabric: &Fabric, Send { to, message, fate, .. }: Send) -> bool {
+pub(crate) fn may_be_truncated(fabric: &Fabric, Send { to, message, fate, .. }: Send) -> bool {
     let mut claimants = fabric.endpoints[&to].mailbox.claimants(message.offer, Priority::Posted);
     match fate {
         Fate::Unmatched => {
@@ -19,26 +19,26 @@ pub(super) fn may_be_truncated(fabric: &Fabric, Send { to, message, fate, .. }: 
 }
 
 /// Whether a message that is too long for it is waiting for a receive.
-pub(super) fn may_overflow(fabric: &Fabric, id: Id) -> bool {
+pub(crate) fn may_overflow(fabric: &Fabric, id: Id) -> bool {
     fabric.sends_for(id).any(|send| send.message.length > fabric.receives[&id].capacity)
 }
 
 /// A truncation has been reported as an error.
-pub(super) fn note_overrun(fabric: &mut Fabric, ends: [Id; 2]) {
+pub(crate) fn note_overrun(fabric: &mut Fabric, ends: [Id; 2]) {
     for end in ends {
         fabric.endpoints[&end].overrun = true;
     }
 }
 
 /// The rule under which an endpoint owes what it would otherwise owe under `rule`.
-pub(super) fn owed_under(m: &Machine, ends: &[Id], rule: Rule) -> Rule {
+pub(crate) fn owed_under(m: &Machine, ends: &[Id], rule: Rule) -> Rule {
     let is_overrun = ends.iter().any(|end| m.fabric.endpoints[end].overrun);
     if is_overrun { weaker(m, Rule::EndpointSurvives, rule) } else { rule }
 }
 
 /// The rule that a failure on an endpoint breaks, if not `rule`. The failure may show before the
 /// truncation that caused it.
-pub(super) fn failure_under(fabric: &Fabric, endpoint: Id, rule: Rule) -> Rule {
+pub(crate) fn failure_under(fabric: &Fabric, endpoint: Id, rule: Rule) -> Rule {
     let cuts = |receive: &Receive| match receive.fate {
         Fate::Matched(it) => {
             it.length > receive.capacity && [receive.endpoint, it.offer.from].contains(&endpoint)

@@ -5,12 +5,12 @@ use super::objects::{enabled_endpoint, fid};
 use super::overrun::failure_under;
 use crate::core::datagram::Due;
 use crate::core::datagram::matching::{Filter, Offer, Post};
-use crate::core::machine::Machine;
+use crate::core::machine::{Guards, Machine};
 use crate::fabric::state::{Fabric, Fate, Message, Receive, Send};
 use crate::*;
 
 /// The peer that a call names, if any. A peer's address stays good after the peer has closed.
-fn peer(m: &mut Machine, call: &Call, param: Param, endpoint: Id) -> Option<Id> {
+fn peer(m: &mut Guards, call: &Call, param: Param, endpoint: Id) -> Option<Id> {
     let (function, given) = (call.function, *call.handles(param).first()?);
     let peer = given.id().filter(|&peer| m.fabric.knows(endpoint, peer));
     let is_anyone = param == Param::From && given == Handle::Null;
@@ -20,35 +20,37 @@ fn peer(m: &mut Machine, call: &Call, param: Param, endpoint: Id) -> Option<Id> 
     peer
 }
 
-pub(super) fn receive(m: &mut Machine, call: &Call) -> Option<Due> {
-    let endpoint = enabled_endpoint(m, call)?;
+pub(crate) fn receive(mut m: Guards, call: &Call) -> Option<Due> {
+    let endpoint = enabled_endpoint(&mut m, call)?;
     let (from, ignored_source) = match m.fabric.endpoints[&endpoint].directed {
-        true => (peer(m, call, Param::From, endpoint), None),
+        true => (peer(&mut m, call, Param::From, endpoint), None),
         false => (None, call.object(Param::From)),
     };
-    m.proceed_to_effect()?;
+    let due = success(&m, call);
+    let state = m.proceed()?;
 
     let filter = Filter { tag: call.bits(Param::Tag), ignore: call.bits(Param::Ignore) };
     let post =
         Post { id: call.id, from, filter: (call.function == Function::FiTrecv).then_some(filter) };
-    let fabric = m.fabric_mut();
+    let fabric = state.fabric_mut();
     let mailbox = &mut fabric.endpoints[&endpoint].mailbox;
     let late = mailbox.offers_for(post).next().is_some();
     mailbox.posts.push(post);
     let (capacity, fate) = (call.length(), Fate::Unmatched);
     let receive = Receive { endpoint, capacity, ignored_source, late, cancelling: false, fate };
     fabric.receives.insert(call.id, receive);
-    Some(success(m, call))
+    Some(due)
 }
 
-pub(super) fn send(m: &mut Machine, call: &Call) -> Option<Due> {
-    let from = enabled_endpoint(m, call)?;
-    let to = peer(m, call, Param::To, from)?;
-    m.proceed_to_effect()?;
+pub(crate) fn send(mut m: Guards, call: &Call) -> Option<Due> {
+    let from = enabled_endpoint(&mut m, call)?;
+    let to = peer(&mut m, call, Param::To, from)?;
+    let due = success(&m, call);
+    let state = m.proceed()?;
 
     let tag = (call.function == Function::FiTsend).then(|| call.bits(Param::Tag));
     let offer = Offer { id: call.id, from, tag };
-    let fabric = m.fabric_mut();
+    let fabric = state.fabric_mut();
     let message = Message { offer, length: call.length(), from_stranger: !fabric.knows(to, from) };
     let send = Send { to, message, cancelling: false, fate: Fate::Unmatched, succeeded: None };
     fabric.sends.insert(call.id, send);
@@ -57,11 +59,26 @@ pub(super) fn send(m: &mut Machine, call: &Call) -> Option<Due> {
         let offers = &mut fabric.endpoints[&to].mailbox.offers;
         offers.insert(offers.partition_point(|it| it.from <= from), offer);
     }
-    Some(success(m, call))
+    Some(due)
+}
+
+/// The excuse that returning `code` amounts to.
+pub(crate) fn excuse(function: Function, code: Code) -> Option<Excuse> {
+    match (function.operation(), -code) {
+        (Operation::Post | Operation::Cancel, Code::FI_EAGAIN) | (_, Code::FI_ENOMEM) => {
+            Some(Excuse::Resources)
+        }
+        // A signal or a timeout has ended the wait.
+        (_, Code::FI_EAGAIN) if function == Function::FiCqSread => Some(Excuse::Resources),
+        (_, Code::FI_ENOSYS | Code::FI_EOPNOTSUPP) => Some(Excuse::Feature),
+        (Operation::Create(_), Code::FI_ENODATA) => Some(Excuse::Feature),
+        (Operation::Post, Code::FI_EMSGSIZE) => Some(Excuse::Feature),
+        _ => None,
+    }
 }
 
 /// A send to a peer that has closed may fail at once, with any error.
-pub(super) fn rule_against_failing(fabric: &Fabric, call: &Call) -> Option<Rule> {
+pub(crate) fn rule_against_failing(fabric: &Fabric, call: &Call) -> Option<Rule> {
     match (call.object(Param::To), call.subject()) {
         (Some(peer), _) if fabric.is_closed(peer) => None,
         (_, Some(endpoint)) if call.function.operation() == Operation::Post => {
@@ -72,11 +89,11 @@ pub(super) fn rule_against_failing(fabric: &Fabric, call: &Call) -> Option<Rule>
 }
 
 /// Only asks. The operation's completion tells what happened, and not what the call returns.
-pub(super) fn cancel(m: &mut Machine, call: &Call) -> Option<Due> {
-    let endpoint = fid(m, call, Param::Endpoint, &[Kind::Endpoint]);
-    m.proceed()?;
+pub(crate) fn cancel(mut m: Guards, call: &Call) -> Option<Due> {
+    let endpoint = fid(&mut m, call, Param::Endpoint, &[Kind::Endpoint]);
+    let state = m.proceed()?;
 
-    let fabric = m.fabric_mut();
+    let fabric = state.fabric_mut();
     let is_its =
         |&id: &Id| fabric.poster(id).is_some_and(|poster| endpoint.is_none_or(|it| it == poster));
     if let Some(id) = call.object(Param::Posted).filter(is_its) {
@@ -87,14 +104,14 @@ pub(super) fn cancel(m: &mut Machine, call: &Call) -> Option<Due> {
 }
 
 /// Whether a cancel has been asked for, and there is still something to cancel.
-pub(super) fn may_withdraw(fabric: &Fabric, id: Id) -> bool {
+pub(crate) fn may_withdraw(fabric: &Fabric, id: Id) -> bool {
     let receive = fabric.receives.get(&id);
     let send = fabric.sends.get(&id).filter(|it| it.succeeded.is_none());
     receive.is_some_and(|it| it.cancelling && it.fate == Fate::Unmatched)
         || send.is_some_and(|it| it.cancelling && it.fate == Fate::Unmatched)
 }
 
-pub(super) fn withdraw(m: &mut Machine, id: Id) {
+pub(crate) fn withdraw(m: &mut Machine, id: Id) {
     require!(m, Rule::CancelOnRequest, id, may_withdraw(&m.fabric, id),
         seen: "{id} was cancelled", allowed: "that only after an fi_cancel that finds it unmatched");
 

@@ -5,51 +5,45 @@ use super::closing::owed_despite_refusal;
 use super::overrun::owed_under;
 use super::posting::may_withdraw;
 use super::{is_reliable, weaker};
-use crate::core::cells::{Group, Scope};
 use crate::core::datagram::matching::Mailbox;
 use crate::core::machine::Machine;
 use crate::fabric::state::{Fate, Receive, Send, Senders};
 use crate::*;
 
 impl State {
-    /// One background thread reads the queues that the program does not, unless it is reacting to
-    /// an entry.
-    pub(super) fn is_poller_free(&self) -> bool {
-        !self.frames.has_thread_in(Group::OfDriver)
-    }
-
-    /// Whether an open endpoint's queue is being read, and will be until it has an entry.
-    pub(super) fn is_polled(&self, endpoint: Id) -> bool {
+    /// Whether an open endpoint's queue is being read, and will be until it has an entry. One
+    /// background thread reads the queues that the program does not, unless it is in a callback.
+    pub(crate) fn is_polled(&self, endpoint: Id) -> bool {
         let queue = self.fabric.queue_of(endpoint).filter(|_| !self.fabric.is_closed(endpoint));
         queue.is_some_and(|queue| {
-            (!queue.by_hand && self.is_poller_free())
+            (!queue.by_hand && !self.is_driver_thread_busy())
                 || self
                     .calls_on(queue.id)
                     .any(|(thread, it)| it.is_waiting() && self.is_current(thread, it))
         })
     }
 
-    pub(super) fn is_driven(&self, endpoint: Id) -> bool {
+    pub(crate) fn is_driven(&self, endpoint: Id) -> bool {
         self.is_polled(endpoint)
             || (self.fabric.endpoints[&endpoint].automatic && !self.fabric.is_closed(endpoint))
     }
 }
 
-pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+pub(crate) fn owe(m: &Machine, scope: Scope, owed: &mut Vec<Obligation>) {
     for (id, endpoint) in m.fabric.endpoints.within(scope) {
         if is_reliable(m) && m.is_driven(id) {
-            owe_matches(m, &endpoint.mailbox, duties);
+            owe_matches(m, &endpoint.mailbox, owed);
         }
     }
     for (id, &receive) in m.fabric.receives.within(scope) {
-        owe_receive(m, id, receive, duties);
+        owe_receive(m, id, receive, owed);
     }
     for (id, &send) in m.fabric.sends.within(scope) {
-        owe_send(m, id, send, duties);
+        owe_send(m, id, send, owed);
     }
 }
 
-fn owe_matches(m: &Machine, mailbox: &Mailbox, duties: &mut Vec<Duty>) {
+fn owe_matches(m: &Machine, mailbox: &Mailbox, owed: &mut Vec<Obligation>) {
     let fabric = &m.fabric;
     let is_bound_to_come = |offer: &_| !fabric.is_in_doubt(*offer) && m.is_driven(offer.from);
     for offer in mailbox.offers.iter().copied().filter(is_bound_to_come) {
@@ -70,15 +64,15 @@ fn owe_matches(m: &Machine, mailbox: &Mailbox, duties: &mut Vec<Duty>) {
             if !fabric.fits(post, offer, Senders::Known) {
                 rule = weaker(m, Rule::KnowsLateSender, rule);
             }
-            m.owe(duties, rule, Debt::Hidden(Step::Match { receive: post.id, message: offer.id }));
+            m.owe(owed, rule, Owed::Hidden(Step::Match { receive: post.id, message: offer.id }));
         }
     }
 }
 
-fn owe_receive(m: &Machine, id: Id, receive: Receive, duties: &mut Vec<Duty>) {
+fn owe_receive(m: &Machine, id: Id, receive: Receive, owed: &mut Vec<Obligation>) {
     if may_withdraw(&m.fabric, id) && m.is_driven(receive.endpoint) {
         let rule = owed_under(m, &[receive.endpoint], Rule::CancelCompletes);
-        m.owe(duties, rule, Debt::Hidden(Step::Withdraw(id)));
+        m.owe(owed, rule, Owed::Hidden(Step::Withdraw(id)));
     }
     let rule = match receive.fate {
         _ if !m.is_polled(receive.endpoint) => return,
@@ -89,10 +83,10 @@ fn owe_receive(m: &Machine, id: Id, receive: Receive, duties: &mut Vec<Duty>) {
         Fate::Matched(it) if receive.cancelling => cancel_rule(m, receive.endpoint, it.offer.from),
         Fate::Matched(_) | Fate::Unmatched => return,
     };
-    m.owe(duties, rule, Debt::Callback(id));
+    m.owe(owed, rule, Owed::Callback(id));
 }
 
-fn owe_send(m: &Machine, id: Id, send: Send, duties: &mut Vec<Duty>) {
+fn owe_send(m: &Machine, id: Id, send: Send, owed: &mut Vec<Obligation>) {
     let (from, to) = (send.message.offer.from, send.to);
     if send.succeeded.is_some() || !m.is_polled(from) {
         return;
@@ -101,7 +95,7 @@ fn owe_send(m: &Machine, id: Id, send: Send, duties: &mut Vec<Duty>) {
     let needs_cancel = send.cancelling && !anyway.is_some_and(|rule| m.semantics.binds(rule));
     let by_cancel = needs_cancel.then(|| cancel_rule(m, from, to));
     for rule in by_cancel.into_iter().chain(anyway) {
-        m.owe(duties, rule, Debt::Callback(id));
+        m.owe(owed, rule, Owed::Callback(id));
     }
 }
 

@@ -6,38 +6,39 @@ use super::overrun::{failure_under, may_overflow};
 use super::posting::may_withdraw;
 use super::{receives, sends, spell};
 use crate::core::datagram::Due;
-use crate::core::machine::Machine;
+use crate::core::machine::{Guards, Machine};
 use crate::fabric::state::{Endpoint, Fate, Life, Queue};
 use crate::*;
 
 /// A read that does not block may always find nothing, since nothing says how soon entries come.
-pub(super) fn read(m: &mut Machine, call: &Call) -> Option<Due> {
+pub(crate) fn read(mut m: Guards, call: &Call) -> Option<Due> {
     let is_ready_made = |id| m.fabric.queue_of(id).is_some_and(|queue| queue.id == id);
     if !call.subject().is_some_and(is_ready_made) {
-        let id = fid(m, call, Param::CompletionQueue, &[Kind::CompletionQueue])?;
+        let id = fid(&mut m, call, Param::CompletionQueue, &[Kind::CompletionQueue])?;
         let feeds_it = |it: &Endpoint| {
             it.life == Life::Enabled && it.queue.is_some_and(|queue| queue.id == id)
         };
         require!(m, Rule::ReadNeedsEndpoint, id, m.fabric.endpoints.values().any(feeds_it),
             seen: "{id} was read while no enabled endpoint was bound to it",
             allowed: "reading after the first fi_enable and before the last fi_close");
-        m.proceed()?;
+        m.go_on()?;
     }
     Some(match call.blocks() {
         true => Due::Waiting(Rule::CompletionQueue),
-        false => Due::OneOf(Rule::CompletionQueue, vec![-Code::FI_EAGAIN]),
+        false => Due::Code(Rule::CompletionQueue, -Code::FI_EAGAIN),
     })
 }
 
-pub(super) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &Completion) {
+pub(crate) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &Completion) {
     let endpoint = m.fabric.poster(operation);
     require!(m, Rule::CompletionOnce, operation, endpoint.is_some(),
         seen: "{operation} completed again, or without having been posted",
         allowed: "one completion for each operation");
 
-    let read =
-        m.due(thread).map(|(call, _)| call).filter(|it| it.function.operation() == Operation::Poll);
-    let read = read.map(|call| (call.id, call.subject()));
+    let is_reading = |open: &&Activation| {
+        open.datagram_due().is_some() && open.call.function.operation() == Operation::Poll
+    };
+    let read = m.current_call(thread).filter(is_reading).map(|read| (read.id, read.subject));
     if let Some((call, _)) = read {
         m.set_due(call, Due::success(Rule::CompletionQueue));
     }
@@ -66,7 +67,7 @@ pub(super) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &
 }
 
 /// `is_explained` says that a short buffer or a closed peer accounts for the error.
-pub(super) fn check_error(m: &mut Machine, id: Id, endpoint: Id, error: Code, is_explained: bool) {
+pub(crate) fn check_error(m: &mut Machine, id: Id, endpoint: Id, error: Code, is_explained: bool) {
     let was_withdrawn = m.fabric.receives.get(&id).is_some_and(|it| it.fate == Fate::Cancelled)
         || m.fabric.sends.get(&id).is_some_and(|it| it.fate == Fate::Cancelled);
     let is_cancelled = error == Code::FI_ECANCELED;

@@ -8,7 +8,7 @@ use crate::core::machine::Machine;
 use crate::fabric::state::{Fate, Message, Peers, Receive};
 use crate::*;
 
-pub(super) fn complete(m: &mut Machine, id: Id, entry: &Completion) {
+pub(crate) fn complete(m: &mut Machine, id: Id, entry: &Completion) {
     let receive = m.fabric.receives[&id];
     let message = match (receive.fate, entry.message) {
         // A cancelled receive's buffer may hold anything.

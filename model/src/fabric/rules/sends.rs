@@ -7,7 +7,7 @@ use crate::core::machine::Machine;
 use crate::fabric::state::Fate;
 use crate::*;
 
-pub(super) fn complete(m: &mut Machine, id: Id, status: Code) {
+pub(crate) fn complete(m: &mut Machine, id: Id, status: Code) {
     let send = m.fabric.sends[&id];
     if status == Code::SUCCESS {
         require!(m, Rule::SenderOrder, id, send.fate != Fate::Cancelled,

@@ -1,55 +1,63 @@
 //! Pack, unpack and rewind, on either of a datagram's buffers.
 
 use super::handles;
-use crate::core::cells::Scope;
 use crate::core::datagram::Due;
-use crate::core::machine::Machine;
+use crate::core::machine::{Guards, Machine};
 use crate::gni::slot::{Buffer, CAPACITY};
 use crate::gni::state::Unpacked;
 use crate::*;
 
-pub(super) fn pack(m: &mut Machine, call: &Call) -> Option<Due> {
-    let length = call.length() as usize;
-    let room = CAPACITY - buffer(m, call)?.write;
+pub(crate) fn pack(mut m: Guards, call: &Call) -> Option<Due> {
+    let (id, length) = (check_buffer(&mut m, call)?, call.length() as usize);
+    let slot = &m.gni.datagrams[&id].slot;
+    let room = CAPACITY - if is_out(call) { slot.received.write } else { slot.sent.write };
     m.refuse_if(length > room, -Code::FI_ENOSPC, Rule::GniPackFits);
-    m.proceed()?;
+    let state = m.proceed()?;
 
-    buffer(m, call)?.put(&call.data());
+    buffer(state, id, call).put(&call.data());
     Some(Due::Number(Rule::GniPackFits, length as i32))
 }
 
-pub(super) fn unpack(m: &mut Machine, call: &Call) -> Option<Due> {
-    let (buffer, wanted) = (buffer(m, call)?, call.length() as usize);
+pub(crate) fn unpack(mut m: Guards, call: &Call) -> Option<Due> {
+    let (id, wanted) = (check_buffer(&mut m, call)?, call.length() as usize);
+    let state = m.proceed()?;
 
+    let buffer = buffer(state, id, call);
     let bytes = buffer.take(wanted);
     let shaped_by = buffer.shaped_by.unwrap_or(Rule::GniKeepsBytes);
     let counted_by = if bytes.len() < wanted { Rule::GniUnpackClips } else { shaped_by };
-    m.gni_mut().unpacks.insert(call.id, Unpacked { bytes, counted_by, shaped_by });
+    state.gni_mut().unpacks.insert(call.id, Unpacked { bytes, counted_by, shaped_by });
     Some(Due::Waiting(counted_by))
 }
 
-pub(super) fn rewind(m: &mut Machine, call: &Call) -> Option<Due> {
-    let buffer = buffer(m, call)?;
+pub(crate) fn rewind(mut m: Guards, call: &Call) -> Option<Due> {
+    let id = check_buffer(&mut m, call)?;
+    let buffer = buffer(m.proceed()?, id, call);
 
     (buffer.read, buffer.write, buffer.shaped_by) = (0, 0, Some(Rule::GniRewind));
     Some(Due::success(Rule::GniRewind))
 }
 
-/// The buffer that a call names, if the call may touch it.
-fn buffer<'m>(m: &'m mut Machine, call: &Call) -> Option<&'m mut Buffer> {
+/// The call's datagram, if the call may touch the buffer that it names.
+fn check_buffer(m: &mut Guards, call: &Call) -> Option<Id> {
     let (function, id) = (call.function, handles::datagram(m, call)?);
-    let is_out = call.choice(Param::Side) == Some("GNIX_DGRAM_OUT_BUF");
-    require!(m, Rule::GniOutIsBusy, id, !is_out || m.gni.post_of(id).is_none(),
+    require!(m, Rule::GniOutIsBusy, id, !is_out(call) || m.gni.post_of(id).is_none(),
         seen: "{function} touched the OUT buffer of {id}, which was posted",
         allowed: "leaving that buffer to the kernel until the callback");
-    m.proceed()?;
+    m.go_on().and(Some(id))
+}
 
-    let slot = &mut m.gni_mut().datagram_mut(id).slot;
-    Some(if is_out { &mut slot.received } else { &mut slot.sent })
+fn is_out(call: &Call) -> bool {
+    call.choice(Param::Side) == Some("GNIX_DGRAM_OUT_BUF")
+}
+
+fn buffer<'s>(state: &'s mut State, datagram: Id, call: &Call) -> &'s mut Buffer {
+    let slot = &mut state.gni_mut().datagram_mut(datagram).slot;
+    if is_out(call) { &mut slot.received } else { &mut slot.sent }
 }
 
 /// An unpack hands over its bytes, after which it may return.
-pub(super) fn hand_over(m: &mut Machine, thread: Thread, id: Id, completion: &Completion) {
+pub(crate) fn hand_over(m: &mut Machine, thread: Thread, id: Id, completion: &Completion) {
     let Some(Unpacked { bytes, counted_by, shaped_by }) = m.gni_mut().unpacks.remove(&id) else {
         return;
     };
@@ -70,8 +78,8 @@ pub(super) fn hand_over(m: &mut Machine, thread: Thread, id: Id, completion: &Co
     m.set_due(id, Due::Number(counted_by, due as i32));
 }
 
-pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+pub(crate) fn owe(m: &Machine, scope: Scope, owed: &mut Vec<Obligation>) {
     for (id, _) in m.gni.unpacks.within(scope) {
-        m.owe(duties, Rule::CallReturns, Debt::Callback(id));
+        m.owe(owed, Rule::CallReturns, Owed::Callback(id));
     }
 }

@@ -1,13 +1,11 @@
 //! A completion callback: that it comes once, and what it is told.
 
 use super::{buffers, connections, failures, matching, messages, reaping, teardown};
-use crate::core::cells::Scope;
 use crate::core::machine::Machine;
-use crate::gni::state::{Errand, Phase, Post, Purpose};
+use crate::gni::state::{Phase, Post, Purpose, Transfer};
 use crate::*;
-use std::sync::Arc;
 
-pub(super) fn begin(m: &mut Machine, thread: Thread, id: Id, completion: &Completion) {
+pub(crate) fn begin(m: &mut Machine, thread: Thread, id: Id, completion: &Completion) {
     let is_posted = m.activation(id).is_none_or(|(_, it)| it.result.is_some());
     if !require!(m, Rule::GniCallbackAfterMatch, id, is_posted,
         seen: "the callback of {id} ran before it was posted", allowed: "one after it has ended")
@@ -24,8 +22,8 @@ pub(super) fn begin(m: &mut Machine, thread: Thread, id: Id, completion: &Comple
 
     if let Some(post) = m.gni.posts.get(&id).cloned() {
         end_post(m, thread, id, post, completion);
-    } else if let Some(errand) = m.gni_mut().errands.remove(&id) {
-        end_errand(m, thread, id, errand, completion);
+    } else if let Some(transfer) = m.gni_mut().transfers.remove(&id) {
+        end_transfer(m, thread, id, transfer, completion);
     } else {
         buffers::hand_over(m, thread, id, completion);
     }
@@ -39,8 +37,7 @@ fn end_post(m: &mut Machine, thread: Thread, id: Id, post: Post, completion: &Co
         check_peer(m, id, post.peer, completion);
         check_partner(m, id, &post, completion);
     }
-    // The judge looks for the hidden steps that make a callback legal, and any other reason why
-    // it is not says more than that they are missing.
+    // Any other breach says more than that the post was not reaped.
     if m.report.breaches.iter().all(Breach::is_disputed) {
         require!(m, Rule::GniCallbackAfterMatch, id, host.is_some() && post.reaped_by == host,
             seen: "the callback of {id} ran, though nothing could have ended that post",
@@ -76,14 +73,20 @@ fn check_partner(m: &mut Machine, id: Id, post: &Post, completion: &Completion) 
         seen: "{id} got bytes that were not its partner's", allowed: "those of {partner}");
 }
 
-fn end_errand(m: &mut Machine, thread: Thread, id: Id, errand: Errand, completion: &Completion) {
-    let (nic, peer) = errand.ends();
-    if !errand.is_connect() || m.current_call(thread).is_none_or(|it| it.call.id != id) {
+fn end_transfer(
+    m: &mut Machine,
+    thread: Thread,
+    id: Id,
+    transfer: Transfer,
+    completion: &Completion,
+) {
+    let (nic, peer) = transfer.ends();
+    if !transfer.is_connect() || m.current_call(thread).is_none_or(|it| it.call.id != id) {
         reaping::begin_callback(m, thread, nic, id);
     }
     if check_status(m, id, (Code::SUCCESS, Rule::GniFailureNeedsCause), completion) {
         check_peer(m, id, Some(peer), completion);
-        match errand.purpose {
+        match transfer.purpose {
             Purpose::Deliver(bytes) => messages::check_delivery(m, id, nic, &bytes, completion),
             Purpose::Connect { may_be_answered } => {
                 connections::check_answer(m, id, peer, may_be_answered)
@@ -110,42 +113,4 @@ fn check_peer(m: &mut Machine, id: Id, peer: Option<Id>, completion: &Completion
         require!(m, Rule::GniCallbackNamesPeer, id, named == Handle::Of(peer),
             seen: "the callback of {id} named {named} as its peer", allowed: "{peer}");
     }
-}
-
-/// The callbacks that could begin now, each with all that the model knows of it.
-pub(super) fn candidates(state: &State, scope: Scope) -> Vec<Step> {
-    let mut steps = Vec::new();
-    let mut offer = |host, operation, completion: &Completion| {
-        let (thread, completion) = (reaping::thread_of(state, host), Arc::new(completion.clone()));
-        steps.push(Step::Complete { thread, operation, completion });
-    };
-    for (id, post) in state.gni.posts.within(scope) {
-        let Some(host) = post.reaped_by else { continue };
-        let mut completion = Completion::new(failures::status(post).0);
-        if let Phase::Paired { partner, .. } = post.phase {
-            (completion.source, completion.message) =
-                (post.peer.map(Handle::Of), Payload::Of(partner));
-        }
-        offer(host, id, &completion);
-    }
-    for (id, errand) in state.gni.errands.within(scope) {
-        let (nic, peer) = errand.ends();
-        let mut completion = match &errand.purpose {
-            Purpose::Deliver(bytes) => carrying(bytes),
-            Purpose::Connect { .. } => Completion::new(Code::SUCCESS),
-        };
-        completion.source = Some(Handle::Of(peer));
-        let idle = state.gni.reapers_of(nic).filter(|(_, it)| it.calling.is_none()).map(|it| it.0);
-        let own_call = (errand.is_connect() && state.activation(id).is_some()).then_some(id);
-        idle.chain(own_call).for_each(|host| offer(host, id, &completion));
-    }
-    for (id, unpacked) in state.gni.unpacks.within(scope) {
-        offer(id, id, &carrying(&unpacked.bytes));
-    }
-    steps
-}
-
-fn carrying(bytes: &[u8]) -> Completion {
-    let (data, length) = (Some(bytes.to_vec()), Some(bytes.len() as u64));
-    Completion { data, length, ..Completion::new(Code::SUCCESS) }
 }

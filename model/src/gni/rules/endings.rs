@@ -1,14 +1,13 @@
 //! How a program can end badly: with a leak, or waiting for what nobody owes.
 
 use super::connections::{is_driven, is_listening};
-use crate::core::cells::Group;
 use crate::core::machine::Machine;
 use crate::gni::state::{Datagram, Gni, Leak, Task};
 use crate::*;
 use itertools::Itertools;
 use std::collections::BTreeMap;
 
-pub(super) fn check_leaks(m: &mut Machine) {
+pub(crate) fn check_leaks(m: &mut Machine) {
     let gni = m.gni.clone();
     for &nic in gni.nics.keys() {
         require!(m, Rule::LeakedNic, nic, false,
@@ -28,9 +27,9 @@ pub(super) fn check_leaks(m: &mut Machine) {
 }
 
 /// What a NIC's pools are missing. Teardown is the ordinary end of a datagram that is posted.
-pub(super) fn leaks(gni: &Gni, nic: Id) -> Vec<Leak> {
+pub(crate) fn leaks(gni: &Gni, nic: Id) -> Vec<Leak> {
     let mut leaks = BTreeMap::new();
-    for (id, datagram @ &Datagram { pool, .. }) in gni.datagrams.group(Group::OfNic(nic)) {
+    for (id, datagram @ &Datagram { pool, .. }) in gni.datagrams_of(nic) {
         if !datagram.was_posted_at_teardown && gni.post_of(id).is_none() {
             leaks.entry(pool).or_insert(Leak { nic, pool, first: id, count: 0 }).count += 1;
         }
@@ -38,13 +37,13 @@ pub(super) fn leaks(gni: &Gni, nic: Id) -> Vec<Leak> {
     leaks.into_values().collect()
 }
 
-pub(super) fn explain_deadlock(m: &mut Machine, awaited: &[Id]) {
+pub(crate) fn explain_deadlock(m: &mut Machine, awaited: &[Id]) {
     let (gni, mut awaited) = (m.gni.clone(), awaited.to_vec());
     for reaper in gni.reapers.values().filter(|it| it.calling.is_none()) {
         match reaper.task {
             Task::SpinFor(id) => awaited.push(id),
             Task::Wait { .. } => awaited.extend(gni.unreaped(reaper.nic).map(|(id, _)| id)),
-            Task::Serve | Task::Glance => {}
+            Task::Serve | Task::PollOnce => {}
         }
     }
     if awaited.iter().all(|&id| check_wait(m, &gni, id)) {
@@ -68,10 +67,10 @@ fn check_wait(m: &mut Machine, gni: &Gni, id: Id) -> bool {
                 seen: "a thread waits for {id}, and a failed post has ended the thread of {nic}",
                 allowed: "polling {nic} by hand, where a post can fail")
             && check_driven(m, gni, id, nic)
-    } else if let Some(errand) = gni.errands.get(&id) {
-        check_partner(m, id, is_listening(gni, errand.to))
-            && check_driven(m, gni, id, errand.to)
-            && (!errand.is_connect() || check_driven(m, gni, id, errand.from))
+    } else if let Some(transfer) = gni.transfers.get(&id) {
+        check_partner(m, id, is_listening(gni, transfer.to))
+            && check_driven(m, gni, id, transfer.to)
+            && (!transfer.is_connect() || check_driven(m, gni, id, transfer.from))
     } else {
         true
     }

@@ -1,59 +1,59 @@
 //! How a post ends without an exchange: it is cancelled, its partner is, or it times out.
 
 use super::handles;
-use crate::core::cells::Scope;
 use crate::core::datagram::Due;
-use crate::core::machine::Machine;
+use crate::core::machine::{Guards, Machine};
 use crate::gni::state::{Failure, Gni, Phase, Post};
 use crate::*;
 
-pub(super) fn cancel(m: &mut Machine, call: &Call) -> Option<Due> {
-    let datagram = handles::datagram(m, call)?;
+pub(crate) fn cancel(mut m: Guards, call: &Call) -> Option<Due> {
+    let datagram = handles::datagram(&mut m, call)?;
     let unreaped = m.gni.post_of(datagram).filter(|(_, post)| post.reaped_by.is_none());
     let unreaped = unreaped.map(|(id, post)| (id, post.clone()));
     m.refuse_if(unreaped.is_none(), -Code::FI_ENOENT, Rule::GniCancelNeedsPost);
-    let (id, post) = unreaped?;
+    let state = m.proceed()?;
 
+    let (id, post) = unreaped?;
     if post.peer.is_none() {
-        m.gni_mut().silence(id, Rule::GniCancelIsSilent);
+        state.gni_mut().silence(id, Rule::GniCancelIsSilent);
         return Some(Due::success(Rule::GniCancelIsSilent));
     }
     if !post.has_failed() {
-        desert_partner(m, id);
-        m.gni_mut().set_phase(id, Phase::Failed(Failure::Terminated));
+        notify_partner(state, id);
+        state.gni_mut().set_phase(id, Phase::Failed(Failure::Terminated));
     }
     Some(Due::success(Rule::GniCancelTerminates))
 }
 
 /// Sends word of a cancel to the post's partner, if that is still in the kernel.
-pub(super) fn desert_partner(m: &mut Machine, id: Id) {
-    let Phase::Paired { partner, .. } = m.gni.posts[&id].phase else { return };
-    if let Some(Post { phase: Phase::Paired { is_deserted, .. }, reaped_by: None, .. }) =
-        m.gni_mut().posts.get_mut(&partner)
+pub(crate) fn notify_partner(state: &mut State, id: Id) {
+    let Phase::Paired { partner, .. } = state.gni.posts[&id].phase else { return };
+    if let Some(Post { phase: Phase::Paired { partner_cancelled, .. }, reaped_by: None, .. }) =
+        state.gni_mut().posts.get_mut(&partner)
     {
-        *is_deserted = true;
+        *partner_cancelled = true;
     }
 }
 
 /// The word arrives. It is never owed, since the post may be reaped first.
-pub(super) fn terminate(m: &mut Machine, id: Id) {
-    require!(m, Rule::GniFailureNeedsCause, id, m.gni.posts.get(&id).is_some_and(is_deserted),
+pub(crate) fn terminate(m: &mut Machine, id: Id) {
+    require!(m, Rule::GniFailureNeedsCause, id, m.gni.posts.get(&id).is_some_and(may_be_terminated),
         seen: "{id} was terminated", allowed: "that only when it or its partner is cancelled");
 
     m.gni_mut().set_phase(id, Phase::Failed(Failure::Terminated));
 }
 
-/// A request may fail to get through. That is a mishap, unless the scenario injects it.
-pub(super) fn time_out(m: &mut Machine, id: Id) {
+/// A request may fail to get through. That is an incidental failure, unless the scenario injects it.
+pub(crate) fn time_out(m: &mut Machine, id: Id) {
     let is_sending = m.gni.posts.get(&id).is_some_and(|it| it.is_unmatched() && it.peer.is_some());
-    require!(m, Rule::GniFailureNeedsCause, id, is_sending && m.semantics.admits_mishaps(),
+    require!(m, Rule::GniFailureNeedsCause, id, is_sending && m.semantics.admits_incidental_failures(),
         seen: "{id} timed out", allowed: "that only for a request that cannot be transmitted");
 
     m.gni_mut().set_phase(id, Phase::Failed(Failure::TimedOut));
 }
 
 /// The status that a post's callback gets, and the rule that says so.
-pub(super) fn status(post: &Post) -> (Code, Rule) {
+pub(crate) fn status(post: &Post) -> (Code, Rule) {
     match post.phase {
         Phase::Failed(Failure::TimedOut) => (Code::FI_ETIMEDOUT, Rule::GniTimeout),
         Phase::Failed(Failure::Terminated) => (Code::FI_ECANCELED, Rule::GniCancelTerminates),
@@ -62,7 +62,7 @@ pub(super) fn status(post: &Post) -> (Code, Rule) {
 }
 
 /// The rule that has taken a post out of matching unpaired, if one has.
-pub(super) fn withdrawn_by(gni: &Gni, id: Id) -> Option<Rule> {
+pub(crate) fn withdrawn_by(gni: &Gni, id: Id) -> Option<Rule> {
     match gni.silenced.get(&id) {
         Some(Rule::GniTeardownIsSilent) => Some(Rule::GniTeardownCancels),
         Some(&rule) => Some(rule),
@@ -70,10 +70,6 @@ pub(super) fn withdrawn_by(gni: &Gni, id: Id) -> Option<Rule> {
     }
 }
 
-pub(super) fn candidates(gni: &Gni, scope: Scope) -> impl Iterator<Item = Step> {
-    gni.posts.within(scope).filter(|(_, it)| is_deserted(it)).map(|(id, _)| Step::Terminate(id))
-}
-
-fn is_deserted(post: &Post) -> bool {
-    post.is_ripe() && matches!(post.phase, Phase::Paired { is_deserted: true, .. })
+pub(crate) fn may_be_terminated(post: &Post) -> bool {
+    post.is_reapable() && matches!(post.phase, Phase::Paired { partner_cancelled: true, .. })
 }

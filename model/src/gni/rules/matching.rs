@@ -4,14 +4,13 @@
 //! So there is a single step, in which a request arrives and finds its partner.
 
 use super::failures;
-use crate::core::cells::Scope;
 use crate::core::datagram::matching::{Offer, Priority};
 use crate::core::machine::Machine;
 use crate::gni::state::{Gni, Phase, Post};
 use crate::*;
 
 /// The two posts swap their payloads, and each learns the other's NIC.
-pub(super) fn pair(m: &mut Machine, post: Id, request: Id) {
+pub(crate) fn pair(m: &mut Machine, post: Id, request: Id) {
     check_pair(m, post, request);
     let offer_of = |id| match m.gni.posts.get(&id)? {
         Post { nic, phase: Phase::Offering(bytes), .. } => Some((id, *nic, bytes.clone())),
@@ -20,12 +19,12 @@ pub(super) fn pair(m: &mut Machine, post: Id, request: Id) {
     let (Some(taker), Some(sender)) = (offer_of(post), offer_of(request)) else { return };
 
     for (id, (partner, peer, received)) in [(post, sender), (request, taker)] {
-        m.gni_mut().set_phase(id, Phase::Paired { partner, received, is_deserted: false });
+        m.gni_mut().set_phase(id, Phase::Paired { partner, received, partner_cancelled: false });
         m.gni_mut().posts.update(id, |post| post.peer = Some(peer));
     }
 }
 
-pub(super) fn check_pair(m: &mut Machine, post: Id, request: Id) {
+pub(crate) fn check_pair(m: &mut Machine, post: Id, request: Id) {
     let gni = m.gni.clone();
     let nic = gni.posts.get(&post).and_then(|post| Some((post.nic, gni.nics.get(&post.nic)?)));
     let arrival = nic.and_then(|(id, nic)| Some((id, &nic.mailbox, nic.mailbox.offer(request)?)));
@@ -60,10 +59,10 @@ pub(super) fn check_pair(m: &mut Machine, post: Id, request: Id) {
 }
 
 /// A request arrives while its target still has a failed post for the sender, and is dropped.
-pub(super) fn lose(m: &mut Machine, request: Id) {
+pub(crate) fn lose(m: &mut Machine, request: Id) {
     let is_lost_at = |&nic: &Id| {
         requests(&m.gni, Scope::of(nic))
-            .any(|(_, it)| it.id == request && meets_wreck(&m.gni, nic, it))
+            .any(|(_, it)| it.id == request && meets_failed_post(&m.gni, nic, it))
     };
     let target = m.gni.posts.get(&request).and_then(|post| post.peer).filter(is_lost_at);
     require!(m, Rule::GniParked, request, target.is_some(),
@@ -74,12 +73,12 @@ pub(super) fn lose(m: &mut Machine, request: Id) {
     }
 }
 
-fn meets_wreck(gni: &Gni, target: Id, request: Offer) -> bool {
+pub(crate) fn meets_failed_post(gni: &Gni, target: Id, request: Offer) -> bool {
     gni.unreaped(target).any(|(_, post)| post.peer == Some(request.from) && post.has_failed())
 }
 
 /// The kernel pairs whatever can be paired, with no call from anyone.
-pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+pub(crate) fn owe(m: &Machine, scope: Scope, owed: &mut Vec<Obligation>) {
     for (nic, request) in requests(&m.gni, scope) {
         for post in m.gni.nics[&nic].mailbox.claimants(request, Priority::BoundFirst) {
             let rule = match post.from {
@@ -87,11 +86,7 @@ pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
                 Some(_) => Rule::GniCrossing,
                 None => Rule::GniParked,
             };
-            m.owe(
-                duties,
-                rule,
-                Debt::Hidden(Step::Match { receive: post.id, message: request.id }),
-            );
+            m.owe(owed, rule, Owed::Hidden(Step::Match { receive: post.id, message: request.id }));
             // Where a post need not pair with itself, the next claimant is owed the request.
             if m.semantics.binds(rule) {
                 break;
@@ -100,16 +95,8 @@ pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
     }
 }
 
-pub(super) fn candidates(gni: &Gni, scope: Scope) -> impl Iterator<Item = Step> {
-    requests(gni, scope).flat_map(|(nic, request)| {
-        let claimants = gni.nics[&nic].mailbox.claimants(request, Priority::BoundFirst);
-        let pairs = claimants.map(move |it| Step::Match { receive: it.id, message: request.id });
-        pairs.chain(meets_wreck(gni, nic, request).then_some(Step::Lose(request.id)))
-    })
-}
-
 /// Every request that waits, with the NIC that it is aimed at.
-fn requests(gni: &Gni, scope: Scope) -> impl Iterator<Item = (Id, Offer)> {
+pub(crate) fn requests(gni: &Gni, scope: Scope) -> impl Iterator<Item = (Id, Offer)> {
     gni.nics
         .within(scope)
         .flat_map(|(id, nic)| nic.mailbox.offers.iter().map(move |&offer| (id, offer)))

@@ -2,11 +2,11 @@
 
 use super::handles;
 use crate::core::datagram::Due;
-use crate::core::machine::Machine;
+use crate::core::machine::Guards;
 use crate::gni::state::{Layer, Nic, Reaper, Task};
 use crate::*;
 
-pub(super) fn alloc(m: &mut Machine, call: &Call) -> Option<Due> {
+pub(crate) fn alloc(mut m: Guards, call: &Call) -> Option<Due> {
     let (id, node) = (call.id, call.number(Param::Node).unwrap_or(0));
     let service = call.number(Param::Service).filter(|&service| service != 0);
     let is_manual = call.choice(Param::Progress) == Some("FI_PROGRESS_MANUAL");
@@ -17,26 +17,26 @@ pub(super) fn alloc(m: &mut Machine, call: &Call) -> Option<Due> {
             seen: "{id} asks for service {service} on node {node}, which another NIC has",
             allowed: "another service, another node, or freeing that NIC first");
     }
-    m.proceed()?;
+    let state = m.proceed()?;
 
-    m.gni_mut().nics.insert(id, Nic { node, service, is_manual, ..Nic::default() });
-    m.gni_mut().used_slots.insert(id, Default::default());
+    state.gni_mut().nics.insert(id, Nic { node, service, is_manual, ..Nic::default() });
+    state.gni_mut().used_slots.insert(id, Default::default());
     if !is_manual {
-        m.gni_mut().reapers.insert(id, Reaper::new(id, Task::Serve));
+        state.gni_mut().reapers.insert(id, Reaper::new(id, Task::Serve));
     }
     Some(Due::success(Rule::CallSucceeds))
 }
 
-pub(super) fn name(m: &mut Machine, call: &Call) -> Option<Due> {
-    let nic = handles::nic(m, call)?;
+pub(crate) fn name(mut m: Guards, call: &Call) -> Option<Due> {
+    let nic = handles::nic(&mut m, call)?;
     Some(match m.gni.nics[&nic].service {
         Some(service) => Due::Number(Rule::GniAddressFromService, service),
         None => Due::success(Rule::CallSucceeds),
     })
 }
 
-/// A call's last guard: it commits these NICs to one layer for good. A freed one is passed over.
-pub(super) fn commit(m: &mut Machine, call: &Call, nics: &[Id], layer: Layer) -> Option<()> {
+/// None of these NICs may belong to the other layer.
+pub(crate) fn check_layer(m: &mut Guards, call: &Call, nics: &[Id], layer: Layer) {
     let function = call.function;
     let other = match layer {
         Layer::Raw => "belongs to the connection manager",
@@ -49,10 +49,4 @@ pub(super) fn commit(m: &mut Machine, call: &Call, nics: &[Id], layer: Layer) ->
     require!(m, Rule::GniOneLayer, nic, taken.is_none(),
         seen: "{function} involves {nic}, which {other}",
         allowed: "either raw datagrams or the connection manager on one NIC");
-    m.proceed()?;
-
-    for &nic in nics {
-        m.gni_mut().nics.update(nic, |nic| nic.layer = Some(layer));
-    }
-    Some(())
 }

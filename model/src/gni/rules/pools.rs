@@ -2,49 +2,52 @@
 
 use super::{handles, nics};
 use crate::core::datagram::Due;
-use crate::core::machine::Machine;
+use crate::core::machine::Guards;
 use crate::gni::slot::{Buffer, Slot};
 use crate::gni::state::{Datagram, Layer, Pool};
 use crate::*;
 
-pub(super) fn alloc(m: &mut Machine, call: &Call) -> Option<Due> {
-    let nic = handles::nic(m, call)?;
+pub(crate) fn alloc(mut m: Guards, call: &Call) -> Option<Due> {
+    let nic = handles::nic(&mut m, call)?;
     let is_wildcard = call.choice(Param::Pool) == Some("GNIX_DGRAM_WC");
     let pool = if is_wildcard { Pool::Wildcard } else { Pool::Bound };
 
     m.refuse_if(m.gni.vacancies(nic, pool) == 0, -Code::FI_EAGAIN, Rule::GniPoolExhaustion);
+    let committed = if pool == Pool::Bound { &[nic][..] } else { &[] };
     if pool == Pool::Bound {
-        nics::commit(m, call, &[nic], Layer::Raw)?;
+        nics::check_layer(&mut m, call, committed, Layer::Raw);
     }
-    m.proceed()?;
+    let state = m.proceed()?;
 
-    let used = m.gni_mut().used_slots[&nic][pool as usize].pop();
+    state.gni_mut().commit(committed, Layer::Raw);
+    let used = state.gni_mut().used_slots[&nic][pool as usize].pop();
     let slot = used.map_or_else(Slot::default, |slot| recycle(slot, Some(Rule::GniPoolReuse)));
-    m.gni_mut()
+    state
+        .gni_mut()
         .datagrams
         .insert(call.id, Datagram { nic, pool, slot, was_posted_at_teardown: false });
     Some(Due::success(Rule::GniPoolExhaustion))
 }
 
-pub(super) fn free(m: &mut Machine, call: &Call) -> Option<Due> {
+pub(crate) fn free(mut m: Guards, call: &Call) -> Option<Due> {
     if let Some(id) = call.subject().filter(|id| !m.gni.nics.contains(id)) {
         require!(m, Rule::GniDoubleFree, id, m.gni.datagrams.contains(&id),
             seen: "{id} was freed when it, or its NIC, had been freed already",
             allowed: "one free for each allocation, before the NIC's");
-        m.proceed()?;
+        m.go_on()?;
     }
-    let id = handles::datagram(m, call)?;
-    let state = match m.gni.post_of(id) {
+    let id = handles::datagram(&mut m, call)?;
+    let standing = match m.gni.post_of(id) {
         Some((_, post)) if post.is_unmatched() => "it was still posted, with no partner",
         _ => "it was still posted, and its callback had not begun",
     };
     require!(m, Rule::GniFreeWhilePosted, id, m.gni.post_of(id).is_none(),
-        seen: "{id} was freed while {state}",
+        seen: "{id} was freed while {standing}",
         allowed: "freeing it once its callback has begun, or cancelling the post first");
-    m.proceed()?;
+    let state = m.proceed()?;
 
-    let Datagram { nic, pool, slot, .. } = m.gni_mut().datagrams.remove(&id)?;
-    let (used, slot) = (&mut m.gni_mut().used_slots[&nic][pool as usize], recycle(slot, None));
+    let Datagram { nic, pool, slot, .. } = state.gni_mut().datagrams.remove(&id)?;
+    let (used, slot) = (&mut state.gni_mut().used_slots[&nic][pool as usize], recycle(slot, None));
     // A blank slot on top of nothing but blank ones need not be remembered.
     if !used.is_empty() || slot != Slot::default() {
         used.push(slot);

@@ -2,36 +2,40 @@
 
 use super::{handles, nics};
 use crate::core::datagram::{Due, matching};
-use crate::core::machine::Machine;
+use crate::core::machine::Guards;
 use crate::gni::state::{Failure, Layer, Phase, Pool, Post};
 use crate::*;
 
-pub(super) fn post_wildcard(m: &mut Machine, call: &Call) -> Option<Due> {
-    let (datagram, nic) = idle_datagram(m, call, Pool::Wildcard)?;
-    nics::commit(m, call, &[nic], Layer::Raw)?;
+pub(crate) fn post_wildcard(mut m: Guards, call: &Call) -> Option<Due> {
+    let (datagram, nic) = idle_datagram(&mut m, call, Pool::Wildcard)?;
+    nics::check_layer(&mut m, call, &[nic], Layer::Raw);
+    let state = m.proceed()?;
 
-    listen(m, call.id, datagram, None);
+    state.gni_mut().commit(&[nic], Layer::Raw);
+    listen(state, call.id, datagram, None);
     Some(Due::success(Rule::CallSucceeds))
 }
 
-pub(super) fn post_bound(m: &mut Machine, call: &Call) -> Option<Due> {
-    let (datagram, nic) = idle_datagram(m, call, Pool::Bound)?;
-    let target = handles::address(m, call)?;
+pub(crate) fn post_bound(mut m: Guards, call: &Call) -> Option<Due> {
+    let (datagram, nic) = idle_datagram(&mut m, call, Pool::Bound)?;
+    let target = handles::address(&mut m, call)?;
     let is_busy = m.gni.unreaped(nic).any(|(_, post)| post.peer == Some(target));
     m.refuse_if(is_busy, -Code::FI_EBUSY, Rule::GniBusyPeer);
-    nics::commit(m, call, &[nic, target], Layer::Raw)?;
+    nics::check_layer(&mut m, call, &[nic, target], Layer::Raw);
+    let state = m.proceed()?;
 
-    listen(m, call.id, datagram, Some(target));
+    state.gni_mut().commit(&[nic, target], Layer::Raw);
+    listen(state, call.id, datagram, Some(target));
     let request = matching::Offer { id: call.id, from: nic, tag: None };
-    m.gni_mut().nics.update(target, |target| target.mailbox.offers.push(request));
+    state.gni_mut().nics.update(target, |target| target.mailbox.offers.push(request));
     if call.flag(Param::Timeout) {
-        m.gni_mut().set_phase(call.id, Phase::Failed(Failure::TimedOut));
+        state.gni_mut().set_phase(call.id, Phase::Failed(Failure::TimedOut));
     }
     Some(Due::success(Rule::GniBusyPeer))
 }
 
 /// The call's datagram and its NIC, if the datagram can be posted in this way.
-fn idle_datagram(m: &mut Machine, call: &Call, wanted: Pool) -> Option<(Id, Id)> {
+fn idle_datagram(m: &mut Guards, call: &Call, wanted: Pool) -> Option<(Id, Id)> {
     let (function, id) = (call.function, handles::datagram(m, call)?);
     let (nic, pool) = (m.gni.datagrams[&id].nic, m.gni.datagrams[&id].pool);
     require!(m, Rule::GniOwnPool, id, pool == wanted,
@@ -39,13 +43,13 @@ fn idle_datagram(m: &mut Machine, call: &Call, wanted: Pool) -> Option<(Id, Id)>
     require!(m, Rule::GniOnePost, id, m.gni.post_of(id).is_none(),
         seen: "{id} was posted while it was still posted",
         allowed: "posting it again once its callback has begun");
-    m.proceed()?;
+    m.go_on()?;
     Some((id, nic))
 }
 
 /// The kernel copies the IN buffer, and waits for a request from `peer` or else from anyone.
-fn listen(m: &mut Machine, id: Id, datagram: Id, peer: Option<Id>) {
-    let gni = m.gni_mut();
+fn listen(state: &mut State, id: Id, datagram: Id, peer: Option<Id>) {
+    let gni = state.gni_mut();
     let nic = gni.datagrams[&datagram].nic;
     let phase = Phase::Offering(gni.datagrams[&datagram].slot.sent.bytes.clone());
     gni.posts.insert(id, Post { nic, datagram, peer, phase, reaped_by: None });

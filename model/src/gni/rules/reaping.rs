@@ -1,13 +1,12 @@
 //! Who takes a finished post out of the kernel and runs callbacks, and when that is owed.
 
-use crate::core::cells::{Group, Scope};
 use crate::core::machine::Machine;
 use crate::gni::state::{Gni, Phase, Post, Reaper, Task};
 use crate::*;
 
-pub(super) fn reap(m: &mut Machine, id: Id, by: Id) {
+pub(crate) fn reap(m: &mut Machine, id: Id, by: Id) {
     let Some(&Post { nic, .. }) = m.gni.posts.get(&id) else { return };
-    require!(m, Rule::GniCallbackAfterMatch, id, m.gni.posts[&id].is_ripe(),
+    require!(m, Rule::GniCallbackAfterMatch, id, m.gni.posts[&id].is_reapable(),
         seen: "{id} was reaped", allowed: "reaping it once, when it has been paired or has failed");
     require!(m, Rule::GniPollReapsOne, id, ready_reapers(m, nic).any(|(ready, _)| ready == by),
         seen: "{id} was reaped by {by}", allowed: "a thread or poll of {nic} that has room for it");
@@ -15,25 +14,25 @@ pub(super) fn reap(m: &mut Machine, id: Id, by: Id) {
     let gni = m.gni_mut();
     gni.posts.update(id, |post| {
         post.reaped_by = Some(by);
-        if let Phase::Paired { is_deserted, .. } = &mut post.phase {
-            *is_deserted = false;
+        if let Phase::Paired { partner_cancelled, .. } = &mut post.phase {
+            *partner_cancelled = false;
         }
     });
-    gni.reapers.update_group(Group::OfNic(nic), |reaper, rival| {
-        if let Task::Wait { is_outraced } = &mut rival.task {
-            *is_outraced |= reaper != by;
+    gni.update_reapers_of(nic, |reaper, other| {
+        if let Task::Wait { lost_race } = &mut other.task {
+            *lost_race |= reaper != by;
         }
     });
 }
 
 /// The reapers that could take a post from the kernel now.
-fn ready_reapers(state: &State, nic: Id) -> impl Iterator<Item = (Id, Reaper)> {
+pub(crate) fn ready_reapers(state: &State, nic: Id) -> impl Iterator<Item = (Id, Reaper)> {
     state.gni.reapers_of(nic).filter(|&(id, reaper)| {
         let reaches_kernel =
             state.activation(id).is_none_or(|(_, it)| polls_kernel(state, &it.call));
         reaches_kernel
             && reaper.calling.is_none()
-            && !reaper.is_sated
+            && !reaper.is_done
             && state.gni.held_by(id).is_none()
     })
 }
@@ -45,51 +44,45 @@ fn polls_kernel(state: &State, call: &Call) -> bool {
 }
 
 /// Whether a reaper goes on until it finds something. Only such a one owes anything.
-pub(super) fn persists(gni: &Gni, reaper: Reaper) -> bool {
+pub(crate) fn persists(gni: &Gni, reaper: Reaper) -> bool {
     match reaper.task {
         Task::Serve => true,
-        Task::Glance => false,
-        Task::Wait { .. } => !reaper.is_sated,
+        Task::PollOnce => false,
+        Task::Wait { .. } => !reaper.is_done,
         Task::SpinFor(awaited) => gni.is_awaitable(awaited),
     }
 }
 
-pub(super) fn owe(m: &Machine, scope: Scope, duties: &mut Vec<Duty>) {
+pub(crate) fn owe(m: &Machine, scope: Scope, owed: &mut Vec<Obligation>) {
     let rule_for = |reaper: Reaper| match reaper.task {
         Task::Serve => Rule::GniAutomaticProgress,
         _ => Rule::GniManualProgress,
     };
-    for (operation, post) in ripe_posts(&m.gni, scope) {
+    for (operation, post) in reapable_posts(&m.gni, scope) {
         for (by, reaper) in ready_reapers(m, post.nic).filter(|it| persists(&m.gni, it.1)) {
-            m.owe(duties, rule_for(reaper), Debt::Hidden(Step::Reap { operation, by }));
+            m.owe(owed, rule_for(reaper), Owed::Hidden(Step::Reap { operation, by }));
         }
     }
     // A progress thread that never calls back with a failure holds it for good: it has exited.
     for (by, &reaper) in m.gni.reapers.within(scope) {
         if let Some((id, post)) = m.gni.held_by(by) {
             let rule = if post.has_failed() { Rule::GniFailureCallsBack } else { rule_for(reaper) };
-            m.owe(duties, rule, Debt::Callback(id));
+            m.owe(owed, rule, Owed::Callback(id));
         }
     }
 }
 
-pub(super) fn candidates(state: &State, scope: Scope) -> impl Iterator<Item = Step> {
-    ripe_posts(&state.gni, scope).flat_map(|(operation, post)| {
-        ready_reapers(state, post.nic).map(move |(by, _)| Step::Reap { operation, by })
-    })
-}
-
-fn ripe_posts(gni: &Gni, scope: Scope) -> impl Iterator<Item = (Id, &Post)> {
-    gni.posts.within(scope).filter(|(_, post)| post.is_ripe())
+pub(crate) fn reapable_posts(gni: &Gni, scope: Scope) -> impl Iterator<Item = (Id, &Post)> {
+    gni.posts.within(scope).filter(|(_, post)| post.is_reapable())
 }
 
 /// The thread on which a reaper runs callbacks.
-pub(super) fn thread_of(state: &State, reaper: Id) -> Thread {
+pub(crate) fn thread_of(state: &State, reaper: Id) -> Thread {
     state.activation(reaper).map_or(Thread::Spare(reaper), |(thread, _)| thread)
 }
 
 /// The callback of `id` begins on `thread`, which must be reaping for `nic`. Gives that reaper.
-pub(super) fn begin_callback(m: &mut Machine, thread: Thread, nic: Id, id: Id) -> Option<Id> {
+pub(crate) fn begin_callback(m: &mut Machine, thread: Thread, nic: Id, id: Id) -> Option<Id> {
     let is_raw = m.gni.posts.contains(&id);
     let reaps_for_nic = |call: &Call| {
         call.function.operation() == Operation::Poll
@@ -105,19 +98,21 @@ pub(super) fn begin_callback(m: &mut Machine, thread: Thread, nic: Id, id: Id) -
         seen: "the callback of {id} ran on a thread that was not reaping for {nic}",
         allowed: "its progress thread, one callback at a time, or a call that polls it");
     let host = host?;
-    let Reaper { task, is_sated, .. } = *m.gni.reapers.get(&host)?;
-    require!(m, Rule::GniPollReapsOne, id, !is_raw || !is_sated,
+    let Reaper { task, is_done, .. } = *m.gni.reapers.get(&host)?;
+    require!(m, Rule::GniPollReapsOne, id, !is_raw || !is_done,
         seen: "{host} went on to run the callback of {id}", allowed: "returning first");
 
-    let is_sated = match task {
+    let is_done = match task {
         Task::Serve => false,
-        Task::Glance | Task::Wait { .. } => true,
-        Task::SpinFor(awaited) => is_sated || awaited == id,
+        Task::PollOnce | Task::Wait { .. } => true,
+        Task::SpinFor(awaited) => is_done || awaited == id,
     };
-    m.gni_mut().reapers.insert(host, Reaper { nic, task, calling: Some(id), is_sated });
+    m.gni_mut().reapers.insert(host, Reaper { nic, task, calling: Some(id), is_done });
     Some(host)
 }
 
-pub(super) fn end_callback(m: &mut Machine, id: Id) {
-    m.gni_mut().reapers.update_group(Group::Running(id), |_, reaper| reaper.calling = None);
+pub(crate) fn end_callback(m: &mut Machine, thread: Thread) {
+    if let Some((id, _)) = m.leave_callback(thread) {
+        m.gni_mut().end_callback(id);
+    }
 }

@@ -1,7 +1,6 @@
 //! The promises of `amd-queue-thread`. The standard itself names no thread.
 
 use crate::core::machine::Machine;
-use crate::core::state::Frame;
 use crate::*;
 
 impl Machine<'_> {
@@ -47,13 +46,13 @@ impl Machine<'_> {
 
     /// Whether `thread` can be the queue's own. The first that can is taken to be it.
     fn bind_queue_thread(&mut self, queue: Id, thread: Thread) -> bool {
-        let of_application = matches!(self.stack(thread).next(), Some(Frame::Call(_)));
+        let of_application = self.is_in_own_call(thread);
         let taken = !matches!(thread, Thread::Numbered(_)) && thread != Thread::OfQueue(queue);
         let fits = !of_application
             && !taken
-            && self.queue_threads.get(&queue).is_none_or(|&bound| bound == thread);
+            && self.opencl.queue_threads.get(&queue).is_none_or(|&bound| bound == thread);
         if fits {
-            self.queue_threads.insert(queue, thread);
+            self.opencl.queue_threads.insert(queue, thread);
         }
         fits
     }

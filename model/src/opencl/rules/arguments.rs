@@ -1,8 +1,7 @@
 //! Kernels and their arguments. An argument is a copied handle and keeps nothing alive.
 
-use crate::core::machine::Machine;
-use crate::core::state::Expected;
-use crate::opencl::object::{Build, Detail, Kernel};
+use crate::core::machine::Guards;
+use crate::opencl::*;
 use crate::*;
 
 impl State {
@@ -19,7 +18,7 @@ impl State {
         }
     }
 
-    pub(crate) fn arguments(&self, kernel: Id) -> impl Iterator<Item = Id> {
+    pub fn arguments(&self, kernel: Id) -> impl Iterator<Item = Id> {
         let values = self.kernel(kernel).into_iter().flat_map(|it| it.arguments.values());
         values.filter_map(|handle| handle.id())
     }
@@ -27,9 +26,28 @@ impl State {
     pub(crate) fn is_kernel_argument(&self, id: Id) -> bool {
         self.kernel_arguments().any(|other| other == id)
     }
+
+    /// A driver that runs out of memory while setting an argument may leave it unset.
+    pub(crate) fn unsettle_arguments(&mut self, call: &Call) {
+        if let Some(kernel) = call.subject().and_then(|id| self.kernel_mut(id)) {
+            kernel.maybe_unset = true;
+        }
+        self.forget_argument(call);
+    }
+
+    /// Without the signature, nothing shows what a failed call has left of the old argument.
+    pub(crate) fn forget_argument(&mut self, call: &Call) {
+        if call.function.operation() == Operation::SetArgument
+            && let Some(index) = call.number(Param::Index)
+            && let Some(kernel) = call.subject().and_then(|id| self.kernel_mut(id))
+            && kernel.signature.is_none()
+        {
+            kernel.arguments.remove(&index);
+        }
+    }
 }
 
-impl Machine<'_> {
+impl Guards<'_> {
     pub(crate) fn new_kernel(&mut self, call: &Call) -> (Option<Id>, Detail) {
         let Some(subject) = call.subject() else { return (None, Detail::None) };
         if let Some(original) = self.kernel(subject).cloned() {
@@ -48,7 +66,7 @@ impl Machine<'_> {
         (Some(subject), Detail::Kernel(kernel))
     }
 
-    pub(crate) fn set_argument(&mut self, call: &Call) -> Option<Expected> {
+    pub(crate) fn set_argument(mut self, call: &Call) -> Option<Due> {
         let (kernel, index) = (call.subject()?, call.number(Param::Index)?);
         let value = *call.handles(Param::Value).first().or(call.handles(Param::Svm).first())?;
         let has_signature = self.kernel(kernel)?.signature.is_some();
@@ -66,32 +84,13 @@ impl Machine<'_> {
             self.check_argument_context(kernel, object);
         }
         // Before 3.1 one general code covers any value that does not fit its parameter.
-        if let Some(&(_, rule)) = self.refusals.first() {
+        if let Some(&(_, rule)) = self.report.refusals.first() {
             self.refuse_if(self.semantics.version() < Version::V3_1, Code::INVALID_ARG_VALUE, rule);
         }
-        self.proceed()?;
+        let state = self.proceed()?;
 
-        self.kernel_mut(kernel)?.arguments.insert(index, value);
-        Some(Expected::Success)
-    }
-
-    /// A driver that runs out of memory while setting an argument may leave it unset.
-    pub(crate) fn unsettle_arguments(&mut self, call: &Call) {
-        if let Some(kernel) = call.subject().and_then(|id| self.kernel_mut(id)) {
-            kernel.maybe_unset = true;
-        }
-        self.forget_argument(call);
-    }
-
-    /// A program that failed to replace an argument is not held to the old one.
-    pub(crate) fn forget_argument(&mut self, call: &Call) {
-        if self.semantics.is_for_program()
-            && call.function.operation() == Operation::SetArgument
-            && let Some(index) = call.number(Param::Index)
-            && let Some(kernel) = call.subject().and_then(|id| self.kernel_mut(id))
-        {
-            kernel.arguments.remove(&index);
-        }
+        state.kernel_mut(kernel)?.arguments.insert(index, value);
+        Some(Due::Success)
     }
 
     /// Only from 3.1 must a driver detect an argument from another context.
@@ -115,12 +114,12 @@ impl Machine<'_> {
 
     /// The calls that change or copy a kernel are the only ones that are not thread-safe.
     fn check_sole_setter(&mut self, call: &Call, kernel: Id) {
-        let rival = self.calls_on(kernel).any(|(_, other)| {
+        let is_shared = self.calls_on(kernel).any(|(_, other)| {
             let function = other.call.function;
-            (function.operation() == Operation::SetArgument || function == Function::CloneKernel)
+            (function.operation() == Operation::SetArgument || function.has(Effect::Clones))
                 && other.call.id != call.id
         });
-        require!(self, Rule::KernelOneSetter, kernel, !rival,
+        require!(self, Rule::KernelOneSetter, kernel, !is_shared,
             seen: "two threads changed or cloned {kernel} at once", allowed: "one at a time");
     }
 

@@ -1,34 +1,57 @@
 //! What holds for every callback, and the rules of event callbacks.
 
-use crate::core::machine::Machine;
-use crate::core::state::{Callback, Expected, Frame, Trigger};
+use crate::core::machine::{Guards, Machine};
+use crate::opencl::*;
 use crate::*;
 
-impl Machine<'_> {
+impl State {
     pub(crate) fn register(&mut self, callback: Id, object: Id, trigger: Trigger) {
         let context = self.context_of(object);
-        self.callbacks.insert(callback, Callback { object, context, trigger });
+        self.opencl.callbacks.insert(callback, Callback { object, context, trigger });
         if matches!(trigger, Trigger::Status { .. } | Trigger::Build) {
-            self.unreturned.add((object, callback));
+            self.opencl.unreturned.add((object, callback));
         }
     }
+}
 
-    pub(crate) fn set_event_callback(&mut self, call: &Call) -> Option<Expected> {
+impl Guards<'_> {
+    pub(crate) fn set_event_callback(mut self, call: &Call) -> Option<Due> {
         let stage = call.number(Param::Status).and_then(Stage::from_number);
         let wrong = !call.flag(Param::Notify) || stage.is_none_or(|it| it == Stage::Queued);
         self.refuse_if(wrong, Code::INVALID_VALUE, Rule::CallbackArguments);
-        self.proceed_to_effect()?;
+        let state = self.proceed()?;
 
         let (event, stage) = (call.subject()?, stage?);
-        let late = self.event(event)?.has_reached(stage);
+        let late = state.event(event)?.has_reached(stage);
         // For callbacks a user event counts as a command, so this call follows a termination.
-        if self.has_failed(event) {
-            self.spoil(event);
+        if state.has_failed(event) {
+            state.spoil(event);
         }
-        self.register(call.id, event, Trigger::Status { stage, late });
-        Some(Expected::Success)
+        state.register(call.id, event, Trigger::Status { stage, late });
+        Some(Due::Success)
     }
 
+    /// The standard spells these limits out for event callbacks and memory destructors.
+    pub(crate) fn check_call_from_callback(&mut self, call: &Call) {
+        let function = call.function;
+        let spelt_out = self.registrations_around(call.id).map(|callback| match callback.trigger {
+            Trigger::Status { .. } => true,
+            Trigger::Deletion(kind) => kind.class() == Class::Memory,
+            Trigger::Build | Trigger::Stray => false,
+        });
+        let Some(spelt_out) = spelt_out.max() else { return };
+        let rule = |firm| if spelt_out { firm } else { Rule::CallbackAnyKind };
+
+        require!(self, rule(Rule::CallbackNoBlocking), call.id, !call.blocks(),
+            seen: "a callback made a blocking call, {function}",
+            allowed: "a non-blocking call, with another callback for the rest of the work");
+        let sets_up = matches!(function.makes(), Some(Kind::Context | Kind::Queue));
+        require!(self, rule(Rule::CallbackNoSetUp), call.id, !sets_up,
+            seen: "a callback called {function}", allowed: "making contexts and queues elsewhere");
+    }
+}
+
+impl Machine<'_> {
     /// Any thread may run a callback, even one that is inside a call, unless a profile says more.
     pub(crate) fn begin_callback(
         &mut self,
@@ -37,12 +60,12 @@ impl Machine<'_> {
         handle: Option<Handle>,
         status: Option<i32>,
     ) {
-        let registered = self.callbacks.get(&id).copied();
+        let registered = self.opencl.callbacks.get(&id).copied();
         let host = self.current_call(thread).map(|host| (host.call.id, host.call.function));
         self.call = host.or(registered.map(|callback| (id, callback.trigger.registered_by())));
         self.context = match registered {
             Some(callback) => callback.context,
-            None => self.spoiled.first(),
+            None => self.opencl.spoiled.first(),
         };
         require!(self, Rule::CallbackOnce, id, registered.is_some(),
             seen: "{id} was called again, or without having been registered",
@@ -63,8 +86,8 @@ impl Machine<'_> {
             Trigger::Build => self.begin_build_callback(id, object),
             Trigger::Stray => {}
         }
-        self.callbacks.remove(&id);
-        self.frames.push(thread, Frame::Callback(id, callback));
+        self.opencl.callbacks.remove(&id);
+        self.enter_callback(thread, id, Some(callback));
     }
 
     fn begin_event_callback(&mut self, callback: Id, id: Id, stage: Stage, status: Option<i32>) {
@@ -100,18 +123,17 @@ impl Machine<'_> {
     }
 
     pub(crate) fn end_callback(&mut self, thread: Thread) {
-        let Some(&Frame::Callback(id, callback)) = self.stack(thread).next_back() else { return };
-        self.frames.pop(thread);
+        let Some((id, Some(callback))) = self.leave_callback(thread) else { return };
         match callback.trigger {
             Trigger::Deletion(_) => self.end_destructor(id, callback.object),
             _ => {
-                self.unreturned.remove(&(callback.object, id));
-                self.loosened.push(callback.object);
+                self.opencl.unreturned.remove(&(callback.object, id));
+                self.opencl.maybe_unneeded.push(callback.object);
             }
         }
     }
 
-    pub(crate) fn owe_callback(&self, id: Id, callback: Callback, duties: &mut Vec<Duty>) {
+    pub(crate) fn owe_callback(&self, id: Id, callback: Callback, owed: &mut Vec<Obligation>) {
         let rule = match callback.trigger {
             Trigger::Status { stage, late } => {
                 let Some(event) = self.event(callback.object) else { return };
@@ -137,34 +159,15 @@ impl Machine<'_> {
             Trigger::Build if !self.is_building(callback.object, id) => Rule::BuildCallsBack,
             _ => return,
         };
-        self.owe(duties, rule, Debt::Callback(id));
+        self.owe(owed, rule, Owed::Callback(id));
     }
 
     /// Whether another command of the event's queue waits for a user event that is not yet set.
     fn is_ahead_of_gate(&self, event: Id) -> bool {
-        let Some(queue) = self.parent(event).filter(|_| !self.gates.is_empty()) else {
+        let Some(queue) = self.parent(event).filter(|_| !self.opencl.gates.is_empty()) else {
             return false;
         };
         let others = self.users(queue).filter(|&other| other != event);
-        self.waited_for(others).iter().any(|it| self.gates.contains(it))
-    }
-
-    /// The standard spells these limits out for event callbacks and memory destructors.
-    pub(crate) fn check_call_from_callback(&mut self, call: &Call) {
-        let function = call.function;
-        let spelt_out = self.callbacks_around(call.id).map(|callback| match callback.trigger {
-            Trigger::Status { .. } => true,
-            Trigger::Deletion(kind) => kind.class() == Class::Memory,
-            Trigger::Build | Trigger::Stray => false,
-        });
-        let Some(spelt_out) = spelt_out.max() else { return };
-        let rule = |firm| if spelt_out { firm } else { Rule::CallbackAnyKind };
-
-        require!(self, rule(Rule::CallbackNoBlocking), call.id, !call.blocks(),
-            seen: "a callback made a blocking call, {function}",
-            allowed: "a non-blocking call, with another callback for the rest of the work");
-        let sets_up = matches!(function.makes(), Some(Kind::Context | Kind::Queue));
-        require!(self, rule(Rule::CallbackNoSetUp), call.id, !sets_up,
-            seen: "a callback called {function}", allowed: "making contexts and queues elsewhere");
+        self.waited_for(others).iter().any(|it| self.opencl.gates.contains(it))
     }
 }

@@ -1,12 +1,41 @@
 //! Commands: what each waits for, what it keeps alive, and how it moves.
 
-use crate::core::machine::Machine;
-use crate::core::state::Expected;
-use crate::opencl::object::{Command, Detail, Event, Object};
+use crate::core::machine::{Guards, Machine};
+use crate::opencl::*;
 use crate::*;
 
-impl Machine<'_> {
-    pub(crate) fn enqueue(&mut self, call: &Call) -> Option<Expected> {
+impl Guards<'_> {
+    pub(crate) fn enqueue(mut self, call: &Call) -> Option<Due> {
+        let arguments = self.check_operands(call);
+        let is_unordered = self.semantics.leaves_enqueues_unordered();
+        let state = self.proceed()?;
+
+        let (id, queue) = (call.id, state.queue_of(call)?);
+        let own_queue = Some(queue).filter(|_| call.object(Param::Queue).is_none());
+        let uses: Vec<Id> = call.mentioned().chain(own_queue).chain(arguments).collect();
+        let overlapped =
+            if is_unordered { state.calls_overlapping(call, queue) } else { Vec::new() };
+        state.put_to_use(&uses, id);
+        state.add_command(call, queue, uses, overlapped)?;
+        state.note_wait_list(call);
+
+        if let Some(mapping) = call.product() {
+            let memory = call.object(Param::Buffer).or(call.object(Param::Image));
+            let context = state.context_of(queue);
+            state.add(mapping, Object::new(Kind::Mapping, context, memory, Detail::None));
+        }
+        if let Some(mapping) = call.object(Param::Mapping) {
+            state.disown(mapping);
+        }
+        if !call.blocks() {
+            return Some(Due::Success);
+        }
+        state.flush_queue(queue, call, Rule::FlushOnBlockingCall);
+        Some(Due::Waited(vec![id], Rule::BlockingEnqueueWaits))
+    }
+
+    /// The guards on what a command works on. Gives the arguments of its kernel, if it has one.
+    pub(crate) fn check_operands(&mut self, call: &Call) -> Vec<Id> {
         self.check_memory_kind(call, Param::Buffer, &[Kind::Buffer, Kind::SubBuffer]);
         self.check_memory_kind(call, Param::Target, &[Kind::Buffer, Kind::SubBuffer]);
         self.check_memory_kind(call, Param::Image, &[Kind::Image]);
@@ -14,58 +43,7 @@ impl Machine<'_> {
         self.check_svm_pointers(call, Param::Svm);
         self.check_svm_pointers(call, Param::Pointers);
         self.check_svm_pointers(call, Param::Regions);
-        let arguments = self.arguments_to_launch(call);
-        self.proceed_to_effect()?;
-
-        let (id, queue) = (call.id, call.subject()?);
-        let context = self.context_of(queue);
-        let frees: Vec<Id> = call.ids(Param::Pointers).collect();
-        let uses: Vec<Id> = call.mentioned().chain(arguments).collect();
-        for &used in &uses {
-            self.hold(used, id);
-            self.mark_used(used);
-        }
-        self.take_place_in_queue(call, queue, uses, frees)?;
-        self.note_wait_list(call);
-
-        if let Some(mapping) = call.product() {
-            let memory = call.object(Param::Buffer).or(call.object(Param::Image));
-            self.add(mapping, Object::new(Kind::Mapping, context, memory, Detail::None));
-        }
-        if let Some(mapping) = call.object(Param::Mapping) {
-            self.disown(mapping);
-        }
-        if !call.blocks() {
-            return Some(Expected::Success);
-        }
-        self.flush_some(queue, Rule::FlushOnBlockingCall, |state, it| !state.are_unordered(it, id));
-        Some(Expected::Waited(vec![id], Rule::BlockingEnqueueWaits))
-    }
-
-    fn take_place_in_queue(
-        &mut self,
-        call: &Call,
-        queue: Id,
-        uses: Vec<Id>,
-        frees: Vec<Id>,
-    ) -> Option<()> {
-        let id = call.id;
-        let place = self.queue(queue)?.enqueued;
-        let horizon = self.activation(id)?.1.horizon.unwrap_or(place);
-        let prerequisites = self.line_up(call, queue, horizon)?;
-        if !frees.is_empty() {
-            self.queued_frees.add(id);
-        }
-        self.unflushed.add((queue, id));
-        let may_fail = call.flag(Param::Abort);
-        let command =
-            Command { place, horizon, prerequisites, uses, frees, flushed: None, may_fail };
-        let event = Detail::Event(Event::new(Stage::Queued, Some(command)));
-        let mut object = Object::new(Kind::Event, self.context_of(queue), Some(queue), event);
-        // A blocking call keeps the event until it returns, to learn how the command ended.
-        object.references = u32::from(call.flag(Param::WantEvent) || call.blocks());
-        self.add(id, object);
-        Some(())
+        self.arguments_to_launch(call)
     }
 
     fn check_mapping(&mut self, call: &Call) {
@@ -81,15 +59,9 @@ impl Machine<'_> {
                 allowed: "waiting for the map first");
         }
     }
+}
 
-    fn mark_used(&mut self, id: Id) {
-        let mut next = Some(id);
-        while let Some(id) = next.filter(|&id| self.object(id).is_some_and(|it| !it.ever_used)) {
-            self.update(id, |object| object.ever_used = true);
-            next = self.parent(id);
-        }
-    }
-
+impl Machine<'_> {
     /// A command may skip stages, and may be submitted whenever the driver likes.
     pub(crate) fn advance(&mut self, id: Id, stage: Stage) {
         let Some(command) = self.command(id).cloned() else { return };
@@ -105,7 +77,10 @@ impl Machine<'_> {
                     seen: "{id} ran before {other} had completed", allowed: "{other} first");
             }
             if from < Stage::Running {
-                self.free_svm_for(id, &command.frees);
+                for &allocation in &command.frees {
+                    self.guards().check_svm_is_unused(allocation, id, false);
+                    self.disown(allocation);
+                }
             }
         }
 
@@ -117,42 +92,18 @@ impl Machine<'_> {
         }
     }
 
-    /// An ended command lets go of everything that it used.
-    pub(crate) fn retire(&mut self, id: Id) {
-        let Some(command) = self.event_mut(id).and_then(|it| it.command.take()) else { return };
-        for &used in &command.uses {
-            self.let_go(used, id);
-            if self.gates.contains(&used) && self.users(used).next().is_none() {
-                self.gates.remove(&used);
-            }
-        }
-        if let Some(queue) = self.parent(id) {
-            self.unflushed.remove(&(queue, id));
-            if self.queue(queue).is_some_and(|it| it.fences.contains(&id))
-                && let Some(queue) = self.queue_mut(queue)
-            {
-                queue.fences.retain(|fence| *fence != id);
-            }
-            if self.semantics.is_for_program() {
-                self.rewind(queue);
-            }
-        }
-        self.queued_frees.remove(&id);
-        self.loosened.push(id);
-    }
-
     /// A flushed command must end once nothing stands in its way.
-    pub(crate) fn owe_progress(&self, id: Id, duties: &mut Vec<Duty>) {
+    pub(crate) fn owe_progress(&self, id: Id, owed: &mut Vec<Obligation>) {
         let Some(Command { flushed: Some(flush_rule), .. }) = self.command(id) else { return };
         if self.is_doomed(id) {
             // A driver need not notice until the command's turn comes.
             if self.prerequisites(id).all(|(other, _)| self.has_ended(other)) {
-                let termination = Debt::Hidden(Step::Terminate(id));
-                self.owe(duties, Rule::FailureTerminatesDependants, termination);
+                let termination = Owed::Hidden(Step::Terminate(id));
+                self.owe(owed, Rule::FailureTerminatesDependants, termination);
             }
         } else if self.obstacle(id).is_none() && self.stuck_peer(id).is_none() {
             let rule = if self.overtakes(id) { Rule::IndependentProgress } else { *flush_rule };
-            self.owe(duties, rule, Debt::Hidden(Step::Advance(id, Stage::Complete)));
+            self.owe(owed, rule, Owed::Hidden(Step::Advance(id, Stage::Complete)));
         }
     }
 
@@ -162,13 +113,77 @@ impl Machine<'_> {
         let Some(queue) = self.parent(id) else { return false };
         let place = |command| self.command(command).map(|it| it.place);
         self.queue(queue).is_some_and(|queue| !queue.in_order)
-            && !(self.gates.is_empty() && self.unflushed.is_empty())
+            && !(self.opencl.gates.is_empty() && self.opencl.unflushed.is_empty())
             && self.users(queue).any(|other| place(other) < place(id))
     }
 }
 
 impl State {
-    pub(crate) fn prerequisites(&self, id: Id) -> impl Iterator<Item = (Id, Rule)> {
+    fn add_command(
+        &mut self,
+        call: &Call,
+        queue: Id,
+        uses: Vec<Id>,
+        overlapped: Vec<Id>,
+    ) -> Option<()> {
+        let id = call.id;
+        let prerequisites = self.line_up(call, queue)?;
+        let line = self.queue_mut(queue)?;
+        let place = line.enqueued;
+        line.enqueued += 1;
+        line.has_overlaps |= !overlapped.is_empty();
+
+        let frees: Vec<Id> = call.ids(Param::Pointers).collect();
+        if !frees.is_empty() {
+            self.opencl.queued_frees.add(id);
+        }
+        self.opencl.unflushed.add((queue, id));
+        let may_fail = call.flag(Param::Abort);
+        let command =
+            Command { place, overlapped, prerequisites, uses, frees, flushed: None, may_fail };
+        let event = Detail::Event(Event::new(Stage::Queued, Some(command)));
+        let mut object = Object::new(Kind::Event, self.context_of(queue), Some(queue), event);
+        // A blocking call keeps the event until it returns, to learn how the command ended.
+        object.references = u32::from(call.flag(Param::WantEvent) || call.blocks());
+        self.add(id, object);
+        Some(())
+    }
+
+    /// Has `user` hold these objects, and marks them and what they were made from as used.
+    pub(crate) fn put_to_use(&mut self, objects: &[Id], user: Id) {
+        for &used in objects {
+            self.hold(used, user);
+            let mut next = Some(used);
+            while let Some(id) = next.filter(|&id| self.object(id).is_some_and(|it| !it.ever_used))
+            {
+                self.update(id, |object| object.ever_used = true);
+                next = self.parent(id);
+            }
+        }
+    }
+
+    /// An ended command lets go of everything that it used.
+    pub(crate) fn retire(&mut self, id: Id) {
+        let Some(command) = self.event_mut(id).and_then(|it| it.command.take()) else { return };
+        for &used in &command.uses {
+            self.let_go(used, id);
+            if self.opencl.gates.contains(&used) && self.users(used).next().is_none() {
+                self.opencl.gates.remove(&used);
+            }
+        }
+        if let Some(queue) = self.parent(id) {
+            self.opencl.unflushed.remove(&(queue, id));
+            if self.queue(queue).is_some_and(|it| it.fences.contains(&id))
+                && let Some(queue) = self.queue_mut(queue)
+            {
+                queue.fences.retain(|fence| *fence != id);
+            }
+        }
+        self.opencl.queued_frees.remove(&id);
+        self.opencl.maybe_unneeded.push(id);
+    }
+
+    pub fn prerequisites(&self, id: Id) -> impl Iterator<Item = (Id, Rule)> {
         self.command(id).into_iter().flat_map(|command| command.prerequisites.iter().copied())
     }
 
@@ -179,7 +194,7 @@ impl State {
     }
 
     /// The first prerequisite that keeps a command from running.
-    pub(crate) fn obstacle(&self, id: Id) -> Option<(Id, Rule)> {
+    pub fn obstacle(&self, id: Id) -> Option<(Id, Rule)> {
         self.prerequisites(id).find(|&(other, rule)| !self.is_met(other, rule))
     }
 

@@ -1,19 +1,18 @@
 //! Making objects. A creation either gives one reference to a new object or changes nothing.
 
-use crate::core::machine::Machine;
-use crate::core::state::Expected;
-use crate::opencl::object::{Build, Detail, Event, Object, Program, Queue};
+use crate::core::machine::{Guards, Machine};
+use crate::opencl::*;
 use crate::*;
 use std::sync::Arc;
 
-impl Machine<'_> {
-    pub(crate) fn discover(&mut self, call: &Call, kind: Kind) -> Option<Expected> {
-        self.proceed()?;
-        self.add(call.product()?, Object::new(kind, None, None, Detail::None));
-        Some(Expected::Success)
+impl Guards<'_> {
+    pub(crate) fn discover(self, call: &Call, kind: Kind) -> Option<Due> {
+        let state = self.proceed()?;
+        state.add(call.product()?, Object::new(kind, None, None, Detail::None));
+        Some(Due::Success)
     }
 
-    pub(crate) fn create(&mut self, call: &Call, kind: Kind) -> Option<Expected> {
+    pub(crate) fn create(mut self, call: &Call, kind: Kind) -> Option<Due> {
         let (parent, detail) = match kind {
             Kind::Context => (None, self.new_context(call)),
             Kind::Queue => self.new_queue(call),
@@ -31,18 +30,26 @@ impl Machine<'_> {
                 let broken = call.flag(Param::Broken);
                 let is_source = call.function == Function::CreateProgramWithSource;
                 let build = if is_source { Build::None } else { Build::Unknown };
-                self.allow_stray_callback(call);
                 (None, Detail::Program(Program { broken, build }))
             }
             Kind::Kernel => self.new_kernel(call),
             Kind::UserEvent => (None, Detail::Event(Event::new(Stage::Submitted, None))),
+            Kind::CommandBuffer => {
+                (call.subject(), Detail::CommandBuffer { recorded: Default::default() })
+            }
             _ => (None, Detail::None),
         };
-        self.proceed_to_effect()?;
+        let state = self.proceed()?;
 
-        let context = call.subject().and_then(|id| self.context_of(id));
-        self.add(call.id, Object::new(kind, context, parent, detail));
-        Some(Expected::Success)
+        if call.function == Function::CreateContext && call.get(Param::Devices).is_none() {
+            state.add(Id::FIRST_DEVICE, Object::new(Kind::RootDevice, None, None, Detail::None));
+        }
+        if kind == Kind::Program {
+            state.allow_stray_callback(call);
+        }
+        let context = call.subject().and_then(|id| state.context_of(id));
+        state.add(call.id, Object::new(kind, context, parent, detail));
+        Some(Due::Success)
     }
 
     fn new_context(&mut self, call: &Call) -> Detail {
@@ -54,11 +61,7 @@ impl Machine<'_> {
             }
             // Nothing shows which devices the driver picked.
             None if call.function == Function::CreateContextFromType => Vec::new(),
-            None => {
-                let first = Id::FIRST_DEVICE;
-                self.add(first, Object::new(Kind::RootDevice, None, None, Detail::None));
-                vec![first]
-            }
+            None => vec![Id::FIRST_DEVICE],
         };
         Detail::Context { devices }
     }
@@ -66,15 +69,18 @@ impl Machine<'_> {
     fn new_queue(&mut self, call: &Call) -> (Option<Id>, Detail) {
         let devices = self.devices_of_context(call);
         let device = call.object(Param::Device).or(devices.first().copied());
-        let mut lineage = std::iter::successors(device, |&device| self.parent(device));
-        let foreign = !devices.is_empty() && !lineage.any(|it| devices.contains(&it));
+        let is_listed = |device| self.lineage(device).any(|whole| devices.contains(&whole));
+        let foreign = !devices.is_empty() && !device.is_some_and(is_listed);
         self.refuse_if(foreign, Code::INVALID_DEVICE, Rule::QueueDeviceInContext);
 
         let in_order = !call.flag(Param::OutOfOrder);
-        let queue = Queue { in_order, enqueued: 0, fences: Default::default(), tangled: false };
+        let queue =
+            Queue { in_order, enqueued: 0, fences: Default::default(), has_overlaps: false };
         (device, Detail::Queue(queue))
     }
+}
 
+impl State {
     /// A driver may refuse a queue on a mere part of one of the context's devices, or accept it.
     pub(crate) fn names_unlisted_device(&self, call: &Call) -> bool {
         call.function.makes() == Some(Kind::Queue)
@@ -97,9 +103,11 @@ impl Machine<'_> {
         for owner in object.owners() {
             self.hold(owner, id);
         }
-        self.objects.insert(id, Arc::new(object));
+        self.opencl.objects.insert(id, Arc::new(object));
     }
+}
 
+impl Machine<'_> {
     /// At a call's return: there is a handle exactly if the call succeeded, and it is unique.
     pub(crate) fn check_creation(&mut self, call: &Call, reply: Reply) {
         let (function, code) = (call.function, reply.code);

@@ -1,26 +1,28 @@
 //! Destructor callbacks of memory objects, contexts and programs.
 
-use crate::core::cells::Group;
-use crate::core::machine::Machine;
-use crate::core::state::{Expected, Frame, Trigger};
+use crate::core::machine::{Guards, Machine};
+use crate::opencl::*;
 use crate::*;
 
-impl Machine<'_> {
-    pub(crate) fn set_destructor(&mut self, call: &Call) -> Option<Expected> {
+impl Guards<'_> {
+    pub(crate) fn set_destructor(mut self, call: &Call) -> Option<Due> {
         self.refuse_if(!call.flag(Param::Notify), Code::INVALID_VALUE, Rule::CallbackArguments);
-        self.proceed_to_effect()?;
+        let state = self.proceed()?;
 
         let id = call.subject()?;
-        let object = self.object_mut(id)?;
+        let object = state.object_mut(id)?;
         object.destructors.push(call.id);
         let trigger = Trigger::Deletion(object.kind);
-        self.register(call.id, id, trigger);
-        Some(Expected::Success)
+        state.register(call.id, id, trigger);
+        Some(Due::Success)
     }
+}
 
+impl Machine<'_> {
     pub(crate) fn begin_destructor(&mut self, callback: Id, id: Id) {
         let Some(object) = self.object(id) else { return };
-        let mut waiting = object.destructors.iter().filter(|&it| self.callbacks.contains(it));
+        let mut waiting =
+            object.destructors.iter().filter(|&it| self.opencl.callbacks.contains(it));
         let newest = *waiting.next_back().unwrap_or(&callback);
         let (dying, running) = (object.dying, self.running_destructor(id));
 
@@ -47,7 +49,7 @@ impl Machine<'_> {
         }
     }
 
-    pub(crate) fn owe_deletion(&self, id: Id, duties: &mut Vec<Duty>) {
+    pub(crate) fn owe_deletion(&self, id: Id, owed: &mut Vec<Obligation>) {
         let Some(object) = self.object(id) else { return };
         if !(object.dying || self.is_unneeded(id)) || self.running_destructor(id).is_some() {
             return;
@@ -64,15 +66,8 @@ impl Machine<'_> {
             Rule::DestructorEventually
         };
         match object.destructors.last() {
-            Some(&newest) => self.owe(duties, rule, Debt::Callback(newest)),
-            None => self.owe(duties, rule, Debt::Hidden(Step::Delete(id))),
+            Some(&newest) => self.owe(owed, rule, Owed::Callback(newest)),
+            None => self.owe(owed, rule, Owed::Hidden(Step::Delete(id))),
         }
-    }
-
-    fn running_destructor(&self, id: Id) -> Option<Id> {
-        self.frames.group(Group::Destroying(id)).find_map(|(_, frame)| match *frame {
-            Frame::Callback(callback, _) => Some(callback),
-            Frame::Call(_) => None,
-        })
     }
 }

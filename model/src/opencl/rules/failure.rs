@@ -1,12 +1,12 @@
 //! Terminated commands, and how far the damage goes.
 
 use crate::core::machine::Machine;
-use crate::opencl::object::Failure;
+use crate::opencl::*;
 use crate::*;
 
 impl State {
     /// Whether an event in the command's wait list has failed, so that it can never run.
-    pub(crate) fn is_doomed(&self, id: Id) -> bool {
+    pub fn is_doomed(&self, id: Id) -> bool {
         let mut prerequisites = self.prerequisites(id);
         prerequisites.any(|(it, rule)| rule == Rule::CommandWaitsForList && self.has_failed(it))
     }
@@ -22,15 +22,30 @@ impl State {
     }
 
     /// Whether a command that seems to have completed could turn out to have failed instead.
-    pub(crate) fn may_have_failed_unseen(&self, id: Id, semantics: &Semantics) -> bool {
-        semantics.admits_mishaps()
+    pub fn may_have_failed_unseen(&self, id: Id, semantics: &Semantics) -> bool {
+        semantics.admits_incidental_failures()
             && self.event(id).is_some_and(|it| it.stage == Stage::Complete && !it.known_good)
+    }
+
+    pub(crate) fn spoil(&mut self, event: Id) {
+        if let Some(context) = self.context_of(event) {
+            self.opencl.spoiled.add(context);
+        }
     }
 }
 
 impl Machine<'_> {
-    /// Terminates a command. Where mishaps are admitted, this also reveals that one which
-    /// ended without anything showing how did in fact fail.
+    /// Whether a termination has made this step's context implementation-defined.
+    pub(crate) fn follows_termination(&self) -> bool {
+        let spoiled = match self.context {
+            Some(context) => self.opencl.spoiled.contains(&context),
+            None => self.call.is_none() && !self.opencl.spoiled.is_empty(),
+        };
+        spoiled && !self.semantics.binds(Rule::FailureStaysLocal)
+    }
+
+    /// Terminates a command. Where incidental failures are admitted, it can also turn a command
+    /// that has ended, and has not been seen to succeed, into one that failed.
     pub(crate) fn terminate(&mut self, id: Id) {
         let unseen = self.may_have_failed_unseen(id, self.semantics);
         if self.command(id).is_none() && !unseen {
@@ -57,12 +72,6 @@ impl Machine<'_> {
             self.spoil(id);
         }
         self.retire(id);
-    }
-
-    pub(crate) fn spoil(&mut self, event: Id) {
-        if let Some(context) = self.context_of(event) {
-            self.spoiled.add(context);
-        }
     }
 
     pub(crate) fn confirm_success(&mut self, id: Id) {

@@ -1,12 +1,11 @@
 //! Which handles a call may be given. The standard has a driver detect NULL and mixed
 //! contexts; any other invalid handle is the application's fault, unless a profile says more.
 
-use crate::core::machine::Machine;
-use crate::core::state::Trigger;
-use crate::opencl::object::Object;
+use crate::core::machine::Guards;
+use crate::opencl::*;
 use crate::*;
 
-impl Machine<'_> {
+impl Guards<'_> {
     pub(crate) fn check_handles(&mut self, call: &Call) {
         for (param, value) in call.args() {
             let class = match param.ty() {
@@ -67,7 +66,7 @@ impl Machine<'_> {
     }
 
     fn rule_against_released(&self, call: &Call, id: Id) -> Rule {
-        let own_callback = self.callbacks_around(call.id).filter(|it| it.object == id).last();
+        let own_callback = self.registrations_around(call.id).filter(|it| it.object == id).last();
         // No reading lets the application use what the driver has begun to destroy.
         let stands = |id| self.object(id).is_some_and(|it| !it.dying);
         let needs_context = self.event(id).is_none();
@@ -117,7 +116,7 @@ impl Machine<'_> {
             }
         } else if is_unlisted {
             // A call that must fail anyway does no harm.
-            require!(self, Rule::OwnContext, call.id, !self.refusals.is_empty(),
+            require!(self, Rule::OwnContext, call.id, !self.report.refusals.is_empty(),
                 seen: "{function} was given objects of two contexts",
                 allowed: "objects of one context");
         }

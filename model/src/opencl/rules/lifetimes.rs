@@ -1,16 +1,15 @@
 //! When an object may be deleted, and when it must be.
 //!
 //! A released object lives on while something *holds* it. Some holds the standard requires;
-//! the rest it merely allows, so they put off the duty to delete but do not forbid deletion.
+//! the rest it merely allows, so they put off the obligation to delete but do not forbid deletion.
 
-use crate::core::cells::Group;
 use crate::core::machine::Machine;
-use crate::opencl::object::Object;
+use crate::opencl::*;
 use crate::*;
 
 impl State {
     /// The rule by which `holder` keeps `held` alive, or `None` if it only may.
-    pub(crate) fn hold_rule(&self, held: Id, holder: Id) -> Option<Rule> {
+    pub fn hold_rule(&self, held: Id, holder: Id) -> Option<Rule> {
         use Kind::*;
         let holder_is_valid = self.is_valid(holder);
         Some(match (self.kind(held)?, self.kind(holder)?) {
@@ -48,6 +47,19 @@ impl State {
         };
         self.holders(*context).any(|other| self.kind(other) == Some(Kind::Event))
     }
+
+    pub(crate) fn hold(&mut self, held: Id, holder: Id) {
+        let Some(object) = self.object(held).filter(|it| !it.kind.is_permanent()) else { return };
+        if !object.ever_held {
+            self.update(held, |object| object.ever_held = true);
+        }
+        self.opencl.holds.add((held, holder));
+    }
+
+    pub(crate) fn let_go(&mut self, held: Id, holder: Id) {
+        self.opencl.holds.remove(&(held, holder));
+        self.opencl.maybe_unneeded.push(held);
+    }
 }
 
 impl Machine<'_> {
@@ -84,41 +96,25 @@ impl Machine<'_> {
         }
     }
 
-    pub(crate) fn hold(&mut self, held: Id, holder: Id) {
-        let Some(object) = self.object(held).filter(|it| !it.kind.is_permanent()) else { return };
-        if !object.ever_held {
-            self.update(held, |object| object.ever_held = true);
-        }
-        self.holds.add((held, holder));
-    }
-
-    pub(crate) fn let_go(&mut self, held: Id, holder: Id) {
-        self.holds.remove(&(held, holder));
-        self.loosened.push(held);
-    }
-
     pub(crate) fn remove(&mut self, id: Id) {
-        let Some(object) = self.objects.remove(&id) else { return };
+        let Some(object) = self.opencl.objects.remove(&id) else { return };
         for owner in object.owners() {
             self.let_go(owner, id);
         }
-        self.gates.remove(&id);
-        self.builds.remove(&id);
+        self.opencl.gates.remove(&id);
+        self.opencl.builds.remove(&id);
         self.report.deleted.push(id);
     }
 
     /// Deletes at once whatever is unneeded and has no destructor callback. Nothing could tell
     /// that from a later deletion, since what waits for it may itself come as late as it likes.
     pub(crate) fn forget_unneeded(&mut self) {
-        while let Some(id) = self.loosened.pop() {
+        while let Some(id) = self.opencl.maybe_unneeded.pop() {
             let is_unseen =
                 |it: &&Object| !it.is_valid() && it.destructors.is_empty() && !it.watched;
             let Some(object) = self.object(id).filter(is_unseen) else { continue };
-            let is_asked_about = || {
-                object.kind.class() == Class::Event
-                    && self.frames.has_thread_in(Group::AskingAbout(id))
-            };
-            if self.is_unneeded(id) && !is_asked_about() {
+            let is_event = object.kind.class() == Class::Event;
+            if self.is_unneeded(id) && !(is_event && self.is_asked_about(id)) {
                 self.remove(id);
             }
         }

@@ -1,11 +1,21 @@
 //! Building programs.
 
-use crate::core::machine::Machine;
-use crate::core::state::{Activation, Expected, Trigger};
-use crate::opencl::object::Build;
+use crate::core::machine::{Guards, Machine};
+use crate::opencl::*;
 use crate::*;
 
 impl State {
+    /// The answer to `CL_PROGRAM_BUILD_STATUS`, numbered as in [`Info::BUILD_STATUSES`].
+    pub(crate) fn build_status(&self, id: Id) -> Option<i32> {
+        Some(match self.program(id)?.build {
+            Build::Succeeded | Build::Presumed => 0,
+            Build::None => -1,
+            Build::Failed => BUILD_ERROR,
+            Build::Running(_) => -3,
+            Build::Unknown => return None,
+        })
+    }
+
     pub(crate) fn is_building(&self, program: Id, call: Id) -> bool {
         self.program(program).is_some_and(|it| it.build == Build::Running(call))
     }
@@ -19,32 +29,54 @@ impl State {
         };
         call.function == Function::BuildProgram && call.subject().is_some_and(busy)
     }
+
+    /// From here on the program may or may not have an executable.
+    pub(crate) fn lose_track_of_build(&mut self, call: &Call) {
+        self.allow_stray_callback(call);
+        let idle = call.subject().filter(|id| !self.opencl.builds.contains(id));
+        if let Some(program) = idle.and_then(|id| self.program_mut(id)) {
+            program.build = Build::Unknown;
+        }
+    }
+
+    /// The call's callback may come, and is never owed.
+    pub(crate) fn allow_stray_callback(&mut self, call: &Call) {
+        if call.flag(Param::Notify) {
+            self.register(call.id, call.subject().unwrap_or(call.id), Trigger::Stray);
+        }
+    }
+
+    /// Whether a build that does not go ahead calls back is not specified.
+    pub(crate) fn allow_callback_of_failed_build(&mut self, call: &Call) {
+        if matches!(call.function.operation(), Operation::Build | Operation::Create(Kind::Program))
+        {
+            self.allow_stray_callback(call);
+        }
+    }
 }
 
-impl Machine<'_> {
-    pub(crate) fn build(&mut self, call: &Call) -> Option<Expected> {
+impl Guards<'_> {
+    pub(crate) fn build(mut self, call: &Call) -> Option<Due> {
         if let Some(id) = call.subject() {
-            let building = self.builds.contains(&id);
+            let building = self.opencl.builds.contains(&id);
             let attached = self.holders(id).any(|kernel| self.is_valid(kernel));
             self.refuse_if(building, Code::INVALID_OPERATION, Rule::BuildOneAtATime);
             self.refuse_if(attached, Code::INVALID_OPERATION, Rule::BuildWithoutKernels);
         }
-        if self.is_stopped() {
-            self.allow_stray_callback(call);
-            return None;
-        }
+        let state = self.proceed()?;
 
         let id = call.subject()?;
-        // Each device has a build of its own, and the model follows only one.
-        if self.semantics.is_for_program() && self.devices_of(self.context_of(id)).len() != 1 {
-            return self.build_unmodelled(call);
+        // Each device has a build of its own, and nothing shows which ones this call is for.
+        if call.has_unknown_arguments && state.devices_of(state.context_of(id)).len() != 1 {
+            state.lose_track_of_build(call);
+            return Some(Due::Anything);
         }
         if call.flag(Param::Notify) {
-            self.register(call.id, id, Trigger::Build);
+            state.register(call.id, id, Trigger::Build);
         }
-        self.program_mut(id)?.build = Build::Running(call.id);
-        self.builds.add(id);
-        Some(Expected::Built(id))
+        state.program_mut(id)?.build = Build::Running(call.id);
+        state.opencl.builds.add(id);
+        Some(Due::Built(id))
     }
 
     /// A build's callback can come before the call returns, and is a natural place for a release.
@@ -63,32 +95,17 @@ impl Machine<'_> {
             allowed: "keeping a reference until that call returns");
     }
 
-    pub(crate) fn build_unmodelled(&mut self, call: &Call) -> Option<Expected> {
-        self.proceed()?;
-        self.lose_track_of_build(call);
-        Some(Expected::Undefined)
+    pub(crate) fn build_unmodelled(self, call: &Call) -> Option<Due> {
+        self.proceed()?.lose_track_of_build(call);
+        Some(Due::Anything)
     }
+}
 
-    /// From here on the program may or may not have an executable.
-    pub(crate) fn lose_track_of_build(&mut self, call: &Call) {
-        self.allow_stray_callback(call);
-        let idle = call.subject().filter(|id| !self.builds.contains(id));
-        if let Some(program) = idle.and_then(|id| self.program_mut(id)) {
-            program.build = Build::Unknown;
-        }
-    }
-
-    /// Whether a refused build calls back is not specified.
-    pub(crate) fn allow_stray_callback(&mut self, call: &Call) {
-        if call.flag(Param::Notify) {
-            self.register(call.id, call.subject().unwrap_or(call.id), Trigger::Stray);
-        }
-    }
-
+impl Machine<'_> {
     /// Whether `code` refuses a build on account of kernels that have all been released.
     pub(crate) fn blames_busy_kernels(&mut self, build: &Activation, code: Code) -> bool {
         let blames = code == Code::INVALID_OPERATION
-            && (build.busy_kernels || self.may_have_busy_kernels(&build.call));
+            && (build.at_entry.busy_kernels || self.may_have_busy_kernels(&build.call));
         if blames {
             require!(self, Rule::BuildDespiteBusyKernels, build.call.id, false,
                 seen: "clBuildProgram returned {code} although every kernel had been released",
@@ -98,8 +115,12 @@ impl Machine<'_> {
     }
 
     pub(crate) fn end_build(&mut self, id: Id) {
-        let good = if self.semantics.admits_mishaps() { Build::Presumed } else { Build::Succeeded };
-        if self.builds.remove(&id).is_some()
+        let good = if self.semantics.admits_incidental_failures() {
+            Build::Presumed
+        } else {
+            Build::Succeeded
+        };
+        if self.opencl.builds.remove(&id).is_some()
             && let Some(program) = self.program_mut(id)
         {
             program.build = if program.broken { Build::Failed } else { good };
@@ -122,31 +143,21 @@ impl Machine<'_> {
         }
 
         let failed = code == Code::BUILD_PROGRAM_FAILURE;
-        let mishap = self.semantics.admits_mishaps() && (failed || self.is_excused(call, code));
+        let incidental =
+            self.semantics.admits_incidental_failures() && (failed || self.is_excused(call, code));
         if broken && (blocks || failed) {
-            require!(self, Rule::BuildStatus, id, (failed || mishap) && ended,
+            require!(self, Rule::BuildStatus, id, (failed || incidental) && ended,
                 seen: "clBuildProgram returned {code} for a source that cannot compile",
                 allowed: "CL_BUILD_PROGRAM_FAILURE, once the build has ended");
-        } else if !mishap {
+        } else if !incidental {
             self.check_success(call, code);
         }
         if presumed
-            && (blocks || mishap)
+            && (blocks || incidental)
             && let Some(program) = self.program_mut(id)
         {
-            program.build = if mishap { Build::Failed } else { Build::Succeeded };
+            program.build = if incidental { Build::Failed } else { Build::Succeeded };
         }
-    }
-
-    /// The answer to `CL_PROGRAM_BUILD_STATUS`, numbered as in [`Info::BUILD_STATUSES`].
-    pub(crate) fn build_status(&self, id: Id) -> Option<i32> {
-        Some(match self.program(id)?.build {
-            Build::Succeeded | Build::Presumed => 0,
-            Build::None => -1,
-            Build::Failed => BUILD_ERROR,
-            Build::Running(_) => -3,
-            Build::Unknown => return None,
-        })
     }
 
     pub(crate) fn check_build_status(&mut self, id: Id, status: i32, answer: i32) {

@@ -1,8 +1,7 @@
 //! What a query may answer. No query adds a reference to the handle that it returns.
 
-use crate::core::machine::Machine;
-use crate::core::state::{Activation, Expected};
-use crate::opencl::object::Failure;
+use crate::core::machine::{Guards, Machine};
+use crate::opencl::*;
 use crate::*;
 
 impl State {
@@ -12,13 +11,13 @@ impl State {
     }
 }
 
-impl Machine<'_> {
-    pub(crate) fn query(&mut self, call: &Call) -> Option<Expected> {
-        self.proceed()?;
+impl Guards<'_> {
+    pub(crate) fn query(self, call: &Call) -> Option<Due> {
+        let state = self.proceed()?;
         let Some((id, info)) = call.subject().zip(call.info()) else {
-            return Some(Expected::Success);
+            return Some(Due::Success);
         };
-        let object = self.object(id)?;
+        let object = state.object(id)?;
         Some(match info.topic() {
             Topic::Count => {
                 let idle = !object.ever_held && object.kind.class() != Class::Event;
@@ -26,34 +25,32 @@ impl Machine<'_> {
                     Kind::RootDevice => Some(Rule::RootDeviceIsPermanent),
                     _ => idle.then_some(Rule::CountExactWhenIdle),
                 };
-                Expected::Count(object.references, exactness)
+                Due::Count(object.references, exactness)
             }
-            Topic::Context => Expected::Owner(object.context),
+            Topic::Context => Due::Owner(object.context),
             // A buffer's SVM allocation is not a memory object.
-            Topic::Parent(_) => {
-                Expected::Owner(object.parent.filter(|_| object.kind != Kind::Buffer))
-            }
-            Topic::Status => Expected::Status(id),
+            Topic::Parent(_) => Due::Owner(object.parent.filter(|_| object.kind != Kind::Buffer)),
+            Topic::Status => Due::Status(id),
             Topic::BuildStatus => {
-                self.build_status(id).map_or(Expected::Success, |it| Expected::BuildStatus(id, it))
+                state.build_status(id).map_or(Due::Success, |it| Due::BuildStatus(id, it))
             }
-            Topic::Thread => Expected::QueueThread(id),
-            Topic::Text => Expected::Success,
+            Topic::Thread => Due::QueueThread(id),
+            Topic::Text => Due::Success,
         })
     }
+}
 
+impl Machine<'_> {
     /// An answer that a trace leaves out is not checked.
-    pub(crate) fn check_answer(&mut self, query: &Activation, expected: &Expected, answer: Answer) {
+    pub(crate) fn check_answer(&mut self, query: &Activation, due: &Due, answer: Answer) {
         let Some(id) = query.call.subject() else { return };
-        match (expected, answer) {
-            (&Expected::Count(references, exactness), Answer::Number(count)) => {
+        match (due, answer) {
+            (&Due::Count(references, exactness), Answer::Number(count)) => {
                 self.check_count(id, references, exactness, count.cast_unsigned());
             }
-            (&Expected::Owner(owner), Answer::Handle(handle)) => {
-                self.check_owner(id, owner, handle)
-            }
-            (Expected::Status(_), Answer::Number(status)) => self.check_status(query, id, status),
-            (&Expected::BuildStatus(_, status), Answer::Number(answer)) => {
+            (&Due::Owner(owner), Answer::Handle(handle)) => self.check_owner(id, owner, handle),
+            (Due::Status(_), Answer::Number(status)) => self.check_status(query, id, status),
+            (&Due::BuildStatus(_, status), Answer::Number(answer)) => {
                 self.check_build_status(id, status, answer);
             }
             _ => {}
@@ -89,7 +86,7 @@ impl Machine<'_> {
     /// The answer may be any status that the event had between the query's entry and its return.
     fn check_status(&mut self, query: &Activation, id: Id, status: i32) {
         let Some(event) = self.event(id).cloned() else { return };
-        let (got, oldest) = (Stage::describe(status), query.oldest_status);
+        let (got, oldest) = (Stage::describe(status), query.at_entry.status);
         let is_user_event = self.kind(id) == Some(Kind::UserEvent);
         let had_it = match (Stage::from_number(status), event.failure) {
             (Some(stage), _) if is_user_event => stage == Stage::Submitted || stage == event.stage,
@@ -118,13 +115,12 @@ impl Machine<'_> {
             return;
         }
 
-        let rule = event.inferred_by.unwrap_or(Rule::StatusAdvances);
         let earlier = if oldest < 0 {
             "failed".to_owned()
         } else {
             format!("reached {}", Stage::describe(oldest))
         };
-        require!(self, rule, id, status < 0 || status <= oldest,
+        require!(self, Rule::StatusAdvances, id, status < 0 || status <= oldest,
             seen: "the status of {id} was {got}, after the driver had acted as if it had {earlier}",
             allowed: "no earlier status");
         let until = query.call.number(Param::Until).unwrap_or(i32::MAX);

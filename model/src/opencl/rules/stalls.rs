@@ -1,7 +1,7 @@
 //! Why a wait cannot end, when the driver owes nothing that would end it.
 
 use crate::core::machine::Machine;
-use crate::core::state::Trigger;
+use crate::opencl::*;
 use crate::*;
 
 /// What the application has yet to do before some events can end.
@@ -35,13 +35,13 @@ impl State {
     /// It supposes that the driver has taken every step that it owes.
     pub fn stall(&self, semantics: &Semantics, thread: Thread) -> Option<Stall> {
         let call = self.current_call(thread);
-        let of_event = |(&id, it): (&Id, &crate::core::state::Callback)| {
+        let of_event = |(&id, it): (&Id, &Callback)| {
             matches!(it.trigger, Trigger::Status { .. }).then_some((id, it.object))
         };
         // A later command of a queue is held up by whatever holds up an earlier one.
         let awaited: Vec<(Id, Id)> = match call {
             Some(call) => self.awaited_by(call).into_iter().rev().map(|it| (it, it)).collect(),
-            None => self.callbacks.iter().filter_map(of_event).collect(),
+            None => self.opencl.callbacks.iter().filter_map(of_event).collect(),
         };
         let hindrance = self.hindrance(awaited.iter().map(|it| it.1).collect())?;
         let (cause, why) = match hindrance {
@@ -72,7 +72,7 @@ impl State {
 
     /// A callback that `may_set` a user event, and the flush that is all it needs.
     pub(crate) fn unflushed_setter(&self, may_set: &dyn Fn(Id) -> bool) -> Option<(Id, Hindrance)> {
-        self.callbacks.iter().find_map(|(&id, callback)| {
+        self.opencl.callbacks.iter().find_map(|(&id, callback)| {
             let is_setter = matches!(callback.trigger, Trigger::Status { .. }) && may_set(id);
             let hindrance = is_setter.then(|| self.hindrance(vec![callback.object]))??;
             (!matches!(hindrance, Hindrance::UnsetEvent(_))).then_some((id, hindrance))

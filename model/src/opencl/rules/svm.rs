@@ -1,10 +1,10 @@
 //! Shared virtual memory. It has no count, so the application alone decides when it is unused.
 
-use crate::core::machine::Machine;
-use crate::core::state::Expected;
+use crate::core::machine::Guards;
+use crate::opencl::*;
 use crate::*;
 
-impl Machine<'_> {
+impl Guards<'_> {
     pub(crate) fn check_svm_pointers(&mut self, call: &Call, param: Param) {
         let function = call.function;
         let context = call.subject().and_then(|id| self.context_of(id));
@@ -30,39 +30,50 @@ impl Machine<'_> {
         }
     }
 
-    pub(crate) fn svm_free(&mut self, call: &Call) -> Option<Expected> {
+    pub(crate) fn svm_free(mut self, call: &Call) -> Option<Due> {
         self.check_svm_pointers(call, Param::Svm);
-        self.proceed()?;
+        self.go_on()?;
         // With no context there is no driver to ask, and no way to report an error.
-        if call.subject().is_some() {
-            self.free_svm_for(call.id, call.object(Param::Svm).as_slice());
+        let Some(id) = call.subject().and(call.object(Param::Svm)) else {
+            return Some(Due::Success);
+        };
+        self.check_svm_is_unused(id, call.id, call.blocks());
+        let state = self.proceed()?;
+
+        let mut commands = state.dependants(id, call.id);
+        commands.retain(|&holder| state.command(holder).is_some());
+        state.disown(id);
+        if !call.blocks() {
+            return Some(Due::Success);
         }
-        Some(Expected::Success)
+        for &command in &commands {
+            state.flush_queue(state.parent(command)?, call, Rule::FlushOnBlockingCall);
+        }
+        Some(Due::Drained(commands))
     }
 
-    /// Frees allocations on behalf of a call or a command. Neither waits for other commands.
-    pub(crate) fn free_svm_for(&mut self, freer: Id, allocations: &[Id]) {
-        for &id in allocations {
-            require!(self, Rule::SvmUseAfterFree, id, self.is_valid(id),
-                seen: "{id} was freed twice", allowed: "one free");
-            for holder in self.dependants(id, freer) {
-                if self.command(holder).is_some() {
-                    require!(self, Rule::SvmFreeAfterCommands, id, false,
-                        seen: "{id} was freed while {holder} may still have been using it",
-                        allowed: "waiting for {holder} first");
-                } else if require!(self, Rule::SvmFreeAfterRelease, id, !self.is_valid(holder),
-                    seen: "{id} was freed under {holder}", allowed: "releasing {holder} first")
-                {
-                    let destroyed = self.object(holder).is_none_or(|buffer| buffer.dying);
-                    require!(self, Rule::SvmFreeAfterDeletion, id, destroyed,
-                        seen: "{id} was freed while the released {holder} may still have existed",
-                        allowed: "waiting for the destructor callback of {holder}");
-                }
+    /// `freer` is the call or command that frees the allocation. Only an extension's free `waits`.
+    pub(crate) fn check_svm_is_unused(&mut self, id: Id, freer: Id, waits: bool) {
+        require!(self, Rule::SvmUseAfterFree, id, self.is_valid(id),
+            seen: "{id} was freed twice", allowed: "one free");
+        for holder in self.dependants(id, freer) {
+            if self.command(holder).is_some() {
+                require!(self, Rule::SvmFreeAfterCommands, id, waits,
+                    seen: "{id} was freed while {holder} may still have been using it",
+                    allowed: "waiting for {holder} first");
+            } else if require!(self, Rule::SvmFreeAfterRelease, id, !self.is_valid(holder),
+                seen: "{id} was freed under {holder}", allowed: "releasing {holder} first")
+            {
+                let destroyed = self.object(holder).is_none_or(|buffer| buffer.dying);
+                require!(self, Rule::SvmFreeAfterDeletion, id, destroyed,
+                    seen: "{id} was freed while the released {holder} may still have existed",
+                    allowed: "waiting for the destructor callback of {holder}");
             }
-            self.disown(id);
         }
     }
+}
 
+impl State {
     /// The buffers and commands that rest on an allocation, directly or through one another.
     fn dependants(&self, id: Id, except: Id) -> Vec<Id> {
         let mut found: Vec<Id> = self.holders(id).filter(|&holder| holder != except).collect();
@@ -73,6 +84,8 @@ impl Machine<'_> {
             }
             next += 1;
         }
+        // A command buffer uses nothing until it is enqueued.
+        found.retain(|&holder| self.kind(holder) != Some(Kind::CommandBuffer));
         found
     }
 }

@@ -1,58 +1,51 @@
 //! Flushing, and the calls that wait. They wait for commands, never for callbacks.
 
-use crate::core::machine::Machine;
-use crate::core::state::Expected;
+use crate::core::machine::{Guards, Machine};
+use crate::opencl::*;
 use crate::*;
 
-impl Machine<'_> {
-    pub(crate) fn flush(&mut self, call: &Call) -> Option<Expected> {
-        self.proceed_to_effect()?;
-        self.flush_queue(call.subject()?, Rule::FlushStartsCommands);
-        Some(Expected::Success)
+impl Guards<'_> {
+    pub(crate) fn flush(self, call: &Call) -> Option<Due> {
+        self.proceed()?.flush_queue(call.subject()?, call, Rule::FlushStartsCommands);
+        Some(Due::Success)
     }
 
-    pub(crate) fn finish(&mut self, call: &Call) -> Option<Expected> {
-        self.proceed_to_effect()?;
-        let queue = call.subject()?;
-        self.flush_queue(queue, Rule::FlushOnBlockingCall);
-        Some(Expected::Drained(self.users(queue).collect()))
+    pub(crate) fn finish(self, call: &Call) -> Option<Due> {
+        let (state, queue) = (self.proceed()?, call.subject()?);
+        state.flush_queue(queue, call, Rule::FlushOnBlockingCall);
+        Some(Due::Drained(state.users(queue).filter(|&id| state.is_before(id, call.id)).collect()))
     }
 
-    pub(crate) fn wait_for_events(&mut self, call: &Call) -> Option<Expected> {
+    pub(crate) fn wait_for_events(mut self, call: &Call) -> Option<Due> {
         let empty = call.handles(Param::Events).is_empty();
         self.refuse_if(empty, Code::INVALID_VALUE, Rule::WaitNeedsEvent);
-        self.proceed_to_effect()?;
+        let state = self.proceed()?;
 
         let events: Vec<Id> = call.ids(Param::Events).collect();
         for &event in &events {
-            if let Some(queue) = self.parent(event) {
-                self.flush_queue(queue, Rule::FlushOnBlockingCall);
+            if let Some(queue) = state.parent(event) {
+                state.flush_queue(queue, call, Rule::FlushOnBlockingCall);
             }
         }
-        Some(Expected::Waited(events, Rule::WaitWaitsForEvents))
+        Some(Due::Waited(events, Rule::WaitWaitsForEvents))
     }
+}
 
-    /// From now on, by `rule`, the commands in the queue must make progress.
-    pub(crate) fn flush_queue(&mut self, queue: Id, rule: Rule) {
-        self.flush_some(queue, rule, |_, _| true);
-    }
-
-    pub(crate) fn flush_some(
-        &mut self,
-        queue: Id,
-        rule: Rule,
-        covers: impl Fn(&State, Id) -> bool,
-    ) {
-        let unflushed = self.unflushed.partners(queue);
-        let commands: Vec<Id> = unflushed.filter(|&id| covers(self, id)).collect();
+impl State {
+    /// From now on, by `rule`, the commands that are in the queue for `call` must make progress.
+    pub(crate) fn flush_queue(&mut self, queue: Id, call: &Call, rule: Rule) {
+        let unflushed = self.opencl.unflushed.partners(queue);
+        let commands: Vec<Id> = unflushed.filter(|&id| self.is_before(id, call.id)).collect();
         for id in commands {
-            self.unflushed.remove(&(queue, id));
+            self.opencl.unflushed.remove(&(queue, id));
             if let Some(command) = self.command_mut(id) {
                 command.flushed = Some(rule);
             }
         }
     }
+}
 
+impl Machine<'_> {
     pub(crate) fn check_drained(&mut self, call: &Call, commands: &[Id], code: Code) {
         if self.check_success(call, code) {
             self.check_ended(call, commands, Rule::FinishWaitsForCommands);

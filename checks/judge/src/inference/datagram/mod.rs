@@ -1,0 +1,184 @@
+//! Inference for libfabric and GNI. A receive that took one message can never take another, so there
+//! is no one least advanced state, and hidden steps are found by a bounded search.
+
+mod fabric;
+mod gni;
+
+use std::collections::{HashSet, VecDeque};
+use tenure_model::*;
+
+/// A state, with the rules broken on the way there.
+type Observed = (State, Vec<Breach>);
+
+/// The most states that one search visits.
+const MAX_STATES: usize = 4096;
+
+/// The most states from which judging goes on after a step that is wrong in them all.
+const MAX_EXCUSES: usize = 32;
+
+/// What a step breaks whenever too little progress has been made. Any other breach says more.
+const LAST_RESORTS: &[Rule] = &[
+    Rule::CallSucceeds,
+    Rule::ErrorNeedsCause,
+    Rule::CancelOnRequest,
+    Rule::CompletionQueue,
+    Rule::DeliveredOnce,
+    Rule::GniCallbackAfterMatch,
+];
+
+/// The least advanced states in which `visible` is legal, each after it. If there are none,
+/// those in which it is least wrong. Gives nothing if the search is too large.
+pub(super) fn explain(state: State, semantics: &Semantics, visible: &Step) -> Vec<Observed> {
+    let (mut legal, mut wrong) = (Vec::new(), Vec::new());
+    let (mut seen, mut frontier) = (HashSet::new(), VecDeque::from([(state, Vec::new())]));
+    while let Some((state, disputes)) = frontier.pop_front() {
+        let mut after = state.clone();
+        let breaches = after.step(semantics, visible).breaches;
+        let needs_more = !breaches.is_empty();
+        let breaches = [disputes.clone(), breaches].concat();
+        if breaches.iter().all(Breach::is_disputed) {
+            legal.push((after, breaches));
+        } else {
+            wrong.push((after, breaches));
+        }
+        if !needs_more {
+            continue;
+        }
+        // Any other hidden step is just as possible after `visible`, with the same result.
+        let steps = match semantics.version().api() {
+            Api::Gni => gni::steps_bearing_on(&state, semantics, visible),
+            _ => fabric::steps_bearing_on(&state, visible),
+        };
+        // Hidden steps never lead back, and hashing a large state costs more than all the rest.
+        let is_only_way = frontier.is_empty() && steps.len() == 1;
+        for step in steps {
+            let Some((next, fresh)) = attempt(&state, semantics, &step) else { continue };
+            let disputes = [disputes.clone(), fresh].concat();
+            if is_only_way || seen.insert((next.clone(), disputes.len())) {
+                frontier.push_back((next, disputes));
+            }
+        }
+        if seen.len() > MAX_STATES {
+            return Vec::new();
+        }
+    }
+    if !legal.is_empty() {
+        return legal;
+    }
+    let least = wrong.iter().map(|(_, breaches)| severity(breaches)).min();
+    wrong
+        .into_iter()
+        .filter(|(_, breaches)| Some(severity(breaches)) == least)
+        .take(MAX_EXCUSES)
+        .collect()
+}
+
+/// Takes a visible step if it needs no search and breaks no rule. If it gives `None`, its changes
+/// must be undone.
+pub(super) fn step_in_place(
+    state: &mut State,
+    semantics: &Semantics,
+    visible: &Step,
+) -> Option<()> {
+    let mut effect = None;
+    if let Step::Return(thread, reply) = *visible
+        && let Some(own) = state.current_call(thread).filter(|own| own.result.is_none())
+    {
+        // With no other call to order it against, libfabric's search would try only this.
+        let is_only_way = reply.code == Code::SUCCESS
+            && own.call.function.api() == Api::Fabric
+            && state.pending_calls().count() == 1;
+        effect = Some(is_only_way.then_some(Step::TakeEffect(own.id))?);
+    }
+    let mut steps = effect.iter().chain([visible]);
+    steps.all(|step| state.step(semantics, step).breaches.is_empty()).then_some(())
+}
+
+/// That an operation was not posted says least of all, when its post may have taken effect.
+fn severity(breaches: &[Breach]) -> (bool, bool, usize) {
+    let breaks = |rules: &[Rule]| breaches.iter().any(|breach| rules.contains(&breach.rule));
+    (breaks(&[Rule::CompletionOnce]), breaks(LAST_RESORTS), breaches.len())
+}
+
+/// The state after a hidden step, with the driver's disputed breaches, unless it is forbidden.
+fn attempt(state: &State, semantics: &Semantics, step: &Step) -> Option<Observed> {
+    let mut next = state.clone();
+    let mut breaches = next.step(semantics, step).breaches;
+    // The application's were found as hazards, when its call was entered.
+    breaches.retain(|breach| breach.rule.party() == Party::Driver);
+    breaches.iter().all(Breach::is_disputed).then_some((next, breaches))
+}
+
+/// Misuse by one call in progress, alone or straight after another.
+pub(super) fn hazards(state: &State, semantics: &Semantics, newest: Id) -> Vec<Breach> {
+    let newest = Step::TakeEffect(newest);
+    let last_of = |steps: &[&Step]| {
+        let mut state = state.clone();
+        steps.iter().fold(Vec::new(), |_, step| state.step(semantics, step).breaches)
+    };
+    let mut found = last_of(&[&newest]);
+    let effects = state.pending_calls().map(|call| Step::TakeEffect(call.id));
+    for other in effects.filter(|other| *other != newest) {
+        found.extend(last_of(&[&other, &newest]));
+        found.extend(last_of(&[&newest, &other]));
+    }
+    found
+}
+
+/// Where a driver can get by hidden steps alone.
+enum Silence {
+    /// To a state in which it owes nothing.
+    Rest(State),
+    /// Only to states in which it owes something visible, such as this one.
+    Owing(State, Vec<Obligation>),
+}
+
+pub(super) fn fall_silent(state: &mut State, semantics: &Semantics) -> Option<Vec<Breach>> {
+    let (owing, due, premise) = match keep_silent(state, semantics, Stance::Open)? {
+        Silence::Rest(rest) => (rest, Vec::new(), None),
+        Silence::Owing(owing, due) => match keep_silent(state, semantics, Stance::Binding)? {
+            Silence::Owing(owing, due) => (owing, due, None),
+            // What follows from a disputed obligation is disputed too.
+            Silence::Rest(rest) => {
+                (owing, due, rest.obligations(semantics).first().map(|first| first.rule))
+            }
+        },
+    };
+    *state = owing;
+    // A driver that hangs in a call may be failing to complete only because of that.
+    let hangs = due.iter().any(|obligation| matches!(obligation.owed, Owed::Return(_)));
+    let missing = due.iter().filter(|due| !hangs || matches!(due.owed, Owed::Return(_)));
+    let blame =
+        |due: &Obligation| state.omission(semantics, &due.owed, premise.unwrap_or(due.rule));
+    Some(missing.flat_map(blame).collect())
+}
+
+/// Looks for a way to be rid of the obligations that weigh `least` or more, without showing anything.
+fn keep_silent(start: &State, semantics: &Semantics, least: Stance) -> Option<Silence> {
+    let (mut seen, mut stack) = (HashSet::new(), vec![start.clone()]);
+    let mut owing = None;
+    while let Some(state) = stack.pop() {
+        let mut obligations = state.obligations(semantics);
+        obligations.retain(|obligation| obligation.stance >= least);
+        if obligations.is_empty() {
+            return Some(Silence::Rest(state));
+        }
+        let is_owed = |step: &Step| {
+            obligations.iter().any(|obligation| obligation.owed == Owed::Hidden(step.clone()))
+        };
+        let mut steps = state.hidden_steps(semantics);
+        // The owed steps are tried first, so that the blame falls on what was owed.
+        steps.sort_by_key(is_owed);
+        obligations.retain(|obligation| !matches!(obligation.owed, Owed::Hidden(_)));
+        if !obligations.is_empty() {
+            owing.get_or_insert(Silence::Owing(state, obligations));
+            continue;
+        }
+        let next = steps.iter().filter_map(|step| Some(attempt(&state, semantics, step)?.0));
+        stack.extend(next.filter(|next| seen.insert(next.clone())));
+        if seen.len() > MAX_STATES {
+            return None;
+        }
+    }
+    owing
+}

@@ -1,0 +1,148 @@
+//! The definition of judging: keep every state that the driver could be in.
+//!
+//! It explodes on all but small traces, and serves as the oracle for the judge that people use.
+//! It is exact up to the first fault, and only with every question settled.
+
+use super::{Charge, Forks, Hypothesis, StateSet, TooAmbiguous};
+use std::collections::HashSet;
+use tenure_model::{Answer, Breach, Code, Id, Party, Semantics, Stage, State, Step};
+
+const MAX_STATES: usize = 600;
+
+pub(crate) struct Plain {
+    semantics: Semantics,
+    states: Vec<State>,
+    calls: Vec<Id>,
+}
+
+impl Plain {
+    pub fn new(semantics: Semantics) -> Plain {
+        Plain { semantics, states: vec![State::default()], calls: Vec::new() }
+    }
+
+    /// Adds every state that hidden steps reach, and gives the misuse met on the way.
+    fn close(&mut self, failures: &[Step]) -> Forks<Breach> {
+        let mut seen: HashSet<State> = self.states.iter().cloned().collect();
+        let (mut misuse, mut next) = (Vec::new(), 0);
+        while let Some(state) = self.states.get(next).cloned() {
+            let mut steps = state.hidden_steps(&self.semantics);
+            steps.retain(|step| !matches!(step, Step::Abandon(_)));
+            steps.extend_from_slice(failures);
+            for step in steps {
+                let mut successor = state.clone();
+                let breaches = successor.step(&self.semantics, &step).breaches;
+                if breaches.is_empty() {
+                    self.states.extend(seen.insert(successor.clone()).then_some(successor));
+                } else if breaches.iter().all(|it| it.rule.party() == Party::Application) {
+                    misuse.extend(breaches);
+                }
+            }
+            if self.states.len() > MAX_STATES {
+                return Err(TooAmbiguous(MAX_STATES));
+            }
+            next += 1;
+        }
+        Ok(misuse)
+    }
+
+    fn failures_behind(&self, visible: &Step) -> Vec<Step> {
+        match visible {
+            Step::Complete { operation, completion, .. }
+                if completion.status == Code::FI_ETIMEDOUT =>
+            {
+                vec![Step::TimeOut(*operation)]
+            }
+            _ if reports_failure(visible) => {
+                self.calls.iter().map(|&id| Step::Terminate(id)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Keeps the states that `test` passes. If it passes none, gives what it held against one.
+    fn keep(&mut self, line: usize, test: impl Fn(&mut State) -> Vec<Breach>) -> Vec<Charge> {
+        let (mut passed, mut failed) = (Vec::new(), None);
+        let mut seen = HashSet::new();
+        for mut state in std::mem::take(&mut self.states) {
+            let breaches = test(&mut state);
+            if !breaches.is_empty() {
+                failed.get_or_insert((state, breaches));
+            } else if seen.insert(state.clone()) {
+                passed.push(state);
+            }
+        }
+        let (state, breaches) = failed.filter(|_| passed.is_empty()).unzip();
+        self.states = passed.into_iter().chain(state).collect();
+        breaches.into_iter().flatten().map(|breach| (breach, line)).collect()
+    }
+}
+
+/// A command's unprompted failure is believed only when the driver reports one. Otherwise it
+/// would excuse almost anything.
+fn reports_failure(visible: &Step) -> bool {
+    match *visible {
+        Step::Return(_, reply) => {
+            reply.code == Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+                || matches!(reply.answer, Answer::Number(..0))
+        }
+        Step::BeginCallback { status, .. } => matches!(status, Some(..0)),
+        _ => false,
+    }
+}
+
+impl StateSet for Plain {
+    fn semantics(&self) -> &Semantics {
+        &self.semantics
+    }
+
+    fn semantics_mut(&mut self) -> &mut Semantics {
+        &mut self.semantics
+    }
+
+    fn states(&self) -> Box<dyn Iterator<Item = &State> + '_> {
+        Box::new(self.states.iter())
+    }
+
+    fn any(&self) -> &State {
+        &self.states[0]
+    }
+
+    fn apply(&mut self, step: &Step) {
+        for state in &mut self.states {
+            state.step(&self.semantics, step);
+        }
+    }
+
+    fn hazards(&mut self, call: Id) -> Forks<Breach> {
+        self.calls.push(call);
+        self.close(&[])
+    }
+
+    fn observe(&mut self, visible: &Step, line: usize) -> Forks<Charge> {
+        self.close(&self.failures_behind(visible))?;
+        let semantics = self.semantics.clone();
+        Ok(self.keep(line, |state| state.step(&semantics, visible).breaches))
+    }
+
+    fn observe_running(&mut self, command: Id) -> Vec<Breach> {
+        let misuse = self.close(&[]).unwrap_or_default();
+        let is_running =
+            |state: &State| state.event(command).is_some_and(|event| event.stage == Stage::Running);
+        if self.states.iter().any(is_running) {
+            self.states.retain(is_running);
+        }
+        misuse
+    }
+
+    fn fall_silent(&mut self, line: usize) -> Forks<Charge> {
+        self.close(&[])?;
+        let is_at_rest = |state: &State| state.obligations(&self.semantics).is_empty();
+        let at_rest: Vec<State> = self.states.iter().filter(|it| is_at_rest(it)).cloned().collect();
+        if at_rest.is_empty() {
+            let overdue = Hypothesis::new(self.states[0].clone()).fall_silent(&self.semantics);
+            return Ok(overdue.into_iter().flatten().map(|breach| (breach, line)).collect());
+        }
+        self.states = at_rest;
+        Ok(Vec::new())
+    }
+}

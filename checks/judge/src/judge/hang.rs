@@ -1,0 +1,148 @@
+//! What each of a program's threads waits for when time runs out, and whose fault that is.
+
+use super::ending::MEMORY_CAUTION;
+use super::names::Site;
+use super::process::Process;
+use super::threads::Wait;
+use crate::Waiting;
+use std::sync::Arc;
+use tenure_model::opencl::Stall;
+use tenure_model::*;
+
+/// How long a process must have done nothing to count as hung, and not merely as busy.
+const SILENT_MS: u64 = 500;
+
+/// A thread at the moment when time runs out.
+struct Stopped {
+    thread: u64,
+    is_in_call: bool,
+    wait: Option<Wait>,
+    stall: Option<Stall>,
+}
+
+impl Process {
+    pub(super) fn hang(&mut self, line: usize, waited_ms: u64) -> Result<(), String> {
+        self.make_polling_a_wait(line);
+        let owed = self.states.fall_silent(line);
+        let owed: Vec<Breach> =
+            self.within_limit(owed).into_iter().map(|(breach, _)| breach).collect();
+        if self.overflow.is_some() {
+            return Ok(());
+        }
+
+        let stopped = |thread| Stopped {
+            thread,
+            is_in_call: self.call_on(thread).is_some(),
+            wait: self.wait_of(thread),
+            stall: self.state().stall(self.states.semantics(), Thread::Numbered(thread)),
+        };
+        let threads: Vec<Stopped> = self.live_threads().into_iter().map(stopped).collect();
+        let describe = |stopped: &Stopped| {
+            let (thread, explanation) = (stopped.thread, self.explain(stopped, waited_ms));
+            let entity = self.call_on(thread).and_then(|call| self.names.get(call.id));
+            let (call, stack) = entity.map(|call| (call.function, call.site.stack)).unzip();
+            (Waiting { process: 0, thread, call, at: Vec::new(), explanation }, stack.unwrap_or(0))
+        };
+        self.waits = threads.iter().map(describe).collect();
+
+        let is_drivers = !owed.is_empty();
+        // A driver that is at work has not hung, but no work of its own ends a deadlock.
+        let (breaches, waited_ms) = match is_drivers {
+            true => (owed, waited_ms),
+            false => (deadlock(&threads), waited_ms.max(self.noted.silent_ms)),
+        };
+        // A native kernel is code of the program's, which may yet do anything.
+        let is_settled = !self.coverage.misses_commands && self.noted.native_kernels.is_empty();
+        if waited_ms >= SILENT_MS && is_settled && !self.ledger.standing.misused {
+            let caution = format!("a command may still be running, and {MEMORY_CAUTION}");
+            self.charge_at_end(&breaches, line, |finding| {
+                finding.waited_ms = Some(waited_ms);
+                finding.caution = finding.caution.take().or(is_drivers.then(|| caution.clone()));
+            });
+        }
+        match self.has_fault() {
+            true => Ok(()),
+            false => Err("time ran out, and the trace does not show whose fault that is".into()),
+        }
+    }
+
+    /// Replaces each polling loop with the one call that stands for it in a scenario.
+    fn make_polling_a_wait(&mut self, line: usize) {
+        for number in self.live_threads() {
+            let (thread, call) = (Thread::Numbered(number), self.call_on(number));
+            let is_between = call.is_none_or(|call| call.function == Function::GetEventInfo);
+            let polling = self.threads.get(&number).and_then(|known| known.polling.as_ref());
+            let Some(awaited) = polling.filter(|_| is_between).map(|polling| polling.awaited())
+            else {
+                continue;
+            };
+            // It was caught in one query of many, which says nothing of the driver.
+            if call.is_some() {
+                self.states.apply(&Step::Return(thread, Reply::code(Code::INVALID_VALUE)));
+            }
+            let Some((event, stack)) = awaited.filter(|&(event, _)| self.state().is_valid(event))
+            else {
+                continue;
+            };
+            let call = Call::new(self.names.next_id(), Function::GetEventInfo)
+                .with(Param::Event, Value::Handle(Handle::Of(event)))
+                .with(Param::Info, Value::Info(Info::EventStatus))
+                .with(Param::Until, Value::Number(Stage::Complete.number()));
+            self.names.add(call.id, call.function, Site { record: line, line: None, stack });
+            self.states.apply(&Step::Enter(thread, Arc::new(call)));
+        }
+    }
+
+    fn explain(&self, stopped: &Stopped, waited_ms: u64) -> String {
+        let name = |id| self.names.describe(id);
+        let stall = stopped.stall.as_ref().map(|stall| stall.explanation(&name));
+        let doing = if stopped.wait.is_some() { "sleeps" } else { "runs" };
+        match (self.activity(stopped.thread), stall) {
+            (Some(Activity::Callback(id)), _) => format!("{doing} inside {}", name(id)),
+            (None, Some(stall)) => {
+                format!("{doing} outside the API, and may be waiting for {stall}")
+            }
+            (None, None) => format!("{doing} outside the API"),
+            (Some(Activity::Call(_)), Some(stall)) => format!("waits for {stall}"),
+            (Some(Activity::Call(_)), None) => {
+                format!("waits for the driver; {}", self.why_driver_waits(waited_ms))
+            }
+        }
+    }
+
+    fn why_driver_waits(&self, waited_ms: u64) -> String {
+        match self.state().running_callbacks().min() {
+            _ if self.ledger.standing.misused => "after a misuse, a call need not return".into(),
+            Some(id) => format!("that may be waiting for {} to return", self.names.describe(id)),
+            None if !self.noted.native_kernels.is_empty() => {
+                "a native kernel is still running".into()
+            }
+            None if waited_ms < SILENT_MS => "the program or the driver was still at work".into(),
+            None if self.coverage.misses_commands => {
+                "calls that the trace does not show may be holding it up".into()
+            }
+            None => "the program has done all that this needs".into(),
+        }
+    }
+}
+
+/// The application's breaches, if no thread but the one that waits could supply what it lacks.
+fn deadlock(threads: &[Stopped]) -> Vec<Breach> {
+    let (inside, outside): (Vec<_>, Vec<_>) = threads.iter().partition(|thread| thread.is_in_call);
+    let may_wake = |thread: &&&Stopped| thread.wait != Some(Wait::Sleep { is_timed: false });
+    let wakeful: Vec<_> = outside.iter().filter(may_wake).collect();
+    let breaches = |threads: &[&Stopped]| {
+        threads.iter().filter_map(|thread| Some(thread.stall.as_ref()?.breach.clone())).collect()
+    };
+    match (inside.as_slice(), wakeful.as_slice()) {
+        // A thread that is held up by anything else may yet go on.
+        (_, []) if inside.iter().any(|thread| thread.stall.is_none()) => Vec::new(),
+        ([], []) => breaches(&outside),
+        (_, []) => breaches(&inside),
+        // The usual wait for a callback. One that sleeps by an unset event may mean to set it.
+        ([], [Stopped { wait: Some(_), stall: Some(stall), .. }]) if stall.lacks_flush => {
+            vec![stall.breach.clone()]
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,80 @@
+//! What a process still holds at its end, and how much of that is a fault.
+
+use super::coverage::Source;
+use super::ending::in_brackets;
+use super::ledger::{Doubt, Entry, Occasion, Weight};
+use super::process::Process;
+use crate::{Finding, Frame, Unchecked};
+use foldhash::HashMap;
+use tenure_model::{Breach, Kind, State};
+
+/// How many objects from one site are a leak, even in a context that was kept until exit.
+const MANY: u64 = 100;
+
+impl Process {
+    /// `has_finished` says that the process ran to its own end, and `detail` how it ended.
+    pub(super) fn leaks(&mut self, line: usize, has_finished: bool, detail: Option<&str>) {
+        let is_scenario = self.names.source == Source::Scenario;
+        if is_scenario && !(has_finished && self.depth == 0) {
+            return;
+        }
+        // A race that no record shows may decide who owns an object, as when a cancel meets a match.
+        let with_leaks = |state: State| (state.leaks(self.states.semantics()).breaches, state);
+        let outcomes = self.states.states().map(|state| with_leaks(self.with_calls_done(state)));
+        let Some((mut leaks, state)) = outcomes.min_by_key(|(leaks, _)| leaks.len()) else {
+            return;
+        };
+        let kind = |leak: &Breach| self.names.get(leak.about)?.kind();
+        // The application cannot have released what a call in progress has yet to give it.
+        leaks.retain(|leak| kind(leak).is_some());
+        if leaks.is_empty() {
+            return;
+        }
+        if !self.noted.wants_leaks.unwrap_or(has_finished && !self.has_fault()) {
+            let end = in_brackets(detail);
+            let why = format!("objects were still held at the end{end}; `--leaks` reports them");
+            return self.ledger.unchecked.push(Unchecked::new("leaks", why));
+        }
+
+        let awaits_callback =
+            state.running_callbacks().next().is_some() || state.expects_event_callback();
+        let keeps_a_context = leaks.iter().any(|leak| kind(leak) == Some(Kind::Context));
+        let must_release_all = is_scenario || self.noted.wants_leaks == Some(true);
+        self.ledger.standing.driver_failed = false;
+        for leak in &leaks {
+            let context = state.context_of(leak.about);
+            let doubt = match context.map_or(keeps_a_context, |context| state.is_valid(context)) {
+                _ if must_release_all => None,
+                true => Some(Doubt::KeptUntilExit),
+                false => awaits_callback.then_some(Doubt::CallbackToCome),
+            };
+            self.ledger.add(&self.names, &state, leak, Occasion::at(line), doubt);
+        }
+    }
+}
+
+/// Makes a fault of what one process has kept, where a single site made many objects. A site is
+/// known only once its stacks have been looked up.
+pub(super) fn confirm_repeated_leaks(entries: &mut [Entry]) {
+    let is_kept = |entry: &&mut Entry| entry.weight == Weight::Unproven(Doubt::KeptUntilExit);
+    let kept: Vec<_> = entries.iter_mut().filter(is_kept).map(|entry| &mut entry.finding).collect();
+    let site = |finding: &Finding| (finding.call, finding.site().map(ToString::to_string));
+    let mut made = HashMap::<_, u64>::default();
+    for finding in &kept {
+        let makes_several = finding.call.is_some_and(|function| function.makes_several());
+        if !makes_several && !finding.site().is_some_and(is_shared) {
+            *made.entry(site(finding)).or_default() += finding.count;
+        }
+    }
+    for finding in kept {
+        if made.get(&site(finding)).is_some_and(|&count| count >= MANY) {
+            (finding.warning, finding.caution) = (false, None);
+        }
+    }
+}
+
+/// An interpreter makes all its foreign calls through libffi, so a site there stands for any line.
+fn is_shared(site: &Frame) -> bool {
+    let file = site.module.as_deref().and_then(|path| path.rsplit('/').next());
+    file.is_some_and(|name| name.starts_with("libffi"))
+}

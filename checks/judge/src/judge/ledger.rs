@@ -1,0 +1,271 @@
+//! Turns breaches into findings: one for each rule and place, and none for a mere consequence.
+
+use super::coverage::Source;
+use super::names::{Entity, Names};
+use super::process::given_up_by;
+use crate::{Finding, Unchecked};
+use foldhash::HashMap;
+use tenure_model::{Breach, Function, Id, Party, Question, Rule, Stance, State};
+
+/// The most findings kept for one rule.
+const MAX_PER_RULE: usize = 10_000;
+
+/// The most objects whose faults are remembered.
+const MAX_OBJECTS: usize = 1 << 16;
+
+/// How firmly a breach can be laid on its party.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Weight {
+    Firm,
+    Disputed(Question),
+    Unproven(Doubt),
+}
+
+/// Why a trace cannot prove a breach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Doubt {
+    AfterWarning,
+    MayBeNumber,
+    SvmAtomics,
+    KeptUntilExit,
+    CallbackToCome,
+}
+
+impl Doubt {
+    pub fn caution(self) -> &'static str {
+        match self {
+            Doubt::AfterWarning => "an earlier warning may be the real cause",
+            Doubt::MayBeNumber => "the value may be a number that only equals the handle",
+            Doubt::SvmAtomics => {
+                "a later kernel may have told the host through SVM that the command had ended"
+            }
+            Doubt::KeptUntilExit => {
+                "its context was never released, so it may be meant to last until exit"
+            }
+            Doubt::CallbackToCome => {
+                "a callback was running or still to come, and might have released it"
+            }
+        }
+    }
+}
+
+/// What each party has done so far that bears on whether the other can be blamed.
+#[derive(Default)]
+pub(super) struct Standing {
+    /// The application has broken its side, so nothing after that says anything of the driver.
+    pub misused: bool,
+    /// It has done so under one answer to this question.
+    disputed: Option<Question>,
+    /// It has probably done so.
+    suspected: bool,
+    /// The driver has broken its side, and the application's next moves may be answers to that.
+    pub driver_failed: bool,
+}
+
+impl Standing {
+    /// A mere consequence has no weight.
+    fn weigh(&mut self, breach: &Breach, doubt: Option<Doubt>) -> Option<Weight> {
+        let question = breach.question();
+        if breach.rule.party() == Party::Application {
+            self.misused |= question.is_none() && doubt.is_none();
+            if self.driver_failed {
+                return None;
+            }
+            self.disputed = self.disputed.or(question);
+            self.suspected |= doubt.is_some();
+            let weight = question.map(Weight::Disputed).or(doubt.map(Weight::Unproven));
+            return Some(weight.unwrap_or(Weight::Firm));
+        }
+        if self.misused {
+            return None;
+        }
+        self.driver_failed |=
+            breach.after_termination || breach.after_refusal.is_some() || question.is_none();
+        Some(match question.or(self.disputed) {
+            Some(question) => Weight::Disputed(question),
+            None if self.suspected => Weight::Unproven(Doubt::AfterWarning),
+            None => Weight::Firm,
+        })
+    }
+}
+
+/// When a breach came to light.
+#[derive(Clone, Copy)]
+pub(super) struct Occasion {
+    line: usize,
+    /// The call or callback whose record that line is.
+    during: Option<Id>,
+}
+
+impl Occasion {
+    pub fn at(line: usize) -> Occasion {
+        Occasion { line, during: None }
+    }
+
+    pub fn during(id: Id, line: usize) -> Occasion {
+        Occasion { line, during: Some(id) }
+    }
+}
+
+/// Breaches with the same cause are one finding.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Cause {
+    rule: Rule,
+    weight: Weight,
+    place: Place,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Place {
+    /// A program's call may run any number of times, on any objects.
+    Stack(Option<Function>, u64),
+    /// A scenario's line, with what was seen there.
+    Statement(Option<u32>, String),
+}
+
+pub(super) struct Entry {
+    pub finding: Finding,
+    pub weight: Weight,
+    /// The numbers of the stacks for its `at`, `created` and `released`.
+    pub stacks: [u64; 3],
+    /// The latest call that was counted.
+    latest: Option<Id>,
+}
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    pub entries: Vec<Entry>,
+    pub unchecked: Vec<Unchecked>,
+    pub standing: Standing,
+    /// How many findings each rule has had, kept or not.
+    tally: HashMap<Rule, usize>,
+    /// Each cause's place in `entries`.
+    causes: HashMap<Cause, usize>,
+    /// How each object was first misused.
+    misused: HashMap<Id, Cause>,
+    /// Where the driver was first seen to break each rule on each object.
+    mistreated: HashMap<(Id, Rule, Weight), Cause>,
+}
+
+impl Ledger {
+    /// Gives the finding if it is a new one.
+    pub fn add(
+        &mut self,
+        names: &Names,
+        state: &State,
+        breach: &Breach,
+        Occasion { line, during }: Occasion,
+        doubt: Option<Doubt>,
+    ) -> Option<&mut Finding> {
+        let breach = &breach.restated();
+        let Some(weight) = self.standing.weigh(breach, doubt) else {
+            self.set_aside(breach.rule);
+            return None;
+        };
+        if breach.stance == Stance::Off {
+            return None;
+        }
+        let (call, describe) = (breach.call.map(|(id, _)| id), |id| names.describe(id));
+        // A breach that shows in no call is put where its object was made, if nowhere better.
+        let during = during.filter(|_| names.source == Source::Program);
+        let origin = names.get(call.or(during).unwrap_or(breach.about));
+        let (function, site) = origin.map(|origin| (origin.function, origin.site)).unzip();
+        let (source_line, stack) = site.map_or((None, 0), |site| (site.line, site.stack));
+        let place = match names.source {
+            Source::Program => Place::Stack(function, stack),
+            Source::Scenario => Place::Statement(source_line, breach.seen(&describe)),
+        };
+        let cause = self.first_sight(breach, Cause { rule: breach.rule, weight, place });
+        if self.follows_from_another(breach, &cause) {
+            return None;
+        }
+        if let Some(&index) = self.causes.get(&cause) {
+            let entry = &mut self.entries[index];
+            let is_new = call.is_none() || std::mem::replace(&mut entry.latest, call) != call;
+            entry.finding.count += u64::from(is_new);
+            return None;
+        }
+        let tally = self.tally.entry(breach.rule).or_default();
+        *tally += 1;
+        if *tally > MAX_PER_RULE {
+            return None;
+        }
+
+        let mut finding = Finding::new(breach, weight, line, &describe);
+        (finding.call, finding.line) = (function, source_line);
+        let mut mentioned = breach.mentioned();
+        mentioned.sort();
+        mentioned.dedup();
+        finding.histories.extend(mentioned.into_iter().filter_map(|id| names.history(id, state)));
+        let mut stacks = [stack, 0, 0];
+        if let Some(entity @ Entity { noun: Some(noun), .. }) = names.get(breach.about)
+            && let Some(name) = entity.numbered()
+        {
+            // Such a name says what its object is, so `the event event#1` would stutter.
+            finding.seen = finding.seen.replace(&format!("the {} {name}", noun.name()), &name);
+            finding.object = Some(name);
+            stacks = [stack, entity.site.stack, last_release(names, state, breach.about, call)];
+        }
+        self.causes.insert(cause, self.entries.len());
+        self.entries.push(Entry { finding, weight, stacks, latest: call });
+        self.entries.last_mut().map(|entry| &mut entry.finding)
+    }
+
+    pub fn has_firm_finding(&self) -> bool {
+        self.entries.iter().any(|entry| entry.finding.is_firm())
+    }
+
+    /// Why the findings are incomplete, if they are. One that was dropped may be the only one that
+    /// is not known already, so nothing passes after that.
+    pub fn overrun(&self) -> Option<String> {
+        let dropped: usize = self.tally.values().map(|n| n.saturating_sub(MAX_PER_RULE)).sum();
+        let reason = || format!("{dropped} findings were dropped, past {MAX_PER_RULE} for a rule");
+        (dropped > 0).then(reason)
+    }
+
+    /// The earlier fault may be suppressed or expected, and must not hide this one in silence.
+    fn set_aside(&mut self, rule: Rule) {
+        let why = match rule.party() {
+            Party::Driver => "after a misuse, the driver is not blamed",
+            Party::Application => "after a fault of the driver's, the program is not blamed",
+        };
+        if !self.unchecked.iter().any(|check| check.what == rule.name() && check.why == why) {
+            self.unchecked.push(Unchecked::new(rule.name(), why));
+        }
+    }
+
+    /// One fault of the driver is one finding, from however many stacks a program sees it.
+    fn first_sight(&mut self, breach: &Breach, cause: Cause) -> Cause {
+        if breach.rule.party() != Party::Driver || matches!(cause.place, Place::Statement(..)) {
+            return cause;
+        }
+        if self.mistreated.len() >= MAX_OBJECTS {
+            self.mistreated.clear();
+        }
+        self.mistreated.entry((breach.about, breach.rule, cause.weight)).or_insert(cause).clone()
+    }
+
+    /// Once an object has been misused, only repeats of that same call are worth counting.
+    fn follows_from_another(&mut self, breach: &Breach, cause: &Cause) -> bool {
+        if let Some(first) = self.misused.get(&breach.about) {
+            return first != cause || breach.call.is_none();
+        }
+        if breach.is_misuse() && cause.weight == Weight::Firm {
+            if self.misused.len() >= MAX_OBJECTS {
+                self.misused.clear();
+            }
+            self.misused.insert(breach.about, cause.clone());
+        }
+        false
+    }
+}
+
+/// The stack at which an object's last reference went, or is going in a call that overlaps `culprit`.
+fn last_release(names: &Names, state: &State, object: Id, culprit: Option<Id>) -> u64 {
+    let others = state.activations().map(|(_, open)| open).filter(|open| Some(open.id) != culprit);
+    let racing = others.filter(|open| given_up_by(&open.call).any(|id| id == object));
+    let racing = racing.filter_map(|open| Some(names.get(open.id)?.site));
+    let is_given_up = names.history(object, state).is_some_and(|life| life.released.is_some());
+    let done = names.get(object).and_then(|entity| entity.released).filter(|_| is_given_up);
+    racing.max_by_key(|site| site.record).or(done).map_or(0, |site| site.stack)
+}

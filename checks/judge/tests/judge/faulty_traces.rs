@@ -1,0 +1,148 @@
+//! For each rule that binds drivers and that a trace can show, a trace that breaks it alone.
+
+use crate::shorthand::{broken, judge};
+use tenure_model::{Api, Party, Rule};
+
+const ABBREVIATIONS: &[(&str, &str)] = &[
+    ("$gated", "$gate; $write after=[g] = 0 event=e"),
+    ("$late", "$written; Finish queue=q = 0; SetEventCallback event=e notify=1"),
+    ("$written", "$write = 0 event=e"),
+    ("$write", "EnqueueWriteBuffer queue=q buffer=b want_event=true"),
+    (
+        "$unordered",
+        "CreateCommandQueue context=c out_of_order=true = 0 handle=o; $gate; EnqueueWriteBuffer queue=o buffer=b after=[g] = 0",
+    ),
+    ("$gate", "CreateUserEvent context=c = 0 handle=g"),
+    ("$kernel", "$built; CreateKernel program=p parameters=[buffer] = 0 handle=k"),
+    ("$built", "$program; BuildProgram program=p = 0"),
+    ("$program", "CreateProgramWithSource context=c = 0 handle=p"),
+    ("$status", "GetEventInfo info=CL_EVENT_COMMAND_EXECUTION_STATUS"),
+    ("$destructor", "SetMemObjectDestructorCallback memory=b notify"),
+    ("$drop", "ReleaseMemObject memory=b = 0"),
+    (
+        "$context",
+        "SetContextDestructorCallback context=c notify=1 = 0; ReleaseContext context=c = 0",
+    ),
+    ("$hang", "timeout waited_ms=2000"),
+];
+
+pub fn spell_out(trace: &str) -> String {
+    ABBREVIATIONS.iter().fold(trace.to_owned(), |it, (short, long)| it.replace(short, long))
+}
+
+pub const AMD: &str = "profiles=[amd-queue-thread]";
+
+/// The rule, with `?` if it is disputed; the header's further fields; the trace.
+#[rustfmt::skip]
+const FAULTS: &[(&str, &str, &str)] = &[
+    ("call.succeeds", "", "Flush queue=q = -30"),
+    ("call.returns", "", "$written; Finish queue=q; $hang"),
+    ("call.does-not-crash", "", "Flush queue=q; crash"),
+    ("creation.all-or-nothing", "", "CreateSampler context=c = 0"),
+    ("handle.null-is-refused", "", "RetainSampler sampler=null = 0"),
+    ("handle.same-context", "", "CreateContext = 0 handle=d; CreateUserEvent context=d = 0 handle=g; $write after=[g] = 0 event=e"),
+    ("handle.unique", "", "CreateSampler context=c = 0 handle=q"),
+    ("handle.checked", "profiles=[checked-handles]", "$drop; $drop"),
+    ("count.covers-references", "", "RetainContext context=c = 0; GetContextInfo context=c info=CL_CONTEXT_REFERENCE_COUNT = 0 value=1"),
+    ("count.exact-when-idle?", "", "GetMemObjectInfo memory=b info=CL_MEM_REFERENCE_COUNT = 0 value=2"),
+    ("count.root-device-is-one", "", "GetDeviceIDs = 0 handle=d; RetainDevice device=d = 0; GetDeviceInfo device=d info=CL_DEVICE_REFERENCE_COUNT = 0 value=2"),
+    ("query.names-owner", "", "GetMemObjectInfo memory=b info=CL_MEM_CONTEXT = 0 handle=q"),
+    ("object.outlives-references", "", "$destructor=1 = 0; run 1"),
+    ("buffer.outlives-sub-buffers", "", "CreateSubBuffer buffer=b = 0 handle=s; $destructor=1 = 0; $drop; run 1"),
+    ("buffer.outlives-images?", "", "CreateImage context=c buffer=b = 0 handle=i; $destructor=1 = 0; $drop; run 1"),
+    ("memory.outlives-commands", "", "$written; $destructor=1 = 0; $drop; run 1; $status event=e = 0 value=3"),
+    ("kernel.outlives-commands", "", "$kernel; SetKernelArg kernel=k index=0 value=b = 0; EnqueueNDRangeKernel queue=q kernel=k want_event=true = 0 event=e;
+        SetProgramReleaseCallback program=p notify=1 = 0; ReleaseKernel kernel=k = 0; ReleaseProgram program=p = 0; run 1; $status event=e = 0 value=3"),
+    ("program.outlives-kernels", "", "$kernel; SetProgramReleaseCallback program=p notify=1 = 0; ReleaseProgram program=p = 0; run 1"),
+    ("context.outlives-attached", "", "$context; run 1"),
+    ("context.outlives-events?", "", "$gate; $drop; ReleaseCommandQueue queue=q = 0; $context; run 1"),
+    ("context.outlives-released?", "", "$destructor=2 = 0; $drop; ReleaseCommandQueue queue=q = 0; $context; run 1"),
+    ("destructor.reverse-order", "", "$destructor=1 = 0; $destructor=2 = 0; $drop; run 1; run 2"),
+    ("destructor.no-overlap", "", "$destructor=1 = 0; $destructor=2 = 0; $drop; @8 in 2; @9 in 1"),
+    ("destructor.eventually", "", "$destructor=1 = 0; $drop; await 1; $hang"),
+    ("destructor.despite-events?", "", "$written; Finish queue=q = 0; $destructor=1 = 0; $drop; await 1; $hang"),
+    ("context.despite-unset-events?", "", "$gate; ReleaseEvent event=g = 0; $drop; ReleaseCommandQueue queue=q = 0; ReleaseContext context=c; $hang"),
+    ("callback.despite-later-commands?", "", "$written; SetEventCallback event=e status=0 notify=1 = 0; $gate; EnqueueMarkerWithWaitList queue=q after=[g] = 0; Flush queue=q = 0; await 1; $hang"),
+    ("call.does-not-crash", "", "$gated; SetUserEventStatus event=g status=-5 = 0; WaitForEvents events=[e]; crash"),
+    ("call.succeeds?", "", "$gate; SetUserEventStatus event=g status=-5 = 0; EnqueueMarkerWithWaitList queue=q after=[g] = -14"),
+    ("callback.error-argument?", "", "$gate; SetUserEventStatus event=g status=-5 = 0; SetEventCallback event=g status=0 notify=1 = 0; run 1 status=0"),
+    ("context.needs-a-device", "", "CreateContext devices=[] = -33"),
+    ("queue.device-in-context", "", "GetDeviceIDs index=1 = 0 handle=d; CreateCommandQueue context=c device=d = 0 handle=r"),
+    ("memory.kind-is-checked", "", "CreateSubBuffer buffer=b = 0 handle=s; CreateSubBuffer buffer=s = 0 handle=t"),
+    ("memory.unmap-needs-mapping", "", "EnqueueUnmapMemObject queue=q memory=b mapping=m = 0"),
+    ("event.status-advances", "", "$written; $status event=e = 0 value=1; $status event=e = 0 value=2"),
+    ("command.waits-for-list", "", "$gated; $status event=e = 0 value=1"),
+    ("queue.in-order", "", "$written; $write = 0 event=f; $status event=f = 0 value=0; $status event=e = 0 value=1"),
+    ("marker.waits-for-earlier", "", "$unordered; EnqueueMarkerWithWaitList queue=o want_event=true = 0 event=e; $status event=e = 0 value=0"),
+    ("barrier.holds-later", "", "$unordered; EnqueueBarrierWithWaitList queue=o = 0; EnqueueWriteBuffer queue=o buffer=b want_event=true = 0 event=e; $status event=e = 0 value=0"),
+    ("queue.independent-progress?", "", "$unordered; EnqueueReadBuffer queue=o buffer=b blocking=true; $hang"),
+    ("flush.starts-commands", "", "$written; Flush queue=q = 0; $status event=e until=0; $hang"),
+    ("flush.on-blocking-call", "", "$written; @1 Finish queue=q; SetEventCallback event=e status=0 notify=1 = 0; $status event=e until=0; $hang"),
+    ("flush.on-queue-release", "", "$written; ReleaseCommandQueue queue=q = 0; $status event=e until=0; $hang"),
+    ("queue.release-does-not-block?", "", "$written; CreateCommandQueue context=c = 0 handle=r; EnqueueMarkerWithWaitList queue=r after=[e] = 0; ReleaseCommandQueue queue=r; $hang"),
+    ("finish.waits-for-commands", "", "$gated; Finish queue=q = 0"),
+    ("command.blocking-waits", "", "$gate; EnqueueReadBuffer queue=q buffer=b after=[g] blocking=true = 0"),
+    ("wait.waits-for-events", "", "$gate; WaitForEvents events=[g] = 0"),
+    ("wait.reports-failure", "", "$gate; SetUserEventStatus event=g status=-5 = 0; WaitForEvents events=[g] = 0"),
+    ("wait.needs-an-event", "", "WaitForEvents events=[] = 0"),
+    ("failure.needs-a-cause", "", "$gated; $status event=e = 0 value=-5"),
+    ("failure.terminates-dependants", "readings=[failure-stays-local]", "$gated; SetUserEventStatus event=g status=-5 = 0; $status event=e = 0 value=0"),
+    ("failure.terminates-dependants?", "", "$gated; SetUserEventStatus event=g status=-5 = 0; $status event=e = 0 value=0"),
+    ("user-event.status", "", "$gate; $status event=g = 0 value=3"),
+    ("user-event.status", "profiles=[checked-handles]", "$gate; @1 $status event=g; ReleaseEvent event=g; @1 = 0 value=3"),
+    ("user-event.set-once", "", "$gate; SetUserEventStatus event=g status=0 = 0; SetUserEventStatus event=g status=0 = 0"),
+    ("user-event.arguments-are-checked", "", "$gate; SetUserEventStatus event=g status=1 = 0"),
+    ("callback.once", "", "$destructor=1 = 0; $drop; run 1; run 1"),
+    ("callback.handle-argument", "", "$destructor=1 = 0; $drop; run 1 handle=q"),
+    ("callback.registration-is-checked", "", "$destructor=null = 0"),
+    ("callback.not-early", "", "$gated; SetEventCallback event=e status=0 notify=1 = 0; run 1 status=0"),
+    ("callback.eventually", "", "$written; SetEventCallback event=e status=0 notify=1 = 0; Finish queue=q = 0; await 1; $hang"),
+    ("callback.late-registration", "", "$late status=0 = 0; await 1; $hang"),
+    ("callback.on-failure", "", "$gate; SetEventCallback event=g status=0 notify=1 = 0; SetUserEventStatus event=g status=-5 = 0; await 1; $hang"),
+    ("callback.skipped-status?", "", "$gate; SetEventCallback event=g status=1 notify=1 = 0; SetUserEventStatus event=g status=0 = 0; await 1; $hang"),
+    ("callback.status-argument", "", "$late status=2 = 0; run 1 status=0"),
+    ("callback.status-argument", "", "$late status=2; run 1 status=0; = 0"),
+    ("marker.waits-for-earlier", "", "CreateCommandQueue context=c out_of_order=true = 0 handle=o; EnqueueWriteBuffer queue=o buffer=b want_event=true = 0 event=e;
+        EnqueueMarkerWithWaitList queue=o want_event=true = 0 event=m; WaitForEvents events=[m] = 0; $status event=e = 0 value=3"),
+    ("callback.status-reached", "version=\"1.2\"", "$late status=1 = 0; run 1 status=2"),
+    ("callback.error-argument", "", "$gate; SetEventCallback event=g status=0 notify=1 = 0; SetUserEventStatus event=g status=-5 = 0; run 1 status=0"),
+    ("callback.error-argument", "", "$gate; SetEventCallback event=g status=0 notify=1 = 0; SetUserEventStatus event=g status=-5; run 1 status=0; = 0"),
+    ("affinity.queue-thread", AMD, "GetCommandQueueInfo queue=q info=CL_QUEUE_THREAD_HANDLE_AMD = 0 queue_thread=8; $late status=0 = 0; @9 run 1 status=0"),
+    ("affinity.submitted-after-wait-list", AMD, "$gated; $status event=e = 0 value=2"),
+    ("build.calls-back", "", "$program; BuildProgram program=p notify=1 = 0; await 1; $hang"),
+    ("build.status", "", "$built; GetProgramBuildInfo program=p info=CL_PROGRAM_BUILD_STATUS = 0 value=-3"),
+    ("build.no-attached-kernels", "", "$kernel; BuildProgram program=p = 0"),
+    ("build.despite-busy-kernels?", "", "$kernel; SetKernelArg kernel=k index=0 value=b = 0; EnqueueNDRangeKernel queue=q kernel=k = 0; ReleaseKernel kernel=k = 0; BuildProgram program=p = -59"),
+    ("kernel.needs-built-program", "", "$program; CreateKernel program=p = 0 handle=k"),
+    ("kernel.arguments-are-set", "", "$kernel; EnqueueNDRangeKernel queue=q kernel=k = 0"),
+    ("kernel.arguments-not-retained", "", "$kernel; SetKernelArg kernel=k index=0 value=b = 0; $destructor=1 = 0; $drop; await 1; $hang"),
+];
+
+/// Whether the rule is about a moment that no record shows, as its prose then says.
+pub fn is_unseen(rule: Rule) -> bool {
+    tenure_spec::entry(rule.name()).unwrap().field("Traces").is_some()
+}
+
+#[test]
+fn each_faulty_trace_breaks_its_rule() {
+    let mut wrong = Vec::new();
+    for &(rule, header, trace) in FAULTS {
+        let trace = spell_out(trace);
+        let mut found = broken(&judge(header, &trace));
+        // Where a second thread makes the blocking call, that hangs too.
+        found.retain(|other| other == rule || other != "call.returns" || !trace.contains("@1"));
+        if found != [rule] {
+            wrong.push(format!("{rule}: found {found:?}"));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn each_rule_on_drivers_has_a_faulty_trace_or_cannot_be_seen() {
+    let binds = |rule: &&Rule| rule.party() == Party::Driver && rule.concerns(Api::OpenCl);
+    for rule in Rule::ALL.iter().filter(binds) {
+        let has_trace = FAULTS.iter().any(|fault| fault.0.trim_end_matches('?') == rule.name());
+        assert_ne!(has_trace, is_unseen(*rule), "{rule}");
+    }
+}

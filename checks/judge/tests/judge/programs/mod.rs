@@ -1,0 +1,8 @@
+//! The recordings of real programs.
+
+mod agreement;
+mod endings;
+mod findings;
+mod recorder;
+mod scale;
+mod unseen;

@@ -1,0 +1,145 @@
+//! The codes that a call may return, and when it may return without having done anything.
+
+use crate::core::machine::Machine;
+use crate::opencl::*;
+use crate::*;
+
+pub(crate) fn excuse<H>(call: &Call<H>, code: Code, version: Version) -> Option<Excuse> {
+    use Function::*;
+    let lacks_feature = match (call.function, code) {
+        (_, Code::OUT_OF_HOST_MEMORY | Code::OUT_OF_RESOURCES)
+        | (_, Code::MEM_OBJECT_ALLOCATION_FAILURE) => return Some(Excuse::Resources),
+        (SetProgramReleaseCallback, Code::INVALID_OPERATION) => version != Version::V2_2,
+        // Early texts let a driver offer CL_COMPLETE callbacks only.
+        (SetEventCallback, Code::INVALID_VALUE) => {
+            version < Version::V2_0
+                && call.flag(Param::Notify)
+                && matches!(call.number(Param::Status), Some(1 | 2))
+        }
+        (_, Code::INVALID_QUEUE_PROPERTIES) => call.flag(Param::OutOfOrder),
+        (GetDeviceIDs, Code::DEVICE_NOT_FOUND)
+        | (CreateContext, Code::DEVICE_NOT_AVAILABLE)
+        | (BuildProgram, Code::COMPILER_NOT_AVAILABLE)
+        | (CreateImage, Code::IMAGE_FORMAT_NOT_SUPPORTED)
+        | (CreateImage | CreateSampler, Code::INVALID_OPERATION)
+        | (SetKernelArgSvmPointer | EnqueueSvmMemFill | EnqueueSvmFree, Code::INVALID_OPERATION)
+        | (CreateSubDevices, Code::INVALID_VALUE | Code::DEVICE_PARTITION_FAILED)
+        | (CreateSubDevices, Code::INVALID_DEVICE_PARTITION_COUNT) => true,
+        _ => false,
+    };
+    lacks_feature.then_some(Excuse::Feature)
+}
+
+impl Semantics {
+    /// Whether a call may have come to nothing, with this reply, because of an argument that the
+    /// trace does not give.
+    pub fn unknown_argument_explains(&self, call: &Call, reply: Reply) -> bool {
+        use Operation::*;
+        let function = call.function;
+        call.has_unknown_arguments
+            && match reply.code {
+                Code::SUCCESS => function.makes_several() && reply.answer == Answer::Nothing,
+                Code::BUILD_PROGRAM_FAILURE if function.operation() == Build => false,
+                _ if call.flag(Param::Unseen) || function.since() > self.version() => true,
+                Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST if call.blocks() => false,
+                _ => match function.operation() {
+                    // A device can be older than any that has a context.
+                    Retain | Release => function.required() == [Param::Device],
+                    SetDestructor | SetEventCallback | SetUserEventStatus | Wait => false,
+                    // Even a flush fails on some drivers, once a kernel has gone out of bounds.
+                    operation => operation != Create(Kind::UserEvent),
+                },
+            }
+    }
+}
+
+impl Machine<'_> {
+    pub(crate) fn check_return(&mut self, activation: &Activation, reply: Reply) {
+        let (call, code) = (&*activation.call, reply.code);
+        self.opencl.maybe_unneeded.extend(call.ids(Param::Event).chain(call.ids(Param::Events)));
+
+        let is_explained = self.semantics.unknown_argument_explains(call, reply);
+        let may_act_and_fail =
+            call.function.may_act_and_fail() || call.function.creates_despite_errors();
+        match (&activation.result, activation.due()) {
+            (Some(Expected::Undefined), _) => return self.forget_argument(call),
+            (None, _) => self.decline(activation, reply),
+            (_, None) => {}
+            _ if is_explained && may_act_and_fail => {}
+            (_, Some(due)) => self.check_due(activation, due, reply),
+        }
+        if !(is_explained && code == Code::SUCCESS) {
+            self.check_creation(call, reply);
+        }
+    }
+
+    fn check_due(&mut self, activation: &Activation, due: &Due, reply: Reply) {
+        let (call, code) = (&*activation.call, reply.code);
+        match *due {
+            Due::Drained(ref commands) => self.check_drained(call, commands, code),
+            Due::Waited(ref events, rule) => self.check_waited(call, events, rule, code),
+            Due::Built(program) => {
+                if !self.blames_busy_kernels(activation, code) {
+                    self.check_built(call, program, code);
+                }
+            }
+            Due::QueueThread(queue) => self.check_queue_thread(call, queue, reply),
+            _ => {
+                if self.check_success(call, code) {
+                    self.check_answer(activation, due, reply.answer);
+                }
+            }
+        }
+    }
+
+    pub(crate) fn check_success(&mut self, call: &Call, code: Code) -> bool {
+        let function = call.function;
+        require!(self, Rule::CallSucceeds, call.id, code == Code::SUCCESS,
+            seen: "{function} returned {code}", allowed: "CL_SUCCESS")
+    }
+
+    /// The call returns without having taken effect, which needs a reason.
+    fn decline(&mut self, activation: &Activation, reply: Reply) {
+        let (call, code) = (&*activation.call, reply.code);
+        let function = call.function;
+        match function.operation() {
+            Operation::Build | Operation::Compile if call.has_unknown_arguments => {
+                self.lose_track_of_build(call);
+            }
+            Operation::SetArgument => self.unsettle_arguments(call),
+            _ => self.allow_callback_of_failed_build(call),
+        }
+        if self.semantics.unknown_argument_explains(call, reply)
+            || self.blames_busy_kernels(activation, code)
+        {
+            return;
+        }
+        // A command behind a failed event is bound to be terminated, even if it is turned down.
+        if let Some(failed) = call.ids(Param::After).find(|&event| self.has_failed(event)) {
+            self.spoil(failed);
+        }
+        require!(self, Rule::CallSucceeds, call.id, self.may_decline(call, code),
+            seen: "{function} returned {code} and did nothing", allowed: "CL_SUCCESS");
+    }
+
+    fn may_decline(&self, call: &Call, code: Code) -> bool {
+        // The standard leaves open what a NULL platform means.
+        let null_platform = call.handles(Param::Platform) == [Handle::Null];
+        let failed_dependency = call.ids(Param::After).any(|event| self.has_failed(event));
+        // A build that went on in the background may have failed unseen.
+        let unbuilt = |id| self.program(id).is_some_and(|it| it.build == Build::Presumed);
+        match code {
+            Code::INVALID_PLATFORM => null_platform,
+            Code::INVALID_DEVICE => self.names_unlisted_device(call),
+            Code::INVALID_KERNEL_ARGS => {
+                call.ids(Param::Kernel).any(|id| self.kernel(id).is_some_and(|it| it.maybe_unset))
+                    && call.function == Function::EnqueueNDRangeKernel
+            }
+            Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => failed_dependency && call.blocks(),
+            Code::INVALID_PROGRAM_EXECUTABLE => {
+                call.function == Function::CreateKernel && call.subject().is_some_and(unbuilt)
+            }
+            _ => self.is_excused(call, code),
+        }
+    }
+}
