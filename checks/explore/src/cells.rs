@@ -85,7 +85,7 @@ impl Probe {
         std::mem::take(&mut *self.log()).reads
     }
 
-    /// Listens again, after a forbidden step has muted it.
+    /// Logs again, after a forbidden step has muted it.
     pub fn resume(&self) {
         self.log().is_muted = false;
     }

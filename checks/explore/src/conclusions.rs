@@ -24,13 +24,13 @@ pub(crate) fn conclude(mut surveyor: Surveyor, semantics: &Semantics) -> Explora
     };
     let claims: Vec<ClaimResult> = scenario.claims.iter().map(decide_claim).collect();
 
-    let standing = scenario.claims.iter().zip(&claims);
-    let standing = standing.filter(|(_, result)| result.status != ClaimStatus::Refuted);
-    let standing: Vec<&Claim> = standing.map(|(claim, _)| claim).collect();
+    let unrefuted = scenario.claims.iter().zip(&claims);
+    let unrefuted = unrefuted.filter(|(_, result)| result.status != ClaimStatus::Refuted);
+    let unrefuted: Vec<&Claim> = unrefuted.map(|(claim, _)| claim).collect();
     let Effort { states, consulted, cut } = surveyor.effort;
     Exploration {
         outcomes: outcomes(&cover, semantics),
-        faults: faults(&cover, semantics, &standing),
+        faults: faults(&cover, semantics, &unrefuted),
         claims,
         states,
         cut,
@@ -39,47 +39,52 @@ pub(crate) fn conclude(mut surveyor: Surveyor, semantics: &Semantics) -> Explora
 }
 
 fn outcomes(cover: &Cover, given: &Semantics) -> Vec<Allowed> {
-    let describe = |(outcome, sightings): (&Outcome, Sightings)| Allowed {
+    let describe = |(outcome, occurrences): (&Outcome, Occurrences)| Allowed {
         outcome: outcome.clone(),
-        disputed: sightings.len() < cover.surveys.len(),
-        readings: shared_readings(&surveys_of(&sightings), given),
-        witness: witness(&sightings).expect("an outcome has been seen"),
+        disputed: occurrences.len() < cover.surveys.len(),
+        readings: shared_readings(&surveys_of(&occurrences), given),
+        witness: witness(&occurrences).expect("an outcome has been seen"),
     };
-    sightings_by_key(cover, |survey| &survey.outcomes).into_iter().map(describe).collect()
+    occurrences_by_key(cover, |survey| &survey.outcomes).into_iter().map(describe).collect()
 }
 
 fn faults(cover: &Cover, given: &Semantics, claims: &[&Claim]) -> Vec<Fault> {
-    let hangs_on_a_reading =
+    let depends_on_a_reading =
         |rule: Rule| rule.question().is_some_and(|question| given.reading_of(question).is_none());
     // A misuse that one reading adds ends the run early, and so can hide a fault that is common
     // to all readings. The program is no better off for that.
-    let ends_early = |survey: &Survey| survey.faults.keys().any(|key| hangs_on_a_reading(key.0));
+    let ends_early = |survey: &Survey| survey.faults.keys().any(|key| depends_on_a_reading(key.0));
 
-    let describe = |(key, sightings): (&FaultKey, Sightings)| {
-        let is_spared = |survey: &Survey| !survey.faults.contains_key(key) && !ends_early(survey);
-        let disputed = hangs_on_a_reading(key.0) || cover.surveys.iter().any(is_spared);
-        let (survey, end) = shortest(&sightings).expect("a fault has been seen");
+    let describe = |(key, occurrences): (&FaultKey, Occurrences)| {
+        let is_free_of_it =
+            |survey: &Survey| !survey.faults.contains_key(key) && !ends_early(survey);
+        let disputed = depends_on_a_reading(key.0) || cover.surveys.iter().any(is_free_of_it);
+        let (survey, end) = shortest(&occurrences).expect("a fault has been seen");
         let breach = end.breaches.iter().find(|&breach| fault_key(breach) == *key);
         let is_announced = |&(survey, end): &(&Survey, &End)| {
             let applies = |claim: &&&Claim| agrees(&survey.semantics, &claim.under);
             claims.iter().filter(applies).any(|claim| announces(claim, key.0, &end.outcome.ending))
         };
-        let mut readings = shared_readings(&surveys_of(&sightings), given);
+        let mut readings = shared_readings(&surveys_of(&occurrences), given);
         readings.retain(|_| disputed);
-        let assumed =
-            survey.semantics.readings().iter().filter(|it| !given.readings().contains(it));
-        let own = key.0.question().filter(|&it| given.reading_of(it).is_none());
-        let question = own.or(readings.iter().chain(assumed).map(|it| it.question).next());
+        let assumed = survey
+            .semantics
+            .readings()
+            .iter()
+            .filter(|reading| !given.readings().contains(reading));
+        let own = key.0.question().filter(|&question| given.reading_of(question).is_none());
+        let question =
+            own.or(readings.iter().chain(assumed).map(|reading| reading.question).next());
         Fault {
             question: question.filter(|_| disputed),
             breach: breach.expect("a fault's run breaks its rule").clone(),
             disputed,
             readings,
-            claimed: sightings.iter().any(is_announced),
+            claimed: occurrences.iter().any(is_announced),
             witness: end.witness(&survey.semantics),
         }
     };
-    sightings_by_key(cover, |survey| &survey.faults).into_iter().map(describe).collect()
+    occurrences_by_key(cover, |survey| &survey.faults).into_iter().map(describe).collect()
 }
 
 /// Whether the claim says that a run breaks `rule`, or ends in the way that breaking it does.
@@ -102,7 +107,7 @@ fn decide(claim: &Claim, watch: &Watch, cover: &Cover, given: &Semantics) -> Cla
     let (mut found, mut undefined, mut holding) = (Vec::new(), Vec::new(), Vec::new());
     let mut statuses = Vec::new();
     for survey in cover.surveys.iter().filter(|survey| agrees(&survey.semantics, &claim.under)) {
-        let runs = |truth: Option<bool>| -> Sightings {
+        let runs = |truth: Option<bool>| -> Occurrences {
             let ends = survey.outcomes.values();
             let ends = ends.filter(|end| watch.holds(claim, &end.outcome) == truth);
             ends.map(|end| (survey, &**end)).collect()
@@ -134,31 +139,31 @@ fn decide(claim: &Claim, watch: &Watch, cover: &Cover, given: &Semantics) -> Cla
 }
 
 /// Runs that have something in common, each with the survey that found it.
-type Sightings<'a> = Vec<(&'a Survey, &'a End)>;
+type Occurrences<'a> = Vec<(&'a Survey, &'a End)>;
 
-fn sightings_by_key<'a, K: Ord>(
+fn occurrences_by_key<'a, K: Ord>(
     cover: &'a Cover,
     table: fn(&Survey) -> &BTreeMap<K, Arc<End>>,
-) -> Vec<(&'a K, Sightings<'a>)> {
+) -> Vec<(&'a K, Occurrences<'a>)> {
     let keys: BTreeSet<&K> = cover.surveys.iter().flat_map(|survey| table(survey).keys()).collect();
-    let sightings = |key| {
+    let occurrences = |key| {
         cover
             .surveys
             .iter()
             .filter_map(|survey| Some((survey, &**table(survey).get(key)?)))
             .collect()
     };
-    keys.into_iter().map(|key| (key, sightings(key))).collect()
+    keys.into_iter().map(|key| (key, occurrences(key))).collect()
 }
 
-fn surveys_of<'a>(sightings: &Sightings<'a>) -> Vec<&'a Survey> {
-    sightings.iter().map(|&(survey, _)| survey).collect()
+fn surveys_of<'a>(occurrences: &Occurrences<'a>) -> Vec<&'a Survey> {
+    occurrences.iter().map(|&(survey, _)| survey).collect()
 }
 
-fn shortest<'a>(sightings: &Sightings<'a>) -> Option<(&'a Survey, &'a End)> {
-    sightings.iter().copied().min_by_key(|(_, end)| end.past.trail.length())
+fn shortest<'a>(occurrences: &Occurrences<'a>) -> Option<(&'a Survey, &'a End)> {
+    occurrences.iter().copied().min_by_key(|(_, end)| end.past.trail.length())
 }
 
-fn witness(sightings: &Sightings) -> Option<Witness> {
-    shortest(sightings).map(|(survey, end)| end.witness(&survey.semantics))
+fn witness(occurrences: &Occurrences) -> Option<Witness> {
+    shortest(occurrences).map(|(survey, end)| end.witness(&survey.semantics))
 }

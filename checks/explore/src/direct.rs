@@ -13,11 +13,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 const STATES_PER_GRANT: usize = 32;
 
-/// Adds what it finds to `survey`. Gives `Continue` if there are more than `patience` states.
+/// Adds what it finds to `survey`. Gives `Continue` if there are more than `max_states` states.
 pub(crate) fn search(
     stepper: &Stepper,
     budget: &Budget,
-    patience: usize,
+    max_states: usize,
     survey: &mut Survey,
     effort: &mut Effort,
 ) -> ControlFlow<()> {
@@ -25,14 +25,14 @@ pub(crate) fn search(
         survey: survey.clone(),
         effort: effort.clone(),
         granted: 0,
-        patience,
-        is_outgrown: false,
+        max_states,
+        is_too_large: false,
     };
     let search = Search { stepper: stepper.clone(), budget: budget.clone(), log: Mutex::new(log) };
     let checker = search.checker().spawn_bfs().join();
-    let Log { survey: found, effort: spent, is_outgrown, .. } = checker.model().log().clone();
+    let Log { survey: found, effort: spent, is_too_large, .. } = checker.model().log().clone();
     (*survey, *effort) = (found, spent);
-    if is_outgrown { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    if is_too_large { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
 }
 
 /// Stateright's properties are fixed at compile time and keep one example each, while a scenario
@@ -48,8 +48,8 @@ struct Log {
     survey: Survey,
     effort: Effort,
     granted: usize,
-    patience: usize,
-    is_outgrown: bool,
+    max_states: usize,
+    is_too_large: bool,
 }
 
 impl Log {
@@ -64,12 +64,12 @@ impl Log {
         if self.effort.cut.is_some() {
             return false;
         }
-        self.is_outgrown = self.patience == 0;
-        if !self.is_outgrown {
-            (self.granted, self.patience) = (self.granted - 1, self.patience - 1);
+        self.is_too_large = self.max_states == 0;
+        if !self.is_too_large {
+            (self.granted, self.max_states) = (self.granted - 1, self.max_states - 1);
             self.effort.states += 1;
         }
-        !self.is_outgrown
+        !self.is_too_large
     }
 }
 

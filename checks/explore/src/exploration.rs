@@ -51,7 +51,7 @@ pub struct ClaimResult {
     pub status: ClaimStatus,
     /// For a disputed claim, the readings without which it does not hold.
     pub needs: Vec<Reading>,
-    /// A run that tells against an `always` or `never` claim, or bears out a `sometimes`.
+    /// A run that refutes an `always` or `never` claim, or proves a `sometimes`.
     pub witness: Option<Witness>,
 }
 
@@ -62,7 +62,7 @@ pub struct Fault {
     pub breach: Breach,
     /// Under some combination of readings the program is free of it.
     pub disputed: bool,
-    /// An open question that it hangs on, if it is disputed.
+    /// An open question that it depends on, if it is disputed.
     pub question: Option<Question>,
     /// The readings without which it cannot happen.
     pub readings: Vec<Reading>,

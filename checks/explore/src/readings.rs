@@ -66,17 +66,17 @@ impl Surveyor<'_> {
         let (budget, effort) = (&self.budget, &mut self.effort);
         let earlier_states = effort.states;
         // A long scenario has many states even if it has few schedules, and its table is costly.
-        let patience =
+        let max_states =
             self.explorer.direct_states.saturating_mul(1 + self.scenario.sites.len() / 500);
         let mut survey = Survey::new(&semantics);
-        if direct::search(&stepper, budget, patience, &mut survey, effort).is_break() {
+        if direct::search(&stepper, budget, max_states, &mut survey, effort).is_break() {
             return survey;
         }
         effort.states = earlier_states;
         match tabled::search(stepper.clone(), budget, self.explorer, &mut survey, effort) {
             Ok(()) => {}
             Err(Stop::Cut(cut)) => effort.cut = Some(cut),
-            Err(Stop::TableDoesNotPay) => {
+            Err(Stop::TooFewHits) => {
                 let tabled = std::mem::replace(&mut survey, Survey::new(&semantics));
                 effort.states = earlier_states;
                 let _ = direct::search(&stepper, budget, usize::MAX, &mut survey, effort);
@@ -96,13 +96,20 @@ fn combinations(questions: &BTreeSet<Question>) -> impl Iterator<Item = Vec<Read
 
 /// Whether `semantics` answers none of the questions otherwise than `readings` does.
 pub(crate) fn agrees(semantics: &Semantics, readings: &[Reading]) -> bool {
-    readings.iter().all(|&wanted| semantics.reading_of(wanted.question).is_none_or(|r| r == wanted))
+    readings
+        .iter()
+        .all(|&wanted| semantics.reading_of(wanted.question).is_none_or(|given| given == wanted))
 }
 
 /// The readings that all of `surveys` have and `given` does not.
 pub(crate) fn shared_readings(surveys: &[&Survey], given: &Semantics) -> Vec<Reading> {
     let has = |semantics: &Semantics, reading: &Reading| semantics.readings().contains(reading);
-    let is_shared = |reading: &Reading| surveys.iter().all(|s| has(&s.semantics, reading));
+    let is_shared =
+        |reading: &Reading| surveys.iter().all(|survey| has(&survey.semantics, reading));
     let candidates = surveys.first().map_or(&[][..], |first| first.semantics.readings());
-    candidates.iter().copied().filter(|r| is_shared(r) && !has(given, r)).collect()
+    candidates
+        .iter()
+        .copied()
+        .filter(|reading| is_shared(reading) && !has(given, reading))
+        .collect()
 }

@@ -10,24 +10,25 @@ use tenure_scenario::{Action, Operand, Role, Scenario, Site, Subject};
 /// The default skips nothing.
 #[derive(Clone, Default)]
 pub(crate) struct Reduction {
-    /// Calls that nothing can tell from an instant.
+    /// Calls whose duration nothing observes. See Lipton, "Reduction: A Method of Proving
+    /// Properties of Parallel Programs" (1975).
     atomic_calls: BTreeSet<Id>,
     /// Callbacks for which one thread is as good as another.
-    homeless_callbacks: BTreeSet<Id>,
-    /// Commands of which nothing shows but the end.
+    one_thread_callbacks: BTreeSet<Id>,
+    /// Commands of which only the end is observed.
     opaque_commands: BTreeSet<Id>,
-    /// Threads and callbacks of which nothing shows the start or the end.
+    /// Threads and callbacks whose start and end are not observed.
     unwatched_routines: BTreeSet<usize>,
-    /// Operations whose completion does nothing, and of which nothing shows the end.
+    /// Operations whose completion does nothing, and whose end is not observed.
     instant_operations: BTreeSet<Id>,
-    /// Operations of which nothing shows whether, when or how they complete.
+    /// Operations whose completion is not observed in any way.
     unnoticed_operations: BTreeSet<Id>,
-    hurries_waits: bool,
+    ends_waits_eagerly: bool,
 }
 
 impl Reduction {
     pub fn of(scenario: &Scenario, semantics: &Semantics, watch: &Watch) -> Reduction {
-        // A callback that waits also stops the thread that it has borrowed.
+        // A callback that waits also blocks the thread that it runs on.
         let thread_matters = |routine| watch.sees_thread_of(routine) || waits(scenario, routine);
         let with_routines = |posted: bool| {
             let sites = scenario.sites.iter().filter(move |site| posts(site) == posted);
@@ -39,7 +40,7 @@ impl Reduction {
             || callbacks().any(|(_, routine)| thread_matters(routine));
         let shared = shared_results(scenario);
         let is_atomic = |&(index, site): &(usize, &Site)| {
-            // What a post sets off may read the operation's name before the post has returned it.
+            // A completion's routine may read the operation's variable before the post has set it.
             let races_its_result = posts(site) && shared.contains(&index);
             !(calls_host_callbacks
                 || watch.sees(Subject::Call(index))
@@ -67,8 +68,8 @@ impl Reduction {
         let is_opaque = |id: &Id| !shown.contains(id) && !watch.sees(Subject::Start(*id));
         let is_unwatched = |&index: &usize| {
             let routine = &scenario.routines[index];
-            // A destructor's span is its object's death, and a callback's calls take time.
-            let leaves_no_mark = match routine.role {
+            // A destructor marks its object's deletion, and a callback's calls can be seen.
+            let has_no_effect = match routine.role {
                 Role::Callback { site } => {
                     scenario.sites[site].call.function == Function::SetEventCallback
                         && routine.body.is_empty()
@@ -76,21 +77,26 @@ impl Reduction {
                 }
                 Role::Main | Role::Thread => true,
             };
-            leaves_no_mark && !watch.sees(Subject::Routine(index))
+            has_no_effect && !watch.sees(Subject::Routine(index))
         };
 
         Reduction {
             atomic_calls: (scenario.sites.iter().enumerate().filter(is_atomic))
                 .map(|(_, site)| site.call.id)
                 .collect(),
-            homeless_callbacks: (callbacks().filter(|&(_, routine)| !thread_matters(routine)))
+            one_thread_callbacks: (callbacks().filter(|&(_, routine)| !thread_matters(routine)))
                 .map(|(id, _)| id)
                 .collect(),
-            opaque_commands: scenario.sites.iter().map(|s| s.call.id).filter(is_opaque).collect(),
+            opaque_commands: scenario
+                .sites
+                .iter()
+                .map(|site| site.call.id)
+                .filter(is_opaque)
+                .collect(),
             unwatched_routines: (0..scenario.routines.len()).filter(is_unwatched).collect(),
             instant_operations: operations().filter(is_instant).map(|(id, _)| id).collect(),
             unnoticed_operations: operations().filter(is_unnoticed).map(|(id, _)| id).collect(),
-            hurries_waits: true,
+            ends_waits_eagerly: true,
         }
     }
 
@@ -101,7 +107,7 @@ impl Reduction {
 
     /// Whether the callback is tried on every thread that could run it.
     pub fn tries_every_thread(&self, callback: Id) -> bool {
-        !self.homeless_callbacks.contains(&callback)
+        !self.one_thread_callbacks.contains(&callback)
     }
 
     /// Whether the operation's routine ends in the move in which it begins.
@@ -135,11 +141,11 @@ impl Reduction {
 
     /// Whether a routine's next action, or with `None` its end, commutes with every other move.
     /// If so it is taken as soon as it can be, and nothing else is tried first.
-    pub fn hurries(&self, routine: usize, action: Option<Action>) -> bool {
+    pub fn is_eager(&self, routine: usize, action: Option<Action>) -> bool {
         match action {
             Some(Action::Call(_)) => false,
             Some(Action::Spawn(child)) => self.unwatched_routines.contains(&child),
-            Some(Action::Join(_) | Action::Await(_)) => self.hurries_waits,
+            Some(Action::Join(_) | Action::Await(_)) => self.ends_waits_eagerly,
             None => self.unwatched_routines.contains(&routine),
         }
     }

@@ -119,13 +119,14 @@ impl<'a> Writer<'a> {
         });
         call.id = Id::nth(0);
         // An operation goes by the name of its handle.
-        let named_callback = site.callback.filter(|&it| scenario.operation_of(it).is_none());
+        let named_callback =
+            site.callback.filter(|&routine| scenario.operation_of(routine).is_none());
         Some(Record::Call {
             thread: self.number(thread),
             call,
             callback: site.callback.map(|routine| routine as u64),
             line: Some(site.line),
-            name: site.result.filter(|&it| scenario.kind_of(it).is_some()).map(name),
+            name: site.result.filter(|&variable| scenario.kind_of(variable).is_some()).map(name),
             event_name: site.event.map(name),
             callback_name: named_callback.map(|routine| scenario.routines[routine].name.clone()),
         })

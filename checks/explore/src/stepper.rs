@@ -1,11 +1,11 @@
 //! The moves that the program and the driver can make from one world.
 
 mod candidates;
+mod eager;
 mod follow;
-mod hasten;
 mod turns;
 
-pub(crate) use turns::{Age, Cast, Turn};
+pub(crate) use turns::{Actors, Age, Turn};
 
 use crate::end::End;
 use crate::reduction::Reduction;
@@ -64,11 +64,14 @@ impl Stepper {
         let mut blocked = Vec::new();
         let mut runnable = Vec::new();
         for (thread, routine, position) in world.between_statements(&self.scenario) {
-            let action = self.scenario.routines[routine].body.get(position).map(|it| it.action);
+            let action = self.scenario.routines[routine]
+                .body
+                .get(position)
+                .map(|statement| statement.action);
             let next = self.next_move(world, thread, routine, position);
             if is_blocked(world, &next) {
                 blocked.push(next);
-            } else if self.reduction.hurries(routine, action) {
+            } else if self.reduction.is_eager(routine, action) {
                 self.run_statement(world, next, &mut found);
                 return found;
             } else {
@@ -79,12 +82,12 @@ impl Stepper {
         let obligations = world.model.obligations(&self.semantics);
         obligations.iter().for_each(|obligation| found.consulted.insert(obligation.rule));
         let mut steps = self.driver_steps(world, Scope::ALL);
-        if self.hurry_completion(world, &obligations, &steps, &mut found) {
+        if self.complete_eagerly(world, &obligations, &steps, &mut found) {
             return found;
         }
         let owed = obligations.iter().find(|obligation| obligation.stance == Stance::Binding);
         if runnable.is_empty() && owed.is_none() {
-            self.come_to_rest(world, &obligations, blocked, &mut found);
+            self.end_run(world, &obligations, blocked, &mut found);
         }
         for next in runnable {
             self.run_statement(world, next, &mut found);
@@ -101,7 +104,7 @@ impl Stepper {
     }
 
     /// Hands over a completion that is owed and that nothing can notice, if there is one.
-    fn hurry_completion(
+    fn complete_eagerly(
         &self,
         world: &World,
         obligations: &[Obligation],
@@ -114,7 +117,7 @@ impl Stepper {
         });
         owed.any(|operation| {
             let completes =
-                |it: &&Step| self.reduction.unnoticed(&world.model, it) == Some(operation);
+                |step: &&Step| self.reduction.unnoticed(&world.model, step) == Some(operation);
             for step in steps.iter().filter(completes) {
                 let after = self.attempt(world, step.clone(), found);
                 found.next.extend(after);
@@ -126,7 +129,10 @@ impl Stepper {
     /// What a routine does at this position, which may be its end.
     fn next_move(&self, world: &World, thread: Thread, routine: usize, position: usize) -> Move {
         let statement = self.scenario.routines[routine].body.get(position);
-        let deed = match (statement.map(|it| it.action), self.scenario.routines[routine].role) {
+        let deed = match (
+            statement.map(|statement| statement.action),
+            self.scenario.routines[routine].role,
+        ) {
             (Some(Action::Call(site)), _) => {
                 Deed::Model(Step::Enter(thread, Arc::new(world.bind(&self.scenario.sites[site]))))
             }
@@ -136,7 +142,7 @@ impl Stepper {
             (None, Role::Callback { .. }) => Deed::Model(Step::EndCallback(thread)),
             (None, Role::Main | Role::Thread) => Deed::Exit(thread),
         };
-        Move { deed, routine: Some(routine), line: statement.map(|it| it.line) }
+        Move { deed, routine: Some(routine), line: statement.map(|statement| statement.line) }
     }
 
     fn run_statement(&self, world: &World, next: Move, found: &mut Expansion) {
@@ -150,7 +156,7 @@ impl Stepper {
             };
             match (self.attempt(world, step, found), atomic) {
                 (Some(entered), Some((thread, call))) => {
-                    self.hurry_call(entered, thread, call, found)
+                    self.run_atomic_call(entered, thread, call, found)
                 }
                 (after, _) => found.next.extend(after),
             }
@@ -171,7 +177,7 @@ impl Stepper {
     }
 
     /// Takes a call that has just been entered as far as it can go without waiting.
-    fn hurry_call(&self, entered: World, thread: Thread, call: Id, found: &mut Expansion) {
+    fn run_atomic_call(&self, entered: World, thread: Thread, call: Id, found: &mut Expansion) {
         let try_returns = |world: &World, found: &mut Expansion| {
             for step in self.returns(world, thread) {
                 let after = self.attempt(world, step, found);
@@ -214,7 +220,9 @@ impl Stepper {
         let report = model.step(&self.semantics, &step);
         world.resume_probe();
         found.consulted |= report.consulted;
-        let forbids = |b: &Breach| b.rule.party() == Party::Driver && b.stance == Stance::Binding;
+        let forbids = |breach: &Breach| {
+            breach.rule.party() == Party::Driver && breach.stance == Stance::Binding
+        };
         if report.breaches.iter().any(forbids) {
             return None;
         }
@@ -233,7 +241,7 @@ impl Stepper {
         };
         after.past.trail.push(Move { deed: Deed::Model(step), routine, line });
 
-        let misuses = firm_breaches(report, &mut after, found);
+        let misuses = binding_breaches(report, &mut after, found);
         if !misuses.is_empty() {
             found.ends.push(End::new(after, Ending::Misuse, misuses));
         } else if abandons {
@@ -247,7 +255,7 @@ impl Stepper {
     }
 
     /// Ends a run in which nothing more has to happen.
-    fn come_to_rest(
+    fn end_run(
         &self,
         world: &World,
         obligations: &[Obligation],
@@ -262,12 +270,12 @@ impl Stepper {
         let is_deadlocked = world.has_unfinished_routines();
         let report = if is_deadlocked {
             let awaited: Vec<Id> = blocked.iter().filter_map(|wait| self.awaited(wait)).collect();
-            world.model.deadlock(&self.semantics, &awaited, &|it| self.sets_event(it))
+            world.model.deadlock(&self.semantics, &awaited, &|callback| self.sets_event(callback))
         } else {
             world.model.leaks(&self.semantics)
         };
         found.consulted |= report.consulted;
-        let faults = firm_breaches(report, &mut world, found);
+        let faults = binding_breaches(report, &mut world, found);
         let ending = match (is_deadlocked, faults.is_empty()) {
             (true, _) => Ending::Deadlock,
             (false, false) => Ending::Leak,
@@ -285,8 +293,8 @@ impl Stepper {
     /// Whether a callback sets a user event.
     fn sets_event(&self, callback: Id) -> bool {
         let routine = self.site(callback).1.callback;
-        let is_setter = |it: &&Site| it.call.function == Function::SetUserEventStatus;
-        self.scenario.sites.iter().filter(is_setter).any(|it| Some(it.routine) == routine)
+        let is_setter = |site: &&Site| site.call.function == Function::SetUserEventStatus;
+        self.scenario.sites.iter().filter(is_setter).any(|site| Some(site.routine) == routine)
     }
 
     fn scope_of(&self, id: Id) -> Scope {
@@ -305,7 +313,7 @@ fn is_blocked(world: &World, next: &Move) -> bool {
 }
 
 /// The report's binding breaches. The others are noted as disputes.
-fn firm_breaches(report: Report, world: &mut World, found: &mut Expansion) -> Vec<Breach> {
+fn binding_breaches(report: Report, world: &mut World, found: &mut Expansion) -> Vec<Breach> {
     let mut breaches = report.breaches;
     for breach in breaches.extract_if(.., |breach| breach.stance == Stance::Open) {
         dispute(breach.rule, world, found);

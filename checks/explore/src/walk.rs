@@ -22,7 +22,7 @@ pub fn walk(
     seed: u64,
 ) -> Result<Witness, Cut> {
     let stepper = Stepper::new(scenario, semantics, watch, Reduction::default());
-    stroll(&stepper, seed).map(|(end, _)| end.witness(semantics))
+    random_run(&stepper, seed).map(|(end, _)| end.witness(semantics))
 }
 
 /// What one random run shows of a scenario.
@@ -45,12 +45,12 @@ pub struct Rehearsal {
 pub fn rehearse(scenario: &Scenario, semantics: &Semantics, seed: u64) -> Result<Rehearsal, Cut> {
     let watch = Watch::of_endings(scenario);
     let reduction = Reduction::of(scenario, semantics, &watch);
-    let (end, consulted) = stroll(&Stepper::new(scenario, semantics, &watch, reduction), seed)?;
+    let (end, consulted) = random_run(&Stepper::new(scenario, semantics, &watch, reduction), seed)?;
     let is_doubtful = end.past.disputes.iter().any(|rule| rule.party() == Party::Application);
     Ok(Rehearsal { consulted, faults: end.breaches, is_doubtful })
 }
 
-fn stroll(stepper: &Stepper, seed: u64) -> Result<(End, RuleSet), Cut> {
+fn random_run(stepper: &Stepper, seed: u64) -> Result<(End, RuleSet), Cut> {
     let mut consulted = RuleSet::default();
     let mut random = fastrand::Rng::with_seed(seed);
     let mut world = stepper.start();

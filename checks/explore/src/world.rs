@@ -5,13 +5,13 @@ mod cells;
 use crate::Move;
 use crate::cells::Place;
 use crate::trail::Trail;
-use cells::Listener;
+use cells::ReadLog;
 use std::hash::{Hash, Hasher};
 use tenure_model::{Activity, Answer, Call, Code, Handle, Reply, RuleSet, State, Thread};
 use tenure_scenario::outcome::{Notes, Watch};
 use tenure_scenario::{Operand, Role, Scenario, Site, Subject};
 
-/// The private parts are read and written through methods that tell the listener.
+/// The private parts are read and written through methods that log the access.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct World {
     pub model: State,
@@ -20,7 +20,7 @@ pub(crate) struct World {
     variables: Vec<Handle>,
     notes: Notes,
     pub past: Past,
-    listener: Listener,
+    reads: ReadLog,
 }
 
 /// How far a thread or callback has come.
@@ -42,10 +42,10 @@ pub(crate) struct Past {
 }
 
 impl Past {
-    /// Goes on as `sequel` does, which begins where this ends.
-    pub fn extend(&mut self, sequel: &Past) {
-        sequel.trail.steps().into_iter().for_each(|one| self.trail.push(one));
-        self.disputes |= sequel.disputes;
+    /// Goes on as `rest` does, which begins where this ends.
+    pub fn extend(&mut self, rest: &Past) {
+        rest.trail.steps().into_iter().for_each(|one| self.trail.push(one));
+        self.disputes |= rest.disputes;
     }
 }
 
@@ -70,7 +70,7 @@ impl World {
             variables: vec![Handle::Garbage; scenario.variables.len()],
             notes: watch.notes(),
             past: Past::default(),
-            listener: Listener::default(),
+            reads: ReadLog::default(),
         };
         world.progress[0] = Progress::At(0);
         watch.began(&mut world.notes, Subject::Routine(0));
@@ -84,25 +84,25 @@ impl World {
             variables: self.variables.clone(),
             notes: self.notes.clone(),
             past: self.past.clone(),
-            listener: self.listener.clone(),
+            reads: self.reads.clone(),
         }
     }
 
     pub fn progress(&self, routine: usize) -> Progress {
-        self.listener.hear(Place::Progress, [routine]);
+        self.reads.note(Place::Progress, [routine]);
         self.progress[routine]
     }
 
     pub fn set_progress(&mut self, routine: usize, progress: Progress) {
-        self.listener.hear(Place::Progress, [routine]);
+        self.reads.note(Place::Progress, [routine]);
         if self.progress[routine] == Progress::Done || progress == Progress::Done {
-            self.listener.hear(Place::Finish, [routine]);
+            self.reads.note(Place::Finish, [routine]);
         }
         self.progress[routine] = progress;
     }
 
     pub fn is_done(&self, routine: usize) -> bool {
-        self.listener.hear(Place::Finish, [routine]);
+        self.reads.note(Place::Finish, [routine]);
         self.progress[routine] == Progress::Done
     }
 
@@ -111,23 +111,23 @@ impl World {
     }
 
     pub fn notes(&self) -> &Notes {
-        self.listener.hear(Place::Note, self.notes.indices());
+        self.reads.note(Place::Note, self.notes.indices());
         &self.notes
     }
 
-    /// The notes, for `watch` to add news of this subject and no other.
+    /// The notes, for `watch` to change those about this subject and no other.
     pub fn notes_about(&mut self, watch: &Watch, subject: Subject) -> &mut Notes {
-        self.listener.hear(Place::Note, watch.notes_about(subject));
+        self.reads.note(Place::Note, watch.notes_about(subject));
         &mut self.notes
     }
 
     fn variable(&self, variable: usize) -> Handle {
-        self.listener.hear(Place::Variable, [variable]);
+        self.reads.note(Place::Variable, [variable]);
         self.variables[variable]
     }
 
     fn set_variable(&mut self, variable: usize, handle: Handle) {
-        self.listener.hear(Place::Variable, [variable]);
+        self.reads.note(Place::Variable, [variable]);
         self.variables[variable] = handle;
     }
 

@@ -31,7 +31,8 @@ pub fn withdrawals(fabric: &Fabric, of: impl Iterator<Item = Id>) -> impl Iterat
 pub(super) fn completions(state: &State, scope: Scope) -> Vec<Step> {
     let (fabric, mut steps) = (&*state.fabric, Vec::new());
     for operation in fabric.unread(scope) {
-        let Some(queue) = fabric.poster(operation).and_then(|it| fabric.endpoints[&it].queue)
+        let Some(queue) =
+            fabric.poster(operation).and_then(|poster| fabric.endpoints[&poster].queue)
         else {
             continue;
         };
@@ -75,6 +76,7 @@ fn entries_with(Message { offer, length, .. }: Message, capacity: u32) -> Vec<Co
         overflow: (status != Code::SUCCESS).then(|| length.saturating_sub(capacity).into()),
         ..Completion::new(status)
     };
-    let successes = [Handle::Of(offer.from), Handle::Null].map(|it| entry(Code::SUCCESS, Some(it)));
+    let successes =
+        [Handle::Of(offer.from), Handle::Null].map(|source| entry(Code::SUCCESS, Some(source)));
     successes.into_iter().chain([entry(Code::FI_ETRUNC, None)]).collect()
 }

@@ -143,17 +143,17 @@ impl Fabric {
     }
 
     pub fn is_closed(&self, endpoint: Id) -> bool {
-        self.endpoints.get(&endpoint).is_none_or(|it| it.life == Life::Closed)
+        self.endpoints.get(&endpoint).is_none_or(|entry| entry.life == Life::Closed)
     }
 
     /// Whether an endpoint has a peer's address.
     pub fn knows(&self, endpoint: Id, peer: Id) -> bool {
-        match self.endpoints.get(&endpoint).map(|it| it.peers) {
+        match self.endpoints.get(&endpoint).map(|entry| entry.peers) {
             Some(Peers::In(av)) => {
-                self.fids.get(&av).is_some_and(|it| it.addresses.contains(&peer))
+                self.fids.get(&av).is_some_and(|vector| vector.addresses.contains(&peer))
             }
             Some(Peers::Everyone) => {
-                self.endpoints.get(&peer).is_some_and(|it| it.life != Life::Disabled)
+                self.endpoints.get(&peer).is_some_and(|entry| entry.life != Life::Disabled)
             }
             Some(Peers::Unbound) | None => false,
         }
@@ -168,14 +168,21 @@ impl Fabric {
     /// What an object was opened on or is bound to.
     pub fn resources(&self, id: Id) -> impl Iterator<Item = Id> {
         let endpoint = self.endpoints.get(&id);
-        let queue = endpoint.and_then(|it| it.queue).map(|it| it.id).filter(|&queue| queue != id);
-        let av = endpoint.and_then(|it| if let Peers::In(av) = it.peers { Some(av) } else { None });
-        self.fids.get(&id).and_then(|it| it.parent).into_iter().chain(queue).chain(av)
+        let queue = endpoint
+            .and_then(|entry| entry.queue)
+            .map(|bound| bound.id)
+            .filter(|&queue| queue != id);
+        let av = endpoint
+            .and_then(|entry| if let Peers::In(av) = entry.peers { Some(av) } else { None });
+        self.fids.get(&id).and_then(|fid| fid.parent).into_iter().chain(queue).chain(av)
     }
 
     /// An open object that needs this one.
     pub fn dependant(&self, id: Id) -> Option<Id> {
-        self.fids.keys().copied().find(|&other| self.resources(other).any(|it| it == id))
+        self.fids
+            .keys()
+            .copied()
+            .find(|&other| self.resources(other).any(|resource| resource == id))
     }
 
     /// Whether a close has been refused of this object, or of one that it needs.
@@ -187,7 +194,7 @@ impl Fabric {
     pub fn poster(&self, operation: Id) -> Option<Id> {
         let send = self.sends.get(&operation).filter(|send| send.succeeded.is_none());
         let receive = self.receives.get(&operation);
-        receive.map(|it| it.endpoint).or(send.map(|it| it.message.offer.from))
+        receive.map(|receive| receive.endpoint).or(send.map(|send| send.message.offer.from))
     }
 
     /// The operations whose completions have not been read.
@@ -198,8 +205,9 @@ impl Fabric {
 
     /// The sends whose messages fit an unmatched receive.
     pub fn sends_for(&self, receive: Id) -> impl Iterator<Item = Send> {
-        let mailbox = self.receives.get(&receive).map(|it| &self.endpoints[&it.endpoint].mailbox);
-        let offers = mailbox.and_then(|it| Some(it.offers_for(it.post(receive)?)));
+        let mailbox =
+            self.receives.get(&receive).map(|entry| &self.endpoints[&entry.endpoint].mailbox);
+        let offers = mailbox.and_then(|mailbox| Some(mailbox.offers_for(mailbox.post(receive)?)));
         offers.into_iter().flatten().map(|offer| self.sends[&offer.id])
     }
 
@@ -223,13 +231,13 @@ impl Fabric {
         senders: Senders,
     ) -> Option<Post> {
         let claimants = mailbox.claimants(offer, Priority::Posted);
-        claimants.take_while(|it| *it != post).find(|&it| self.fits(it, offer, senders))
+        claimants.take_while(|older| *older != post).find(|&older| self.fits(older, offer, senders))
     }
 
     /// The unmatched messages that a message's sender sent to the same endpoint before it.
     pub fn sent_before(&self, mailbox: &Mailbox, offer: Offer) -> impl Iterator<Item = Offer> {
-        let earlier = mailbox.offers.iter().copied().take_while(move |it| *it != offer);
-        earlier.filter(move |it| it.from == offer.from)
+        let earlier = mailbox.offers.iter().copied().take_while(move |older| *older != offer);
+        earlier.filter(move |older| older.from == offer.from)
     }
 
     /// The first message of the same sender that has a better claim to a receive than `offer`.
@@ -241,7 +249,7 @@ impl Fabric {
         senders: Senders,
     ) -> Option<Offer> {
         self.sent_before(mailbox, offer)
-            .find(|&it| self.fits(post, it, senders) && !self.is_in_doubt(it))
+            .find(|&older| self.fits(post, older, senders) && !self.is_in_doubt(older))
     }
 
     /// Takes an operation out of its mailbox, now that its fate is known.
@@ -260,8 +268,8 @@ impl Fabric {
 
     /// Forgets a send that has been reported and can match no more.
     pub(crate) fn forget_if_done(&mut self, id: Id) {
-        let is_done = |it: &Send| {
-            it.succeeded.is_some() && self.endpoints[&it.to].mailbox.offer(id).is_none()
+        let is_done = |send: &Send| {
+            send.succeeded.is_some() && self.endpoints[&send.to].mailbox.offer(id).is_none()
         };
         if self.sends.get(&id).is_some_and(is_done) {
             self.sends.remove(&id);

@@ -48,7 +48,11 @@ pub(super) fn completions(state: &State, scope: Scope) -> Vec<Step> {
             Purpose::Connect { .. } => Completion::new(Code::SUCCESS),
         };
         completion.source = Some(Handle::Of(peer));
-        let idle = state.gni.reapers_of(nic).filter(|(_, it)| it.calling.is_none()).map(|it| it.0);
+        let idle = state
+            .gni
+            .reapers_of(nic)
+            .filter(|(_, reaper)| reaper.calling.is_none())
+            .map(|entry| entry.0);
         let own_call = (transfer.is_connect() && state.activation(id).is_some()).then_some(id);
         idle.chain(own_call).for_each(|host| offer(host, id, &completion));
     }

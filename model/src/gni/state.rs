@@ -325,7 +325,7 @@ impl Gni {
     }
 
     pub fn reapers_of(&self, nic: Id) -> impl Iterator<Item = (Id, Reaper)> {
-        self.reapers.group(Group::OfNic(nic)).map(|(id, &it)| (id, it))
+        self.reapers.group(Group::OfNic(nic)).map(|(id, &reaper)| (id, reaper))
     }
 
     /// Whether a post's request has been sent, and has neither found a partner nor been dropped.

@@ -43,7 +43,7 @@ fn a_call_is_offered_a_return_without_effect_only_where_that_could_be_right() {
 #[test]
 fn a_query_is_offered_each_answer_once() {
     let numbers = |run: &Run, samples| -> Vec<Answer> {
-        run.state.replies(&run.semantics, OTHER, samples).iter().map(|it| it.answer).collect()
+        run.state.replies(&run.semantics, OTHER, samples).iter().map(|reply| reply.answer).collect()
     };
     let count = Run::new(standard(), "@1! GetMemObjectInfo memory=b info=CL_MEM_REFERENCE_COUNT");
     assert_eq!(numbers(&count, &[0, 1, 2]), [1, 2].map(Answer::Number));

@@ -104,8 +104,11 @@ fn a_deadlock_is_put_down_to_its_most_telling_cause() {
         ),
     ] {
         let run = reliable(script);
-        let report =
-            run.state.deadlock(&run.semantics, awaited.map(|it| run.id(it)).as_slice(), &|_| false);
+        let report = run.state.deadlock(
+            &run.semantics,
+            awaited.map(|name| run.id(name)).as_slice(),
+            &|_| false,
+        );
         assert_eq!(rules(&report.breaches), [rule], "{script}");
     }
 }

@@ -66,7 +66,8 @@ impl Run {
 
     pub fn then(&self, script: &str) -> Run {
         let mut run = self.clone();
-        for statement in script.split(';').map(str::trim).filter(|it| !it.is_empty()) {
+        for statement in script.split(';').map(str::trim).filter(|statement| !statement.is_empty())
+        {
             match statement.split_once(' ').unwrap_or((statement, "")) {
                 ("settle", _) => run.settle(),
                 ("run", name) => {
@@ -91,7 +92,7 @@ impl Run {
     }
 
     pub fn name(&self, id: Id) -> String {
-        self.names.iter().find(|it| *it.1 == id).map_or("?", |it| it.0).to_owned()
+        self.names.iter().find(|entry| *entry.1 == id).map_or("?", |entry| entry.0).to_owned()
     }
 
     /// Takes a step, and gives the rules that it breaks.
@@ -152,13 +153,15 @@ impl Run {
             }
             _ => None,
         };
-        let (step, thread) = starts.iter().find_map(|it| Some((it, fits(it)?))).expect(name);
+        let (step, thread) =
+            starts.iter().find_map(|start| Some((start, fits(start)?))).expect(name);
         self.take(step);
         thread
     }
 
     pub fn call(&mut self, text: &str) -> Call {
-        let (name, text) = text.split_once(" = ").map_or((None, text), |it| (Some(it.0), it.1));
+        let (name, text) =
+            text.split_once(" = ").map_or((None, text), |parts| (Some(parts.0), parts.1));
         let mut words = text.split_whitespace();
         let function = words.next().unwrap();
         let function = Function::recorded(function)
@@ -190,7 +193,7 @@ impl Run {
             Type::Signature => Value::Signature(vec![Kind::from_name(text).expect(text)]),
             Type::Bytes(_) => Value::Bytes(text.into()),
             Type::Choice(all) => {
-                Value::Number(all.iter().position(|it| *it == text).unwrap() as i32)
+                Value::Number(all.iter().position(|choice| *choice == text).unwrap() as i32)
             }
             _ => Value::Number(text.parse().expect(text)),
         }

@@ -130,7 +130,7 @@ fn a_command_is_not_owed_while_one_that_may_be_ahead_of_it_needs_a_flush_elsewhe
     );
     run.take(&Step::TakeEffect(run.id("peer")));
     let is_owed =
-        |script| run.then(script).obligations().iter().any(|it| it.starts_with("e reaches"));
+        |script| run.then(script).obligations().iter().any(|owed| owed.starts_with("e reaches"));
     assert!(!is_owed("Flush queue=q"));
     assert!(is_owed("Flush queue=q; Flush queue=r; EnqueueMarker queue=r"));
 }

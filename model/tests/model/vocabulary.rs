@@ -72,9 +72,9 @@ fn a_state_can_cross_threads_and_panics() {
     fn clone_elsewhere<
         T: Clone + Send + Sync + std::panic::UnwindSafe + std::panic::RefUnwindSafe,
     >(
-        it: &T,
+        value: &T,
     ) -> T {
-        std::thread::scope(|scope| scope.spawn(|| it.clone()).join().unwrap())
+        std::thread::scope(|scope| scope.spawn(|| value.clone()).join().unwrap())
     }
     let state = tenure_model::State::default();
     assert_eq!(clone_elsewhere(&state), state);

@@ -44,7 +44,8 @@ impl Stepper {
             self.watch.samples(),
             &any_thread,
         );
-        let others: Vec<Step> = starts.iter().flat_map(|it| self.with_other_errors(it)).collect();
+        let others: Vec<Step> =
+            starts.iter().flat_map(|start| self.with_other_errors(start)).collect();
         starts.extend(others);
         starts
     }

@@ -1,20 +1,20 @@
 //! The moves from a world, shared out among actors so that each looks at little of it.
 
 use super::{Expansion, Stepper, is_blocked};
-use crate::quiet::Sequels;
-use crate::twins;
+use crate::invisible::Triggers;
+use crate::symmetry;
 use crate::world::{Progress, World};
 use std::collections::BTreeSet;
 use tenure_model::{Id, Owed, Rule, Stance, Step, Thread};
 use tenure_scenario::{Action, Role};
 
-const RECALLED_WAITS: usize = 4;
+const WAITS_REREAD: usize = 4;
 
 /// Every move and every obligation belongs to one of these.
 #[derive(Clone, Copy)]
 enum Actor {
-    /// A thread or callback of the program. It lets its elder [twin](crate::twins) go first.
-    Routine { routine: usize, elder: Option<usize> },
+    /// A thread or callback of the program. It lets an earlier [symmetric](crate::symmetry) one go first.
+    Routine { routine: usize, predecessor: Option<usize> },
     /// The driver, as far as one call, object, command or callback is concerned.
     Driver(Id),
 }
@@ -22,13 +22,13 @@ enum Actor {
 /// What one actor can do in one world.
 pub(crate) struct Turn {
     pub found: Expansion,
-    /// The rule by which a run cannot stop while this is the actor's turn.
-    pub pressure: Option<Rule>,
+    /// The rule that obliges the actor to move, if any. A run cannot end while there is one.
+    pub obligation: Option<Rule>,
     pub age: Age,
 }
 
-/// Bounds on a number that never falls as a run goes on. What an actor has done only when it was
-/// younger than it now is, it will not do again.
+/// Bounds on a number that never falls as a run goes on. An access that an actor has made only
+/// at a lower age than its present one cannot come again.
 #[derive(Clone, Copy)]
 pub(crate) struct Age {
     pub at_least: u32,
@@ -44,35 +44,37 @@ impl Age {
 }
 
 /// A scenario's actors, and the shortcuts that their turns take.
-pub(crate) struct Cast {
-    actors: Vec<Actor>,
-    sequels: Sequels,
+pub(crate) struct Actors {
+    all: Vec<Actor>,
+    triggers: Triggers,
 }
 
-impl Cast {
-    pub fn plain(stepper: &Stepper) -> Cast {
-        Cast::new(stepper, vec![None; stepper.scenario.routines.len()], Sequels::default())
+impl Actors {
+    pub fn plain(stepper: &Stepper) -> Actors {
+        Actors::new(stepper, vec![None; stepper.scenario.routines.len()], Triggers::default())
     }
 
-    /// With [`twins`] and [quiet](crate::quiet) steps, if the scenario has either. These keep every outcome
-    /// of a program that has no misuse or deadlock, and otherwise keep at least one of those.
-    pub fn with_shortcuts(stepper: &Stepper) -> Option<Cast> {
-        let (elders, sequels) = (twins::elders(stepper), Sequels::of(stepper));
-        let has_any = elders.iter().any(Option::is_some) || !sequels.is_empty();
-        has_any.then(|| Cast::new(stepper, elders, sequels))
+    /// With [`symmetry`] and [invisible](crate::invisible) steps, if the scenario has either. These keep
+    /// every outcome of a program that has no misuse or deadlock, and otherwise keep at least
+    /// one of those.
+    pub fn with_shortcuts(stepper: &Stepper) -> Option<Actors> {
+        let (predecessors, triggers) = (symmetry::predecessors(stepper), Triggers::of(stepper));
+        let has_any = predecessors.iter().any(Option::is_some) || !triggers.is_empty();
+        has_any.then(|| Actors::new(stepper, predecessors, triggers))
     }
 
     pub fn size(&self) -> usize {
-        self.actors.len()
+        self.all.len()
     }
 
-    fn new(stepper: &Stepper, elders: Vec<Option<usize>>, sequels: Sequels) -> Cast {
+    fn new(stepper: &Stepper, predecessors: Vec<Option<usize>>, triggers: Triggers) -> Actors {
         let calls = stepper.scenario.sites.iter().map(|site| &site.call);
         let ids: BTreeSet<Id> =
             calls.flat_map(|call| call.product().into_iter().chain([call.id])).collect();
-        let routines = elders.into_iter().enumerate();
-        let routines = routines.map(|(routine, elder)| Actor::Routine { routine, elder });
-        Cast { actors: routines.chain(ids.into_iter().map(Actor::Driver)).collect(), sequels }
+        let routines = predecessors.into_iter().enumerate();
+        let routines =
+            routines.map(|(routine, predecessor)| Actor::Routine { routine, predecessor });
+        Actors { all: routines.chain(ids.into_iter().map(Actor::Driver)).collect(), triggers }
     }
 }
 
@@ -80,8 +82,8 @@ impl Stepper {
     /// Whether nothing can keep a callback from returning, so that no run stops inside one.
     pub fn no_callback_waits(&self) -> bool {
         let routines = self.scenario.routines.iter();
-        let callbacks = routines.filter(|it| matches!(it.role, Role::Callback { .. }));
-        callbacks.flat_map(|it| &it.body).all(|statement| match statement.action {
+        let callbacks = routines.filter(|routine| matches!(routine.role, Role::Callback { .. }));
+        callbacks.flat_map(|routine| &routine.body).all(|statement| match statement.action {
             Action::Call(site) => !self.scenario.sites[site].call.may_block(),
             Action::Join(_) | Action::Await(_) => false,
             Action::Spawn(_) => true,
@@ -89,36 +91,43 @@ impl Stepper {
     }
 
     /// `world` must have no past.
-    pub fn turn(&self, world: &World, cast: &Cast, actor: usize) -> Turn {
-        let mut turn = match cast.actors[actor] {
-            Actor::Routine { routine, elder } => self.routine_turn(world, routine, elder),
+    pub fn turn(&self, world: &World, actors: &Actors, actor: usize) -> Turn {
+        let mut turn = match actors.all[actor] {
+            Actor::Routine { routine, predecessor } => {
+                self.routine_turn(world, routine, predecessor)
+            }
             Actor::Driver(id) => self.driver_turn(world, id),
         };
         let mut next = std::mem::take(&mut turn.found.next);
-        next.iter_mut().for_each(|after| self.hasten(after, &cast.sequels, &mut turn.found));
+        next.iter_mut()
+            .for_each(|after| self.take_invisible_steps(after, &actors.triggers, &mut turn.found));
         turn.found.next = next;
         turn
     }
 
-    /// Ends the run in a world in which no actor is under pressure.
+    /// Ends the run in a world in which no actor is obliged to move.
     pub fn rest(&self, world: &World) -> Expansion {
         let mut found = Expansion::default();
         let waiting = world.between_statements(&self.scenario).into_iter();
         let blocked = waiting.map(|(on, routine, at)| self.next_move(world, on, routine, at));
         let obligations = world.model.obligations(&self.semantics);
-        self.come_to_rest(world, &obligations, blocked.collect(), &mut found);
+        self.end_run(world, &obligations, blocked.collect(), &mut found);
         found
     }
 
-    fn routine_turn(&self, world: &World, routine: usize, elder: Option<usize>) -> Turn {
+    fn routine_turn(&self, world: &World, routine: usize, predecessor: Option<usize>) -> Turn {
         let age = match world.progress(routine) {
             Progress::NotStarted => 0,
             Progress::At(position) => position + 1,
             Progress::Done => u32::MAX,
         };
-        let mut turn = Turn { found: Expansion::default(), pressure: None, age: Age::exactly(age) };
-        let Some((thread, position)) = self.standing(world, routine) else { return turn };
-        if elder.and_then(|it| self.standing(world, it)).is_some_and(|(_, at)| at == position) {
+        let mut turn =
+            Turn { found: Expansion::default(), obligation: None, age: Age::exactly(age) };
+        let Some((thread, position)) = self.position_of(world, routine) else { return turn };
+        if predecessor
+            .and_then(|other| self.position_of(world, other))
+            .is_some_and(|(_, at)| at == position)
+        {
             return turn;
         }
         // Reading these makes them conditions of all that the routine does from here on.
@@ -127,19 +136,19 @@ impl Stepper {
             Action::Join(other) | Action::Await(other) => Some(other),
             Action::Call(_) | Action::Spawn(_) => None,
         });
-        let are_done = awaited.take(RECALLED_WAITS).all(|other| world.is_done(other));
+        let are_done = awaited.take(WAITS_REREAD).all(|other| world.is_done(other));
         assert!(are_done, "a routine that is done stays so");
 
         let next = self.next_move(world, thread, routine, position);
         if !is_blocked(world, &next) {
-            turn.pressure = Some(Rule::CallReturns);
+            turn.obligation = Some(Rule::CallReturns);
             self.run_statement(world, next, &mut turn.found);
         }
         turn
     }
 
     /// A routine's thread and next statement, if it is between statements.
-    pub(super) fn standing(&self, world: &World, routine: usize) -> Option<(Thread, usize)> {
+    pub(super) fn position_of(&self, world: &World, routine: usize) -> Option<(Thread, usize)> {
         let Progress::At(position) = world.progress(routine) else { return None };
         let thread = match self.scenario.routines[routine].role {
             Role::Callback { site } => {
@@ -169,6 +178,6 @@ impl Stepper {
                 found.next.extend(after);
             }
         }
-        Turn { found, pressure: obligations.first().map(|obligation| obligation.rule), age }
+        Turn { found, obligation: obligations.first().map(|obligation| obligation.rule), age }
     }
 }

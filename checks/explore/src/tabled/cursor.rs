@@ -17,9 +17,9 @@ pub(super) struct Cursor {
     pub layout: Layout,
     pub table: Table,
     turns: Vec<TurnId>,
-    /// The actors whose turns have an edge, and those under pressure.
+    /// The actors whose turns have an edge, and those that are obliged to move.
     movers: FixedBitSet,
-    pressed: FixedBitSet,
+    obliged: FixedBitSet,
     /// For each slot, the actors that have read it in any turn.
     readers: Vec<Vec<ActorId>>,
     /// For each turn, and for each actor's present one, the [`bit`] of every slot that it reads.
@@ -54,7 +54,7 @@ impl Cursor {
             table: Table::new(actors),
             turns: vec![0; actors],
             movers: FixedBitSet::with_capacity(actors),
-            pressed: FixedBitSet::with_capacity(actors),
+            obliged: FixedBitSet::with_capacity(actors),
             readers: Vec::new(),
             turn_masks: Vec::new(),
             masks: vec![0; actors],
@@ -76,8 +76,8 @@ impl Cursor {
         self.movers.ones()
     }
 
-    pub fn pressed(&self) -> impl Iterator<Item = ActorId> {
-        self.pressed.ones()
+    pub fn obliged(&self) -> impl Iterator<Item = ActorId> {
+        self.obliged.ones()
     }
 
     /// Whether the path begins with this route.
@@ -146,7 +146,7 @@ impl Cursor {
         let turn = &self.table.turns[id];
         (self.turns[actor], self.masks[actor]) = (id, self.turn_masks[id]);
         self.movers.set(actor, !turn.edges.is_empty());
-        self.pressed.set(actor, turn.pressure.is_some());
+        self.obliged.set(actor, turn.obligation.is_some());
     }
 
     fn edge(&self, level: &Level) -> &Edge {
@@ -156,8 +156,8 @@ impl Cursor {
     /// The moves that have led here.
     pub fn past(&mut self) -> Past {
         let known = self.path.iter().rposition(|level| level.past.is_some());
-        let mut past = known.and_then(|it| self.path[it].past.clone()).unwrap_or_default();
-        for depth in known.map_or(0, |it| it + 1)..self.path.len() {
+        let mut past = known.and_then(|level| self.path[level].past.clone()).unwrap_or_default();
+        for depth in known.map_or(0, |level| level + 1)..self.path.len() {
             past.extend(&self.edge(&self.path[depth]).moves);
             self.path[depth].past = Some(past.clone());
         }

@@ -26,23 +26,23 @@ pub(super) type Values = SmallVec<[u64; 2]>;
 
 #[derive(Clone, Default)]
 pub(super) struct Footprints {
-    habits: HashMap<(Access, Place), BTreeMap<Who, Vec<Condition>>>,
-    lessons: usize,
+    accesses: HashMap<(Access, Place), BTreeMap<Who, Vec<Condition>>>,
+    revision: usize,
 }
 
 impl Footprints {
     /// How often it has grown.
-    pub fn lessons(&self) -> usize {
-        self.lessons
+    pub fn revision(&self) -> usize {
+        self.revision
     }
 
     /// Who has accessed a place in this way, and what held each time that they did.
-    pub fn habits(
+    pub fn accesses(
         &self,
         access: Access,
         place: Place,
     ) -> impl Iterator<Item = (&Who, &Vec<Condition>)> {
-        self.habits.get(&(access, place)).into_iter().flatten()
+        self.accesses.get(&(access, place)).into_iter().flatten()
     }
 
     /// A read depends on the reads before it, and a write on them all.
@@ -50,13 +50,14 @@ impl Footprints {
         let who = (actor, turn.age.at_most);
         let condition = |&(slot, value): &Entry| (layout.place(slot), smallvec![value]);
         let seen: Vec<Condition> = turn.reads.iter().map(condition).collect();
-        let order: HashMap<Place, usize> = seen.iter().map(|it| it.0).zip(0..).collect();
+        let order: HashMap<Place, usize> = seen.iter().map(|&(place, _)| place).zip(0..).collect();
         let among_first = |count: usize| {
             let (seen, order) = (&seen[..count], &order);
             (seen, move |place| seen.get(*order.get(&place)?))
         };
-        // Opening a latch takes no move away from those who wait for it.
-        for (index, &(place, _)) in seen.iter().enumerate().filter(|(_, it)| !Place::is_latch(it.0))
+        // Setting a latch disables no move of the actors that wait for it.
+        for (index, &(place, _)) in
+            seen.iter().enumerate().filter(|(_, (place, _))| !place.is_latch())
         {
             self.add((Access::Read, place), who, among_first(index));
         }
@@ -67,13 +68,17 @@ impl Footprints {
 
     /// Gives whether the others had anything new.
     pub fn absorb<'a>(&mut self, others: impl Iterator<Item = &'a Footprints>) -> bool {
-        let before = self.lessons;
-        for (&target, habits) in others.flat_map(|it| &it.habits) {
-            for (&who, seen) in habits {
-                self.add(target, who, (seen, |place| seen.iter().find(|it| it.0 == place)));
+        let before = self.revision;
+        for (&target, accesses) in others.flat_map(|other| &other.accesses) {
+            for (&who, seen) in accesses {
+                self.add(
+                    target,
+                    who,
+                    (seen, |place| seen.iter().find(|(other, _)| *other == place)),
+                );
             }
         }
-        self.lessons > before
+        self.revision > before
     }
 
     /// `find` looks up a place in `seen`.
@@ -83,10 +88,10 @@ impl Footprints {
         who: Who,
         (seen, find): (&[Condition], impl Fn(Place) -> Option<&'a Condition>),
     ) {
-        let conditions = match self.habits.entry(target).or_default().entry(who) {
+        let conditions = match self.accesses.entry(target).or_default().entry(who) {
             Occupied(known) => known.into_mut(),
             Vacant(unknown) => {
-                self.lessons += 1;
+                self.revision += 1;
                 // The order must not depend on which thread has met which turn first.
                 unknown.insert(seen.to_vec()).sort_unstable_by_key(|&(place, _)| place);
                 return;
@@ -100,7 +105,7 @@ impl Footprints {
                     values.push(*value);
                 }
             }
-            self.lessons += usize::from(more.is_none() || values.len() > before);
+            self.revision += usize::from(more.is_none() || values.len() > before);
             more.is_some() && values.len() <= MAX_VALUES
         });
     }

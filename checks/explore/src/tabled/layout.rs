@@ -3,7 +3,7 @@
 //! Each place that has been read gets a *slot*. A slot's value is 0 while its cell is as it was at
 //! the start, and otherwise the cell's fingerprint. A group's is the XOR of a key for each member.
 //! So a move is a few XORs, a second application undoes it, and it alters the fingerprint of the
-//! whole state by the same amount wherever it is taken.
+//! whole state by the same amount wherever it is taken (Zobrist hashing).
 
 use crate::cells::{Cell, Place, Probe};
 use crate::world::World;

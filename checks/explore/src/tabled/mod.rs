@@ -15,7 +15,7 @@ mod table;
 mod worker;
 
 use crate::limits::Budget;
-use crate::stepper::{Cast, Stepper};
+use crate::stepper::{Actors, Stepper};
 use crate::survey::{Effort, Survey};
 use crate::{Cut, Explorer};
 use footprints::Footprints;
@@ -25,7 +25,7 @@ use tenure_scenario::outcome::Ending;
 use worker::Worker;
 
 /// Random runs learn most footprints before the first pass. They stop when this many in a row
-/// have taught nothing, or at the limit.
+/// have found no new one, or at the limit.
 const IDLE_WALKS: usize = 20;
 const MAX_WALKS: usize = 400;
 
@@ -34,7 +34,7 @@ const MAX_WALKS: usize = 400;
 pub(crate) enum Stop {
     Cut(Cut),
     /// Its turns read so much that they seldom recur. The direct search will do better.
-    TableDoesNotPay,
+    TooFewHits,
 }
 
 impl From<Cut> for Stop {
@@ -71,7 +71,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn unreduced(&mut self) -> Result<(), Stop> {
-        let mut workers = self.hire(Cast::plain(&self.stepper), false);
+        let mut workers = self.new_workers(Actors::plain(&self.stepper), false);
         self.pass(&mut workers, None).map(drop)
     }
 
@@ -80,33 +80,33 @@ impl Search<'_> {
         let has_fault = |survey: &Survey| {
             survey.faults.values().any(|end| !matches!(end.outcome.ending, Ending::Leak(_)))
         };
-        if let Some(cast) = Cast::with_shortcuts(&self.stepper) {
-            self.passes(cast, has_fault)?;
+        if let Some(actors) = Actors::with_shortcuts(&self.stepper) {
+            self.passes(actors, has_fault)?;
             if !has_fault(self.survey) {
                 return Ok(());
             }
         }
-        self.passes(Cast::plain(&self.stepper), |_| false)
+        self.passes(Actors::plain(&self.stepper), |_| false)
     }
 
-    fn hire(&self, cast: Cast, learn: bool) -> Vec<Worker> {
-        let cast = Arc::new(cast);
-        (0..self.jobs).map(|_| Worker::new(self.stepper.clone(), cast.clone(), learn)).collect()
+    fn new_workers(&self, actors: Actors, learn: bool) -> Vec<Worker> {
+        let actors = Arc::new(actors);
+        (0..self.jobs).map(|_| Worker::new(self.stepper.clone(), actors.clone(), learn)).collect()
     }
 
-    /// Makes passes until one has known all the footprints that it met, or it is `futile`.
-    fn passes(&mut self, cast: Cast, futile: fn(&Survey) -> bool) -> Result<(), Stop> {
-        let mut workers = self.hire(cast, true);
+    /// Makes passes until one has known all the footprints that it met, or `is_futile` says to stop.
+    fn passes(&mut self, actors: Actors, is_futile: fn(&Survey) -> bool) -> Result<(), Stop> {
+        let mut workers = self.new_workers(actors, true);
         let walked = self.walk(&mut workers[0]);
         self.collect(&workers);
         walked?;
 
         let mut known = Arc::new(Footprints::default());
-        Arc::make_mut(&mut known).absorb(workers.iter().flat_map(|it| &it.footprints));
-        while !futile(self.survey) {
+        Arc::make_mut(&mut known).absorb(workers.iter().flat_map(|worker| &worker.footprints));
+        while !is_futile(self.survey) {
             let has_pruned = self.pass(&mut workers, Some(known.clone()))?;
-            let has_learnt =
-                Arc::make_mut(&mut known).absorb(workers.iter().flat_map(|it| &it.footprints));
+            let has_learnt = Arc::make_mut(&mut known)
+                .absorb(workers.iter().flat_map(|worker| &worker.footprints));
             if !(has_pruned && has_learnt) {
                 break;
             }
@@ -116,12 +116,12 @@ impl Search<'_> {
 
     fn walk(&self, worker: &mut Worker) -> Result<(), Stop> {
         let mut random = fastrand::Rng::with_seed(0);
-        let lessons = |worker: &Worker| worker.footprints.as_ref().map(Footprints::lessons);
+        let revision = |worker: &Worker| worker.footprints.as_ref().map(Footprints::revision);
         let mut idle = 0;
         for _ in 0..MAX_WALKS {
-            let before = lessons(worker);
+            let before = revision(worker);
             worker.walk(&mut random, self.budget)?;
-            idle = if lessons(worker) == before { idle + 1 } else { 0 };
+            idle = if revision(worker) == before { idle + 1 } else { 0 };
             if idle == IDLE_WALKS {
                 break;
             }
@@ -135,10 +135,10 @@ impl Search<'_> {
         workers: &mut Vec<Worker>,
         known: Option<Arc<Footprints>>,
     ) -> Result<bool, Stop> {
-        let tally = pass::run(workers, known, self.budget, self.earlier_states);
-        self.effort.states = tally.states;
+        let totals = pass::run(workers, known, self.budget, self.earlier_states);
+        self.effort.states = totals.states;
         self.collect(workers);
-        tally.stop.map_or(Ok(tally.has_pruned), Err)
+        totals.stop.map_or(Ok(totals.has_pruned), Err)
     }
 
     fn collect(&mut self, workers: &[Worker]) {

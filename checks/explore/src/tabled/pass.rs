@@ -17,7 +17,7 @@ const STATES_PER_GRANT: usize = 4096;
 /// Asking the model is slow and takes memory, so the budget is checked after this many turns too.
 const TURNS_PER_CHECK: usize = 256;
 
-pub(super) struct Tally {
+pub(super) struct Totals {
     pub states: usize,
     pub has_pruned: bool,
     pub stop: Option<Stop>,
@@ -29,28 +29,28 @@ pub(super) fn run(
     known: Option<Arc<Footprints>>,
     budget: &Budget,
     earlier_states: usize,
-) -> Tally {
+) -> Totals {
     let jobs = workers.len();
     let shared = Arc::new(Shared {
         known,
         budget: budget.clone(),
-        tally: Mutex::new(Tally { states: earlier_states, has_pruned: false, stop: None }),
+        totals: Mutex::new(Totals { states: earlier_states, has_pruned: false, stop: None }),
         idle: Mutex::new(std::mem::take(workers)),
-        seats: ThreadLocal::new(),
+        threads: ThreadLocal::new(),
     });
     drop(Pass(shared.clone()).checker().threads(jobs).spawn_dfs().join());
 
     let shared = Arc::into_inner(shared).expect("the checker and its threads are gone");
-    let mut tally = shared.tally.into_inner().expect(POISONED);
-    for Seat { worker, granted, has_pruned, .. } in
-        shared.seats.into_iter().map(RefCell::into_inner)
+    let mut totals = shared.totals.into_inner().expect(POISONED);
+    for PerThread { worker, granted, has_pruned, .. } in
+        shared.threads.into_iter().map(RefCell::into_inner)
     {
-        tally.states -= granted;
-        tally.has_pruned |= has_pruned;
+        totals.states -= granted;
+        totals.has_pruned |= has_pruned;
         workers.push(worker);
     }
     workers.splice(..0, shared.idle.into_inner().expect(POISONED));
-    tally
+    totals
 }
 
 const POISONED: &str = "a panic in a thread of the search has already been passed on";
@@ -60,14 +60,14 @@ struct Pass(Arc<Shared>);
 struct Shared {
     known: Option<Arc<Footprints>>,
     budget: Budget,
-    tally: Mutex<Tally>,
+    totals: Mutex<Totals>,
     idle: Mutex<Vec<Worker>>,
-    seats: ThreadLocal<RefCell<Seat>>,
+    threads: ThreadLocal<RefCell<PerThread>>,
 }
 
 /// What one thread keeps to itself, down to the cache line.
 #[repr(align(128))]
-struct Seat {
+struct PerThread {
     worker: Worker,
     recent: Recent,
     granted: usize,
@@ -78,22 +78,22 @@ struct Seat {
 
 /// A state, as the way to it.
 #[derive(Clone)]
-struct Spot {
+struct Node {
     fingerprint: u64,
     earlier: Trail<Choice>,
     latest: Option<Choice>,
 }
 
 impl Shared {
-    fn tally(&self) -> MutexGuard<'_, Tally> {
-        self.tally.lock().expect(POISONED)
+    fn totals(&self) -> MutexGuard<'_, Totals> {
+        self.totals.lock().expect(POISONED)
     }
 
-    fn take_seat(&self) -> RefCell<Seat> {
+    fn start_thread(&self) -> RefCell<PerThread> {
         let mut worker = self.idle.lock().expect(POISONED).pop().expect("each thread has a worker");
         worker.begin_pass();
         let (recent, turns_at_check) = (Recent::new(), worker.turns());
-        RefCell::new(Seat {
+        RefCell::new(PerThread {
             worker,
             recent,
             granted: 0,
@@ -103,57 +103,57 @@ impl Shared {
         })
     }
 
-    fn expand(&self, seat: &mut Seat, spot: &Spot, next: &mut Vec<Spot>) -> Result<(), Stop> {
-        self.admit(seat)?;
-        let mut route = spot.earlier.clone();
-        spot.latest.into_iter().for_each(|choice| route.push(choice));
-        seat.worker.visit(&route)?;
-        seat.has_pruned |= seat.worker.choose_movers(self.known.as_deref());
-        for (choice, change) in seat.worker.choices() {
-            let fingerprint = spot.fingerprint ^ change;
-            if seat.recent.insert(fingerprint) {
-                next.push(Spot { fingerprint, earlier: route.clone(), latest: Some(choice) });
+    fn expand(&self, local: &mut PerThread, node: &Node, next: &mut Vec<Node>) -> Result<(), Stop> {
+        self.admit(local)?;
+        let mut route = node.earlier.clone();
+        node.latest.into_iter().for_each(|choice| route.push(choice));
+        local.worker.visit(&route)?;
+        local.has_pruned |= local.worker.choose_movers(self.known.as_deref());
+        for (choice, change) in local.worker.choices() {
+            let fingerprint = node.fingerprint ^ change;
+            if local.recent.insert(fingerprint) {
+                next.push(Node { fingerprint, earlier: route.clone(), latest: Some(choice) });
             }
         }
         Ok(())
     }
 
     /// Counts one more state, if the search may go on.
-    fn admit(&self, seat: &mut Seat) -> Result<(), Stop> {
-        if seat.worker.turns().abs_diff(seat.turns_at_check) > TURNS_PER_CHECK {
-            seat.turns_at_check = seat.worker.turns();
+    fn admit(&self, local: &mut PerThread) -> Result<(), Stop> {
+        if local.worker.turns().abs_diff(local.turns_at_check) > TURNS_PER_CHECK {
+            local.turns_at_check = local.worker.turns();
             self.budget.check()?;
         }
-        if seat.granted == 0 {
-            let mut tally = self.tally();
-            tally.stop.clone().map_or(Ok(()), Err)?;
-            seat.granted = self.budget.grant(tally.states, STATES_PER_GRANT)?;
-            tally.states += seat.granted;
+        if local.granted == 0 {
+            let mut totals = self.totals();
+            totals.stop.clone().map_or(Ok(()), Err)?;
+            local.granted = self.budget.grant(totals.states, STATES_PER_GRANT)?;
+            totals.states += local.granted;
         }
-        seat.granted -= 1;
+        local.granted -= 1;
         Ok(())
     }
 }
 
 impl Model for Pass {
-    type State = Spot;
-    type Action = Spot;
+    type State = Node;
+    type Action = Node;
 
-    fn init_states(&self) -> Vec<Spot> {
-        vec![Spot { fingerprint: 0, earlier: Trail::default(), latest: None }]
+    fn init_states(&self) -> Vec<Node> {
+        vec![Node { fingerprint: 0, earlier: Trail::default(), latest: None }]
     }
 
-    fn actions(&self, spot: &Spot, actions: &mut Vec<Spot>) {
-        let seat = &mut *self.0.seats.get_or(|| self.0.take_seat()).borrow_mut();
-        if !seat.has_stopped
-            && let Err(stop) = self.0.expand(seat, spot, actions)
+    fn actions(&self, node: &Node, actions: &mut Vec<Node>) {
+        let local = &mut *self.0.threads.get_or(|| self.0.start_thread()).borrow_mut();
+        if !local.has_stopped
+            && let Err(stop) = self.0.expand(local, node, actions)
         {
-            seat.has_stopped = true;
-            self.0.tally().stop.get_or_insert(stop);
+            local.has_stopped = true;
+            self.0.totals().stop.get_or_insert(stop);
         }
     }
 
-    fn next_state(&self, _: &Spot, next: Spot) -> Option<Spot> {
+    fn next_state(&self, _: &Node, next: Node) -> Option<Node> {
         Some(next)
     }
 
@@ -163,13 +163,13 @@ impl Model for Pass {
     }
 }
 
-impl PartialEq for Spot {
-    fn eq(&self, other: &Spot) -> bool {
+impl PartialEq for Node {
+    fn eq(&self, other: &Node) -> bool {
         self.fingerprint == other.fingerprint
     }
 }
 
-impl Hash for Spot {
+impl Hash for Node {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         hasher.write_u64(self.fingerprint);
     }

@@ -1,7 +1,7 @@
 //! The fingerprints that a thread has lately handed to stateright.
 //!
 //! Most moves lead to a state that is known, and most of those to a recent one. Stopping them here
-//! spares the threads their turns at the locks of stateright's set.
+//! keeps the threads from contending for the locks of stateright's set.
 
 /// They should fit in a core's cache.
 const SIZE: usize = 1 << 16;

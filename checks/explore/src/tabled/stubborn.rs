@@ -1,14 +1,17 @@
 //! Partial-order reduction: the few actors whose moves one state must try.
 //!
-//! A set of actors is *stubborn* if it includes every rival of its members' turns. The others can
-//! then do nothing that changes those turns, or that those turns would change. If a member is under
-//! pressure, no run comes to rest without a move of the set, and that move can be brought to the
-//! front. A run that ends in a misuse without one ends the same way after one. No run is endless, so
-//! trying only the set's moves loses no end.
+//! Two actors are *dependent* if one may write a cell that the other reads. A set of actors is
+//! *stubborn* if it includes every actor that is dependent on a member's present turn. The actors
+//! outside it can then do nothing that changes those turns, or that those turns would change. If a
+//! member is obliged to move, no run ends normally without a move of the set, and that move can be
+//! brought to the front. A run that ends in a misuse without one ends the same way after one. Every
+//! run is finite, so trying only the set's moves loses no ending. See Valmari, "Stubborn Sets for
+//! Reduced State Space Generation" (1991).
 //!
-//! The rivals come from footprints, which must be those of every reachable turn. They are if a pass
-//! meets no new one: a turn that the pass has put off is met later, or else reads what was written
-//! meanwhile. Then it is met as far as that read, which would have made its actor a rival.
+//! Dependence comes from footprints, which must cover every reachable turn. They do if a pass meets
+//! no new one. A turn that the pass has delayed is either met later, or reads something that was
+//! written meanwhile. In that case the pass has seen its reads up to that one, which is enough to
+//! have put its actor in the set.
 
 use super::cursor::Cursor;
 use super::footprints::{Access, Footprints, Values};
@@ -21,7 +24,7 @@ use std::ops::Range;
 #[derive(Default)]
 pub(super) struct Stubborn {
     /// The footprints, in the cursor's terms.
-    habits: Vec<Habit>,
+    accesses: Vec<KnownAccess>,
     readers: Vec<Range<usize>>,
     writers: Vec<Range<usize>>,
 
@@ -29,22 +32,24 @@ pub(super) struct Stubborn {
     is_member: FixedBitSet,
     frozen: FixedBitSet,
     written: FixedBitSet,
-    /// The habits that the set has yet to rule out, and those that leave it a choice of how.
-    threats: Vec<usize>,
+    /// The conflicting accesses that are still to be ruled out, and those that can be ruled out by
+    /// freezing any of several slots.
+    conflicts: Vec<usize>,
     deferred: Vec<usize>,
     /// The seeds whose sets are no smaller than the best so far.
     tried: FixedBitSet,
 }
 
-struct Habit {
+/// A read or write that an actor may make while its age is at most `until`.
+struct KnownAccess {
     actor: ActorId,
     until: u32,
     conditions: Box<[(Slot, Values)]>,
 }
 
-impl Habit {
-    /// The slots of which any one, while it stays as it is, rules the habit out.
-    fn obstacles(&self, at: &Cursor) -> impl Iterator<Item = Slot> {
+impl KnownAccess {
+    /// The slots of which any one, while it stays as it is, rules the access out.
+    fn disabling_slots(&self, at: &Cursor) -> impl Iterator<Item = Slot> {
         let unmet = |(slot, values): &&(Slot, Values)| !values.contains(&at.layout.values[*slot]);
         self.conditions.iter().filter(unmet).map(|&(slot, _)| slot)
     }
@@ -62,17 +67,19 @@ impl Stubborn {
         let (all, at) = (movers.len(), &*at);
         let mut fewest: usize = movers.iter().map(|&actor| at.turn(actor).edges.len()).sum();
         self.tried.clear();
-        for seed in at.pressed() {
+        for seed in at.obliged() {
             if movers.len() <= 1 {
                 break;
             }
             match self.grow(seed, fewest, at) {
-                // With no move to bring to the front, it vouches for nothing.
+                // A set with no move has none to bring to the front, and so cannot be used.
                 Some(0) => continue,
                 Some(moves) => {
                     fewest = moves;
                     movers.clear();
-                    movers.extend(self.members.iter().filter(|&&it| !at.turn(it).edges.is_empty()));
+                    movers.extend(
+                        self.members.iter().filter(|&&member| !at.turn(member).edges.is_empty()),
+                    );
                     movers.sort_unstable();
                 }
                 None => {}
@@ -86,16 +93,21 @@ impl Stubborn {
     fn translate(&mut self, known: &Footprints, at: &mut Cursor) {
         while self.readers.len() < at.layout.values.len() {
             let place = at.layout.place(self.readers.len());
-            for (access, spans) in
+            for (kind, spans) in
                 [(Access::Read, &mut self.readers), (Access::Write, &mut self.writers)]
             {
-                let start = self.habits.len();
-                for (&(actor, until), conditions) in known.habits(access, place) {
-                    let conditions =
-                        conditions.iter().map(|(it, values)| (at.layout.slot(*it), values.clone()));
-                    self.habits.push(Habit { actor, until, conditions: conditions.collect() });
+                let start = self.accesses.len();
+                for (&(actor, until), conditions) in known.accesses(kind, place) {
+                    let conditions = conditions
+                        .iter()
+                        .map(|(other, values)| (at.layout.slot(*other), values.clone()));
+                    self.accesses.push(KnownAccess {
+                        actor,
+                        until,
+                        conditions: conditions.collect(),
+                    });
                 }
-                spans.push(start..self.habits.len());
+                spans.push(start..self.accesses.len());
             }
             self.frozen.grow(self.readers.len());
             self.written.grow(self.readers.len());
@@ -109,21 +121,24 @@ impl Stubborn {
         [&mut self.is_member, &mut self.frozen, &mut self.written]
             .into_iter()
             .for_each(FixedBitSet::clear);
-        [&mut self.members, &mut self.threats, &mut self.deferred].into_iter().for_each(Vec::clear);
-        let mut moves = self.enlist(seed, at);
+        [&mut self.members, &mut self.conflicts, &mut self.deferred]
+            .into_iter()
+            .for_each(Vec::clear);
+        let mut moves = self.add_member(seed, at);
         while moves < limit {
-            if let Some(threat) = self.threats.pop() {
-                let habit = &self.habits[threat];
-                match self.standing(habit, at) {
-                    Standing::RuledOut => {}
-                    Standing::Obstructed => self.deferred.push(threat),
-                    Standing::Open if self.tried.contains(habit.actor) => return None,
-                    Standing::Open => moves += self.enlist(habit.actor, at),
+            if let Some(conflict) = self.conflicts.pop() {
+                let access = &self.accesses[conflict];
+                match self.enabledness(access, at) {
+                    Enabledness::RuledOut => {}
+                    Enabledness::Disabled => self.deferred.push(conflict),
+                    Enabledness::Enabled if self.tried.contains(access.actor) => return None,
+                    Enabledness::Enabled => moves += self.add_member(access.actor, at),
                 }
-            } else if let Some(threat) = self.deferred.pop() {
-                let habit = &self.habits[threat];
-                if self.standing(habit, at) != Standing::RuledOut {
-                    let cheapest = habit.obstacles(at).min_by_key(|&slot| self.cost(slot, at))?;
+            } else if let Some(conflict) = self.deferred.pop() {
+                let access = &self.accesses[conflict];
+                if self.enabledness(access, at) != Enabledness::RuledOut {
+                    let cheapest =
+                        access.disabling_slots(at).min_by_key(|&slot| self.cost(slot, at))?;
                     self.freeze(cheapest);
                 }
             } else {
@@ -133,40 +148,42 @@ impl Stubborn {
         None
     }
 
-    fn standing(&self, habit: &Habit, at: &Cursor) -> Standing {
-        if self.is_member.contains(habit.actor) || at.turn(habit.actor).age.at_least > habit.until {
-            return Standing::RuledOut;
+    fn enabledness(&self, access: &KnownAccess, at: &Cursor) -> Enabledness {
+        if self.is_member.contains(access.actor)
+            || at.turn(access.actor).age.at_least > access.until
+        {
+            return Enabledness::RuledOut;
         }
-        let mut standing = Standing::Open;
-        for slot in habit.obstacles(at) {
+        let mut enabledness = Enabledness::Enabled;
+        for slot in access.disabling_slots(at) {
             if self.frozen.contains(slot) {
-                return Standing::RuledOut;
+                return Enabledness::RuledOut;
             }
-            standing = Standing::Obstructed;
+            enabledness = Enabledness::Disabled;
         }
-        standing
+        enabledness
     }
 
     /// A guess at how much freezing a slot would add to the set.
     fn cost(&self, slot: Slot, at: &Cursor) -> usize {
-        let cost = |habit: &Habit| match self.standing(habit, at) {
-            Standing::RuledOut => 0,
-            Standing::Obstructed if habit.obstacles(at).any(|it| it == slot) => 0,
-            Standing::Obstructed => 1,
-            Standing::Open => 8,
+        let cost = |access: &KnownAccess| match self.enabledness(access, at) {
+            Enabledness::RuledOut => 0,
+            Enabledness::Disabled if access.disabling_slots(at).any(|other| other == slot) => 0,
+            Enabledness::Disabled => 1,
+            Enabledness::Enabled => 8,
         };
-        self.habits[self.writers[slot].clone()].iter().map(cost).sum()
+        self.accesses[self.writers[slot].clone()].iter().map(cost).sum()
     }
 
     /// Gives the number of its moves.
-    fn enlist(&mut self, actor: ActorId, at: &Cursor) -> usize {
+    fn add_member(&mut self, actor: ActorId, at: &Cursor) -> usize {
         self.is_member.insert(actor);
         self.members.push(actor);
         let turn = at.turn(actor);
         turn.reads.iter().for_each(|&(slot, _)| self.freeze(slot));
         for &(slot, _) in turn.edges.iter().flat_map(|edge| &edge.changes) {
             if !self.written.put(slot) {
-                self.threats.extend(self.readers[slot].clone());
+                self.conflicts.extend(self.readers[slot].clone());
             }
         }
         turn.edges.len()
@@ -174,16 +191,16 @@ impl Stubborn {
 
     fn freeze(&mut self, slot: Slot) {
         if !self.frozen.put(slot) {
-            self.threats.extend(self.writers[slot].clone());
+            self.conflicts.extend(self.writers[slot].clone());
         }
     }
 }
 
-/// Whether a habit could come into play before the set has moved.
+/// Whether an access could be made before the set has moved.
 #[derive(PartialEq, Eq)]
-enum Standing {
+enum Enabledness {
     RuledOut,
     /// Not while some slot, which is not frozen, stays as it is.
-    Obstructed,
-    Open,
+    Disabled,
+    Enabled,
 }

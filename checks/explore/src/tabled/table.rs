@@ -1,7 +1,9 @@
 //! The turns that the model has worked out, in a decision tree for each actor.
 //!
 //! What the model reads next depends only on what it has read so far. So a tree asks for one slot
-//! after another, as the model did, and its leaves are turns.
+//! after another, as the model did, and its leaves are turns. LTSmin caches transitions by the
+//! slots that they read too: Blom, van de Pol and Weber, "LTSmin: Distributed and Symbolic
+//! Reachability" (2010).
 
 use super::layout::{Entry, Slot};
 use crate::stepper::Age;
@@ -17,7 +19,7 @@ pub(super) type TurnId = usize;
 pub(super) struct KnownTurn {
     pub reads: Box<[Entry]>,
     pub edges: Box<[Edge]>,
-    pub pressure: Option<Rule>,
+    pub obligation: Option<Rule>,
     /// Some move of it ends the run.
     pub has_end: bool,
     pub age: Age,
@@ -75,7 +77,7 @@ impl Table {
         let (mut link, mut branch, mut known) = (self.roots[actor], None, 0);
         while let Some(Link::Fork(fork)) = link {
             let (slot, value) = turn.reads[known];
-            assert_eq!(slot, self.forks[fork as usize].slot, "the model read something unheard");
+            assert_eq!(slot, self.forks[fork as usize].slot, "the probe has missed a read");
             (link, branch, known) = (self.follow(fork, value), Some((fork, value)), known + 1);
         }
 

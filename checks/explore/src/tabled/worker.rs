@@ -8,7 +8,7 @@ use super::table::{ActorId, Edge, KnownTurn};
 use crate::Cut;
 use crate::end::End;
 use crate::limits::Budget;
-use crate::stepper::{Cast, Expansion, Stepper, Turn};
+use crate::stepper::{Actors, Expansion, Stepper, Turn};
 use crate::survey::Survey;
 use crate::trail::Trail;
 use crate::world::Past;
@@ -28,7 +28,7 @@ pub(super) struct Worker {
     pub survey: Survey,
     pub consulted: RuleSet,
     stepper: Arc<Stepper>,
-    cast: Arc<Cast>,
+    actors: Arc<Actors>,
     cursor: Cursor,
     /// Those of the turns that it has met, if the search has a use for them.
     pub footprints: Option<Footprints>,
@@ -39,18 +39,18 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    pub fn new(stepper: Arc<Stepper>, cast: Arc<Cast>, learns: bool) -> Worker {
+    pub fn new(stepper: Arc<Stepper>, actors: Arc<Actors>, learns: bool) -> Worker {
         Worker {
             survey: Survey::new(&stepper.semantics),
             consulted: RuleSet::default(),
-            cursor: Cursor::new(stepper.start(), cast.size()),
+            cursor: Cursor::new(stepper.start(), actors.size()),
             footprints: learns.then(Footprints::default),
             stubborn: Stubborn::default(),
             movers: Vec::new(),
             visits: 0,
             worked_out: 0,
             stepper,
-            cast,
+            actors,
         }
     }
 
@@ -66,12 +66,12 @@ impl Worker {
     /// Goes to the end of a route, and writes down the runs that end there.
     pub fn visit(&mut self, route: &Trail<Choice>) -> Result<(), Stop> {
         self.visits += 1;
-        let free = FREE_TURNS + FREE_TURNS_PER_ACTOR * self.cast.size();
+        let free = FREE_TURNS + FREE_TURNS_PER_ACTOR * self.actors.size();
         if self.footprints.is_some() && self.worked_out > free + self.visits / VISITS_PER_TURN {
-            return Err(Stop::TableDoesNotPay);
+            return Err(Stop::TooFewHits);
         }
         if self.turns() > MAX_TURNS {
-            self.cursor = Cursor::new(self.stepper.start(), self.cast.size());
+            self.cursor = Cursor::new(self.stepper.start(), self.actors.size());
             self.begin_pass();
         }
         self.settle();
@@ -84,12 +84,12 @@ impl Worker {
         }
 
         let at = &self.cursor;
-        let Some(rule) = at.pressed().find_map(|actor| at.turn(actor).pressure) else {
+        let Some(rule) = at.obliged().find_map(|actor| at.turn(actor).obligation) else {
             self.rest();
             return Ok(());
         };
         let has_end = |actor| at.turn(actor).has_end;
-        let can_go_on = at.movers().next().is_some() || (0..self.cast.size()).any(has_end);
+        let can_go_on = at.movers().next().is_some() || (0..self.actors.size()).any(has_end);
         if can_go_on { Ok(()) } else { Err(Cut::Stuck(rule).into()) }
     }
 
@@ -105,14 +105,14 @@ impl Worker {
     pub fn choices(&self) -> impl Iterator<Item = (Choice, u64)> {
         self.movers.iter().flat_map(|&actor| {
             let edges = (0..).zip(&self.cursor.turn(actor).edges);
-            edges.map(move |(edge, it)| (Choice { actor: actor as u32, edge }, it.fingerprint))
+            edges.map(move |(edge, way)| (Choice { actor: actor as u32, edge }, way.fingerprint))
         })
     }
 
     /// Makes random moves from the start for as long as there are any. An actor tends to keep its
     /// turn, since some footprints show only when one is far ahead of the rest.
     pub fn walk(&mut self, random: &mut fastrand::Rng, budget: &Budget) -> Result<(), Stop> {
-        let ranks: Vec<u32> = (0..self.cast.size()).map(|_| random.u32(..)).collect();
+        let ranks: Vec<u32> = (0..self.actors.size()).map(|_| random.u32(..)).collect();
         let fairness = random.f32();
         let mut route = Trail::default();
         loop {
@@ -164,15 +164,15 @@ impl Worker {
     fn work_out(&mut self, actor: ActorId) -> KnownTurn {
         self.worked_out += 1;
         let layout = &mut self.cursor.layout;
-        let (Turn { mut found, pressure, age }, reads) =
-            layout.ask(|world| self.stepper.turn(world, &self.cast, actor));
+        let (Turn { mut found, obligation, age }, reads) =
+            layout.ask(|world| self.stepper.turn(world, &self.actors, actor));
         let edges = found.next.drain(..).filter_map(|mut after| {
             let changes = layout.changes(&reads, &mut after);
             let fingerprint = layout.fingerprint(&changes);
             (!changes.is_empty()).then_some(Edge { changes, fingerprint, moves: after.past })
         });
         let edges = edges.collect();
-        let turn = KnownTurn { reads, edges, pressure, has_end: !found.ends.is_empty(), age };
+        let turn = KnownTurn { reads, edges, obligation, has_end: !found.ends.is_empty(), age };
         let past = if turn.has_end { self.cursor.causes(&turn) } else { Past::default() };
         self.record(found, &past);
         turn

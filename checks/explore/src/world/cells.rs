@@ -5,38 +5,38 @@ use crate::cells::{Cell, Place, Probe};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-/// The probe, if there is one, that hears what is read. It is no part of the world's value.
+/// The probe, if there is one, that logs what is read. It is no part of the world's value.
 #[derive(Clone, Default)]
-pub(super) struct Listener(Option<Arc<Probe>>);
+pub(super) struct ReadLog(Option<Arc<Probe>>);
 
-impl Listener {
-    pub fn hear(&self, place: fn(usize) -> Place, indices: impl IntoIterator<Item = usize>) {
+impl ReadLog {
+    pub fn note(&self, place: fn(usize) -> Place, indices: impl IntoIterator<Item = usize>) {
         if let Some(probe) = &self.0 {
             indices.into_iter().for_each(|index| probe.note(place(index)));
         }
     }
 }
 
-impl PartialEq for Listener {
-    fn eq(&self, _: &Listener) -> bool {
+impl PartialEq for ReadLog {
+    fn eq(&self, _: &ReadLog) -> bool {
         true
     }
 }
 
-impl Eq for Listener {}
+impl Eq for ReadLog {}
 
-impl Hash for Listener {
+impl Hash for ReadLog {
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 impl World {
     pub fn attach(&mut self, probe: &Arc<Probe>) {
         self.model.attach(probe.clone());
-        self.listener = Listener(Some(probe.clone()));
+        self.reads = ReadLog(Some(probe.clone()));
     }
 
     pub fn resume_probe(&self) {
-        self.listener.0.iter().for_each(|probe| probe.resume());
+        self.reads.0.iter().for_each(|probe| probe.resume());
     }
 
     pub fn cell(&mut self, place: Place) -> Option<Cell> {

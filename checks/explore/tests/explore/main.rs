@@ -87,7 +87,7 @@ fn a_claim_that_needs_a_reading_is_disputed_and_names_it() {
     assert_eq!(found.claims[0].needs, [reading("idle-count-is-exact")]);
 
     let needs: Vec<_> =
-        found.outcomes.iter().map(|it| (it.disputed, it.readings.clone())).collect();
+        found.outcomes.iter().map(|allowed| (allowed.disputed, allowed.readings.clone())).collect();
     assert_eq!(needs, [(false, vec![]), (true, vec![reading("count-may-exceed")])]);
 }
 
@@ -114,7 +114,8 @@ fn only_a_true_and_positive_claim_announces_a_fault() {
         ("always misuse and leak", false),
     ] {
         let faults = check(program, claims).faults;
-        let faults: Vec<_> = faults.iter().map(|it| (it.breach.rule, it.claimed)).collect();
+        let faults: Vec<_> =
+            faults.iter().map(|fault| (fault.breach.rule, fault.claimed)).collect();
         assert_eq!(faults, [(Rule::DoubleRelease, claimed)], "{claims}");
     }
 }
@@ -128,7 +129,7 @@ fn a_disputed_misuse_does_not_excuse_a_later_fault() {
         again = clGetMemObjectInfo(buf, CL_MEM_CONTEXT)
         clGetContextInfo(again, CL_CONTEXT_REFERENCE_COUNT)";
     let faults = check(program, "").faults;
-    let faults: Vec<_> = faults.iter().map(|it| (it.breach.rule, it.disputed)).collect();
+    let faults: Vec<_> = faults.iter().map(|fault| (fault.breach.rule, fault.disputed)).collect();
     assert_eq!(faults, [(Rule::RecoveredByQuery, true), (Rule::LeakedReference, false)]);
 }
 
@@ -236,7 +237,7 @@ fn reductions_keep_the_outcomes_and_drop_most_states() {
     let [reduced, full] = [explore, explore_unreduced]
         .map(|search| search(&scenario, &scenario.semantics(), &watch, &Limits::default()));
     let outcomes = |found: &Exploration| {
-        found.outcomes.iter().map(|it| it.outcome.clone()).collect::<Vec<_>>()
+        found.outcomes.iter().map(|allowed| allowed.outcome.clone()).collect::<Vec<_>>()
     };
     assert_eq!(full.cut, None);
     assert_eq!(outcomes(&reduced), outcomes(&full));
@@ -306,5 +307,5 @@ fn a_table_that_does_not_pay_is_given_up() {
         repeat 6 { await r }";
     let found = tabled(program, "", Explorer::new(Limits::default()));
     assert_eq!((&found.cut, found.outcomes.len()), (&None, 20));
-    assert!(found.outcomes.iter().all(|it| it.witness.is_shortest()));
+    assert!(found.outcomes.iter().all(|allowed| allowed.witness.is_shortest()));
 }

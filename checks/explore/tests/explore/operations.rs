@@ -147,9 +147,12 @@ fn assert_reductions_lose_nothing(race: fn(&mut fastrand::Rng) -> String) {
             .map(|search| search(&scenario, &scenario.semantics(), &watch, &Limits::default()));
         let summary = |found: &Exploration| {
             assert_eq!(found.cut, None, "{text}");
-            let outcomes =
-                found.outcomes.iter().map(|it| (watch.describe(&it.outcome), it.disputed));
-            let faults = found.faults.iter().map(|it| (it.breach.rule.to_string(), it.disputed));
+            let outcomes = found
+                .outcomes
+                .iter()
+                .map(|allowed| (watch.describe(&allowed.outcome), allowed.disputed));
+            let faults =
+                found.faults.iter().map(|fault| (fault.breach.rule.to_string(), fault.disputed));
             outcomes.chain(faults).collect::<std::collections::BTreeSet<_>>()
         };
         assert_eq!(summary(&reduced), summary(&full), "{text}");

@@ -53,7 +53,8 @@ pub fn compare(
         }
         // Even a search that is cut short must find nothing that a complete one lacks.
         for (other_name, other) in searches.iter().filter(|(_, other)| other.cut.is_none()) {
-            let [found, other] = [found, other].map(|it| answers(it, watch, found.cut.is_none()));
+            let [found, other] =
+                [found, other].map(|search| answers(search, watch, found.cut.is_none()));
             if let Some(extra) = found.difference(&other).next() {
                 return Err(format!("`{name}` has what `{other_name}` lacks: {extra}"));
             }
@@ -62,8 +63,10 @@ pub fn compare(
     if direct.cut.is_none() && direct.states != full.states {
         return Err(format!("{} states by table, but {} directly", full.states, direct.states));
     }
-    let faults = reduced.faults.iter().map(|it| (&it.witness, Some(it.breach.rule)));
-    for (witness, rule) in reduced.outcomes.iter().map(|it| (&it.witness, None)).chain(faults) {
+    let faults = reduced.faults.iter().map(|fault| (&fault.witness, Some(fault.breach.rule)));
+    for (witness, rule) in
+        reduced.outcomes.iter().map(|allowed| (&allowed.witness, None)).chain(faults)
+    {
         let misuses = replay(scenario, watch, witness)?;
         if !misuses.is_empty() && rule.is_some_and(|rule| !misuses.contains(&rule)) {
             return Err(format!("a witness of {rule:?} breaks {misuses:?}"));
@@ -82,12 +85,13 @@ pub fn compare(
 /// Only a complete search can say what depends on a reading, and whether claims hold.
 fn answers(found: &Exploration, watch: &Watch, in_full: bool) -> BTreeSet<String> {
     let outcomes = found.outcomes.iter();
-    let outcomes = outcomes.map(|it| (watch.describe(&it.outcome), it.disputed, &it.readings));
-    let faults = found.faults.iter().map(|it| {
+    let outcomes = outcomes
+        .map(|allowed| (watch.describe(&allowed.outcome), allowed.disputed, &allowed.readings));
+    let faults = found.faults.iter().map(|fault| {
         (
-            format!("{:?}", (it.breach.rule, it.breach.about, it.breach.call)),
-            it.disputed,
-            &it.readings,
+            format!("{:?}", (fault.breach.rule, fault.breach.about, fault.breach.call)),
+            fault.disputed,
+            &fault.readings,
         )
     });
     let findings = outcomes.chain(faults).map(|(what, is_disputed, readings)| {
@@ -95,7 +99,11 @@ fn answers(found: &Exploration, watch: &Watch, in_full: bool) -> BTreeSet<String
     });
     let claims = found.claims.iter().enumerate().filter(|_| in_full);
     findings
-        .chain(claims.map(|(index, it)| format!("claim {index}: {:?} {:?}", it.status, it.needs)))
+        .chain(
+            claims.map(|(index, claim)| {
+                format!("claim {index}: {:?} {:?}", claim.status, claim.needs)
+            }),
+        )
         .collect()
 }
 
@@ -111,10 +119,16 @@ fn replay(
     for one in witness.moves() {
         let Deed::Model(step) = &one.deed else { continue };
         let breaches = state.step(&semantics, step).breaches;
-        broken.extend(breaches.iter().filter(|it| it.stance == Stance::Binding).map(|it| it.rule));
+        broken.extend(
+            breaches
+                .iter()
+                .filter(|breach| breach.stance == Stance::Binding)
+                .map(|breach| breach.rule),
+        );
         if let Step::TakeEffect(call) = *step {
             let made = scenario.site_of(call).unwrap().call.product().into_iter().chain([call]);
-            made.filter(|&it| watch.sees(Subject::Deletion(it))).for_each(|it| state.watch(it));
+            made.filter(|&object| watch.sees(Subject::Deletion(object)))
+                .for_each(|object| state.watch(object));
         }
     }
     match broken.iter().find(|rule| rule.party() == Party::Driver) {

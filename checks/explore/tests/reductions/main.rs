@@ -12,14 +12,14 @@ use tenure_scenario::outcome::{Observation, Watch};
 use tenure_scenario::{Scenario, parse, parse_observation};
 
 fn is_deep() -> bool {
-    std::env::var_os("TENURE_DEEP").is_some_and(|it| it == "1")
+    std::env::var_os("TENURE_DEEP").is_some_and(|value| value == "1")
 }
 
 /// A few facts about whatever the scenario has names for.
 fn observations(scenario: &Scenario, random: &mut Rng) -> Vec<(String, Observation)> {
-    let routines = scenario.routines.iter().map(|it| it.name.clone());
-    let labels = scenario.sites.iter().filter_map(|it| it.label.clone());
-    let variables = scenario.variables.iter().map(|it| it.name.clone());
+    let routines = scenario.routines.iter().map(|routine| routine.name.clone());
+    let labels = scenario.sites.iter().filter_map(|site| site.label.clone());
+    let variables = scenario.variables.iter().map(|variable| variable.name.clone());
     let names: Vec<String> = routines.chain(labels).chain(variables).collect();
     let mut facts = Vec::new();
     let wanted = random.usize(..=3);
@@ -33,7 +33,7 @@ fn observations(scenario: &Scenario, random: &mut Rng) -> Vec<(String, Observati
             1..6 => format!("{first} on {second}"),
             _ => format!("{first} before {second}"),
         };
-        facts.extend(parse_observation(scenario, &fact).map(|it| (fact, it)));
+        facts.extend(parse_observation(scenario, &fact).map(|parsed| (fact, parsed)));
     }
     facts.truncate(wanted);
     facts
@@ -102,17 +102,17 @@ fn generated_gni() {
 }
 
 #[test]
-fn threads_that_are_twins_or_nearly() {
+fn threads_that_are_symmetric_or_nearly() {
     compare_shape(40, shapes::like_threads);
 }
 
 #[test]
-fn commands_that_are_quiet_or_nearly() {
+fn commands_that_are_invisible_or_nearly() {
     compare_shape(40, shapes::commands);
 }
 
 #[test]
-fn datagrams_that_are_quiet_or_nearly() {
+fn datagrams_that_are_invisible_or_nearly() {
     compare_shape(40, shapes::datagrams);
 }
 

@@ -28,7 +28,7 @@ pub fn like_threads(random: &mut Rng) -> String {
         text += &format!("thread t{thread} {{\n{body}\n}}\n");
     }
     let mut ending: Vec<String> =
-        (0..threads).map(|it| mostly(random, &format!("join t{it}"))).collect();
+        (0..threads).map(|thread| mostly(random, &format!("join t{thread}"))).collect();
     ending.insert(random.usize(..=3 * threads).min(threads), format!("dropped: {release}\n"));
     text + &ending.concat() + &rarely(random, 8, count) + "last: clReleaseContext(ctx)"
 }

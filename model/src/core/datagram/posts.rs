@@ -21,7 +21,8 @@ pub struct Posts {
 
 impl Posts {
     pub fn push(&mut self, post: Post) {
-        let place = (post.filter.filter(|it| it.ignore == 0).map(|it| it.tag), self.posted);
+        let place =
+            (post.filter.filter(|filter| filter.ignore == 0).map(|filter| filter.tag), self.posted);
         self.posted += 1;
         self.by_place.insert(place, post);
         self.places.insert(post.id, place);
@@ -87,7 +88,7 @@ mod tests {
         let all = [(9, 4, 0), (2, 0, 7), (5, 4, 0), (1, 3, 0), (7, 5, 1)]
             .map(|(n, tag, ignore)| post(n, Some((tag, ignore))));
         let mut posts = Posts::default();
-        all.into_iter().chain([post(0, None)]).for_each(|it| posts.push(it));
+        all.into_iter().chain([post(0, None)]).for_each(|each| posts.push(each));
         let fitting =
             |tag| posts.fitting(Offer { id: Id::nth(20), from: Id::nth(21), tag }).collect_vec();
         assert_eq!(fitting(Some(4)), [all[0], all[1], all[2], all[4]]);

@@ -19,7 +19,7 @@ pub(crate) fn close(mut m: Guards, call: &Call) -> Option<Due> {
     } else if dependant.is_some() {
         m.refuse_if(true, -Code::FI_EBUSY, Rule::CloseIsRefused);
     } else if kind == Kind::CompletionQueue {
-        require!(m, Rule::FidIsOpen, id, m.activations().all(|(_, it)| it.call.object(Param::CompletionQueue) != Some(id)),
+        require!(m, Rule::FidIsOpen, id, m.activations().all(|(_, open)| open.call.object(Param::CompletionQueue) != Some(id)),
             seen: "{id} was closed while it was being read", allowed: "letting the read return first");
     }
     let due = success(&m, call);
@@ -72,18 +72,20 @@ impl Machine<'_> {
         }
         let fabric = &self.fabric;
         let is_busy = |id| {
-            fabric.fids.get(&id).is_some_and(|it| it.kind != Kind::Fabric)
+            fabric.fids.get(&id).is_some_and(|fid| fid.kind != Kind::Fabric)
                 && fabric.dependant(id).is_some()
         };
         // Another thread may feel a refusal before its return is recorded.
-        let pending = self
-            .pending_calls()
-            .filter(|it| it.function == Function::FiClose && it.subject().is_some_and(is_busy));
-        let mut closes = fabric.refused.values().map(|it| it.call).chain(pending.map(|it| it.id));
+        let pending = self.pending_calls().filter(|call| {
+            call.function == Function::FiClose && call.subject().is_some_and(is_busy)
+        });
+        let mut closes =
+            fabric.refused.values().map(|refusal| refusal.call).chain(pending.map(|call| call.id));
 
         // The close itself must return its code. A trace does not say on which thread a crash was.
         let has_company = || {
-            self.activations().count() > 1 || fabric.endpoints.keys().any(|&it| self.is_driven(it))
+            self.activations().count() > 1
+                || fabric.endpoints.keys().any(|&endpoint| self.is_driven(endpoint))
         };
         let culprit = self.call.filter(|_| rule != Rule::CallDoesNotCrash || !has_company());
         closes.any(|close| culprit.is_none_or(|(call, _)| call != close)).then_some(stance)

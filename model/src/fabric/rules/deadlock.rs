@@ -8,7 +8,8 @@ use crate::*;
 pub(crate) fn explain(m: &mut Machine, awaited: &[Id]) {
     let fabric = m.fabric.clone();
     let is_being_read = |&id: &Id| {
-        let queue = fabric.poster(id).and_then(|it| fabric.queue_of(it)).map(|it| it.id);
+        let queue =
+            fabric.poster(id).and_then(|poster| fabric.queue_of(poster)).map(|queue| queue.id);
         m.waiting_calls(Scope::ALL).any(|read| read.subject() == queue)
     };
     let suspects: Vec<Id> =
@@ -22,7 +23,7 @@ pub(crate) fn explain(m: &mut Machine, awaited: &[Id]) {
 /// False if a rule says why the operation need never complete.
 fn may_go_on(m: &mut Machine, id: Id) -> Option<bool> {
     let fabric = m.fabric.clone();
-    let endpoint = fabric.poster(id).filter(|&it| !fabric.is_closed(it))?;
+    let endpoint = fabric.poster(id).filter(|&poster| !fabric.is_closed(poster))?;
     let (peer, is_matched) = match (fabric.sends.get(&id), fabric.receives.get(&id)) {
         (Some(send), _) => (send.to, send.fate != Fate::Unmatched),
         (_, receive) => match receive?.fate {

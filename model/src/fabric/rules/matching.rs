@@ -53,12 +53,13 @@ fn check_order(m: &mut Machine, endpoint: Id, post: Post, offer: Offer) {
     let (receive, message, sender) = (post.id, offer.id, offer.from);
     let mailbox = &m.fabric.endpoints[&endpoint].mailbox;
     let older_receive =
-        m.fabric.older_receive(mailbox, post, offer, Senders::Known).map(|it| it.id);
+        m.fabric.older_receive(mailbox, post, offer, Senders::Known).map(|older| older.id);
     let older_message =
-        m.fabric.older_message(mailbox, post, offer, Senders::Known).map(|it| it.id);
+        m.fabric.older_message(mailbox, post, offer, Senders::Known).map(|older| older.id);
 
     let first = older_receive.unwrap_or(receive);
-    let names_another = m.fabric.receives[&first].ignored_source.is_some_and(|it| it != sender);
+    let names_another =
+        m.fabric.receives[&first].ignored_source.is_some_and(|source| source != sender);
     let rule = if names_another { Rule::SourceIsIgnored } else { Rule::PostedOrder };
     require!(m, rule, receive, older_receive.is_none(),
         seen: "{receive} got {message} ahead of {first}, which fits it and was posted earlier",
@@ -75,7 +76,8 @@ fn check_order_of_late_senders(m: &mut Machine, endpoint: Id, post: Post, offer:
     let (receive, message, sender) = (post.id, offer.id, offer.from);
     let mailbox = &m.fabric.endpoints[&endpoint].mailbox;
     let passed = |senders| {
-        let older_receive = m.fabric.older_receive(mailbox, post, offer, senders).map(|it| it.id);
+        let older_receive =
+            m.fabric.older_receive(mailbox, post, offer, senders).map(|older| older.id);
         older_receive.or_else(|| Some(m.fabric.older_message(mailbox, post, offer, senders)?.id))
     };
     let passed =

@@ -10,8 +10,8 @@ use crate::*;
 /// The open object, of one of these kinds, that a call was given. libfabric checks none of this.
 pub(crate) fn fid(m: &mut Guards, call: &Call, param: Param, kinds: &[Kind]) -> Option<Id> {
     let (function, given) = (call.function, *call.handles(param).first()?);
-    let kind = given.id().and_then(|id| m.fabric.fids.get(&id)).map(|it| it.kind);
-    let is_right = kind.is_some_and(|it| kinds.contains(&it));
+    let kind = given.id().and_then(|id| m.fabric.fids.get(&id)).map(|fid| fid.kind);
+    let is_right = kind.is_some_and(|actual| kinds.contains(&actual));
     m.require(Rule::FidIsOpen, given.id().unwrap_or(call.id), is_right, || {
         let what = match (given, kind) {
             (Handle::Of(id), Some(kind)) => format!("the {kind} {id}"),
@@ -56,7 +56,7 @@ pub(crate) fn open(mut m: Guards, call: &Call) -> Option<Due> {
             None => (Life::Enabled, Some(Queue { id: call.id, by_hand }), Peers::Everyone),
             Some(_) => (Life::Disabled, None, Peers::Unbound),
         };
-        let directed = call.choice(Param::Directed).map_or(is_reliable, |it| it == "true");
+        let directed = call.choice(Param::Directed).map_or(is_reliable, |choice| choice == "true");
         let endpoint = Endpoint {
             life,
             automatic,

@@ -40,15 +40,16 @@ pub(crate) fn owed_under(m: &Machine, ends: &[Id], rule: Rule) -> Rule {
 /// truncation that caused it.
 pub(crate) fn failure_under(fabric: &Fabric, endpoint: Id, rule: Rule) -> Rule {
     let cuts = |receive: &Receive| match receive.fate {
-        Fate::Matched(it) => {
-            it.length > receive.capacity && [receive.endpoint, it.offer.from].contains(&endpoint)
+        Fate::Matched(matched) => {
+            matched.length > receive.capacity
+                && [receive.endpoint, matched.offer.from].contains(&endpoint)
         }
         Fate::Unmatched | Fate::Cancelled => false,
     };
     let is_cut = |&send: &Send| {
         [send.to, send.message.offer.from].contains(&endpoint) && may_be_truncated(fabric, send)
     };
-    let is_overrun = fabric.endpoints.get(&endpoint).is_some_and(|it| it.overrun)
+    let is_overrun = fabric.endpoints.get(&endpoint).is_some_and(|entry| entry.overrun)
         || fabric.receives.values().any(cuts)
         || fabric.sends.values().any(is_cut);
     if is_overrun { Rule::EndpointSurvives } else { rule }

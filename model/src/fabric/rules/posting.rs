@@ -57,7 +57,7 @@ pub(crate) fn send(mut m: Guards, call: &Call) -> Option<Due> {
     if !fabric.is_closed(to) {
         // There is no order between senders, so the state keeps none.
         let offers = &mut fabric.endpoints[&to].mailbox.offers;
-        offers.insert(offers.partition_point(|it| it.from <= from), offer);
+        offers.insert(offers.partition_point(|other| other.from <= from), offer);
     }
     Some(due)
 }
@@ -94,11 +94,12 @@ pub(crate) fn cancel(mut m: Guards, call: &Call) -> Option<Due> {
     let state = m.proceed()?;
 
     let fabric = state.fabric_mut();
-    let is_its =
-        |&id: &Id| fabric.poster(id).is_some_and(|poster| endpoint.is_none_or(|it| it == poster));
+    let is_its = |&id: &Id| {
+        fabric.poster(id).is_some_and(|poster| endpoint.is_none_or(|given| given == poster))
+    };
     if let Some(id) = call.object(Param::Posted).filter(is_its) {
-        fabric.receives.get_mut(&id).into_iter().for_each(|it| it.cancelling = true);
-        fabric.sends.get_mut(&id).into_iter().for_each(|it| it.cancelling = true);
+        fabric.receives.get_mut(&id).into_iter().for_each(|receive| receive.cancelling = true);
+        fabric.sends.get_mut(&id).into_iter().for_each(|send| send.cancelling = true);
     }
     Some(Due::Any(&[Code::SUCCESS, Code(-Code::FI_ENOENT.0)]))
 }
@@ -106,9 +107,9 @@ pub(crate) fn cancel(mut m: Guards, call: &Call) -> Option<Due> {
 /// Whether a cancel has been asked for, and there is still something to cancel.
 pub(crate) fn may_withdraw(fabric: &Fabric, id: Id) -> bool {
     let receive = fabric.receives.get(&id);
-    let send = fabric.sends.get(&id).filter(|it| it.succeeded.is_none());
-    receive.is_some_and(|it| it.cancelling && it.fate == Fate::Unmatched)
-        || send.is_some_and(|it| it.cancelling && it.fate == Fate::Unmatched)
+    let send = fabric.sends.get(&id).filter(|send| send.succeeded.is_none());
+    receive.is_some_and(|receive| receive.cancelling && receive.fate == Fate::Unmatched)
+        || send.is_some_and(|send| send.cancelling && send.fate == Fate::Unmatched)
 }
 
 pub(crate) fn withdraw(m: &mut Machine, id: Id) {

@@ -19,7 +19,7 @@ impl State {
             (!queue.by_hand && !self.is_driver_thread_busy())
                 || self
                     .calls_on(queue.id)
-                    .any(|(thread, it)| it.is_waiting() && self.is_current(thread, it))
+                    .any(|(thread, call)| call.is_waiting() && self.is_current(thread, call))
         })
     }
 
@@ -79,8 +79,12 @@ fn owe_receive(m: &Machine, id: Id, receive: Receive, owed: &mut Vec<Obligation>
         Fate::Cancelled => Rule::CancelCompletes,
         Fate::Matched(_) if !is_reliable(m) => Rule::CompletionOnce,
         // The rest of a long message may still be with its sender.
-        Fate::Matched(it) if m.is_driven(it.offer.from) => delivery_rule(m, receive, it.offer.from),
-        Fate::Matched(it) if receive.cancelling => cancel_rule(m, receive.endpoint, it.offer.from),
+        Fate::Matched(matched) if m.is_driven(matched.offer.from) => {
+            delivery_rule(m, receive, matched.offer.from)
+        }
+        Fate::Matched(matched) if receive.cancelling => {
+            cancel_rule(m, receive.endpoint, matched.offer.from)
+        }
         Fate::Matched(_) | Fate::Unmatched => return,
     };
     m.owe(owed, rule, Owed::Callback(id));
@@ -102,7 +106,8 @@ fn owe_send(m: &Machine, id: Id, send: Send, owed: &mut Vec<Obligation>) {
 /// The rule, if any, by which a send must complete without a further cancel.
 fn send_rule(m: &Machine, send: Send) -> Option<Rule> {
     let (from, to) = (send.message.offer.from, send.to);
-    let has_unmatched = || m.fabric.endpoints[&to].mailbox.offers.iter().any(|it| it.from == from);
+    let has_unmatched =
+        || m.fabric.endpoints[&to].mailbox.offers.iter().any(|offer| offer.from == from);
     Some(match send.fate {
         Fate::Cancelled => Rule::CancelCompletes,
         _ if !is_reliable(m) && m.fabric.is_closed(to) => Rule::SendCompletes,
@@ -130,9 +135,9 @@ fn delivery_rule(m: &Machine, receive: Receive, sender: Id) -> Rule {
     let ends = [receive.endpoint, sender];
     let rule = if let Some(rule) = owed_despite_refusal(m, ends) {
         rule
-    } else if receive.ignored_source.is_some_and(|it| it != sender) {
+    } else if receive.ignored_source.is_some_and(|source| source != sender) {
         Rule::SourceIsIgnored
-    } else if !ends.iter().all(|&it| m.is_polled(it)) {
+    } else if !ends.iter().all(|&end| m.is_polled(end)) {
         Rule::ProgressIsAutomatic
     } else if receive.late {
         Rule::TakesUnexpected

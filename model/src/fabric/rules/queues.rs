@@ -15,8 +15,8 @@ pub(crate) fn read(mut m: Guards, call: &Call) -> Option<Due> {
     let is_ready_made = |id| m.fabric.queue_of(id).is_some_and(|queue| queue.id == id);
     if !call.subject().is_some_and(is_ready_made) {
         let id = fid(&mut m, call, Param::CompletionQueue, &[Kind::CompletionQueue])?;
-        let feeds_it = |it: &Endpoint| {
-            it.life == Life::Enabled && it.queue.is_some_and(|queue| queue.id == id)
+        let feeds_it = |endpoint: &Endpoint| {
+            endpoint.life == Life::Enabled && endpoint.queue.is_some_and(|queue| queue.id == id)
         };
         require!(m, Rule::ReadNeedsEndpoint, id, m.fabric.endpoints.values().any(feeds_it),
             seen: "{id} was read while no enabled endpoint was bound to it",
@@ -46,7 +46,7 @@ pub(crate) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &
     let is_its_own = |queue: Queue| match read {
         Some((_, read)) => read == Some(queue.id),
         // The background thread may have taken the entry just before the queue was closed.
-        None => !queue.by_hand && m.current_call(thread).is_none_or(|it| it.result.is_some()),
+        None => !queue.by_hand && m.current_call(thread).is_none_or(|open| open.result.is_some()),
     };
     require!(m, Rule::CompletionQueue, operation, m.fabric.endpoints[&endpoint].queue.is_some_and(is_its_own),
         seen: "the completion of {operation} came from somewhere else",
@@ -68,8 +68,9 @@ pub(crate) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &
 
 /// `is_explained` says that a short buffer or a closed peer accounts for the error.
 pub(crate) fn check_error(m: &mut Machine, id: Id, endpoint: Id, error: Code, is_explained: bool) {
-    let was_withdrawn = m.fabric.receives.get(&id).is_some_and(|it| it.fate == Fate::Cancelled)
-        || m.fabric.sends.get(&id).is_some_and(|it| it.fate == Fate::Cancelled);
+    let was_withdrawn =
+        m.fabric.receives.get(&id).is_some_and(|receive| receive.fate == Fate::Cancelled)
+            || m.fabric.sends.get(&id).is_some_and(|send| send.fate == Fate::Cancelled);
     let is_cancelled = error == Code::FI_ECANCELED;
     let has_cause =
         is_explained || (is_cancelled && (was_withdrawn || may_withdraw(&m.fabric, id)));

@@ -110,8 +110,9 @@ fn check_failure(
     entry: &Completion,
 ) {
     let capacity = receive.capacity;
-    let is_cut_off = message.is_some_and(|it| m.fabric.is_closed(it.offer.from));
-    let truncated = message.filter(|it| it.length > capacity && entry.status != Code::FI_ECANCELED);
+    let is_cut_off = message.is_some_and(|matched| m.fabric.is_closed(matched.offer.from));
+    let truncated =
+        message.filter(|matched| matched.length > capacity && entry.status != Code::FI_ECANCELED);
     check_error(m, id, receive.endpoint, entry.status, is_cut_off || truncated.is_some());
 
     if let Some(message) = truncated {

@@ -65,7 +65,7 @@ pub(crate) fn hand_over(m: &mut Machine, thread: Thread, id: Id, completion: &Co
     let (count, due) = (completion.length.unwrap_or(data.len() as u64), bytes.len() as u64);
     let (text, due_text) = (data.escape_ascii(), bytes.escape_ascii());
 
-    let is_inside = m.current_call(thread).is_some_and(|it| it.call.id == id);
+    let is_inside = m.current_call(thread).is_some_and(|open| open.call.id == id);
     require!(m, Rule::GniCallbackThread, id, is_inside,
         seen: "{id} gave its bytes outside its own call", allowed: "before it returns");
     if require!(m, counted_by, id, count == due,

@@ -6,7 +6,7 @@ use crate::gni::state::{Phase, Post, Purpose, Transfer};
 use crate::*;
 
 pub(crate) fn begin(m: &mut Machine, thread: Thread, id: Id, completion: &Completion) {
-    let is_posted = m.activation(id).is_none_or(|(_, it)| it.result.is_some());
+    let is_posted = m.activation(id).is_none_or(|(_, open)| open.result.is_some());
     if !require!(m, Rule::GniCallbackAfterMatch, id, is_posted,
         seen: "the callback of {id} ran before it was posted", allowed: "one after it has ended")
     {
@@ -81,7 +81,7 @@ fn end_transfer(
     completion: &Completion,
 ) {
     let (nic, peer) = transfer.ends();
-    if !transfer.is_connect() || m.current_call(thread).is_none_or(|it| it.call.id != id) {
+    if !transfer.is_connect() || m.current_call(thread).is_none_or(|open| open.call.id != id) {
         reaping::begin_callback(m, thread, nic, id);
     }
     if check_status(m, id, (Code::SUCCESS, Rule::GniFailureNeedsCause), completion) {

@@ -39,7 +39,7 @@ pub(crate) fn leaks(gni: &Gni, nic: Id) -> Vec<Leak> {
 
 pub(crate) fn explain_deadlock(m: &mut Machine, awaited: &[Id]) {
     let (gni, mut awaited) = (m.gni.clone(), awaited.to_vec());
-    for reaper in gni.reapers.values().filter(|it| it.calling.is_none()) {
+    for reaper in gni.reapers.values().filter(|reaper| reaper.calling.is_none()) {
         match reaper.task {
             Task::SpinFor(id) => awaited.push(id),
             Task::Wait { .. } => awaited.extend(gni.unreaped(reaper.nic).map(|(id, _)| id)),

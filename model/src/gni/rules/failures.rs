@@ -45,7 +45,8 @@ pub(crate) fn terminate(m: &mut Machine, id: Id) {
 
 /// A request may fail to get through. That is an incidental failure, unless the scenario injects it.
 pub(crate) fn time_out(m: &mut Machine, id: Id) {
-    let is_sending = m.gni.posts.get(&id).is_some_and(|it| it.is_unmatched() && it.peer.is_some());
+    let is_sending =
+        m.gni.posts.get(&id).is_some_and(|post| post.is_unmatched() && post.peer.is_some());
     require!(m, Rule::GniFailureNeedsCause, id, is_sending && m.semantics.admits_incidental_failures(),
         seen: "{id} timed out", allowed: "that only for a request that cannot be transmitted");
 

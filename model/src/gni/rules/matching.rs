@@ -33,7 +33,7 @@ pub(crate) fn check_pair(m: &mut Machine, post: Id, request: Id) {
         .collect();
 
     let withdrawn = [request, post].into_iter().find_map(|id| failures::withdrawn_by(&gni, id));
-    let is_claimant = claimants.iter().any(|it| it.id == post);
+    let is_claimant = claimants.iter().any(|claimant| claimant.id == post);
     if !require!(m, withdrawn.unwrap_or(Rule::GniAddressee), post, is_claimant,
         seen: "{post} was paired with {request}",
         allowed: "a pair of waiting posts, one aimed at the other's NIC and the other open to it")
@@ -51,7 +51,8 @@ pub(crate) fn check_pair(m: &mut Machine, post: Id, request: Id) {
             seen: "{request} took the wildcard {post}",
             allowed: "{best}, which is bound to the sender");
     }
-    let wildcards = || claimants.iter().filter(|it| it.from.is_none()).map(|it| it.id);
+    let wildcards =
+        || claimants.iter().filter(|claimant| claimant.from.is_none()).map(|claimant| claimant.id);
     if let Some(oldest) = wildcards().next().filter(|_| wildcards().any(|id| id == post)) {
         require!(m, Rule::GniOldestWildcard, post, post == oldest,
             seen: "{request} took the wildcard {post}", allowed: "{oldest}, which is older");
@@ -62,7 +63,7 @@ pub(crate) fn check_pair(m: &mut Machine, post: Id, request: Id) {
 pub(crate) fn lose(m: &mut Machine, request: Id) {
     let is_lost_at = |&nic: &Id| {
         requests(&m.gni, Scope::of(nic))
-            .any(|(_, it)| it.id == request && meets_failed_post(&m.gni, nic, it))
+            .any(|(_, other)| other.id == request && meets_failed_post(&m.gni, nic, other))
     };
     let target = m.gni.posts.get(&request).and_then(|post| post.peer).filter(is_lost_at);
     require!(m, Rule::GniParked, request, target.is_some(),

@@ -24,7 +24,7 @@ pub(crate) fn send(mut m: Guards, call: &Call) -> Option<Due> {
     // Nothing shows when the datagrams of earlier traffic are reaped, so they may all be there yet.
     let peers = &state.gni.nics[&from].manager.peers;
     let transfers = state.gni.transfers_of(from);
-    let slots_in_use = peers.len() + transfers.filter(|(_, it)| it.from == from).count();
+    let slots_in_use = peers.len() + transfers.filter(|(_, other)| other.from == from).count();
     let may_be_busy = peers.contains(&to) || slots_in_use >= Pool::Bound.size();
 
     let mut owed_by = Rule::GniDelivers;
@@ -64,7 +64,7 @@ pub(crate) fn check_delivery(
     sent: &[u8],
     completion: &Completion,
 ) {
-    require!(m, Rule::GniDelivers, id, m.gni.nics.get(&to).is_some_and(|it| it.manager.is_enabled),
+    require!(m, Rule::GniDelivers, id, m.gni.nics.get(&to).is_some_and(|nic| nic.manager.is_enabled),
         seen: "{id} was delivered to {to}, which is not enabled", allowed: "waiting until it is");
     // No length travels with a datagram, so whatever follows the message is not looked at.
     let data = completion.data.as_deref().unwrap_or(sent);

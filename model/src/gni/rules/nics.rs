@@ -12,7 +12,8 @@ pub(crate) fn alloc(mut m: Guards, call: &Call) -> Option<Due> {
     let is_manual = call.choice(Param::Progress) == Some("FI_PROGRESS_MANUAL");
 
     if let Some(service) = service {
-        let is_taken = m.gni.nics.values().any(|it| (it.node, it.service) == (node, Some(service)));
+        let is_taken =
+            m.gni.nics.values().any(|other| (other.node, other.service) == (node, Some(service)));
         require!(m, Rule::GniAddressIsUnique, id, !is_taken,
             seen: "{id} asks for service {service} on node {node}, which another NIC has",
             allowed: "another service, another node, or freeing that NIC first");
@@ -43,7 +44,7 @@ pub(crate) fn check_layer(m: &mut Guards, call: &Call, nics: &[Id], layer: Layer
         Layer::Managed => "is in use for raw datagrams",
     };
     let is_taken =
-        |id: &&Id| m.gni.nics.get(id).and_then(|it| it.layer).is_some_and(|it| it != layer);
+        |id: &&Id| m.gni.nics.get(id).and_then(|nic| nic.layer).is_some_and(|own| own != layer);
     let taken = nics.iter().find(is_taken).copied();
     let nic = taken.unwrap_or(call.id);
     require!(m, Rule::GniOneLayer, nic, taken.is_none(),

@@ -36,7 +36,8 @@ pub(crate) fn check_return(m: &mut Machine, call: &Call, code: Code) {
     let Some(reaper) = m.gni_mut().reapers.remove(&call.id) else { return };
     let (function, returned) = (call.function, Api::Gni.describe(code));
 
-    if let Some((id, has_failed)) = m.gni.held_by(call.id).map(|(id, it)| (id, it.has_failed())) {
+    if let Some((id, has_failed)) = m.gni.held_by(call.id).map(|(id, held)| (id, held.has_failed()))
+    {
         let rule = if has_failed { Rule::GniFailureCallsBack } else { Rule::GniManualProgress };
         require!(m, rule, id, false,
             seen: "{function} reaped {id} and did not run its callback",

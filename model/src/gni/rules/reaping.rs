@@ -29,7 +29,7 @@ pub(crate) fn reap(m: &mut Machine, id: Id, by: Id) {
 pub(crate) fn ready_reapers(state: &State, nic: Id) -> impl Iterator<Item = (Id, Reaper)> {
     state.gni.reapers_of(nic).filter(|&(id, reaper)| {
         let reaches_kernel =
-            state.activation(id).is_none_or(|(_, it)| polls_kernel(state, &it.call));
+            state.activation(id).is_none_or(|(_, open)| polls_kernel(state, &open.call));
         reaches_kernel
             && reaper.calling.is_none()
             && !reaper.is_done
@@ -59,7 +59,7 @@ pub(crate) fn owe(m: &Machine, scope: Scope, owed: &mut Vec<Obligation>) {
         _ => Rule::GniManualProgress,
     };
     for (operation, post) in reapable_posts(&m.gni, scope) {
-        for (by, reaper) in ready_reapers(m, post.nic).filter(|it| persists(&m.gni, it.1)) {
+        for (by, reaper) in ready_reapers(m, post.nic).filter(|entry| persists(&m.gni, entry.1)) {
             m.owe(owed, rule_for(reaper), Owed::Hidden(Step::Reap { operation, by }));
         }
     }
@@ -92,7 +92,7 @@ pub(crate) fn begin_callback(m: &mut Machine, thread: Thread, nic: Id, id: Id) -
     let host = match m.activity(thread) {
         Some(Activity::Call(call)) => reaps_for_nic(call).then_some(call.id),
         Some(Activity::Callback(_)) => None,
-        None => m.gni.reapers.get(&nic).filter(|it| it.calling.is_none()).map(|_| nic),
+        None => m.gni.reapers.get(&nic).filter(|reaper| reaper.calling.is_none()).map(|_| nic),
     };
     require!(m, Rule::GniCallbackThread, id, host.is_some(),
         seen: "the callback of {id} ran on a thread that was not reaping for {nic}",

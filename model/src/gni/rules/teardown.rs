@@ -10,7 +10,7 @@ pub(crate) fn free(mut m: Guards, call: &Call) -> Option<Due> {
     let is_inside = |other: &Call| {
         other.function.operation() == Operation::Poll || other.function == Function::VcConnect
     };
-    let is_in_use = m.calls_on(nic).any(|(_, it)| it.result.is_some() && is_inside(&it.call));
+    let is_in_use = m.calls_on(nic).any(|(_, open)| open.result.is_some() && is_inside(&open.call));
     require!(m, Rule::GniIdleAtTeardown, nic, !is_in_use,
         seen: "{nic} was freed while a call was making progress on it",
         allowed: "freeing it once that call has returned");
@@ -64,7 +64,9 @@ pub(crate) fn owe(m: &Machine, scope: Scope, owed: &mut Vec<Obligation>) {
 
 /// Whether a call to free the NIC has been entered, and has yet to take effect.
 pub(crate) fn has_begun(state: &State, nic: Id) -> bool {
-    state.calls_on(nic).any(|(_, it)| it.call.function == Function::NicFree && it.result.is_none())
+    state
+        .calls_on(nic)
+        .any(|(_, open)| open.call.function == Function::NicFree && open.result.is_none())
 }
 
 /// The operation whose callback a NIC's progress thread is in.

@@ -1,10 +1,11 @@
-//! Steps that may as well be taken the moment that they are due.
+//! Invisible steps, which may as well be taken as soon as they are due.
 //!
-//! To cells, the end of a command conflicts with every call that touches its event or its queue, and
-//! a datagram's progress with every call on either NIC. Yet an early step mostly just allows more,
-//! and whatever it allows can still be put off. So if nothing in a scenario can tell that a step has
-//! *not* been taken, taking it late adds no outcome. Such a step is *quiet*, and is made part of the
-//! move that leaves it due.
+//! Judged by cells alone, the end of a command conflicts with every call that touches its event or
+//! its queue, and a datagram's progress with every call on either NIC. Yet taking such a step early
+//! mostly just enables more, and whatever it enables can still be delayed. So if nothing in a
+//! scenario can tell that a step has *not* been taken, taking it late adds no outcome. Such a step
+//! is *invisible*, and is made part of the move that makes it due. This is the priority that Groote
+//! and van de Pol give to confluent steps in "State Space Reduction Using Partial τ-Confluence" (2000).
 
 mod gni;
 mod opencl;
@@ -17,7 +18,7 @@ use tenure_model::{Api, Id, Stage, Step};
 use tenure_scenario::{Operand, Scenario};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Quiet {
+pub(crate) enum Invisible {
     /// The command completes.
     Command(Id),
     /// The event callback comes and goes.
@@ -40,29 +41,29 @@ enum Cause {
     Spawn(usize),
 }
 
-/// The quiet steps that each move may leave due, which are tried last first. Missing one costs only
+/// The invisible steps that each move may make due, which are tried last first. Missing one costs only
 /// time.
 #[derive(Default)]
-pub(crate) struct Sequels(BTreeMap<Cause, Vec<Quiet>>);
+pub(crate) struct Triggers(BTreeMap<Cause, Vec<Invisible>>);
 
-impl Sequels {
-    pub fn of(stepper: &Stepper) -> Sequels {
-        let mut sequels = Sequels::default();
+impl Triggers {
+    pub fn of(stepper: &Stepper) -> Triggers {
+        let mut triggers = Triggers::default();
         if stepper.semantics.profiles().is_empty() && stepper.no_callback_waits() {
             match stepper.semantics.version().api() {
-                Api::OpenCl => opencl::find(stepper, &mut sequels),
-                Api::Gni => gni::find(stepper, &mut sequels),
+                Api::OpenCl => opencl::find(stepper, &mut triggers),
+                Api::Gni => gni::find(stepper, &mut triggers),
                 _ => {}
             }
         }
-        sequels
+        triggers
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn after(&self, one: &Move) -> Vec<Quiet> {
+    pub fn after(&self, one: &Move) -> Vec<Invisible> {
         let causes = match one.deed {
             Deed::Spawn(_, routine) => vec![Cause::Spawn(routine)],
             Deed::Model(Step::TakeEffect(call)) => vec![Cause::Effect(call)],
@@ -75,8 +76,8 @@ impl Sequels {
         causes.iter().filter_map(|cause| self.0.get(cause)).flatten().copied().collect()
     }
 
-    fn add(&mut self, cause: Cause, sequel: Quiet) {
-        self.0.entry(cause).or_default().push(sequel);
+    fn add(&mut self, cause: Cause, step: Invisible) {
+        self.0.entry(cause).or_default().push(step);
     }
 }
 

@@ -1,7 +1,7 @@
-//! GNI's quiet steps.
+//! GNI's invisible steps.
 
 use super::precedence::Precedence;
-use super::{Cause, Quiet, Sequels, object};
+use super::{Cause, Invisible, Triggers, object};
 use crate::stepper::Stepper;
 use std::collections::BTreeSet;
 use tenure_model::{Function, Id, Param, Rule, Stance};
@@ -18,20 +18,20 @@ struct Post<'a> {
     target: Option<Id>,
 }
 
-pub(super) fn find(stepper: &Stepper, sequels: &mut Sequels) {
+pub(super) fn find(stepper: &Stepper, triggers: &mut Triggers) {
     let Stepper { scenario, semantics, watch, reduction, .. } = stepper;
-    let Some(posts) = posts(scenario).filter(|posts| is_blind_to_delay(scenario, posts)) else {
+    let Some(posts) = posts(scenario).filter(|posts| cannot_observe_delay(scenario, posts)) else {
         return;
     };
     let takes_oldest = semantics.stance(Rule::GniOldestWildcard) == Stance::Binding;
     for post in &posts {
         let (id, mailbox) = (post.site.call.id, post.target.unwrap_or(post.nic));
-        let requests = posts.iter().filter(|it| it.target == Some(mailbox)).count();
+        let requests = posts.iter().filter(|other| other.target == Some(mailbox)).count();
         if requests == 1 && takes_oldest {
-            sequels.add(Cause::Effect(id), Quiet::Pairing(mailbox));
+            triggers.add(Cause::Effect(id), Invisible::Pairing(mailbox));
         }
         if reduction.is_instant(id) && !watch.sees(Subject::Routine(post.callback)) {
-            sequels.add(Cause::Pairing(id), Quiet::Reaping(id));
+            triggers.add(Cause::Pairing(id), Invisible::Reaping(id));
         }
         // Requests may arrive in any order, but wildcards keep the order of their posts.
         let races = |other: &Post| {
@@ -41,14 +41,15 @@ pub(super) fn find(stepper: &Stepper, sequels: &mut Sequels) {
         if reduction.is_atomic(id) && !posts.iter().any(races) {
             cause_of(scenario, post)
                 .into_iter()
-                .for_each(|it| sequels.add(it, Quiet::Post(post.index)));
+                .for_each(|cause| triggers.add(cause, Invisible::Post(post.index)));
         }
     }
 }
 
 /// `None` if the text alone does not say where some post goes.
 fn posts(scenario: &Scenario) -> Option<Vec<Post<'_>>> {
-    let made_by = |id: Id, function| scenario.site_of(id).filter(|it| it.call.function == function);
+    let made_by =
+        |id: Id, function| scenario.site_of(id).filter(|site| site.call.function == function);
     let nic = |site: &Site, param| {
         let id = object(scenario, site.call.handles(param).first()?)?;
         made_by(id, Function::NicAlloc).map(|_| id)
@@ -69,7 +70,7 @@ fn posts(scenario: &Scenario) -> Option<Vec<Post<'_>>> {
 
 /// Whether nothing can find a post unmade, unpaired or unreaped. Polls, cancels and timeouts could,
 /// and so could a post that its NIC refuses as busy, or any call that does not wait for the callback.
-fn is_blind_to_delay(scenario: &Scenario, posts: &[Post]) -> bool {
+fn cannot_observe_delay(scenario: &Scenario, posts: &[Post]) -> bool {
     use Function::*;
     let is_plain = |site: &Site| match site.call.function {
         NicAlloc => site.call.choice(Param::Progress) != Some("FI_PROGRESS_MANUAL"),
@@ -87,7 +88,7 @@ fn is_blind_to_delay(scenario: &Scenario, posts: &[Post]) -> bool {
     let is_left_alone = |post: &Post| {
         let (is_before, is_after) = (order.before(post.index), order.after_start_of(post.callback));
         scenario.sites.iter().enumerate().all(|(index, site)| {
-            let subject = site.call.first_handle().and_then(|it| object(scenario, it));
+            let subject = site.call.first_handle().and_then(|operand| object(scenario, operand));
             if site.call.function == NicFree && [Some(post.nic), post.target].contains(&subject) {
                 is_after(index)
             } else {
@@ -106,8 +107,9 @@ fn is_blind_to_delay(scenario: &Scenario, posts: &[Post]) -> bool {
 /// The move that brings a thread to a post.
 fn cause_of(scenario: &Scenario, post: &Post) -> Option<Cause> {
     let routine = &scenario.routines[post.site.routine];
-    let position = routine.body.iter().position(|it| it.action == Action::Call(post.index))?;
-    match (position.checked_sub(1).map(|it| routine.body[it].action), routine.role) {
+    let position =
+        routine.body.iter().position(|statement| statement.action == Action::Call(post.index))?;
+    match (position.checked_sub(1).map(|index| routine.body[index].action), routine.role) {
         (_, Role::Callback { .. }) => None,
         (None, _) => Some(Cause::Spawn(post.site.routine)),
         (Some(Action::Call(earlier)), _) => Some(Cause::Effect(scenario.sites[earlier].call.id)),

@@ -39,13 +39,13 @@ impl Precedence {
         Precedence { first_points, site_points, later, earlier }
     }
 
-    /// Tells the sites whose calls have returned whenever the call at `site` is made.
+    /// A test for the sites whose calls have returned whenever the call at `site` is made.
     pub fn before(&self, site: usize) -> impl Fn(usize) -> bool {
         let reached = reach(&self.earlier, self.site_points[site]);
         move |other| reached.contains(self.site_points[other] + 1)
     }
 
-    /// Tells the sites whose calls are made only once `routine` has begun.
+    /// A test for the sites whose calls are made only once `routine` has begun.
     pub fn after_start_of(&self, routine: usize) -> impl Fn(usize) -> bool {
         let reached = reach(&self.later, self.first_points[routine]);
         move |other| reached.contains(self.site_points[other])

@@ -1,42 +1,60 @@
-//! Takes [quiet](crate::quiet) steps.
+//! Takes [invisible](crate::invisible) steps.
 
 use super::{Expansion, Stepper};
-use crate::quiet::{Quiet, Sequels};
+use crate::invisible::{Invisible, Triggers};
 use crate::world::World;
 use tenure_model::{Id, Owed, Stage, Stance, Step};
 use tenure_scenario::Action;
 
 impl Stepper {
-    /// Takes the quiet steps that the moves in the world's past have left due, and so on.
-    pub(super) fn hasten(&self, world: &mut World, sequels: &Sequels, found: &mut Expansion) {
-        let (mut pending, mut heeded) = (Vec::new(), 0);
+    /// Takes the invisible steps that the moves in the world's past have made due, and any that follow from those.
+    pub(super) fn take_invisible_steps(
+        &self,
+        world: &mut World,
+        triggers: &Triggers,
+        found: &mut Expansion,
+    ) {
+        let (mut pending, mut handled) = (Vec::new(), 0);
         loop {
             pending.extend(
-                world.past.trail.steps_from(heeded).iter().flat_map(|it| sequels.after(it)),
+                world.past.trail.steps_from(handled).iter().flat_map(|done| triggers.after(done)),
             );
-            heeded = world.past.trail.length();
-            let Some(quiet) = pending.pop() else { return };
-            if let Some(after) = self.take_if_due(world, quiet, found) {
+            handled = world.past.trail.length();
+            let Some(invisible) = pending.pop() else { return };
+            if let Some(after) = self.take_if_due(world, invisible, found) {
                 *world = after;
             }
         }
     }
 
-    fn take_if_due(&self, world: &World, quiet: Quiet, found: &mut Expansion) -> Option<World> {
-        match quiet {
-            Quiet::Command(id) => {
-                self.pay(world, id, |step| *step == Step::Advance(id, Stage::Complete), found)
-            }
-            Quiet::Callback(id) => self.run_if_owed(world, id, id, found),
-            Quiet::Destructor { object, callback } => {
+    fn take_if_due(
+        &self,
+        world: &World,
+        invisible: Invisible,
+        found: &mut Expansion,
+    ) -> Option<World> {
+        match invisible {
+            Invisible::Command(id) => self.take_if_owed(
+                world,
+                id,
+                |step| *step == Step::Advance(id, Stage::Complete),
+                found,
+            ),
+            Invisible::Callback(id) => self.run_if_owed(world, id, id, found),
+            Invisible::Destructor { object, callback } => {
                 self.run_if_owed(world, object, callback, found)
             }
-            Quiet::Post(site) => self.call_if_next(world, site, found),
-            Quiet::Pairing(nic) => {
-                self.pay(world, nic, |it| matches!(it, Step::Match { .. }), found)
+            Invisible::Post(site) => self.call_if_next(world, site, found),
+            Invisible::Pairing(nic) => {
+                self.take_if_owed(world, nic, |step| matches!(step, Step::Match { .. }), found)
             }
-            Quiet::Reaping(post) => {
-                let reaped = self.pay(world, post, |it| matches!(it, Step::Reap { .. }), found)?;
+            Invisible::Reaping(post) => {
+                let reaped = self.take_if_owed(
+                    world,
+                    post,
+                    |step| matches!(step, Step::Reap { .. }),
+                    found,
+                )?;
                 self.call_back(&reaped, post, found)
             }
         }
@@ -52,7 +70,7 @@ impl Stepper {
     }
 
     /// Takes a hidden step of this sort, if one is owed.
-    fn pay(
+    fn take_if_owed(
         &self,
         world: &World,
         id: Id,
@@ -84,12 +102,12 @@ impl Stepper {
         starts.find_map(|start| self.attempt(world, start, found))
     }
 
-    /// Makes the call if its routine stands before it, and it can go only one way.
+    /// Makes the call if it is its routine's next statement, and has only one result.
     fn call_if_next(&self, world: &World, site: usize, found: &mut Expansion) -> Option<World> {
         let routine = self.scenario.sites[site].routine;
-        let (thread, position) = self.standing(world, routine)?;
+        let (thread, position) = self.position_of(world, routine)?;
         let statement = self.scenario.routines[routine].body.get(position);
-        statement.filter(|it| it.action == Action::Call(site))?;
+        statement.filter(|statement| statement.action == Action::Call(site))?;
         let mut ways = Expansion::default();
         self.run_statement(world, self.next_move(world, thread, routine, position), &mut ways);
         found.consulted |= ways.consulted;

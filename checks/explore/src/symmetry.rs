@@ -1,33 +1,34 @@
 //! Symmetry between threads.
 //!
-//! Two threads are *twins* if they make the same calls, those calls leave no trace of who made them,
-//! and nothing watches or waits for one but not the other. While both stand before the same
-//! statement, moving one is as good as moving the other, so only the elder is moved.
+//! Two threads are *symmetric* if they make the same calls, those calls leave no trace of who made
+//! them, and nothing watches or waits for one but not the other. While both are at the same
+//! statement, moving one is as good as moving the other, so only the first is moved.
+//! See Ip and Dill, "Better Verification Through Symmetry" (1996).
 
 use crate::stepper::Stepper;
 use tenure_model::{Api, Call, Operation};
 use tenure_scenario::{Action, Operand, Role, Scenario, Statement, Subject};
 
-/// For each routine, its nearest elder twin.
-pub(crate) fn elders(stepper: &Stepper) -> Vec<Option<usize>> {
+/// For each routine, the nearest earlier one that is symmetric to it.
+pub(crate) fn predecessors(stepper: &Stepper) -> Vec<Option<usize>> {
     let Stepper { scenario, semantics, watch, .. } = stepper;
     let routines = 0..scenario.routines.len();
-    // Either of these can come to name the thread that lent itself to a callback.
-    let names_threads =
-        !semantics.profiles().is_empty() || routines.clone().any(|it| watch.sees_thread_of(it));
+    // With either of these, an outcome can name the thread on which a callback ran.
+    let names_threads = !semantics.profiles().is_empty()
+        || routines.clone().any(|routine| watch.sees_thread_of(routine));
     if names_threads || semantics.version().api() != Api::OpenCl {
         return vec![None; routines.len()];
     }
-    let likeness = |routine| Some((anonymous_calls(stepper, routine)?, joins(scenario, routine)));
-    let likenesses: Vec<_> = routines.clone().map(likeness).collect();
-    let elder = |routine: usize| {
-        let own = likenesses[routine].as_ref()?;
-        likenesses[..routine].iter().rposition(|other| other.as_ref() == Some(own))
+    let shape = |routine| Some((anonymous_calls(stepper, routine)?, joins(scenario, routine)));
+    let shapes: Vec<_> = routines.clone().map(shape).collect();
+    let predecessor = |routine: usize| {
+        let own = shapes[routine].as_ref()?;
+        shapes[..routine].iter().rposition(|other| other.as_ref() == Some(own))
     };
-    routines.map(elder).collect()
+    routines.map(predecessor).collect()
 }
 
-/// A thread's calls, without their ids, if neither they nor it leave any mark of their own.
+/// A thread's calls, without their ids, if nothing observes the calls or the thread.
 fn anonymous_calls(stepper: &Stepper, routine: usize) -> Option<Vec<Call<Operand>>> {
     use Operation::*;
     let Stepper { scenario, watch, .. } = stepper;
@@ -52,7 +53,8 @@ fn anonymous_calls(stepper: &Stepper, routine: usize) -> Option<Vec<Call<Operand
 fn joins(scenario: &Scenario, thread: usize) -> Vec<usize> {
     let is_join = |statement: &Statement| matches!(statement.action, Action::Join(_));
     let bodies = scenario.routines.iter().map(|routine| &routine.body);
-    let rows = bodies.flat_map(|body| body.chunk_by(|a, b| is_join(a) && is_join(b)));
-    let awaits_it = |row: &[Statement]| row.iter().any(|it| it.action == Action::Join(thread));
+    let rows = bodies.flat_map(|body| body.chunk_by(|one, next| is_join(one) && is_join(next)));
+    let awaits_it =
+        |row: &[Statement]| row.iter().any(|statement| statement.action == Action::Join(thread));
     rows.enumerate().filter(|(_, row)| awaits_it(row)).map(|(index, _)| index).collect()
 }
