@@ -64,7 +64,7 @@ fn compare(scenario: &Scenario, seed: u64) -> Option<Option<Rule>> {
     }
 
     let mut exact = Judge::new(semantics.clone());
-    records.iter().for_each(|record| exact.feed(1, record).unwrap());
+    (1..).zip(&records).for_each(|(line, record)| exact.feed(line, record).unwrap());
     let (exact, program) = (exact.finish(), as_program(&semantics, &records));
     let rule = |finding: &Finding| finding.rule;
     let [due, found] = [&exact, &program].map(|it| it.findings.first().map(rule));
@@ -82,7 +82,7 @@ fn compare(scenario: &Scenario, seed: u64) -> Option<Option<Rule>> {
         // A sleeping thread does not say what it waits for, so a hang may be left open, or be
         // laid on another of the things that the application has left undone.
         Some(Record::End { how: End::Timeout, .. })
-            if exact.findings.first().is_some_and(|first| first.waited_ms.is_some()) =>
+            if exact.findings.first().is_some_and(|first| first.record == records.len()) =>
         {
             found.map_or(program.inconclusive.is_some(), |found| {
                 Some(found.party()) == due.map(Rule::party)
