@@ -1,10 +1,10 @@
 //! Reduces a driver's trace to an outcome, as the explorer does with the model's runs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use tenure_judge::{End, Finding, Record};
-use tenure_model::{Answer, Code, Function, Handle, Id, Info, Party, Reply};
+use tenure_model::{Answer, Code, Effect, Function, Handle, Id, Info, Party, Reply};
 use tenure_scenario::outcome::{Ending, Notes, Outcome, Watch};
-use tenure_scenario::{Action, Host, Scenario, Subject};
+use tenure_scenario::{Action, Host, Scenario, Site, Subject};
 
 /// The line of a trace that holds its first record.
 pub const FIRST_RECORD: usize = 2;
@@ -109,11 +109,12 @@ struct Frame {
     passed: usize,
     /// The site of the call that it is in.
     site: Option<usize>,
+    is_watched: bool,
 }
 
 impl Frame {
     fn new(routine: usize) -> Frame {
-        Frame { routine, passed: 0, site: None }
+        Frame { routine, passed: 0, site: None, is_watched: true }
     }
 }
 
@@ -127,6 +128,8 @@ struct Observer<'a> {
     callbacks: HashMap<u64, usize>,
     /// The newest object at each address.
     objects: HashMap<&'a str, Id>,
+    /// The error callbacks that have been called.
+    reported: HashSet<usize>,
 }
 
 impl<'a> Observer<'a> {
@@ -139,6 +142,7 @@ impl<'a> Observer<'a> {
             hosts: HashMap::new(),
             callbacks: HashMap::new(),
             objects: HashMap::new(),
+            reported: HashSet::new(),
         };
         if let Some(main) = records.first().and_then(Record::thread) {
             observer.start_thread(main, 0);
@@ -168,6 +172,16 @@ impl<'a> Observer<'a> {
             }
             Record::Callback { id, handle, status, .. } => {
                 let routine = *self.callbacks.get(id)?;
+                let site = self.scenario.registration_of(routine)?;
+                // An outcome has only the first call of an error callback, as the explorer's does.
+                if site.reports_errors() && !self.reported.insert(routine) {
+                    let frame = Frame { is_watched: false, ..Frame::new(routine) };
+                    self.stacks.entry(thread).or_default().push(frame);
+                    return None;
+                }
+                if site.call.function.has(Effect::Links) && self.is_in_call(site) {
+                    self.objects.extend(handle.as_deref().zip(site.call.product()));
+                }
                 let host = self.begin_callback(thread, routine);
                 self.watch.called_back(&mut self.notes, routine, host, *status);
                 let handle = self.handle(handle);
@@ -181,7 +195,7 @@ impl<'a> Observer<'a> {
                 self.watch.completed(&mut self.notes, routine, host, &result);
             }
             Record::CallbackReturn { .. } | Record::Exit { .. } => {
-                let frame = self.stacks.get_mut(&thread)?.pop()?;
+                let frame = self.stacks.get_mut(&thread)?.pop().filter(|frame| frame.is_watched)?;
                 self.watch.ended(&mut self.notes, Subject::Routine(frame.routine));
             }
             Record::Spawn { child, .. } => {
@@ -199,6 +213,11 @@ impl<'a> Observer<'a> {
     fn begin_callback(&mut self, thread: u64, routine: usize) -> Host {
         self.stacks.entry(thread).or_default().push(Frame::new(routine));
         self.hosts.get(&thread).copied().unwrap_or(Host::Driver)
+    }
+
+    fn is_in_call(&self, site: &Site) -> bool {
+        let mut open = self.stacks.values().flatten().filter_map(|frame| frame.site);
+        open.any(|index| self.scenario.sites[index].call.id == site.call.id)
     }
 
     fn handle(&self, address: &Option<String>) -> Handle {

@@ -4,7 +4,8 @@ use crate::journal::{Journal, recorded};
 use crate::{Request, Target};
 use std::sync::{self, Arc, Weak};
 use tenure_judge::{Record, Turn};
-use tenure_reference::{Callback, Completer, Condvar, JoinHandle, Mutex, Primitives};
+use tenure_model::Effect;
+use tenure_reference::{Callback, Completer, Condvar, JoinHandle, Mutex, Primitives, RawHandle};
 use tenure_scenario::{Action, Scenario};
 
 /// Takes a run's records, and may hold its threads back.
@@ -95,9 +96,13 @@ impl<P: Primitives> Runner<P> {
         let runner = Arc::downgrade(self);
         Arc::new(move |handle, status| {
             let Some(runner) = Self::still_running(&runner) else { return };
+            let site = runner.scenario.registration_of(routine).expect("a call registered it");
+            // A link's callback can use the new program before the call has returned it.
+            let product = site.result.filter(|_| site.call.function.has(Effect::Links));
+            let assignment = product.map(|variable| (variable, handle));
             // NULL is written out, because a callback with no handle is one whose handle is unknown.
-            let handle = Some(format!("{handle:#x}"));
-            runner.run_callback(routine, |thread, id| Record::Callback {
+            let handle = site.passes_handle().then(|| format!("{handle:#x}"));
+            runner.run_callback(routine, assignment, |thread, id| Record::Callback {
                 thread,
                 id,
                 handle,
@@ -111,7 +116,7 @@ impl<P: Primitives> Runner<P> {
         Arc::new(move |completion| {
             let Some(runner) = Self::still_running(&runner) else { return };
             let completion = recorded(&runner.scenario, &completion);
-            runner.run_callback(routine, |thread, id| Record::Completion {
+            runner.run_callback(routine, None, |thread, id| Record::Completion {
                 thread,
                 id,
                 completion,
@@ -120,11 +125,20 @@ impl<P: Primitives> Runner<P> {
     }
 
     /// `entry` makes the first record from the numbers of the thread and the callback.
-    fn run_callback(self: &Arc<Self>, routine: usize, entry: impl FnOnce(u64, u64) -> Record) {
+    /// `assignment` gives a variable its value along with that record.
+    fn run_callback(
+        self: &Arc<Self>,
+        routine: usize,
+        assignment: Option<(usize, RawHandle)>,
+        entry: impl FnOnce(u64, u64) -> Record,
+    ) {
         let (id, host) = (routine as u64, self.target.current_thread());
         let mut journal = self.journal();
         let thread = journal.number(host);
         journal.write(entry(thread, id));
+        if let Some((variable, handle)) = assignment {
+            journal.variables[variable].get_or_insert(handle);
+        }
         if std::mem::replace(&mut journal.called_back[routine], true) {
             // Running the body again would turn the driver's fault into the application's.
             return journal.write(Record::CallbackReturn { thread, id });

@@ -75,11 +75,11 @@ pub(crate) fn site_text(scenario: &Scenario, index: usize, inferred: &Inferred) 
     let callback = site.callback.map(|routine| scenario.routines[routine].name.as_str());
     let arguments = call.args().filter(|&(param, _)| !goes_without_saying(param));
     let mut has_named = false;
-    let arguments = arguments.map(|(param, value)| {
+    let arguments = arguments.enumerate().map(|(place, (param, value))| {
         let value =
             value_text(param, value, callback, |variable| &scenario.variables[variable].name);
         has_named |= match param {
-            Param::Notify | Param::Domain => false,
+            Param::Notify | Param::Domain => call.function.params().nth(place) != Some(param),
             Param::To => true,
             _ => !call.function.required().contains(&param),
         };

@@ -111,10 +111,15 @@ impl Scenario {
         self.sites.get(usize::try_from(id.call_number()?).ok()?)
     }
 
+    /// The site that registers the callback, or posts the operation, with this routine.
+    pub fn registration_of(&self, routine: usize) -> Option<&Site> {
+        let Role::Callback { site } = self.routines[routine].role else { return None };
+        Some(&self.sites[site])
+    }
+
     /// The site that posts the operation with this routine, if the routine is an operation's.
     pub fn operation_of(&self, routine: usize) -> Option<&Site> {
-        let Role::Callback { site } = self.routines[routine].role else { return None };
-        Some(&self.sites[site]).filter(|site| site.posts())
+        self.registration_of(routine).filter(|site| site.posts())
     }
 
     /// The object that a variable holds if its call succeeds. Only a run can tell for a query.
@@ -176,6 +181,16 @@ impl Scenario {
 }
 
 impl Site {
+    /// Whether its callback is a context's error callback, which may come any number of times.
+    pub fn reports_errors(&self) -> bool {
+        self.call.function.makes() == Some(Kind::Context)
+    }
+
+    /// Whether its callback is passed the handle of an object.
+    pub fn passes_handle(&self) -> bool {
+        self.call.function.callback().is_some() && !self.reports_errors()
+    }
+
     pub(crate) fn posts(&self) -> bool {
         self.call.function.operation() == Operation::Post
     }

@@ -14,9 +14,10 @@ pub(crate) fn inferred(scenario: &Scenario) -> Signatures {
         origins.values().map(|&origin| (origin, Vec::new())).collect();
     let calls = scenario.sites.iter().map(|site| &site.call);
     for call in calls.filter(|call| call.function.operation() == Operation::SetArgument) {
+        let Some(index) = call.number(Param::Index) else { continue };
         let origin = assigning_site(scenario, call.first_handle()).and_then(|s| origins.get(&s));
         let Some(kinds) = origin.and_then(|origin| kernels.get_mut(origin)) else { continue };
-        let index = call.number(Param::Index).map_or(0, |index| index.unsigned_abs() as usize);
+        let index = index.unsigned_abs() as usize;
         kinds.resize(kinds.len().max(index + 1), None);
         if let [Operand::Variable(variable)] = *call.handles(Param::Value) {
             kinds[index] = kinds[index].or(parameter_for(scenario, variable));

@@ -4,7 +4,7 @@ use super::completion::asking;
 use super::watch::has_recorded_answer;
 use super::{Aspect, Note, Outcome, Watch};
 use crate::operation::Field;
-use crate::{Claim, Conjunct, Expected, Fact, Host, Quantifier, Role, Scenario, Subject};
+use crate::{Claim, Conjunct, Expected, Fact, Host, Quantifier, Scenario, Site, Subject};
 use tenure_model::{Function, Handle, Id};
 
 impl Watch {
@@ -86,24 +86,22 @@ impl Watch {
     }
 }
 
-/// Each callback and completion, with the function that registers or posts it.
-fn callbacks(scenario: &Scenario) -> impl Iterator<Item = (usize, Function)> {
-    scenario.routines.iter().enumerate().filter_map(|(routine, entry)| match entry.role {
-        Role::Callback { site } => Some((routine, scenario.sites[site].call.function)),
-        Role::Main | Role::Thread => None,
-    })
+/// The routine of each callback and completion, with the site that registers or posts it.
+fn callbacks(scenario: &Scenario) -> impl Iterator<Item = (usize, &Site)> {
+    let routines = 0..scenario.routines.len();
+    routines.filter_map(|routine| Some((routine, scenario.registration_of(routine)?)))
 }
 
 /// One fact for each aspect, with any value, and the claims' own facts.
 fn results(scenario: &Scenario) -> Vec<Fact> {
     let mut facts = vec![Fact::Crash];
-    for (routine, function) in callbacks(scenario) {
-        let is_operation = scenario.operation_of(routine).is_some();
-        facts.extend([Fact::Runs(Subject::Routine(routine)), Fact::Repeats(routine)]);
-        if is_operation || function == Function::SetEventCallback {
+    for (routine, site) in callbacks(scenario) {
+        facts.push(Fact::Runs(Subject::Routine(routine)));
+        facts.extend((!site.reports_errors()).then_some(Fact::Repeats(routine)));
+        if site.posts() || site.call.function == Function::SetEventCallback {
             facts.push(Fact::Gets(routine, Expected::Error));
         }
-        facts.extend((!is_operation).then_some(Fact::Given(routine, Id::nth(0))));
+        facts.extend(site.passes_handle().then_some(Fact::Given(routine, Id::nth(0))));
         facts.extend(Field::ALL.into_iter().filter_map(|field| asking(scenario, routine, field)));
     }
     for (site, call) in scenario.sites.iter().map(|site| &site.call).enumerate() {

@@ -94,7 +94,7 @@ impl<'a> Arguments<'a> {
 
     fn value(&mut self, cursor: &mut Cursor<'a>, param: Param) -> Parsed<Value<Word<'a>>> {
         Ok(match param.ty() {
-            Type::Handles(_) => Value::Handles(list(cursor, param, |c| c.name("a handle"))?),
+            Type::Handles(_) => Value::Handles(handles(cursor, self.call.function, param)?),
             Type::Index => Value::Number(cursor.number_in("an index", 0..=MAX_INDEX)?),
             Type::Status if param == Param::Until => {
                 let stages = Stage::ALL.iter().map(|stage| (stage.name(), stage.number()));
@@ -127,6 +127,23 @@ impl<'a> Arguments<'a> {
             Type::Bytes(limit) => Value::Bytes(values::bytes(cursor, limit)?),
             _ => Value::Handle(cursor.name(&format!("a handle for `{param}`"))?),
         })
+    }
+}
+
+/// A list of handles. Where it stands for separate arguments of the C function, its length is fixed,
+/// and a single one needs no brackets.
+fn handles<'a>(cursor: &mut Cursor<'a>, function: Function, param: Param) -> Parsed<Vec<Word<'a>>> {
+    let (start, length) = (cursor.token(), function.list_length(param));
+    if length == Some(1) && cursor.is_at(Lexeme::Word) {
+        return Ok(vec![cursor.name("a handle")?]);
+    }
+    let handles = list(cursor, param, |cursor| cursor.name("a handle"))?;
+    match length.filter(|&length| length != handles.len()) {
+        Some(length) => {
+            let message = format!("`{function}` takes exactly {length} in `{param}`");
+            Err(Diagnostic::new(&cursor.span_from(start), message))
+        }
+        None => Ok(handles),
     }
 }
 

@@ -12,7 +12,7 @@ use crate::operation::Field;
 use crate::outcome::Observation;
 use crate::print::claim_text;
 use crate::{
-    Claim, Conjunct, Diagnostic, Expected, Fact, Host, Quantifier, Role, Scenario, Subject,
+    Claim, Conjunct, Diagnostic, Expected, Fact, Host, Quantifier, Scenario, Site, Subject,
 };
 use tenure_model::{Api, Function, Id, Kind, Operation, Party, Rule};
 
@@ -129,21 +129,32 @@ impl<'a> Reader<'a> {
                 None => Err(misfit(&self.reporters_of(field))),
             };
         }
+        let registration = match subject {
+            Subject::Routine(routine) => self.scenario.registration_of(routine),
+            _ => None,
+        };
         match (verb.text, subject) {
             ("completes", _) => {
                 operation.map(|_| Fact::Runs(subject)).ok_or_else(|| misfit("an operation"))
             }
             ("runs", _) => Ok(Fact::Runs(subject)),
             ("before", _) => Ok(Fact::Before(subject, self.subject()?)),
-            ("on", Subject::Routine(routine)) if self.registration(routine).is_some() => {
+            ("on", Subject::Routine(routine)) if registration.is_some() => {
                 Ok(Fact::On(routine, self.host()?))
             }
-            ("repeats", Subject::Routine(routine)) if self.registration(routine).is_some() => {
+            ("repeats", Subject::Routine(routine)) if registration.is_some() => {
+                if registration.is_some_and(Site::reports_errors) {
+                    let mistake = misfit("a callback that comes at most once");
+                    return Err(mistake.help("an error callback may come any number of times"));
+                }
                 Ok(Fact::Repeats(routine))
             }
             ("given", Subject::Routine(routine))
-                if self.registration(routine).is_some() && operation.is_none() =>
+                if registration.is_some() && operation.is_none() =>
             {
+                if !registration.is_some_and(Site::passes_handle) {
+                    return Err(misfit("a callback that is passed a handle"));
+                }
                 let word = self.cursor.name("an object")?;
                 Ok(Fact::Given(routine, self.object(&word)?.0))
             }
@@ -278,7 +289,7 @@ impl<'a> Reader<'a> {
             Subject::Routine(routine) if self.operation(subject).is_some() => {
                 Observation::of_operation(self.scenario, routine)
             }
-            Subject::Routine(routine) if self.registration(routine).is_some() => {
+            Subject::Routine(routine) if self.scenario.registration_of(routine).is_some() => {
                 let status = Fact::Gets(routine, Expected::Error);
                 let status = self.is_passed_a_status(routine).then_some(status);
                 Observation::of_facts(
@@ -298,15 +309,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The function that registers a callback.
-    fn registration(&self, routine: usize) -> Option<Function> {
-        match self.scenario.routines[routine].role {
-            Role::Callback { site } => Some(self.scenario.sites[site].call.function),
-            Role::Main | Role::Thread => None,
-        }
-    }
-
     fn is_passed_a_status(&self, routine: usize) -> bool {
-        self.registration(routine) == Some(Function::SetEventCallback)
+        let registration = self.scenario.registration_of(routine);
+        registration.is_some_and(|site| site.call.function == Function::SetEventCallback)
     }
 }

@@ -6,7 +6,7 @@ use super::syntax::{File, Form, Invocation, Item};
 use super::{Mistakes, arguments, header};
 use crate::limits::{MAX_NESTING, MAX_STATEMENTS};
 use crate::{Diagnostic, Quantifier};
-use tenure_model::{Api, Function, Info, Operation, Param, Value, Version};
+use tenure_model::{Api, Function, Info, Param, Value, Version};
 
 const STATEMENT_WORDS: [&str; 10] = [
     "thread",
@@ -109,7 +109,7 @@ impl<'a> Parser<'a, '_> {
             && match self.cursor.ahead().token().lexeme {
                 Colon | Comma | Equals | OpenBracket => true,
                 OpenParen => !is_keyword,
-                _ => Function::from_name(self.cursor.text()).is_some(),
+                _ => Function::recorded(self.cursor.text()).is_some(),
             }
     }
 
@@ -198,9 +198,15 @@ impl<'a> Parser<'a, '_> {
             return Err(word.foreign_to(api).help(help));
         }
         let page = if api == Api::OpenCl { "scenario-language" } else { "datagram-scenarios" };
+        let where_listed = format!("docs/{page}.md lists the functions");
+        if api.is_unmodelled(word.text) {
+            let (name, title) = (word.text, api.title());
+            let message = format!("`{name}` is a function of {title} that scenarios cannot call");
+            return Err(word.mistake(message).help(format!("{where_listed} that they can")));
+        }
         let function = word
             .one_of("function", api.functions().map(|function| (function.name(), function)))
-            .map_err(|mistake| mistake.help(format!("docs/{page}.md lists the functions")))?;
+            .map_err(|mistake| mistake.help(where_listed))?;
         let (since, stated) = (function.since(), self.version);
         if since > stated {
             let message = format!("`{function}` needs OpenCL {since}, not {stated}");
@@ -214,14 +220,15 @@ impl<'a> Parser<'a, '_> {
 fn name_results<'a>(invocation: &mut Invocation<'a>, names: Vec<Word<'a>>) -> Parsed<()> {
     let function = invocation.call.function;
     let queries_handle = invocation.call.info().and_then(Info::handle_class).is_some();
+    let has_event = function.params().any(|param| param == Param::WantEvent);
     let mut names = names.into_iter();
     if function.makes().is_some() || queries_handle {
         invocation.result = names.next();
-    } else if function.operation() != Operation::Enqueue && invocation.label.is_none() {
+    } else if !has_event && invocation.label.is_none() {
         // With no handle to receive, the name is only a label.
         invocation.label = names.next();
     }
-    if function.operation() == Operation::Enqueue {
+    if has_event {
         invocation.event = names.next();
     }
     if let Some(extra) = names.next() {

@@ -16,6 +16,32 @@ fn assert_reports(wrap: fn(&str) -> String, cases: &[(&str, &str)]) {
 }
 
 #[test]
+fn a_real_function_that_is_not_modelled_is_no_misspelling() {
+    assert_reports(
+        str::to_owned,
+        &[
+            ("opencl 1.1\n^clCreateImage2D(ctx)", "function of OpenCL that scenarios cannot call"),
+            ("libfabric rdm\n^fi_tinject(a)", "function of libfabric that scenarios cannot call"),
+            ("opencl 1.1\n^clCreateBufer(ctx)", "did you mean `clCreateBuffer`?"),
+        ],
+    );
+}
+
+#[test]
+fn in_what_only_some_functions_and_callbacks_have() {
+    assert_reports(
+        |text| format!("opencl 2.0\nctx = clCreateContext(notify: complaint)\n{text}"),
+        &[
+            ("clEnqueueCopyImage(NULL, ^[NULL])", "takes exactly 2 in `memories`"),
+            ("clEnqueueSVMMap(NULL, ^[])", "takes exactly 1 in `regions`"),
+            ("label: ^event = clEnqueueBarrier(NULL)", "returns no handle"),
+            ("never ^complaint repeats", "may come any number of times"),
+            ("always ^complaint given ctx", "a callback that is passed a handle"),
+        ],
+    );
+}
+
+#[test]
 fn in_the_header() {
     assert_reports(
         str::to_owned,

@@ -35,6 +35,7 @@ fn the_samples_survive_printing() {
 fn every_function_survives_with_every_parameter() {
     for &function in Function::ALL {
         let argument = |param: Param| match param.ty() {
+            Type::Handles(_) if function.list_length(param) == Some(1) => "[it]",
             Type::Handles(_) => "[it, NULL]",
             Type::Index => "1",
             Type::Status => "CL_RUNNING",
@@ -63,6 +64,13 @@ fn every_function_survives_with_every_parameter() {
         assert_eq!(scenario.sites[1].call.args().count(), arguments.len());
         assert_round_trip(scenario);
     }
+}
+
+#[test]
+fn a_callback_is_named_where_its_position_would_mean_another_parameter() {
+    let scenario = parsed("opencl 1.1\nctx = clCreateContext(notify: complaint)");
+    assert_eq!(scenario.sites[0].text, "ctx = clCreateContext(notify: complaint)");
+    assert_round_trip(scenario);
 }
 
 #[test]
