@@ -8,6 +8,8 @@ use tenure_api::{Call, Code, Completion, Id};
 pub type RawHandle = u64;
 
 /// The application's callback. It is given its object's handle and, for an event, a status.
+///
+/// A native kernel's function and a context's error callback have no object, and are given zero.
 pub type Callback = Arc<dyn Fn(RawHandle, Option<i32>) + Send + Sync>;
 
 /// Hands an operation's result to the application, which reacts on the calling thread.

@@ -4,10 +4,10 @@ use super::context::Lists;
 use super::decisions::Decisions;
 use super::object::{Blueprint, Ref};
 use super::queue::Command;
-use super::request::{Outcome, Request, is_buffer};
+use super::request::{Outcome, Request, is_buffer, is_image};
 use crate::{Condvar, Primitives, Returned};
 use std::sync::Arc;
-use tenure_api::{Class, Code, Function, Kind, Param, Stage};
+use tenure_api::{Class, Code, Effect, Function, Kind, Param, Stage};
 
 /// The arguments that an enqueue does more with than hold.
 struct Operands<P: Primitives> {
@@ -20,17 +20,30 @@ struct Operands<P: Primitives> {
 impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     pub fn enqueue(&mut self) -> Outcome {
         let queue = self.subject()?;
+        self.check_is_whole()?;
         let operands = self.hold_operands()?;
         self.check_one_context(Code::INVALID_CONTEXT)?;
 
-        match (self.call.function, operands.memory.clone()) {
-            (Function::EnqueueMapBuffer, Some(buffer)) => {
-                let mapping = self.make(Blueprint::from_parent(Kind::Mapping, &buffer))?;
+        match operands.memory.clone().filter(|_| self.call.function.maps()) {
+            Some(memory) => {
+                let mapping = self.make(Blueprint::from_parent(Kind::Mapping, &memory))?;
                 let submitted = self.submit(&queue, operands);
                 Ok(Returned { handle: mapping.handle, ..self.or_undo(&mapping, submitted)? })
             }
-            _ => self.submit(&queue, operands),
+            None => self.submit(&queue, operands),
         }
+    }
+
+    /// Refuses an enqueue that lacks what its command is about.
+    fn check_is_whole(&self) -> Result<(), Code> {
+        let is_whole = match self.call.function {
+            Function::EnqueueMarker => self.call.flag(Param::WantEvent),
+            Function::EnqueueWaitForEvents => !self.call.handles(Param::After).is_empty(),
+            Function::EnqueueMigrateMemObjects => !self.call.handles(Param::Memories).is_empty(),
+            Function::EnqueueNativeKernel => self.notify.is_some(),
+            _ => true,
+        };
+        if is_whole { Ok(()) } else { Err(Code::INVALID_VALUE) }
     }
 
     fn hold_operands(&mut self) -> Result<Operands<P>, Code> {
@@ -45,7 +58,7 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
                 Param::Memory => operands.memory = Some(self.object(handle, Class::Memory)?),
                 Param::Mapping => operands.unmaps = Some(self.object(handle, Class::Mapping)?),
                 Param::Target => _ = self.look_up(handle, is_buffer, bad_memory)?,
-                Param::Image => _ = self.look_up(handle, |kind| kind == Kind::Image, bad_memory)?,
+                Param::Image => operands.memory = Some(self.look_up(handle, is_image, bad_memory)?),
                 Param::Kernel => _ = self.object(handle, Class::Kernel)?,
                 Param::Svm => _ = self.object(handle, Class::Svm)?,
                 _ => {}
@@ -57,7 +70,20 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
         {
             return Err(Code::INVALID_VALUE);
         }
-        for &pointer in self.call.handles(Param::Pointers).iter().filter(|&&pointer| pointer != 0) {
+        for &memory in self.call.handles(Param::Memories) {
+            match self.call.function {
+                Function::EnqueueNativeKernel if memory == 0 => continue,
+                Function::EnqueueNativeKernel => self.look_up(memory, is_buffer, bad_memory)?,
+                Function::EnqueueCopyImage => self.look_up(memory, is_image, bad_memory)?,
+                _ => self.object(memory, Class::Memory)?,
+            };
+        }
+        for &region in self.call.handles(Param::Regions) {
+            self.object(region, Class::Svm)?;
+        }
+        // A function frees in the driver's place, and may be given any of the host's memory.
+        let pointers = if self.notify.is_none() { self.call.handles(Param::Pointers) } else { &[] };
+        for &pointer in pointers.iter().filter(|&&pointer| pointer != 0) {
             operands.frees.push(self.object(pointer, Class::Svm)?);
         }
         for &event in self.call.handles(Param::After) {
@@ -94,7 +120,7 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
         event: &Ref<P>,
         operands: Operands<P>,
     ) -> Result<(), Code> {
-        if self.call.function == Function::EnqueueNDRangeKernel {
+        if self.call.function.has(Effect::Launches) {
             self.hold_arguments(lists, self.handle(Param::Kernel))?;
         }
         let queue = lists.queues.get_mut(&event.queue).ok_or(Code::INVALID_COMMAND_QUEUE)?;
@@ -107,6 +133,7 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
         if decisions.queue_holds_event() {
             event.hold();
         }
+        let passed = if self.call.function.has(Effect::Frees) { event.queue } else { 0 };
         queue.commands.push_back(Arc::new(Command {
             place: queue.enqueued,
             event: event.clone(),
@@ -114,10 +141,11 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
             fence: decisions.fence(queue.in_order, self.call),
             uses: self.hand_over(),
             frees: operands.frees,
+            function: self.notify.take().map(|function| (function, passed)),
             aborts: self.call.flag(Param::Abort),
         }));
         queue.enqueued += 1;
-        lists.events.add(event.handle, Stage::Queued);
+        lists.events.add(event.handle, Stage::Queued, queue.is_timed);
         lists.wake_workers();
         Ok(())
     }

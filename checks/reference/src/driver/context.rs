@@ -14,6 +14,7 @@ pub const COMPLETE: i32 = 0;
 /// A worker may still be leaving when its context is destroyed, so this has a count of its own.
 pub struct Context<P: Primitives> {
     pub devices: Vec<Ref<P>>,
+    pub on_error: Option<Callback>,
     lists: P::Mutex<Lists<P>>,
     /// Signalled when an event's status has changed.
     pub progress: P::Condvar,
@@ -35,7 +36,7 @@ pub struct Lists<P: Primitives> {
 pub type Locked<'a, P> = Guard<'a, P, Lists<P>>;
 
 impl<P: Primitives> Context<P> {
-    pub fn new(devices: Vec<Ref<P>>) -> Self {
+    pub fn new(devices: Vec<Ref<P>>, on_error: Option<Callback>) -> Self {
         let lists = Mutex::new(Lists {
             queues: BTreeMap::new(),
             events: Events::default(),
@@ -44,11 +45,16 @@ impl<P: Primitives> Context<P> {
             destructors: BTreeMap::new(),
             commands_ended: 0,
         });
-        Context { devices, lists, progress: Condvar::new(), idle: Condvar::new() }
+        Context { devices, on_error, lists, progress: Condvar::new(), idle: Condvar::new() }
     }
 
     pub fn lock(&self) -> Locked<'_, P> {
         self.lists.lock()
+    }
+
+    /// Calls the error callback. The caller holds the context, so no destructor can have begun.
+    pub fn report_error(&self) {
+        self.on_error.iter().for_each(|callback| callback(0, None));
     }
 }
 
@@ -83,6 +89,8 @@ struct Event {
     /// It counts down to `COMPLETE`, and is negative after a failure.
     status: i32,
     listeners: Vec<Listener>,
+    /// It is a command's, on a queue that was made for profiling.
+    is_timed: bool,
 }
 
 /// A callback, with the status that it was registered for.
@@ -100,12 +108,16 @@ impl Listener {
 }
 
 impl Events {
-    pub fn add(&mut self, event: RawHandle, stage: Stage) {
-        self.0.insert(event, Event { status: stage.number(), listeners: Vec::new() });
+    pub fn add(&mut self, event: RawHandle, stage: Stage, is_timed: bool) {
+        self.0.insert(event, Event { status: stage.number(), listeners: Vec::new(), is_timed });
     }
 
     pub fn status(&self, event: RawHandle) -> i32 {
         self.0.get(&event).map_or(COMPLETE, |event| event.status)
+    }
+
+    pub fn is_timed(&self, event: RawHandle) -> bool {
+        self.0.get(&event).is_some_and(|event| event.is_timed)
     }
 
     pub fn have_ended(&self, events: &[RawHandle]) -> bool {

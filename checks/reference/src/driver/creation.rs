@@ -9,7 +9,7 @@ use super::queue::Queue;
 use super::request::{Outcome, Request};
 use crate::{Primitives, Returned};
 use std::sync::Arc;
-use tenure_api::{Class, Code, Kind, Param, Stage};
+use tenure_api::{Class, Code, Effect, Function, Kind, Param, Stage};
 
 impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     pub fn discover(&mut self, kind: Kind) -> Outcome {
@@ -29,6 +29,7 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
             Kind::Buffer => self.create_buffer(),
             Kind::SubBuffer => self.create_sub_buffer(),
             Kind::Image => self.create_image(),
+            Kind::Program if self.call.function.has(Effect::Links) => self.link(),
             Kind::Program => self.create_program(),
             Kind::Kernel => self.create_kernel(),
             Kind::UserEvent => self.create_user_event(),
@@ -87,14 +88,18 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     }
 
     fn create_context(&mut self) -> Result<Ref<P>, Code> {
-        let first = [self.driver.root_devices[0].handle];
-        let handles = self.call.get(Param::Devices).map_or(&first[..], |list| list.handles());
+        let roots = self.driver.root_devices.each_ref().map(|device| device.handle);
+        let by_type = self.call.function == Function::CreateContextFromType;
+        let implied = if by_type { &roots[..] } else { &roots[..1] };
+        let handles = self.call.get(Param::Devices).map_or(implied, |list| list.handles());
         if handles.is_empty() {
             return Err(Code::INVALID_VALUE);
         }
+        let on_error = self.notify.clone();
         let devices = handles.iter().map(|&device| self.object(device, Class::Device));
-        let home = Some(Arc::new(Context::new(devices.collect::<Result<_, _>>()?)));
-        self.make(Blueprint { home, ..Blueprint::new(Kind::Context) })
+        let home = Arc::new(Context::new(devices.collect::<Result<_, _>>()?, on_error));
+        let plan = Blueprint { home: Some(home.clone()), ..Blueprint::new(Kind::Context) };
+        self.make(plan).inspect_err(|_| home.report_error())
     }
 
     fn create_queue(&mut self) -> Result<Ref<P>, Code> {
@@ -109,9 +114,10 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
         }
 
         let in_order = !self.call.flag(Param::OutOfOrder);
+        let is_timed = self.call.flag(Param::Profiling);
         let plan = Blueprint { parent: Some(device), ..Blueprint::beside(Kind::Queue, &context) };
         let queue = self.make_listed(plan, |_, lists, queue| {
-            lists.queues.insert(queue.handle, Queue::new(in_order));
+            lists.queues.insert(queue.handle, Queue::new(in_order, is_timed));
             Ok(())
         })?;
         self.driver.start_worker(context.home()?, queue.handle);
@@ -163,7 +169,7 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     fn create_user_event(&mut self) -> Result<Ref<P>, Code> {
         let context = self.subject()?;
         self.make_listed(Blueprint::beside(Kind::UserEvent, &context), |_, lists, event| {
-            lists.events.add(event.handle, Stage::Submitted);
+            lists.events.add(event.handle, Stage::Submitted, false);
             Ok(())
         })
     }

@@ -11,7 +11,7 @@ use super::queue::Fence;
 use super::{Reference, count};
 use crate::{AtomicU32, Callback, Primitives, RawHandle};
 use std::sync::atomic::Ordering::AcqRel;
-use tenure_api::{Call, Code, Function, Kind, Param};
+use tenure_api::{Call, Code, Effect, Kind, Param};
 
 /// Takes every decision rightly.
 #[derive(Clone, Copy, Debug, Default)]
@@ -93,6 +93,21 @@ pub trait Decisions: Sized + Send + Sync + 'static {
         stack.iter().rev().for_each(|destructor| destructor(object, None));
     }
 
+    /// The destructors have run, and may have freed what the error callback uses. Nothing more
+    /// is reported to it.
+    fn close_context<P: Primitives>(&self, _context: &Context<P>) {}
+
+    // Programs
+
+    /// A program that the linker made has no source.
+    fn has_source(&self, is_linked: bool) -> bool {
+        !is_linked
+    }
+
+    fn may_link(&self, mut are_compiled: impl Iterator<Item = bool>) -> bool {
+        are_compiled.all(|is_compiled| is_compiled)
+    }
+
     fn may_build(&self, is_building: bool, has_kernels: bool) -> bool {
         !is_building && !has_kernels
     }
@@ -132,10 +147,20 @@ pub trait Decisions: Sized + Send + Sync + 'static {
     }
 
     fn fence(&self, in_order: bool, enqueue: &Call<RawHandle>) -> Fence {
-        let is_barrier = enqueue.function == Function::EnqueueBarrierWithWaitList;
-        let is_marker = enqueue.function == Function::EnqueueMarkerWithWaitList;
-        let awaits_all = (is_barrier || is_marker) && enqueue.handles(Param::After).is_empty();
+        let is_barrier = enqueue.function.has(Effect::Barrier);
+        let awaits_all =
+            enqueue.function.has(Effect::Marker) && enqueue.handles(Param::After).is_empty();
         Fence { follows_earlier: in_order || awaits_all, holds_back_later: in_order || is_barrier }
+    }
+
+    /// A native kernel's function, or one that frees SVM, is the work of its command.
+    fn run_function(&self, function: impl FnOnce(), end_command: impl FnOnce()) {
+        function();
+        end_command();
+    }
+
+    fn has_times(&self, is_timed: bool, status: i32) -> bool {
+        is_timed && status == COMPLETE
     }
 
     /// A failure spreads along wait lists, and nowhere else.

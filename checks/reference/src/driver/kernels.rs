@@ -14,6 +14,8 @@ pub struct Kernel<P: Primitives> {
     /// Without a signature, any index takes any memory object or sampler.
     signature: Option<Vec<Kind>>,
     arguments: BTreeMap<usize, RawHandle>,
+    /// The allocations that `clSetKernelExecInfo` last named.
+    named_svm: Vec<RawHandle>,
 }
 
 impl<P: Primitives> Kernel<P> {
@@ -36,22 +38,29 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
         let source = self.subject()?;
         let program = source.parent.as_ref().unwrap_or(&source);
         self.make_listed(Blueprint::from_parent(Kind::Kernel, program), |request, lists, kernel| {
-            let (signature, arguments) = if request.call.function == Function::CloneKernel {
+            let (signature, arguments, named_svm) = if request.call.function
+                == Function::CloneKernel
+            {
                 let original = lists.kernel(source.handle)?;
-                (original.signature.clone(), original.arguments.clone())
-            } else if lists.program(program.handle)?.is_built() {
-                (request.call.signature().map(<[Kind]>::to_vec), BTreeMap::new())
+                (original.signature.clone(), original.arguments.clone(), original.named_svm.clone())
+            } else if lists.program(program.handle)?.is_executable() {
+                (request.call.signature().map(<[Kind]>::to_vec), BTreeMap::new(), Vec::new())
             } else {
                 return Err(Code::INVALID_PROGRAM_EXECUTABLE);
             };
             let object = Arc::downgrade(kernel);
-            lists.kernels.insert(kernel.handle, Kernel { object, signature, arguments });
+            lists.kernels.insert(kernel.handle, Kernel { object, signature, arguments, named_svm });
             Ok(())
         })
     }
 
     pub fn set_argument(&mut self) -> Outcome {
         let object = self.subject()?;
+        if self.call.function == Function::SetKernelExecInfo {
+            let named = self.call.handles(Param::Regions).to_vec();
+            self.lock(object.home()?)?.kernel(object.handle)?.named_svm = named;
+            return Ok(Returned::SUCCESS);
+        }
         let index = self.call.number(Param::Index).and_then(|index| usize::try_from(index).ok());
         let index = index.ok_or(Code::INVALID_ARG_INDEX)?;
 
@@ -89,12 +98,16 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
 
     /// Holds the arguments of a launch, which must all be set and still valid.
     pub fn hold_arguments(&mut self, lists: &mut Lists<P>, kernel: RawHandle) -> Result<(), Code> {
-        let Kernel { signature, arguments, .. } = lists.kernel(kernel)?;
+        let Kernel { signature, arguments, named_svm, .. } = lists.kernel(kernel)?;
         if signature.as_ref().is_some_and(|kinds| arguments.len() < kinds.len()) {
             return Err(Code::INVALID_KERNEL_ARGS);
         }
         for &argument in arguments.values().filter(|&&argument| argument != 0) {
             self.look_up(argument, |_| true, Code::INVALID_KERNEL_ARGS)?;
+        }
+        for &allocation in named_svm.iter() {
+            // One that has been freed is of no use to the kernel, and no reason to refuse it.
+            _ = self.object(allocation, Class::Svm);
         }
         Ok(())
     }

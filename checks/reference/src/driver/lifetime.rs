@@ -5,7 +5,7 @@ use super::object::{Object, Ref};
 use super::request::{Outcome, Request, invalid};
 use super::{Reference, count, device};
 use crate::{Primitives, Returned};
-use tenure_api::{Class, Code, Param};
+use tenure_api::{Class, Code, Kind, Param};
 
 impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     pub fn retain(&mut self) -> Outcome {
@@ -84,6 +84,9 @@ impl<P: Primitives, D: Decisions> Reference<P, D> {
         if let Ok(context) = object.home() {
             let stack = context.lock().unlist(object.handle);
             self.decisions.call_destructors(&stack, object.handle);
+            if object.kind == Kind::Context {
+                self.decisions.close_context(context);
+            }
         }
     }
 

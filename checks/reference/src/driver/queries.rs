@@ -40,6 +40,15 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
         }
     }
 
+    /// The devices keep no clock, so this says only whether there would be times to give.
+    pub fn profile(&mut self) -> Outcome {
+        let event = self.subject()?;
+        let events = &self.lock(event.home()?)?.events;
+        let (is_timed, status) = (events.is_timed(event.handle), events.status(event.handle));
+        let has_times = self.driver.decisions.has_times(is_timed, status);
+        has_times.then_some(Returned::SUCCESS).ok_or(Code::PROFILING_INFO_NOT_AVAILABLE)
+    }
+
     fn reference_count(&self, object: &Object<P>) -> Outcome {
         match count::current(&object.references) {
             0 => Err(invalid(object.kind.class())),

@@ -2,12 +2,13 @@
 
 use super::context::Events;
 use super::object::Ref;
-use crate::{Condvar, Primitives, RawHandle};
+use crate::{Callback, Condvar, Primitives, RawHandle};
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 pub struct Queue<P: Primitives> {
     pub in_order: bool,
+    pub is_timed: bool,
     /// Oldest first. A command stays here while it runs, and only the worker removes one.
     pub commands: VecDeque<Arc<Command<P>>>,
     /// How many commands it has ever taken.
@@ -30,6 +31,8 @@ pub struct Command<P: Primitives> {
     pub uses: Vec<Ref<P>>,
     /// The SVM allocations that it frees.
     pub frees: Vec<Ref<P>>,
+    /// The application's function that it runs, with the handle to pass.
+    pub function: Option<(Callback, RawHandle)>,
     pub aborts: bool,
 }
 
@@ -41,9 +44,9 @@ pub struct Fence {
 }
 
 impl<P: Primitives> Queue<P> {
-    pub fn new(in_order: bool) -> Self {
+    pub fn new(in_order: bool, is_timed: bool) -> Self {
         let (commands, has_work) = (VecDeque::new(), Arc::new(Condvar::new()));
-        Queue { in_order, commands, enqueued: 0, asleep: false, closed: false, has_work }
+        Queue { in_order, is_timed, commands, enqueued: 0, asleep: false, closed: false, has_work }
     }
 
     /// The oldest command that waits for nothing. One that waits does not stall the rest of an

@@ -26,6 +26,11 @@ impl<'a, P: Primitives, D: Decisions> Request<'a, P, D> {
     ) -> Returned {
         let mut request = Request { driver, call, notify, held: Vec::new() };
         let outcome = request.dispatch();
+        if outcome.is_err()
+            && let Some(context) = request.held.first().and_then(|(subject, _)| subject.home().ok())
+        {
+            context.report_error();
+        }
         for (object, _) in &request.held {
             driver.let_go(object);
         }
@@ -42,6 +47,7 @@ impl<'a, P: Primitives, D: Decisions> Request<'a, P, D> {
             (Operation::SvmFree, _) => self.svm_free(),
             (Operation::SetDestructor, _) => self.set_destructor(),
             (Operation::Query, _) => self.query(),
+            (Operation::Profile, _) => self.profile(),
             (Operation::SetEventCallback, _) => self.set_event_callback(),
             (Operation::SetUserEventStatus, _) => self.set_user_event_status(),
             (Operation::Wait, _) => self.wait_for_events(),
@@ -111,7 +117,7 @@ impl<'a, P: Primitives, D: Decisions> Request<'a, P, D> {
 
     /// Checks the handles last to first, so that those before the one blamed were still valid
     /// when it was not.
-    fn confirm(&self) -> Result<(), Code> {
+    pub fn confirm(&self) -> Result<(), Code> {
         let released = self.held.iter().rev().filter(|(object, _)| !object.is_valid());
         let errors: Vec<Code> = released.map(|&(_, error)| error).collect();
         errors.last().copied().map_or(Ok(()), Err)
@@ -148,4 +154,8 @@ pub fn invalid(class: Class) -> Code {
 
 pub fn is_buffer(kind: Kind) -> bool {
     matches!(kind, Kind::Buffer | Kind::SubBuffer)
+}
+
+pub fn is_image(kind: Kind) -> bool {
+    kind == Kind::Image
 }

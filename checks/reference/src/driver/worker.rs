@@ -38,24 +38,25 @@ impl<P: Primitives, D: Decisions> Reference<P, D> {
 
     fn run<'c>(&self, context: &'c Context<P>, lists: Locked<'c, P>, command: &Command<P>) {
         let event = command.event.handle;
-        let (mut lists, status) = if self.decisions.is_doomed(&lists.events, &command.wait_list) {
-            (lists, Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST.0)
+        if self.decisions.is_doomed(&lists.events, &command.wait_list) {
+            self.end(context, lists, command, Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST.0);
         } else {
             let lists = self.advance(context, lists, event, Stage::Submitted);
             drop(self.advance(context, lists, event, Stage::Running));
             command.event.touch();
             let status = device::execute(&command.uses, command.aborts);
+            if command.aborts {
+                context.report_error();
+            }
             for allocation in &command.frees {
                 self.disown(allocation);
             }
-            (context.lock(), status)
-        };
-
-        if let Some(queue) = lists.queues.get_mut(&command.event.queue) {
-            queue.remove(command.place);
+            let end = || self.end(context, context.lock(), command, status);
+            match &command.function {
+                Some((call, handle)) => self.decisions.run_function(|| call(*handle, None), end),
+                None => end(),
+            }
         }
-        lists.commands_ended += 1;
-        self.end_event(context, lists, event, status);
 
         // Only now, or a destructor could run while the command still seemed to need its object.
         let held = command.uses.iter().filter(|used| self.decisions.command_holds(used.kind));
@@ -63,6 +64,20 @@ impl<P: Primitives, D: Decisions> Reference<P, D> {
         if self.decisions.queue_holds_event() {
             self.let_go(&command.event);
         }
+    }
+
+    fn end(
+        &self,
+        context: &Context<P>,
+        mut lists: Locked<'_, P>,
+        command: &Command<P>,
+        status: i32,
+    ) {
+        if let Some(queue) = lists.queues.get_mut(&command.event.queue) {
+            queue.remove(command.place);
+        }
+        lists.commands_ended += 1;
+        self.end_event(context, lists, command.event.handle, status);
     }
 
     /// Moves a command on, giving up the lock only if there are callbacks to run.

@@ -121,6 +121,24 @@ impl Decisions for Option<Fault> {
         }
     }
 
+    fn close_context<P: Primitives>(&self, context: &Context<P>) {
+        match self {
+            Some(ErrorAfterDestructors) => context.report_error(),
+            _ => Correct.close_context(context),
+        }
+    }
+
+    fn has_source(&self, is_linked: bool) -> bool {
+        *self == Some(LinkedProgramRebuilt) || Correct.has_source(is_linked)
+    }
+
+    fn may_link(&self, mut are_compiled: impl Iterator<Item = bool>) -> bool {
+        match self {
+            Some(LinkSkipsUncompiled) => are_compiled.any(|is_compiled| is_compiled),
+            _ => Correct.may_link(are_compiled),
+        }
+    }
+
     fn may_build(&self, is_building: bool, has_kernels: bool) -> bool {
         match self {
             Some(BuildUnderKernels) => !is_building,
@@ -188,6 +206,26 @@ impl Decisions for Option<Fault> {
             }
             (Some(BarrierHoldsNothing), _) => Fence { holds_back_later: in_order, ..right },
             _ => right,
+        }
+    }
+
+    fn run_function(&self, function: impl FnOnce(), end_command: impl FnOnce()) {
+        match self {
+            Some(FunctionAfterCompletion) => {
+                end_command();
+                function();
+            }
+            Some(FunctionNeverCalled) => end_command(),
+            _ => Correct.run_function(function, end_command),
+        }
+    }
+
+    fn has_times(&self, is_timed: bool, status: i32) -> bool {
+        match self {
+            Some(TimesBeforeCompletion) => is_timed,
+            Some(EveryQueueIsTimed) => Correct.has_times(true, status),
+            Some(NoQueueIsTimed) => Correct.has_times(false, status),
+            _ => Correct.has_times(is_timed, status),
         }
     }
 

@@ -121,6 +121,8 @@ faults! {
     DestructorsAtFirstRelease: Breaks("object.outlives-references"), "destructors";
     /// Destructor callbacks run at the last release, even if a command still needs the object.
     DestructorsAtLastRelease: Breaks("memory.outlives-commands"), "write-then-release";
+    /// A context's error callback is called after its destructor callbacks.
+    ErrorAfterDestructors: Breaks("context.no-error-after-destructor"), "error-callback";
 
     /// A registration gives up the lock between reading the status and adding the callback.
     RegistrationRacesStatus: BreaksEither("callback.eventually", "callback.late-registration"),
@@ -154,6 +156,17 @@ faults! {
     FailureIgnored: Breaks("failure.terminates-dependants"), "failed-gate";
     /// Setting a user event does not wake the worker whose command waits for it.
     LostWakeUp: Breaks("call.returns"), "gated-write";
+    /// A command's event is complete before the application's function has been called.
+    FunctionAfterCompletion: Breaks("native.runs-as-command"), "native-kernel";
+    /// A command never calls the application's function.
+    FunctionNeverCalled: Breaks("svm.calls-free-function"), "free-function";
+
+    /// A profiling query succeeds whatever the status of its command.
+    TimesBeforeCompletion: Breaks("profiling.needs-completion"), "profiling";
+    /// A profiling query succeeds on a queue that was not made for it.
+    EveryQueueIsTimed: Breaks("profiling.needs-flag"), "profiling";
+    /// A profiling query never succeeds.
+    NoQueueIsTimed: Breaks("profiling.is-available"), "profiling";
 
     /// `clFinish` returns once every command has started.
     FinishReturnsEarly: Breaks("finish.waits-for-commands"), "finish";
@@ -166,4 +179,8 @@ faults! {
     BuildUnderKernels: Breaks("build.no-attached-kernels"), "released-argument";
     /// Two builds of one program run at once.
     OverlappingBuilds: Asserts(SoleBuild), "racing-builds";
+    /// A link leaves out the inputs that are not compiled.
+    LinkSkipsUncompiled: Breaks("link.needs-compiled-inputs"), "link";
+    /// A program that the linker made can be built again.
+    LinkedProgramRebuilt: Breaks("build.needs-source"), "link";
 }
