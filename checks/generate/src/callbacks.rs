@@ -68,7 +68,8 @@ impl Draft<'_, '_> {
             call_on(Function::CreateProgramWithSource, &[self.provide(routine, Kind::Context)?]);
         self.maybe_flag(&mut creation, Param::Broken, 4);
         let program = self.call(routine, creation)?.result?;
-        let build = call_on(Function::BuildProgram, &[program]);
+        let function = self.function_for(program, Operation::Build)?;
+        let build = call_on(function, &[program]);
         self.register(routine, build.clone(), true, |_, _| true)?;
         // It is refused or not, depending on whether the first has ended.
         self.choices.one_in(4).then(|| self.call(routine, build))?.map(drop)
@@ -89,8 +90,8 @@ impl Draft<'_, '_> {
         }
 
         // A build's callback can come before the call returns, and must not end its program then.
-        if let (Function::BuildProgram, Some(&Operand::Variable(program))) =
-            (call.function, call.first_handle())
+        if let (Operation::Build, Some(&Operand::Variable(program))) =
+            (call.function.operation(), call.first_handle())
             && parent.references_to(program) == 0
         {
             parent.owned.push(program);

@@ -1,6 +1,6 @@
 //! Enqueueing commands, and waiting for them.
 
-use crate::draft::{Draft, Made, call_on, list, one};
+use crate::draft::{Draft, Made, call_on, list, one, takes};
 use crate::routine::{Role, Routine, Var};
 use tenure_model::*;
 use tenure_scenario::Operand;
@@ -17,34 +17,68 @@ impl Draft<'_, '_> {
         let mut events = Vec::from_iter(routine.usable());
         events.retain(|&event| self.class_of(event) == Some(Class::Event));
         for event in events.into_iter().rev().take(1 + self.choices.up_to(2)) {
+            if self.choices.one_in(4) {
+                self.call(routine, call_on(Function::GetEventProfilingInfo, &[event]));
+            }
             let query = call_on(Function::GetEventInfo, &[event]);
             self.call(routine, query.with(Param::Info, Value::Info(Info::EventStatus)));
         }
         Some(())
     }
 
-    /// A marker, a barrier, or a command on memory objects.
+    /// A marker, a barrier, or a command on memory objects. It can take a wait list.
     pub fn plain_command(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
-        use Param::{Buffer, Image, Queue, Target};
+        use Param::{After, Buffer, Image, Memories, Queue, Target};
+        let is_plain = |param: &Param| matches!(param, Queue | Buffer | Target | Image | Memories);
         let function = self.choose_function(|function| {
             function.operation() == Operation::Enqueue
-                && function.makes().is_none()
-                && function
-                    .required()
-                    .iter()
-                    .all(|param| matches!(param, Queue | Buffer | Target | Image))
+                && !function.maps()
+                && takes(function, After)
+                && function.required().iter().all(is_plain)
         })?;
-        let mut operands = Vec::new();
-        for param in function.required() {
-            operands.push(match param {
-                Queue => self.provide(routine, Kind::Queue)?,
-                Image => self.provide(routine, Kind::Image)?,
-                // A copy within one allocation could overlap itself.
-                Target => self.create(routine, Kind::Buffer)?,
-                _ => self.any_buffer(routine)?,
-            });
+        let mut call = call_on(function, &[]);
+        for &param in function.required() {
+            // A copy within one allocation could overlap itself, or be refused.
+            let is_fresh = param == Target || (param == Buffer && takes(function, Image));
+            let operand = match param {
+                _ if is_fresh => one(self.create(routine, Kind::Buffer)?),
+                Queue => one(self.provide(routine, Kind::Queue)?),
+                Image => one(self.provide(routine, Kind::Image)?),
+                Memories if function == Function::EnqueueCopyImage => {
+                    let source = self.provide(routine, Kind::Image)?;
+                    let target = call_on(Function::CreateImage, &[self.objects[source].source?]);
+                    list(&[source, self.call(routine, target)?.result?])
+                }
+                Memories => list(&[self.any_buffer(routine)?]),
+                _ => one(self.any_buffer(routine)?),
+            };
+            call.set(param, operand);
         }
-        Some(call_on(function, &operands))
+        Some(call)
+    }
+
+    /// OpenCL 1.1's marker, barrier or wait.
+    pub fn fence(&mut self, routine: &mut Routine) -> Option<()> {
+        use Function::{EnqueueBarrier, EnqueueMarker, EnqueueWaitForEvents};
+        let queue = self.provide(routine, Kind::Queue)?;
+        let function = self.choices.pick(&[EnqueueMarker, EnqueueBarrier, EnqueueWaitForEvents])?;
+        let mut call = call_on(function, &[queue]);
+        if function == EnqueueWaitForEvents {
+            call.set(Param::After, list(&self.wait_list(routine, queue)));
+        }
+        self.enqueue(routine, call).map(drop)
+    }
+
+    /// Its function does nothing, since a command that is terminated never calls it.
+    pub fn native_kernel(&mut self, routine: &mut Routine) -> Option<()> {
+        let queue = self.provide(routine, Kind::Queue)?;
+        let mut call = call_on(Function::EnqueueNativeKernel, &[queue]);
+        call.set(Param::Notify, Value::Flag(true));
+        if self.choices.one_in(2) {
+            call.set(Param::Memories, list(&[self.provide(routine, Kind::Buffer)?]));
+        }
+        self.enqueue(routine, call)?;
+        self.choices.one_in(2).then(|| self.flush_or_wait(routine))?
     }
 
     pub fn any_buffer(&mut self, routine: &mut Routine) -> Option<Var> {
@@ -57,11 +91,15 @@ impl Draft<'_, '_> {
     /// Writes a command, with a wait list and flags drawn from the input.
     pub fn enqueue(&mut self, routine: &mut Routine, mut call: Call<Operand>) -> Option<Made> {
         let &Operand::Variable(queue) = call.first_handle()? else { return None };
-        if call.get(Param::After).is_none() && self.choices.one_in(3) {
+        let function = call.function;
+        if takes(function, Param::After)
+            && call.get(Param::After).is_none()
+            && self.choices.one_in(3)
+        {
             let events = self.wait_list(routine, queue);
             call.set(Param::After, list(&events));
         }
-        if !self.choices.one_in(3) {
+        if takes(function, Param::WantEvent) && !self.choices.one_in(3) {
             call.set(Param::WantEvent, Value::Flag(true));
         }
         if self.may_block(routine) {
@@ -152,8 +190,12 @@ impl Draft<'_, '_> {
     /// The map blocks, since under one reading it must have ended before the unmap is enqueued.
     pub fn map_and_unmap(&mut self, routine: &mut Routine) -> Option<()> {
         self.may_block(routine).then_some(())?;
-        let (queue, buffer) = (self.provide(routine, Kind::Queue)?, self.any_buffer(routine)?);
-        let map = call_on(Function::EnqueueMapBuffer, &[queue, buffer]);
+        let queue = self.provide(routine, Kind::Queue)?;
+        let (function, memory) = match self.choices.one_in(4) {
+            true => (Function::EnqueueMapImage, self.provide(routine, Kind::Image)?),
+            false => (Function::EnqueueMapBuffer, self.any_buffer(routine)?),
+        };
+        let map = call_on(function, &[queue, memory]);
         let mapping = self.enqueue(routine, map.with(Param::Blocking, Value::Flag(true)))?.result?;
         let stranger = self.choices.one_in(4).then(|| self.create(routine, Kind::Buffer));
         if let Some(stranger) = stranger.flatten() {
@@ -161,33 +203,9 @@ impl Draft<'_, '_> {
             self.call_in_vain(routine, unmap);
         }
         // The shadow's map never ends, so it would object.
-        let unmap = call_on(Function::EnqueueUnmapMemObject, &[queue, buffer, mapping]);
+        let unmap = call_on(Function::EnqueueUnmapMemObject, &[queue, memory, mapping]);
         self.write_call(routine, unmap);
         routine.on_loan.remove(&mapping);
-        Some(())
-    }
-
-    /// An allocation has no count, so its whole life stays within one action.
-    pub fn use_svm(&mut self, routine: &mut Routine) -> Option<()> {
-        (self.bounds.version >= Version::V2_0 && self.may_block(routine)).then_some(())?;
-        let queue = self.provide(routine, Kind::Queue)?;
-        let context = self.objects[queue].source?;
-        let svm = self.call(routine, call_on(Function::SvmAlloc, &[context]))?.result?;
-        if self.choices.one_in(2) {
-            self.enqueue(routine, call_on(Function::EnqueueSvmMemFill, &[queue, svm]));
-            self.call(routine, call_on(Function::Finish, &[queue]));
-        }
-        // A queued free leaks if it is terminated, by a failure or with its context.
-        let queued =
-            call_on(Function::EnqueueSvmFree, &[queue]).with(Param::Pointers, list(&[svm]));
-        let is_queued = !self.allows_failure && self.choices.one_in(2);
-        let free = if is_queued { queued } else { call_on(Function::SvmFree, &[context, svm]) };
-        // The shadow's fill never ends, so it would object to what clFinish has made safe.
-        self.write_call(routine, free);
-        if is_queued {
-            self.call(routine, call_on(Function::Finish, &[queue]));
-        }
-        routine.on_loan.remove(&svm);
         Some(())
     }
 }

@@ -36,7 +36,7 @@ pub(crate) struct Draft<'a, 'bytes> {
 /// Writes one thing that a routine sets out to do, as far as that is possible.
 type Action<D> = fn(&mut D, &mut Routine) -> Option<()>;
 
-const ACTIONS: usize = 24;
+const ACTIONS: usize = 26;
 
 /// What a variable holds.
 pub(crate) struct Object {
@@ -74,6 +74,10 @@ pub(crate) fn call_on(function: Function, objects: &[Var]) -> Call<Operand> {
     arguments.fold(Call::new(Id::nth(0), function), |call, (&param, &object)| {
         call.with(param, one(object))
     })
+}
+
+pub(crate) fn takes(function: Function, param: Param) -> bool {
+    function.params().any(|own| own == param)
 }
 
 pub(crate) fn one(object: Var) -> Value<Operand> {
@@ -172,6 +176,8 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
             (4, Self::query_statuses),
             (3, Self::destroy_and_await),
             (3, Self::watch_a_user_event),
+            (2, Self::fence),
+            (2, Self::native_kernel),
             (unchecked, Self::wild_statement),
         ];
         actions.iter_mut().zip(&self.emphasis).for_each(|(action, factor)| action.0 *= factor);
@@ -271,7 +277,7 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
 
     /// Sets a flag now and then, if the function takes it.
     pub fn maybe_flag(&mut self, call: &mut Call<Operand>, flag: Param, one_in: usize) {
-        if call.function.params().any(|param| param == flag) && self.choices.one_in(one_in) {
+        if takes(call.function, flag) && self.choices.one_in(one_in) {
             call.set(flag, Value::Flag(true));
         }
     }

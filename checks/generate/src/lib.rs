@@ -28,6 +28,7 @@ mod refusals;
 mod routine;
 mod script;
 mod shadow;
+mod svm;
 mod threads;
 mod user_events;
 mod wild;

@@ -1,6 +1,6 @@
 //! Making, retaining, releasing and querying objects.
 
-use crate::draft::{Draft, call_on, list, one};
+use crate::draft::{Draft, call_on, list, one, takes};
 use crate::routine::{Routine, Var};
 use tenure_model::*;
 use tenure_scenario::Operand;
@@ -42,7 +42,9 @@ impl Draft<'_, '_> {
         if kind == Kind::Kernel {
             return self.kernel_creation(routine);
         }
-        let function = self.choose_function(|function| function.makes() == Some(kind))?;
+        let function = self.choose_function(|function| {
+            function.makes() == Some(kind) && !function.has(Effect::Links)
+        })?;
         let is_device = |draft: &Self, object| draft.class_of(object) == Some(Class::Device);
         let subject = match kind {
             Kind::Platform | Kind::RootDevice | Kind::Context => None,
@@ -53,7 +55,9 @@ impl Draft<'_, '_> {
         let mut call = call_on(function, subject.as_slice());
         match kind {
             Kind::Context => {
-                if let Some(device) = self.choose(routine, is_device) {
+                self.maybe_flag(&mut call, Param::Notify, 6);
+                let device = self.choose(routine, is_device);
+                if let Some(device) = device.filter(|_| takes(function, Param::Devices)) {
                     let mut devices = vec![device];
                     let is_other = |draft: &Self, other: Var| {
                         is_device(draft, other)
@@ -69,6 +73,7 @@ impl Draft<'_, '_> {
                     call.set(Param::Device, one(device));
                 }
                 self.maybe_flag(&mut call, Param::OutOfOrder, 3);
+                self.maybe_flag(&mut call, Param::Profiling, 2);
             }
             Kind::Image if self.bounds.version >= Version::V2_0 && self.choices.one_in(2) => {
                 call.set(Param::Buffer, one(self.provide(routine, Kind::Buffer)?));
@@ -117,8 +122,15 @@ impl Draft<'_, '_> {
 
     fn build(&mut self, routine: &mut Routine) -> Option<Var> {
         (self.bounds.builds && self.may_block(routine)).then_some(())?;
-        let program = self.create(routine, Kind::Program)?;
-        let build = self.call(routine, call_on(Function::BuildProgram, &[program]))?;
+        let source = self.create(routine, Kind::Program)?;
+        let build = if self.bounds.version >= Version::V1_2 && self.choices.one_in(4) {
+            self.call(routine, call_on(Function::CompileProgram, &[source]))?;
+            let link = call_on(Function::LinkProgram, &[self.objects[source].source?]);
+            self.call(routine, link.with(Param::Programs, list(&[source])))?
+        } else {
+            self.call(routine, call_on(Function::BuildProgram, &[source]))?
+        };
+        let program = build.result.unwrap_or(source);
         self.objects[program].settled_by = Some(build.number);
         Some(program)
     }

@@ -9,7 +9,7 @@ type Mistake<D> = fn(&mut D, &mut Routine) -> Option<Call<Operand>>;
 
 impl Draft<'_, '_> {
     pub fn provoke_refusal(&mut self, routine: &mut Routine) -> Option<()> {
-        let mistakes: [(usize, Mistake<Self>); 10] = [
+        let mistakes: [(usize, Mistake<Self>); 11] = [
             (3, Self::set_again),
             (2, Self::set_what_cannot_be),
             (2, Self::mistake_a_kind),
@@ -19,6 +19,7 @@ impl Draft<'_, '_> {
             (1, Self::queue_on_another_device),
             (1, Self::skip_a_step),
             (1, Self::rebuild),
+            (1, Self::link_a_source),
             (1, |_, _| Some(call_on(Function::CreateContext, &[]).with(Param::Devices, list(&[])))),
         ];
         let call = self.choices.weighted(&mistakes)?(self, routine)?;
@@ -112,6 +113,15 @@ impl Draft<'_, '_> {
         }
         let queue = self.provide(routine, Kind::Queue)?;
         Some(call_on(Function::EnqueueNDRangeKernel, &[queue, self.create(routine, Kind::Kernel)?]))
+    }
+
+    /// A link of a compiled program and one that is not.
+    fn link_a_source(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {
+        self.bounds.builds.then_some(())?;
+        let inputs = [self.create(routine, Kind::Program)?, self.create(routine, Kind::Program)?];
+        self.call(routine, call_on(Function::CompileProgram, &[inputs[0]]))?;
+        let link = call_on(Function::LinkProgram, &[self.objects[inputs[0]].source?]);
+        Some(link.with(Param::Programs, list(&inputs)))
     }
 
     fn rebuild(&mut self, routine: &mut Routine) -> Option<Call<Operand>> {

@@ -44,9 +44,11 @@ impl Shadow {
         }
         // A wait is cut short, which breaks only the driver's rules.
         let reply = success.copied().unwrap_or(Reply::code(Code::SUCCESS));
-        if let (Operation::Build, Some(&Handle::Of(program))) =
-            (call.function.operation(), call.first_handle())
-        {
+        let built = match call.function.operation() {
+            Operation::Build => call.first_handle().and_then(|program| program.id()),
+            _ => call.product().filter(|_| call.function.has(Effect::Links)),
+        };
+        if let Some(program) = built {
             state.step(&self.semantics, &Step::EndBuild(program));
         }
         state.step(&self.semantics, &Step::Return(THREAD, reply));

@@ -62,8 +62,9 @@ impl Draft<'_, '_> {
     /// A call that the standard requires to fail, and that is legal for that reason.
     pub fn call_on_null(&mut self, routine: &mut Routine) -> Option<()> {
         // A NULL platform or pointer has a meaning.
-        let has_meaning =
-            |param: &Param| matches!(param, Param::Platform | Param::Svm | Param::Pointers);
+        let has_meaning = |param: &Param| {
+            matches!(param, Param::Platform | Param::Svm | Param::Pointers | Param::Regions)
+        };
         let function = self.choose_function(|function| {
             !function.required().is_empty() && !function.required().iter().any(has_meaning)
         })?;
@@ -83,7 +84,8 @@ impl Draft<'_, '_> {
         Some(match param.ty() {
             Type::Handle(class) => Value::Handle(operand(self, class)),
             Type::Handles(class) => {
-                Value::Handles((0..self.choices.up_to(2)).map(|_| operand(self, class)).collect())
+                let length = function.list_length(param).unwrap_or_else(|| self.choices.up_to(2));
+                Value::Handles((0..length).map(|_| operand(self, class)).collect())
             }
             Type::KernelArgument => Value::Handle(operand(self, Class::Memory)),
             Type::Index => Value::Number(self.choices.pick(&[0, 0, 1])?),

@@ -28,7 +28,9 @@ impl Draft<'_, '_> {
         let event = call.flag(Param::WantEvent).then(|| define(call.id, Some(Kind::Event)));
 
         let results = commas(result.iter().chain(&event).map(|&object| &self.objects[object].name));
-        let is_observed = call.function.operation() == Operation::Query || call.blocks();
+        let is_observed =
+            matches!(call.function.operation(), Operation::Query | Operation::Profile)
+                || call.blocks();
         let prefix = match results.is_empty() {
             false => format!("{results} = "),
             true if is_observed => format!("call{number}: "),
