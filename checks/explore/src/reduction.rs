@@ -209,6 +209,9 @@ fn shows_stages_of(scenario: &Scenario, site: &Site) -> Option<Id> {
     let calls_back_early = site.call.function.operation() == Operation::SetEventCallback
         && site.call.number(Param::Status) != Some(Stage::Complete.number());
     match site.call.first_handle()? {
+        _ if site.call.function.operation() == Operation::Enqueue => {
+            site.callback.map(|_| site.call.id)
+        }
         Operand::Variable(event)
             if calls_back_early || site.call.info() == Some(Info::EventStatus) =>
         {

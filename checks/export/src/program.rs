@@ -24,6 +24,11 @@ pub(crate) trait Dialect {
 
     /// A statement that makes the call and leaves its result in `code`.
     fn call(&self, site: usize) -> Result<String, String>;
+
+    /// A statement that must come before a routine's own.
+    fn prologue(&self, _routine: usize) -> Option<String> {
+        None
+    }
 }
 
 /// The scenario as a C program.
@@ -122,7 +127,8 @@ fn statements(
             Action::Join(other) | Action::Await(other) => format!("await({});", names.mark(other)),
         })
     };
-    names.scenario.routines[routine].body.iter().map(|step| statement(step.action)).collect()
+    let body = names.scenario.routines[routine].body.iter().map(|step| statement(step.action));
+    dialect.prologue(routine).map(Ok).into_iter().chain(body).collect()
 }
 
 pub(crate) fn function(name: &str, parameters: &str, statements: &[String]) -> String {

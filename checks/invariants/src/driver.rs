@@ -40,7 +40,7 @@ pub(crate) fn unprompted_steps(world: &World) -> impl Iterator<Item = Step> {
     ledger.objects.keys().map(|&id| Step::Delete(id)).chain(ledger.callbacks.keys().map(call_back))
 }
 
-/// Checks that the driver is allowed to pay each of its debts, and counts them.
+/// Checks that the driver is allowed to meet each of its obligations, and counts them.
 pub(crate) fn check_obligations(world: &World, setting: &Setting) -> Result<usize, Violation> {
     let obligations = world.model.obligations(&setting.semantics);
     world.check_obligations_remain(setting, &obligations)?;
@@ -53,7 +53,7 @@ pub(crate) fn check_obligations(world: &World, setting: &Setting) -> Result<usiz
         !matches!(Ruling::of(&report), Ruling::Forbidden(_))
     };
     obligations.iter().try_for_each(|obligation| {
-        let pays = |step: &&Step| match (&obligation.owed, *step) {
+        let meets = |step: &&Step| match (&obligation.owed, *step) {
             (Owed::Callback(owed), Step::BeginCallback { callback, .. }) => owed == callback,
             (Owed::Return(owed), Step::Return(thread, _)) => {
                 matches!(world.model.activity(*thread), Some(Activity::Call(call)) if call.id == *owed)
@@ -61,7 +61,7 @@ pub(crate) fn check_obligations(world: &World, setting: &Setting) -> Result<usiz
             (Owed::Hidden(owed), step) => owed == step,
             _ => false,
         };
-        Invariant::DutiesCanBeMet.require(steps.iter().filter(pays).any(is_allowed), || {
+        Invariant::DutiesCanBeMet.require(steps.iter().filter(meets).any(is_allowed), || {
             format!("{} requires {:?}, which is not allowed", obligation.rule, obligation.owed)
         })
     })?;

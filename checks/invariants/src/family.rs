@@ -111,9 +111,8 @@ const BUILDS: Family = Family {
     set_up: "ctx = clCreateContext()
              program = clCreateProgramWithSource(ctx)
              bad = clCreateProgramWithSource(ctx, broken: true)
-             clSetProgramReleaseCallback(program, gone)
-             clReleaseContext(ctx)",
-    borrowed: &[RetainProgram, ReleaseProgram, CreateKernel, ReleaseKernel],
+             clSetProgramReleaseCallback(program, gone)",
+    borrowed: &[RetainProgram, ReleaseProgram, CreateKernel, ReleaseKernel, ReleaseContext],
     optional: &[Notify],
     new_objects: 1,
     new_callbacks: 1,
@@ -136,7 +135,7 @@ const KERNELS: Family = Family {
     borrowed: &[ReleaseMemObject, ReleaseSampler, ReleaseCommandQueue],
     optional: &[],
     new_objects: 2,
-    new_callbacks: 0,
+    new_callbacks: 1,
 };
 
 const EVENTS: Family = Family {

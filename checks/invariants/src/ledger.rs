@@ -5,7 +5,7 @@
 use crate::{Invariant, Violation};
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
-use tenure_model::{Call, Function, Id, Kind, Operation, Param, Question, Semantics};
+use tenure_model::{Call, Effect, Function, Id, Kind, Operation, Param, Question, Semantics};
 
 /// Unlike the model, it remembers every object and callback that there has been.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -16,7 +16,7 @@ pub(crate) struct Ledger {
     uses: BTreeSet<(Id, Id)>,
     /// `(command, allocation)`, until the command starts.
     frees: BTreeSet<(Id, Id)>,
-    /// By kernel and index.
+    /// By kernel and index. The allocations that are only named for a kernel have negative ones.
     arguments: BTreeMap<(Id, i32), Id>,
 }
 
@@ -54,8 +54,10 @@ pub(crate) enum Purpose {
     Destructor,
     Event,
     Build,
-    /// The build was refused, so its callback may come or not.
-    RefusedBuild,
+    /// The function of a native kernel or of an enqueued free.
+    Function,
+    /// The build was refused or the command terminated, so the callback may come or not.
+    Optional,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -103,6 +105,11 @@ impl Ledger {
             (Operation::SetUserEventStatus, Some(id)) => {
                 self.update(id, |event| event.is_unset = false)
             }
+            (Operation::SetArgument, Some(kernel)) if call.get(Param::Index).is_none() => {
+                self.arguments.retain(|&(owner, index), _| owner != kernel || index >= 0);
+                let slots = (1..).map(|nth| (kernel, -nth));
+                self.arguments.extend(slots.zip(ids(call, Param::Regions)));
+            }
             (Operation::SetArgument, Some(kernel)) => {
                 let slot = (kernel, call.number(Param::Index).unwrap_or(0));
                 self.arguments.remove(&slot);
@@ -119,7 +126,8 @@ impl Ledger {
 
     pub fn register(&mut self, call: &Call, purpose: Purpose) {
         if call.flag(Param::Notify) {
-            let object = subject(call).unwrap_or(call.id);
+            let makes_it = objects_made_by(call.function) > 0;
+            let object = subject(call).filter(|_| !makes_it).unwrap_or(call.id);
             self.callbacks.insert(call.id, Registration { object, purpose, phase: Phase::Waiting });
         }
     }
@@ -135,7 +143,8 @@ impl Ledger {
                 subject(call).and_then(|original| self.objects.get(&original)?.source)
             }
             Kind::Kernel => given(Param::Program),
-            Kind::SubBuffer | Kind::Image | Kind::Mapping => given(Param::Buffer),
+            Kind::SubBuffer | Kind::Image => given(Param::Buffer),
+            Kind::Mapping => given(Param::Buffer).or(given(Param::Image)),
             Kind::Buffer => given(Param::Svm),
             Kind::Queue => given(Param::Device),
             _ => None,
@@ -145,6 +154,9 @@ impl Ledger {
         self.arguments.extend(copied.into_iter().map(|(index, value)| ((call.id, index), value)));
         if let Some(id) = call.product() {
             self.add(id, kind, call, source);
+        }
+        if call.function.has(Effect::Links) {
+            self.register(call, Purpose::Build);
         }
     }
 
@@ -173,11 +185,14 @@ impl Ledger {
             .filter(|param| !matches!(param, Param::Pointers | Param::Mapping))
             .flat_map(|param| ids(call, param))
             .collect();
-        used.extend(
-            ids(call, Param::Kernel).flat_map(|id| self.arguments(id)).map(|(_, value)| value),
-        );
+        let arguments = ids(call, Param::Kernel).flat_map(|id| self.arguments(id));
+        let arguments = arguments.filter(|&(index, value)| index >= 0 || self.is_valid(value));
+        used.extend(arguments.map(|(_, value)| value));
         self.uses.extend(used.into_iter().map(|object| (command, object)));
-        self.frees.extend(ids(call, Param::Pointers).map(|allocation| (command, allocation)));
+        if !call.flag(Param::Notify) {
+            self.frees.extend(ids(call, Param::Pointers).map(|allocation| (command, allocation)));
+        }
+        self.register(call, Purpose::Function);
 
         self.add(command, Kind::Event, call, None);
         // A blocking call borrows the event until it returns.
@@ -210,6 +225,11 @@ impl Ledger {
     pub fn end_command(&mut self, command: Id) {
         self.uses.retain(|&(owner, _)| owner != command);
         self.frees.retain(|&(owner, _)| owner != command);
+    }
+
+    pub fn terminate_command(&mut self, command: Id) {
+        self.callbacks.entry(command).and_modify(|function| function.purpose = Purpose::Optional);
+        self.end_command(command);
     }
 
     pub fn delete(&mut self, id: Id) -> Result<(), Violation> {
@@ -254,7 +274,7 @@ impl Ledger {
         };
         let awaits = |callback: &Registration| {
             callback.object == id
-                && callback.purpose == Purpose::Event
+                && matches!(callback.purpose, Purpose::Event | Purpose::Function)
                 && callback.phase != Phase::Returned
         };
         let command =

@@ -4,8 +4,8 @@ use crate::ledger::{Ledger, Life, Phase, Purpose, Registration, objects_made_by,
 use crate::{Invariant, Violation};
 use std::sync::Arc;
 use tenure_model::{
-    Activity, Answer, Call, Code, Id, Operation, Param, Reading, Reply, Report, Semantics, Stage,
-    State, Step, Thread,
+    Activity, Answer, Call, Code, Effect, Id, Operation, Param, Reading, Reply, Report, Semantics,
+    Stage, State, Step, Thread,
 };
 
 /// Follows a run from outside, through the model's public interface alone.
@@ -107,7 +107,7 @@ impl Monitor {
                     Arc::make_mut(&mut self.ledger).end_command(command);
                 }
             }
-            Step::Terminate(command) => Arc::make_mut(&mut self.ledger).end_command(command),
+            Step::Terminate(command) => Arc::make_mut(&mut self.ledger).terminate_command(command),
             _ => {}
         }
         Ok(())
@@ -141,7 +141,14 @@ impl Monitor {
                 format!("the least answer to {} is {replies:?}, not {count}", call.function)
             })?;
         }
-        Arc::make_mut(&mut self.ledger).record(call)
+        Arc::make_mut(&mut self.ledger).record(call)?;
+        // A link that may be refused after all has nothing to link, and need not call back.
+        if call.function.has(Effect::Links)
+            && replies.iter().any(|reply| reply.code == Code::INVALID_OPERATION)
+        {
+            Arc::make_mut(&mut self.ledger).register(call, Purpose::Optional);
+        }
+        Ok(())
     }
 
     fn finish_call(&mut self, thread: Thread, reply: Reply) {
@@ -150,8 +157,8 @@ impl Monitor {
         let Pending { call, has_worked, .. } = self.calls.remove(innermost);
         let operation = call.function.operation();
         if !has_worked {
-            if operation == Operation::Build && !self.ledger.callbacks.contains_key(&call.id) {
-                Arc::make_mut(&mut self.ledger).register(&call, Purpose::RefusedBuild);
+            if builds(&call) && !self.ledger.callbacks.contains_key(&call.id) {
+                Arc::make_mut(&mut self.ledger).register(&call, Purpose::Optional);
             }
             return;
         }
@@ -171,10 +178,10 @@ impl Monitor {
     fn call_back(&mut self, thread: Thread, callback: Id) -> Result<(), Violation> {
         // A refused build may call back before it returns.
         if let Some(Pending { call, .. }) = self.calls.iter().find(|open| open.call.id == callback)
-            && call.function.operation() == Operation::Build
+            && builds(call)
             && !self.ledger.callbacks.contains_key(&callback)
         {
-            Arc::make_mut(&mut self.ledger).register(call, Purpose::RefusedBuild);
+            Arc::make_mut(&mut self.ledger).register(call, Purpose::Optional);
         }
         let registration = self.ledger.callbacks.get(&callback).copied();
         let waiting = registration.filter(|callback| callback.phase == Phase::Waiting);
@@ -214,7 +221,9 @@ impl Monitor {
                 })?;
             }
             let agrees = state.is_valid(id) == (references > 0)
-                && (state.remembers(id) == (life != Life::Deleted) || self.is_in_progress(id));
+                && (state.remembers(id) == (life != Life::Deleted)
+                    || self.is_in_progress(id)
+                    || self.ledger.callbacks.contains_key(&id));
             Invariant::CountsAgree.require(agrees, || {
                 format!("the {kind} {id} should be {life:?} with {references} reference(s)")
             })?;
@@ -250,7 +259,7 @@ impl Monitor {
         }
         for (id, callback) in &self.ledger.callbacks {
             let is_settled =
-                callback.phase == Phase::Returned || callback.purpose == Purpose::RefusedBuild;
+                callback.phase == Phase::Returned || callback.purpose == Purpose::Optional;
             Invariant::EndsClean
                 .require(is_settled, || format!("{id} has not run, and is not owed"))?;
         }
@@ -285,6 +294,10 @@ impl Monitor {
             Invariant::DutiesCanBeMet | Invariant::ProfileOnlyRemoves => false,
         }
     }
+}
+
+fn builds(call: &Call) -> bool {
+    call.function.operation() == Operation::Build || call.function.has(Effect::Links)
 }
 
 /// The model offers replies only to a thread's innermost call, so this unwinds a copy down to it.

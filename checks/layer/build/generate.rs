@@ -58,9 +58,7 @@ fn capture(role: Role) -> &'static str {
         Role::ArgumentValue => "ArgumentValue",
         Role::Notify(Callback::Destructor | Callback::Build) => "Callback(Callback::Object)",
         Role::Notify(Callback::Event) => "Callback(Callback::Event)",
-        // A trampoline finds the program's function through the user data, which Oclgrind fails to
-        // pass to this callback. A program that ignores its user data would crash only when recorded.
-        Role::Notify(Callback::Error) => "Skip",
+        Role::Notify(Callback::Error) => "ErrorCallback",
         Role::Notify(Callback::SvmFree) => "Callback(Callback::SvmFree)",
         Role::NativeFunction => "NativeFunction",
         Role::Answer => "Answer",

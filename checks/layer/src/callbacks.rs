@@ -21,8 +21,12 @@ pub(crate) fn trampoline(kind: Callback) -> usize {
 }
 
 /// Records the callback around `call`, which is given the program's function and user data.
-fn relay(token: usize, handle: usize, status: Option<i32>, call: impl Fn(usize, usize)) {
-    let Registration { number, function, user_data } = Registration::from_token(token);
+pub(crate) fn relay(
+    Registration { number, function, user_data }: Registration,
+    handle: usize,
+    status: Option<i32>,
+    call: impl Fn(usize, usize),
+) {
     let session = Session::get();
     if let Some(session) = session {
         let body = [number.into(), handle as u64, status.unwrap_or(0) as u64];
@@ -63,19 +67,19 @@ unsafe extern "C-unwind" fn on_object(object: usize, token: usize) {
     type Function = extern "C-unwind" fn(usize, usize);
     // SAFETY: the driver passes back the token of a registration whose function has this type.
     let call = |own, data| unsafe { transmute::<usize, Function>(own)(object, data) };
-    relay(token, object, None, call);
+    relay(Registration::from_token(token), object, None, call);
 }
 
 unsafe extern "C-unwind" fn on_event(event: usize, status: i32, token: usize) {
     type Function = extern "C-unwind" fn(usize, i32, usize);
     // SAFETY: the driver passes back the token of a registration whose function has this type.
     let call = |own, data| unsafe { transmute::<usize, Function>(own)(event, status, data) };
-    relay(token, event, Some(status), call);
+    relay(Registration::from_token(token), event, Some(status), call);
 }
 
 unsafe extern "C-unwind" fn on_svm_free(queue: usize, count: u32, list: usize, token: usize) {
     type Function = extern "C-unwind" fn(usize, u32, usize, usize);
     // SAFETY: the driver passes back the token of a registration whose function has this type.
     let call = |own, data| unsafe { transmute::<usize, Function>(own)(queue, count, list, data) };
-    relay(token, queue, None, call);
+    relay(Registration::from_token(token), queue, None, call);
 }

@@ -3,7 +3,7 @@
 use crate::registrations::Registration;
 use crate::table::{Capture, Returns, Row};
 use crate::wire::{BodyWriter, Gap};
-use crate::{callbacks, native, peek};
+use crate::{callbacks, error_callbacks, native, peek};
 use std::cell::Cell;
 use std::ptr::null_mut;
 
@@ -116,6 +116,9 @@ pub(crate) fn input(
             let registration = Registration::new(arg, args[at + 1]);
             (args[at], args[at + 1]) = (callbacks::trampoline(kind), registration.into_token());
             entry.word(registration.number.into());
+        }
+        Capture::ErrorCallback if arg != 0 => {
+            entry.word(error_callbacks::substitute(&mut args[at]))
         }
         Capture::NativeFunction => {
             let arguments = native::Arguments::substitute(&mut args[at..]);

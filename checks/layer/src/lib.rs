@@ -16,6 +16,7 @@
 
 mod callbacks;
 mod capture;
+mod error_callbacks;
 mod extensions;
 mod intercept;
 mod loader;

@@ -45,6 +45,8 @@ pub enum Capture {
     ArgumentValue,
     /// A function, followed by its user data. The call has the callback's number, or 0 for NULL.
     Callback(Callback),
+    /// A context's error callback. The call has a number for it, or 0.
+    ErrorCallback,
     /// A native kernel's function, followed by its arguments. The call has a number for it, or 0.
     NativeFunction,
     /// The call has the room for the answer in bytes, and the return up to 8 of those bytes.

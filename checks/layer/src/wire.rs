@@ -85,6 +85,11 @@ impl Header {
 /// The most words in one list.
 pub const MAX_LIST: usize = 1 << 15;
 
+/// The most error callbacks of one process that are recorded.
+pub const MAX_ERROR_CALLBACKS: usize = 256;
+/// Stands in place of the number of any further one.
+pub const UNRECORDED_CALLBACK: u64 = u64::MAX;
+
 /// Why something that an argument points to is not in the entry. It stands in place of a length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gap {

@@ -10,9 +10,9 @@ use crate::threads::{Open, Threads};
 use crate::watchdog::Watchdog;
 use std::process::ExitStatus;
 use tenure_judge::{Judge, Note, Returned};
-use tenure_layer::wire::{Body, Header, Tag};
+use tenure_layer::wire::{Body, Header, MAX_ERROR_CALLBACKS, Tag, UNRECORDED_CALLBACK};
 use tenure_model::c::Returns;
-use tenure_model::{Class, Effect, Function, Kind, Operation, Param, Type, Version};
+use tenure_model::{Class, Effect, Function, Kind, Operation, Param, Rule, Type, Version};
 
 /// Where the entries of every process go.
 pub(crate) struct Sink<'a> {
@@ -26,6 +26,7 @@ pub(crate) struct Sink<'a> {
     pub killed: Vec<(String, ExitStatus)>,
     pub watchdog: Watchdog,
     signatures: Signatures,
+    has_unrecorded_callback: bool,
     args: Vec<(Param, u64)>,
 }
 
@@ -41,6 +42,7 @@ impl<'a> Sink<'a> {
             killed: Vec::new(),
             watchdog,
             signatures,
+            has_unrecorded_callback: false,
             args: Vec::new(),
         }
     }
@@ -97,6 +99,7 @@ impl Stream {
             _ if function.operation() == Operation::SvmFree || function.has(Effect::Frees) => {
                 self.free_svm(function, &mut sink.args)
             }
+            _ if function.makes() == Some(Kind::Context) => note_unrecorded_callback(sink)?,
             _ if function.makes() == Some(Kind::Queue) => {
                 pending.lacks_svm = sink.args.iter().any(|&(_, word)| self.svm.lacks_support(word));
             }
@@ -284,6 +287,19 @@ impl Stream {
         }
         Ok(())
     }
+}
+
+/// The layer has only so many trampolines for error callbacks.
+fn note_unrecorded_callback(sink: &mut Sink) -> Result<(), String> {
+    let unrecorded = (Param::Notify, UNRECORDED_CALLBACK);
+    let Some(at) = sink.args.iter().position(|&arg| arg == unrecorded) else { return Ok(()) };
+    sink.args.remove(at);
+    if std::mem::replace(&mut sink.has_unrecorded_callback, true) {
+        return Ok(());
+    }
+    let why =
+        format!("a process made more than {MAX_ERROR_CALLBACKS} contexts with error callbacks");
+    sink.judge.note(Note::Unchecked { what: Rule::NoErrorAfterDestructor.to_string(), why })
 }
 
 /// A loader finds the driver through a call's first handle. If that is NULL no driver gets the call,

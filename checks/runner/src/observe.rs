@@ -174,7 +174,7 @@ impl<'a> Observer<'a> {
                 let routine = *self.callbacks.get(id)?;
                 let site = self.scenario.registration_of(routine)?;
                 // An outcome has only the first call of an error callback, as the explorer's does.
-                if site.reports_errors() && !self.reported.insert(routine) {
+                if site.call.reports_errors() && !self.reported.insert(routine) {
                     let frame = Frame { is_watched: false, ..Frame::new(routine) };
                     self.stacks.entry(thread).or_default().push(frame);
                     return None;

@@ -181,14 +181,9 @@ impl Scenario {
 }
 
 impl Site {
-    /// Whether its callback is a context's error callback, which may come any number of times.
-    pub fn reports_errors(&self) -> bool {
-        self.call.function.makes() == Some(Kind::Context)
-    }
-
     /// Whether its callback is passed the handle of an object.
     pub fn passes_handle(&self) -> bool {
-        self.call.function.callback().is_some() && !self.reports_errors()
+        self.call.function.callback().is_some() && !self.call.reports_errors()
     }
 
     pub(crate) fn posts(&self) -> bool {

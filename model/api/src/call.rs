@@ -254,6 +254,11 @@ impl<H> Call<H> {
             || self.get(Param::Until).or(self.get(Param::Awaiting)).is_some()
     }
 
+    /// Whether it registers a context's error callback, which may come any number of times.
+    pub fn reports_errors(&self) -> bool {
+        self.function.makes() == Some(Kind::Context) && self.flag(Param::Notify)
+    }
+
     /// Whether the driver may keep it from returning for as long as some work is unfinished.
     pub fn may_block(&self) -> bool {
         self.blocks() || self.function == Function::ReleaseCommandQueue
@@ -270,9 +275,17 @@ impl<H> Call<H> {
 }
 
 impl Call {
-    /// The event whose times it asks for. A driver gives those only once the event is complete.
-    pub fn profiled(&self) -> Option<Id> {
-        self.subject().filter(|_| self.function == Function::GetEventProfilingInfo)
+    /// The program that it builds, compiles or links.
+    pub fn built(&self) -> Option<Id> {
+        match self.function.operation() {
+            Operation::Build => self.subject(),
+            _ => self.function.has(Effect::Links).then_some(self.id),
+        }
+    }
+
+    /// The allocations that its command frees. A function of the application's frees in its place.
+    pub fn freed(&self) -> impl Iterator<Item = Id> {
+        self.ids(Param::Pointers).filter(|_| !self.flag(Param::Notify))
     }
 
     pub fn ids(&self, param: Param) -> impl Iterator<Item = Id> {

@@ -26,7 +26,7 @@ impl Call {
         self.flag(Param::Unseen) && {
             let maps = self.function.maps() || self.function.has(Effect::Unmaps);
             let needs_only_subject =
-                matches!(self.function.operation(), Enqueue | Wait | SetArgument | Build | Compile);
+                matches!(self.function.operation(), Enqueue | Wait | SetArgument | Build);
             self.first_handle().is_none() || maps || !needs_only_subject
         }
     }

@@ -1,6 +1,7 @@
 //! The steps that an OpenCL driver might take next. These lists only have to leave nothing out:
 //! whether a step is allowed is for the rules to say when it is taken.
 
+use super::rules::links::NOTHING_TO_LINK;
 use crate::core::rulebook::Freedom;
 use crate::opencl::*;
 use crate::*;
@@ -21,7 +22,9 @@ pub(super) fn progress(state: &State, semantics: &Semantics, scope: Scope) -> Ve
         }
     }
     if !semantics.binds(Rule::FailureStaysLocal) {
-        steps.extend(state.opencl.spoiled.first().filter(|&it| scope.has(it)).map(Step::Abandon));
+        steps.extend(
+            state.opencl.spoiled.first().filter(|&context| scope.has(context)).map(Step::Abandon),
+        );
     }
     steps
 }
@@ -44,10 +47,12 @@ pub(super) fn replies(state: &State, freedom: Freedom, activation: &Activation) 
             function if function.makes() == Some(Kind::Queue) => {
                 vec![Reply::code(Code::INVALID_DEVICE)]
             }
-            Function::BuildProgram | Function::SetProgramReleaseCallback => {
+            Function::BuildProgram
+            | Function::CompileProgram
+            | Function::SetProgramReleaseCallback => {
                 vec![Reply::code(Code::INVALID_OPERATION)]
             }
-            _ if call.blocks() && call.ids(Param::After).any(|it| state.has_failed(it)) => {
+            _ if call.blocks() && call.ids(Param::After).any(|event| state.has_failed(event)) => {
                 vec![failed]
             }
             _ => Vec::new(),
@@ -55,7 +60,11 @@ pub(super) fn replies(state: &State, freedom: Freedom, activation: &Activation) 
         Some(Due::Anything) => Vec::new(),
         Some(Due::Success | Due::Drained(_)) => vec![success],
         Some(Due::Waited(..)) => vec![success, failed],
-        Some(Due::Built(_)) => vec![success, Reply::code(Code::BUILD_PROGRAM_FAILURE)],
+        Some(Due::Built(_)) => vec![success, Reply::code(call.function.build_failure())],
+        Some(Due::NothingLinked) => {
+            [success].into_iter().chain(NOTHING_TO_LINK.map(Reply::code)).collect()
+        }
+        Some(Due::Times(_)) => vec![success, Reply::code(Code::PROFILING_INFO_NOT_AVAILABLE)],
         Some(&Due::Count(references, _)) => {
             let least = references.cast_signed();
             let more = samples.iter().copied().filter(|&count| count > least);
@@ -77,7 +86,7 @@ pub(super) fn replies(state: &State, freedom: Freedom, activation: &Activation) 
 fn statuses(state: &State, event: Id, samples: &[i32]) -> impl Iterator<Item = i32> {
     let errors = match state.event(event).and_then(|event| event.failure) {
         Some(Failure::Code(code)) => vec![code],
-        Some(Failure::AnyCode) => samples.iter().copied().filter(|&it| it < 0).collect(),
+        Some(Failure::AnyCode) => samples.iter().copied().filter(|&status| status < 0).collect(),
         None => Vec::new(),
     };
     Stage::ALL.iter().map(|stage| stage.number()).chain(errors)
@@ -88,9 +97,12 @@ fn statuses(state: &State, event: Id, samples: &[i32]) -> impl Iterator<Item = i
 pub(super) fn callback_starts(state: &State, freedom: Freedom, scope: Scope) -> Vec<Step> {
     let Freedom { semantics, samples, any_thread } = freedom;
     let mut steps = Vec::new();
-    for (id, &Callback { object, trigger, .. }) in state.opencl.callbacks.within(scope) {
+    for (id, &callback @ Callback { object, trigger, .. }) in state.opencl.callbacks.within(scope) {
         let statuses: Vec<Option<i32>> = match trigger {
             Trigger::Deletion(_) if state.is_valid(object) => continue,
+            Trigger::NativeKernel | Trigger::FreeFunction if !state.has_started(object) => continue,
+            // A run has only the first call of an error callback, or it would never end.
+            Trigger::Error(Reporting::Begun | Reporting::Closed) => continue,
             Trigger::Status { stage, .. } => {
                 if !state.event(object).is_some_and(|event| event.has_reached(stage)) {
                     continue;
@@ -100,14 +112,15 @@ pub(super) fn callback_starts(state: &State, freedom: Freedom, scope: Scope) -> 
             }
             _ => vec![None],
         };
-        let of_command = state.kind(object) == Some(Kind::Event);
+        let of_command =
+            matches!(trigger, Trigger::Status { .. }) && state.kind(object) == Some(Kind::Event);
         let bound = of_command && semantics.binds(Rule::QueueThread);
         let mut threads = if bound { Vec::new() } else { vec![Thread::Spare(id)] };
         if bound || any_thread(id) {
             threads.extend(hosts(state, state.parent(object).filter(|_| of_command)));
         }
         for thread in threads {
-            let handle = Some(Handle::Of(object));
+            let handle = state.handle_for(callback).map(Handle::Of);
             let begin = |&status| Step::BeginCallback { thread, callback: id, handle, status };
             steps.extend(statuses.iter().map(begin));
         }
@@ -119,6 +132,6 @@ pub(super) fn callback_starts(state: &State, freedom: Freedom, scope: Scope) -> 
 fn hosts(state: &State, own_queue: Option<Id>) -> Vec<Thread> {
     let queues = state.queues();
     let queues = queues.filter(|&queue| Some(queue) != own_queue).chain(own_queue);
-    let idle = queues.map(Thread::OfQueue).filter(|&it| state.activity(it).is_none());
+    let idle = queues.map(Thread::OfQueue).filter(|&thread| state.activity(thread).is_none());
     state.calling_threads().chain(idle).collect()
 }

@@ -35,6 +35,7 @@ impl Rulebook for Rules {
         let due = match call.function.operation() {
             _ if call.is_opaque() => return Some(Expected::Undefined),
             Operation::Discover(kind) => guards.discover(call, kind),
+            Operation::Create(_) if call.function.has(Effect::Links) => guards.link(call),
             Operation::Create(kind) => guards.create(call, kind),
             Operation::Retain => guards.retain(call),
             Operation::Release => guards.release(call),
@@ -44,14 +45,14 @@ impl Rulebook for Rules {
             Operation::SetUserEventStatus => guards.set_user_event_status(call),
             Operation::SetArgument => guards.set_argument(call),
             Operation::Build => guards.build(call),
-            Operation::Compile => guards.build_unmodelled(call),
             Operation::Enqueue => guards.enqueue(call),
             Operation::Record => guards.record(call),
             Operation::Flush => guards.flush(call),
             Operation::Finish => guards.finish(call),
             Operation::Wait => guards.wait_for_events(call),
             Operation::SvmFree => guards.svm_free(call),
-            Operation::Use | Operation::Profile => Some(Due::Anything),
+            Operation::Profile => guards.profile(call),
+            Operation::Use => Some(Due::Anything),
             Operation::Post | Operation::Poll | Operation::Cancel | Operation::Configure => None,
         };
         Some(match due? {
@@ -61,7 +62,7 @@ impl Rulebook for Rules {
     }
 
     fn note_refusal(&self, m: &mut Machine, call: &Call) {
-        m.allow_callback_of_failed_build(call);
+        m.allow_callback_of_failed_call(call);
     }
 
     fn check_return(&self, m: &mut Machine, activation: &Activation, reply: Reply) {

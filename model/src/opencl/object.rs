@@ -46,6 +46,7 @@ pub enum Detail {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Queue {
     pub in_order: bool,
+    pub timing: Timing,
     pub enqueued: u64,
     /// The unfinished command that the next one must follow: the last, or the last barrier.
     /// There are several if their enqueues overlapped and were left unordered.
@@ -54,10 +55,23 @@ pub struct Queue {
     pub has_overlaps: bool,
 }
 
+/// Whether the driver records when a command runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Timing {
+    Off,
+    On,
+    /// The standard leaves it to the driver, or the trace does not give the queue's flags.
+    Unknown,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Program {
     pub broken: bool,
     pub build: Build,
+    /// Its latest build was only a compile, which gives an object to link and no executable.
+    pub is_object: bool,
+    /// The linker made it, so it has no source.
+    pub is_linked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,6 +92,8 @@ pub struct Kernel {
     /// Unknown when a trace does not give it.
     pub signature: Option<Vec<Kind>>,
     pub arguments: BTreeMap<i32, Handle>,
+    /// The SVM allocations that it may use besides its arguments.
+    pub named_svm: Vec<Id>,
     /// A failure to set an argument may have unset it.
     pub maybe_unset: bool,
 }
@@ -89,6 +105,7 @@ pub struct Event {
     pub failure: Option<Failure>,
     /// It has been seen to succeed, so no failure can be reported for it any more.
     pub known_good: bool,
+    pub timing: Timing,
     /// Its command, until that ends.
     pub command: Option<Command>,
 }
@@ -112,6 +129,8 @@ pub struct Command {
     pub uses: Vec<Id>,
     /// The SVM allocations that it frees.
     pub frees: Vec<Id>,
+    /// It is a native kernel whose function has not returned.
+    pub awaits_function: bool,
     /// The rule under which it was flushed, and so must make progress.
     pub flushed: Option<Rule>,
     /// It may fail, because that was injected or because the command before it did.
@@ -166,9 +185,21 @@ impl Member for Arc<Object> {
     }
 }
 
+impl Program {
+    pub fn new(build: Build) -> Program {
+        Program { broken: false, build, is_object: false, is_linked: false }
+    }
+}
+
 impl Event {
-    pub fn new(stage: Stage, command: Option<Command>) -> Event {
-        Event { stage, failure: None, known_good: command.is_none(), command }
+    pub fn of_user() -> Event {
+        let (stage, timing) = (Stage::Submitted, Timing::Off);
+        Event { stage, failure: None, known_good: true, timing, command: None }
+    }
+
+    pub fn of_command(command: Command, timing: Timing) -> Event {
+        let command = Some(command);
+        Event { stage: Stage::Queued, failure: None, known_good: false, timing, command }
     }
 
     pub fn has_ended(&self) -> bool {

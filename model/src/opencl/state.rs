@@ -10,9 +10,9 @@ pub struct OpenCl {
     pub objects: Table<Id, Arc<Object>>,
     /// `(held, holder)`: the driver's references, as opposed to the application's.
     pub holds: Table<(Id, Id)>,
-    /// Callbacks that are registered and have not begun.
+    /// Callbacks that are registered and may yet begin.
     pub callbacks: Table<Id, Callback>,
-    /// `(object, callback)` for event and build callbacks that have not returned.
+    /// `(object, callback)` for the callbacks of events, commands and builds that have not returned.
     pub unreturned: Table<(Id, Id)>,
     /// `(queue, command)` for commands that no flush has covered.
     pub unflushed: Table<(Id, Id)>,
@@ -34,7 +34,7 @@ pub struct OpenCl {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct AtEntry {
     pub context: Option<Id>,
-    /// For a status query, the event's status: the answer may be no older.
+    /// For a status or profiling query, the event's status: the answer may be no older.
     pub status: i32,
     /// For a build, whether a released kernel may still have been in use.
     pub busy_kernels: bool,
@@ -51,6 +51,10 @@ pub enum Due {
     /// Once these events have ended, a code that says whether any failed.
     Waited(Vec<Id>, Rule),
     Built(Id),
+    /// A link had nothing to link, and may say so or not.
+    NothingLinked,
+    /// Success if this event is complete.
+    Times(Id),
     /// At least this count, and by the rule, if there is one, exactly this.
     Count(u32, Option<Rule>),
     Owner(Option<Id>),
@@ -69,7 +73,7 @@ impl Activation {
     /// The events of which it has yet to report how they stand.
     pub(crate) fn asked_about(&self) -> &[Id] {
         match self.due() {
-            Some(Due::Status(event)) => std::slice::from_ref(event),
+            Some(Due::Status(event) | Due::Times(event)) => std::slice::from_ref(event),
             Some(Due::Waited(events, _)) => events,
             _ => &[],
         }
@@ -82,6 +86,8 @@ pub struct Callback {
     pub object: Id,
     pub context: Option<Id>,
     pub trigger: Trigger,
+    /// None if the driver has called it without a registration.
+    pub registered_by: Option<Function>,
 }
 
 impl Member for Callback {}
@@ -96,19 +102,29 @@ pub enum Trigger {
         late: bool,
     },
     Build,
+    /// The function of a native kernel. The object is its command.
+    NativeKernel,
+    /// The function of an enqueued free. The object is its command.
+    FreeFunction,
+    /// A context's error callback, which is never owed and may come any number of times.
+    Error(Reporting),
     /// Never owed: the callback of a refused build, or one that the driver called without cause.
     Stray,
 }
 
+/// How far a context's error callback has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reporting {
+    NotYet,
+    Begun,
+    /// A destructor callback of the context has begun.
+    Closed,
+}
+
 impl Trigger {
-    pub(crate) fn registered_by(self) -> Function {
-        match self {
-            Trigger::Deletion(Kind::Context) => Function::SetContextDestructorCallback,
-            Trigger::Deletion(Kind::Program) => Function::SetProgramReleaseCallback,
-            Trigger::Deletion(_) => Function::SetMemObjectDestructorCallback,
-            Trigger::Status { .. } => Function::SetEventCallback,
-            Trigger::Build | Trigger::Stray => Function::BuildProgram,
-        }
+    /// Whether the progress of an event makes it due.
+    pub(crate) fn follows_event(self) -> bool {
+        matches!(self, Trigger::Status { .. } | Trigger::NativeKernel | Trigger::FreeFunction)
     }
 }
 
@@ -188,7 +204,7 @@ impl State {
         self.opencl.objects.keys_in(Group::Queues)
     }
 
-    /// The objects that are set as arguments of kernels, whether or not they still exist.
+    /// The objects that are set on kernels, whether or not they still exist.
     pub fn kernel_arguments(&self) -> impl Iterator<Item = Id> {
         self.opencl.objects.keys_in(Group::Kernels).flat_map(|kernel| self.arguments(kernel))
     }
@@ -212,7 +228,7 @@ impl State {
         if object.kind == Kind::Context { Some(id) } else { object.context }
     }
 
-    /// Whether an event or build callback of the object has yet to return.
+    /// Whether a callback of this event, command or build has yet to return.
     pub fn has_callbacks(&self, id: Id) -> bool {
         self.opencl.unreturned.partners(id).next().is_some()
     }

@@ -14,6 +14,7 @@ fn an_error_is_excused_only_if_an_unknown_argument_could_explain_it() {
     for (text, code, is_explained) in [
         ("BuildProgram", Code::BUILD_PROGRAM_FAILURE, false),
         ("CompileProgram", Code::BUILD_PROGRAM_FAILURE, true),
+        ("CompileProgram", Code::COMPILE_PROGRAM_FAILURE, false),
         ("RetainEvent", Code::INVALID_EVENT, false),
         ("RetainEvent unseen", Code::INVALID_EVENT, true),
         ("SetProgramReleaseCallback", Code::INVALID_OPERATION, false),
@@ -109,9 +110,13 @@ fn a_build_that_is_turned_down_may_call_back_and_in_a_program_may_have_built() {
 }
 
 #[test]
-fn a_compiled_program_may_have_an_executable() {
-    let run = program("p = CreateProgramWithSource context=c; CompileProgram program=p");
-    assert_eq!(run.then("@1! CreateKernel program=p").codes(), [Code::SUCCESS]);
+fn a_linked_program_may_have_an_executable_and_a_compiled_one_has_none() {
+    let run = program(
+        "p = CreateProgramWithSource context=c; CompileProgram program=p;
+        l = LinkProgram context=c programs=p",
+    );
+    assert_eq!(run.then("@1! CreateKernel program=l").codes(), [Code::SUCCESS]);
+    assert_eq!(run.then("@1! CreateKernel program=p").codes()[0], Code::INVALID_PROGRAM_EXECUTABLE);
 }
 
 #[test]
@@ -126,13 +131,13 @@ fn a_gate_that_is_released_and_still_valid_still_guards() {
 fn a_command_is_not_owed_while_one_that_may_be_ahead_of_it_needs_a_flush_elsewhere() {
     let mut run = program(
         "x = EnqueueMarker queue=r want_event; @1 peer = EnqueueMarkerWithWaitList queue=q after=x;
-        e = EnqueueMarker queue=q",
+        e = EnqueueMarkerWithWaitList queue=q",
     );
     run.take(&Step::TakeEffect(run.id("peer")));
     let is_owed =
         |script| run.then(script).obligations().iter().any(|owed| owed.starts_with("e reaches"));
     assert!(!is_owed("Flush queue=q"));
-    assert!(is_owed("Flush queue=q; Flush queue=r; EnqueueMarker queue=r"));
+    assert!(is_owed("Flush queue=q; Flush queue=r; EnqueueMarkerWithWaitList queue=r"));
 }
 
 #[test]

@@ -29,6 +29,24 @@ static cl_int set_destructor(cl_mem m, destructor callback, void *data) {
     return next.clSetMemObjectDestructorCallback(m, callback, data);
 }
 
+typedef void(CL_CALLBACK *on_error)(const char *, const void *, size_t, void *);
+static on_error report;
+static void *report_data;
+
+static cl_context create_context(const cl_context_properties *properties, cl_uint count,
+                                 const cl_device_id *devices, on_error callback, void *data,
+                                 cl_int *code) {
+    report = callback, report_data = data;
+    return next.clCreateContext(properties, count, devices, callback, data, code);
+}
+
+static cl_int release_context(cl_context context) {
+    if (has_fault("late-error")) report("in time", NULL, 0, report_data);
+    cl_int code = next.clReleaseContext(context);
+    if (has_fault("late-error")) report("too late", NULL, 0, report_data);
+    return code;
+}
+
 /* No fault: a command need not start before a flush, and so its callback need not come. */
 static cl_int set_callback(cl_event e, cl_int status, on_event callback, void *data) {
     return has_fault("lazy") ? CL_SUCCESS : next.clSetEventCallback(e, status, callback, data);
@@ -55,6 +73,8 @@ cl_int clInitLayer(cl_uint length, const cl_icd_dispatch *target, cl_uint *lengt
     memcpy(&next, target, size);
     table = next;
     table.clFlush = flush;
+    table.clCreateContext = create_context;
+    table.clReleaseContext = release_context;
     table.clSetMemObjectDestructorCallback = set_destructor;
     table.clSetEventCallback = set_callback;
     table.clGetExtensionFunctionAddress = find_function;

@@ -11,6 +11,7 @@ super::tests![
     a_hang_in_a_call_is_the_drivers,
     a_busy_driver_does_not_hang,
     a_callback_that_comes_twice_is_the_drivers,
+    an_error_callback_after_a_destructor_is_the_drivers,
     a_timeout_explains_each_thread,
     a_thread_that_has_made_no_call_may_yet_end_a_wait,
     a_wait_that_needs_a_flush_is_the_programs,
@@ -50,6 +51,18 @@ fn a_busy_driver_does_not_hang() {
     let is_in_call = |ran: &Ran| !waits(ran).is_empty();
     let ran = Bench::with_fault("busy").run_into_hang(&build("ordinary", &[]), is_in_call).exits(3);
     assert_eq!((rules(&ran), waits(&ran)), (vec![], vec!["clFlush"]));
+}
+
+fn an_error_callback_after_a_destructor_is_the_drivers() {
+    let (bench, program) = (Bench::with_fault("late-error"), build("error-and-destructor", &[]));
+    let ran = bench.run_and_judge(&format!("{program} 1")).exits(1);
+    assert_eq!(rules(&ran), ["context.no-error-after-destructor"]);
+    ran.says(&["in time, with data\ndestroyed\ntoo late, with data\n"]);
+
+    let ran = bench.run(&format!("{program} 258")).exits(1);
+    assert_eq!(ran.stdout.matches("too late, with data").count(), 258);
+    assert_eq!(findings(&ran)[0]["count"], 256);
+    ran.complains(&["unchecked: context.no-error-after-destructor", "more than 256 contexts"]);
 }
 
 fn a_callback_that_comes_twice_is_the_drivers() {

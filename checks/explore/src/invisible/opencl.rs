@@ -91,6 +91,7 @@ fn cannot_observe_delay(scenario: &Scenario) -> bool {
         })
     };
     let ignores_delay = |site: &Site| match site.call.function.operation() {
+        Create(_) | Enqueue if site.callback.is_some() => false,
         Create(Kind::UserEvent | Kind::Svm) => false,
         // Whether one command must overtake another depends on what else is unfinished.
         Create(_) => !site.call.flag(Param::OutOfOrder),

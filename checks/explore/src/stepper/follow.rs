@@ -2,7 +2,7 @@
 
 use super::Stepper;
 use crate::world::{Progress, World};
-use tenure_model::{Activity, Stage, Step, Thread};
+use tenure_model::{Activity, Code, Effect, Reply, Stage, Step, Thread};
 use tenure_scenario::{Host, Subject};
 
 impl Stepper {
@@ -42,6 +42,14 @@ impl Stepper {
                 self.watch.called_back(notes, routine, host(thread), status);
                 if let Some(handle) = handle {
                     self.watch.passed(notes, routine, handle);
+                }
+                // A link's callback can use the new program before the call has returned it.
+                if site.call.function.has(Effect::Links)
+                    && before.model.activation(callback).is_some()
+                {
+                    let is_made = before.model.is_valid(callback);
+                    let code = if is_made { Code::SUCCESS } else { Code::INVALID_OPERATION };
+                    after.assign(site, Reply::code(code));
                 }
                 after.set_progress(routine, Progress::At(0));
                 (Some(routine), None)

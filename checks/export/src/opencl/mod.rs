@@ -7,7 +7,7 @@ use crate::names::Names;
 use crate::program::{Dialect, function};
 use crate::text::literal;
 use std::collections::{BTreeMap, BTreeSet};
-use tenure_model::{Class, Kind, Version};
+use tenure_model::{Class, Effect, Kind, Version};
 use tenure_scenario::{Operand, Scenario};
 use tenure_staging::{Expr, Feature, Lowered, Staged, c_type, cannot_stage, kernels};
 
@@ -123,5 +123,12 @@ impl Dialect for OpenCl<'_> {
 
     fn call(&self, site: usize) -> Result<String, String> {
         Ok(calls::Printer::new(self, site).statement())
+    }
+
+    /// A link's callback can use the new program before the call has returned it.
+    fn prologue(&self, routine: usize) -> Option<String> {
+        let site = self.scenario.registration_of(routine)?;
+        let program = site.result.filter(|_| site.call.function.has(Effect::Links))?;
+        Some(format!("{} = passed_to({});", self.names.variable(program), self.names.mark(routine)))
     }
 }

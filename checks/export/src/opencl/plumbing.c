@@ -72,6 +72,8 @@ void *calling(int mark, void (*body)(void)) {
     return &record->marks[mark];
 }
 
+void *passed_to(int mark) { return record->marks[mark].handle; }
+
 static void on_anything(void *object, Mark *marked) {
     marked->handle = object, marked->thread = pthread_self();
     int mark = (int)(marked - record->marks);

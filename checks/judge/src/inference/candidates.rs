@@ -179,6 +179,10 @@ impl Candidates {
     /// A call has taken effect once its callback begins, or it returns other than an error.
     fn before(&self, state: Hypothesis, visible: &Step) -> Forks<Hypothesis> {
         if let Step::BeginCallback { callback, .. } = *visible {
+            // An error callback may be telling of a creation that is about to fail.
+            if state.activation(callback).is_some_and(|(_, open)| open.call.reports_errors()) {
+                return Ok(vec![state]);
+            }
             return self.take(state, &Step::TakeEffect(callback));
         }
         let &Step::Return(thread, reply) = visible else { return Ok(vec![state]) };

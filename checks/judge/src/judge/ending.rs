@@ -111,7 +111,9 @@ impl Process {
             );
         }
         for (breach, line) in &owed {
-            self.charge_at_end(std::slice::from_ref(breach), *line, |it| it.waited_ms = waited_ms);
+            self.charge_at_end(std::slice::from_ref(breach), *line, |finding| {
+                finding.waited_ms = waited_ms
+            });
         }
         if self.overflow.is_some() || (how == End::Finished && self.depth == 0) || !owed.is_empty()
         {

@@ -288,7 +288,7 @@ impl Process {
         self.nest();
         let entity = self.names.get(callback);
         let is_destructor =
-            entity.is_some_and(|it| it.function.operation() == Operation::SetDestructor);
+            entity.is_some_and(|entity| entity.function.operation() == Operation::SetDestructor);
         let target = entity.and_then(|entity| Some(entity.target.as_ref()?.0));
         // The model cannot say when a callback on an unknown object is due.
         if entity.is_some_and(|entity| entity.is_unseen) {
@@ -427,5 +427,5 @@ pub(super) fn given_up_by(call: &Call) -> impl Iterator<Item = Id> {
         Operation::SvmFree => call.object(Param::Svm),
         _ => call.object(Param::Mapping),
     };
-    single.into_iter().chain(call.ids(Param::Pointers))
+    single.into_iter().chain(call.freed())
 }

@@ -103,7 +103,8 @@ impl Process {
     /// Any eight bytes may be a number, unless they are the address of something that fits.
     fn handle_or_number(&self, word: Option<&Address>) -> Handle {
         let entity = word.and_then(|word| self.names.get(self.names.at(Class::Memory, word)??));
-        let class = entity.filter(|entity| entity.can_be_argument()).and_then(|it| it.kind());
+        let class =
+            entity.filter(|entity| entity.can_be_argument()).and_then(|entity| entity.kind());
         let handle = class.and_then(|kind| self.handle(Function::SetKernelArg, kind.class(), word));
         handle.unwrap_or(Handle::Null)
     }
@@ -159,7 +160,9 @@ impl Process {
             // The application chooses an operation's context, so it can use it during the post.
             self.names.classify(call.id, Noun::Object(Kind::Operation));
             self.bind_name(call.id, call.id, false);
-        } else {
+        } else if call.function.makes().is_none() && call.function.operation() != Operation::Enqueue
+        {
+            // Otherwise the callback goes by the name of what the call makes.
             self.names.classify(call.id, Noun::Callback);
         }
         if let Some(object) = call.subject() {

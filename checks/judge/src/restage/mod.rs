@@ -51,7 +51,7 @@ pub fn restage(header: &Header, records: &[Record]) -> Result<Restaged, String> 
         let place = match mistake.position(&text) {
             _ if mistake.span == (0..0) => String::new(),
             (line, _) => {
-                lines.get(line - 1).map_or(String::new(), |it| format!(" (at `{}`)", it.trim()))
+                lines.get(line - 1).map_or(String::new(), |text| format!(" (at `{}`)", text.trim()))
             }
         };
         format!("the trace cannot be written as a scenario: {}{place}", mistake.message)
@@ -96,7 +96,7 @@ impl<'a> Printer<'a> {
     fn print(&mut self, header: &Header) {
         let script = self.script;
         // The lowest version that will do, so that an older driver can replay a newer one's trace.
-        let needed = script.calls.iter().map(|it| it.call.function.since()).max();
+        let needed = script.calls.iter().map(|statement| statement.call.function.since()).max();
         let lowest = needed.unwrap_or(Version::V1_1);
         // Types of endpoint are not older or newer than one another.
         let version = if Version::ALL.contains(&header.version) { lowest } else { header.version };

@@ -88,7 +88,8 @@ impl<'a> Follower<'a> {
             }
             Record::Completion { thread, id, ref completion } => {
                 let routine = self.callback(id)?;
-                let sender = |sent: &u64| self.callbacks.get(sent).map(|&it| self.name(it));
+                let sender =
+                    |sent: &u64| self.callbacks.get(sent).map(|&routine| self.name(routine));
                 let named = completion.map(|source| self.source(source.as_deref()), sender);
                 self.begin(thread, routine, "completes", &entry::describe(&named));
             }
@@ -125,7 +126,8 @@ impl<'a> Follower<'a> {
     }
 
     fn begin(&mut self, thread: u64, routine: usize, verb: &str, details: &str) {
-        let host = self.threads.get(&thread).map_or("a driver thread", |&it| self.name(it));
+        let host =
+            self.threads.get(&thread).map_or("a driver thread", |&routine| self.name(routine));
         self.list(routine, format!("{verb} on {host}{details}"));
         self.stacks.entry(thread).or_default().push(Frame { routine, call: None });
     }
@@ -185,7 +187,7 @@ impl<'a> Follower<'a> {
         self.main_is_blocked &= routine != MAIN;
 
         let info = self.script.calls[site].call.info();
-        let is_new = handle.as_deref().is_some_and(|it| !self.variables.contains_key(it));
+        let is_new = handle.as_deref().is_some_and(|address| !self.variables.contains_key(address));
         if info.is_some() && is_new && self.script.calls[site].result.is_none() {
             // Later calls can get at this handle only through the query.
             self.script.calls[site].result = Some(self.names.fresh(None, "answer"));
@@ -202,13 +204,14 @@ impl<'a> Follower<'a> {
         if let Some(mut place) = self.script.routines[routine].place.clone() {
             place.push(self.script.routines[routine].body.len() - 1);
             self.assigned
-                .extend(result.into_iter().chain(event_name).map(|it| (it, place.clone())));
+                .extend(result.into_iter().chain(event_name).map(|name| (name, place.clone())));
         }
 
         let answer = self.answer(info.filter(|_| *code == Code::SUCCESS), handle, *value);
-        let number = value.filter(|_| function.answers_number()).map(|it| it.to_string());
+        let number = value.filter(|_| function.answers_number()).map(|number| number.to_string());
         let (answer, code) = (answer.or(number), function.api().describe(*code));
-        let outcome = answer.map_or(format!("returns {code}"), |it| format!("answers {it}"));
+        let outcome =
+            answer.map_or(format!("returns {code}"), |answer| format!("answers {answer}"));
         self.list(routine, format!("{function} {outcome}"));
         self.script.order.push(Turn::Return(site));
         Ok(())

@@ -28,19 +28,20 @@ impl Statement {
         };
         // `to:` is always named, and so must be whatever follows it.
         let mut positional =
-            self.call.function.required().iter().take_while(|&&it| it != Param::To);
-        Some(if positional.any(|&it| it == param) { text } else { format!("{param}: {text}") })
+            self.call.function.required().iter().take_while(|&&own| own != Param::To);
+        Some(if positional.any(|&own| own == param) { text } else { format!("{param}: {text}") })
     }
 }
 
 impl fmt::Display for Statement {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let results: Vec<&str> = self.result.iter().chain(&self.event).map(|it| &**it).collect();
+        let results: Vec<&str> =
+            self.result.iter().chain(&self.event).map(|name| &**name).collect();
         if !results.is_empty() {
             write!(f, "{} = ", results.join(", "))?;
         }
         let arguments: Vec<_> =
-            self.call.function.params().filter_map(|it| self.argument(it)).collect();
+            self.call.function.params().filter_map(|param| self.argument(param)).collect();
         write!(f, "{}({})", self.call.function, arguments.join(", "))
     }
 }

@@ -36,7 +36,7 @@ pub(crate) fn write(thread: u64, id: u64, completion: &Recorded) -> Json {
     };
     json!({
         "thread": thread, "completion": id, "status": completion.status.0, "message": message,
-        "source": completion.source.as_ref().map(|it| it.as_deref().unwrap_or(UNKNOWN_SOURCE)),
+        "source": completion.source.as_ref().map(|source| source.as_deref().unwrap_or(UNKNOWN_SOURCE)),
         "tag": completion.tag.map(hex::write_bits),
         "length": completion.length, "overflow": completion.overflow,
         "data": completion.data.as_deref().map(hex::write_bytes),

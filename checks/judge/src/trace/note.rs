@@ -97,7 +97,7 @@ impl Note {
 pub fn site_depth(frames: &[Frame]) -> usize {
     let is_header = |file: &str| {
         // The C++ library's own headers have no extension.
-        let extension = Path::new(file).extension().and_then(|it| it.to_str());
+        let extension = Path::new(file).extension().and_then(|extension| extension.to_str());
         matches!(extension, None | Some("h" | "hh" | "hpp" | "hxx" | "inl" | "tcc"))
     };
     let own = frames.iter().position(|frame| !frame.file.as_deref().is_some_and(is_header));
@@ -122,9 +122,9 @@ impl fmt::Display for Frame {
             (Some(file), Some(line), ..) => write!(f, "{file}:{line}")?,
             (.., Some(module), Some(offset)) => write!(f, "{module}+{offset:#x}")?,
             (.., None, Some(address)) => write!(f, "{address:#x}")?,
-            (file, _, module, _) => {
-                f.write_str(file.as_ref().or(module.as_ref()).map_or("an unknown place", |it| it))?
-            }
+            (file, _, module, _) => f.write_str(
+                file.as_ref().or(module.as_ref()).map_or("an unknown place", |place| place),
+            )?,
         }
         self.function.iter().try_for_each(|function| write!(f, " ({function})"))
     }

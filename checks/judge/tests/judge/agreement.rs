@@ -17,7 +17,8 @@ fn runs(scenario: &tenure_scenario::Scenario) -> u64 {
 
 /// Odd seeds take every strict reading and even ones every lenient one, so nothing is disputed.
 fn disagreement(scenario: &tenure_scenario::Scenario, seed: u64) -> Option<String> {
-    let readings: Vec<Reading> = Reading::all().filter(|it| it.strict == (seed % 2 == 1)).collect();
+    let readings: Vec<Reading> =
+        Reading::all().filter(|reading| reading.strict == (seed % 2 == 1)).collect();
     let semantics =
         Semantics::new(scenario.version).with_profiles(&scenario.profiles).with_readings(&readings);
     let run = walk(scenario, &semantics, &Watch::new(scenario, &[]), seed).unwrap();

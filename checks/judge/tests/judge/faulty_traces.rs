@@ -4,6 +4,13 @@ use crate::shorthand::{broken, judge};
 use tenure_model::{Api, Party, Rule};
 
 const ABBREVIATIONS: &[(&str, &str)] = &[
+    ("$compiled", "$program; CompileProgram program=p = 0"),
+    ("$native", "EnqueueNativeKernel queue=q notify=1 want_event=true"),
+    (
+        "$timed",
+        "CreateCommandQueue context=c profiling=true = 0 handle=t; EnqueueWriteBuffer queue=t buffer=b want_event=true",
+    ),
+    ("$free", "SVMAlloc context=c = 0 handle=s; EnqueueSVMFree queue=q pointers=[s] notify=1"),
     ("$gated", "$gate; $write after=[g] = 0 event=e"),
     ("$late", "$written; Finish queue=q = 0; SetEventCallback event=e notify=1"),
     ("$written", "$write = 0 event=e"),
@@ -27,7 +34,7 @@ const ABBREVIATIONS: &[(&str, &str)] = &[
 ];
 
 pub fn spell_out(trace: &str) -> String {
-    ABBREVIATIONS.iter().fold(trace.to_owned(), |it, (short, long)| it.replace(short, long))
+    ABBREVIATIONS.iter().fold(trace.to_owned(), |text, (short, long)| text.replace(short, long))
 }
 
 pub const AMD: &str = "profiles=[amd-queue-thread]";
@@ -113,6 +120,33 @@ const FAULTS: &[(&str, &str, &str)] = &[
     ("build.status", "", "$built; GetProgramBuildInfo program=p info=CL_PROGRAM_BUILD_STATUS = 0 value=-3"),
     ("build.no-attached-kernels", "", "$kernel; BuildProgram program=p = 0"),
     ("build.despite-busy-kernels?", "", "$kernel; SetKernelArg kernel=k index=0 value=b = 0; EnqueueNDRangeKernel queue=q kernel=k = 0; ReleaseKernel kernel=k = 0; BuildProgram program=p = -59"),
+    ("build.status", "", "CreateProgramWithSource context=c broken=true = 0 handle=p; CompileProgram program=p = -11"),
+    ("build.calls-back", "", "$compiled; LinkProgram context=c programs=[p] notify=1 = 0 handle=l; await 1; $hang"),
+    ("build.needs-source", "", "$compiled; LinkProgram context=c programs=[p] = 0 handle=l; BuildProgram program=l = 0"),
+    ("link.needs-compiled-inputs", "", "$compiled; CreateProgramWithSource context=c = 0 handle=o; LinkProgram context=c programs=[p,o] = 0 handle=l"),
+    ("link.needs-compiled-inputs", "", "LinkProgram context=c programs=[] = -59"),
+    ("kernel.needs-built-program", "", "$compiled; CreateKernel program=p = 0 handle=k"),
+    ("command.arguments-are-checked", "", "EnqueueMarker queue=q = 0"),
+    ("command.arguments-are-checked", "", "EnqueueNativeKernel queue=q notify=null = 0"),
+    ("command.arguments-are-checked", "", "EnqueueSVMMigrateMem queue=q regions=[] = 0"),
+    ("command.arguments-are-checked", "", "CreateImage context=c buffer=b = 0 handle=i; EnqueueCopyImageToBuffer queue=q image=i buffer=b = 0"),
+    ("wait.needs-an-event", "", "EnqueueWaitForEvents queue=q after=[] = 0"),
+    ("memory.kind-is-checked", "", "CreateImage context=c = 0 handle=i; EnqueueCopyImage queue=q memories=[i,b] = 0"),
+    ("handle.null-is-refused", "", "EnqueueSVMUnmap queue=q regions=[null] = 0"),
+    ("barrier.holds-later", "version=\"1.1\"", "$unordered; EnqueueBarrier queue=o = 0; EnqueueWriteBuffer queue=o buffer=b want_event=true = 0 event=e; $status event=e = 0 value=0"),
+    ("native.runs-as-command", "", "$gate; $native after=[g] = 0 event=e; run 1"),
+    ("native.runs-as-command", "", "$native = 0 event=e; Finish queue=q = 0"),
+    ("native.runs-as-command", "", "$native = 0 event=e; @9 in 1; $status event=e = 0 value=0"),
+    ("native.runs-as-command", "", "$native = 0 event=e; Finish queue=q; $hang"),
+    ("memory.outlives-commands", "", "$native memories=[b] = 0 event=e; $destructor=2 = 0; $drop; @9 in 1; run 2"),
+    ("svm.calls-free-function", "", "$gate; $free after=[g] = 0; run 1"),
+    ("svm.calls-free-function", "", "$free = 0; Finish queue=q = 0; await 1; $hang"),
+    ("callback.handle-argument", "", "$free = 0; run 1 handle=c"),
+    ("context.no-error-after-destructor", "", "CreateContext notify=1; run 1; = 0 handle=d; run 1; SetContextDestructorCallback context=d notify=2 = 0; ReleaseContext context=d = 0; run 2; run 1"),
+    ("profiling.needs-flag", "", "$written; Finish queue=q = 0; GetEventProfilingInfo event=e = 0"),
+    ("profiling.needs-completion", "", "$gate; $timed after=[g] = 0 event=e; GetEventProfilingInfo event=e = 0"),
+    ("profiling.needs-completion", "", "$timed = 0 event=e; GetEventProfilingInfo event=e = 0; $status event=e = 0 value=1"),
+    ("profiling.is-available", "", "$timed = 0 event=e; WaitForEvents events=[e] = 0; GetEventProfilingInfo event=e = -7"),
     ("kernel.needs-built-program", "", "$program; CreateKernel program=p = 0 handle=k"),
     ("kernel.arguments-are-set", "", "$kernel; EnqueueNDRangeKernel queue=q kernel=k = 0"),
     ("kernel.arguments-not-retained", "", "$kernel; SetKernelArg kernel=k index=0 value=b = 0; $destructor=1 = 0; $drop; await 1; $hang"),
@@ -136,6 +170,30 @@ fn each_faulty_trace_breaks_its_rule() {
         }
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn what_the_standard_leaves_free_breaks_no_rule() {
+    let failed_link = "$compiled; LinkProgram context=c programs=[p] = -17 handle=l";
+    for (header, trace) in [
+        ("", "CreateContext notify=1; run 1; = -6; run 1"),
+        ("", "CreateContext notify=1 = 0 handle=d; ReleaseContext context=d = 0; run 1; run 1"),
+        ("", "$free = 0; Finish queue=q = 0; @9 in 1 handle=q; @9 SVMFree context=c svm=s = 0"),
+        ("", "$native = 0 event=e; WaitForEvents events=[e] = -14"),
+        ("", "EnqueueNativeKernel queue=q notify=1 memories=[null]; run 1; = 0"),
+        ("", "$timed = 0 event=e; Flush queue=t = 0; GetEventProfilingInfo event=e = -7"),
+        ("", &format!("{failed_link}; ReleaseProgram program=l = 0")),
+        ("", "$program; LinkProgram context=c programs=[p] = -59"),
+        ("", "$program; LinkProgram context=c programs=[p] = 0 handle=l; CreateKernel program=l = -45"),
+        (
+            "version=\"2.0\"",
+            "CreateCommandQueue context=c profiling=true = 0 handle=t; SVMAlloc context=c = 0 handle=s;
+            EnqueueSVMFree queue=t pointers=[s] want_event=true = 0 event=e;
+            WaitForEvents events=[e] = 0; GetEventProfilingInfo event=e = -7",
+        ),
+    ] {
+        assert_eq!(broken(&judge(header, &spell_out(trace))), [""; 0], "{trace}");
+    }
 }
 
 #[test]

@@ -186,7 +186,7 @@ fn calls(scenario: &Scenario, sites: impl Iterator<Item = usize>) -> Vec<String>
         let call = scenario.sites[site].call.map(|_, _| ());
         let given = call.function.params().filter_map(|param| Some((param, call.get(param)?)));
         let given: Vec<_> =
-            given.filter(|(_, it)| **it != tenure_model::Value::Flag(false)).collect();
+            given.filter(|(_, value)| **value != tenure_model::Value::Flag(false)).collect();
         format!("{}{given:?}", call.function)
     };
     sites.map(describe).collect()

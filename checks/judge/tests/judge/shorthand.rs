@@ -14,7 +14,9 @@ pub const SET_UP: &str = "CreateContext = 0 handle=c; CreateCommandQueue context
 
 fn fields<'a>(words: impl Iterator<Item = &'a str>) -> Map<String, Value> {
     let value = |text: &str| match text.strip_prefix('[') {
-        Some(list) => json!(list.split([',', ']']).filter(|it| !it.is_empty()).collect::<Vec<_>>()),
+        Some(list) => {
+            json!(list.split([',', ']']).filter(|item| !item.is_empty()).collect::<Vec<_>>())
+        }
         None => serde_json::from_str(text).unwrap_or(json!(text)),
     };
     words.map(|word| word.split_once('=').unwrap()).map(|(k, v)| (k.to_owned(), value(v))).collect()
@@ -22,8 +24,9 @@ fn fields<'a>(words: impl Iterator<Item = &'a str>) -> Map<String, Value> {
 
 pub fn expand(shorthand: &str) -> String {
     let mut text = String::new();
-    for record in shorthand.split(';').map(str::trim).filter(|it| !it.is_empty()) {
-        let (thread, record) = match record.strip_prefix('@').and_then(|it| it.split_once(' ')) {
+    for record in shorthand.split(';').map(str::trim).filter(|record| !record.is_empty()) {
+        let (thread, record) = match record.strip_prefix('@').and_then(|rest| rest.split_once(' '))
+        {
             Some((thread, rest)) => (thread.parse().unwrap(), rest),
             None => (0, record),
         };
@@ -90,7 +93,8 @@ pub fn judge_alone(header: &str, shorthand: &str) -> Judgement {
 
 /// The names of the rules broken, with `?` after each disputed one.
 pub fn broken(judgement: &Judgement) -> Vec<String> {
-    let name =
-        |it: &tenure_judge::Finding| format!("{}{}", it.rule, if it.disputed { "?" } else { "" });
+    let name = |finding: &tenure_judge::Finding| {
+        format!("{}{}", finding.rule, if finding.disputed { "?" } else { "" })
+    };
     judgement.findings.iter().map(name).collect()
 }

@@ -40,6 +40,7 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
             Function::EnqueueMarker => self.call.flag(Param::WantEvent),
             Function::EnqueueWaitForEvents => !self.call.handles(Param::After).is_empty(),
             Function::EnqueueMigrateMemObjects => !self.call.handles(Param::Memories).is_empty(),
+            Function::EnqueueSvmMigrateMem => !self.call.handles(Param::Regions).is_empty(),
             Function::EnqueueNativeKernel => self.notify.is_some(),
             _ => true,
         };
@@ -69,6 +70,13 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
                 != Some(self.handle(Param::Memory))
         {
             return Err(Code::INVALID_VALUE);
+        }
+        if let ([image], [buffer]) =
+            (self.call.handles(Param::Image), self.call.handles(Param::Buffer))
+            && let Some(image) = self.driver.handles.find(*image)
+            && image.parent.as_ref().is_some_and(|source| source.handle == *buffer)
+        {
+            return Err(bad_memory);
         }
         for &memory in self.call.handles(Param::Memories) {
             match self.call.function {

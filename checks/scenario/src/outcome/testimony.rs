@@ -97,7 +97,7 @@ fn results(scenario: &Scenario) -> Vec<Fact> {
     let mut facts = vec![Fact::Crash];
     for (routine, site) in callbacks(scenario) {
         facts.push(Fact::Runs(Subject::Routine(routine)));
-        facts.extend((!site.reports_errors()).then_some(Fact::Repeats(routine)));
+        facts.extend((!site.call.reports_errors()).then_some(Fact::Repeats(routine)));
         if site.posts() || site.call.function == Function::SetEventCallback {
             facts.push(Fact::Gets(routine, Expected::Error));
         }

@@ -143,7 +143,7 @@ impl<'a> Reader<'a> {
                 Ok(Fact::On(routine, self.host()?))
             }
             ("repeats", Subject::Routine(routine)) if registration.is_some() => {
-                if registration.is_some_and(Site::reports_errors) {
+                if registration.is_some_and(|site| site.call.reports_errors()) {
                     let mistake = misfit("a callback that comes at most once");
                     return Err(mistake.help("an error callback may come any number of times"));
                 }

@@ -30,7 +30,7 @@ pub use role::{Access, Arg, Callback, Need, Role};
 pub use row::{Binding, Effect, Operation, Returns};
 pub use table::{Function, Group};
 
-use crate::{Api, Info, Kind, Param, Type, Version};
+use crate::{Api, Code, Info, Kind, Param, Type, Version};
 use row::{Callers, Row};
 use std::fmt;
 use table::ROWS;
@@ -149,6 +149,15 @@ impl Function {
 
     pub fn maps(self) -> bool {
         self.has(Effect::Maps)
+    }
+
+    /// The code with which a build, a compile or a link says that the program is at fault.
+    pub fn build_failure(self) -> Code {
+        match self {
+            _ if self.has(Effect::Links) => Code::LINK_PROGRAM_FAILURE,
+            _ if self.has(Effect::Compiles) => Code::COMPILE_PROGRAM_FAILURE,
+            _ => Code::BUILD_PROGRAM_FAILURE,
+        }
     }
 
     /// The kind of its `notify`, unless that is a native kernel.

@@ -18,8 +18,8 @@ pub enum Operation {
     SetEventCallback,
     SetUserEventStatus,
     SetArgument,
+    /// Builds or compiles a program.
     Build,
-    Compile,
     /// Asks when a command ran, and succeeds only if the command has completed.
     Profile,
     /// Makes a command, which holds every object that the call names until it ends.

@@ -18,9 +18,12 @@ impl State {
         }
     }
 
+    /// The objects that a launch of the kernel would use, whether or not they still exist.
     pub fn arguments(&self, kernel: Id) -> impl Iterator<Item = Id> {
-        let values = self.kernel(kernel).into_iter().flat_map(|it| it.arguments.values());
-        values.filter_map(|handle| handle.id())
+        self.kernel(kernel).into_iter().flat_map(|kernel| {
+            let values = kernel.arguments.values().filter_map(|handle| handle.id());
+            values.chain(kernel.named_svm.iter().copied())
+        })
     }
 
     pub(crate) fn is_kernel_argument(&self, id: Id) -> bool {
@@ -30,7 +33,10 @@ impl State {
     /// A driver that runs out of memory while setting an argument may leave it unset.
     pub(crate) fn unsettle_arguments(&mut self, call: &Call) {
         if let Some(kernel) = call.subject().and_then(|id| self.kernel_mut(id)) {
-            kernel.maybe_unset = true;
+            match call.get(Param::Index) {
+                Some(_) => kernel.maybe_unset = true,
+                None => kernel.named_svm.clear(),
+            }
         }
         self.forget_argument(call);
     }
@@ -54,19 +60,37 @@ impl Guards<'_> {
             self.check_sole_setter(call, subject);
             return (self.parent(subject), Detail::Kernel(original));
         }
-        let unbuilt = self.program(subject).is_some_and(|it| {
-            !matches!(it.build, Build::Succeeded | Build::Presumed | Build::Unknown)
+        let unbuilt = self.program(subject).is_some_and(|program| {
+            program.is_object
+                || !matches!(program.build, Build::Succeeded | Build::Presumed | Build::Unknown)
         });
         self.refuse_if(unbuilt, Code::INVALID_PROGRAM_EXECUTABLE, Rule::KernelNeedsBuild);
         // With no executable, no name can be found either.
         self.refuse_if(unbuilt, Code::INVALID_KERNEL_NAME, Rule::KernelNeedsBuild);
 
         let signature = call.signature().map(<[Kind]>::to_vec);
-        let kernel = Kernel { signature, arguments: Default::default(), maybe_unset: false };
+        let (arguments, named_svm) = Default::default();
+        let kernel = Kernel { signature, arguments, named_svm, maybe_unset: false };
         (Some(subject), Detail::Kernel(kernel))
     }
 
+    /// Each list of allocations replaces the one before. A call with no list sets something else.
+    fn set_exec_info(mut self, call: &Call) -> Option<Due> {
+        let kernel = call.subject()?;
+        self.check_sole_setter(call, kernel);
+        self.check_svm_pointers(call, Param::Regions);
+        let state = self.proceed()?;
+
+        if call.get(Param::Regions).is_some() {
+            state.kernel_mut(kernel)?.named_svm = call.ids(Param::Regions).collect();
+        }
+        Some(Due::Success)
+    }
+
     pub(crate) fn set_argument(mut self, call: &Call) -> Option<Due> {
+        if call.function == Function::SetKernelExecInfo {
+            return self.set_exec_info(call);
+        }
         let (kernel, index) = (call.subject()?, call.number(Param::Index)?);
         let value = *call.handles(Param::Value).first().or(call.handles(Param::Svm).first())?;
         let has_signature = self.kernel(kernel)?.signature.is_some();
@@ -127,10 +151,14 @@ impl Guards<'_> {
     pub(crate) fn arguments_to_launch(&mut self, call: &Call) -> Vec<Id> {
         let Some(id) = call.object(Param::Kernel) else { return Vec::new() };
         let Some(kernel) = self.kernel(id) else { return Vec::new() };
-        let unset = kernel.signature.as_ref().is_some_and(|it| kernel.arguments.len() < it.len());
+        let unset = kernel.signature.as_ref().is_some_and(|all| kernel.arguments.len() < all.len());
+        let mut arguments: Vec<Id> =
+            kernel.arguments.values().filter_map(|handle| handle.id()).collect();
+        // A kernel need not touch what was named for it, so a freed allocation only drops out.
+        let named: Vec<Id> =
+            kernel.named_svm.iter().copied().filter(|&svm| self.is_valid(svm)).collect();
         self.refuse_if(unset, Code::INVALID_KERNEL_ARGS, Rule::KernelArgumentsSet);
 
-        let arguments: Vec<Id> = self.arguments(id).collect();
         for &argument in &arguments {
             if !self.is_valid(argument) {
                 self.invalid_handle(
@@ -145,6 +173,7 @@ impl Guards<'_> {
                 );
             }
         }
+        arguments.extend(named);
         arguments
     }
 }

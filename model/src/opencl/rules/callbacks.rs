@@ -5,11 +5,29 @@ use crate::opencl::*;
 use crate::*;
 
 impl State {
-    pub(crate) fn register(&mut self, callback: Id, object: Id, trigger: Trigger) {
-        let context = self.context_of(object);
-        self.opencl.callbacks.insert(callback, Callback { object, context, trigger });
-        if matches!(trigger, Trigger::Status { .. } | Trigger::Build) {
-            self.opencl.unreturned.add((object, callback));
+    pub(crate) fn register(&mut self, call: &Call, object: Id, trigger: Trigger) {
+        let (context, registered_by) = (self.context_of(object), Some(call.function));
+        let callback = Callback { object, context, trigger, registered_by };
+        self.opencl.callbacks.insert(call.id, callback);
+        if trigger.follows_event() || trigger == Trigger::Build {
+            self.opencl.unreturned.add((object, call.id));
+        }
+    }
+
+    /// Whether a build that does not go ahead calls back is not specified.
+    pub(crate) fn allow_callback_of_failed_call(&mut self, call: &Call) {
+        match call.function.operation() {
+            Operation::Build | Operation::Create(Kind::Program) => self.allow_stray_callback(call),
+            _ => self.allow_error_callback(call),
+        }
+    }
+
+    /// The object whose handle a callback is passed.
+    pub(crate) fn handle_for(&self, callback: Callback) -> Option<Id> {
+        match callback.trigger {
+            Trigger::FreeFunction => self.parent(callback.object),
+            Trigger::NativeKernel | Trigger::Error(_) => None,
+            _ => Some(callback.object),
         }
     }
 }
@@ -17,7 +35,7 @@ impl State {
 impl Guards<'_> {
     pub(crate) fn set_event_callback(mut self, call: &Call) -> Option<Due> {
         let stage = call.number(Param::Status).and_then(Stage::from_number);
-        let wrong = !call.flag(Param::Notify) || stage.is_none_or(|it| it == Stage::Queued);
+        let wrong = !call.flag(Param::Notify) || stage.is_none_or(|stage| stage == Stage::Queued);
         self.refuse_if(wrong, Code::INVALID_VALUE, Rule::CallbackArguments);
         let state = self.proceed()?;
 
@@ -27,7 +45,7 @@ impl Guards<'_> {
         if state.has_failed(event) {
             state.spoil(event);
         }
-        state.register(call.id, event, Trigger::Status { stage, late });
+        state.register(call, event, Trigger::Status { stage, late });
         Some(Due::Success)
     }
 
@@ -37,7 +55,7 @@ impl Guards<'_> {
         let spelt_out = self.registrations_around(call.id).map(|callback| match callback.trigger {
             Trigger::Status { .. } => true,
             Trigger::Deletion(kind) => kind.class() == Class::Memory,
-            Trigger::Build | Trigger::Stray => false,
+            _ => false,
         });
         let Some(spelt_out) = spelt_out.max() else { return };
         let rule = |firm| if spelt_out { firm } else { Rule::CallbackAnyKind };
@@ -60,9 +78,12 @@ impl Machine<'_> {
         handle: Option<Handle>,
         status: Option<i32>,
     ) {
+        if let Some(creation) = self.activation(id).map(|(_, open)| open.call.clone()) {
+            self.allow_error_callback(&creation);
+        }
         let registered = self.opencl.callbacks.get(&id).copied();
         let host = self.current_call(thread).map(|host| (host.call.id, host.call.function));
-        self.call = host.or(registered.map(|callback| (id, callback.trigger.registered_by())));
+        self.call = host.or(registered.and_then(|callback| Some((id, callback.registered_by?))));
         self.context = match registered {
             Some(callback) => callback.context,
             None => self.opencl.spoiled.first(),
@@ -70,12 +91,15 @@ impl Machine<'_> {
         require!(self, Rule::CallbackOnce, id, registered.is_some(),
             seen: "{id} was called again, or without having been registered",
             allowed: "one call for each registration");
-        let stray = Callback { object: id, context: None, trigger: Trigger::Stray };
+        let stray =
+            Callback { object: id, context: None, trigger: Trigger::Stray, registered_by: None };
         let callback @ Callback { object, trigger, .. } = registered.unwrap_or(stray);
 
-        if let Some(passed) = handle.filter(|_| trigger != Trigger::Stray) {
-            require!(self, Rule::CallbackHandle, id, passed == Handle::Of(object),
-                seen: "{id} was passed {passed}", allowed: "the handle of {object}");
+        if let Some(passed) = handle.filter(|_| trigger != Trigger::Stray)
+            && let Some(due) = self.handle_for(callback)
+        {
+            require!(self, Rule::CallbackHandle, id, passed == Handle::Of(due),
+                seen: "{id} was passed {passed}", allowed: "the handle of {due}");
         }
         match trigger {
             Trigger::Deletion(_) => self.begin_destructor(id, object),
@@ -84,9 +108,14 @@ impl Machine<'_> {
                 self.check_affinity(thread, id, object);
             }
             Trigger::Build => self.begin_build_callback(id, object),
+            Trigger::NativeKernel => self.begin_function(object, Rule::NativeRunsAsCommand),
+            Trigger::FreeFunction => self.begin_function(object, Rule::SvmCallsFreeFunction),
+            Trigger::Error(reporting) => self.begin_error_callback(object, reporting),
             Trigger::Stray => {}
         }
-        self.opencl.callbacks.remove(&id);
+        if !matches!(trigger, Trigger::Error(_)) {
+            self.opencl.callbacks.remove(&id);
+        }
         self.enter_callback(thread, id, Some(callback));
     }
 
@@ -113,7 +142,7 @@ impl Machine<'_> {
         require!(self, Rule::CallbackStatusArgument, id, status == stage.number(),
             seen: "{callback} was registered for {stage} and passed {got}", allowed: "{stage}");
         let so_far = stage..=furthest.max(stage);
-        let is_current = Stage::from_number(status).is_some_and(|it| so_far.contains(&it));
+        let is_current = Stage::from_number(status).is_some_and(|passed| so_far.contains(&passed));
         require!(self, Rule::CallbackStatusReached, id, is_current,
             seen: "{callback} was registered for {stage} and passed {got}",
             allowed: "{stage}, or a later status that {id} has reached");
@@ -126,7 +155,10 @@ impl Machine<'_> {
         let Some((id, Some(callback))) = self.leave_callback(thread) else { return };
         match callback.trigger {
             Trigger::Deletion(_) => self.end_destructor(id, callback.object),
-            _ => {
+            trigger => {
+                if trigger == Trigger::NativeKernel {
+                    self.end_native_function(id);
+                }
                 self.opencl.unreturned.remove(&(callback.object, id));
                 self.opencl.maybe_unneeded.push(callback.object);
             }
@@ -157,6 +189,8 @@ impl Machine<'_> {
                 }
             }
             Trigger::Build if !self.is_building(callback.object, id) => Rule::BuildCallsBack,
+            Trigger::NativeKernel if self.has_started(id) => Rule::NativeRunsAsCommand,
+            Trigger::FreeFunction if self.has_started(id) => Rule::SvmCallsFreeFunction,
             _ => return,
         };
         self.owe(owed, rule, Owed::Callback(id));
@@ -168,6 +202,6 @@ impl Machine<'_> {
             return false;
         };
         let others = self.users(queue).filter(|&other| other != event);
-        self.waited_for(others).iter().any(|it| self.opencl.gates.contains(it))
+        self.waited_for(others).iter().any(|event| self.opencl.gates.contains(event))
     }
 }

@@ -7,16 +7,23 @@ use crate::*;
 impl Guards<'_> {
     pub(crate) fn enqueue(mut self, call: &Call) -> Option<Due> {
         let arguments = self.check_operands(call);
+        self.check_is_whole(call);
+        let timing = self.timing_of_command(call);
         let is_unordered = self.semantics.leaves_enqueues_unordered();
         let state = self.proceed()?;
 
         let (id, queue) = (call.id, state.queue_of(call)?);
         let own_queue = Some(queue).filter(|_| call.object(Param::Queue).is_none());
-        let uses: Vec<Id> = call.mentioned().chain(own_queue).chain(arguments).collect();
+        // Pointers that go to the application's own function are nothing to the driver.
+        let is_passed_on =
+            |id: &Id| call.flag(Param::Notify) && call.ids(Param::Pointers).any(|own| own == *id);
+        let operands = call.mentioned().filter(|id| !is_passed_on(id));
+        let uses: Vec<Id> = operands.chain(own_queue).chain(arguments).collect();
         let overlapped =
             if is_unordered { state.calls_overlapping(call, queue) } else { Vec::new() };
         state.put_to_use(&uses, id);
-        state.add_command(call, queue, uses, overlapped)?;
+        state.add_command(call, queue, uses, overlapped, timing?)?;
+        state.register_function(call);
         state.note_wait_list(call);
 
         if let Some(mapping) = call.product() {
@@ -39,11 +46,41 @@ impl Guards<'_> {
         self.check_memory_kind(call, Param::Buffer, &[Kind::Buffer, Kind::SubBuffer]);
         self.check_memory_kind(call, Param::Target, &[Kind::Buffer, Kind::SubBuffer]);
         self.check_memory_kind(call, Param::Image, &[Kind::Image]);
+        match call.function {
+            Function::EnqueueCopyImage => {
+                self.check_memory_kind(call, Param::Memories, &[Kind::Image]);
+            }
+            Function::EnqueueNativeKernel => {
+                self.check_memory_kind(call, Param::Memories, &[Kind::Buffer, Kind::SubBuffer]);
+            }
+            _ => {}
+        }
         self.check_mapping(call);
         self.check_svm_pointers(call, Param::Svm);
         self.check_svm_pointers(call, Param::Pointers);
         self.check_svm_pointers(call, Param::Regions);
         self.arguments_to_launch(call)
+    }
+
+    /// A command must have something to work on, and a copy needs two ends.
+    fn check_is_whole(&mut self, call: &Call) {
+        use Function::*;
+        let is_known = !call.has_unknown_arguments;
+        let lacks = |param| call.handles(param).is_empty() && !call.flag(Param::Unseen);
+        let is_empty = match call.function {
+            EnqueueMarker => !call.flag(Param::WantEvent),
+            EnqueueMigrateMemObjects => lacks(Param::Memories),
+            EnqueueSvmMigrateMem => is_known && lacks(Param::Regions),
+            EnqueueNativeKernel => is_known && !call.flag(Param::Notify),
+            _ => false,
+        };
+        self.refuse_if(is_empty, Code::INVALID_VALUE, Rule::CommandArguments);
+        let awaits_nothing = call.function == EnqueueWaitForEvents && lacks(Param::After);
+        self.refuse_if(awaits_nothing, Code::INVALID_VALUE, Rule::WaitNeedsEvent);
+
+        let source = call.object(Param::Image).and_then(|image| self.parent(image));
+        let is_one_object = source.is_some() && source == call.object(Param::Buffer);
+        self.refuse_if(is_one_object, Code::INVALID_MEM_OBJECT, Rule::CommandArguments);
     }
 
     fn check_mapping(&mut self, call: &Call) {
@@ -65,7 +102,8 @@ impl Machine<'_> {
     /// A command may skip stages, and may be submitted whenever the driver likes.
     pub(crate) fn advance(&mut self, id: Id, stage: Stage) {
         let Some(command) = self.command(id).cloned() else { return };
-        let Some(from) = self.event(id).map(|it| it.stage).filter(|&from| from < stage) else {
+        let Some(from) = self.event(id).map(|event| event.stage).filter(|&from| from < stage)
+        else {
             return;
         };
         self.context = self.context_of(id);
@@ -82,6 +120,10 @@ impl Machine<'_> {
                     self.disown(allocation);
                 }
             }
+        }
+
+        if stage == Stage::Complete {
+            self.check_function_has_returned(id);
         }
 
         if let Some(event) = self.event_mut(id) {
@@ -103,7 +145,11 @@ impl Machine<'_> {
             }
         } else if self.obstacle(id).is_none() && self.stuck_peer(id).is_none() {
             let rule = if self.overtakes(id) { Rule::IndependentProgress } else { *flush_rule };
-            self.owe(owed, rule, Owed::Hidden(Step::Advance(id, Stage::Complete)));
+            if !self.awaits_only_function(id) {
+                self.owe(owed, rule, Owed::Hidden(Step::Advance(id, Stage::Complete)));
+            } else if !self.has_started(id) {
+                self.owe(owed, rule, Owed::Hidden(Step::Advance(id, Stage::Running)));
+            }
         }
     }
 
@@ -111,7 +157,7 @@ impl Machine<'_> {
     /// runs such a queue in order would not start this one yet.
     fn overtakes(&self, id: Id) -> bool {
         let Some(queue) = self.parent(id) else { return false };
-        let place = |command| self.command(command).map(|it| it.place);
+        let place = |command| self.command(command).map(|command| command.place);
         self.queue(queue).is_some_and(|queue| !queue.in_order)
             && !(self.opencl.gates.is_empty() && self.opencl.unflushed.is_empty())
             && self.users(queue).any(|other| place(other) < place(id))
@@ -125,6 +171,7 @@ impl State {
         queue: Id,
         uses: Vec<Id>,
         overlapped: Vec<Id>,
+        timing: Timing,
     ) -> Option<()> {
         let id = call.id;
         let prerequisites = self.line_up(call, queue)?;
@@ -133,15 +180,22 @@ impl State {
         line.enqueued += 1;
         line.has_overlaps |= !overlapped.is_empty();
 
-        let frees: Vec<Id> = call.ids(Param::Pointers).collect();
+        let frees: Vec<Id> = call.freed().collect();
         if !frees.is_empty() {
             self.opencl.queued_frees.add(id);
         }
         self.opencl.unflushed.add((queue, id));
-        let may_fail = call.flag(Param::Abort);
-        let command =
-            Command { place, overlapped, prerequisites, uses, frees, flushed: None, may_fail };
-        let event = Detail::Event(Event::new(Stage::Queued, Some(command)));
+        let command = Command {
+            place,
+            overlapped,
+            prerequisites,
+            uses,
+            frees,
+            awaits_function: call.flag(Param::Notify) && !call.function.has(Effect::Frees),
+            flushed: None,
+            may_fail: call.flag(Param::Abort),
+        };
+        let event = Detail::Event(Event::of_command(command, timing));
         let mut object = Object::new(Kind::Event, self.context_of(queue), Some(queue), event);
         // A blocking call keeps the event until it returns, to learn how the command ended.
         object.references = u32::from(call.flag(Param::WantEvent) || call.blocks());
@@ -154,7 +208,8 @@ impl State {
         for &used in objects {
             self.hold(used, user);
             let mut next = Some(used);
-            while let Some(id) = next.filter(|&id| self.object(id).is_some_and(|it| !it.ever_used))
+            while let Some(id) =
+                next.filter(|&id| self.object(id).is_some_and(|object| !object.ever_used))
             {
                 self.update(id, |object| object.ever_used = true);
                 next = self.parent(id);
@@ -164,7 +219,9 @@ impl State {
 
     /// An ended command lets go of everything that it used.
     pub(crate) fn retire(&mut self, id: Id) {
-        let Some(command) = self.event_mut(id).and_then(|it| it.command.take()) else { return };
+        let Some(command) = self.event_mut(id).and_then(|event| event.command.take()) else {
+            return;
+        };
         for &used in &command.uses {
             self.let_go(used, id);
             if self.opencl.gates.contains(&used) && self.users(used).next().is_none() {
@@ -173,7 +230,7 @@ impl State {
         }
         if let Some(queue) = self.parent(id) {
             self.opencl.unflushed.remove(&(queue, id));
-            if self.queue(queue).is_some_and(|it| it.fences.contains(&id))
+            if self.queue(queue).is_some_and(|line| line.fences.contains(&id))
                 && let Some(queue) = self.queue_mut(queue)
             {
                 queue.fences.retain(|fence| *fence != id);

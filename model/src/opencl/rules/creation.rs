@@ -27,13 +27,12 @@ impl Guards<'_> {
             }
             Kind::Image => (call.object(Param::Buffer), Detail::None),
             Kind::Program => {
-                let broken = call.flag(Param::Broken);
                 let is_source = call.function == Function::CreateProgramWithSource;
-                let build = if is_source { Build::None } else { Build::Unknown };
-                (None, Detail::Program(Program { broken, build }))
+                let program = Program::new(if is_source { Build::None } else { Build::Unknown });
+                (None, Detail::Program(Program { broken: call.flag(Param::Broken), ..program }))
             }
             Kind::Kernel => self.new_kernel(call),
-            Kind::UserEvent => (None, Detail::Event(Event::new(Stage::Submitted, None))),
+            Kind::UserEvent => (None, Detail::Event(Event::of_user())),
             Kind::CommandBuffer => {
                 (call.subject(), Detail::CommandBuffer { recorded: Default::default() })
             }
@@ -41,14 +40,14 @@ impl Guards<'_> {
         };
         let state = self.proceed()?;
 
-        if call.function == Function::CreateContext && call.get(Param::Devices).is_none() {
+        let implies_device =
+            call.function == Function::CreateContext || !call.has_unknown_arguments;
+        if kind == Kind::Context && call.get(Param::Devices).is_none() && implies_device {
             state.add(Id::FIRST_DEVICE, Object::new(Kind::RootDevice, None, None, Detail::None));
-        }
-        if kind == Kind::Program {
-            state.allow_stray_callback(call);
         }
         let context = call.subject().and_then(|id| state.context_of(id));
         state.add(call.id, Object::new(kind, context, parent, detail));
+        state.allow_error_callback(call);
         Some(Due::Success)
     }
 
@@ -68,15 +67,21 @@ impl Guards<'_> {
 
     fn new_queue(&mut self, call: &Call) -> (Option<Id>, Detail) {
         let devices = self.devices_of_context(call);
-        let device = call.object(Param::Device).or(devices.first().copied());
+        // A scenario's context of a type has every root device.
+        let first = devices.first().copied().unwrap_or(Id::FIRST_DEVICE);
+        let device = call.object(Param::Device).unwrap_or(first);
         let is_listed = |device| self.lineage(device).any(|whole| devices.contains(&whole));
-        let foreign = !devices.is_empty() && !device.is_some_and(is_listed);
+        let foreign = !devices.is_empty() && !is_listed(device);
         self.refuse_if(foreign, Code::INVALID_DEVICE, Rule::QueueDeviceInContext);
 
-        let in_order = !call.flag(Param::OutOfOrder);
-        let queue =
-            Queue { in_order, enqueued: 0, fences: Default::default(), has_overlaps: false };
-        (device, Detail::Queue(queue))
+        let queue = Queue {
+            in_order: !call.flag(Param::OutOfOrder),
+            timing: Timing::of_queue(call),
+            enqueued: 0,
+            fences: Default::default(),
+            has_overlaps: false,
+        };
+        (Some(device), Detail::Queue(queue))
     }
 }
 
@@ -84,7 +89,9 @@ impl State {
     /// A driver may refuse a queue on a mere part of one of the context's devices, or accept it.
     pub(crate) fn names_unlisted_device(&self, call: &Call) -> bool {
         call.function.makes() == Some(Kind::Queue)
-            && call.ids(Param::Device).any(|it| !self.devices_of_context(call).contains(&it))
+            && call
+                .ids(Param::Device)
+                .any(|device| !self.devices_of_context(call).contains(&device))
     }
 
     fn devices_of_context(&self, call: &Call) -> &[Id] {
@@ -92,7 +99,7 @@ impl State {
     }
 
     pub(crate) fn devices_of(&self, context: Option<Id>) -> &[Id] {
-        match context.and_then(|id| self.object(id)).map(|it| &it.detail) {
+        match context.and_then(|id| self.object(id)).map(|object| &object.detail) {
             Some(Detail::Context { devices }) => devices,
             _ => &[],
         }
@@ -109,28 +116,33 @@ impl State {
 
 impl Machine<'_> {
     /// At a call's return: there is a handle exactly if the call succeeded, and it is unique.
-    pub(crate) fn check_creation(&mut self, call: &Call, reply: Reply) {
+    pub(crate) fn check_creation(&mut self, activation: &Activation, reply: Reply) {
+        let call = &*activation.call;
         let (function, code) = (call.function, reply.code);
         if call.function.makes().is_none() && !call.flag(Param::WantEvent) {
             return;
         }
         let created = matches!(reply.answer, Answer::Created { .. });
+        // A link that fails may hand out its program, for the sake of the log.
+        let keeps_log = function.has(Effect::Links)
+            && code == Code::LINK_PROGRAM_FAILURE
+            && activation.due().is_some();
         if code == Code::SUCCESS {
             require!(self, Rule::CreationAllOrNothing, call.id, created,
                 seen: "{function} returned CL_SUCCESS and NULL", allowed: "a handle, or an error");
-        } else if matches!(function.operation(), Operation::Create(_)) {
+        } else if matches!(function.operation(), Operation::Create(_)) && !keeps_log {
             require!(self, Rule::CreationAllOrNothing, call.id, !created,
                 seen: "{function} returned a handle with {code}", allowed: "NULL with an error");
         }
         if let Answer::Created { reuses } = reply.answer {
             let old = reuses.unwrap_or(call.id);
-            require!(self, Rule::HandleIsUnique, old, !reuses.is_some_and(|it| self.is_valid(it)),
+            require!(self, Rule::HandleIsUnique, old, !reuses.is_some_and(|old| self.is_valid(old)),
                 seen: "{function} returned the handle of {old}, which is still valid",
                 allowed: "a handle that no valid object has");
         }
 
         // A blocking enqueue can fail after its command was made. It hands nothing out.
-        if code != Code::SUCCESS || !created {
+        if !(created && (code == Code::SUCCESS || keeps_log)) {
             self.disown(call.id);
             self.disown(call.id.mapping());
         }

@@ -13,7 +13,7 @@ impl Guards<'_> {
         let object = state.object_mut(id)?;
         object.destructors.push(call.id);
         let trigger = Trigger::Deletion(object.kind);
-        state.register(call.id, id, trigger);
+        state.register(call, id, trigger);
         Some(Due::Success)
     }
 }
@@ -22,7 +22,7 @@ impl Machine<'_> {
     pub(crate) fn begin_destructor(&mut self, callback: Id, id: Id) {
         let Some(object) = self.object(id) else { return };
         let mut waiting =
-            object.destructors.iter().filter(|&it| self.opencl.callbacks.contains(it));
+            object.destructors.iter().filter(|&other| self.opencl.callbacks.contains(other));
         let newest = *waiting.next_back().unwrap_or(&callback);
         let (dying, running) = (object.dying, self.running_destructor(id));
 
@@ -37,6 +37,9 @@ impl Machine<'_> {
             seen: "{callback} began while {other} was running", allowed: "one at a time");
 
         self.update(id, |object| object.dying = true);
+        if self.kind(id) == Some(Kind::Context) {
+            self.close_error_callback(id);
+        }
     }
 
     /// The object is deleted when its last destructor callback returns.

@@ -8,9 +8,9 @@ use crate::*;
 impl State {
     /// Whether a callback on a command's event is still to come, or one on a user event is due.
     pub fn expects_event_callback(&self) -> bool {
-        self.opencl.callbacks.iter().any(|(_, it)| {
-            matches!(it.trigger, Trigger::Status { .. })
-                && (self.kind(it.object) == Some(Kind::Event) || self.has_ended(it.object))
+        self.opencl.callbacks.iter().any(|(_, &Callback { object, trigger, .. })| {
+            trigger.follows_event()
+                && (self.kind(object) == Some(Kind::Event) || self.has_ended(object))
         })
     }
 }
@@ -37,9 +37,9 @@ impl Machine<'_> {
         awaited_callbacks: &[Id],
         may_set_event: &dyn Fn(Id) -> bool,
     ) {
-        let blocked = self.activations().map(|(_, it)| (&it.call, self.awaited_by(it)));
+        let blocked = self.activations().map(|(_, open)| (&open.call, self.awaited_by(open)));
         let blocked: Vec<_> = blocked.filter(|(_, events)| !events.is_empty()).collect();
-        let mut awaited: Vec<Id> = blocked.iter().flat_map(|(_, it)| it).copied().collect();
+        let mut awaited: Vec<Id> = blocked.iter().flat_map(|(_, events)| events).copied().collect();
         let call = blocked.first().map(|(call, _)| (call.id, call.function));
         for callback in awaited_callbacks.iter().filter_map(|id| self.opencl.callbacks.get(id)) {
             awaited.extend(self.events_before(*callback));

@@ -8,7 +8,8 @@ impl State {
     /// Whether an event in the command's wait list has failed, so that it can never run.
     pub fn is_doomed(&self, id: Id) -> bool {
         let mut prerequisites = self.prerequisites(id);
-        prerequisites.any(|(it, rule)| rule == Rule::CommandWaitsForList && self.has_failed(it))
+        prerequisites
+            .any(|(event, rule)| rule == Rule::CommandWaitsForList && self.has_failed(event))
     }
 
     fn has_lost_context(&self, id: Id) -> bool {
@@ -21,10 +22,13 @@ impl State {
         self.is_doomed(id) || self.has_lost_context(id) || (may_fail && self.obstacle(id).is_none())
     }
 
-    /// Whether a command that seems to have completed could turn out to have failed instead.
+    /// Whether a command could turn out to have failed, though it seems to have completed or, as a
+    /// native kernel, to be ready.
     pub fn may_have_failed_unseen(&self, id: Id, semantics: &Semantics) -> bool {
+        let is_unproven = |event: &Event| event.stage == Stage::Complete && !event.known_good;
         semantics.admits_incidental_failures()
-            && self.event(id).is_some_and(|it| it.stage == Stage::Complete && !it.known_good)
+            && (self.event(id).is_some_and(is_unproven)
+                || self.awaits_only_function(id) && !self.is_running(id))
     }
 
     pub(crate) fn spoil(&mut self, event: Id) {
@@ -54,13 +58,18 @@ impl Machine<'_> {
         self.context = self.context_of(id);
         require!(self, Rule::FailureNeedsCause, id, unseen || self.has_cause_to_fail(id),
             seen: "{id} was terminated for no reason", allowed: "completion");
+        if self.is_running(id) {
+            self.check_function_has_returned(id);
+        }
 
+        self.cancel_function(id);
         if let Some(event) = self.event_mut(id) {
             event.stage = event.stage.clamp(Stage::Submitted, Stage::Running);
             event.failure = Some(Failure::AnyCode);
         }
         // Whether what comes next in the queue still runs is not specified.
-        let queued: Vec<Id> = self.parent(id).into_iter().flat_map(|it| self.users(it)).collect();
+        let queued: Vec<Id> =
+            self.parent(id).into_iter().flat_map(|queue| self.users(queue)).collect();
         for later in queued {
             if self.prerequisites(later).any(|(other, _)| other == id)
                 && let Some(command) = self.command_mut(later)

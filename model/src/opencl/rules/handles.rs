@@ -26,6 +26,10 @@ impl Guards<'_> {
                 match handle {
                     Handle::Null => {
                         self.refuse_if(!self.takes_null(call, param), code, Rule::NullIsRefused);
+                        // This function is older than wait lists and their error.
+                        let is_older = (call.function, param)
+                            == (Function::EnqueueWaitForEvents, Param::After);
+                        self.refuse_if(is_older, Code::INVALID_EVENT, Rule::NullIsRefused);
                     }
                     _ => self.check_handle(call, handle, class, code),
                 }
@@ -39,18 +43,19 @@ impl Guards<'_> {
             Param::Platform => true,
             Param::Value => self.parameter_kind(call).is_none_or(|kind| kind == Kind::Buffer),
             Param::Buffer => call.function.makes() == Some(Kind::Image),
+            Param::Memories => call.function == Function::EnqueueNativeKernel,
             _ => call.function == Function::SvmFree,
         }
     }
 
-    fn check_handle(&mut self, call: &Call, it: Handle, class: Class, code: Code) {
+    fn check_handle(&mut self, call: &Call, handle: Handle, class: Class, code: Code) {
         let function = call.function;
-        let Some(id) = it.id() else {
+        let Some(id) = handle.id() else {
             return self.invalid_handle(code, Rule::NeverValid, call.id, || {
-                (format!("{function} was given {it}"), format!("a valid {class}"))
+                (format!("{function} was given {handle}"), format!("a valid {class}"))
             });
         };
-        let found = self.object(id).map(|it| (it.kind, it.is_valid()));
+        let found = self.object(id).map(|object| (object.kind, object.is_valid()));
         if !found.is_some_and(|(_, is_valid)| is_valid) {
             let rule = self.rule_against_released(call, id);
             self.invalid_handle(code, rule, id, || {
@@ -66,17 +71,20 @@ impl Guards<'_> {
     }
 
     fn rule_against_released(&self, call: &Call, id: Id) -> Rule {
-        let own_callback = self.registrations_around(call.id).filter(|it| it.object == id).last();
+        let is_own = |callback: &Callback| self.handle_for(*callback) == Some(id);
+        let own_callback = self.registrations_around(call.id).filter(is_own).last();
         // No reading lets the application use what the driver has begun to destroy.
-        let stands = |id| self.object(id).is_some_and(|it| !it.dying);
+        let stands = |id| self.object(id).is_some_and(|object| !object.dying);
         let needs_context = self.event(id).is_none();
         let intact = stands(id) && (!needs_context || self.context_of(id).is_none_or(stands));
         match own_callback.map(|callback| callback.trigger) {
             Some(Trigger::Deletion(_)) => Rule::DestructorHandleIsDead,
             _ if call.function.operation() == Operation::Release => Rule::DoubleRelease,
             _ if !intact => Rule::UseAfterRelease,
-            Some(Trigger::Status { .. } | Trigger::Build) => Rule::CallbackNeedsReference,
-            _ if self.object(id).is_some_and(|it| it.recovered) => Rule::RecoveredByQuery,
+            Some(Trigger::Status { .. } | Trigger::Build | Trigger::FreeFunction) => {
+                Rule::CallbackNeedsReference
+            }
+            _ if self.object(id).is_some_and(|object| object.recovered) => Rule::RecoveredByQuery,
             _ => Rule::UseAfterRelease,
         }
     }
@@ -98,14 +106,17 @@ impl Guards<'_> {
     }
 
     fn check_same_context(&mut self, call: &Call) {
-        use Operation::{Create, Enqueue, Wait};
+        use Operation::{Build, Create, Enqueue, Wait};
         let function = call.function;
-        if !matches!(function.operation(), Enqueue | Wait | Create(Kind::Image)) {
+        if !matches!(
+            function.operation(),
+            Enqueue | Wait | Build | Create(Kind::Image | Kind::Program)
+        ) {
             return;
         }
         let mut is_unlisted = false;
         for param in self.foreign_arguments(call) {
-            match listed_for_foreign(function, param) {
+            match listed_for_foreign(function, param, self.semantics.version()) {
                 Some(code) => self.refuse_if(true, code, Rule::SameContext),
                 None => is_unlisted = true,
             }
@@ -138,12 +149,15 @@ impl Guards<'_> {
 
     /// A valid memory object of the wrong sort is an ordinary error.
     pub(crate) fn check_memory_kind(&mut self, call: &Call, param: Param, kinds: &[Kind]) {
-        let Some(kind) = call.object(param).and_then(|id| self.kind(id)) else { return };
-        let wrong = kind.class() == Class::Memory && !kinds.contains(&kind);
-        self.refuse_if(wrong, Code::INVALID_MEM_OBJECT, Rule::MemoryKindIsChecked);
-        // An image has no bytes and a buffer no pixels, so any region is out of bounds as well.
-        let misfits = param != Param::Value && (kind == Kind::Image) != (param == Param::Image);
-        self.refuse_if(wrong && misfits, Code::INVALID_VALUE, Rule::MemoryKindIsChecked);
+        let has_region = param != Param::Value && call.function != Function::EnqueueNativeKernel;
+        for id in call.ids(param) {
+            let Some(kind) = self.kind(id) else { continue };
+            let wrong = kind.class() == Class::Memory && !kinds.contains(&kind);
+            self.refuse_if(wrong, Code::INVALID_MEM_OBJECT, Rule::MemoryKindIsChecked);
+            // An image has no bytes and a buffer no pixels, so any region is out of bounds as well.
+            let misfits = has_region && (kind == Kind::Image) != kinds.contains(&Kind::Image);
+            self.refuse_if(wrong && misfits, Code::INVALID_VALUE, Rule::MemoryKindIsChecked);
+        }
     }
 }
 
@@ -157,7 +171,7 @@ const FITTING_FOR_FOREIGN: [Code; 5] = [
 ];
 
 /// The error that the standard lists for another context's object in this argument.
-fn listed_for_foreign(function: Function, param: Param) -> Option<Code> {
+fn listed_for_foreign(function: Function, param: Param, version: Version) -> Option<Code> {
     use Function::*;
     match (function, param) {
         (CreateImage | CreateImageWithProperties | EnqueueSvmFree, _) => None,
@@ -166,6 +180,7 @@ fn listed_for_foreign(function: Function, param: Param) -> Option<Code> {
             (param == Param::Memories).then_some(Code::INVALID_MEM_OBJECT)
         }
         (EnqueueNativeKernel, Param::Memories) => None,
+        (CompileProgram | LinkProgram, _) if version < Version::V3_1 => None,
         _ => Some(Code::INVALID_CONTEXT),
     }
 }

@@ -49,7 +49,9 @@ impl State {
     }
 
     pub(crate) fn hold(&mut self, held: Id, holder: Id) {
-        let Some(object) = self.object(held).filter(|it| !it.kind.is_permanent()) else { return };
+        let Some(object) = self.object(held).filter(|object| !object.kind.is_permanent()) else {
+            return;
+        };
         if !object.ever_held {
             self.update(held, |object| object.ever_held = true);
         }
@@ -110,8 +112,9 @@ impl Machine<'_> {
     /// that from a later deletion, since what waits for it may itself come as late as it likes.
     pub(crate) fn forget_unneeded(&mut self) {
         while let Some(id) = self.opencl.maybe_unneeded.pop() {
-            let is_unseen =
-                |it: &&Object| !it.is_valid() && it.destructors.is_empty() && !it.watched;
+            let is_unseen = |object: &&Object| {
+                !object.is_valid() && object.destructors.is_empty() && !object.watched
+            };
             let Some(object) = self.object(id).filter(is_unseen) else { continue };
             let is_event = object.kind.class() == Class::Event;
             if self.is_unneeded(id) && !(is_event && self.is_asked_about(id)) {

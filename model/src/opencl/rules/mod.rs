@@ -3,6 +3,7 @@
 //! There are three kinds of guard. `require!` names a rule that the step must keep.
 //! `refuse_if` names an error that the call must return. `owe` names a step that must come.
 
+pub(crate) mod links;
 pub(crate) mod returns;
 pub(crate) mod stalls;
 
@@ -14,11 +15,14 @@ mod commands;
 mod creation;
 mod destructors;
 mod endings;
+mod error_callbacks;
 mod failure;
+mod functions;
 mod handles;
 mod lifetimes;
 mod obligations;
 mod order;
+mod profiling;
 mod programs;
 mod queries;
 mod references;

@@ -14,7 +14,9 @@ impl Machine<'_> {
                 self.owe_return(activation, owed);
             }
         }
-        if in_callback && !self.activations().any(|(thread, it)| self.blocks_callback(thread, it)) {
+        if in_callback
+            && !self.activations().any(|(thread, open)| self.blocks_callback(thread, open))
+        {
             return;
         }
 
@@ -60,7 +62,7 @@ impl Machine<'_> {
 
     fn awaits_build(&self, activation: &Activation) -> bool {
         let call = &activation.call;
-        call.blocks() && call.subject().is_some_and(|program| self.is_building(program, call.id))
+        call.blocks() && call.built().is_some_and(|program| self.is_building(program, call.id))
     }
 }
 

@@ -7,7 +7,8 @@ use crate::*;
 impl State {
     /// An event's status now, with any failure as -1.
     pub(crate) fn status_number(&self, id: Id) -> i32 {
-        self.event(id).map_or(0, |it| if it.failure.is_some() { -1 } else { it.stage.number() })
+        self.event(id)
+            .map_or(0, |event| if event.failure.is_some() { -1 } else { event.stage.number() })
     }
 }
 
@@ -32,7 +33,7 @@ impl Guards<'_> {
             Topic::Parent(_) => Due::Owner(object.parent.filter(|_| object.kind != Kind::Buffer)),
             Topic::Status => Due::Status(id),
             Topic::BuildStatus => {
-                state.build_status(id).map_or(Due::Success, |it| Due::BuildStatus(id, it))
+                state.build_status(id).map_or(Due::Success, |status| Due::BuildStatus(id, status))
             }
             Topic::Thread => Due::QueueThread(id),
             Topic::Text => Due::Success,
@@ -101,6 +102,7 @@ impl Machine<'_> {
             _ if status < 0 => Rule::FailureNeedsCause,
             _ if status == Stage::Submitted.number() => Rule::SubmittedAfterWaitList,
             Some((_, rule)) => rule,
+            None if self.awaits_only_function(id) => Rule::NativeRunsAsCommand,
             None => Rule::StatusAdvances,
         };
         let rule = if had_it || self.semantics.binds(rule) { rule } else { Rule::StatusAdvances };

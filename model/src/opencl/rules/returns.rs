@@ -1,5 +1,6 @@
 //! The codes that a call may return, and when it may return without having done anything.
 
+use super::links::NOTHING_TO_LINK;
 use crate::core::machine::Machine;
 use crate::opencl::*;
 use crate::*;
@@ -17,12 +18,15 @@ pub(crate) fn excuse<H>(call: &Call<H>, code: Code, version: Version) -> Option<
                 && matches!(call.number(Param::Status), Some(1 | 2))
         }
         (_, Code::INVALID_QUEUE_PROPERTIES) => call.flag(Param::OutOfOrder),
+        (function, Code::INVALID_OPERATION) if function.group() == Group::Svm => {
+            matches!(function.operation(), Operation::Enqueue | Operation::SetArgument)
+        }
         (GetDeviceIDs, Code::DEVICE_NOT_FOUND)
-        | (CreateContext, Code::DEVICE_NOT_AVAILABLE)
-        | (BuildProgram, Code::COMPILER_NOT_AVAILABLE)
+        | (CreateContext | CreateContextFromType, Code::DEVICE_NOT_AVAILABLE)
+        | (BuildProgram | CompileProgram, Code::COMPILER_NOT_AVAILABLE)
+        | (LinkProgram, Code::LINKER_NOT_AVAILABLE)
         | (CreateImage, Code::IMAGE_FORMAT_NOT_SUPPORTED)
-        | (CreateImage | CreateSampler, Code::INVALID_OPERATION)
-        | (SetKernelArgSvmPointer | EnqueueSvmMemFill | EnqueueSvmFree, Code::INVALID_OPERATION)
+        | (CreateImage | CreateSampler | EnqueueNativeKernel, Code::INVALID_OPERATION)
         | (CreateSubDevices, Code::INVALID_VALUE | Code::DEVICE_PARTITION_FAILED)
         | (CreateSubDevices, Code::INVALID_DEVICE_PARTITION_COUNT) => true,
         _ => false,
@@ -39,7 +43,7 @@ impl Semantics {
         call.has_unknown_arguments
             && match reply.code {
                 Code::SUCCESS => function.makes_several() && reply.answer == Answer::Nothing,
-                Code::BUILD_PROGRAM_FAILURE if function.operation() == Build => false,
+                code if code == function.build_failure() && function.operation() == Build => false,
                 _ if call.flag(Param::Unseen) || function.since() > self.version() => true,
                 Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST if call.blocks() => false,
                 _ => match function.operation() {
@@ -66,10 +70,12 @@ impl Machine<'_> {
             (None, _) => self.decline(activation, reply),
             (_, None) => {}
             _ if is_explained && may_act_and_fail => {}
+            // It has called back, and then turned out to have a wrong option or the like.
+            (_, Some(Due::Built(_))) if is_explained => self.lose_track_of_build(call),
             (_, Some(due)) => self.check_due(activation, due, reply),
         }
         if !(is_explained && code == Code::SUCCESS) {
-            self.check_creation(call, reply);
+            self.check_creation(activation, reply);
         }
     }
 
@@ -83,6 +89,8 @@ impl Machine<'_> {
                     self.check_built(call, program, code);
                 }
             }
+            Due::NothingLinked if NOTHING_TO_LINK.contains(&code) => {}
+            Due::Times(event) => self.check_times(activation, event, code),
             Due::QueueThread(queue) => self.check_queue_thread(call, queue, reply),
             _ => {
                 if self.check_success(call, code) {
@@ -103,11 +111,9 @@ impl Machine<'_> {
         let (call, code) = (&*activation.call, reply.code);
         let function = call.function;
         match function.operation() {
-            Operation::Build | Operation::Compile if call.has_unknown_arguments => {
-                self.lose_track_of_build(call);
-            }
+            Operation::Build if call.has_unknown_arguments => self.lose_track_of_build(call),
             Operation::SetArgument => self.unsettle_arguments(call),
-            _ => self.allow_callback_of_failed_build(call),
+            _ => self.allow_callback_of_failed_call(call),
         }
         if self.semantics.unknown_argument_explains(call, reply)
             || self.blames_busy_kernels(activation, code)
@@ -126,18 +132,21 @@ impl Machine<'_> {
         // The standard leaves open what a NULL platform means.
         let null_platform = call.handles(Param::Platform) == [Handle::Null];
         let failed_dependency = call.ids(Param::After).any(|event| self.has_failed(event));
-        // A build that went on in the background may have failed unseen.
-        let unbuilt = |id| self.program(id).is_some_and(|it| it.build == Build::Presumed);
+        let unbuilt = |id| self.is_presumed_built(id);
         match code {
             Code::INVALID_PLATFORM => null_platform,
             Code::INVALID_DEVICE => self.names_unlisted_device(call),
             Code::INVALID_KERNEL_ARGS => {
-                call.ids(Param::Kernel).any(|id| self.kernel(id).is_some_and(|it| it.maybe_unset))
-                    && call.function == Function::EnqueueNDRangeKernel
+                call.ids(Param::Kernel)
+                    .any(|id| self.kernel(id).is_some_and(|kernel| kernel.maybe_unset))
+                    && call.function.has(Effect::Launches)
             }
             Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => failed_dependency && call.blocks(),
             Code::INVALID_PROGRAM_EXECUTABLE => {
                 call.function == Function::CreateKernel && call.subject().is_some_and(unbuilt)
+            }
+            _ if call.function.has(Effect::Links) && NOTHING_TO_LINK.contains(&code) => {
+                call.ids(Param::Programs).any(unbuilt)
             }
             _ => self.is_excused(call, code),
         }

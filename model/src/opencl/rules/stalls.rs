@@ -35,22 +35,24 @@ impl State {
     /// It supposes that the driver has taken every step that it owes.
     pub fn stall(&self, semantics: &Semantics, thread: Thread) -> Option<Stall> {
         let call = self.current_call(thread);
-        let of_event = |(&id, it): (&Id, &Callback)| {
-            matches!(it.trigger, Trigger::Status { .. }).then_some((id, it.object))
+        let of_event = |(&id, callback): (&Id, &Callback)| {
+            callback.trigger.follows_event().then_some((id, callback.object))
         };
         // A later command of a queue is held up by whatever holds up an earlier one.
         let awaited: Vec<(Id, Id)> = match call {
-            Some(call) => self.awaited_by(call).into_iter().rev().map(|it| (it, it)).collect(),
+            Some(call) => {
+                self.awaited_by(call).into_iter().rev().map(|event| (event, event)).collect()
+            }
             None => self.opencl.callbacks.iter().filter_map(of_event).collect(),
         };
-        let hindrance = self.hindrance(awaited.iter().map(|it| it.1).collect())?;
+        let hindrance = self.hindrance(awaited.iter().map(|&(_, event)| event).collect())?;
         let (cause, why) = match hindrance {
             Hindrance::UnsetEvent(gate) => (gate, "which has not been set"),
             Hindrance::UnflushedElsewhere(id) | Hindrance::Unflushed(id) => {
                 (id, "whose queue has not been flushed")
             }
         };
-        let needs_it = |it: &&(Id, Id)| self.hindered_by(vec![it.1]).contains(&cause);
+        let needs_it = |&&(_, event): &&(Id, Id)| self.hindered_by(vec![event]).contains(&cause);
         let &(what, _) = awaited.iter().find(needs_it)?;
         let mut explanation = match what == cause {
             true => format!("{cause}, {why}"),
@@ -63,7 +65,7 @@ impl State {
         }
         let hindrance = setter.map_or(hindrance, |(_, flush)| flush);
         let mut report = self.inspect(semantics, |machine| {
-            machine.call = call.map(|it| (it.call.id, it.call.function));
+            machine.call = call.map(|open| (open.call.id, open.call.function));
             machine.blame_hindrance(hindrance);
         });
         let lacks_flush = !matches!(hindrance, Hindrance::UnsetEvent(_));
@@ -73,7 +75,7 @@ impl State {
     /// A callback that `may_set` a user event, and the flush that is all it needs.
     pub(crate) fn unflushed_setter(&self, may_set: &dyn Fn(Id) -> bool) -> Option<(Id, Hindrance)> {
         self.opencl.callbacks.iter().find_map(|(&id, callback)| {
-            let is_setter = matches!(callback.trigger, Trigger::Status { .. }) && may_set(id);
+            let is_setter = callback.trigger.follows_event() && may_set(id);
             let hindrance = is_setter.then(|| self.hindrance(vec![callback.object]))??;
             (!matches!(hindrance, Hindrance::UnsetEvent(_))).then_some((id, hindrance))
         })
@@ -89,11 +91,12 @@ impl State {
 
     pub(crate) fn hindrance(&self, events: Vec<Id>) -> Option<Hindrance> {
         let stuck = self.hindered_by(events).into_iter();
-        let is_flushed = |id| self.command(id).is_some_and(|it| it.flushed.is_some());
+        let is_flushed = |id| self.command(id).is_some_and(|command| command.flushed.is_some());
         let unset = stuck.clone().find(|&id| self.kind(id) == Some(Kind::UserEvent));
         let unflushed = |&id: &Id| self.command(id).is_some() && !is_flushed(id);
         let flushed = stuck.clone().filter(|&id| is_flushed(id));
-        let across = flushed.flat_map(|id| self.prerequisites(id)).map(|it| it.0).find(unflushed);
+        let across =
+            flushed.flat_map(|id| self.prerequisites(id)).map(|(id, _)| id).find(unflushed);
         (unset.map(Hindrance::UnsetEvent))
             .or(across.map(Hindrance::UnflushedElsewhere))
             .or(stuck.clone().find(unflushed).map(Hindrance::Unflushed))

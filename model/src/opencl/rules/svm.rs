@@ -6,16 +6,26 @@ use crate::*;
 
 impl Guards<'_> {
     pub(crate) fn check_svm_pointers(&mut self, call: &Call, param: Param) {
+        use Function::*;
         let function = call.function;
         let context = call.subject().and_then(|id| self.context_of(id));
         for &pointer in call.handles(param) {
-            if pointer == Handle::Null {
-                let needed = function == Function::EnqueueSvmMemFill;
+            // A migration has an error for a stray pointer only if a size goes with it.
+            let needs_allocation = function == EnqueueSvmMigrateMem && !call.has_unknown_arguments;
+            if pointer == Handle::Null && !needs_allocation {
+                let needed = matches!(
+                    function,
+                    EnqueueSvmMemFill | EnqueueSvmMemcpy | EnqueueSvmMap | EnqueueSvmUnmap
+                );
                 self.refuse_if(needed, Code::INVALID_VALUE, Rule::NullIsRefused);
                 continue;
             }
             let id = pointer.id().unwrap_or(call.id);
             let allocated = self.is_valid(id) && self.kind(id) == Some(Kind::Svm);
+            // The application's own function may be given any of the host's memory to free.
+            if param == Param::Pointers && call.flag(Param::Notify) && !allocated {
+                continue;
+            }
             if require!(self, Rule::SvmUseAfterFree, id, allocated,
                 seen: "{function} was given {pointer}, which is not allocated",
                 allowed: "a pointer from clSVMAlloc that has not been freed")

@@ -77,7 +77,7 @@ impl State {
     /// Whether a call may release the last hold on a context that has such an event.
     pub(crate) fn may_await_unset_event(&self, call: &Call, context: Option<Id>) -> bool {
         let own = u32::from(call.function == Function::ReleaseContext);
-        let is_ending = |it: &Object| it.has_unset_event && it.references <= own;
+        let is_ending = |object: &Object| object.has_unset_event && object.references <= own;
         call.function.operation() == Operation::Release
             && context.and_then(|id| self.object(id)).is_some_and(is_ending)
     }

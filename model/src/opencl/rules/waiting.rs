@@ -56,6 +56,8 @@ impl Machine<'_> {
         let function = call.function;
         let unfinished = events.iter().copied().find(|&event| !self.has_ended(event));
         let event = unfinished.unwrap_or(call.id);
+        let is_native = unfinished.is_some_and(|event| self.awaits_only_function(event));
+        let rule = if is_native { Rule::NativeRunsAsCommand } else { rule };
         require!(self, rule, event, unfinished.is_none(),
             seen: "{function} returned before {event} could have ended",
             allowed: "a return once {event} has ended")

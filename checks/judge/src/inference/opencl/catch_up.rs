@@ -76,9 +76,6 @@ impl<'a> CatchUp<'a> {
         let Some(open) = self.state.current_call(thread) else { return Vec::new() };
         let (call, due, has_acted) =
             (open.call.clone(), open.due().cloned(), open.result.is_some());
-        if let Some(event) = call.profiled().filter(|_| reply.code == Code::SUCCESS) {
-            self.reach(event, Stage::Complete, None);
-        }
         let failed = reply.code == Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
         let excused = Excuse::of(&call, reply.code, self.semantics).is_some();
         match (due, reply.answer) {
@@ -100,6 +97,9 @@ impl<'a> CatchUp<'a> {
                 let list: Vec<Id> = call.ids(Param::After).collect();
                 self.end_all(&list, Rule::WaitReportsFailure);
                 return self.suspects(&list);
+            }
+            (Some(Due::Times(event)), _) if reply.code == Code::SUCCESS => {
+                self.reach(event, Stage::Complete, Some(Rule::ProfilingNeedsCompletion));
             }
             (Some(Due::Status(event)), Answer::Number(status)) => {
                 let stage = Stage::from_number(status);
@@ -136,7 +136,13 @@ impl<'a> CatchUp<'a> {
                     return self.suspects(&[callback.object]);
                 }
             }
-            Trigger::Build | Trigger::Stray => {}
+            Trigger::NativeKernel => {
+                self.reach(id, Stage::Running, Some(Rule::NativeRunsAsCommand))
+            }
+            Trigger::FreeFunction => {
+                self.reach(id, Stage::Running, Some(Rule::SvmCallsFreeFunction))
+            }
+            Trigger::Build | Trigger::Error(_) | Trigger::Stray => {}
         }
         Vec::new()
     }
@@ -197,7 +203,11 @@ impl<'a> CatchUp<'a> {
 
         for (id, because) in order {
             let stage = if id == target { stage } else { Stage::Complete };
-            let doomed = stage >= Stage::Running && self.state.is_doomed(id);
+            // A native kernel that ends without its function has failed.
+            let is_skipped = stage == Stage::Complete
+                && self.state.awaits_only_function(id)
+                && self.state.command(id).is_some_and(|command| command.may_fail);
+            let doomed = is_skipped || stage >= Stage::Running && self.state.is_doomed(id);
             let step = if doomed { Step::Terminate(id) } else { Step::Advance(id, stage) };
             if self.attempt(&step) && self.state.event(id).is_some() {
                 self.state.inferences.set_reason(id, because);
@@ -232,7 +242,8 @@ impl<'a> CatchUp<'a> {
     /// Takes a hidden step if no rule forbids the driver to.
     pub fn attempt(&mut self, step: &Step) -> bool {
         // The commonest step by far needs no copy to go back to.
-        let is_safe = matches!(*step, Step::Advance(id, _) if self.state.obstacle(id).is_none());
+        let is_safe = matches!(*step, Step::Advance(id, _)
+            if self.state.obstacle(id).is_none() && !self.state.awaits_only_function(id));
         let before = (!is_safe).then(|| self.state.clone());
         let breaches = self.state.step(self.semantics, step);
         let forbids = |breach: &Breach| {

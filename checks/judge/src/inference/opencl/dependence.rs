@@ -68,7 +68,7 @@ impl Hypothesis {
             }
             ours @ (SetDestructor | SetUserEventStatus) => same && theirs == ours,
             SetArgument => uses_subject() && !matches!(theirs, Retain | Release | Query),
-            Build | Compile => other.mentioned().any(|id| self.lineage(id).any(|id| id == subject)),
+            Build => other.mentioned().any(|id| self.lineage(id).any(|id| id == subject)),
             // In a program, a count that overlaps another call is not judged.
             Query if call.has_unknown_arguments => false,
             Query => call.info().is_some_and(Info::is_count) && uses_subject() && theirs != Query,

@@ -21,7 +21,7 @@ impl Hypothesis {
         }
         let shows_progress = call.blocks()
             || call.info().is_some()
-            || call.profiled().is_some()
+            || call.function.operation() == Operation::Profile
             || !self.opencl.queued_frees.is_empty();
         // The application's breaches were found as hazards, when the call was entered.
         self.step(semantics, &Step::TakeEffect(call.id));
@@ -48,8 +48,7 @@ impl Hypothesis {
         is_plain
             && reply.code == Code::SUCCESS
             && !semantics.unknown_argument_explains(call, reply)
-            && !matches!(call.function.operation(), Operation::Build | Operation::Compile)
-            && !call.function.has(Effect::Links)
+            && call.built().is_none()
             && self.calls_near(call).all(|other| other.result.is_some() || is_idle(&other.call))
             && !self.has_dependent_step(semantics, call)
     }

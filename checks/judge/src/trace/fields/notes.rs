@@ -26,7 +26,7 @@ const NOTES: [&str; 17] = [
 ];
 
 const OBJECTS: Shape<Vec<Map<String, Json>>> = Shape("a list of objects", |json| {
-    json.as_array()?.iter().map(|it| it.as_object().cloned()).collect()
+    json.as_array()?.iter().map(|item| item.as_object().cloned()).collect()
 });
 
 impl Fields<'_> {
@@ -48,7 +48,7 @@ impl Fields<'_> {
             "site" => {
                 let frames = self.required("frames", OBJECTS)?;
                 let frames =
-                    frames.iter().map(|it| Fields(it).frame()).collect::<Result<_, _>>()?;
+                    frames.iter().map(|frame| Fields(frame).frame()).collect::<Result<_, _>>()?;
                 Note::Site { site: number("site")?, frames }
             }
             "asleep" => Note::Asleep { thread: number("thread")?, timed: flag("timed")? },

@@ -7,8 +7,12 @@ use tenure_judge::Judgement;
 /// Each case is a trace, and its first finding as `seen | allowed`.
 #[track_caller]
 fn assert_says(judge: impl Fn(&str) -> Judgement, cases: &[(&str, &str)]) {
-    let say =
-        |trace| judge(trace).findings.first().map(|it| format!("{} | {}", it.seen, it.allowed));
+    let say = |trace| {
+        judge(trace)
+            .findings
+            .first()
+            .map(|finding| format!("{} | {}", finding.seen, finding.allowed))
+    };
     let found = cases.iter().map(|&(trace, due)| (say(trace).unwrap_or_default(), due));
     let wrong: Vec<_> = found.filter(|(found, due)| found != due).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");

@@ -11,7 +11,7 @@ type Fault = (&'static str, &'static str);
 
 /// The set-up and then the trace, with the abbreviations spelt out in order.
 fn spell_out(abbreviations: &[(&str, &str)], trace: &str) -> String {
-    let expand = |it: String, &(short, long): &(&str, &str)| it.replace(short, long);
+    let expand = |text: String, &(short, long): &(&str, &str)| text.replace(short, long);
     abbreviations.iter().fold(format!("$set_up; {trace}"), expand)
 }
 
@@ -27,7 +27,8 @@ fn misjudged(header: &str, abbreviations: &[(&str, &str)], faults: &[Fault]) -> 
 
 fn assert_covers(api: Api, faults: &[Fault]) {
     let binds = |rule: &&Rule| rule.party() == Party::Driver && rule.concerns(api);
-    let has_trace = |rule: &Rule| faults.iter().any(|it| it.0.trim_end_matches('?') == rule.name());
+    let has_trace =
+        |rule: &Rule| faults.iter().any(|fault| fault.0.trim_end_matches('?') == rule.name());
     let is_amiss = |rule: &&Rule| has_trace(rule) == crate::faulty_traces::is_unseen(**rule);
     let amiss: Vec<_> = Rule::ALL.iter().filter(binds).filter(is_amiss).collect();
     assert!(amiss.is_empty(), "each needs a faulty trace, or prose that says why not: {amiss:?}");

@@ -14,7 +14,7 @@ fn hazards(script: &str, newest: &str) -> Vec<Breach> {
 fn a_retain_in_progress_protects_no_other_call_from_the_last_release() {
     let racing = "@1 RetainMemObject memory=b; @2 CreateSubBuffer buffer=b";
     let found = hazards(racing, "ReleaseMemObject memory=b");
-    let victims: BTreeSet<Function> = found.iter().map(|it| it.call.unwrap().1).collect();
+    let victims: BTreeSet<Function> = found.iter().map(|breach| breach.call.unwrap().1).collect();
     assert_eq!(victims, [Function::RetainMemObject, Function::CreateSubBuffer].into());
 }
 

@@ -61,8 +61,10 @@ fn result(record: &mut Record) -> Option<&mut Recorded> {
 fn take_completion(records: &mut Vec<Record>, random: &mut Rng) -> Option<(usize, [Record; 2])> {
     let at = pick_completion(records, random)?;
     let Record::Completion { thread, id, .. } = records[at] else { return None };
-    let end =
-        at + records[at..].iter().position(|it| *it == Record::CallbackReturn { thread, id })?;
+    let end = at
+        + records[at..]
+            .iter()
+            .position(|record| *record == Record::CallbackReturn { thread, id })?;
     let end = records.remove(end);
     Some((at, [records.remove(at), end]))
 }
@@ -101,7 +103,10 @@ fn restate(records: &mut [Record], random: &mut Rng) -> Option<()> {
 
 /// No completion says more than its status.
 fn blind(records: &mut [Record]) {
-    records.iter_mut().filter_map(result).for_each(|it| *it = Completion::new(it.status));
+    records
+        .iter_mut()
+        .filter_map(result)
+        .for_each(|completion| *completion = Completion::new(completion.status));
 }
 
 fn shift(records: &mut Vec<Record>, random: &mut Rng) -> Option<()> {

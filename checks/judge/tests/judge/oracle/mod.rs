@@ -31,7 +31,8 @@ pub fn crowds() -> impl Iterator<Item = Scenario> {
 }
 
 fn run_of(scenario: &Scenario, seed: u64) -> (Semantics, Vec<Record>) {
-    let readings: Vec<Reading> = Reading::all().filter(|it| it.strict == (seed % 2 == 1)).collect();
+    let readings: Vec<Reading> =
+        Reading::all().filter(|reading| reading.strict == (seed % 2 == 1)).collect();
     let semantics = Semantics::new(scenario.version).with_readings(&readings);
     let run = walk(scenario, &semantics, &Watch::new(scenario, &[]), seed).unwrap();
     let (_, mut records) = schedule(scenario, &semantics, &run);
@@ -43,8 +44,9 @@ fn run_of(scenario: &Scenario, seed: u64) -> (Semantics, Vec<Record>) {
 
 /// Describes a disagreement, on a trace from which nothing more can be left out.
 fn shrunk(semantics: &Semantics, mut records: Vec<Record>) -> String {
-    let disagree =
-        |it: &Vec<Record>| matches!(compare_judges(semantics, it), Comparison::Disagree(_));
+    let disagree = |records: &Vec<Record>| {
+        matches!(compare_judges(semantics, records), Comparison::Disagree(_))
+    };
     while let Some(fewer) =
         (0..records.len()).rev().map(|at| damage::without(&records, at)).find(disagree)
     {
@@ -84,7 +86,8 @@ fn the_judges_agree_on_the_suites_operations() {
     let files = tenure_spec::scenarios().into_iter();
     let suite = files.map(|file| tenure_scenario::parse(file.text).unwrap());
     // Filling a pool makes a long trace, and leaves nothing undecided.
-    let is_apt = |it: &Scenario| it.version.api() != Api::OpenCl && it.sites.len() < 60;
+    let is_apt =
+        |scenario: &Scenario| scenario.version.api() != Api::OpenCl && scenario.sites.len() < 60;
     assert_judges_agree(suite.filter(is_apt), 2, 10);
 }
 

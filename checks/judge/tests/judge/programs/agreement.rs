@@ -22,8 +22,24 @@ fn as_program(semantics: &Semantics, records: &[Record]) -> Judgement {
     let mut recorder = Recorder::new(semantics.clone());
     recorder.write("GetDeviceIDs = 0 handle=the-device");
     let (mut asleep, mut latest) = (BTreeSet::new(), 0);
+    let mut native_kernels = BTreeSet::new();
     for mut record in records.iter().cloned() {
         let mut note = |note| recorder.judge.note(note).unwrap();
+        // A recorder notes a native kernel's function, and does not take it for a callback.
+        match record {
+            Record::Call { ref call, callback, .. }
+                if call.function == Function::EnqueueNativeKernel =>
+            {
+                native_kernels.extend(callback);
+            }
+            Record::Callback { id, .. } if native_kernels.contains(&id) => {
+                record = Record::Note(Note::Native { id: id + 1 });
+            }
+            Record::CallbackReturn { id, .. } if native_kernels.contains(&id) => {
+                record = Record::Note(Note::NativeReturn { id: id + 1 });
+            }
+            _ => {}
+        }
         match record {
             Record::Join { thread, .. } | Record::Await { thread, .. } => _ = asleep.insert(thread),
             Record::Resume { thread } => _ = asleep.remove(&thread),
@@ -47,7 +63,8 @@ fn as_program(semantics: &Semantics, records: &[Record]) -> Judgement {
 
 /// The rule that the run broke first, if it can be compared at all.
 fn compare(scenario: &Scenario, seed: u64) -> Option<Option<Rule>> {
-    let readings: Vec<Reading> = Reading::all().filter(|it| it.strict == (seed % 2 == 1)).collect();
+    let readings: Vec<Reading> =
+        Reading::all().filter(|reading| reading.strict == (seed % 2 == 1)).collect();
     let semantics = Semantics::new(scenario.version).with_readings(&readings);
     let run = tenure_explore::walk(scenario, &semantics, &Watch::new(scenario, &[]), seed).unwrap();
     let (_, mut records) = schedule(scenario, &semantics, &run);
@@ -67,12 +84,12 @@ fn compare(scenario: &Scenario, seed: u64) -> Option<Option<Rule>> {
     (1..).zip(&records).for_each(|(line, record)| exact.feed(line, record).unwrap());
     let (exact, program) = (exact.finish(), as_program(&semantics, &records));
     let rule = |finding: &Finding| finding.rule;
-    let [due, found] = [&exact, &program].map(|it| it.findings.first().map(rule));
+    let [due, found] = [&exact, &program].map(|judgement| judgement.findings.first().map(rule));
     // In a program, a stray value in these places may be a number or come from an unseen call.
-    let may_be_valid = exact.findings.first().is_some_and(|it| {
-        it.call == Some(Function::SetKernelArg)
-            || it.rule == Rule::SvmUseAfterFree
-            || ["a valid platform", "a valid device"].contains(&it.allowed.as_str())
+    let may_be_valid = exact.findings.first().is_some_and(|first| {
+        first.call == Some(Function::SetKernelArg)
+            || first.rule == Rule::SvmUseAfterFree
+            || ["a valid platform", "a valid device"].contains(&first.allowed.as_str())
     });
     // A pointer that is passed for a handle is known by its name, and not by its address.
     let is_pointer = found == Some(Rule::NeverValid) && due.is_some();
@@ -116,8 +133,10 @@ fn runs(usual: u64) -> u64 {
 fn on_runs_of_the_suite() {
     let files = tenure_spec::scenarios();
     let suite = files.iter().map(|file| tenure_scenario::parse(file.text).unwrap());
-    let suite: Vec<_> = suite.filter(|it| it.version.api() == Api::OpenCl).collect();
-    assert_varied(suite.iter().flat_map(|it| (0..runs(20)).map(move |seed| compare(it, seed))));
+    let suite: Vec<_> = suite.filter(|scenario| scenario.version.api() == Api::OpenCl).collect();
+    assert_varied(
+        suite.iter().flat_map(|scenario| (0..runs(20)).map(move |seed| compare(scenario, seed))),
+    );
 }
 
 #[test]

@@ -134,8 +134,10 @@ fn each_process_has_its_own_objects_and_one_site_is_one_finding() {
 #[test]
 fn the_rules_are_those_that_every_driver_in_use_shares() {
     let run = |versions: &[&str], rules| {
-        let notes: String =
-            versions.iter().map(|it| format!("note driver version=\"{it}\" name=x;")).collect();
+        let notes: String = versions
+            .iter()
+            .map(|version| format!("note driver version=\"{version}\" name=x;"))
+            .collect();
         let text = format!(
             "{notes} EnqueueMarker queue=q want_event=true = 0 event=e;
             SetEventCallback event=e status=2 notify=1 = 0; @9 run 1 handle=e status=0
@@ -206,7 +208,9 @@ fn a_disputed_finding_has_its_question_even_if_it_only_inherits_one() {
     let text = "CreateUserEvent context=c = 0 handle=u; EnqueueMarkerWithWaitList queue=q after=[u] = 0
         ReleaseMemObject memory=b = 0; RetainEvent event=u = -30; note leaks report=false; finished";
     let judgement = assert_breaks(text, &["user-event.release-while-awaited?", "call.succeeds?"]);
-    assert!(judgement.findings.iter().all(|it| it.question == Some(Question::GatedRelease)));
+    assert!(
+        judgement.findings.iter().all(|finding| finding.question == Some(Question::GatedRelease))
+    );
 }
 
 #[test]

@@ -52,12 +52,12 @@ impl Recorder {
                 self.judge.enter(thread, site, call.function, &args)
             }
             Record::Return { thread, code, handle, event, value, .. } => {
-                let products = [handle, event].map(|it| self.address(&it));
+                let products = [handle, event].map(|name| self.address(&name));
                 let aliases = self.aliases.get_mut(&thread).unwrap().pop().unwrap();
                 let named = aliases.into_iter().zip(products);
                 self.addresses.extend(named.filter_map(|(name, address)| Some((name?, address))));
                 let returned = Returned::new(code.0).handle(products[0]).event(products[1]);
-                self.judge.leave(thread, value.map_or(returned, |it| returned.value(it)))
+                self.judge.leave(thread, value.map_or(returned, |value| returned.value(value)))
             }
             Record::Callback { thread, id, handle, status } => {
                 let handle = self.address(&handle);

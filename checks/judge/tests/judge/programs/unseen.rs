@@ -51,6 +51,14 @@ fn a_link_callback_sees_the_program_first_and_a_failed_link_still_makes_one() {
 }
 
 #[test]
+fn a_build_may_call_back_and_then_be_refused_for_its_options() {
+    assert_clean(
+        "CreateProgramWithSource context=c = 0 handle=p; BuildProgram program=p notify=1; run 1 handle=p; = -43
+        CompileProgram program=p notify=2; run 2 handle=p; = -66; ReleaseProgram program=p = 0",
+    );
+}
+
+#[test]
 fn each_device_of_a_context_may_have_its_own_build() {
     assert_clean(
         "GetDeviceIDs = 0 handle=e; CreateContext devices=[d,e] = 0 handle=x
