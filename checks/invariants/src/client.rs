@@ -76,7 +76,11 @@ pub(crate) fn calls(
     optional: &[Param],
     max_bad: usize,
 ) -> impl Iterator<Item = Call> {
-    let is_used = |param: &Param| function.required().contains(param) || optional.contains(param);
+    let is_used = |param: &Param| {
+        function.required().contains(param)
+            || optional.contains(param)
+            || (function, *param) == (Function::EnqueueMarker, Param::WantEvent)
+    };
     let mut calls = vec![(Call::new(Id::nth(0), function), 0)];
     for param in function.params().filter(is_used) {
         let mut longer = Vec::new();

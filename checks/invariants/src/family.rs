@@ -10,7 +10,7 @@ use tenure_model::Param::{self, *};
 pub struct Family {
     pub name: &'static str,
     /// The client calls every function of this group that scenarios can call.
-    pub group: Group,
+    pub group: Option<Group>,
     /// Statements of the scenario language, which run in order on one thread.
     pub set_up: &'static str,
     /// Functions of other groups that it also calls, mostly to release what the set-up has made.
@@ -25,13 +25,13 @@ pub struct Family {
 
 impl Family {
     pub const ALL: &[Family] = &[
-        MEMORY, TRANSFERS, DEVICES, CONTEXTS, PROGRAMS, BUILDS, KERNELS, EVENTS, WAITS, QUEUES,
-        SVM, MAPPINGS,
+        MEMORY, TRANSFERS, DEVICES, CONTEXTS, PROGRAMS, BUILDS, LINKS, KERNELS, EVENTS, WAITS,
+        QUEUES, SVM, MAPPINGS,
     ];
 
     /// The functions that the client calls, less those that would make too many objects.
     pub fn functions(&self) -> impl Iterator<Item = Function> {
-        let own = Function::ALL.iter().filter(|function| function.group() == self.group);
+        let own = Function::ALL.iter().filter(|function| Some(function.group()) == self.group);
         let fits = |&function: &Function| objects_made_by(function) <= self.new_objects;
         own.chain(self.borrowed).copied().filter(fits)
     }
@@ -39,7 +39,7 @@ impl Family {
 
 const MEMORY: Family = Family {
     name: "memory",
-    group: Group::Memory,
+    group: Some(Group::Memory),
     set_up: "ctx = clCreateContext()
              buf = clCreateBuffer(ctx)",
     borrowed: &[ReleaseContext],
@@ -50,7 +50,7 @@ const MEMORY: Family = Family {
 
 const TRANSFERS: Family = Family {
     name: "transfers",
-    group: Group::Transfers,
+    group: Some(Group::Transfers),
     set_up: "ctx = clCreateContext()
              queue = clCreateCommandQueue(ctx)
              buf = clCreateBuffer(ctx)
@@ -58,15 +58,15 @@ const TRANSFERS: Family = Family {
              image = clCreateImage(ctx)
              clSetMemObjectDestructorCallback(buf, gone)
              clReleaseContext(ctx)",
-    borrowed: &[RetainMemObject, ReleaseMemObject, ReleaseCommandQueue],
+    borrowed: &[RetainMemObject, ReleaseMemObject, ReleaseCommandQueue, EnqueueNativeKernel],
     optional: &[Blocking],
     new_objects: 1,
-    new_callbacks: 0,
+    new_callbacks: 1,
 };
 
 const DEVICES: Family = Family {
     name: "devices",
-    group: Group::Devices,
+    group: Some(Group::Devices),
     set_up: "root = clGetDeviceIDs()
              part = clCreateSubDevices(root)
              ctx = clCreateContext(devices: [part])
@@ -85,7 +85,7 @@ const DEVICES: Family = Family {
 
 const CONTEXTS: Family = Family {
     name: "contexts",
-    group: Group::Contexts,
+    group: Some(Group::Contexts),
     set_up: "ctx = clCreateContext()",
     borrowed: &[CreateUserEvent, ReleaseEvent],
     optional: &[Fail],
@@ -95,7 +95,7 @@ const CONTEXTS: Family = Family {
 
 const PROGRAMS: Family = Family {
     name: "programs",
-    group: Group::Programs,
+    group: Some(Group::Programs),
     set_up: "ctx = clCreateContext()
              program = clCreateProgramWithSource(ctx)
              clBuildProgram(program)",
@@ -107,12 +107,26 @@ const PROGRAMS: Family = Family {
 
 const BUILDS: Family = Family {
     name: "builds",
-    group: Group::Builds,
+    group: Some(Group::Builds),
     set_up: "ctx = clCreateContext()
              program = clCreateProgramWithSource(ctx)
              bad = clCreateProgramWithSource(ctx, broken: true)
-             clSetProgramReleaseCallback(program, gone)",
-    borrowed: &[RetainProgram, ReleaseProgram, CreateKernel, ReleaseKernel, ReleaseContext],
+             clSetProgramReleaseCallback(program, gone)
+             clReleaseContext(ctx)",
+    borrowed: &[RetainProgram, ReleaseProgram, CreateKernel, ReleaseKernel],
+    optional: &[Notify],
+    new_objects: 1,
+    new_callbacks: 1,
+};
+
+const LINKS: Family = Family {
+    name: "links",
+    group: None,
+    set_up: "ctx = clCreateContext()
+             part = clCreateProgramWithSource(ctx)
+             source = clCreateProgramWithSource(ctx)
+             clCompileProgram(part)",
+    borrowed: &[LinkProgram, RetainProgram, ReleaseProgram, ReleaseContext],
     optional: &[Notify],
     new_objects: 1,
     new_callbacks: 1,
@@ -120,7 +134,7 @@ const BUILDS: Family = Family {
 
 const KERNELS: Family = Family {
     name: "kernels",
-    group: Group::Kernels,
+    group: Some(Group::Kernels),
     set_up: "ctx = clCreateContext()
              queue = clCreateCommandQueue(ctx)
              buf = clCreateBuffer(ctx)
@@ -135,12 +149,12 @@ const KERNELS: Family = Family {
     borrowed: &[ReleaseMemObject, ReleaseSampler, ReleaseCommandQueue],
     optional: &[],
     new_objects: 2,
-    new_callbacks: 1,
+    new_callbacks: 0,
 };
 
 const EVENTS: Family = Family {
     name: "events",
-    group: Group::Events,
+    group: Some(Group::Events),
     set_up: "ctx = clCreateContext()
              queue = clCreateCommandQueue(ctx, profiling: true)
              gate = clCreateUserEvent(ctx)
@@ -154,7 +168,7 @@ const EVENTS: Family = Family {
 
 const WAITS: Family = Family {
     name: "waits",
-    group: Group::Waits,
+    group: Some(Group::Waits),
     set_up: "ctx = clCreateContext()
              queue = clCreateCommandQueue(ctx)
              gate = clCreateUserEvent(ctx)
@@ -169,7 +183,7 @@ const WAITS: Family = Family {
 
 const QUEUES: Family = Family {
     name: "queues",
-    group: Group::Queues,
+    group: Some(Group::Queues),
     set_up: "ctx = clCreateContext()
              ordered = clCreateCommandQueue(ctx)
              unordered = clCreateCommandQueue(ctx, out_of_order: true)
@@ -184,7 +198,7 @@ const QUEUES: Family = Family {
 
 const SVM: Family = Family {
     name: "svm",
-    group: Group::Svm,
+    group: Some(Group::Svm),
     set_up: "ctx = clCreateContext()
              queue = clCreateCommandQueue(ctx)
              pointer = clSVMAlloc(ctx)
@@ -203,14 +217,14 @@ const SVM: Family = Family {
         ReleaseCommandQueue,
         ReleaseContext,
     ],
-    optional: &[Svm],
+    optional: &[Svm, Notify],
     new_objects: 1,
-    new_callbacks: 0,
+    new_callbacks: 1,
 };
 
 const MAPPINGS: Family = Family {
     name: "mappings",
-    group: Group::Mappings,
+    group: Some(Group::Mappings),
     set_up: "ctx = clCreateContext()
              queue = clCreateCommandQueue(ctx)
              buf = clCreateBuffer(ctx)

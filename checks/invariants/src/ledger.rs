@@ -5,7 +5,7 @@
 use crate::{Invariant, Violation};
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
-use tenure_model::{Call, Effect, Function, Id, Kind, Operation, Param, Question, Semantics};
+use tenure_model::{Call, Function, Id, Kind, Operation, Param, Question, Semantics};
 
 /// Unlike the model, it remembers every object and callback that there has been.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -56,6 +56,8 @@ pub(crate) enum Purpose {
     Build,
     /// The function of a native kernel or of an enqueued free.
     Function,
+    /// A context's error callback, which may come any number of times before a destructor.
+    Error,
     /// The build was refused or the command terminated, so the callback may come or not.
     Optional,
 }
@@ -65,6 +67,21 @@ pub(crate) enum Phase {
     Waiting,
     Running,
     Returned,
+}
+
+impl Purpose {
+    /// That of a call's callback, if it may come although the call does nothing.
+    pub fn despite_refusal(call: &Call) -> Option<Purpose> {
+        match call.function.operation() {
+            Operation::Build | Operation::Create(Kind::Program) => Some(Purpose::Optional),
+            Operation::Create(Kind::Context) => Some(Purpose::Error),
+            _ => None,
+        }
+    }
+
+    pub fn is_owed(self) -> bool {
+        !matches!(self, Purpose::Error | Purpose::Optional)
+    }
 }
 
 impl Entry {
@@ -155,8 +172,10 @@ impl Ledger {
         if let Some(id) = call.product() {
             self.add(id, kind, call, source);
         }
-        if call.function.has(Effect::Links) {
-            self.register(call, Purpose::Build);
+        match kind {
+            Kind::Program => self.register(call, Purpose::Build),
+            Kind::Context => self.register(call, Purpose::Error),
+            _ => {}
         }
     }
 

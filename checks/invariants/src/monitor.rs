@@ -157,9 +157,7 @@ impl Monitor {
         let Pending { call, has_worked, .. } = self.calls.remove(innermost);
         let operation = call.function.operation();
         if !has_worked {
-            if builds(&call) && !self.ledger.callbacks.contains_key(&call.id) {
-                Arc::make_mut(&mut self.ledger).register(&call, Purpose::Optional);
-            }
+            self.register_despite_refusal(&call);
             return;
         }
 
@@ -176,15 +174,15 @@ impl Monitor {
     }
 
     fn call_back(&mut self, thread: Thread, callback: Id) -> Result<(), Violation> {
-        // A refused build may call back before it returns.
-        if let Some(Pending { call, .. }) = self.calls.iter().find(|open| open.call.id == callback)
-            && builds(call)
-            && !self.ledger.callbacks.contains_key(&callback)
-        {
-            Arc::make_mut(&mut self.ledger).register(call, Purpose::Optional);
+        // A refused call may call back before it returns.
+        if let Some(open) = self.calls.iter().find(|open| open.call.id == callback) {
+            self.register_despite_refusal(&open.call.clone());
         }
         let registration = self.ledger.callbacks.get(&callback).copied();
-        let waiting = registration.filter(|callback| callback.phase == Phase::Waiting);
+        let waiting = registration.filter(|registration| match registration.purpose {
+            Purpose::Error => !self.has_begun_destructor(registration.object),
+            _ => registration.phase == Phase::Waiting,
+        });
         Invariant::CalledBackOnce.require(waiting.is_some(), || {
             format!("{callback} was called again, or was never registered")
         })?;
@@ -199,6 +197,20 @@ impl Monitor {
         let top = self.running.partition_point(|&(host, _)| host <= thread);
         self.running.insert(top, (thread, callback));
         Ok(())
+    }
+
+    fn register_despite_refusal(&mut self, call: &Call) {
+        if let Some(purpose) = Purpose::despite_refusal(call)
+            && !self.ledger.callbacks.contains_key(&call.id)
+        {
+            Arc::make_mut(&mut self.ledger).register(call, purpose);
+        }
+    }
+
+    fn has_begun_destructor(&self, id: Id) -> bool {
+        self.ledger.callbacks.values().any(|&Registration { object, purpose, phase }| {
+            object == id && purpose == Purpose::Destructor && phase != Phase::Waiting
+        })
     }
 
     fn set_phase(&mut self, callback: Id, phase: Phase) {
@@ -223,7 +235,7 @@ impl Monitor {
             let agrees = state.is_valid(id) == (references > 0)
                 && (state.remembers(id) == (life != Life::Deleted)
                     || self.is_in_progress(id)
-                    || self.ledger.callbacks.contains_key(&id));
+                    || self.ledger.callbacks.get(&id).is_some_and(|own| !own.purpose.is_owed()));
             Invariant::CountsAgree.require(agrees, || {
                 format!("the {kind} {id} should be {life:?} with {references} reference(s)")
             })?;
@@ -258,8 +270,7 @@ impl Monitor {
                 })?;
         }
         for (id, callback) in &self.ledger.callbacks {
-            let is_settled =
-                callback.phase == Phase::Returned || callback.purpose == Purpose::Optional;
+            let is_settled = callback.phase == Phase::Returned || !callback.purpose.is_owed();
             Invariant::EndsClean
                 .require(is_settled, || format!("{id} has not run, and is not owed"))?;
         }
@@ -294,10 +305,6 @@ impl Monitor {
             Invariant::DutiesCanBeMet | Invariant::ProfileOnlyRemoves => false,
         }
     }
-}
-
-fn builds(call: &Call) -> bool {
-    call.function.operation() == Operation::Build || call.function.has(Effect::Links)
 }
 
 /// The model offers replies only to a thread's innermost call, so this unwinds a copy down to it.

@@ -47,6 +47,7 @@ families! {
     contexts: 13_254, 13_254;
     programs: 2_453, 2_453;
     builds: 17_295, 26_150;
+    links: 1, 1;
     kernels: 7_497, 7_497;
     events: 16_675, 16_075;
     waits: 4_743, 4_743;

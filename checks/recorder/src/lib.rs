@@ -12,7 +12,7 @@
 //! let recording = record(&"true".into(), &[], &Options::default(), &mut judge, &|_| {})?;
 //! assert!(recording.status.success());
 //! // This program makes no OpenCL call, and that must not pass for a clean run.
-//! assert!(judge.finish()?.inconclusive.is_some_and(|why| why.contains("never attached")));
+//! assert!(judge.finish().inconclusive.is_some_and(|why| why.contains("never attached")));
 //! # Ok::<(), std::io::Error>(())
 //! ```
 

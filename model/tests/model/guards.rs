@@ -7,7 +7,7 @@ use tenure_model::*;
 #[test]
 fn a_sub_device_need_only_outlive_a_queue_that_is_valid() {
     let script = "d = GetDeviceIDs; part = CreateSubDevices device=d;
-        own = CreateCommandQueue context=c device=part; EnqueueMarker queue=own; ReleaseDevice device=part";
+        own = CreateCommandQueue context=c device=part; EnqueueMarkerWithWaitList queue=own; ReleaseDevice device=part";
     let run = Run::new(standard(), script);
     let deletion = Step::Delete(run.id("part"));
     assert_eq!(run.breaks(&deletion), [Rule::DeviceOutlivesQueues]);
@@ -17,7 +17,7 @@ fn a_sub_device_need_only_outlive_a_queue_that_is_valid() {
 #[test]
 fn a_command_may_be_terminated_once_its_context_is_gone() {
     let script =
-        "e = EnqueueMarker queue=q; ReleaseCommandQueue queue=q; ReleaseCommandQueue queue=r;
+        "e = EnqueueMarkerWithWaitList queue=q; ReleaseCommandQueue queue=q; ReleaseCommandQueue queue=r;
         ReleaseMemObject memory=b; ReleaseMemObject memory=b2; ReleaseContext context=c";
     let mut run = Run::new(reading("context-awaits-release"), script);
     let termination = Step::Terminate(run.id("e"));
@@ -28,8 +28,7 @@ fn a_command_may_be_terminated_once_its_context_is_gone() {
 
 #[test]
 fn a_termination_may_spread_to_the_next_command_and_no_further() {
-    let script =
-        "e = EnqueueMarker queue=q abort; f = EnqueueMarker queue=q; g = EnqueueMarker queue=q";
+    let script = "e = EnqueueMarkerWithWaitList queue=q abort; f = EnqueueMarkerWithWaitList queue=q; g = EnqueueMarkerWithWaitList queue=q";
     let mut run = Run::new(standard(), script);
     run.take(&Step::Terminate(run.id("e")));
     assert_eq!(run.breaks(&Step::Terminate(run.id("f"))), []);

@@ -24,7 +24,7 @@ fn commands_are_owed_beneath_a_callback_only_while_it_blocks() {
     let script =
         "p = CreateProgramWithSource context=c; built = BuildProgram program=p notify; settle;
         gone = SetMemObjectDestructorCallback memory=b notify; ReleaseMemObject memory=b;
-        e = EnqueueMarker queue=q; Flush queue=q";
+        e = EnqueueMarkerWithWaitList queue=q; Flush queue=q";
     let begin = |run: &Run, name| {
         let (mut run, callback) = (run.clone(), run.id(name));
         run.take(&Step::BeginCallback { thread: OTHER, callback, handle: None, status: None });

@@ -139,6 +139,7 @@ const FAULTS: &[(&str, &str, &str)] = &[
     ("native.runs-as-command", "", "$native = 0 event=e; @9 in 1; $status event=e = 0 value=0"),
     ("native.runs-as-command", "", "$native = 0 event=e; Finish queue=q; $hang"),
     ("memory.outlives-commands", "", "$native memories=[b] = 0 event=e; $destructor=2 = 0; $drop; @9 in 1; run 2"),
+    ("context.outlives-released?", "", "EnqueueNativeKernel queue=q notify=1 = 0; $drop; ReleaseCommandQueue queue=q = 0; ReleaseContext context=c = 0; await 1; $hang"),
     ("svm.calls-free-function", "", "$gate; $free after=[g] = 0; run 1"),
     ("svm.calls-free-function", "", "$free = 0; Finish queue=q = 0; await 1; $hang"),
     ("callback.handle-argument", "", "$free = 0; run 1 handle=c"),

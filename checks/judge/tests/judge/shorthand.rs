@@ -14,6 +14,7 @@ pub const SET_UP: &str = "CreateContext = 0 handle=c; CreateCommandQueue context
 
 fn fields<'a>(words: impl Iterator<Item = &'a str>) -> Map<String, Value> {
     let value = |text: &str| match text.strip_prefix('[') {
+        Some("null]") => json!([null]),
         Some(list) => {
             json!(list.split([',', ']']).filter(|item| !item.is_empty()).collect::<Vec<_>>())
         }

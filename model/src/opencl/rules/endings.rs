@@ -77,7 +77,11 @@ impl Machine<'_> {
             return;
         };
         self.context = context;
+        let callback = match id == object {
+            true => format!("the function given to {id}"),
+            false => format!("{id}, registered on {object},"),
+        };
         require!(self, rule, id, false,
-            seen: "{id}, registered on {object}, was due and was not called", allowed: "one call");
+            seen: "{callback} was due and was not called", allowed: "one call");
     }
 }

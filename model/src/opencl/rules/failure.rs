@@ -17,7 +17,7 @@ impl State {
         context.is_none_or(|context| context.dying)
     }
 
-    fn has_cause_to_fail(&self, id: Id) -> bool {
+    pub fn has_cause_to_fail(&self, id: Id) -> bool {
         let may_fail = self.command(id).is_some_and(|command| command.may_fail);
         self.is_doomed(id) || self.has_lost_context(id) || (may_fail && self.obstacle(id).is_none())
     }

@@ -1,5 +1,6 @@
 //! What a driver that has fallen silent still owes.
 
+use super::catch_up::CatchUp;
 use crate::inference::Hypothesis;
 use std::collections::BTreeMap;
 use tenure_model::opencl::Due;
@@ -7,6 +8,39 @@ use tenure_model::*;
 
 impl Hypothesis {
     pub(in crate::inference) fn overdue(&mut self, semantics: &Semantics) -> Vec<Breach> {
+        let has_function = |id| self.opencl.callbacks.contains(&id);
+        let fork = self.commands().any(has_function).then(|| self.clone());
+        let owed = self.overdue_if_commands_run(semantics);
+        let Some(mut fork) = fork.filter(|_| !owed.is_empty()) else { return owed };
+        // A command that is terminated does not call its function.
+        let disputes = fork.terminate_what_may_fail(semantics);
+        if !fork.overdue_if_commands_run(semantics).is_empty() {
+            return owed;
+        }
+        *self = fork;
+        disputes
+    }
+
+    /// Gives the disputed rules that this breaks, by deleting a released context early.
+    fn terminate_what_may_fail(&mut self, semantics: &Semantics) -> Vec<Breach> {
+        let mut catch_up = CatchUp::new(self, semantics);
+        for id in catch_up.state.commands().collect::<Vec<_>>() {
+            if let Some(context) = catch_up.state.context_of(id) {
+                catch_up.attempt(&Step::Delete(context));
+            }
+            if catch_up.state.command(id).is_some_and(|command| command.may_fail) {
+                for (earlier, _) in catch_up.state.prerequisites(id).collect::<Vec<_>>() {
+                    catch_up.reach(earlier, Stage::Complete, None);
+                }
+            }
+            if catch_up.state.has_cause_to_fail(id) {
+                catch_up.attempt(&Step::Terminate(id));
+            }
+        }
+        catch_up.breaches
+    }
+
+    fn overdue_if_commands_run(&mut self, semantics: &Semantics) -> Vec<Breach> {
         let mut causes = BTreeMap::new();
         for least in [Stance::Binding, Stance::Open] {
             let premise = self.settle(semantics, least, &mut causes);

@@ -9,7 +9,7 @@ const OBJECTS: &str = "g = CreateUserEvent context=c; h = CreateUserEvent contex
 
 const COUNT: &str = "GetMemObjectInfo memory=b info=CL_MEM_REFERENCE_COUNT";
 const LAUNCH: &str = "EnqueueTask queue=q kernel=k";
-const MARK: &str = "EnqueueMarker queue=q";
+const MARK: &str = "EnqueueMarkerWithWaitList queue=q";
 const UNMAP: &str = "EnqueueUnmapMemObject queue=q memory=b mapping=m";
 const DESTRUCTOR: &str = "SetMemObjectDestructorCallback memory=b notify";
 const SET: &str = "SetKernelArg kernel=k index=0 value=b2";
@@ -43,7 +43,7 @@ fn calls_are_dependent_if_their_order_shows() {
         [MARK, MARK],
         [MARK, "Flush queue=q"],
         [MARK, "WaitForEvents events=e"],
-        [MARK, "EnqueueMarker queue=r"],
+        [MARK, "EnqueueMarkerWithWaitList queue=r"],
         [MARK, "RetainCommandQueue queue=q"],
         [MARK, "WaitForEvents events=f"],
         [UNMAP, "EnqueueUnmapMemObject queue=r memory=b mapping=n"],

@@ -42,7 +42,7 @@ fn a_call_is_taken_in_place_unless_another_order_might_explain_its_return() {
         ("@1 RetainMemObject memory=b", flush, Answer::Nothing, true),
         ("@1 ReleaseMemObject memory=b", flush, Answer::Nothing, true),
         ("@1 SetUserEventStatus event=g status=0", flush, Answer::Nothing, false),
-        ("@1 EnqueueMarker queue=q", flush, Answer::Nothing, true),
+        ("@1 EnqueueMarkerWithWaitList queue=q", flush, Answer::Nothing, true),
         (building, flush, Answer::Nothing, true),
         (building, "RetainProgram program=p", Answer::Nothing, false),
     ] {

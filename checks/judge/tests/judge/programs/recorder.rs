@@ -4,7 +4,7 @@ use crate::shorthand::{broken, expand};
 use std::collections::HashMap;
 use std::io::{BufReader, Seek};
 use tenure_judge::{End, Frame, Header, Judge, Judgement, Note, Reader, Record, Returned};
-use tenure_model::{Call, Param, Semantics, Value, Version};
+use tenure_model::{Call, Effect, Param, Semantics, Value, Version};
 
 /// A device `d`, a context `c`, an in-order queue `q` and a buffer `b`.
 const SET_UP: &str = "GetDeviceIDs = 0 handle=d; CreateContext devices=[d] = 0 handle=c;
@@ -23,6 +23,8 @@ pub struct Recorder {
     addresses: HashMap<String, u64>,
     /// For each thread's calls in progress, what later calls name their handle and event.
     aliases: HashMap<u64, Vec<[Option<String>; 2]>>,
+    /// By the number of a link's callback, the name of the program that it is passed.
+    links: HashMap<u64, String>,
 }
 
 impl Recorder {
@@ -31,6 +33,7 @@ impl Recorder {
             judge: Judge::for_program(semantics),
             addresses: HashMap::new(),
             aliases: HashMap::new(),
+            links: HashMap::new(),
         }
     }
 
@@ -47,6 +50,8 @@ impl Recorder {
     pub fn play(&mut self, site: u64, record: &Record) {
         match record.clone() {
             Record::Call { thread, call, callback, name, event_name, .. } => {
+                let program = name.clone().filter(|_| call.function.has(Effect::Links));
+                self.links.extend(callback.zip(program));
                 self.aliases.entry(thread).or_default().push([name, event_name]);
                 let args = self.words(&call, callback);
                 self.judge.enter(thread, site, call.function, &args)
@@ -61,6 +66,7 @@ impl Recorder {
             }
             Record::Callback { thread, id, handle, status } => {
                 let handle = self.address(&handle);
+                self.addresses.extend(self.links.remove(&id).map(|name| (name, handle)));
                 self.judge.begin_callback(thread, id + 1, handle, status)
             }
             Record::CallbackReturn { thread, id } => self.judge.end_callback(thread, id + 1),
