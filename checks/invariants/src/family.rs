@@ -25,8 +25,20 @@ pub struct Family {
 
 impl Family {
     pub const ALL: &[Family] = &[
-        MEMORY, TRANSFERS, DEVICES, CONTEXTS, PROGRAMS, BUILDS, LINKS, KERNELS, EVENTS, WAITS,
-        QUEUES, SVM, MAPPINGS,
+        MEMORY,
+        TRANSFERS,
+        DEVICES,
+        CONTEXTS,
+        PROGRAMS,
+        BUILDS,
+        LINKS,
+        KERNELS,
+        EVENTS,
+        WAITS,
+        QUEUES,
+        SVM,
+        MAPPINGS,
+        IMAGE_MAPPINGS,
     ];
 
     /// The functions that the client calls, less those that would make too many objects.
@@ -229,11 +241,30 @@ const MAPPINGS: Family = Family {
              queue = clCreateCommandQueue(ctx)
              buf = clCreateBuffer(ctx)
              sub = clCreateSubBuffer(buf)
-             image = clCreateImage(ctx)
              clSetMemObjectDestructorCallback(buf, gone)
              clReleaseContext(ctx)",
     borrowed: &[RetainMemObject, ReleaseMemObject, ReleaseCommandQueue],
     optional: &[Blocking, Abort],
     new_objects: 4,
+    new_callbacks: 0,
+};
+
+const IMAGE_MAPPINGS: Family = Family {
+    name: "image_mappings",
+    group: None,
+    set_up: "ctx = clCreateContext()
+             queue = clCreateCommandQueue(ctx)
+             image = clCreateImage(ctx)
+             clSetMemObjectDestructorCallback(image, gone)
+             clReleaseContext(ctx)",
+    borrowed: &[
+        EnqueueMapImage,
+        EnqueueUnmapMemObject,
+        RetainMemObject,
+        ReleaseMemObject,
+        ReleaseCommandQueue,
+    ],
+    optional: &[Blocking, Abort],
+    new_objects: 3,
     new_callbacks: 0,
 };

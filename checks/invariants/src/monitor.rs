@@ -232,10 +232,13 @@ impl Monitor {
                     format!("the {kind} {id} is {life:?}, and {} needs it", dependent.unwrap_or(id))
                 })?;
             }
+            // A callback has the same id as what its registration makes, and may outlast that.
+            let may_come =
+                |own: &Registration| own.phase != Phase::Returned || own.purpose == Purpose::Error;
             let agrees = state.is_valid(id) == (references > 0)
                 && (state.remembers(id) == (life != Life::Deleted)
                     || self.is_in_progress(id)
-                    || self.ledger.callbacks.get(&id).is_some_and(|own| !own.purpose.is_owed()));
+                    || self.ledger.callbacks.get(&id).is_some_and(may_come));
             Invariant::CountsAgree.require(agrees, || {
                 format!("the {kind} {id} should be {life:?} with {references} reference(s)")
             })?;

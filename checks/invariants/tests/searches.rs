@@ -42,18 +42,19 @@ macro_rules! families {
 
 families! {
     memory: 15_194, 15_194;
-    transfers: 4_673, 4_673;
+    transfers: 17_496, 17_496;
     devices: 7_771, 7_771;
-    contexts: 13_254, 13_254;
+    contexts: 18_363, 18_363;
     programs: 2_453, 2_453;
-    builds: 17_295, 26_150;
-    links: 1, 1;
-    kernels: 7_497, 7_497;
+    builds: 100_585, 154_956;
+    links: 3_409, 4_664;
+    kernels: 36_411, 22_246;
     events: 16_675, 16_075;
     waits: 4_743, 4_743;
-    queues: 32_172, 73_437;
-    svm: 4_268, 4_268;
+    queues: 52_133, 115_728;
+    svm: 10_406, 10_406;
     mappings: 19_282, 19_282;
+    image_mappings: 505, 505;
 }
 
 fn is_deep() -> bool {

@@ -27,6 +27,9 @@ impl Plain {
         while let Some(state) = self.states.get(next).cloned() {
             let mut steps = state.hidden_steps(&self.semantics);
             steps.retain(|step| !matches!(step, Step::Abandon(_)));
+            steps.retain(
+                |step| !matches!(*step, Step::Terminate(id) if !state.has_cause_to_fail(id)),
+            );
             steps.extend_from_slice(failures);
             for step in steps {
                 let mut successor = state.clone();

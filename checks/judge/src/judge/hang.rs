@@ -53,7 +53,10 @@ impl Process {
         };
         // A native kernel is code of the program's, which may yet do anything.
         let is_settled = !self.coverage.misses_commands && self.noted.native_kernels.is_empty();
-        if waited_ms >= SILENT_MS && is_settled && !self.ledger.standing.misused {
+        // A call may hang because a handle of unknown origin is in fact invalid.
+        let mut calls = threads.iter().filter_map(|stopped| self.call_on(stopped.thread));
+        let is_legal = !self.ledger.standing.misused && !calls.any(|call| call.flag(Param::Unseen));
+        if waited_ms >= SILENT_MS && is_settled && is_legal {
             let caution = format!("a command may still be running, and {MEMORY_CAUTION}");
             self.charge_at_end(&breaches, line, |finding| {
                 finding.waited_ms = Some(waited_ms);

@@ -15,9 +15,9 @@ impl Guards<'_> {
         let (id, queue) = (call.id, state.queue_of(call)?);
         let own_queue = Some(queue).filter(|_| call.object(Param::Queue).is_none());
         // Pointers that go to the application's own function are nothing to the driver.
-        let is_passed_on =
-            |id: &Id| call.flag(Param::Notify) && call.ids(Param::Pointers).any(|own| own == *id);
-        let operands = call.mentioned().filter(|id| !is_passed_on(id));
+        let is_used = |param| param != Param::Pointers || !call.flag(Param::Notify);
+        let params = call.args().map(|(param, _)| param).filter(|&param| is_used(param));
+        let operands = params.flat_map(|param| call.ids(param));
         let uses: Vec<Id> = operands.chain(own_queue).chain(arguments).collect();
         let overlapped =
             if is_unordered { state.calls_overlapping(call, queue) } else { Vec::new() };
