@@ -2,7 +2,7 @@
 
 use crate::world::{Ruling, Setting, World};
 use crate::{Invariant, Violation};
-use tenure_model::{Activity, Owed, Step, Thread};
+use tenure_model::{Activity, Id, Owed, Rule, Scope, Step, Thread};
 
 /// The status of a failed command, wherever the model admits any.
 pub(crate) const FAILURE: i32 = -5;
@@ -61,9 +61,24 @@ pub(crate) fn check_obligations(world: &World, setting: &Setting) -> Result<usiz
             (Owed::Hidden(owed), step) => owed == step,
             _ => false,
         };
-        Invariant::DutiesCanBeMet.require(steps.iter().filter(meets).any(is_allowed), || {
+        let can_be_met = steps.iter().filter(meets).any(is_allowed)
+            || matches!(obligation.owed, Owed::Callback(id) if waits_for_thread(world, setting, id));
+        Invariant::DutiesCanBeMet.require(can_be_met, || {
             format!("{} requires {:?}, which is not allowed", obligation.rule, obligation.owed)
         })
     })?;
     Ok(obligations.len())
+}
+
+/// Whether a callback can begin once another has returned from the thread of its queue.
+fn waits_for_thread(world: &World, setting: &Setting, id: Id) -> bool {
+    let (semantics, mut state) = (&setting.semantics, world.model.clone());
+    let event = state.opencl.callbacks.get(&id).map(|callback| callback.object);
+    let Some(queue) = event.and_then(|event| state.parent(event)) else { return false };
+    state.step(semantics, &Step::EndCallback(Thread::OfQueue(queue)));
+    let starts = state.callback_starts_in(semantics, Scope::of(id), &[FAILURE], &|_| false);
+    semantics.binds(Rule::QueueThread)
+        && starts.iter().any(|start| {
+            !matches!(Ruling::of(&state.clone().step(semantics, start)), Ruling::Forbidden(_))
+        })
 }
