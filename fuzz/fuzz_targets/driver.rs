@@ -1,7 +1,7 @@
 #![no_main]
 
 use std::sync::LazyLock;
-use tenure_fuzz_targets::{Harness, DriverInput};
+use tenure_fuzz_targets::{DriverInput, Harness};
 
 static HARNESS: LazyLock<Harness> = LazyLock::new(|| {
     Harness::from_environment().unwrap_or_else(|reason| {
