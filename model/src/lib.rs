@@ -40,5 +40,5 @@ pub use core::rule::{Basis, Party, Rule, RuleSet};
 pub use core::semantics::{Profile, Semantics, Stance};
 pub use core::state::{Activity, State};
 pub use core::step::{Breach, Report, Step};
-pub use core::{datagram, store};
+pub use core::{datagram, dependence, store};
 pub use tenure_api::*;

@@ -1,8 +1,9 @@
 //! Draws outcomes, claims' results and faults from the searches.
 
 use crate::end::End;
-use crate::readings::{Cover, Surveyor, agrees, shared_readings};
+use crate::readings::{Cover, agrees, shared_readings};
 use crate::survey::{Effort, FaultKey, Survey, fault_key};
+use crate::surveyor::Surveyor;
 use crate::{Allowed, ClaimResult, ClaimStatus, Exploration, Fault, Witness};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -1,5 +1,4 @@
-//! A breadth-first search that asks the model about every state. It finds shortest runs, and is
-//! the quickest way through a small scenario.
+//! A search that asks the model about every state.
 
 use crate::Cut;
 use crate::end::End;
@@ -13,11 +12,19 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 const STATES_PER_GRANT: usize = 32;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Order {
+    /// It finds shortest runs, and keeps a whole level of states in memory.
+    BreadthFirst,
+    /// It keeps only a fingerprint of each state that is not on its path.
+    DepthFirst,
+}
+
 /// Adds what it finds to `survey`. Gives `Continue` if there are more than `max_states` states.
 pub(crate) fn search(
     stepper: &Stepper,
     budget: &Budget,
-    max_states: usize,
+    (order, max_states): (Order, usize),
     survey: &mut Survey,
     effort: &mut Effort,
 ) -> ControlFlow<()> {
@@ -28,9 +35,12 @@ pub(crate) fn search(
         max_states,
         is_too_large: false,
     };
-    let search = Search { stepper: stepper.clone(), budget: budget.clone(), log: Mutex::new(log) };
-    let checker = search.checker().spawn_bfs().join();
-    let Log { survey: found, effort: spent, is_too_large, .. } = checker.model().log().clone();
+    let (stepper, budget, log) = (stepper.clone(), budget.clone(), Mutex::new(log));
+    let checker = Search { stepper, budget, order, log }.checker();
+    let Log { survey: found, effort: spent, is_too_large, .. } = match order {
+        Order::BreadthFirst => checker.spawn_bfs().join().model().log().clone(),
+        Order::DepthFirst => checker.spawn_dfs().join().model().log().clone(),
+    };
     (*survey, *effort) = (found, spent);
     if is_too_large { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
 }
@@ -40,6 +50,7 @@ pub(crate) fn search(
 struct Search {
     stepper: Stepper,
     budget: Budget,
+    order: Order,
     log: Mutex<Log>,
 }
 
@@ -97,8 +108,10 @@ impl Model for Search {
         log.effort.consulted |= found.consulted;
         log.effort.cut = found.stuck_on.map(Cut::Stuck);
         log.survey.disputes |= found.disputes;
+        log.survey.evidence.absorb(&found.evidence);
+        let is_shortest = self.order == Order::BreadthFirst;
         for end in found.ends {
-            log.survey.add(Arc::new(End { is_shortest: true, ..end }));
+            log.survey.add(Arc::new(End { is_shortest, ..end }));
         }
         actions.extend(found.next);
     }

@@ -2,10 +2,10 @@
 
 use crate::conclusions::conclude;
 use crate::limits::Budget;
-use crate::readings::Surveyor;
-use crate::survey::Effort;
+use crate::surveyor::Surveyor;
 use crate::{Exploration, Limits, Monitor};
 use std::num::NonZeroUsize;
+use std::time::Duration;
 use tenure_model::Semantics;
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
@@ -39,13 +39,28 @@ pub struct Explorer {
     monitor: Monitor,
     pub(crate) reduces: bool,
     pub(crate) jobs: Option<NonZeroUsize>,
-    pub(crate) direct_states: usize,
+    pub(crate) method: Option<Method>,
+    max_time: Option<Duration>,
+}
+
+/// The ways to search, in the order in which they are tried.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// Breadth first and with no invisible steps, for as long as the search is small.
+    Shortest,
+    /// Depth first, for as long as the search is small.
+    Brief,
+    /// With a table of turns and stubborn sets, for as long as the table pays.
+    Tabled,
+    /// Depth first, to the end.
+    Direct,
 }
 
 impl Explorer {
     pub fn new(limits: Limits) -> Explorer {
         let monitor = Monitor::default();
-        Explorer { limits, monitor, reduces: true, jobs: None, direct_states: 5_000 }
+        Explorer { limits, monitor, reduces: true, jobs: None, method: None, max_time: None }
     }
 
     /// Whether it skips the schedules that cannot add an outcome, as it does by default.
@@ -62,11 +77,15 @@ impl Explorer {
         Explorer { monitor: monitor.clone(), ..self }
     }
 
-    /// How many states are searched directly before the tabled search takes over. Tests choose
-    /// none or all, to compare the two.
+    /// Cuts each exploration short after this long.
+    pub fn with_max_time(self, max_time: Duration) -> Explorer {
+        Explorer { max_time: Some(max_time), ..self }
+    }
+
+    /// Keeps to one method however large the search is, so that tests can compare them.
     #[doc(hidden)]
-    pub fn with_direct_states(self, direct_states: usize) -> Explorer {
-        Explorer { direct_states, ..self }
+    pub fn with_method(self, method: Method) -> Explorer {
+        Explorer { method: Some(method), ..self }
     }
 
     /// See [`explore`].
@@ -76,8 +95,7 @@ impl Explorer {
         semantics: &Semantics,
         watch: &Watch,
     ) -> Exploration {
-        let budget = Budget::starting_now(self.limits, self.monitor.clone());
-        let effort = Effort::default();
-        conclude(Surveyor { scenario, watch, budget, explorer: self, effort }, semantics)
+        let budget = Budget::starting_now(self.limits, self.max_time, self.monitor.clone());
+        conclude(Surveyor::new(scenario, semantics, watch, self, budget), semantics)
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 /// Bounds on one exploration, over all its combinations of readings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +51,8 @@ pub(crate) struct Budget {
     limits: Limits,
     /// The resident size at which it stops.
     ceiling: usize,
+    start: Instant,
+    max_time: Option<Duration>,
     monitor: Monitor,
 }
 
@@ -58,10 +61,11 @@ fn resident() -> usize {
 }
 
 impl Budget {
-    pub fn starting_now(limits: Limits, monitor: Monitor) -> Budget {
+    pub fn starting_now(limits: Limits, max_time: Option<Duration>, monitor: Monitor) -> Budget {
         // The allocator keeps what an earlier exploration has freed. That must not doom this one.
         let leeway = resident().saturating_add(limits.max_memory / 16);
-        Budget { limits, ceiling: limits.max_memory.max(leeway), monitor }
+        let (ceiling, start) = (limits.max_memory.max(leeway), Instant::now());
+        Budget { limits, ceiling, start, max_time, monitor }
     }
 
     /// How many more states may be visited after this many, up to `wanted`. Reading the process's
@@ -84,6 +88,8 @@ impl Budget {
             Err(Cut::Interrupted)
         } else if resident() > self.ceiling {
             Err(Cut::Memory(self.limits.max_memory))
+        } else if let Some(max_time) = self.max_time.filter(|&most| self.start.elapsed() > most) {
+            Err(Cut::Time(max_time))
         } else {
             Ok(())
         }
@@ -98,6 +104,8 @@ pub enum Cut {
     States(usize),
     /// It reached this many bytes.
     Memory(usize),
+    /// It had taken this long.
+    Time(Duration),
     /// Its [`Monitor`] was interrupted.
     Interrupted,
     /// The model requires a step under this rule, yet allows none. That is a bug in the model.
@@ -109,6 +117,7 @@ impl fmt::Display for Cut {
         match self {
             Cut::States(states) => write!(f, "the search reached its limit of {states} states"),
             Cut::Memory(bytes) => write!(f, "the search reached its limit of {} MiB", bytes >> 20),
+            Cut::Time(time) => write!(f, "the search reached its limit of {} s", time.as_secs()),
             Cut::Interrupted => write!(f, "the search was interrupted"),
             Cut::Stuck(rule) => {
                 write!(f, "{rule} requires a step that the model forbids, which is a bug in Tenure")

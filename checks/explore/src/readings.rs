@@ -1,24 +1,9 @@
 //! Searches a scenario under every combination of the readings that matter to it.
 
-use crate::limits::Budget;
-use crate::reduction::Reduction;
-use crate::stepper::Stepper;
-use crate::survey::{Effort, Survey};
-use crate::tabled::Stop;
-use crate::{Explorer, direct, tabled};
+use crate::survey::Survey;
+use crate::surveyor::Surveyor;
 use std::collections::BTreeSet;
 use tenure_model::{Question, Reading, Rule, Semantics};
-use tenure_scenario::Scenario;
-use tenure_scenario::outcome::Watch;
-
-/// The searches of one exploration.
-pub(crate) struct Surveyor<'a> {
-    pub scenario: &'a Scenario,
-    pub watch: &'a Watch,
-    pub budget: Budget,
-    pub explorer: &'a Explorer,
-    pub effort: Effort,
-}
 
 /// Surveys of which exactly one applies, however the open questions are answered.
 pub(crate) struct Cover {
@@ -54,36 +39,6 @@ impl Surveyor<'_> {
             let pinned = self.survey(survey.semantics.clone().with_readings(&readings));
             self.settle(pinned, settled);
         }
-    }
-
-    fn survey(&mut self, semantics: Semantics) -> Survey {
-        let reduction = if self.explorer.reduces {
-            Reduction::of(self.scenario, &semantics, self.watch)
-        } else {
-            Reduction::default()
-        };
-        let stepper = Stepper::new(self.scenario, &semantics, self.watch, reduction);
-        let (budget, effort) = (&self.budget, &mut self.effort);
-        let earlier_states = effort.states;
-        // A long scenario has many states even if it has few schedules, and its table is costly.
-        let max_states =
-            self.explorer.direct_states.saturating_mul(1 + self.scenario.sites.len() / 500);
-        let mut survey = Survey::new(&semantics);
-        if direct::search(&stepper, budget, max_states, &mut survey, effort).is_break() {
-            return survey;
-        }
-        effort.states = earlier_states;
-        match tabled::search(stepper.clone(), budget, self.explorer, &mut survey, effort) {
-            Ok(()) => {}
-            Err(Stop::Cut(cut)) => effort.cut = Some(cut),
-            Err(Stop::TooFewHits) => {
-                let tabled = std::mem::replace(&mut survey, Survey::new(&semantics));
-                effort.states = earlier_states;
-                let _ = direct::search(&stepper, budget, usize::MAX, &mut survey, effort);
-                survey.absorb(&tabled);
-            }
-        }
-        survey
     }
 }
 

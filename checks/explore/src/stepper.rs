@@ -8,14 +8,15 @@ mod turns;
 pub(crate) use turns::{Actors, Age, Turn};
 
 use crate::end::End;
-use crate::reduction::Reduction;
+use crate::plan::{Evidence, Plan, Twin};
 use crate::world::{Progress, World};
 use crate::{Deed, Move};
+use eager::Reach;
 use std::sync::Arc;
 use tenure_model::Scope;
 use tenure_model::{
-    Breach, Function, Id, Obligation, Operation, Owed, Party, Report, Rule, RuleSet, Semantics,
-    Stance, Step, Thread,
+    Api, Breach, Code, Function, Id, Kind, Obligation, Operation, Owed, Party, Report, Rule,
+    RuleSet, Semantics, Stance, Step, Thread,
 };
 use tenure_scenario::outcome::{Ending, Watch};
 use tenure_scenario::{Action, Role, Scenario, Site, Subject};
@@ -26,7 +27,9 @@ pub(crate) struct Stepper {
     pub scenario: Scenario,
     pub semantics: Semantics,
     pub watch: Watch,
-    pub reduction: Reduction,
+    pub plan: Arc<Plan>,
+    /// The same with every question open, if the API has callbacks that a reading excuses.
+    any_reading: Option<Semantics>,
     /// Whether the driver's obligations may count on the callbacks that are running to return.
     pub callbacks_return: bool,
 }
@@ -40,6 +43,7 @@ pub(crate) struct Expansion {
     pub consulted: RuleSet,
     /// The rules of open questions whose strict reading would have changed what can follow.
     pub disputes: RuleSet,
+    pub evidence: Evidence,
     /// An obligation, if the model allows no step at all.
     pub stuck_on: Option<Rule>,
 }
@@ -49,10 +53,16 @@ impl Stepper {
         scenario: &Scenario,
         semantics: &Semantics,
         watch: &Watch,
-        reduction: Reduction,
+        plan: Arc<Plan>,
     ) -> Stepper {
         let (scenario, semantics, watch) = (scenario.clone(), semantics.clone(), watch.clone());
-        Stepper { scenario, semantics, watch, reduction, callbacks_return: false }
+        let version = semantics.version();
+        let any_reading = (version.api() == Api::OpenCl)
+            .then(|| Semantics::new(version).with_profiles(semantics.profiles()));
+        let mut stepper =
+            Stepper { scenario, semantics, watch, plan, any_reading, callbacks_return: false };
+        stepper.callbacks_return = stepper.plan.shortcuts.is_some() && stepper.no_callback_waits();
+        stepper
     }
 
     pub fn start(&self) -> World {
@@ -60,31 +70,30 @@ impl Stepper {
     }
 
     pub fn expand(&self, world: &World) -> Expansion {
+        let mut found = self.moves(world);
+        self.take_invisible_steps(&mut found, world.past.trail.length(), Reach::Everywhere);
+        found
+    }
+
+    fn moves(&self, world: &World) -> Expansion {
         let mut found = Expansion::default();
         let mut blocked = Vec::new();
         let mut runnable = Vec::new();
         for (thread, routine, position) in world.between_statements(&self.scenario) {
-            let action = self.scenario.routines[routine]
-                .body
-                .get(position)
-                .map(|statement| statement.action);
             let next = self.next_move(world, thread, routine, position);
             if is_blocked(world, &next) {
                 blocked.push(next);
-            } else if self.reduction.is_eager(routine, action) {
+            } else if self.is_hurried(&next) {
                 self.run_statement(world, next, &mut found);
                 return found;
-            } else {
+            } else if !self.yields_to_twin(world, routine, position) {
                 runnable.push(next);
             }
         }
 
-        let obligations = world.model.obligations(&self.semantics);
+        let scope = Scope::ALL.if_callbacks_return(self.callbacks_return);
+        let obligations = world.model.obligations_in(&self.semantics, scope);
         obligations.iter().for_each(|obligation| found.consulted.insert(obligation.rule));
-        let mut steps = self.driver_steps(world, Scope::ALL);
-        if self.complete_eagerly(world, &obligations, &steps, &mut found) {
-            return found;
-        }
         let owed = obligations.iter().find(|obligation| obligation.stance == Stance::Binding);
         if runnable.is_empty() && owed.is_none() {
             self.end_run(world, &obligations, blocked, &mut found);
@@ -92,8 +101,7 @@ impl Stepper {
         for next in runnable {
             self.run_statement(world, next, &mut found);
         }
-        steps.retain(|step| !self.reduction.skips(&world.model, step));
-        for step in steps {
+        for step in self.driver_steps(world, Scope::ALL) {
             let after = self.attempt(world, step, &mut found);
             found.next.extend(after);
         }
@@ -103,27 +111,51 @@ impl Stepper {
         found
     }
 
-    /// Hands over a completion that is owed and that nothing can notice, if there is one.
-    fn complete_eagerly(
-        &self,
-        world: &World,
-        obligations: &[Obligation],
-        steps: &[Step],
-        found: &mut Expansion,
-    ) -> bool {
-        let mut owed = obligations.iter().filter_map(|obligation| match obligation.owed {
-            Owed::Callback(operation) if obligation.stance == Stance::Binding => Some(operation),
-            _ => None,
-        });
-        owed.any(|operation| {
-            let completes =
-                |step: &&Step| self.reduction.unnoticed(&world.model, step) == Some(operation);
-            for step in steps.iter().filter(completes) {
-                let after = self.attempt(world, step.clone(), found);
-                found.next.extend(after);
+    /// Whether a move is the program's own affair and commutes with every other. If so it is made
+    /// as soon as it can be, and nothing else is tried first.
+    fn is_hurried(&self, next: &Move) -> bool {
+        let is_unwatched = |routine| !self.watch.sees(Subject::Routine(routine));
+        self.plan.granularity.hurries_threads
+            && match next.deed {
+                Deed::Model(_) => false,
+                Deed::Spawn(_, child) => is_unwatched(child),
+                Deed::Join(..) | Deed::Await(..) => true,
+                Deed::Exit(_) => next.routine.is_some_and(is_unwatched),
             }
-            !found.next.is_empty()
-        })
+    }
+
+    /// Whether an earlier thread's next move is this one's, but for the names of their own things.
+    fn yields_to_twin(&self, world: &World, routine: usize, position: usize) -> bool {
+        let is_level = |twin: &Twin| {
+            let model = &world.model;
+            let is_settled = |&[theirs, ours]: &[usize; 2]| {
+                let progress = world.progress(theirs);
+                !matches!(progress, Progress::At(_)) && progress == world.progress(ours)
+            };
+            let are_alike = |&[theirs, ours]: &[Id; 2]| {
+                let is_clean = |id| !self.has_work_left(world, id) && !model.has_failed(id);
+                is_clean(theirs)
+                    && is_clean(ours)
+                    && model.object(theirs).is_some() == model.object(ours).is_some()
+            };
+            self.position_of(world, twin.thread).is_some_and(|(_, theirs)| theirs == position)
+                && twin.callbacks.iter().all(is_settled)
+                && twin.calls.iter().all(are_alike)
+        };
+        let twin = self.plan.shortcuts.as_ref().and_then(|all| all.twins[routine].as_ref());
+        twin.is_some_and(is_level)
+    }
+
+    /// Whether the command or the build that a call has started is unfinished.
+    fn has_work_left(&self, world: &World, call: Id) -> bool {
+        let site = self.site(call).1;
+        match site.call.function.operation() {
+            Operation::Enqueue => world.model.command(call).is_some(),
+            Operation::Build | Operation::Create(Kind::Program) => {
+                !world.model.opencl.builds.is_empty()
+            }
+            _ => false,
+        }
     }
 
     /// What a routine does at this position, which may be its end.
@@ -149,7 +181,9 @@ impl Stepper {
         let routine = next.routine.expect("a statement belongs to a routine");
         if let Deed::Model(step) = next.deed {
             let atomic = match &step {
-                Step::Enter(thread, call) if self.reduction.is_atomic(call.id) => {
+                Step::Enter(thread, call)
+                    if self.plan.granularity.atomic_calls.contains(&call.id) =>
+                {
                     Some((*thread, call.id))
                 }
                 _ => None,
@@ -232,9 +266,12 @@ impl Stepper {
         for &object in &report.deleted {
             self.instant(&mut after, Subject::Deletion(object));
         }
+        note_errors(world, &step, &mut found.evidence);
         let abandons = matches!(step, Step::Abandon(_));
         let ends_at_once = match step {
-            Step::Complete { thread, operation, .. } if self.reduction.is_instant(operation) => {
+            Step::Complete { thread, operation, .. }
+                if self.plan.granularity.instant_operations.contains(&operation) =>
+            {
                 Some(Step::EndCallback(thread))
             }
             _ => None,
@@ -242,6 +279,7 @@ impl Stepper {
         after.past.trail.push(Move { deed: Deed::Model(step), routine, line });
 
         let misuses = binding_breaches(report, &mut after, found);
+        found.evidence.ends_early |= abandons || !misuses.is_empty();
         if !misuses.is_empty() {
             found.ends.push(End::new(after, Ending::Misuse, misuses));
         } else if abandons {
@@ -268,6 +306,7 @@ impl Stepper {
             dispute(obligation.rule, &mut world, found);
         }
         let is_deadlocked = world.has_unfinished_routines();
+        found.evidence.deadlocks |= is_deadlocked;
         let report = if is_deadlocked {
             let awaited: Vec<Id> = blocked.iter().filter_map(|wait| self.awaited(wait)).collect();
             world.model.deadlock(&self.semantics, &awaited, &|callback| self.sets_event(callback))
@@ -304,6 +343,22 @@ impl Stepper {
     fn site(&self, id: Id) -> (usize, &Site) {
         let index = id.call_number().expect("every call, command and callback has a site") as usize;
         (index, &self.scenario.sites[index])
+    }
+}
+
+fn note_errors(before: &World, step: &Step, evidence: &mut Evidence) {
+    match *step {
+        Step::Return(thread, reply) if reply.code != Code::SUCCESS => {
+            evidence.refused.extend(before.model.current_call(thread).map(|call| call.id));
+        }
+        // A plan foresees the loss of a context, which a search that ends commands early would miss.
+        Step::Terminate(id) if before.model.is_doomed(id) || !before.model.has_lost_context(id) => {
+            evidence.failed.insert(id);
+        }
+        Step::Complete { operation, ref completion, .. } if completion.status != Code::SUCCESS => {
+            evidence.failed.insert(operation);
+        }
+        _ => {}
     }
 }
 

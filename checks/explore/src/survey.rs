@@ -2,6 +2,7 @@
 
 use crate::Cut;
 use crate::end::End;
+use crate::plan::Evidence;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use tenure_model::{Breach, Id, Rule, RuleSet, Semantics};
@@ -21,6 +22,7 @@ pub(crate) struct Survey {
     pub outcomes: BTreeMap<Outcome, Arc<End>>,
     pub faults: BTreeMap<FaultKey, Arc<End>>,
     pub disputes: RuleSet,
+    pub evidence: Evidence,
 }
 
 /// What all the searches of one exploration have used up and looked at.
@@ -33,8 +35,8 @@ pub(crate) struct Effort {
 
 impl Survey {
     pub fn new(semantics: &Semantics) -> Survey {
-        let (outcomes, faults, disputes) = Default::default();
-        Survey { semantics: semantics.clone(), outcomes, faults, disputes }
+        let (outcomes, faults, disputes, evidence) = Default::default();
+        Survey { semantics: semantics.clone(), outcomes, faults, disputes, evidence }
     }
 
     pub fn add(&mut self, end: Arc<End>) {
@@ -59,6 +61,7 @@ impl Survey {
 
     pub fn absorb(&mut self, other: &Survey) {
         self.disputes |= other.disputes;
+        self.evidence.absorb(&other.evidence);
         other.outcomes.values().chain(other.faults.values()).for_each(|end| self.add(end.clone()));
     }
 }

@@ -1,7 +1,7 @@
 //! One run, chosen at random.
 
 use crate::end::End;
-use crate::reduction::Reduction;
+use crate::plan::{Evidence, Plan};
 use crate::stepper::Stepper;
 use crate::{Cut, Witness};
 use tenure_model::{Breach, Party, RuleSet, Semantics};
@@ -21,7 +21,7 @@ pub fn walk(
     watch: &Watch,
     seed: u64,
 ) -> Result<Witness, Cut> {
-    let stepper = Stepper::new(scenario, semantics, watch, Reduction::default());
+    let stepper = Stepper::new(scenario, semantics, watch, Default::default());
     random_run(&stepper, seed).map(|(end, _)| end.witness(semantics))
 }
 
@@ -37,15 +37,16 @@ pub struct Rehearsal {
     pub is_doubtful: bool,
 }
 
-/// Like [`walk`], but quicker: it leaves out the schedules that [`explore`](crate::explore) does.
+/// Like [`walk`], but quicker: it takes the coarser steps that [`explore`](crate::explore) does.
 ///
 /// # Errors
 ///
 /// [`Cut::Stuck`], if the run comes upon a bug in the model.
 pub fn rehearse(scenario: &Scenario, semantics: &Semantics, seed: u64) -> Result<Rehearsal, Cut> {
     let watch = Watch::of_endings(scenario);
-    let reduction = Reduction::of(scenario, semantics, &watch);
-    let (end, consulted) = random_run(&Stepper::new(scenario, semantics, &watch, reduction), seed)?;
+    let plan = Plan::of(scenario, semantics, &watch, &Evidence::default()).without_shortcuts();
+    let (end, consulted) =
+        random_run(&Stepper::new(scenario, semantics, &watch, plan.into()), seed)?;
     let is_doubtful = end.past.disputes.iter().any(|rule| rule.party() == Party::Application);
     Ok(Rehearsal { consulted, faults: end.breaches, is_doubtful })
 }

@@ -115,6 +115,11 @@ impl World {
         &self.notes
     }
 
+    /// For comparing with the notes after a move, which differ only in those that it has read.
+    pub fn unlogged_notes(&self) -> &Notes {
+        &self.notes
+    }
+
     /// The notes, for `watch` to change those about this subject and no other.
     pub fn notes_about(&mut self, watch: &Watch, subject: Subject) -> &mut Notes {
         self.reads.note(Place::Note, watch.notes_about(subject));
@@ -157,11 +162,15 @@ impl World {
 
     /// The site's call, with the variables' present values.
     pub fn bind(&self, site: &Site) -> Call {
-        site.call.map(|_, operand| match *operand {
+        site.call.map(|_, &operand| self.handle(operand))
+    }
+
+    pub fn handle(&self, operand: Operand) -> Handle {
+        match operand {
             Operand::Null => Handle::Null,
             Operand::Garbage => Handle::Garbage,
             Operand::Variable(variable) => self.variable(variable),
-        })
+        }
     }
 
     /// Stores the handles that the site's call gives back. A call that fails gives NULL.

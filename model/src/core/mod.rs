@@ -2,6 +2,7 @@
 
 pub mod calls;
 pub mod datagram;
+pub mod dependence;
 pub mod endings;
 pub mod machine;
 pub mod obligation;

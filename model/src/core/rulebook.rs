@@ -2,6 +2,7 @@
 //! never needs to know which API it is dealing with.
 
 use crate::core::machine::{Guards, Machine};
+use crate::dependence::Part;
 use crate::*;
 
 /// One API's rules.
@@ -45,6 +46,8 @@ pub(crate) trait Rulebook {
     fn replies(&self, state: &State, freedom: Freedom, call: &Activation) -> Vec<Reply>;
 
     fn callback_starts(&self, state: &State, freedom: Freedom, scope: Scope) -> Vec<Step>;
+
+    fn sure_part(&self, state: &State, semantics: &Semantics, step: &Step) -> Option<(Id, Part)>;
 }
 
 /// How widely to offer what the standard leaves free.
@@ -174,6 +177,12 @@ impl State {
         any_thread: &dyn Fn(Id) -> bool,
     ) -> Vec<Step> {
         rulebook(semantics).callback_starts(self, Freedom { semantics, samples, any_thread }, scope)
+    }
+
+    /// The call and the part of it that a hidden step belongs to, if the driver has no other way
+    /// to go on with that part. Footprints say what could give it one later.
+    pub fn sure_part(&self, semantics: &Semantics, step: &Step) -> Option<(Id, Part)> {
+        rulebook(semantics).sure_part(self, semantics, step)
     }
 
     pub(crate) fn inspect(&self, semantics: &Semantics, ask: impl FnOnce(&mut Machine)) -> Report {

@@ -1,6 +1,7 @@
 //! libfabric's connectionless endpoints, reliable and not.
 
 mod choices;
+pub(crate) mod footprints;
 pub(crate) mod rules;
 mod state;
 
@@ -10,6 +11,7 @@ pub use state::*;
 use crate::core::datagram;
 use crate::core::machine::{Guards, Machine};
 use crate::core::rulebook::{Freedom, Rulebook};
+use crate::dependence::Part;
 use crate::*;
 use rules::*;
 
@@ -72,5 +74,9 @@ impl Rulebook for Rules {
 
     fn callback_starts(&self, state: &State, _: Freedom, scope: Scope) -> Vec<Step> {
         choices::completions(state, scope)
+    }
+
+    fn sure_part(&self, state: &State, _: &Semantics, step: &Step) -> Option<(Id, Part)> {
+        footprints::sure_part(state, step)
     }
 }

@@ -4,6 +4,7 @@
 //! that polls) then takes it out and runs its callback. Only the post and the callback are seen.
 
 mod choices;
+pub(crate) mod footprints;
 mod rules;
 mod slot;
 mod state;
@@ -13,6 +14,7 @@ pub use state::*;
 use crate::core::datagram::{self, Due};
 use crate::core::machine::{Guards, Machine};
 use crate::core::rulebook::{Freedom, Rulebook};
+use crate::dependence::Part;
 use crate::*;
 use rules::*;
 
@@ -98,5 +100,9 @@ impl Rulebook for Rules {
 
     fn callback_starts(&self, state: &State, _: Freedom, scope: Scope) -> Vec<Step> {
         choices::completions(state, scope)
+    }
+
+    fn sure_part(&self, state: &State, semantics: &Semantics, step: &Step) -> Option<(Id, Part)> {
+        footprints::sure_part(state, semantics, step)
     }
 }

@@ -1,6 +1,7 @@
 //! OpenCL: objects with reference counts, queues of commands, and callbacks.
 
 mod choices;
+pub(crate) mod footprints;
 mod object;
 pub(crate) mod rules;
 mod state;
@@ -11,6 +12,7 @@ pub use state::*;
 
 use crate::core::machine::{Guards, Machine};
 use crate::core::rulebook::{Freedom, Rulebook};
+use crate::dependence::Part;
 use crate::*;
 
 pub(crate) struct Rules;
@@ -122,5 +124,9 @@ impl Rulebook for Rules {
 
     fn callback_starts(&self, state: &State, freedom: Freedom, scope: Scope) -> Vec<Step> {
         choices::callback_starts(state, freedom, scope)
+    }
+
+    fn sure_part(&self, state: &State, _: &Semantics, step: &Step) -> Option<(Id, Part)> {
+        state.sure_opencl_part(step)
     }
 }

@@ -4,11 +4,13 @@ use super::Stepper;
 use crate::world::World;
 use std::sync::Arc;
 use tenure_model::Scope;
-use tenure_model::{Activity, Code, Completion, Operation, Reply, Step, Thread};
+use tenure_model::{Activity, Code, Completion, Operation, Reply, Stage, Step, Thread};
 
 impl Stepper {
     pub(super) fn driver_steps(&self, world: &World, scope: Scope) -> Vec<Step> {
         let mut steps = world.model.hidden_steps_in(&self.semantics, scope);
+        let opaque = &self.plan.granularity.opaque_commands;
+        steps.retain(|step| !matches!(step, Step::Advance(id, stage) if *stage != Stage::Complete && opaque.contains(id)));
         for (thread, _) in world.model.current_calls(scope) {
             steps.extend(self.returns(world, thread));
         }
@@ -37,7 +39,7 @@ impl Stepper {
     }
 
     pub(super) fn callback_starts(&self, world: &World, scope: Scope) -> Vec<Step> {
-        let any_thread = |callback| self.reduction.tries_every_thread(callback);
+        let any_thread = |callback| !self.plan.granularity.one_thread_callbacks.contains(&callback);
         let mut starts = world.model.callback_starts_in(
             &self.semantics,
             scope,

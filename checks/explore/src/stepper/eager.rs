@@ -1,117 +1,260 @@
-//! Takes [invisible](crate::invisible) steps.
+//! Takes the steps that the [plan](crate::plan) calls invisible, as part of the move that makes
+//! them due.
 
-use super::{Expansion, Stepper};
-use crate::invisible::{Invisible, Triggers};
-use crate::world::World;
-use tenure_model::{Id, Owed, Stage, Stance, Step};
+use super::{Expansion, Stepper, is_blocked};
+use crate::plan::{Milestone, Shortcuts};
+use crate::world::{Progress, World};
+use crate::{Deed, Move};
+use tenure_model::dependence::Part;
+use tenure_model::{Code, Id, Obligation, Operation, Owed, Param, Scope, Stage, Stance, Step};
 use tenure_scenario::Action;
 
+/// Where to look for an invisible step.
+#[derive(Clone, Copy, PartialEq)]
+enum Lead {
+    Routine(usize),
+    /// What the driver owes about this call, command, callback or object.
+    Driver(Id),
+}
+
+/// How far to look for invisible steps. Every cell that a turn reads makes it depend on more.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    /// Only where the moves so far suggest.
+    Nearby,
+    Everywhere,
+}
+
+/// The search for invisible steps in one world.
+struct Seeker<'a> {
+    stepper: &'a Stepper,
+    shortcuts: &'a Shortcuts,
+    world: &'a World,
+    found: &'a mut Expansion,
+}
+
 impl Stepper {
-    /// Takes the invisible steps that the moves in the world's past have made due, and any that follow from those.
-    pub(super) fn take_invisible_steps(
-        &self,
-        world: &mut World,
-        triggers: &Triggers,
-        found: &mut Expansion,
-    ) {
-        let (mut pending, mut handled) = (Vec::new(), 0);
-        loop {
-            pending.extend(
-                world.past.trail.steps_from(handled).iter().flat_map(|done| triggers.after(done)),
-            );
-            handled = world.past.trail.length();
-            let Some(invisible) = pending.pop() else { return };
-            if let Some(after) = self.take_if_due(world, invisible, found) {
-                *world = after;
+    /// Extends each of the moves that lead from a world with this many behind it.
+    pub(super) fn take_invisible_steps(&self, found: &mut Expansion, moves: usize, reach: Reach) {
+        let Some(shortcuts) = &self.plan.shortcuts else { return };
+        let mut next = std::mem::take(&mut found.next);
+        for world in &mut next {
+            let (mut leads, mut followed) = (Vec::new(), moves);
+            loop {
+                for done in world.past.trail.steps_from(followed) {
+                    self.add_leads(shortcuts, world, &done, &mut leads);
+                }
+                followed = world.past.trail.length();
+                let mut seeker = Seeker { stepper: self, shortcuts, world, found };
+                match (leads.pop(), reach) {
+                    (Some(lead), _) => {
+                        seeker.follow(lead).into_iter().for_each(|after| *world = after)
+                    }
+                    (None, Reach::Nearby) => break,
+                    (None, Reach::Everywhere) => match seeker.look_everywhere() {
+                        Some(after) => *world = after,
+                        None => break,
+                    },
+                }
+            }
+        }
+        found.next = next;
+    }
+
+    /// The last is tried first. A routine goes on only when the driver has caught up with it, so
+    /// that little work is outstanding at any time.
+    fn add_leads(&self, shortcuts: &Shortcuts, world: &World, done: &Move, leads: &mut Vec<Lead>) {
+        let successors = |call: Id| shortcuts.successors.get(&call).into_iter().flatten().copied();
+        let mut ids = Vec::new();
+        match done.deed {
+            Deed::Spawn(_, child) => leads.push(Lead::Routine(child)),
+            Deed::Model(Step::Enter(_, ref call)) => return leads.push(Lead::Driver(call.id)),
+            Deed::Model(Step::TakeEffect(id)) => {
+                ids.extend([id].into_iter().chain(successors(id)));
+                let call = &self.site(id).1.call;
+                let given = call.first_handle().into_iter().chain(call.handles(Param::Events));
+                let given = given.filter_map(|&operand| world.handle(operand).id());
+                match call.function.operation() {
+                    Operation::Wait => {
+                        given.filter_map(|event| world.model.parent(event)).collect()
+                    }
+                    Operation::Flush | Operation::Finish | Operation::Release => given.collect(),
+                    Operation::SetUserEventStatus => given.collect(),
+                    _ => Vec::new(),
+                }
+                .into_iter()
+                .for_each(|held| ids.extend(world.model.next_in_line(held)));
+            }
+            Deed::Model(Step::Advance(id, _) | Step::Terminate(id)) => {
+                let queue = self.site(id).1.call.first_handle();
+                let queue = queue.and_then(|&operand| world.handle(operand).id());
+                let waiting =
+                    queue.into_iter().chain([id]).flat_map(|held| world.model.next_in_line(held));
+                ids.extend(successors(id).chain(waiting));
+            }
+            Deed::Model(Step::Match { receive, message }) => {
+                ids.extend(successors(receive).chain([receive, message]));
+            }
+            Deed::Model(Step::Return(..)) => {
+                ids.extend(self.last_call_of(world, done).into_iter().flat_map(successors))
+            }
+            Deed::Model(Step::EndCallback(_)) => {
+                let registration = done.routine.and_then(|own| self.scenario.registration_of(own));
+                ids.extend(registration.into_iter().flat_map(|site| successors(site.call.id)));
+            }
+            _ => {}
+        }
+        leads.extend(done.routine.map(Lead::Routine));
+        leads.extend(ids.into_iter().map(Lead::Driver));
+    }
+
+    /// The call that a routine has just returned from.
+    fn last_call_of(&self, world: &World, done: &Move) -> Option<Id> {
+        let Progress::At(next) = world.progress(done.routine?) else { return None };
+        let body = &self.scenario.routines[done.routine?].body;
+        let Action::Call(site) = body.get(next.checked_sub(1)? as usize)?.action else {
+            return None;
+        };
+        Some(self.scenario.sites[site].call.id)
+    }
+}
+
+impl Seeker<'_> {
+    fn follow(&mut self, lead: Lead) -> Option<World> {
+        match lead {
+            Lead::Routine(routine) => self.run_routine(routine),
+            Lead::Driver(id) => self.serve(Scope::of(id)).or_else(|| self.volunteer(id)),
+        }
+    }
+
+    fn look_everywhere(&mut self) -> Option<World> {
+        let (model, scenario) = (&self.world.model, &self.stepper.scenario);
+        let operations = model.fabric.unread(Scope::ALL);
+        self.serve(Scope::ALL)
+            .or_else(|| model.commands().chain(operations).find_map(|id| self.volunteer(id)))
+            .or_else(|| {
+                let mut routines = self.world.between_statements(scenario).into_iter();
+                routines.find_map(|(_, routine, _)| self.run_routine(routine))
+            })
+    }
+
+    fn run_routine(&mut self, routine: usize) -> Option<World> {
+        let Seeker { stepper, world, .. } = *self;
+        let (thread, position) = stepper.position_of(world, routine)?;
+        let next = stepper.next_move(world, thread, routine, position);
+        let is_invisible = match &next.deed {
+            Deed::Model(Step::Enter(_, call)) => self.is_invisible(call.id, Part::Call),
+            Deed::Model(_) => self
+                .is_invisible(stepper.scenario.registration_of(routine)?.call.id, Part::Callback),
+            _ => !is_blocked(world, &next),
+        };
+        is_invisible.then_some(())?;
+        self.only_way(|ways| stepper.run_statement(world, next, ways))
+    }
+
+    /// Meets an obligation. One of a callback that nothing would miss need not be binding.
+    fn serve(&mut self, scope: Scope) -> Option<World> {
+        let Seeker { stepper, shortcuts, world, .. } = *self;
+        // A callback that may wait conflicts with everything, so those that are running do return.
+        let scope = scope.if_callbacks_return(true);
+        let owed = world.model.obligations_in(&stepper.semantics, scope);
+        owed.iter().for_each(|obligation| self.found.consulted.insert(obligation.rule));
+        let mut binding =
+            owed.into_iter().filter(|obligation| obligation.stance == Stance::Binding);
+        binding.find_map(|obligation| self.meet(obligation.owed)).or_else(|| {
+            let is_unnoticed = |obligation: &Obligation| matches!(obligation.owed, Owed::Callback(id) if shortcuts.unnoticed.contains(&id));
+            let any_reading = stepper.any_reading.as_ref().filter(|_| !shortcuts.unnoticed.is_empty())?;
+            let owed = world.model.obligations_in(any_reading, scope).into_iter();
+            owed.filter(is_unnoticed).find_map(|obligation| self.meet(obligation.owed))
+        })
+    }
+
+    /// Takes a step that is not owed yet, but is either bound to be or would not be missed.
+    fn volunteer(&mut self, id: Id) -> Option<World> {
+        let Seeker { stepper, shortcuts, world, .. } = *self;
+        if shortcuts.flushed.contains(&id) && world.model.lacks_only_flush(id) {
+            return self.meet(Owed::Hidden(Step::Advance(id, Stage::Complete)));
+        }
+        let is_post = stepper.scenario.site_of(id)?.call.function.operation() == Operation::Post;
+        let is_success = |start: &Step| matches!(start, Step::Complete { completion, .. } if completion.status == Code::SUCCESS);
+        (is_post
+            && shortcuts.unnoticed.contains(&id)
+            && stepper.callback_starts(world, Scope::of(id)).iter().any(is_success))
+        .then(|| self.meet(Owed::Callback(id)))?
+    }
+
+    fn meet(&mut self, owed: Owed) -> Option<World> {
+        let Seeker { stepper, world, .. } = *self;
+        match owed {
+            Owed::Return(call) | Owed::Hidden(Step::TakeEffect(call)) => {
+                self.is_invisible(call, Part::Call).then_some(())?;
+                let (thread, activation) = world.model.activation(call)?;
+                let effect = activation.result.is_none().then_some(Step::TakeEffect(call));
+                self.only_step(world, stepper.returns(world, thread).chain(effect))
+            }
+            Owed::Callback(id) => self.call_back(world, id),
+            Owed::Hidden(step) => {
+                let (id, part) = world.model.sure_part(&stepper.semantics, &step)?;
+                self.is_invisible(id, part).then_some(())?;
+                let after = self.only_step(world, [step])?;
+                // A post that has been reaped holds up its thread until its callback has run.
+                if part == Part::Callback { self.call_back(&after, id) } else { Some(after) }
             }
         }
     }
 
-    fn take_if_due(
-        &self,
-        world: &World,
-        invisible: Invisible,
-        found: &mut Expansion,
-    ) -> Option<World> {
-        match invisible {
-            Invisible::Command(id) => self.take_if_owed(
-                world,
-                id,
-                |step| *step == Step::Advance(id, Stage::Complete),
-                found,
-            ),
-            Invisible::Callback(id) => self.run_if_owed(world, id, id, found),
-            Invisible::Destructor { object, callback } => {
-                self.run_if_owed(world, object, callback, found)
+    fn call_back(&mut self, world: &World, id: Id) -> Option<World> {
+        // One thread hands over all completions, so one that takes time holds up the rest.
+        let holds_up_others = self.stepper.site(id).1.call.function.operation() == Operation::Post
+            && !self.stepper.plan.granularity.instant_operations.contains(&id);
+        (!holds_up_others && self.is_invisible(id, Part::Callback)).then_some(())?;
+        self.only_step(world, self.stepper.callback_starts(world, Scope::of(id)))
+    }
+
+    fn is_invisible(&self, call: Id, part: Part) -> bool {
+        let is_past = |milestone: &Milestone| {
+            let has_got_there = match milestone.statements {
+                None => self.world.is_done(milestone.routine),
+                Some(needed) => match self.world.progress(milestone.routine) {
+                    Progress::NotStarted => false,
+                    Progress::At(finished) => finished >= needed,
+                    Progress::Done => true,
+                },
+            };
+            has_got_there
+                && !(milestone.includes_work
+                    && self.stepper.has_work_left(self.world, milestone.call))
+        };
+        self.shortcuts.invisible.get(&(call, part)).is_some_and(|all| all.iter().all(is_past))
+    }
+
+    fn only_step(&mut self, world: &World, steps: impl IntoIterator<Item = Step>) -> Option<World> {
+        let stepper = self.stepper;
+        self.only_way(|ways| {
+            for step in steps {
+                let after = stepper.attempt(world, step, ways);
+                ways.next.extend(after);
             }
-            Invisible::Post(site) => self.call_if_next(world, site, found),
-            Invisible::Pairing(nic) => {
-                self.take_if_owed(world, nic, |step| matches!(step, Step::Match { .. }), found)
-            }
-            Invisible::Reaping(post) => {
-                let reaped = self.take_if_owed(
-                    world,
-                    post,
-                    |step| matches!(step, Step::Reap { .. }),
-                    found,
-                )?;
-                self.call_back(&reaped, post, found)
-            }
-        }
+        })
     }
 
-    fn owed(&self, world: &World, id: Id, found: &mut Expansion) -> impl Iterator<Item = Owed> {
-        let obligations = world.model.obligations_in(&self.semantics, self.scope_of(id));
-        obligations.iter().for_each(|obligation| found.consulted.insert(obligation.rule));
-        obligations
-            .into_iter()
-            .filter(|obligation| obligation.stance == Stance::Binding)
-            .map(|obligation| obligation.owed)
-    }
-
-    /// Takes a hidden step of this sort, if one is owed.
-    fn take_if_owed(
-        &self,
-        world: &World,
-        id: Id,
-        is_wanted: impl Fn(&Step) -> bool,
-        found: &mut Expansion,
-    ) -> Option<World> {
-        let step = self.owed(world, id, found).find_map(|owed| match owed {
-            Owed::Hidden(step) if is_wanted(&step) => Some(step),
-            _ => None,
-        })?;
-        self.attempt(world, step, found)
-    }
-
-    /// Begins and ends a callback, if that is among the obligations of `owner`.
-    fn run_if_owed(
-        &self,
-        world: &World,
-        owner: Id,
-        id: Id,
-        found: &mut Expansion,
-    ) -> Option<World> {
-        self.owed(world, owner, found).find(|owed| *owed == Owed::Callback(id))?;
-        let begun = self.call_back(world, id, found)?;
-        self.attempt(&begun, Step::EndCallback(begun.model.thread_running(id)?), found)
-    }
-
-    fn call_back(&self, world: &World, id: Id, found: &mut Expansion) -> Option<World> {
-        let mut starts = self.callback_starts(world, self.scope_of(id)).into_iter();
-        starts.find_map(|start| self.attempt(world, start, found))
-    }
-
-    /// Makes the call if it is its routine's next statement, and has only one result.
-    fn call_if_next(&self, world: &World, site: usize, found: &mut Expansion) -> Option<World> {
-        let routine = self.scenario.sites[site].routine;
-        let (thread, position) = self.position_of(world, routine)?;
-        let statement = self.scenario.routines[routine].body.get(position);
-        statement.filter(|statement| statement.action == Action::Call(site))?;
+    /// The world that all the ways lead to, unless one of them shows in the outcome.
+    fn only_way(&mut self, try_ways: impl FnOnce(&mut Expansion)) -> Option<World> {
         let mut ways = Expansion::default();
-        self.run_statement(world, self.next_move(world, thread, routine, position), &mut ways);
-        found.consulted |= ways.consulted;
-        found.disputes |= ways.disputes;
-        ways.next.pop().filter(|_| ways.next.is_empty() && ways.ends.is_empty())
+        try_ways(&mut ways);
+        self.found.consulted |= ways.consulted;
+        let after = ways.next.pop()?;
+        let (old, new) = (self.world.unlogged_notes(), after.unlogged_notes());
+        let is_unseen = match self.shortcuts.runs_end_early {
+            true => old == new,
+            false => self.stepper.watch.have_same_orders(old, new),
+        };
+        let is_only_way = ways.ends.is_empty()
+            && ways.disputes.iter().next().is_none()
+            && ways.next.iter().all(|other| *other == after);
+        (is_unseen && is_only_way).then(|| {
+            self.found.evidence.absorb(&ways.evidence);
+            after
+        })
     }
 }

@@ -1,11 +1,9 @@
 //! The moves from a world, shared out among actors so that each looks at little of it.
 
-use super::{Expansion, Stepper, is_blocked};
-use crate::invisible::Triggers;
-use crate::symmetry;
+use super::{Expansion, Reach, Stepper, is_blocked};
 use crate::world::{Progress, World};
 use std::collections::BTreeSet;
-use tenure_model::{Id, Owed, Rule, Stance, Step, Thread};
+use tenure_model::{Id, Rule, Stance, Thread};
 use tenure_scenario::{Action, Role};
 
 const WAITS_REREAD: usize = 4;
@@ -13,8 +11,8 @@ const WAITS_REREAD: usize = 4;
 /// Every move and every obligation belongs to one of these.
 #[derive(Clone, Copy)]
 enum Actor {
-    /// A thread or callback of the program. It lets an earlier [symmetric](crate::symmetry) one go first.
-    Routine { routine: usize, predecessor: Option<usize> },
+    /// A thread or callback of the program.
+    Routine(usize),
     /// The driver, as far as one call, object, command or callback is concerned.
     Driver(Id),
 }
@@ -43,38 +41,20 @@ impl Age {
     }
 }
 
-/// A scenario's actors, and the shortcuts that their turns take.
-pub(crate) struct Actors {
-    all: Vec<Actor>,
-    triggers: Triggers,
-}
+/// A scenario's actors.
+pub(crate) struct Actors(Vec<Actor>);
 
 impl Actors {
-    pub fn plain(stepper: &Stepper) -> Actors {
-        Actors::new(stepper, vec![None; stepper.scenario.routines.len()], Triggers::default())
-    }
-
-    /// With [`symmetry`] and [invisible](crate::invisible) steps, if the scenario has either. These keep
-    /// every outcome of a program that has no misuse or deadlock, and otherwise keep at least
-    /// one of those.
-    pub fn with_shortcuts(stepper: &Stepper) -> Option<Actors> {
-        let (predecessors, triggers) = (symmetry::predecessors(stepper), Triggers::of(stepper));
-        let has_any = predecessors.iter().any(Option::is_some) || !triggers.is_empty();
-        has_any.then(|| Actors::new(stepper, predecessors, triggers))
-    }
-
-    pub fn size(&self) -> usize {
-        self.all.len()
-    }
-
-    fn new(stepper: &Stepper, predecessors: Vec<Option<usize>>, triggers: Triggers) -> Actors {
+    pub fn of(stepper: &Stepper) -> Actors {
         let calls = stepper.scenario.sites.iter().map(|site| &site.call);
         let ids: BTreeSet<Id> =
             calls.flat_map(|call| call.product().into_iter().chain([call.id])).collect();
-        let routines = predecessors.into_iter().enumerate();
-        let routines =
-            routines.map(|(routine, predecessor)| Actor::Routine { routine, predecessor });
-        Actors { all: routines.chain(ids.into_iter().map(Actor::Driver)).collect(), triggers }
+        let routines = (0..stepper.scenario.routines.len()).map(Actor::Routine);
+        Actors(routines.chain(ids.into_iter().map(Actor::Driver)).collect())
+    }
+
+    pub fn size(&self) -> usize {
+        self.0.len()
     }
 }
 
@@ -92,16 +72,11 @@ impl Stepper {
 
     /// `world` must have no past.
     pub fn turn(&self, world: &World, actors: &Actors, actor: usize) -> Turn {
-        let mut turn = match actors.all[actor] {
-            Actor::Routine { routine, predecessor } => {
-                self.routine_turn(world, routine, predecessor)
-            }
+        let mut turn = match actors.0[actor] {
+            Actor::Routine(routine) => self.routine_turn(world, routine),
             Actor::Driver(id) => self.driver_turn(world, id),
         };
-        let mut next = std::mem::take(&mut turn.found.next);
-        next.iter_mut()
-            .for_each(|after| self.take_invisible_steps(after, &actors.triggers, &mut turn.found));
-        turn.found.next = next;
+        self.take_invisible_steps(&mut turn.found, 0, Reach::Nearby);
         turn
     }
 
@@ -115,7 +90,7 @@ impl Stepper {
         found
     }
 
-    fn routine_turn(&self, world: &World, routine: usize, predecessor: Option<usize>) -> Turn {
+    fn routine_turn(&self, world: &World, routine: usize) -> Turn {
         let age = match world.progress(routine) {
             Progress::NotStarted => 0,
             Progress::At(position) => position + 1,
@@ -124,10 +99,7 @@ impl Stepper {
         let mut turn =
             Turn { found: Expansion::default(), obligation: None, age: Age::exactly(age) };
         let Some((thread, position)) = self.position_of(world, routine) else { return turn };
-        if predecessor
-            .and_then(|other| self.position_of(world, other))
-            .is_some_and(|(_, at)| at == position)
-        {
+        if self.yields_to_twin(world, routine, position) {
             return turn;
         }
         // Reading these makes them conditions of all that the routine does from here on.
@@ -168,15 +140,9 @@ impl Stepper {
         obligations.iter().for_each(|obligation| found.consulted.insert(obligation.rule));
         obligations.retain(|obligation| obligation.stance == Stance::Binding);
 
-        let is_owed = |step: &Step| {
-            matches!(*step, Step::Complete { operation, .. }
-                if obligations.iter().any(|obligation| obligation.owed == Owed::Callback(operation)))
-        };
         for step in self.driver_steps(world, scope) {
-            if is_owed(&step) || !self.reduction.skips(&world.model, &step) {
-                let after = self.attempt(world, step, &mut found);
-                found.next.extend(after);
-            }
+            let after = self.attempt(world, step, &mut found);
+            found.next.extend(after);
         }
         Turn { found, obligation: obligations.first().map(|obligation| obligation.rule), age }
     }

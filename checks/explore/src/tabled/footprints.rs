@@ -10,6 +10,8 @@ use std::collections::btree_map::Entry::{Occupied, Vacant};
 
 /// A condition that has been met by more values than this is dropped.
 const MAX_VALUES: usize = 8;
+/// Only this many of a turn's reads become conditions, or a long turn would cost their square.
+const MAX_CONDITIONS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Access {
@@ -52,7 +54,7 @@ impl Footprints {
         let seen: Vec<Condition> = turn.reads.iter().map(condition).collect();
         let order: HashMap<Place, usize> = seen.iter().map(|&(place, _)| place).zip(0..).collect();
         let among_first = |count: usize| {
-            let (seen, order) = (&seen[..count], &order);
+            let (seen, order) = (&seen[..count.min(MAX_CONDITIONS)], &order);
             (seen, move |place| seen.get(*order.get(&place)?))
         };
         // Setting a latch disables no move of the actors that wait for it.

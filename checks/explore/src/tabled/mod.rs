@@ -21,7 +21,6 @@ use crate::{Cut, Explorer};
 use footprints::Footprints;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
-use tenure_scenario::outcome::Ending;
 use worker::Worker;
 
 /// Random runs learn most footprints before the first pass. They stop when this many in a row
@@ -43,60 +42,43 @@ impl From<Cut> for Stop {
     }
 }
 
-/// Adds everything that the scenario can do to `survey`.
+/// Adds everything that the scenario can do to `survey`. It stops early once `is_futile` says so.
 pub(crate) fn search(
     mut stepper: Stepper,
     budget: &Budget,
     explorer: &Explorer,
     survey: &mut Survey,
     effort: &mut Effort,
+    is_futile: impl FnMut(&Survey) -> bool,
 ) -> Result<(), Stop> {
     stepper.callbacks_return = stepper.no_callback_waits();
     let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
     let (jobs, earlier_states) = (explorer.jobs.unwrap_or_else(cores).get(), effort.states);
-    let stepper = Arc::new(stepper);
-    let mut search = Search { stepper, budget, jobs, earlier_states, survey, effort };
+    let (actors, stepper) = (Arc::new(Actors::of(&stepper)), Arc::new(stepper));
+    let worker = |_| Worker::new(stepper.clone(), actors.clone(), explorer.reduces);
+    let mut workers = (0..jobs).map(worker).collect();
+    let mut search = Search { budget, earlier_states, survey, effort };
 
-    if explorer.reduces { search.reduced() } else { search.unreduced() }
+    match explorer.reduces {
+        true => search.passes(workers, is_futile),
+        false => search.pass(&mut workers, None).map(drop),
+    }
 }
 
 struct Search<'a> {
-    stepper: Arc<Stepper>,
     budget: &'a Budget,
-    jobs: usize,
     earlier_states: usize,
     survey: &'a mut Survey,
     effort: &'a mut Effort,
 }
 
 impl Search<'_> {
-    fn unreduced(&mut self) -> Result<(), Stop> {
-        let mut workers = self.new_workers(Actors::plain(&self.stepper), false);
-        self.pass(&mut workers, None).map(drop)
-    }
-
-    /// Shortcuts would hide some of a faulty program's faults, so the first one ends their use.
-    fn reduced(&mut self) -> Result<(), Stop> {
-        let has_fault = |survey: &Survey| {
-            survey.faults.values().any(|end| !matches!(end.outcome.ending, Ending::Leak(_)))
-        };
-        if let Some(actors) = Actors::with_shortcuts(&self.stepper) {
-            self.passes(actors, has_fault)?;
-            if !has_fault(self.survey) {
-                return Ok(());
-            }
-        }
-        self.passes(Actors::plain(&self.stepper), |_| false)
-    }
-
-    fn new_workers(&self, actors: Actors, learn: bool) -> Vec<Worker> {
-        let actors = Arc::new(actors);
-        (0..self.jobs).map(|_| Worker::new(self.stepper.clone(), actors.clone(), learn)).collect()
-    }
-
     /// Makes passes until one has known all the footprints that it met, or `is_futile` says to stop.
-    fn passes(&mut self, actors: Actors, is_futile: fn(&Survey) -> bool) -> Result<(), Stop> {
-        let mut workers = self.new_workers(actors, true);
+    fn passes(
+        &mut self,
+        mut workers: Vec<Worker>,
+        mut is_futile: impl FnMut(&Survey) -> bool,
+    ) -> Result<(), Stop> {
         let walked = self.walk(&mut workers[0]);
         self.collect(&workers);
         walked?;

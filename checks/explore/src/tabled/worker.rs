@@ -189,6 +189,7 @@ impl Worker {
     fn record(&mut self, found: Expansion, past: &Past) {
         self.consulted |= found.consulted;
         self.survey.disputes |= found.disputes;
+        self.survey.evidence.absorb(&found.evidence);
         for end in found.ends {
             let mut past = past.clone();
             past.extend(&end.past);

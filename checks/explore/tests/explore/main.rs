@@ -246,7 +246,7 @@ fn reductions_keep_the_outcomes_and_drop_most_states() {
 
 fn tabled(program: &str, claims: &str, explorer: Explorer) -> Exploration {
     let (scenario, watch) = parse(program, claims);
-    explorer.with_direct_states(0).explore(&scenario, &scenario.semantics(), &watch)
+    explorer.with_method(tenure_explore::Method::Tabled).explore(&scenario, &scenario.semantics(), &watch)
 }
 
 #[test]

@@ -1,7 +1,7 @@
-//! Searches one scenario in all four ways: directly and by table, with and without reductions.
+//! Searches one scenario by each method, with and without reductions.
 
 use std::collections::BTreeSet;
-use tenure_explore::{Cut, Deed, Exploration, Explorer, Limits, Witness};
+use tenure_explore::{Cut, Deed, Exploration, Explorer, Limits, Method, Witness};
 use tenure_model::{Party, Stance, State, Step};
 use tenure_scenario::outcome::Watch;
 use tenure_scenario::{Scenario, Subject};
@@ -33,19 +33,20 @@ pub fn compare(
     max_states: usize,
     tally: &mut Tally,
 ) -> Result<(), String> {
-    let search = |reduces, direct_states, max_states| {
+    let search = |reduces, method, max_states| {
         let explorer = Explorer::new(Limits { max_states, max_memory: usize::MAX });
-        let explorer = explorer.reducing(reduces).with_direct_states(direct_states);
+        let explorer = explorer.reducing(reduces).with_method(method);
         explorer.with_jobs(2.try_into().unwrap()).explore(scenario, &scenario.semantics(), watch)
     };
     let direct_limit = (max_states / SLOWNESS).min(50_000);
     let searches = [
-        ("tabled and reduced", search(true, 0, max_states)),
-        ("tabled", search(false, 0, max_states)),
-        ("direct and reduced", search(true, usize::MAX, direct_limit)),
-        ("direct", search(false, usize::MAX, direct_limit)),
+        ("tabled and reduced", search(true, Method::Tabled, max_states)),
+        ("tabled", search(false, Method::Tabled, max_states)),
+        ("with invisible steps", search(true, Method::Direct, direct_limit)),
+        ("with coarse steps", search(true, Method::Shortest, direct_limit)),
+        ("direct", search(false, Method::Shortest, direct_limit)),
     ];
-    let [reduced, full, _, direct] = searches.each_ref().map(|(_, found)| found);
+    let [reduced, full, _, _, direct] = searches.each_ref().map(|(_, found)| found);
 
     for (name, found) in &searches {
         if let Some(cut @ Cut::Stuck(_)) = &found.cut {

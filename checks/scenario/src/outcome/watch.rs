@@ -118,6 +118,30 @@ impl Watch {
         (0..self.aspects.len()).filter(concerns)
     }
 
+    /// Whether the code or the answer of the call at this site is recorded.
+    pub fn sees_reply_of(&self, site: usize) -> bool {
+        self.aspects
+            .iter()
+            .any(|aspect| [Aspect::Code(site), Aspect::Answer(site)].contains(aspect))
+    }
+
+    /// Whether the status that is passed to the callback with this routine is recorded.
+    pub fn sees_status_of(&self, routine: usize) -> bool {
+        self.aspects.contains(&Aspect::Status(routine))
+    }
+
+    /// The queues on whose threads some fact places the callback with this routine.
+    pub fn queues_named_for(&self, routine: usize) -> impl Iterator<Item = Id> {
+        self.named_queues.iter().filter(move |named| named.0 == routine).map(|named| named.1)
+    }
+
+    /// Whether the two say the same about the order of things. No other note depends on when it is
+    /// made.
+    pub fn have_same_orders(&self, one: &Notes, other: &Notes) -> bool {
+        let notes = self.aspects.iter().zip(one.0.iter().zip(&other.0));
+        notes.filter(|(aspect, _)| matches!(aspect, Aspect::Order(..))).all(|(_, (a, b))| a == b)
+    }
+
     /// Whether the thread of the callback with this routine is recorded.
     pub fn sees_thread_of(&self, routine: usize) -> bool {
         self.aspects.contains(&Aspect::Thread(routine))

@@ -138,6 +138,12 @@ impl Function {
         self.row().effects & 1 << effect as u32 != 0
     }
 
+    /// Whether it has no effect but some of these.
+    #[inline]
+    pub fn has_only(self, effects: &[Effect]) -> bool {
+        effects.iter().fold(self.row().effects, |rest, &effect| rest & !(1 << effect as u32)) == 0
+    }
+
     /// Whether it always waits for work. [`Call::blocks`](crate::Call::blocks) heeds arguments too.
     pub fn blocks(self) -> bool {
         self.has(Effect::Blocks)

@@ -1,7 +1,6 @@
 //! Opening objects, and making an endpoint ready for use.
 
 use super::closing::success;
-use super::is_reliable;
 use crate::core::datagram::Due;
 use crate::core::machine::Guards;
 use crate::fabric::state::{Endpoint, Fid, Life, Peers, Queue};
@@ -40,7 +39,7 @@ pub(crate) fn open(mut m: Guards, call: &Call) -> Option<Due> {
         }
         _ => None,
     };
-    let (due, is_reliable) = (success(&m, call), is_reliable(&m));
+    let (due, directed) = (success(&m, call), directs(call, m.semantics));
     let state = m.proceed()?;
 
     let automatic = match parent.filter(|_| kind != Kind::Domain) {
@@ -56,7 +55,6 @@ pub(crate) fn open(mut m: Guards, call: &Call) -> Option<Due> {
             None => (Life::Enabled, Some(Queue { id: call.id, by_hand }), Peers::Everyone),
             Some(_) => (Life::Disabled, None, Peers::Unbound),
         };
-        let directed = call.choice(Param::Directed).map_or(is_reliable, |choice| choice == "true");
         let endpoint = Endpoint {
             life,
             automatic,
@@ -120,4 +118,10 @@ pub(crate) fn insert_address(mut m: Guards, call: &Call) -> Option<Due> {
 
     state.fabric_mut().fids[&av].addresses.insert(peer);
     Some(due)
+}
+
+/// Whether the endpoint that a call opens heeds the sources that receives name.
+pub(crate) fn directs(opening: &Call, semantics: &Semantics) -> bool {
+    let is_reliable = semantics.version() == Version::Rdm;
+    opening.choice(Param::Directed).map_or(is_reliable, |choice| choice == "true")
 }

@@ -29,9 +29,7 @@ pub(crate) fn receive(mut m: Guards, call: &Call) -> Option<Due> {
     let due = success(&m, call);
     let state = m.proceed()?;
 
-    let filter = Filter { tag: call.bits(Param::Tag), ignore: call.bits(Param::Ignore) };
-    let post =
-        Post { id: call.id, from, filter: (call.function == Function::FiTrecv).then_some(filter) };
+    let post = Post::of(call, from);
     let fabric = state.fabric_mut();
     let mailbox = &mut fabric.endpoints[&endpoint].mailbox;
     let late = mailbox.offers_for(post).next().is_some();
@@ -48,8 +46,7 @@ pub(crate) fn send(mut m: Guards, call: &Call) -> Option<Due> {
     let due = success(&m, call);
     let state = m.proceed()?;
 
-    let tag = (call.function == Function::FiTsend).then(|| call.bits(Param::Tag));
-    let offer = Offer { id: call.id, from, tag };
+    let offer = Offer::of(call, from);
     let fabric = state.fabric_mut();
     let message = Message { offer, length: call.length(), from_stranger: !fabric.knows(to, from) };
     let send = Send { to, message, cancelling: false, fate: Fate::Unmatched, succeeded: None };
@@ -118,4 +115,19 @@ pub(crate) fn withdraw(m: &mut Machine, id: Id) {
 
     m.fabric_mut().settle_receive(id, Fate::Cancelled);
     m.fabric_mut().settle_send(id, Fate::Cancelled);
+}
+
+impl Post {
+    pub(crate) fn of(receive: &Call, from: Option<Id>) -> Post {
+        let filter = Filter { tag: receive.bits(Param::Tag), ignore: receive.bits(Param::Ignore) };
+        let filter = (receive.function == Function::FiTrecv).then_some(filter);
+        Post { id: receive.id, from, filter }
+    }
+}
+
+impl Offer {
+    pub(crate) fn of(send: &Call, from: Id) -> Offer {
+        let tag = (send.function == Function::FiTsend).then(|| send.bits(Param::Tag));
+        Offer { id: send.id, from, tag }
+    }
 }

@@ -12,7 +12,7 @@ impl State {
             .any(|(event, rule)| rule == Rule::CommandWaitsForList && self.has_failed(event))
     }
 
-    fn has_lost_context(&self, id: Id) -> bool {
+    pub fn has_lost_context(&self, id: Id) -> bool {
         let context = self.context_of(id).and_then(|context| self.object(context));
         context.is_none_or(|context| context.dying)
     }

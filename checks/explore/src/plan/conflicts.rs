@@ -1,0 +1,165 @@
+//! Which tasks depend on each other and can come in either order.
+
+use super::objects::site_of;
+use super::tasks::{Analysis, Task};
+use foldhash::HashMap;
+use std::collections::BTreeMap;
+use tenure_model::Id;
+use tenure_model::dependence::{Access, Footprint, Part, Resource};
+use tenure_scenario::Action;
+
+/// A task that conflicts with more routines and commands than this is never invisible.
+const MAX_MILESTONES: usize = 64;
+
+/// The moment after which one part of a call has no step left.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Milestone {
+    pub call: Id,
+    pub routine: usize,
+    /// How many of its statements the routine must have finished, unless it must be done.
+    pub statements: Option<u32>,
+    /// The call's command or build must have ended too.
+    pub includes_work: bool,
+}
+
+pub(super) struct Conflicts<'a> {
+    analysis: &'a Analysis<'a>,
+    users: HashMap<Resource, Users<'a>>,
+    /// The tasks that depend on everything.
+    universal: Vec<&'a Task>,
+    /// For each site, its call's task and its place in its routine.
+    calls: Vec<&'a Task>,
+    positions: Vec<u32>,
+}
+
+/// The tasks that access one resource, by their access.
+type Users<'a> = Vec<(Access, Vec<&'a Task>)>;
+
+impl<'a> Conflicts<'a> {
+    pub fn among(analysis: &'a Analysis<'a>) -> Conflicts<'a> {
+        let mut users: HashMap<Resource, Users> = HashMap::default();
+        for task in &analysis.tasks {
+            for &(resource, access) in task.footprint.accesses() {
+                let users = users.entry(resource).or_default();
+                match users.iter_mut().find(|(known, _)| *known == access) {
+                    Some((_, tasks)) => tasks.push(task),
+                    None => users.push((access, vec![task])),
+                }
+            }
+        }
+        let mut positions = vec![0; analysis.scenario.sites.len()];
+        for routine in &analysis.scenario.routines {
+            for (position, statement) in (0..).zip(&routine.body) {
+                if let Action::Call(site) = statement.action {
+                    positions[site] = position;
+                }
+            }
+        }
+        let tasks = || analysis.tasks.iter();
+        let universal = tasks().filter(|task| task.footprint == Footprint::Everything).collect();
+        let calls = tasks().filter(|task| task.part == Part::Call).collect();
+        Conflicts { analysis, users, universal, calls, positions }
+    }
+
+    /// The tasks that can be invisible, each with what must be past for that.
+    pub fn invisible(&self) -> BTreeMap<(Id, Part), Vec<Milestone>> {
+        let tasks = self.analysis.tasks.iter();
+        let candidates =
+            tasks.filter(|task| task.is_candidate && task.footprint != Footprint::Everything);
+        let with_milestones = |task: &Task| {
+            Some(((self.analysis.call(task.site).id, task.part), self.milestones(task)?))
+        };
+        candidates.filter_map(with_milestones).collect()
+    }
+
+    /// Whether a call conflicts with some task over a resource for which `matters` holds.
+    pub fn has_conflict(&self, call: Id, matters: impl Fn(Resource) -> bool) -> bool {
+        let task = site_of(call).map(|site| self.calls[site]);
+        task.is_some_and(|task| {
+            task.footprint == Footprint::Everything || self.rivals(task, matters).next().is_some()
+        })
+    }
+
+    /// Whether something can see a command at a stage before its last.
+    pub fn shows_stages_of(&self, command: Id) -> bool {
+        let order = &self.analysis.order;
+        let Some(end) = site_of(command).and_then(|site| order.work_end(site)) else {
+            return false;
+        };
+        let users = self.users.get(&Resource::Stages(command)).into_iter().flatten();
+        let names_it = |task: &&&Task| self.analysis.call(task.site).subject() == Some(command);
+        let mut observers =
+            users.flat_map(|(_, tasks)| tasks).chain(self.universal.iter().filter(names_it));
+        observers.any(|task| !order.is_before(end, task.span.0))
+    }
+
+    /// The tasks that hold this one back, and that the program does not order against it.
+    fn rivals(
+        &self,
+        task: &Task,
+        matters: impl Fn(Resource) -> bool,
+    ) -> impl Iterator<Item = &Task> {
+        let accesses =
+            task.footprint.accesses().iter().filter(move |(resource, _)| matters(*resource));
+        let sharers = accesses.flat_map(|&(resource, access)| {
+            let users = self.users[&resource].iter();
+            users
+                .filter(move |(theirs, _)| access.is_held_back_by(*theirs))
+                .flat_map(|(_, tasks)| tasks)
+        });
+        sharers.chain(&self.universal).copied().filter(move |other| !self.are_ordered(task, other))
+    }
+
+    fn are_ordered(&self, one: &Task, other: &Task) -> bool {
+        let Analysis { order, scenario, .. } = self.analysis;
+        let is_before = |first: &Task, second: &Task| {
+            let contains_it = first.part == Part::Callback
+                && first.footprint != Footprint::Everything
+                && second.part == Part::Call
+                && scenario.sites[first.site].callback == Some(scenario.sites[second.site].routine);
+            order.is_before(first.span.1, second.span.0) || contains_it
+        };
+        // The rules order the parts of one call, but its callback may run inside it.
+        let is_host = |task: &Task| {
+            task.footprint == Footprint::Everything
+                || task.footprint.accesses().contains(&(Resource::Threads, Access::Read))
+        };
+        is_before(one, other) || is_before(other, one) || one.site == other.site && !is_host(other)
+    }
+
+    fn milestones(&self, task: &Task) -> Option<Vec<Milestone>> {
+        let mut milestones: Vec<Milestone> = Vec::new();
+        for rival in self.rivals(task, |_| true) {
+            let new = self.milestone(rival);
+            let is_alike = |known: &&mut Milestone| {
+                known.routine == new.routine
+                    && known.includes_work == new.includes_work
+                    && (known.call == new.call || !new.includes_work)
+            };
+            let distance = |milestone: &Milestone| milestone.statements.unwrap_or(u32::MAX);
+            match milestones.iter_mut().find(is_alike) {
+                Some(known) if distance(known) < distance(&new) => *known = new,
+                Some(_) => {}
+                None => milestones.push(new),
+            }
+            if milestones.len() > MAX_MILESTONES {
+                return None;
+            }
+        }
+        Some(milestones)
+    }
+
+    fn milestone(&self, task: &Task) -> Milestone {
+        let site = &self.analysis.scenario.sites[task.site];
+        let (routine, statements) = match site.callback.filter(|_| task.part != Part::Call) {
+            Some(routine) => (routine, None),
+            None => (site.routine, Some(self.positions[task.site] + 1)),
+        };
+        Milestone {
+            call: site.call.id,
+            routine,
+            statements,
+            includes_work: task.part == Part::Work,
+        }
+    }
+}

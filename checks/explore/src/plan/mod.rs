@@ -1,0 +1,178 @@
+//! Which schedules a search may leave out, worked out from the scenario's text.
+//!
+//! The model's [footprints](tenure_model::dependence) say which steps depend on which, and
+//! [`precedence`] says which of those can come in either order. A step is *invisible* once every
+//! step that it depends on is either past or bound to come after it. Taking it early then only
+//! enables more, and all that it enables can still be delayed, so the search takes it at once. This
+//! is the priority that Groote and van de Pol give to confluent steps in "State Space Reduction
+//! Using Partial τ-Confluence" (2000).
+
+mod conflicts;
+mod evidence;
+mod flushes;
+mod objects;
+mod precedence;
+mod references;
+mod symmetry;
+mod tasks;
+
+pub(crate) use conflicts::Milestone;
+pub(crate) use evidence::Evidence;
+pub(crate) use symmetry::Twin;
+
+use conflicts::Conflicts;
+use objects::Objects;
+use std::collections::{BTreeMap, BTreeSet};
+use tasks::Analysis;
+use tenure_model::dependence::{Part, Program, Resource};
+use tenure_model::{Api, Effect, Id, Operation, Semantics};
+use tenure_scenario::outcome::Watch;
+use tenure_scenario::{Scenario, Site, Subject};
+
+/// The default leaves nothing out.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Plan {
+    pub granularity: Granularity,
+    pub shortcuts: Option<Shortcuts>,
+}
+
+/// Where one coarse step stands for several fine ones. Each set has the ids of calls.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Granularity {
+    /// Calls whose duration nothing observes. See Lipton, "Reduction: A Method of Proving
+    /// Properties of Parallel Programs" (1975).
+    pub atomic_calls: BTreeSet<Id>,
+    /// Callbacks for which one thread is as good as another.
+    pub one_thread_callbacks: BTreeSet<Id>,
+    /// Commands of which only the end is observed.
+    pub opaque_commands: BTreeSet<Id>,
+    /// Operations whose completion does nothing, and whose end is not observed.
+    pub instant_operations: BTreeSet<Id>,
+    /// Whether spawns, joins and exits that nothing watches come before any other move.
+    pub hurries_threads: bool,
+}
+
+/// What it takes to find invisible steps and symmetric threads in a state.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Shortcuts {
+    /// The parts of calls that can be invisible, each with what must be past for that.
+    pub invisible: BTreeMap<(Id, Part), Vec<Milestone>>,
+    /// The commands that some call is bound to flush.
+    pub flushed: BTreeSet<Id>,
+    /// The callbacks and completions of which nothing could tell that they never came.
+    pub unnoticed: BTreeSet<Id>,
+    /// For a call, the others whose invisible steps its own may make due. Missing one costs time.
+    pub successors: BTreeMap<Id, Vec<Id>>,
+    /// A run that ends early shows which notes had been made by then, so no note is invisible.
+    pub runs_end_early: bool,
+    /// For each routine, the nearest earlier one that is symmetric to it.
+    pub twins: Vec<Option<Twin>>,
+}
+
+impl Plan {
+    /// It is sound for as long as no run shows anything that `evidence` lacks.
+    pub fn of(
+        scenario: &Scenario,
+        semantics: &Semantics,
+        watch: &Watch,
+        evidence: &Evidence,
+    ) -> Plan {
+        let mut objects = Objects::of(scenario);
+        let analysis = Analysis::of(scenario, semantics, watch, evidence, &mut objects);
+        let conflicts = Conflicts::among(&analysis);
+        let invisible = conflicts.invisible();
+        let shortcuts = Shortcuts {
+            successors: successors(&analysis, &invisible),
+            twins: symmetry::twins(&analysis),
+            flushed: analysis.flushed.clone(),
+            unnoticed: analysis.unnoticed.clone(),
+            runs_end_early: evidence.ends_early,
+            invisible,
+        };
+        Plan { granularity: granularity(&analysis, &conflicts), shortcuts: Some(shortcuts) }
+    }
+
+    pub fn without_shortcuts(&self) -> Plan {
+        Plan { granularity: self.granularity.clone(), shortcuts: None }
+    }
+}
+
+fn granularity(analysis: &Analysis, conflicts: &Conflicts) -> Granularity {
+    let Analysis { scenario, semantics, watch, .. } = analysis;
+    let ids = |keep: &dyn Fn(usize, &Site) -> bool| {
+        let sites = scenario.sites.iter().enumerate();
+        sites.filter(|&(index, site)| keep(index, site)).map(|(_, site)| site.call.id).collect()
+    };
+    let is_atomic = |index: usize, site: &Site| {
+        let function = site.call.function;
+        let is_post = function.operation() == Operation::Post;
+        // These take time only in that another call of their sort can overlap them.
+        let only_clashes =
+            function.operation() == Operation::SetArgument || function.has(Effect::Clones);
+        let is_exposed = |resource| match resource {
+            Resource::Threads => true,
+            // A completion's routine may read the operation's variable before the post has set it.
+            Resource::Handle(_) => is_post,
+            _ => only_clashes,
+        };
+        !watch.sees(Subject::Call(index))
+            && (only_clashes || !function.duration_matters())
+            && !conflicts.has_conflict(site.call.id, is_exposed)
+    };
+    let needs_one_thread = |_, site: &Site| {
+        semantics.version().api() == Api::OpenCl
+            && site.callback.is_some_and(|routine| !analysis.thread_matters(routine))
+    };
+    let is_instant = |_, site: &Site| {
+        let is_idle = |routine: usize| {
+            scenario.routines[routine].body.is_empty()
+                && !watch.sees_end_of(Subject::Routine(routine))
+        };
+        site.call.function.operation() == Operation::Post && site.callback.is_some_and(is_idle)
+    };
+    let is_opaque = |_, site: &Site| {
+        site.callback.is_none()
+            && !watch.sees(Subject::Start(site.call.id))
+            && !conflicts.shows_stages_of(site.call.id)
+    };
+    Granularity {
+        atomic_calls: ids(&is_atomic),
+        one_thread_callbacks: ids(&needs_one_thread),
+        opaque_commands: ids(&is_opaque),
+        instant_operations: ids(&is_instant),
+        hurries_threads: true,
+    }
+}
+
+/// A call's steps may make due those of the things that own obligations among its operands, and
+/// those of whatever was waiting for it to be past.
+fn successors(
+    analysis: &Analysis,
+    invisible: &BTreeMap<(Id, Part), Vec<Milestone>>,
+) -> BTreeMap<Id, Vec<Id>> {
+    let objects = analysis.objects;
+    let destructible: BTreeSet<Id> = (objects.calls().iter())
+        .filter(|call| call.function.operation() == Operation::SetDestructor)
+        .filter_map(|call| call.subject())
+        .collect();
+    let mut successors = BTreeMap::new();
+    for call in objects.calls() {
+        let operands = call.mentioned().chain(objects.arguments(call));
+        let mut owners: Vec<Id> = operands.flat_map(|id| objects.owners(id)).collect();
+        if call.function.api() == Api::OpenCl {
+            owners.retain(|id| destructible.contains(id));
+        }
+        owners.extend(call.built());
+        successors.insert(call.id, owners);
+    }
+    for (&(held_back, _), milestones) in invisible {
+        for milestone in milestones {
+            successors.entry(milestone.call).or_default().push(held_back);
+        }
+    }
+    for ids in successors.values_mut() {
+        ids.sort_unstable();
+        ids.dedup();
+    }
+    successors
+}

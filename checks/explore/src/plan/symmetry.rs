@@ -1,0 +1,206 @@
+//! Symmetry between threads, together with the objects and callbacks that they own.
+//!
+//! Two threads are *twins* if swapping them, and all that they own, maps the scenario onto itself.
+//! While they have come equally far and neither has work outstanding, the swap maps the state onto
+//! itself too. Moving one is then as good as moving the other, so only the first is moved.
+//! See Ip and Dill, "Better Verification Through Symmetry" (1996).
+
+use super::objects::site_of;
+use super::tasks::Analysis;
+use std::collections::{BTreeMap, BTreeSet};
+use tenure_model::dependence::{Access, Footprint, Program, Resource};
+use tenure_model::{Call, Handle, Id, Kind};
+use tenure_scenario::{Action, Operand, Role, Scenario, Statement, Subject};
+
+/// An earlier thread, and what corresponds to what between it and a later one.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Twin {
+    pub thread: usize,
+    pub callbacks: Vec<[usize; 2]>,
+    /// The calls, and so the objects, commands and operations.
+    pub calls: Vec<[Id; 2]>,
+}
+
+/// A thread with its callbacks, and the sites of all that only they use.
+struct Estate {
+    routines: Vec<usize>,
+    sites: Vec<usize>,
+}
+
+/// What a thread does, with its own things numbered in the order in which they come up.
+#[derive(PartialEq)]
+struct Shape {
+    calls: Vec<Call<Name>>,
+    bodies: Vec<Vec<Action>>,
+    joins: Vec<usize>,
+}
+
+#[derive(PartialEq)]
+enum Name {
+    Shared(Handle),
+    Own(usize, Option<Kind>),
+}
+
+/// For each routine, the nearest earlier one that is its twin.
+pub(super) fn twins(analysis: &Analysis) -> Vec<Option<Twin>> {
+    let Analysis { scenario, semantics, watch, evidence, .. } = analysis;
+    let mut twins = vec![None; scenario.routines.len()];
+    // A fault names its thread's calls, and so can an outcome that says where a callback ran.
+    let names_threads = evidence.ends_early
+        || evidence.deadlocks
+        || !semantics.profiles().is_empty()
+        || (0..twins.len()).any(|routine| watch.sees_thread_of(routine));
+    if names_threads {
+        return twins;
+    }
+    let users = users(scenario);
+    let mut earlier: Vec<(Estate, Shape)> = Vec::new();
+    for thread in (0..twins.len()).filter(|&index| scenario.routines[index].role == Role::Thread) {
+        let estate = Estate::of(analysis, thread, &users);
+        let Some(shape) = estate.shape(analysis, &users) else { continue };
+        twins[thread] = earlier.iter().rev().find(|(_, other)| *other == shape).map(|(twin, _)| {
+            let id = |&site: &usize| scenario.sites[site].call.id;
+            let callbacks = twin.routines.iter().zip(&estate.routines).skip(1);
+            Twin {
+                thread: twin.routines[0],
+                callbacks: callbacks.map(|(&theirs, &ours)| [theirs, ours]).collect(),
+                calls: twin.sites.iter().zip(&estate.sites).map(|(a, b)| [id(a), id(b)]).collect(),
+            }
+        });
+        earlier.push((estate, shape));
+    }
+    twins
+}
+
+/// The sites whose results a site is given.
+fn sources(scenario: &Scenario, site: usize) -> impl Iterator<Item = usize> {
+    let operands = scenario.sites[site].call.args().flat_map(|(_, value)| value.handles());
+    operands.filter_map(|operand| match *operand {
+        Operand::Variable(variable) => Some(scenario.variables[variable].site),
+        Operand::Null | Operand::Garbage => None,
+    })
+}
+
+/// For each site, the routines that are given its results.
+fn users(scenario: &Scenario) -> Vec<BTreeSet<usize>> {
+    let mut users = vec![BTreeSet::new(); scenario.sites.len()];
+    for (index, site) in scenario.sites.iter().enumerate() {
+        for source in sources(scenario, index) {
+            users[source].insert(site.routine);
+        }
+    }
+    users
+}
+
+impl Estate {
+    fn of(analysis: &Analysis, thread: usize, users: &[BTreeSet<usize>]) -> Estate {
+        let Analysis { scenario, order, .. } = analysis;
+        let mut estate = Estate { routines: vec![thread], sites: Vec::new() };
+        let mut next = 0;
+        while let Some(&routine) = estate.routines.get(next) {
+            for statement in &scenario.routines[routine].body {
+                if let Action::Call(site) = statement.action {
+                    estate.sites.push(site);
+                    estate.routines.extend(scenario.sites[site].callback);
+                }
+            }
+            next += 1;
+        }
+        // An object that was made beforehand for this thread alone is its own too.
+        let is_gift = |&source: &usize| {
+            let call = analysis.call(source);
+            call.product() == Some(call.id)
+                && scenario.sites[source].callback.is_none()
+                && order.is_before(order.exit(source), order.start(thread))
+                && users[source].iter().all(|user| estate.routines.contains(user))
+        };
+        let mut seen = BTreeSet::new();
+        let gifts = estate.sites.iter().flat_map(|&site| sources(scenario, site));
+        let gifts: Vec<usize> =
+            gifts.filter(|&source| seen.insert(source)).filter(is_gift).collect();
+        estate.sites.extend(gifts);
+        estate
+    }
+
+    /// `None` if anything outside could tell this thread from another that does the same.
+    fn shape(&self, analysis: &Analysis, users: &[BTreeSet<usize>]) -> Option<Shape> {
+        let scenario = analysis.scenario;
+        let numbers: BTreeMap<usize, usize> = self.sites.iter().copied().zip(0..).collect();
+        let number = |id: Id| numbers.get(&site_of(id)?).copied();
+        self.is_anonymous(analysis, users, &|id| number(id).is_some()).then_some(())?;
+
+        let anonymous = |&site: &usize| {
+            let mut call =
+                analysis.call(site).map(|_, &handle| match handle.id().and_then(number) {
+                    Some(own) => {
+                        Name::Own(own, handle.id().and_then(|id| analysis.objects.kind(id)))
+                    }
+                    None => Name::Shared(handle),
+                });
+            call.id = Id::NOTHING;
+            call
+        };
+        let action = |statement: &Statement| match statement.action {
+            Action::Call(site) => Some(Action::Call(numbers[&site])),
+            Action::Await(other) => {
+                self.routines.iter().position(|&own| own == other).map(Action::Await)
+            }
+            Action::Spawn(_) | Action::Join(_) => None,
+        };
+        let body = |&routine: &usize| scenario.routines[routine].body.iter().map(action).collect();
+        Some(Shape {
+            calls: self.sites.iter().map(anonymous).collect(),
+            bodies: self.routines.iter().map(body).collect::<Option<_>>()?,
+            joins: joins(scenario, self.routines[0]),
+        })
+    }
+
+    fn is_anonymous(
+        &self,
+        analysis: &Analysis,
+        users: &[BTreeSet<usize>],
+        is_own: &dyn Fn(Id) -> bool,
+    ) -> bool {
+        let Analysis { scenario, watch, evidence, .. } = analysis;
+        let is_private = |&site: &usize| {
+            let call = analysis.call(site);
+            let made = call.product().into_iter().chain([call.id]);
+            let instants = made
+                .flat_map(|id| [Subject::Start, Subject::End, Subject::Deletion].map(|at| at(id)));
+            !instants.chain([Subject::Call(site)]).any(|subject| watch.sees(subject))
+                && evidence.trusts(call.id)
+                && users[site].iter().all(|user| self.routines.contains(user))
+        };
+        let is_awaited_outside = |(index, routine): (usize, &tenure_scenario::Routine)| {
+            let awaits_own = |statement: &Statement| matches!(statement.action, Action::Await(other) if self.routines.contains(&other));
+            !self.routines.contains(&index) && routine.body.iter().any(awaits_own)
+        };
+        // Once its work has ended, such a write has left nothing behind that says who made it.
+        let leaves_no_name = |&(resource, access): &(Resource, Access)| match resource {
+            _ if access != Access::Write => true,
+            Resource::Order(_) | Resource::Validity(_) | Resource::LastRelease(_) => true,
+            Resource::Handle(id) | Resource::Progress(id) | Resource::Destructors(id) => is_own(id),
+            Resource::Arguments(id) | Resource::Mapping(id) | Resource::Status(id) => is_own(id),
+            Resource::Gates => true,
+            _ => false,
+        };
+        let mut tasks = analysis.tasks.iter().filter(|task| is_own(analysis.call(task.site).id));
+        self.sites.iter().all(is_private)
+            && !self.routines.iter().any(|&routine| watch.sees(Subject::Routine(routine)))
+            && !scenario.routines.iter().enumerate().any(is_awaited_outside)
+            && tasks.all(|task| {
+                task.footprint != Footprint::Everything
+                    && task.footprint.accesses().iter().all(leaves_no_name)
+            })
+    }
+}
+
+/// The unbroken rows of `join` statements that wait for a thread. Within a row, order is unseen.
+fn joins(scenario: &Scenario, thread: usize) -> Vec<usize> {
+    let is_join = |statement: &Statement| matches!(statement.action, Action::Join(_));
+    let bodies = scenario.routines.iter().map(|routine| &routine.body);
+    let rows = bodies.flat_map(|body| body.chunk_by(|one, next| is_join(one) && is_join(next)));
+    let awaits_it =
+        |row: &[Statement]| row.iter().any(|statement| statement.action == Action::Join(thread));
+    rows.enumerate().filter(|(_, row)| awaits_it(row)).map(|(index, _)| index).collect()
+}

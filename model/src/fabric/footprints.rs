@@ -1,0 +1,112 @@
+//! What libfabric's steps read and write. See [`dependence`](crate::dependence).
+
+use super::rules::objects::directs;
+use crate::core::datagram::matching::{Offer, Post};
+use crate::dependence::Access::*;
+use crate::dependence::Resource::*;
+use crate::dependence::{Accesses, Part, Program};
+use crate::{Call, Function, Id, Kind, Param, Semantics, State, Step};
+
+/// Gives `None` if the part depends on everything.
+pub(crate) fn add(
+    call: &Call,
+    part: Part,
+    program: &dyn Program,
+    semantics: &Semantics,
+    to: &mut Accesses,
+) -> Option<()> {
+    use Function::*;
+    to.extend(call.mentioned().map(|id| (Life(id), Read)));
+    let subject = call.subject();
+    match (part, call.function) {
+        (Part::Call, FiFabric | FiDomain | FiAvOpen | FiCqOpen | FiEndpoint) => {}
+        (Part::Call, FiEpBind | FiEnable) => {
+            to.extend(subject.map(|id| (Life(id), Write)).into_iter().chain([(Endpoints, Update)]));
+        }
+        (Part::Call, FiAvInsert) => to.push((Addresses, Update)),
+        // Whether anything else can be closed depends on all that was ever opened on it.
+        (Part::Call, FiClose) if program.kind(subject?) == Some(Kind::Endpoint) => {
+            to.extend([(Life(subject?), Write), (Endpoints, Update)]);
+        }
+        (Part::Call, FiRecv | FiTrecv | FiSend | FiTsend) => {
+            let order = match call.object(Param::To) {
+                Some(peer) => Channel(subject?, peer),
+                None => Posts(subject?),
+            };
+            to.extend([(order, Write), (Addresses, Read)]);
+        }
+        (Part::Call, FiCancel) => {
+            to.extend(
+                subject.into_iter().flat_map(|id| [(Handle(id), Read), (Cancelled(id), Update)]),
+            );
+        }
+        (Part::Call, FiCqRead | FiCqSread) => {
+            to.extend([(Entries, Read), (Polling, Update), (Endpoints, Read)]);
+        }
+        (_, FiRecv | FiTrecv | FiSend | FiTsend) => transfer(call, part, program, semantics, to)?,
+        _ => return None,
+    }
+    Some(())
+}
+
+/// The match of a receive, or the completion of either sort of post.
+fn transfer(
+    post: &Call,
+    part: Part,
+    program: &dyn Program,
+    semantics: &Semantics,
+    to: &mut Accesses,
+) -> Option<()> {
+    let endpoint = post.subject()?;
+    let is_send = post.get(Param::To).is_some();
+    let ends = |other| if is_send { (other, post) } else { (post, other) };
+    let pairs = program.calls().iter().map(ends);
+    let pairs: Vec<(&Call, &Call)> =
+        pairs.filter(|(receive, send)| may_match(receive, send, program, semantics)).collect();
+
+    to.extend([(Cancelled(post.id), Read), (Polling, Assume)]);
+    // A later message of the same sender cannot get there first, but another sender's can.
+    let has_race = pairs.iter().any(|(_, send)| send.subject() != pairs[0].1.subject());
+    for &(receive, send) in &pairs {
+        // A message that is too long can disable both ends.
+        let access = if send.length() > receive.length() { Write } else { Read };
+        let sender = send.subject()?;
+        to.extend([(Life(receive.subject()?), access), (Life(sender), access)]);
+        if part == Part::Work {
+            to.push((Cancelled(send.id), Read));
+            to.extend(has_race.then_some((Channel(sender, endpoint), Assume)));
+        }
+    }
+    if part == Part::Callback {
+        to.extend([(Entries, Update), (Addresses, Read)]);
+        // A later message that stays unmatched can excuse the completion of a send.
+        to.extend(post.ids(Param::To).map(|peer| (Channel(endpoint, peer), Assume)));
+    }
+    Some(())
+}
+
+fn may_match(receive: &Call, send: &Call, program: &dyn Program, semantics: &Semantics) -> bool {
+    let (Some(endpoint), Some(from)) = (receive.subject(), send.subject()) else { return false };
+    if !matches!(receive.function, Function::FiRecv | Function::FiTrecv)
+        || send.object(Param::To) != Some(endpoint)
+    {
+        return false;
+    }
+    let opening = endpoint.call_number().and_then(|index| program.calls().get(index as usize));
+    let is_directed = opening.is_some_and(|opening| directs(opening, semantics));
+    Post::of(receive, receive.object(Param::From).filter(|_| is_directed))
+        .fits(&Offer::of(send, from))
+}
+
+/// A match is sure if nothing that waits now could take the place of either side.
+pub(super) fn sure_part(state: &State, step: &Step) -> Option<(Id, Part)> {
+    let &Step::Match { receive, message } = step else { return None };
+    let fabric = &state.fabric;
+    let (own, send) = (fabric.receives.get(&receive)?, fabric.sends.get(&message)?);
+    let is_orderly = |other: super::Send| {
+        other.message.offer.from == send.message.offer.from
+            && !(other.cancelling || other.message.from_stranger)
+            && !fabric.is_in_doubt(other.message.offer)
+    };
+    (!own.cancelling && fabric.sends_for(receive).all(is_orderly)).then_some((receive, Part::Work))
+}
