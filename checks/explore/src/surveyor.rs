@@ -61,12 +61,15 @@ impl<'a> Surveyor<'a> {
         // Whatever a search finds is a real run, even if the search is then begun again.
         let mut survey = Survey::new(&semantics);
         loop {
-            self.effort.states = earlier_states;
+            let states_so_far = std::mem::replace(&mut self.effort.states, earlier_states);
             let plan = self.plan();
             let stepper = Stepper::new(self.scenario, &semantics, self.watch, plan.clone());
             let fallback = self.search(stepper, &mut survey);
             self.planner.learn(&survey.evidence);
-            if self.effort.cut.is_some() || fallback.is_none() && plan == self.plan() {
+            if self.effort.cut.is_some() {
+                self.effort.states = self.effort.states.max(states_so_far);
+                return survey;
+            } else if fallback.is_none() && plan == self.plan() {
                 return survey;
             }
             self.method = fallback.filter(|_| plan == self.plan()).unwrap_or(self.method);

@@ -93,6 +93,8 @@ pub enum Resource {
     Channel(Id, Id),
     /// Which of the requests to a NIC arrives first.
     Requests(Id),
+    /// Whether two NICs' requests to each other have met. The lower id comes first.
+    Crossing(Id, Id),
     /// Whether an operation has been asked to stop.
     Cancelled(Id),
     /// The entries of the completion queues.
@@ -198,7 +200,7 @@ impl Footprint {
 /// A state knows the objects that are alive, and nothing of the calls to come.
 impl Program for State {
     fn kind(&self, id: Id) -> Option<Kind> {
-        State::kind(self, id)
+        State::kind(self, id).or_else(|| Some(self.fabric.fids.get(&id)?.kind))
     }
 
     fn parent(&self, id: Id) -> Option<Id> {

@@ -5,7 +5,7 @@ use crate::core::datagram::matching::{Offer, Post};
 use crate::dependence::Access::*;
 use crate::dependence::Resource::*;
 use crate::dependence::{Accesses, Part, Program};
-use crate::{Call, Function, Id, Kind, Param, Semantics, State, Step};
+use crate::{Call, Function, Id, Kind, Operation, Param, Semantics, State, Step};
 
 /// Gives `None` if the part depends on everything.
 pub(crate) fn add(
@@ -41,7 +41,9 @@ pub(crate) fn add(
             );
         }
         (Part::Call, FiCqRead | FiCqSread) => {
-            to.extend([(Entries, Read), (Polling, Update), (Endpoints, Read)]);
+            to.extend([(Polling, Update), (Endpoints, Read)]);
+            // A read that waits loses nothing by beginning early. One that does not may find nothing.
+            to.extend((!call.blocks()).then_some((Entries, Read)));
         }
         (_, FiRecv | FiTrecv | FiSend | FiTsend) => transfer(call, part, program, semantics, to)?,
         _ => return None,
@@ -78,7 +80,10 @@ fn transfer(
         }
     }
     if part == Part::Callback {
-        to.extend([(Entries, Update), (Addresses, Read)]);
+        // A read takes one entry, so completions compete for the program's own reads.
+        let is_read = |call: &Call| call.function.operation() == Operation::Poll;
+        to.extend(program.calls().iter().any(is_read).then_some((Entries, Write)));
+        to.push((Addresses, Read));
         // A later message that stays unmatched can excuse the completion of a send.
         to.extend(post.ids(Param::To).map(|peer| (Channel(endpoint, peer), Assume)));
     }

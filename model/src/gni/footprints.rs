@@ -34,7 +34,8 @@ pub(crate) fn add(call: &Call, part: Part, program: &dyn Program, to: &mut Acces
         (Part::Work, BoundPost) => {
             let channels = [Channel(nic, target?), Channel(target?, nic)];
             to.extend(channels.map(|channel| (channel, Update)));
-            to.push((Requests(target?), Write));
+            let crossing = Crossing(nic.min(target?), nic.max(target?));
+            to.extend([(Requests(target?), Write), (crossing, Write)]);
         }
         (_, WildcardPost | BoundPost) => reaping(subject, nic, target, program, to),
         // These race the kernel, or hand the NIC to the connection manager.

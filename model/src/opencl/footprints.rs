@@ -89,7 +89,8 @@ fn effect(
         }
         Operation::Discover(_) | Operation::Create(_) | Operation::Build => {}
         Operation::SetEventCallback | Operation::Use => {}
-        Operation::Retain => to.extend([(Validity(subject), Write), (LastRelease(subject), Write)]),
+        // It needs a reference itself, so it cannot give one to a call that lacks it.
+        Operation::Retain => to.push((LastRelease(subject), Write)),
         Operation::Release => release(subject, program, to),
         Operation::Query => match call.info().map(|info| info.topic()) {
             // In a recorded program, a count that overlaps another call is not judged.
@@ -215,16 +216,23 @@ impl State {
         }
     }
 
-    /// Whether a command needs only a flush for the driver to owe its end.
-    pub fn lacks_only_flush(&self, id: Id) -> bool {
-        let is_first = |queue: Id| {
-            let place = |command| self.command(command).map(|command| command.place);
-            self.queue(queue).is_some_and(|queue| queue.in_order)
-                || self.users(queue).all(|other| place(other) >= place(id))
+    /// Whether the driver is bound to owe a command's end, given that it and any other for which
+    /// `will_be_flushed` holds get their flush.
+    pub fn lacks_only_flush(&self, id: Id, will_be_flushed: impl Fn(Id) -> bool) -> bool {
+        let Some((command, queue)) = self.command(id).zip(self.parent(id)) else { return false };
+        let is_in_order = |queue| self.queue(queue).is_some_and(|queue| queue.in_order);
+        // A driver need not let it overtake a command that is stuck.
+        let will_end = |&other: &Id| {
+            self.command(other).is_some_and(|own| own.flushed.is_some() || will_be_flushed(other))
+                && self.parent(other).is_some_and(|own| own == queue || is_in_order(own))
         };
-        self.command(id).is_some_and(|command| command.flushed.is_none())
+        let is_earlier =
+            |&other: &Id| self.command(other).is_some_and(|own| own.place < command.place);
+        command.flushed.is_none()
+            && will_be_flushed(id)
             && self.obstacle(id).is_none()
-            && self.parent(id).is_some_and(is_first)
+            && (is_in_order(queue)
+                || self.waited_for(self.users(queue).filter(is_earlier)).iter().all(will_end))
     }
 
     /// The commands and callbacks that an event or a queue may have been holding up.

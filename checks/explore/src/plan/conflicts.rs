@@ -1,7 +1,7 @@
 //! Which tasks depend on each other and can come in either order.
 
+use super::analysis::{Analysis, Task};
 use super::objects::site_of;
-use super::tasks::{Analysis, Task};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
 use tenure_model::Id;
@@ -101,30 +101,34 @@ impl<'a> Conflicts<'a> {
     ) -> impl Iterator<Item = &Task> {
         let accesses =
             task.footprint.accesses().iter().filter(move |(resource, _)| matters(*resource));
-        let sharers = accesses.flat_map(|&(resource, access)| {
+        let sharers = accesses.flat_map(move |&(resource, access)| {
             let users = self.users[&resource].iter();
-            users
-                .filter(move |(theirs, _)| access.is_held_back_by(*theirs))
-                .flat_map(|(_, tasks)| tasks)
+            let users = users.filter(move |(theirs, _)| access.is_held_back_by(*theirs));
+            users.flat_map(|(_, tasks)| tasks).map(move |&other| (other, resource))
         });
-        sharers.chain(&self.universal).copied().filter(move |other| !self.are_ordered(task, other))
+        let universal = self.universal.iter().map(|&other| (other, Resource::Threads));
+        let conflicts = sharers.chain(universal);
+        conflicts
+            .filter(move |&(other, over)| !self.are_ordered(task, other, over))
+            .map(|(other, _)| other)
     }
 
-    fn are_ordered(&self, one: &Task, other: &Task) -> bool {
+    fn are_ordered(&self, one: &Task, other: &Task, over: Resource) -> bool {
         let Analysis { order, scenario, .. } = self.analysis;
+        let lasts_until_return = matches!(over, Resource::Threads | Resource::Handle(_));
         let is_before = |first: &Task, second: &Task| {
             let contains_it = first.part == Part::Callback
                 && first.footprint != Footprint::Everything
                 && second.part == Part::Call
                 && scenario.sites[first.site].callback == Some(scenario.sites[second.site].routine);
-            order.is_before(first.span.1, second.span.0) || contains_it
+            let is_effect = first.part == Part::Call && !lasts_until_return;
+            let last = if is_effect { order.effect(first.site) } else { first.span.1 };
+            order.is_before(last, second.span.0) || contains_it
         };
         // The rules order the parts of one call, but its callback may run inside it.
-        let is_host = |task: &Task| {
-            task.footprint == Footprint::Everything
-                || task.footprint.accesses().contains(&(Resource::Threads, Access::Read))
-        };
-        is_before(one, other) || is_before(other, one) || one.site == other.site && !is_host(other)
+        is_before(one, other)
+            || is_before(other, one)
+            || one.site == other.site && over != Resource::Threads
     }
 
     fn milestones(&self, task: &Task) -> Option<Vec<Milestone>> {

@@ -1,44 +1,52 @@
 //! Which commands are bound to be flushed, because nothing can block the program on its way from
 //! their enqueue to a flush. The driver's obligation to end such a command is as good as there.
 
-use super::objects::Objects;
-use std::collections::BTreeSet;
-use tenure_model::dependence::Program;
-use tenure_model::{Call, Id, Operation, Param};
-use tenure_scenario::{Action, Role, Scenario};
+use super::analysis::Analysis;
+use std::collections::{BTreeMap, BTreeSet};
+use tenure_model::dependence::{Access, Resource};
+use tenure_model::{Id, Operation, Param};
+use tenure_scenario::{Action, Role};
 
-pub(super) struct Flushes<'a> {
-    pub scenario: &'a Scenario,
-    pub objects: &'a Objects,
+struct Flushes<'a> {
+    analysis: &'a Analysis<'a>,
     /// The queues that the call at a site is sure to flush.
-    pub flushed_by: &'a dyn Fn(usize) -> Vec<Id>,
-    pub may_block: &'a dyn Fn(&Call) -> bool,
+    queues: BTreeMap<usize, Vec<Id>>,
 }
 
-impl Flushes<'_> {
-    pub fn commands(&self) -> BTreeSet<Id> {
+impl Analysis<'_> {
+    pub fn find_flushed(&self) -> BTreeSet<Id> {
+        let mut flushes = Flushes { analysis: self, queues: BTreeMap::new() };
+        for task in self.tasks.iter().filter(|task| self.evidence.trusts(self.call(task.site).id)) {
+            for access in task.footprint.accesses() {
+                if let (Resource::Unflushed(queue), Access::Read) = *access {
+                    flushes.queues.entry(task.site).or_default().push(queue);
+                }
+            }
+        }
         let mut commands = BTreeSet::new();
         for (index, routine) in self.scenario.routines.iter().enumerate() {
             if routine.role != Role::Thread {
-                self.scan(index, BTreeSet::new(), &mut commands);
+                flushes.scan(index, BTreeSet::new(), &mut commands);
             }
         }
         commands
     }
+}
 
+impl Flushes<'_> {
     /// Goes backwards through a routine, with the queues that are flushed before anything blocks.
     fn scan(&self, routine: usize, mut ahead: BTreeSet<Id>, commands: &mut BTreeSet<Id>) {
         // What is ahead of each join, for as long as nothing can keep the routine from getting there.
         let mut joins: Vec<(usize, BTreeSet<Id>)> = Vec::new();
-        for statement in self.scenario.routines[routine].body.iter().rev() {
+        for statement in self.analysis.scenario.routines[routine].body.iter().rev() {
             let after = self.blocks(statement.action).then(|| {
                 joins.clear();
                 std::mem::take(&mut ahead)
             });
             match statement.action {
                 Action::Call(site) => {
-                    let call = &self.objects.calls()[site];
-                    ahead.extend((self.flushed_by)(site));
+                    let call = self.analysis.call(site);
+                    ahead.extend(self.queues.get(&site).into_iter().flatten());
                     if call.function.operation() == Operation::Enqueue
                         && call.object(Param::Queue).is_some_and(|queue| ahead.contains(&queue))
                     {
@@ -63,12 +71,14 @@ impl Flushes<'_> {
 
     fn blocks(&self, action: Action) -> bool {
         match action {
-            Action::Call(site) => (self.may_block)(&self.objects.calls()[site]),
+            Action::Call(site) => self.analysis.may_block(self.analysis.call(site)),
             Action::Spawn(_) => false,
             // A thread that joins or awaits may be waiting for anyone.
-            Action::Join(thread) => self.scenario.routines[thread].body.iter().any(|statement| {
-                matches!(statement.action, Action::Join(_)) || self.blocks(statement.action)
-            }),
+            Action::Join(thread) => {
+                self.analysis.scenario.routines[thread].body.iter().any(|statement| {
+                    matches!(statement.action, Action::Join(_)) || self.blocks(statement.action)
+                })
+            }
             Action::Await(_) => true,
         }
     }

@@ -7,23 +7,29 @@
 //! is the priority that Groote and van de Pol give to confluent steps in "State Space Reduction
 //! Using Partial τ-Confluence" (2000).
 
+mod analysis;
 mod conflicts;
 mod evidence;
 mod flushes;
 mod objects;
+mod orphans;
 mod precedence;
 mod references;
 mod symmetry;
-mod tasks;
+mod unnoticed;
+mod waits;
+
+#[cfg(test)]
+mod commutation;
 
 pub(crate) use conflicts::Milestone;
 pub(crate) use evidence::Evidence;
 pub(crate) use symmetry::Twin;
 
+use analysis::Analysis;
 use conflicts::Conflicts;
 use objects::Objects;
 use std::collections::{BTreeMap, BTreeSet};
-use tasks::Analysis;
 use tenure_model::dependence::{Part, Program, Resource};
 use tenure_model::{Api, Effect, Id, Operation, Semantics};
 use tenure_scenario::outcome::Watch;

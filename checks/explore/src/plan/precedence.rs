@@ -16,6 +16,8 @@ pub(super) struct Precedence {
     first_points: Vec<Point>,
     entries: Vec<Point>,
     work_ends: Vec<Option<Point>>,
+    /// For the calls whose effect other threads can learn of before they return.
+    effects: BTreeMap<usize, Point>,
     earlier: Vec<Vec<Point>>,
     /// Each point's place in a topological order, with the places of all that come before it.
     /// One that waits for itself has none.
@@ -37,6 +39,7 @@ impl Precedence {
             earlier: vec![Vec::new(); first_points[scenario.routines.len()]],
             entries: vec![0; scenario.sites.len()],
             work_ends: Vec::new(),
+            effects: BTreeMap::new(),
             closure: Vec::new(),
             first_points,
         };
@@ -55,6 +58,11 @@ impl Precedence {
         for (index, (site, call)) in scenario.sites.iter().zip(objects.calls()).enumerate() {
             let entry = order.entry(index);
             let work_end = Part::has_work(call).then(|| order.new_point(entry));
+            if call.function.operation() == Operation::SetUserEventStatus {
+                let effect = order.new_point(entry);
+                order.add(effect, entry + 1);
+                order.effects.insert(index, effect);
+            }
             order.work_ends.push(work_end);
             if let Some(routine) = site.callback {
                 // A command's own function is called before the command ends.
@@ -99,7 +107,7 @@ impl Precedence {
 
         let end_of = |event: Id| match (objects.kind(event)?, setters.get(&event)) {
             (Kind::Event, _) => self.work_ends[site_of(event)?],
-            (Kind::UserEvent, Some(setters)) if setters.len() == 1 => Some(self.entry(setters[0])),
+            (Kind::UserEvent, Some(setters)) if setters.len() == 1 => Some(self.effect(setters[0])),
             _ => None,
         };
         let drained_before = |queue: Option<Id>, site: usize| {
@@ -153,6 +161,11 @@ impl Precedence {
 
     pub fn exit(&self, site: usize) -> Point {
         self.entries[site] + 1
+    }
+
+    /// A point by which the call has taken effect.
+    pub fn effect(&self, site: usize) -> Point {
+        self.effects.get(&site).copied().unwrap_or(self.exit(site))
     }
 
     pub fn work_end(&self, site: usize) -> Option<Point> {

@@ -5,8 +5,8 @@
 //! itself too. Moving one is then as good as moving the other, so only the first is moved.
 //! See Ip and Dill, "Better Verification Through Symmetry" (1996).
 
+use super::analysis::Analysis;
 use super::objects::site_of;
-use super::tasks::Analysis;
 use std::collections::{BTreeMap, BTreeSet};
 use tenure_model::dependence::{Access, Footprint, Program, Resource};
 use tenure_model::{Call, Handle, Id, Kind};

@@ -172,7 +172,8 @@ impl Seeker<'_> {
     /// Takes a step that is not owed yet, but is either bound to be or would not be missed.
     fn volunteer(&mut self, id: Id) -> Option<World> {
         let Seeker { stepper, shortcuts, world, .. } = *self;
-        if shortcuts.flushed.contains(&id) && world.model.lacks_only_flush(id) {
+        let will_be_flushed = |command| shortcuts.flushed.contains(&command);
+        if will_be_flushed(id) && world.model.lacks_only_flush(id, will_be_flushed) {
             return self.meet(Owed::Hidden(Step::Advance(id, Stage::Complete)));
         }
         let is_post = stepper.scenario.site_of(id)?.call.function.operation() == Operation::Post;

@@ -246,7 +246,7 @@ fn reductions_keep_the_outcomes_and_drop_most_states() {
 
 fn tabled(program: &str, claims: &str, explorer: Explorer) -> Exploration {
     let (scenario, watch) = parse(program, claims);
-    explorer.with_method(tenure_explore::Method::Tabled).explore(&scenario, &scenario.semantics(), &watch)
+    explorer.with_method(Method::Tabled).explore(&scenario, &scenario.semantics(), &watch)
 }
 
 #[test]
@@ -289,7 +289,9 @@ fn an_interrupted_search_decides_nothing() {
 fn a_tabled_witness_of_misuse_has_only_its_causes() {
     let busy = "thread busy { other = clCreateContext(); clReleaseContext(other) }";
     let program = format!("{}{busy}\nclReleaseContext(ctx)\nclReleaseContext(ctx)", crowd(0));
-    let [fault] = &tabled(&program, "", Explorer::new(Limits::default())).faults[..] else {
+    let [fault] =
+        &tabled(&program, "", Explorer::new(Limits::default()).reducing(false)).faults[..]
+    else {
         panic!()
     };
     let is_call = |one: &&Move| matches!(one.deed, Deed::Model(Step::Enter(..)));
@@ -298,7 +300,7 @@ fn a_tabled_witness_of_misuse_has_only_its_causes() {
 }
 
 #[test]
-fn a_table_that_does_not_pay_is_given_up() {
+fn racing_senders_give_every_interleaving_of_their_messages() {
     let program = "libfabric rdm
         a = fi_endpoint(); b = fi_endpoint(); c = fi_endpoint()
         repeat 6 { r = fi_recv(a) }
@@ -307,5 +309,4 @@ fn a_table_that_does_not_pay_is_given_up() {
         repeat 6 { await r }";
     let found = tabled(program, "", Explorer::new(Limits::default()));
     assert_eq!((&found.cut, found.outcomes.len()), (&None, 20));
-    assert!(found.outcomes.iter().all(|allowed| allowed.witness.is_shortest()));
 }

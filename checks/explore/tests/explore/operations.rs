@@ -2,7 +2,7 @@
 
 use crate::{check, parse, statuses};
 use tenure_explore::ClaimStatus::{Holds, Refuted};
-use tenure_explore::{Exploration, Limits, explore, explore_unreduced};
+use tenure_explore::{Exploration, Explorer, Limits, Method, explore, explore_unreduced};
 
 const PAIR: &str = "libfabric rdm\na = fi_endpoint()\nb = fi_endpoint()\n";
 
@@ -12,9 +12,11 @@ fn three_senders_give_every_order_in_few_states() {
         a = fi_endpoint()
         repeat 3 { r = fi_recv(a) }
         repeat 3 { sender = fi_endpoint(); s = fi_send(sender, to: a) }";
-    let found = check(program, "");
+    let (scenario, watch) = parse(program, "");
+    let explorer = Explorer::new(Limits::default()).with_method(Method::Direct);
+    let found = explorer.explore(&scenario, &scenario.semantics(), &watch);
     assert_eq!(found.outcomes.len(), 6);
-    assert!(found.states < 300, "{} states", found.states);
+    assert!(found.states < 30, "{} states", found.states);
 }
 
 #[test]

@@ -48,19 +48,7 @@ pub fn compare(
     ];
     let [reduced, full, _, _, direct] = searches.each_ref().map(|(_, found)| found);
 
-    for (name, found) in &searches {
-        if let Some(cut @ Cut::Stuck(_)) = &found.cut {
-            return Err(format!("{name}: {cut}"));
-        }
-        // Even a search that is cut short must find nothing that a complete one lacks.
-        for (other_name, other) in searches.iter().filter(|(_, other)| other.cut.is_none()) {
-            let [found, other] =
-                [found, other].map(|search| answers(search, watch, found.cut.is_none()));
-            if let Some(extra) = found.difference(&other).next() {
-                return Err(format!("`{name}` has what `{other_name}` lacks: {extra}"));
-            }
-        }
-    }
+    agree(&searches, watch)?;
     if direct.cut.is_none() && direct.states != full.states {
         return Err(format!("{} states by table, but {} directly", full.states, direct.states));
     }
@@ -79,6 +67,40 @@ pub fn compare(
         tally.complete += 1;
         tally.reduced_states += reduced.states;
         tally.unreduced_states += full.states;
+    }
+    Ok(())
+}
+
+/// Compares a search with invisible steps and symmetry against one without, and gives whether both
+/// came to their ends.
+pub fn compare_shortcuts(
+    scenario: &Scenario,
+    watch: &Watch,
+    max_states: usize,
+) -> Result<bool, String> {
+    let search = |method| {
+        let explorer = Explorer::new(Limits { max_states, max_memory: usize::MAX });
+        explorer.with_method(method).explore(scenario, &scenario.semantics(), watch)
+    };
+    let searches =
+        [("with shortcuts", search(Method::Direct)), ("without", search(Method::Shortest))];
+    agree(&searches, watch)?;
+    Ok(searches.iter().all(|(_, found)| found.cut.is_none()))
+}
+
+fn agree(searches: &[(&str, Exploration)], watch: &Watch) -> Result<(), String> {
+    for (name, found) in searches {
+        if let Some(cut @ Cut::Stuck(_)) = &found.cut {
+            return Err(format!("{name}: {cut}"));
+        }
+        // Even a search that is cut short must find nothing that a complete one lacks.
+        for (other_name, other) in searches.iter().filter(|(_, other)| other.cut.is_none()) {
+            let [found, other] =
+                [found, other].map(|search| answers(search, watch, found.cut.is_none()));
+            if let Some(extra) = found.difference(&other).next() {
+                return Err(format!("`{name}` has what `{other_name}` lacks: {extra}"));
+            }
+        }
     }
     Ok(())
 }

@@ -3,8 +3,9 @@
 
 mod compare;
 mod shapes;
+mod workloads;
 
-use compare::{Tally, compare};
+use compare::{Tally, compare, compare_shortcuts};
 use fastrand::Rng;
 use tenure_generate::{Bounds, Mode, Unstructured};
 use tenure_model::Version;
@@ -71,6 +72,33 @@ fn compare_shape(cases: u64, shape: fn(&mut Rng) -> String) {
         let text = shape(random);
         parse(&text).unwrap_or_else(|mistakes| panic!("{}\n{text}", mistakes[0]))
     });
+}
+
+fn compare_workloads(cases: u64, workload: fn(&mut Rng) -> String) {
+    let (cases, max_states) = if is_deep() { (20 * cases, 30_000) } else { (cases, 4_000) };
+    let mut compared = 0;
+    for seed in 0..cases {
+        let random = &mut Rng::with_seed(seed);
+        let text = workload(random);
+        let scenario = parse(&text).unwrap_or_else(|mistakes| panic!("{}\n{text}", mistakes[0]));
+        let (facts, observations): (Vec<_>, Vec<_>) =
+            observations(&scenario, random).into_iter().unzip();
+        match compare_shortcuts(&scenario, &Watch::new(&scenario, &observations), max_states) {
+            Ok(has_ended) => compared += u64::from(has_ended),
+            Err(problem) => panic!("seed {seed}, observing {facts:?}: {problem}\n{text}"),
+        }
+    }
+    assert!(2 * compared >= cases, "only {compared} of {cases} were searched to the end");
+}
+
+#[test]
+fn workers_with_any_mix_of_features() {
+    compare_workloads(60, workloads::workers);
+}
+
+#[test]
+fn ranks_with_any_mix_of_features() {
+    compare_workloads(40, workloads::ranks);
 }
 
 #[test]

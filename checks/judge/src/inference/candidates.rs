@@ -116,8 +116,8 @@ impl StateSet for Candidates {
 }
 
 impl Candidate {
-    fn initial() -> Candidate {
-        Candidate { state: Hypothesis::new(State::default()), charges: Vec::new() }
+    fn initial(semantics: &Semantics) -> Candidate {
+        Candidate { state: Hypothesis::new(State::default(), semantics), charges: Vec::new() }
     }
 
     fn severity(&self) -> (usize, usize) {
@@ -127,10 +127,8 @@ impl Candidate {
 
 impl Candidates {
     pub fn new(semantics: Semantics) -> Self {
-        Candidates {
-            semantics: semantics.with_unordered_enqueues(),
-            all: vec![Candidate::initial()],
-        }
+        let semantics = semantics.with_unordered_enqueues();
+        Candidates { all: vec![Candidate::initial(&semantics)], semantics }
     }
 
     fn advance(
@@ -140,7 +138,7 @@ impl Candidates {
     ) -> Forks<Charge> {
         let next = self.successors(line, successors);
         // Should the cap be hit, an empty state stands in for the ones that were given up.
-        let mut next = next.inspect_err(|_| self.all = vec![Candidate::initial()])?;
+        let mut next = next.inspect_err(|_| self.all = vec![Candidate::initial(&self.semantics)])?;
         let least = next.iter().min_by_key(|candidate| candidate.severity());
         let charges = least.map(|least| least.charges.clone()).unwrap_or_default();
         if !charges.is_empty() {

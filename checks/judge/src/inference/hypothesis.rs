@@ -1,6 +1,6 @@
 //! One explanation of a trace: a state of the model, and what the judge has inferred to get there.
 
-use super::opencl::{Footprints, Inferences};
+use super::opencl::{Digests, Inferences};
 use super::undo::UndoLog;
 use super::{datagram, opencl};
 use std::ops::Deref;
@@ -14,15 +14,15 @@ pub(super) type Observed = (Hypothesis, Vec<Breach>);
 pub struct Hypothesis {
     pub(super) state: State,
     pub(super) inferences: Inferences,
-    pub(super) footprints: Footprints,
+    pub(super) digests: Digests,
     undo: Arc<UndoLog>,
 }
 
 impl Hypothesis {
-    pub fn new(mut state: State) -> Hypothesis {
-        let (undo, footprints) = (Arc::new(UndoLog::default()), Footprints::of(&state));
+    pub fn new(mut state: State, semantics: &Semantics) -> Hypothesis {
+        let (undo, digests) = (Arc::new(UndoLog::default()), Digests::of(&state, semantics));
         state.attach(undo.clone());
-        Hypothesis { state, inferences: Inferences::default(), footprints, undo }
+        Hypothesis { state, inferences: Inferences::default(), digests, undo }
     }
 
     /// Takes a step, and gives the rules that it breaks.
@@ -30,7 +30,7 @@ impl Hypothesis {
         if !is_opencl(semantics) {
             return self.state.step(semantics, step).breaches;
         }
-        self.footprints.follow(&self.state, step);
+        self.digests.follow(&self.state, semantics, step);
         self.inferences.step(&mut self.state, semantics, step)
     }
 
@@ -72,7 +72,7 @@ impl Hypothesis {
     /// `newest` has just been entered. Hazards among the others were found when they were.
     pub fn hazards(&mut self, semantics: &Semantics, newest: Id) -> Vec<Breach> {
         let is_isolated = match self.activation(newest) {
-            Some((_, open)) if is_opencl(semantics) => self.is_isolated(&open.call),
+            Some((_, open)) if is_opencl(semantics) => self.is_isolated(semantics, &open.call),
             _ => self.pending_calls().count() == 1,
         };
         let mut found = match is_opencl(semantics) {

@@ -5,6 +5,7 @@
 
 mod candidates;
 mod datagram;
+mod dependence;
 mod hypothesis;
 mod opencl;
 mod plain;

@@ -36,7 +36,7 @@ impl Plain {
                 let breaches = successor.step(&self.semantics, &step).breaches;
                 if breaches.is_empty() {
                     self.states.extend(seen.insert(successor.clone()).then_some(successor));
-                } else if breaches.iter().all(|it| it.rule.party() == Party::Application) {
+                } else if breaches.iter().all(|breach| breach.rule.party() == Party::Application) {
                     misuse.extend(breaches);
                 }
             }
@@ -140,7 +140,7 @@ impl StateSet for Plain {
     fn fall_silent(&mut self, line: usize) -> Forks<Charge> {
         self.close(&[])?;
         let is_at_rest = |state: &State| state.obligations(&self.semantics).is_empty();
-        let at_rest: Vec<State> = self.states.iter().filter(|it| is_at_rest(it)).cloned().collect();
+        let at_rest: Vec<State> = self.states.iter().filter(|state| is_at_rest(state)).cloned().collect();
         if at_rest.is_empty() {
             let overdue = Hypothesis::new(self.states[0].clone()).fall_silent(&self.semantics);
             return Ok(overdue.into_iter().flatten().map(|breach| (breach, line)).collect());

@@ -1,11 +1,12 @@
 //! Which of libfabric's hidden steps need be tried before a visible one.
 
+use crate::inference::dependence::{footprint, order_shows};
 use tenure_model::datagram::matching::{Post, Priority};
 use tenure_model::fabric::{Fabric, Senders, matches_of, withdrawals};
 use tenure_model::*;
 
 /// Matches are put off until a completion needs them: a later call never takes one away.
-pub(super) fn steps_bearing_on(state: &State, visible: &Step) -> Vec<Step> {
+pub(super) fn steps_bearing_on(state: &State, semantics: &Semantics, visible: &Step) -> Vec<Step> {
     let (thread, needed) = match *visible {
         Step::Return(thread, _) => (thread, None),
         Step::Complete { thread, operation, ref completion } => {
@@ -18,7 +19,7 @@ pub(super) fn steps_bearing_on(state: &State, visible: &Step) -> Vec<Step> {
     };
     let pending: Vec<&Call> = state.pending_calls().collect();
     let is_needed = |call: &&&Call| {
-        state.current_call(thread).is_some_and(|it| it.call.id == call.id)
+        state.current_call(thread).is_some_and(|open| open.call.id == call.id)
             || needed.is_some_and(|(id, sent)| id == call.id || sent == Payload::Of(call.id))
     };
     let effect = |call: &&Call| Step::TakeEffect(call.id);
@@ -28,7 +29,7 @@ pub(super) fn steps_bearing_on(state: &State, visible: &Step) -> Vec<Step> {
         (Some(call), _) if fails && call.function.operation() == Operation::Post => {
             pending.iter().map(effect).collect()
         }
-        (Some(call), _) => dependent_calls(&pending, call).iter().map(effect).collect(),
+        (Some(call), _) => dependent_calls(state, semantics, &pending, call).iter().map(effect).collect(),
         (None, Some((operation, sent))) => {
             let settling = steps_settling(&state.fabric, operation, sent).unwrap_or_default();
             settling.into_iter().chain(pending.iter().map(effect)).collect()
@@ -38,30 +39,16 @@ pub(super) fn steps_bearing_on(state: &State, visible: &Step) -> Vec<Step> {
 }
 
 /// A call, and those in progress whose order against it matters, directly or through one another.
-fn dependent_calls<'a>(pending: &[&'a Call], call: &'a Call) -> Vec<&'a Call> {
-    let are_dependent = |a: &Call, b: &Call| match (a.function.operation(), b.function.operation())
-    {
-        (Operation::Post, Operation::Post) => {
-            a.subject() == b.subject() && a.object(Param::To) == b.object(Param::To)
-        }
-        (Operation::Cancel, Operation::Post) => a.object(Param::Posted) == Some(b.id),
-        (Operation::Post, Operation::Cancel) => b.object(Param::Posted) == Some(a.id),
-        (Operation::Poll | Operation::Cancel, _) | (_, Operation::Poll | Operation::Cancel) => {
-            false
-        }
-        (Operation::Create(_), other) | (other, Operation::Create(_)) => {
-            other == Operation::Release
-        }
-        _ => true,
-    };
-    let mut group = vec![call];
-    while let Some(next) = pending
-        .iter()
-        .find(|it| !group.contains(it) && group.iter().any(|member| are_dependent(member, it)))
-    {
-        group.push(next);
+fn dependent_calls<'a>(state: &State, semantics: &Semantics, pending: &[&'a Call], call: &'a Call) -> Vec<&'a Call> {
+    let with_footprint = |&call: &&'a Call| (call, footprint(state, semantics, call));
+    let mut others: Vec<_> = pending.iter().filter(|other| other.id != call.id).map(with_footprint).collect();
+    let mut group = vec![with_footprint(&call)];
+    let mut next = 0;
+    while let Some((_, member)) = group.get(next).cloned() {
+        group.extend(others.extract_if(.., |(_, other)| order_shows(&member, other)));
+        next += 1;
     }
-    group
+    group.into_iter().map(|(member, _)| member).collect()
 }
 
 /// The steps that lead towards `receive` taking `sent`, or towards its taking any message.
@@ -69,7 +56,7 @@ fn steps_settling(fabric: &Fabric, receive: Id, sent: Payload) -> Option<Vec<Ste
     let mailbox = &fabric.endpoints[&fabric.receives.get(&receive)?.endpoint].mailbox;
     let post = mailbox.post(receive)?;
     let ahead_of = |post: Post, offer| {
-        mailbox.claimants(offer, Priority::Posted).take_while(move |it| *it != post)
+        mailbox.claimants(offer, Priority::Posted).take_while(move |older| *older != post)
     };
     let mut steps = Vec::new();
     // Every way there removes the first obstacle, so the others can wait. Which is the first
@@ -87,7 +74,7 @@ fn steps_settling(fabric: &Fabric, receive: Id, sent: Payload) -> Option<Vec<Ste
                 }
             }
             steps.dedup();
-            posts.sort_by_key(|it| it.id);
+            posts.sort_by_key(|each| each.id);
             posts.dedup();
             posts
         }
@@ -97,7 +84,7 @@ fn steps_settling(fabric: &Fabric, receive: Id, sent: Payload) -> Option<Vec<Ste
     while let Some(&post) = posts.get(next) {
         let offers = || mailbox.offers_for(post);
         steps.extend(matches_of(mailbox, post));
-        steps.extend(withdrawals(fabric, offers().map(|it| it.id).chain([post.id])));
+        steps.extend(withdrawals(fabric, offers().map(|each| each.id).chain([post.id])));
         for older in offers().flat_map(|offer| ahead_of(post, offer)) {
             if !posts.contains(&older) {
                 posts.push(older);

@@ -1,6 +1,8 @@
 //! Which of GNI's hidden steps need be tried before a visible one.
 
+use crate::inference::dependence::footprint;
 use std::collections::BTreeSet;
+use tenure_model::dependence::{Access, Footprint, Resource};
 use tenure_model::gni::{Gni, Post};
 use tenure_model::*;
 
@@ -14,11 +16,11 @@ pub(super) fn steps_bearing_on(state: &State, semantics: &Semantics, visible: &S
         Step::Complete { thread, operation, .. } => (Some(thread), Some(operation)),
         _ => (None, None),
     };
-    let current = thread.and_then(|thread| state.current_call(thread)).map(|it| &*it.call);
+    let current = thread.and_then(|thread| state.current_call(thread)).map(|open| &*open.call);
     let calls = dependent_calls(state, current, ending);
 
     let returning = current.filter(|_| ending.is_none());
-    let racing = calls.iter().copied().chain(returning).filter(|call| races_kernel(call));
+    let racing = calls.iter().copied().chain(returning).filter(|call| races_kernel(&footprint(state, semantics, call)));
     let racing = racing.filter_map(|call| nic_of(gni, call));
     let racing: BTreeSet<Id> = racing.flat_map(|nic| with_targets(gni, nic)).collect();
     let unmatched = ending.and_then(|id| gni.posts.get(&id)).filter(|post| post.is_unmatched());
@@ -50,7 +52,7 @@ fn dependent_calls<'s>(
     ending: Option<Id>,
 ) -> Vec<&'s Call> {
     let gni = &*state.gni;
-    let is_own = |call: &Call| [current.map(|it| it.id), ending].contains(&Some(call.id));
+    let is_own = |call: &Call| [current.map(|each| each.id), ending].contains(&Some(call.id));
     let mut calls: Vec<&Call> =
         state.pending_calls().filter(|call| is_own(call) || !is_independent(state, call)).collect();
 
@@ -58,17 +60,17 @@ fn dependent_calls<'s>(
     let own = calls.iter().copied().filter(|call| is_own(call)).chain(current);
     let mut reached: BTreeSet<Id> = (own.map(|call| ends(gni, call)))
         .chain(ending.and_then(|id| gni.posts.get(&id)).map(ends_of_post))
-        .chain(ending.and_then(|id| gni.transfers.get(&id)).map(|it| [Some(it.from), Some(it.to)]))
+        .chain(ending.and_then(|id| gni.transfers.get(&id)).map(|transfer| [Some(transfer.from), Some(transfer.to)]))
         .flat_map(|ends| ends.into_iter().flatten())
         .collect();
     // A post, or a call that names a peer, ties two NICs' fates together.
-    let ties = gni.posts.values().map(ends_of_post).chain(calls.iter().map(|it| ends(gni, it)));
+    let ties = gni.posts.values().map(ends_of_post).chain(calls.iter().map(|call| ends(gni, call)));
     let ties: Vec<[Id; 2]> = ties.filter_map(|[one, other]| Some([one?, other?])).collect();
     while let Some(tie) = ties.iter().find(|[a, b]| reached.contains(a) != reached.contains(b)) {
         reached.extend(tie);
     }
 
-    calls.retain(|call| is_own(call) || nic_of(gni, call).is_some_and(|it| reached.contains(&it)));
+    calls.retain(|call| is_own(call) || nic_of(gni, call).is_some_and(|nic| reached.contains(&nic)));
     calls
 }
 
@@ -76,7 +78,7 @@ fn dependent_calls<'s>(
 fn is_independent(state: &State, call: &Call) -> bool {
     use Function::*;
     let is_pending =
-        |functions: &[Function]| state.pending_calls().any(|it| functions.contains(&it.function));
+        |functions: &[Function]| state.pending_calls().any(|other| functions.contains(&other.function));
     match call.function {
         NicAlloc | NicName => true,
         VcConnect => !is_pending(&[NicSend, NicFree]),
@@ -89,9 +91,9 @@ fn is_independent(state: &State, call: &Call) -> bool {
 }
 
 /// Whether a call's result depends on how far the kernel has come at its NIC.
-fn races_kernel(call: &Call) -> bool {
-    use Function::*;
-    matches!(call.function, BoundPost | PostCancel | NicFree | DgramPoll | NicProgress)
+fn races_kernel(footprint: &Footprint) -> bool {
+    let is_kernels = |access: &(Resource, Access)| matches!(access, (Resource::Life(_) | Resource::Channel(..), Access::Write));
+    *footprint == Footprint::Everything || footprint.accesses().iter().any(is_kernels)
 }
 
 /// Whether a pairing is of no use to a callback that names its partner.

@@ -47,7 +47,7 @@ pub(super) fn explain(state: State, semantics: &Semantics, visible: &Step) -> Ve
         // Any other hidden step is just as possible after `visible`, with the same result.
         let steps = match semantics.version().api() {
             Api::Gni => gni::steps_bearing_on(&state, semantics, visible),
-            _ => fabric::steps_bearing_on(&state, visible),
+            _ => fabric::steps_bearing_on(&state, semantics, visible),
         };
         // Hidden steps never lead back, and hashing a large state costs more than all the rest.
         let is_only_way = frontier.is_empty() && steps.len() == 1;

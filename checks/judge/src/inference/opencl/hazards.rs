@@ -2,38 +2,32 @@
 
 use super::catch_up::CatchUp;
 use crate::inference::Hypothesis;
+use crate::inference::dependence::{Stake, footprint};
 use std::collections::BTreeSet;
 use tenure_model::*;
 
 impl Hypothesis {
     /// Whether a call that has just been entered is misuse in every order or in none, so that its
     /// own guards find all that there is to find.
-    pub fn is_isolated(&self, call: &Call) -> bool {
+    pub fn is_isolated(&self, semantics: &Semantics, call: &Call) -> bool {
         !self.needs_progress(call)
-            && self.calls_near(call).all(|other| !self.may_clash(call, &other.call))
+            && self.calls_near(call).all(|other| !self.may_clash(semantics, call, &other.call))
     }
 
     /// Whether a call is misuse or not according to the progress of commands, however unrelated.
     fn needs_progress(&self, call: &Call) -> bool {
-        let is_gate = |event| self.kind(event) == Some(Kind::UserEvent);
         !self.opencl.gates.is_empty()
             || !self.opencl.queued_frees.is_empty()
-            || call.function.operation() == Operation::SvmFree
-            || call.function.has(Effect::Frees)
-            || call.function.has(Effect::Unmaps)
-            || call.ids(Param::After).any(is_gate)
+            || self.digest(call).needs_progress
     }
 
     /// Whether one of two calls could make the other misuse by coming first.
-    fn may_clash(&self, a: &Call, b: &Call) -> bool {
-        let touches = |call: &Call, id: Id| self.operands(call).any(|other| other == id);
-        let harms = |call: &Call, other: &Call| match call.function.operation() {
-            Operation::Release => call.subject().is_some_and(|id| touches(other, id)),
-            // What it sets may be what another call releases, and a third launches.
-            Operation::SetArgument => call.mentioned().any(|id| touches(other, id)),
-            _ => self.needs_progress(call),
+    fn may_clash(&self, semantics: &Semantics, a: &Call, b: &Call) -> bool {
+        let conflict = || {
+            let [one, other] = [a, b].map(|call| footprint(self, semantics, call));
+            one.conflicts(&other, |resource| Stake::of(resource).includes_misuse())
         };
-        harms(a, b) || harms(b, a)
+        self.needs_progress(a) || self.needs_progress(b) || self.are_near(a, b) && conflict()
     }
 
     pub(in crate::inference) fn hazards_of_pending(
@@ -45,16 +39,13 @@ impl Hypothesis {
         let newest = Step::TakeEffect(newest);
         // The work below is quadratic, and a program may have hundreds of threads.
         if let Some(call) = self.call_of(&newest).filter(|call| !self.needs_progress(call)) {
-            let bears_on = |other: &Call| other.id == call.id || self.may_clash(call, other);
+            let bears_on = |other: &Call| other.id == call.id || self.may_clash(semantics, call, other);
             pending.retain(|step| self.call_of(step).is_none_or(bears_on));
         }
         let is = |step: &Step, operations: &[Operation]| {
             self.call_of(step).is_some_and(|call| operations.contains(&call.function.operation()))
         };
-        let harms = |step: &Step| {
-            use Operation::*;
-            is(step, &[Release, SvmFree, Enqueue, SetArgument])
-        };
+        let harms = |step: &Step| self.call_of(step).is_some_and(|call| self.digest(call).can_harm);
         let alone = |state: &State, step: &Step| state.clone().step(semantics, step).breaches;
 
         let mut found = Vec::new();

@@ -2,13 +2,13 @@
 //! least advanced state, and to take a hidden step only when a record needs it.
 
 mod catch_up;
-mod dependence;
-mod footprints;
+mod digests;
 mod hazards;
 mod in_place;
 mod inferences;
 mod overdue;
+mod pending;
 
 pub(super) use catch_up::observe;
-pub(super) use footprints::Footprints;
+pub(super) use digests::Digests;
 pub(super) use inferences::Inferences;
