@@ -1,6 +1,5 @@
 //! `tenure check`: explores scenarios, and tests their claims against the model.
 
-mod progress;
 mod report;
 mod save;
 mod schedule;
@@ -86,8 +85,9 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         };
         let semantics =
             args.common.semantics(scenario.version, &scenario.profiles, &scenario.readings);
-        let exploration =
-            progress::during(&monitor, || explorer.explore(scenario, &semantics, &watch));
+        let exploration = crate::progress::during(&source.subject, &monitor, || {
+            explorer.explore(scenario, &semantics, &watch)
+        });
         let report = Report {
             subject: &source.subject,
             scenario,

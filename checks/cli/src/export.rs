@@ -1,9 +1,9 @@
 //! `tenure export`: writes a scenario as a stand-alone C program.
 
-use crate::inputs;
 use crate::results::Results;
 use crate::terminal::note;
 use crate::verdict::Status;
+use crate::{inputs, progress};
 use anyhow::{anyhow, bail};
 use std::path::PathBuf;
 use tenure_export::{Options, to_c};
@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     options.heading =
         format!("Made by `tenure export` from {name}.\n\n{}", opening_comment(&source.text));
     options.runs = args.runs;
-    let program = to_c(&scenario, &options)
+    let program = progress::during(&source.subject, &options.monitor, || to_c(&scenario, &options))
         .map_err(|reason| anyhow!("{}: cannot be exported: {reason}", source.subject))?;
     program.cautions.iter().for_each(|caution| note(caution));
     crate::terminal::print_exactly(&program.source);

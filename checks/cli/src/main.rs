@@ -19,6 +19,7 @@ mod judge;
 mod options;
 mod outputs;
 mod program;
+mod progress;
 mod replay;
 mod reports;
 mod results;

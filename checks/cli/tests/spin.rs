@@ -31,11 +31,10 @@ fn a_wrong_twin_is_caught() -> Result<(), Failed> {
 }
 
 fn large_cases_take_few_states() -> Result<(), Failed> {
-    let scenarios =
-        FAMILIES.iter().map(|family| family.scenario).chain([families::private_buffers as _]);
-    for text in scenarios.map(|scenario| scenario(8)) {
+    let scenarios = FAMILIES.iter().map(|family| family.scenario);
+    for text in scenarios.map(|scenario| scenario(24)) {
         let scenario = tenure_scenario::parse(&text).unwrap();
-        let limits = Limits { max_states: 40_000, ..Limits::default() };
+        let limits = Limits { max_states: 20_000, ..Limits::default() };
         let found = explore(&scenario, &scenario.semantics(), &Watch::new(&scenario, &[]), &limits);
         assert_eq!((found.cut, found.faults.len()), (None, 0), "{text}");
         assert!(found.claims.iter().all(|claim| claim.status == ClaimStatus::Holds), "{text}");

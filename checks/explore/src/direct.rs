@@ -1,6 +1,5 @@
 //! A search that asks the model about every state.
 
-use crate::Cut;
 use crate::end::End;
 use crate::limits::Budget;
 use crate::stepper::Stepper;
@@ -20,11 +19,11 @@ pub(crate) enum Order {
     DepthFirst,
 }
 
-/// Adds what it finds to `survey`. Gives `Continue` if there are more than `max_states` states.
+/// Adds what it finds to `survey`. Gives `Continue` if it has to follow more than `max_moves` moves.
 pub(crate) fn search(
     stepper: &Stepper,
     budget: &Budget,
-    (order, max_states): (Order, usize),
+    (order, max_moves): (Order, usize),
     survey: &mut Survey,
     effort: &mut Effort,
 ) -> ControlFlow<()> {
@@ -32,7 +31,7 @@ pub(crate) fn search(
         survey: survey.clone(),
         effort: effort.clone(),
         granted: 0,
-        max_states,
+        max_moves,
         is_too_large: false,
     };
     let (stepper, budget, log) = (stepper.clone(), budget.clone(), Mutex::new(log));
@@ -59,7 +58,7 @@ struct Log {
     survey: Survey,
     effort: Effort,
     granted: usize,
-    max_states: usize,
+    max_moves: usize,
     is_too_large: bool,
 }
 
@@ -75,9 +74,9 @@ impl Log {
         if self.effort.cut.is_some() {
             return false;
         }
-        self.is_too_large = self.max_states == 0;
+        self.is_too_large = self.max_moves == 0;
         if !self.is_too_large {
-            (self.granted, self.max_states) = (self.granted - 1, self.max_states - 1);
+            self.granted -= 1;
             self.effort.states += 1;
         }
         !self.is_too_large
@@ -106,12 +105,17 @@ impl Model for Search {
         }
         let found = self.stepper.expand(world);
         log.effort.consulted |= found.consulted;
-        log.effort.cut = found.stuck_on.map(Cut::Stuck);
+        log.effort.cut = found.cut;
         log.survey.disputes |= found.disputes;
         log.survey.evidence.absorb(&found.evidence);
         let is_shortest = self.order == Order::BreadthFirst;
         for end in found.ends {
             log.survey.add(Arc::new(End { is_shortest, ..end }));
+        }
+        log.max_moves = log.max_moves.saturating_sub(found.next.len());
+        // So many worlds may be much memory, so the budget is checked again.
+        if found.next.len() > STATES_PER_GRANT {
+            log.granted = 0;
         }
         actions.extend(found.next);
     }

@@ -63,6 +63,16 @@ impl Explorer {
         Explorer { limits, monitor, reduces: true, jobs: None, method: None, max_time: None }
     }
 
+    /// One for a command that can do without the search's answer. It keeps to one thread, and gives
+    /// up after 100,000 states, 256 MiB or 20 seconds.
+    pub fn modest() -> Explorer {
+        let explorer = Explorer::new(Limits { max_states: 100_000, max_memory: 256 << 20 });
+        Explorer {
+            max_time: Some(Duration::from_secs(20)),
+            ..explorer.with_jobs(NonZeroUsize::MIN)
+        }
+    }
+
     /// Whether it skips the schedules that cannot add an outcome, as it does by default.
     pub fn reducing(self, reduces: bool) -> Explorer {
         Explorer { reduces, ..self }
@@ -75,11 +85,6 @@ impl Explorer {
 
     pub fn with_monitor(self, monitor: &Monitor) -> Explorer {
         Explorer { monitor: monitor.clone(), ..self }
-    }
-
-    /// Cuts each exploration short after this long.
-    pub fn with_max_time(self, max_time: Duration) -> Explorer {
-        Explorer { max_time: Some(max_time), ..self }
     }
 
     /// Keeps to one method however large the search is, so that tests can compare them.

@@ -8,9 +8,10 @@ mod turns;
 pub(crate) use turns::{Actors, Age, Turn};
 
 use crate::end::End;
+use crate::limits::Budget;
 use crate::plan::{Evidence, Plan, Twin};
 use crate::world::{Progress, World};
-use crate::{Deed, Move};
+use crate::{Cut, Deed, Move};
 use eager::Reach;
 use std::sync::Arc;
 use tenure_model::Scope;
@@ -32,6 +33,8 @@ pub(crate) struct Stepper {
     any_reading: Option<Semantics>,
     /// Whether the driver's obligations may count on the callbacks that are running to return.
     pub callbacks_return: bool,
+    /// One move with its invisible steps can be most of a long scenario.
+    pub budget: Option<Budget>,
 }
 
 /// Everything that can follow one world.
@@ -44,8 +47,8 @@ pub(crate) struct Expansion {
     /// The rules of open questions whose strict reading would have changed what can follow.
     pub disputes: RuleSet,
     pub evidence: Evidence,
-    /// An obligation, if the model allows no step at all.
-    pub stuck_on: Option<Rule>,
+    /// Why the search must stop here.
+    pub cut: Option<Cut>,
 }
 
 impl Stepper {
@@ -59,8 +62,15 @@ impl Stepper {
         let version = semantics.version();
         let any_reading = (version.api() == Api::OpenCl)
             .then(|| Semantics::new(version).with_profiles(semantics.profiles()));
-        let mut stepper =
-            Stepper { scenario, semantics, watch, plan, any_reading, callbacks_return: false };
+        let mut stepper = Stepper {
+            scenario,
+            semantics,
+            watch,
+            plan,
+            any_reading,
+            callbacks_return: false,
+            budget: None,
+        };
         stepper.callbacks_return = stepper.plan.shortcuts.is_some() && stepper.no_callback_waits();
         stepper
     }
@@ -106,7 +116,8 @@ impl Stepper {
             found.next.extend(after);
         }
         if found.next.is_empty() && found.ends.is_empty() {
-            found.stuck_on = Some(owed.map_or(Rule::CallReturns, |obligation| obligation.rule));
+            found.cut =
+                Some(Cut::Stuck(owed.map_or(Rule::CallReturns, |obligation| obligation.rule)));
         }
         found
     }

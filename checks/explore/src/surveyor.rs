@@ -12,10 +12,10 @@ use tenure_model::Semantics;
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
 
-/// How many states each of the first two methods may visit before the next takes over.
-const SMALL: usize = 3_000;
-/// A scenario with more calls than this has more states than that on any one schedule.
-const LONG: usize = SMALL / 10;
+/// How many moves each of the first two methods may follow before the next takes over.
+const SMALL: usize = 10_000;
+/// A scenario with more calls than this is past that limit on almost any one schedule.
+const LONG: usize = 300;
 
 /// The searches of one exploration.
 pub(crate) struct Surveyor<'a> {
@@ -63,7 +63,8 @@ impl<'a> Surveyor<'a> {
         loop {
             let states_so_far = std::mem::replace(&mut self.effort.states, earlier_states);
             let plan = self.plan();
-            let stepper = Stepper::new(self.scenario, &semantics, self.watch, plan.clone());
+            let mut stepper = Stepper::new(self.scenario, &semantics, self.watch, plan.clone());
+            stepper.budget = Some(self.budget.clone());
             let fallback = self.search(stepper, &mut survey);
             self.planner.learn(&survey.evidence);
             if self.effort.cut.is_some() {

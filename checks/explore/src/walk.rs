@@ -58,8 +58,8 @@ fn random_run(stepper: &Stepper, seed: u64) -> Result<(End, RuleSet), Cut> {
     loop {
         let mut found = stepper.expand(&world);
         consulted |= found.consulted;
-        if let Some(rule) = found.stuck_on {
-            return Err(Cut::Stuck(rule));
+        if let Some(cut) = found.cut {
+            return Err(cut);
         }
         let choice = random.usize(..found.ends.len() + found.next.len());
         match choice.checked_sub(found.ends.len()) {

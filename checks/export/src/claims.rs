@@ -3,17 +3,15 @@
 use crate::names::Names;
 use crate::text::literal;
 use std::collections::BTreeSet;
-use tenure_explore::{ClaimStatus, Exploration, Limits, explore};
+use tenure_explore::{ClaimStatus, Exploration, Explorer, Monitor};
 use tenure_model::{Handle, Id, Info, Version};
 use tenure_scenario::outcome::{Ending, Watch};
 use tenure_scenario::{Claim, Expected, Fact, Host, Quantifier, Scenario, Subject};
 
-/// Low, because the search only decides what to be cautious of.
-const MAX_STATES: usize = 100_000;
-
 /// The claims that the program checks.
 pub(crate) struct Checks<'a> {
     scenario: &'a Scenario,
+    monitor: &'a Monitor,
     claims: Vec<&'a Claim>,
     /// The indices, among the scenario's claims, of those that are checked and true in the model.
     true_claims: Vec<usize>,
@@ -22,18 +20,20 @@ pub(crate) struct Checks<'a> {
     pub cautions: Vec<String>,
 }
 
-fn search(scenario: &Scenario) -> Exploration {
-    let limits = Limits { max_states: MAX_STATES, ..Limits::default() };
-    explore(scenario, &scenario.semantics(), &Watch::new(scenario, &[]), &limits)
+/// It only decides what to be cautious of, so it may give up.
+fn search(scenario: &Scenario, monitor: &Monitor) -> Exploration {
+    let explorer = Explorer::modest().with_monitor(monitor);
+    explorer.explore(scenario, &scenario.semantics(), &Watch::new(scenario, &[]))
 }
 
 impl<'a> Checks<'a> {
-    pub fn of(scenario: &'a Scenario) -> Checks<'a> {
-        let found = search(scenario);
+    pub fn of(scenario: &'a Scenario, monitor: &'a Monitor) -> Checks<'a> {
+        let found = search(scenario, monitor);
         let endings = || found.outcomes.iter().map(|allowed| &allowed.outcome.ending);
         let may_be_abandoned = endings().any(|ending| *ending == Ending::ImplementationDefined);
         let mut checks = Checks {
             scenario,
+            monitor,
             claims: Vec::new(),
             true_claims: Vec::new(),
             may_be_abandoned,
@@ -78,7 +78,7 @@ impl<'a> Checks<'a> {
         let is_exempt = |&version: &Version| {
             let mut newer = self.scenario.clone();
             newer.version = version;
-            let claims = search(&newer).claims;
+            let claims = search(&newer, self.monitor).claims;
             self.true_claims.iter().any(|&claim| claims[claim].status != ClaimStatus::Holds)
         };
         self.scenario

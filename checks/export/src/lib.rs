@@ -22,6 +22,8 @@ mod text;
 
 pub use program::to_c;
 
+use tenure_explore::Monitor;
+
 /// What goes into a program besides the scenario.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -30,11 +32,13 @@ pub struct Options {
     pub heading: String,
     /// How often the program runs the scenario, unless it is compiled with another `RUNS`.
     pub runs: u32,
+    /// Follows the searches that tell which claims are true in the model.
+    pub monitor: Monitor,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { heading: String::new(), runs: 20 }
+        Options { heading: String::new(), runs: 20, monitor: Monitor::default() }
     }
 }
 

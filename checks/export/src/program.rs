@@ -41,7 +41,7 @@ pub fn to_c(scenario: &Scenario, options: &Options) -> Result<Program, String> {
     if !matches!(api, Api::OpenCl | Api::Fabric) {
         return Err(format!("{} has no public interface for a C program to call", api.title()));
     }
-    let checks = Checks::of(scenario);
+    let checks = Checks::of(scenario, &options.monitor);
     let names = Names::new(scenario, &checks.watched());
     let source = match api {
         Api::OpenCl => write(&OpenCl::new(&names, &checks)?, &names, &checks, options),

@@ -85,6 +85,8 @@ pub enum Resource {
     Life(Id),
     /// Which endpoints are enabled, and which NICs have taken a service.
     Endpoints,
+    /// What is open on, or bound to, other libfabric objects, which then cannot be closed.
+    Dependants,
     /// What the address vectors hold.
     Addresses,
     /// The order of an endpoint's receives, or of a NIC's wildcards.
@@ -97,6 +99,8 @@ pub enum Resource {
     Crossing(Id, Id),
     /// Whether an operation has been asked to stop.
     Cancelled(Id),
+    /// Whether any has. A receive cannot tell which of the messages that fit it will be withdrawn.
+    Cancels,
     /// The entries of the completion queues.
     Entries,
     /// Which completion queues are being read.
@@ -108,7 +112,7 @@ pub enum Resource {
 }
 
 /// What a step does with a resource.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
     Read,
     /// It reads only to fill in a reply or a callback's arguments, which no one need look at.
@@ -156,8 +160,12 @@ pub trait Program {
     /// The objects that may be set on the kernel that a call is given.
     fn arguments(&self, call: &Call) -> Vec<Id>;
 
-    /// Every call that it can make. Only the work and the completion of a post depend on this.
-    fn calls(&self) -> &[Call];
+    /// The call that makes an object.
+    fn maker(&self, id: Id) -> Option<&Call>;
+
+    /// One of each set of its calls that differ only in their ids. Only the work and the completion
+    /// of a post depend on this, and on [`Program::maker`].
+    fn distinct_calls(&self) -> &[Call];
 }
 
 impl Footprint {
@@ -215,7 +223,11 @@ impl Program for State {
         call.ids(Param::Kernel).flat_map(|kernel| self.arguments(kernel)).collect()
     }
 
-    fn calls(&self) -> &[Call] {
+    fn maker(&self, _: Id) -> Option<&Call> {
+        None
+    }
+
+    fn distinct_calls(&self) -> &[Call] {
         &[]
     }
 }

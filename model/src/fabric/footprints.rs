@@ -6,6 +6,7 @@ use crate::dependence::Access::*;
 use crate::dependence::Resource::*;
 use crate::dependence::{Accesses, Part, Program};
 use crate::{Call, Function, Id, Kind, Operation, Param, Semantics, State, Step};
+use std::collections::BTreeSet;
 
 /// Gives `None` if the part depends on everything.
 pub(crate) fn add(
@@ -19,14 +20,20 @@ pub(crate) fn add(
     to.extend(call.mentioned().map(|id| (Life(id), Read)));
     let subject = call.subject();
     match (part, call.function) {
-        (Part::Call, FiFabric | FiDomain | FiAvOpen | FiCqOpen | FiEndpoint) => {}
+        (Part::Call, FiFabric | FiDomain | FiAvOpen | FiCqOpen | FiEndpoint) => {
+            to.push((Dependants, Update));
+        }
         (Part::Call, FiEpBind | FiEnable) => {
-            to.extend(subject.map(|id| (Life(id), Write)).into_iter().chain([(Endpoints, Update)]));
+            to.extend([(Life(subject?), Write), (Endpoints, Update), (Dependants, Update)]);
         }
         (Part::Call, FiAvInsert) => to.push((Addresses, Update)),
-        // Whether anything else can be closed depends on all that was ever opened on it.
-        (Part::Call, FiClose) if program.kind(subject?) == Some(Kind::Endpoint) => {
-            to.extend([(Life(subject?), Write), (Endpoints, Update)]);
+        (Part::Call, FiClose) => {
+            to.push((Life(subject?), Write));
+            match program.kind(subject?)? {
+                Kind::Endpoint => to.extend([(Endpoints, Update), (Dependants, Update)]),
+                Kind::AddressVector => to.extend([(Dependants, Write), (Addresses, Update)]),
+                _ => to.push((Dependants, Write)),
+            }
         }
         (Part::Call, FiRecv | FiTrecv | FiSend | FiTsend) => {
             let order = match call.object(Param::To) {
@@ -36,8 +43,9 @@ pub(crate) fn add(
             to.extend([(order, Write), (Addresses, Read)]);
         }
         (Part::Call, FiCancel) => {
+            to.extend(subject.map(|id| (Handle(id), Read)));
             to.extend(
-                subject.into_iter().flat_map(|id| [(Handle(id), Read), (Cancelled(id), Update)]),
+                subject.map(|id| (Cancelled(id), Update)).into_iter().chain([(Cancels, Update)]),
             );
         }
         (Part::Call, FiCqRead | FiCqSread) => {
@@ -62,27 +70,29 @@ fn transfer(
     let endpoint = post.subject()?;
     let is_send = post.get(Param::To).is_some();
     let ends = |other| if is_send { (other, post) } else { (post, other) };
-    let pairs = program.calls().iter().map(ends);
+    let pairs = program.distinct_calls().iter().map(ends);
     let pairs: Vec<(&Call, &Call)> =
         pairs.filter(|(receive, send)| may_match(receive, send, program, semantics)).collect();
 
     to.extend([(Cancelled(post.id), Read), (Polling, Assume)]);
     // A later message of the same sender cannot get there first, but another sender's can.
     let has_race = pairs.iter().any(|(_, send)| send.subject() != pairs[0].1.subject());
+    let mut seen = BTreeSet::new();
     for &(receive, send) in &pairs {
+        let ends = [receive.subject()?, send.subject()?];
         // A message that is too long can disable both ends.
-        let access = if send.length() > receive.length() { Write } else { Read };
-        let sender = send.subject()?;
-        to.extend([(Life(receive.subject()?), access), (Life(sender), access)]);
-        if part == Part::Work {
-            to.push((Cancelled(send.id), Read));
-            to.extend(has_race.then_some((Channel(sender, endpoint), Assume)));
+        let overruns = send.length() > receive.length();
+        if seen.insert((ends, overruns)) {
+            to.extend(ends.map(|end| (Life(end), if overruns { Write } else { Read })));
+            let may_lose = part == Part::Work && has_race;
+            to.extend(may_lose.then_some((Channel(ends[1], endpoint), Assume)));
         }
     }
+    to.extend((part == Part::Work).then_some((Cancels, Read)));
     if part == Part::Callback {
         // A read takes one entry, so completions compete for the program's own reads.
         let is_read = |call: &Call| call.function.operation() == Operation::Poll;
-        to.extend(program.calls().iter().any(is_read).then_some((Entries, Write)));
+        to.extend(program.distinct_calls().iter().any(is_read).then_some((Entries, Write)));
         to.push((Addresses, Read));
         // A later message that stays unmatched can excuse the completion of a send.
         to.extend(post.ids(Param::To).map(|peer| (Channel(endpoint, peer), Assume)));
@@ -97,8 +107,7 @@ fn may_match(receive: &Call, send: &Call, program: &dyn Program, semantics: &Sem
     {
         return false;
     }
-    let opening = endpoint.call_number().and_then(|index| program.calls().get(index as usize));
-    let is_directed = opening.is_some_and(|opening| directs(opening, semantics));
+    let is_directed = program.maker(endpoint).is_some_and(|opening| directs(opening, semantics));
     Post::of(receive, receive.object(Param::From).filter(|_| is_directed))
         .fits(&Offer::of(send, from))
 }

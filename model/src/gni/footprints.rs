@@ -55,7 +55,9 @@ fn nic_of(call: &Call, program: &dyn Program) -> Option<Id> {
 fn reaping(datagram: Id, nic: Id, target: Option<Id>, program: &dyn Program, to: &mut Accesses) {
     to.push((Datagram(datagram), Update));
     to.extend(target.map(|target| (Channel(nic, target), Update)));
-    for request in program.calls().iter().filter(|call| call.function == Function::BoundPost) {
+    for request in
+        program.distinct_calls().iter().filter(|call| call.function == Function::BoundPost)
+    {
         let Some((from, aim)) = nic_of(request, program).zip(request.object(Param::To)) else {
             continue;
         };

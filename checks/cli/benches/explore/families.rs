@@ -97,13 +97,6 @@ fn queues(n: usize) -> String {
     )
 }
 
-/// `queues` with one query that no claim sees, so that it has the same twin.
-#[cfg_attr(test, allow(dead_code))]
-pub fn queues_with_a_query(n: usize) -> String {
-    let buffer = "buf = clCreateBuffer(ctx)";
-    queues(n).replace(buffer, &format!("{buffer}; clGetMemObjectInfo(buf, CL_MEM_CONTEXT)"))
-}
-
 fn datagrams(n: usize) -> String {
     let nodes = each(n, |i| {
         let [post_spare, await_spare] = match i {
@@ -145,31 +138,6 @@ fn datagrams(n: usize) -> String {
         sometimes listen1 matches visit
         sometimes listen1 before ask1
         sometimes listen1 before listen2"
-    )
-}
-
-/// Threads that share nothing but a context, with claims that relate the first two.
-pub fn private_buffers(n: usize) -> String {
-    format!(
-        "opencl 1.2
-        ctx = clCreateContext()
-        repeat {n} {{
-            thread owner {{
-                buf = clCreateBuffer(ctx)
-                clSetMemObjectDestructorCallback(buf, older)
-                clSetMemObjectDestructorCallback(buf, newer)
-                clRetainMemObject(buf)
-                clReleaseMemObject(buf)
-                dropped: clReleaseMemObject(buf)
-            }}
-        }}
-        repeat {n} {{ join owner }}
-        clReleaseContext(ctx)
-
-        always newer[1] before older[1] and newer[2] before older[2]
-        sometimes older[1] before newer[2]
-        sometimes older[2] before newer[1]
-        sometimes older[1] before dropped[2]"
     )
 }
 

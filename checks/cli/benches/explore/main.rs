@@ -1,11 +1,12 @@
-//! `tenure check` beside SPIN.
+//! `tenure check` on ordinary scenarios, and beside SPIN.
 //!
-//! `cargo bench --bench explore -- [FAMILY...] [--seconds S]`. See `docs/performance.md`.
+//! `cargo bench --bench explore -- [scenarios | FAMILY...] [--seconds S]`. See `docs/performance.md`.
 
 mod families;
 #[path = "../common/measure.rs"]
 mod measure;
 mod spin;
+mod workloads;
 
 use anyhow::{Context, ensure};
 use clap::Parser;
@@ -20,11 +21,13 @@ const TIMED_OUT: i32 = 124;
 /// SPIN is timed with each of these sizes of hash table, and its best run counts.
 const TABLES: [&str; 3] = ["-w18", "-w22", "-w26"];
 
+const SCENARIOS: &str = "scenarios";
+
 #[derive(Parser)]
 struct Args {
     /// [default: all]
-    #[arg(value_parser = FAMILIES.map(|family| family.name))]
-    families: Vec<String>,
+    #[arg(value_parser = [SCENARIOS].into_iter().chain(FAMILIES.map(|family| family.name)).collect::<Vec<_>>())]
+    parts: Vec<String>,
 
     /// The most that one search may take
     #[arg(long, default_value_t = 60)]
@@ -50,23 +53,36 @@ struct Bench<'a> {
 fn main() -> anyhow::Result<()> {
     let (args, directory) = (Args::parse(), tempfile::tempdir()?);
     let bench = Bench { seconds: args.seconds, directory: directory.path() };
-    let is_chosen = |family: &&Family| {
-        args.families.is_empty() || args.families.iter().any(|name| name == family.name)
-    };
-    for family in FAMILIES.iter().filter(is_chosen) {
-        bench.compare(family)?;
+    let is_chosen =
+        |part: &str| args.parts.is_empty() || args.parts.iter().any(|name| name == part);
+    if is_chosen(SCENARIOS) {
+        bench.time_workloads()?;
     }
-    let queried = Family { scenario: families::queues_with_a_query, ..FAMILIES[1] };
-    println!("queues, with one query\n{HEADING}");
-    bench.race(&queried, 4)?;
-    println!("\nthreads with buffers of their own\n{HEADING}");
-    for n in [8, 12] {
-        bench.tenure(families::private_buffers, n, &[])?.context("out of time")?.print("tenure");
-    }
-    Ok(())
+    FAMILIES
+        .iter()
+        .filter(|family| is_chosen(family.name))
+        .try_for_each(|family| bench.compare(family))
 }
 
 impl Bench<'_> {
+    fn time_workloads(&self) -> anyhow::Result<()> {
+        println!("{:<26} {:>7} {:>6} {:>4}  with unrelated calls", "", "states", "CPU s", "MiB");
+        for (name, text) in workloads::all()? {
+            let time = |text: &str| self.check(text, 0, &["--jobs=1"])?.context("out of time");
+            let Search { states, run, .. } = time(&text)?;
+            let api =
+                tenure_scenario::parse(&text).ok().context("it has just parsed")?.version.api();
+            let mut slowest = 0.0_f64;
+            for longer in workloads::with_unrelated_calls(&text, api) {
+                slowest = slowest.max(time(&longer)?.run.cpu_seconds / run.cpu_seconds);
+            }
+            let (seconds, memory) = (run.cpu_seconds, run.mebibytes());
+            println!("{name:<26} {states:>7} {seconds:>6.2} {memory:>4.0}  {slowest:.1}x at worst");
+        }
+        println!();
+        Ok(())
+    }
+
     fn compare(&self, family: &Family) -> anyhow::Result<()> {
         let small = [family.least, family.least + 1, family.least + 2];
         let outcomes =
@@ -77,7 +93,7 @@ impl Bench<'_> {
         );
         println!("{HEADING}");
 
-        let tenure = |n, flags: &[&str]| self.tenure(family.scenario, n, flags);
+        let tenure = |n, flags: &[&str]| self.check(&(family.scenario)(n), n, flags);
         family.sizes.iter().try_for_each(|&n| self.race(family, n))?;
         let one = largest(family, |n| tenure(n, &["--no-reduce", "--jobs=1"]))?;
         one.print("--no-reduce, 1 core");
@@ -95,31 +111,26 @@ impl Bench<'_> {
         let compiling = began.elapsed().as_secs_f64();
         let mut searches = Vec::new();
         for table in TABLES {
-            let run = self.in_time(&verifier, &["-n", table])?.context("SPIN is out of time")?;
+            let Some(run) = self.in_time(&verifier, &["-n", table])? else { continue };
             ensure!(spin::is_verified(&run.output), "SPIN failed: {}", run.output);
             searches.push(Search { n, states: number_before(" states, stored", &run)?, run });
         }
         let spin = searches.iter().min_by(|a, b| a.run.cpu_seconds.total_cmp(&b.run.cpu_seconds));
-        let spin = spin.context("there are tables to try")?;
+        let spin = spin.context("SPIN is out of time")?;
         spin.print("SPIN");
         println!("  after {compiling:.1} s of compiling");
-        match self.tenure(family.scenario, n, &["--jobs=1"])? {
+        match self.check(&(family.scenario)(n), n, &["--jobs=1"])? {
             Some(tenure) => {
                 tenure.print("tenure, 1 core");
-                println!("  {:.1}x SPIN's CPU time", tenure.run.cpu_seconds / spin.run.cpu_seconds);
+                println!("  {:.3}x SPIN's CPU time", tenure.run.cpu_seconds / spin.run.cpu_seconds);
             }
             None => println!("tenure, 1 core: unfinished after {} s", self.seconds),
         }
         Ok(())
     }
 
-    fn tenure(
-        &self,
-        scenario: fn(usize) -> String,
-        n: usize,
-        flags: &[&str],
-    ) -> anyhow::Result<Option<Search>> {
-        std::fs::write(self.directory.join("case.scenario"), scenario(n))?;
+    fn check(&self, scenario: &str, n: usize, flags: &[&str]) -> anyhow::Result<Option<Search>> {
+        std::fs::write(self.directory.join("case.scenario"), scenario)?;
         let args =
             [&["check", "case.scenario", "--max-states=1000000000", "--max-memory=16000"], flags]
                 .concat();

@@ -2,14 +2,11 @@
 
 use crate::schema::{Finding, OutcomeResult};
 use std::collections::BTreeMap;
-use tenure_explore::{ClaimStatus, Exploration, Explorer, Fault, Limits, Monitor};
+use tenure_explore::{ClaimStatus, Exploration, Explorer, Fault, Monitor};
 use tenure_model::{Party, Semantics};
 use tenure_runner::observe;
 use tenure_scenario::outcome::{Outcome, Watch};
 use tenure_scenario::{Claim, Quantifier, Scenario, parse_observation};
-
-/// Low, because the judge needs no exploration: a scenario too large for one still replays.
-const MAX_STATES: usize = 100_000;
 
 pub struct Expectation<'a> {
     scenario: &'a Scenario,
@@ -19,14 +16,15 @@ pub struct Expectation<'a> {
 }
 
 impl<'a> Expectation<'a> {
-    pub fn new(scenario: &'a Scenario, semantics: Semantics) -> Expectation<'a> {
+    /// The judge needs no exploration, so a scenario that is too large for one still replays.
+    pub fn new(subject: &str, scenario: &'a Scenario, semantics: Semantics) -> Expectation<'a> {
         // The model never crashes, so this adds no outcome of its own.
         let crash = parse_observation(scenario, "crash").expect("it names nothing");
         let watch = Watch::new(scenario, &[crash]);
-        let limits = Limits { max_states: MAX_STATES, ..Limits::default() };
         let monitor = Monitor::interrupted_by(crate::interrupt::flag());
-        let explorer = Explorer::new(limits).with_monitor(&monitor);
-        let exploration = explorer.explore(scenario, &semantics, &watch);
+        let explorer = Explorer::modest().with_monitor(&monitor);
+        let search = || explorer.explore(scenario, &semantics, &watch);
+        let exploration = crate::progress::during(subject, &monitor, search);
         Expectation { scenario, semantics, watch, exploration }
     }
 

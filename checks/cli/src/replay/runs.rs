@@ -53,7 +53,8 @@ impl Replayer<'_> {
         };
         let mut expectations = BTreeMap::new();
         for on in drivers.iter().copied().filter(explores) {
-            let expect = || Expectation::new(&script.scenario, self.semantics(script, on));
+            let expect =
+                || Expectation::new(&script.subject, &script.scenario, self.semantics(script, on));
             expectations.entry(rules(on)).or_insert_with(expect);
         }
         let replay_on = |on: &Probed| self.replay_on(script, on, expectations.get(&rules(on)));

@@ -5,7 +5,7 @@ use super::objects::Objects;
 use super::precedence::{Point, Precedence};
 use super::references::{Count, counts};
 use std::collections::{BTreeMap, BTreeSet};
-use tenure_model::dependence::{Access, Footprint, Part, Program, Resource};
+use tenure_model::dependence::{Access, Footprint, Part, Resource};
 use tenure_model::{Api, Call, Effect, Id, Kind, Operation, Semantics};
 use tenure_scenario::outcome::Watch;
 use tenure_scenario::{Operand, Scenario};
@@ -154,6 +154,9 @@ impl<'a> Analysis<'a> {
                 (Resource::Validity(object), _) => contested.contains(&object),
                 (Resource::Existence(object), Access::Read) if part == Part::Call => {
                     unsafe_uses.contains(&(site, object))
+                }
+                (Resource::LastRelease(context), Access::Read) => {
+                    self.unset_contexts.contains(&context)
                 }
                 (Resource::LastRelease(_) | Resource::Gated(_), _) => self.has_user_events,
                 (Resource::Unflushed(_), Access::Update) => !self.flushed.contains(&id),

@@ -32,19 +32,18 @@ pub(super) struct Conflicts<'a> {
     positions: Vec<u32>,
 }
 
-/// The tasks that access one resource, by their access.
-type Users<'a> = Vec<(Access, Vec<&'a Task>)>;
+/// The tasks that access one resource, by their access. The calls of one routine, which come one
+/// after another, are kept apart from the rest.
+type Users<'a> = BTreeMap<(Access, Option<usize>), Vec<&'a Task>>;
 
 impl<'a> Conflicts<'a> {
     pub fn among(analysis: &'a Analysis<'a>) -> Conflicts<'a> {
         let mut users: HashMap<Resource, Users> = HashMap::default();
         for task in &analysis.tasks {
+            let routine =
+                (task.part == Part::Call).then(|| analysis.scenario.sites[task.site].routine);
             for &(resource, access) in task.footprint.accesses() {
-                let users = users.entry(resource).or_default();
-                match users.iter_mut().find(|(known, _)| *known == access) {
-                    Some((_, tasks)) => tasks.push(task),
-                    None => users.push((access, vec![task])),
-                }
+                users.entry(resource).or_default().entry((access, routine)).or_default().push(task);
             }
         }
         let mut positions = vec![0; analysis.scenario.sites.len()];
@@ -93,7 +92,8 @@ impl<'a> Conflicts<'a> {
         observers.any(|task| !order.is_before(end, task.span.0))
     }
 
-    /// The tasks that hold this one back, and that the program does not order against it.
+    /// The tasks that hold this one back, and that the program does not order against it. Of one
+    /// routine's calls, only the last is given.
     fn rivals(
         &self,
         task: &Task,
@@ -103,32 +103,45 @@ impl<'a> Conflicts<'a> {
             task.footprint.accesses().iter().filter(move |(resource, _)| matters(*resource));
         let sharers = accesses.flat_map(move |&(resource, access)| {
             let users = self.users[&resource].iter();
-            let users = users.filter(move |(theirs, _)| access.is_held_back_by(*theirs));
-            users.flat_map(|(_, tasks)| tasks).map(move |&other| (other, resource))
+            let users = users.filter(move |((theirs, _), _)| access.is_held_back_by(*theirs));
+            users.flat_map(move |(&(_, routine), tasks)| {
+                self.unordered(task, resource, tasks, routine.is_some())
+            })
         });
-        let universal = self.universal.iter().map(|&other| (other, Resource::Threads));
-        let conflicts = sharers.chain(universal);
-        conflicts
-            .filter(move |&(other, over)| !self.are_ordered(task, other, over))
-            .map(|(other, _)| other)
+        sharers.chain(self.unordered(task, Resource::Threads, &self.universal, false))
     }
 
-    fn are_ordered(&self, one: &Task, other: &Task, over: Resource) -> bool {
-        let Analysis { order, scenario, .. } = self.analysis;
-        let lasts_until_return = matches!(over, Resource::Threads | Resource::Handle(_));
-        let is_before = |first: &Task, second: &Task| {
-            let contains_it = first.part == Part::Callback
-                && first.footprint != Footprint::Everything
-                && second.part == Part::Call
-                && scenario.sites[first.site].callback == Some(scenario.sites[second.site].routine);
-            let is_effect = first.part == Part::Call && !lasts_until_return;
-            let last = if is_effect { order.effect(first.site) } else { first.span.1 };
-            order.is_before(last, second.span.0) || contains_it
-        };
+    fn unordered(
+        &self,
+        task: &Task,
+        over: Resource,
+        others: &[&'a Task],
+        are_in_sequence: bool,
+    ) -> impl Iterator<Item = &'a Task> {
+        let (mut others, mut most) = (others, usize::MAX);
+        if are_in_sequence {
+            others = &others[..others.partition_point(|other| !self.is_before(task, other, over))];
+            others = &others[others.partition_point(|other| self.is_before(other, task, over))..];
+            most = 1;
+        }
         // The rules order the parts of one call, but its callback may run inside it.
-        is_before(one, other)
-            || is_before(other, one)
-            || one.site == other.site && over != Resource::Threads
+        let is_unordered = move |other: &&Task| {
+            !(self.is_before(task, other, over) || self.is_before(other, task, over))
+                && (task.site != other.site || over == Resource::Threads)
+        };
+        others.iter().rev().copied().filter(is_unordered).take(most)
+    }
+
+    fn is_before(&self, first: &Task, second: &Task, over: Resource) -> bool {
+        let Analysis { order, scenario, .. } = self.analysis;
+        let contains_it = first.part == Part::Callback
+            && first.footprint != Footprint::Everything
+            && second.part == Part::Call
+            && scenario.sites[first.site].callback == Some(scenario.sites[second.site].routine);
+        let lasts_until_return = matches!(over, Resource::Threads | Resource::Handle(_));
+        let is_effect = first.part == Part::Call && !lasts_until_return;
+        let last = if is_effect { order.effect(first.site) } else { first.span.1 };
+        order.is_before(last, second.span.0) || contains_it
     }
 
     fn milestones(&self, task: &Task) -> Option<Vec<Milestone>> {

@@ -1,14 +1,14 @@
 //! A scenario's calls and objects, as they are when every call succeeds.
 
 use super::precedence::Precedence;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use tenure_model::dependence::Program;
 use tenure_model::{Call, Effect, Handle, Id, Kind, Operation, Param, Topic};
 use tenure_scenario::{Operand, Scenario};
 
 pub(super) struct Objects {
-    /// One for each site.
     calls: Vec<Call>,
+    distinct_calls: Vec<Call>,
     origins: BTreeMap<Id, Origin>,
     /// For a call that is given a kernel.
     arguments: BTreeMap<Id, Vec<Id>>,
@@ -28,8 +28,8 @@ pub(super) fn site_of(id: Id) -> Option<usize> {
 
 impl Objects {
     pub fn of(scenario: &Scenario) -> Objects {
-        let (calls, origins, arguments) = Default::default();
-        let mut objects = Objects { calls, origins, arguments };
+        let (calls, distinct_calls, origins, arguments) = Default::default();
+        let mut objects = Objects { calls, distinct_calls, origins, arguments };
         // A site may name what a later one makes, and a query's answer follows from both.
         let mut answers = BTreeMap::new();
         loop {
@@ -48,9 +48,22 @@ impl Objects {
                 .filter_map(|(site, call)| Some((site.result?, objects.answer(call)?)))
                 .collect();
             if std::mem::replace(&mut answers, found) == answers && !has_grown {
-                return objects;
+                break;
             }
         }
+        let anonymous = |call: &Call| {
+            let mut call = call.clone();
+            call.id = Id::NOTHING;
+            call
+        };
+        let mut seen = HashSet::new();
+        let distinct = objects.calls.iter().filter(|call| seen.insert(anonymous(call)));
+        Objects { distinct_calls: distinct.cloned().collect(), ..objects }
+    }
+
+    /// One for each site.
+    pub fn calls(&self) -> &[Call] {
+        &self.calls
     }
 
     /// Gives whether it has learnt anything.
@@ -73,7 +86,7 @@ impl Objects {
 
     fn parent_of_new(&self, call: &Call, kind: Kind) -> Option<Id> {
         let first_device = || {
-            let creation = self.calls.get(site_of(call.subject()?)?)?;
+            let creation = self.maker(call.subject()?)?;
             creation.object(Param::Devices).or(Some(Id::FIRST_DEVICE))
         };
         match kind {
@@ -136,7 +149,7 @@ impl Objects {
     /// The kernel that this one is a clone of, and so on.
     fn originals(&self, kernel: Id) -> impl Iterator<Item = Id> {
         let original = |&clone: &Id| {
-            let creation = self.calls.get(site_of(clone)?)?;
+            let creation = self.maker(clone)?;
             creation.subject().filter(|_| creation.function.has(Effect::Clones))
         };
         std::iter::successors(Some(kernel), original).skip(1).take(self.calls.len())
@@ -169,7 +182,11 @@ impl Program for Objects {
         self.arguments.get(&call.id).cloned().unwrap_or_default()
     }
 
-    fn calls(&self) -> &[Call] {
-        &self.calls
+    fn maker(&self, id: Id) -> Option<&Call> {
+        self.calls.get(site_of(id)?)
+    }
+
+    fn distinct_calls(&self) -> &[Call] {
+        &self.distinct_calls
     }
 }

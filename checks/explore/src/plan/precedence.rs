@@ -178,9 +178,9 @@ impl Precedence {
         both.is_some_and(|((rank, _), (_, ranks))| ranks.contains(*rank))
     }
 
-    /// Whether the call at one site has returned whenever that at the other is made.
+    /// Whether the call at one site has taken effect whenever that at the other is made.
     pub fn is_call_before(&self, first: usize, second: usize) -> bool {
-        self.is_before(self.exit(first), self.entry(second))
+        self.is_before(self.effect(first), self.entry(second))
     }
 
     fn new_point(&mut self, after: Point) -> Point {

@@ -9,6 +9,8 @@ use tenure_model::dependence::Part;
 use tenure_model::{Code, Id, Obligation, Operation, Owed, Param, Scope, Stage, Stance, Step};
 use tenure_scenario::Action;
 
+const LEADS_PER_CHECK: usize = 1024;
+
 /// Where to look for an invisible step.
 #[derive(Clone, Copy, PartialEq)]
 enum Lead {
@@ -38,9 +40,14 @@ impl Stepper {
     pub(super) fn take_invisible_steps(&self, found: &mut Expansion, moves: usize, reach: Reach) {
         let Some(shortcuts) = &self.plan.shortcuts else { return };
         let mut next = std::mem::take(&mut found.next);
+        let mut tried = 0_usize;
         for world in &mut next {
             let (mut leads, mut followed) = (Vec::new(), moves);
-            loop {
+            while found.cut.is_none() {
+                tried += 1;
+                if tried.is_multiple_of(LEADS_PER_CHECK) {
+                    found.cut = self.budget.as_ref().and_then(|budget| budget.check().err());
+                }
                 for done in world.past.trail.steps_from(followed) {
                     self.add_leads(shortcuts, world, &done, &mut leads);
                 }

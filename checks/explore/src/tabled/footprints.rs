@@ -11,7 +11,7 @@ use std::collections::btree_map::Entry::{Occupied, Vacant};
 /// A condition that has been met by more values than this is dropped.
 const MAX_VALUES: usize = 8;
 /// Only this many of a turn's reads become conditions, or a long turn would cost their square.
-const MAX_CONDITIONS: usize = 64;
+const MAX_CONDITIONS: usize = 24;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Access {

@@ -14,8 +14,6 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use thread_local::ThreadLocal;
 
 const STATES_PER_GRANT: usize = 4096;
-/// Asking the model is slow and takes memory, so the budget is checked after this many turns too.
-const TURNS_PER_CHECK: usize = 256;
 
 pub(super) struct Totals {
     pub states: usize,
@@ -71,7 +69,6 @@ struct PerThread {
     worker: Worker,
     recent: Recent,
     granted: usize,
-    turns_at_check: usize,
     has_pruned: bool,
     has_stopped: bool,
 }
@@ -92,12 +89,10 @@ impl Shared {
     fn start_thread(&self) -> RefCell<PerThread> {
         let mut worker = self.idle.lock().expect(POISONED).pop().expect("each thread has a worker");
         worker.begin_pass();
-        let (recent, turns_at_check) = (Recent::new(), worker.turns());
         RefCell::new(PerThread {
             worker,
-            recent,
+            recent: Recent::new(),
             granted: 0,
-            turns_at_check,
             has_pruned: false,
             has_stopped: false,
         })
@@ -120,10 +115,6 @@ impl Shared {
 
     /// Counts one more state, if the search may go on.
     fn admit(&self, local: &mut PerThread) -> Result<(), Stop> {
-        if local.worker.turns().abs_diff(local.turns_at_check) > TURNS_PER_CHECK {
-            local.turns_at_check = local.worker.turns();
-            self.budget.check()?;
-        }
         if local.granted == 0 {
             let mut totals = self.totals();
             totals.stop.clone().map_or(Ok(()), Err)?;

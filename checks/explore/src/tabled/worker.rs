@@ -22,6 +22,8 @@ const MAX_TURNS: usize = 200_000;
 const FREE_TURNS: usize = 10_000;
 const FREE_TURNS_PER_ACTOR: usize = 20;
 const VISITS_PER_TURN: usize = 4;
+/// Asking the model is slow and takes memory, so the budget is checked after this many turns too.
+const TURNS_PER_CHECK: usize = 64;
 const WALKED_STATES_PER_CHECK: usize = 64;
 
 pub(super) struct Worker {
@@ -55,7 +57,7 @@ impl Worker {
     }
 
     /// How many turns the model has worked out for the present table.
-    pub fn turns(&self) -> usize {
+    fn turns(&self) -> usize {
         self.cursor.table.turns.len()
     }
 
@@ -74,13 +76,13 @@ impl Worker {
             self.cursor = Cursor::new(self.stepper.start(), self.actors.size());
             self.begin_pass();
         }
-        self.settle();
+        self.settle()?;
         match route.split() {
             Some((_, earlier)) if self.cursor.has_followed(earlier) => {
                 self.cursor.retreat(earlier.length());
-                self.advance(route);
+                self.advance(route)?;
             }
-            _ => self.retrace(route),
+            _ => self.retrace(route)?,
         }
 
         let at = &self.cursor;
@@ -133,7 +135,7 @@ impl Worker {
     }
 
     /// Follows a route that another worker may have made.
-    fn retrace(&mut self, route: &Trail<Choice>) {
+    fn retrace(&mut self, route: &Trail<Choice>) -> Result<(), Cut> {
         let mut ahead = Vec::new();
         let mut known = route;
         while let Some((_, earlier)) = known.split().filter(|_| !self.cursor.has_followed(known)) {
@@ -141,31 +143,38 @@ impl Worker {
             known = earlier;
         }
         self.cursor.retreat(known.length());
-        ahead.into_iter().rev().for_each(|route| self.advance(route));
+        ahead.into_iter().rev().try_for_each(|route| self.advance(route))
     }
 
-    fn advance(&mut self, route: &Trail<Choice>) {
+    fn advance(&mut self, route: &Trail<Choice>) -> Result<(), Cut> {
         self.cursor.advance(route.clone());
-        self.settle();
+        self.settle()
     }
 
-    fn settle(&mut self) {
+    fn settle(&mut self) -> Result<(), Cut> {
         while let Some(actor) = self.cursor.settle() {
-            let turn = self.work_out(actor);
+            let turn = self.work_out(actor)?;
             if let Some(footprints) = &mut self.footprints {
                 footprints.learn(actor, &turn, &self.cursor.layout);
             }
             self.cursor.supply(actor, turn);
         }
+        Ok(())
     }
 
     /// Asks the model. An end depends only on what its turn reads, so it is written down just once.
     #[cold]
-    fn work_out(&mut self, actor: ActorId) -> KnownTurn {
+    fn work_out(&mut self, actor: ActorId) -> Result<KnownTurn, Cut> {
         self.worked_out += 1;
+        if let Some(budget) = &self.stepper.budget
+            && self.worked_out.is_multiple_of(TURNS_PER_CHECK)
+        {
+            budget.check()?;
+        }
         let layout = &mut self.cursor.layout;
         let (Turn { mut found, obligation, age }, reads) =
             layout.ask(|world| self.stepper.turn(world, &self.actors, actor));
+        found.cut.take().map_or(Ok(()), Err)?;
         let edges = found.next.drain(..).filter_map(|mut after| {
             let changes = layout.changes(&reads, &mut after);
             let fingerprint = layout.fingerprint(&changes);
@@ -175,7 +184,7 @@ impl Worker {
         let turn = KnownTurn { reads, edges, obligation, has_end: !found.ends.is_empty(), age };
         let past = if turn.has_end { self.cursor.causes(&turn) } else { Past::default() };
         self.record(found, &past);
-        turn
+        Ok(turn)
     }
 
     #[cold]

@@ -310,3 +310,54 @@ fn racing_senders_give_every_interleaving_of_their_messages() {
     let found = tabled(program, "", Explorer::new(Limits::default()));
     assert_eq!((&found.cut, found.outcomes.len()), (&None, 20));
 }
+
+#[test]
+fn the_benchmarks_scenarios_end_in_few_states_and_their_claims_hold() {
+    let directory = concat!(env!("CARGO_MANIFEST_DIR"), "/../cli/benches/explore/scenarios");
+    let paths: Vec<_> =
+        std::fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(paths.len() >= 20);
+    for path in paths {
+        let (scenario, watch) = parse(&std::fs::read_to_string(&path).unwrap(), "");
+        let limits = Limits { max_states: 20_000, ..Limits::default() };
+        let found = explore(&scenario, &scenario.semantics(), &watch, &limits);
+        assert_eq!(found.cut, None, "{path:?}");
+        assert!(!statuses(&found).contains(&Refuted), "{path:?}");
+    }
+}
+
+#[test]
+fn parts_that_share_nothing_cost_their_sum() {
+    let states = |parts: usize| {
+        let program = format!(
+            "opencl 1.2; ctx = clCreateContext()
+            repeat {parts} {{
+                queue = clCreateCommandQueue(ctx); buf = clCreateBuffer(ctx)
+                thread writer {{ clEnqueueWriteBuffer(queue, buf); clFinish(queue) }}
+                thread reader {{ clEnqueueReadBuffer(queue, buf, blocking: true) }}
+            }}"
+        );
+        tabled(&program, "", Explorer::new(Limits::default())).states
+    };
+    let (few, many) = (states(4), states(12));
+    assert!(many < 4 * few, "{few} and {many} states");
+}
+
+#[test]
+fn like_threads_with_their_own_objects_count_once() {
+    let states = |second: &str| {
+        let body = "up = clEnqueueWriteBuffer(queue, buf); clEnqueueWriteBuffer(queue, buf); clReleaseEvent(up)";
+        let program = format!(
+            "opencl 1.2; ctx = clCreateContext(); queue = clCreateCommandQueue(ctx)
+            repeat 6 {{ buf = clCreateBuffer(ctx); thread worker {{ {body}; clFlush(queue) }} }}
+            {second}"
+        );
+        let (scenario, watch) = parse(&program, "");
+        let explorer = Explorer::new(Limits::default()).with_method(Method::Direct);
+        explorer.explore(&scenario, &scenario.semantics(), &watch).states
+    };
+    // Once main releases each buffer, they are no longer the workers' own.
+    let (alike, told_apart) =
+        (states(""), states("repeat 6 { join worker; clReleaseMemObject(buf) }"));
+    assert!(alike < 40 && told_apart > 500, "{alike} and {told_apart} states");
+}

@@ -138,7 +138,8 @@ impl Candidates {
     ) -> Forks<Charge> {
         let next = self.successors(line, successors);
         // Should the cap be hit, an empty state stands in for the ones that were given up.
-        let mut next = next.inspect_err(|_| self.all = vec![Candidate::initial(&self.semantics)])?;
+        let mut next =
+            next.inspect_err(|_| self.all = vec![Candidate::initial(&self.semantics)])?;
         let least = next.iter().min_by_key(|candidate| candidate.severity());
         let charges = least.map(|least| least.charges.clone()).unwrap_or_default();
         if !charges.is_empty() {

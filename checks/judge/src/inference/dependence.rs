@@ -21,7 +21,8 @@ impl Stake {
         use Resource::*;
         match resource {
             Handle(_) | Count(_) | Destructors(_) | Status(_) => Stake::Result,
-            Life(_) | Addresses | Posts(_) | Channel(..) | Datagram(_) | Pools(_) => Stake::Result,
+            Life(_) | Dependants | Addresses | Posts(_) | Channel(..) => Stake::Result,
+            Datagram(_) | Pools(_) => Stake::Result,
             Validity(_) | Users(_) | Gates | Endpoints => Stake::Misuse,
             Arguments(_) | Build(_) | Mapping(_) => Stake::Both,
             // The model keeps the partial order of calls that overlap on a queue.
@@ -29,7 +30,8 @@ impl Stake {
             // These only choose among rules against a call that is misuse anyway.
             LastRelease(_) | Existence(_) => Stake::Deferred,
             Threads | Progress(_) | Stages(_) | Fate(_) | Gated(_) | Events(_) => Stake::Deferred,
-            Requests(_) | Crossing(..) | Cancelled(_) | Entries | Polling => Stake::Deferred,
+            Requests(_) | Crossing(..) | Cancelled(_) | Cancels => Stake::Deferred,
+            Entries | Polling => Stake::Deferred,
         }
     }
 

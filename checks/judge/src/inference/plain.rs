@@ -140,9 +140,11 @@ impl StateSet for Plain {
     fn fall_silent(&mut self, line: usize) -> Forks<Charge> {
         self.close(&[])?;
         let is_at_rest = |state: &State| state.obligations(&self.semantics).is_empty();
-        let at_rest: Vec<State> = self.states.iter().filter(|state| is_at_rest(state)).cloned().collect();
+        let at_rest: Vec<State> =
+            self.states.iter().filter(|state| is_at_rest(state)).cloned().collect();
         if at_rest.is_empty() {
-            let overdue = Hypothesis::new(self.states[0].clone()).fall_silent(&self.semantics);
+            let overdue = Hypothesis::new(self.states[0].clone(), &self.semantics)
+                .fall_silent(&self.semantics);
             return Ok(overdue.into_iter().flatten().map(|breach| (breach, line)).collect());
         }
         self.states = at_rest;

@@ -89,7 +89,8 @@ impl Process {
     /// Whether a return or a callback is still owed, if only under one reading.
     pub(super) fn awaits_driver(&self) -> bool {
         let owes = |state: &State| {
-            let owed = Hypothesis::new(state.clone()).fall_silent(self.states.semantics());
+            let owed = Hypothesis::new(state.clone(), self.states.semantics())
+                .fall_silent(self.states.semantics());
             owed.is_none_or(|breaches| !breaches.is_empty())
         };
         !self.has_stopped() && self.states.states().any(owes)
@@ -189,7 +190,8 @@ impl Process {
             return;
         }
         let semantics = self.states.semantics();
-        let overdue = |state: &State| Hypothesis::new(state.clone()).overdue_callbacks(semantics);
+        let overdue =
+            |state: &State| Hypothesis::new(state.clone(), semantics).overdue_callbacks(semantics);
         for breach in self.states.states().map(overdue).min_by_key(Vec::len).unwrap_or_default() {
             let (_, longest) = self.overdue.entry(breach.about).or_insert((breach, 0));
             *longest = waited_ms.max(*longest);
@@ -203,7 +205,7 @@ impl Process {
     }
 
     pub(super) fn with_calls_done(&self, state: &State) -> State {
-        let mut done = Hypothesis::new(state.clone());
+        let mut done = Hypothesis::new(state.clone(), self.states.semantics());
         for step in done.pending_steps() {
             done.step(self.states.semantics(), &step);
         }

@@ -29,7 +29,9 @@ pub(super) fn steps_bearing_on(state: &State, semantics: &Semantics, visible: &S
         (Some(call), _) if fails && call.function.operation() == Operation::Post => {
             pending.iter().map(effect).collect()
         }
-        (Some(call), _) => dependent_calls(state, semantics, &pending, call).iter().map(effect).collect(),
+        (Some(call), _) => {
+            dependent_calls(state, semantics, &pending, call).iter().map(effect).collect()
+        }
         (None, Some((operation, sent))) => {
             let settling = steps_settling(&state.fabric, operation, sent).unwrap_or_default();
             settling.into_iter().chain(pending.iter().map(effect)).collect()
@@ -39,9 +41,15 @@ pub(super) fn steps_bearing_on(state: &State, semantics: &Semantics, visible: &S
 }
 
 /// A call, and those in progress whose order against it matters, directly or through one another.
-fn dependent_calls<'a>(state: &State, semantics: &Semantics, pending: &[&'a Call], call: &'a Call) -> Vec<&'a Call> {
+fn dependent_calls<'a>(
+    state: &State,
+    semantics: &Semantics,
+    pending: &[&'a Call],
+    call: &'a Call,
+) -> Vec<&'a Call> {
     let with_footprint = |&call: &&'a Call| (call, footprint(state, semantics, call));
-    let mut others: Vec<_> = pending.iter().filter(|other| other.id != call.id).map(with_footprint).collect();
+    let mut others: Vec<_> =
+        pending.iter().filter(|other| other.id != call.id).map(with_footprint).collect();
     let mut group = vec![with_footprint(&call)];
     let mut next = 0;
     while let Some((_, member)) = group.get(next).cloned() {

@@ -20,7 +20,11 @@ pub(super) fn steps_bearing_on(state: &State, semantics: &Semantics, visible: &S
     let calls = dependent_calls(state, current, ending);
 
     let returning = current.filter(|_| ending.is_none());
-    let racing = calls.iter().copied().chain(returning).filter(|call| races_kernel(&footprint(state, semantics, call)));
+    let racing = calls
+        .iter()
+        .copied()
+        .chain(returning)
+        .filter(|call| races_kernel(&footprint(state, semantics, call)));
     let racing = racing.filter_map(|call| nic_of(gni, call));
     let racing: BTreeSet<Id> = racing.flat_map(|nic| with_targets(gni, nic)).collect();
     let unmatched = ending.and_then(|id| gni.posts.get(&id)).filter(|post| post.is_unmatched());
@@ -60,7 +64,11 @@ fn dependent_calls<'s>(
     let own = calls.iter().copied().filter(|call| is_own(call)).chain(current);
     let mut reached: BTreeSet<Id> = (own.map(|call| ends(gni, call)))
         .chain(ending.and_then(|id| gni.posts.get(&id)).map(ends_of_post))
-        .chain(ending.and_then(|id| gni.transfers.get(&id)).map(|transfer| [Some(transfer.from), Some(transfer.to)]))
+        .chain(
+            ending
+                .and_then(|id| gni.transfers.get(&id))
+                .map(|transfer| [Some(transfer.from), Some(transfer.to)]),
+        )
         .flat_map(|ends| ends.into_iter().flatten())
         .collect();
     // A post, or a call that names a peer, ties two NICs' fates together.
@@ -70,15 +78,17 @@ fn dependent_calls<'s>(
         reached.extend(tie);
     }
 
-    calls.retain(|call| is_own(call) || nic_of(gni, call).is_some_and(|nic| reached.contains(&nic)));
+    calls
+        .retain(|call| is_own(call) || nic_of(gni, call).is_some_and(|nic| reached.contains(&nic)));
     calls
 }
 
 /// Whether a call's effect, early or late, changes nothing that another call could show.
 fn is_independent(state: &State, call: &Call) -> bool {
     use Function::*;
-    let is_pending =
-        |functions: &[Function]| state.pending_calls().any(|other| functions.contains(&other.function));
+    let is_pending = |functions: &[Function]| {
+        state.pending_calls().any(|other| functions.contains(&other.function))
+    };
     match call.function {
         NicAlloc | NicName => true,
         VcConnect => !is_pending(&[NicSend, NicFree]),
@@ -92,7 +102,9 @@ fn is_independent(state: &State, call: &Call) -> bool {
 
 /// Whether a call's result depends on how far the kernel has come at its NIC.
 fn races_kernel(footprint: &Footprint) -> bool {
-    let is_kernels = |access: &(Resource, Access)| matches!(access, (Resource::Life(_) | Resource::Channel(..), Access::Write));
+    let is_kernels = |access: &(Resource, Access)| {
+        matches!(access, (Resource::Life(_) | Resource::Channel(..), Access::Write))
+    };
     *footprint == Footprint::Everything || footprint.accesses().iter().any(is_kernels)
 }
 

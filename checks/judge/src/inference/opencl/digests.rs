@@ -52,7 +52,8 @@ impl Digest {
         // Its command may free something as soon as it has been enqueued.
         if call.function.operation() == Operation::Enqueue {
             let work = Footprint::of(call, Part::Work, state, semantics);
-            let frees = work.accesses().iter().any(|access| matches!(access.0, Resource::Validity(_)));
+            let frees =
+                work.accesses().iter().any(|access| matches!(access.0, Resource::Validity(_)));
             digest.needs_progress |= frees;
             digest.can_enable |= frees;
         }
@@ -106,7 +107,8 @@ impl Digests {
         let end_of = |thread: Thread| self.0.partition_point(|&(owner, ..)| owner <= thread);
         match *step {
             Step::Enter(thread, ref call) => {
-                self.0.insert(end_of(thread), (thread, call.id, Digest::of(state, semantics, call)));
+                self.0
+                    .insert(end_of(thread), (thread, call.id, Digest::of(state, semantics, call)));
             }
             Step::Return(thread, _) if state.current_call(thread).is_some() => {
                 self.0.remove(end_of(thread) - 1);
@@ -130,6 +132,8 @@ impl Hypothesis {
     pub(super) fn calls_near(&self, call: &Call) -> impl Iterator<Item = &Activation> {
         let (id, own) = (call.id, self.digest(call));
         let calls = self.activations().map(|(_, open)| open).zip(&self.digests.0);
-        calls.filter_map(move |(open, &(.., theirs))| (theirs.meets(own) && open.id != id).then_some(open))
+        calls.filter_map(move |(open, &(.., theirs))| {
+            (theirs.meets(own) && open.id != id).then_some(open)
+        })
     }
 }

@@ -39,7 +39,8 @@ impl Hypothesis {
         let newest = Step::TakeEffect(newest);
         // The work below is quadratic, and a program may have hundreds of threads.
         if let Some(call) = self.call_of(&newest).filter(|call| !self.needs_progress(call)) {
-            let bears_on = |other: &Call| other.id == call.id || self.may_clash(semantics, call, other);
+            let bears_on =
+                |other: &Call| other.id == call.id || self.may_clash(semantics, call, other);
             pending.retain(|step| self.call_of(step).is_none_or(bears_on));
         }
         let is = |step: &Step, operations: &[Operation]| {

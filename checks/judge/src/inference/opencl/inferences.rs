@@ -34,7 +34,8 @@ impl Inferences {
 
         let Report { mut breaches, deleted, .. } = state.step(semantics, step);
         if let Some(rule) = denied
-            && let Some(breach) = breaches.iter_mut().find(|breach| breach.rule == Rule::StatusAdvances)
+            && let Some(breach) =
+                breaches.iter_mut().find(|breach| breach.rule == Rule::StatusAdvances)
         {
             (breach.rule, breach.stance) = (rule, semantics.stance(rule));
         }

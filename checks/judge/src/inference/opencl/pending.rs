@@ -56,14 +56,23 @@ impl Hypothesis {
 
     /// Where a driver checks handles, a use after the last release is no misuse but an error, so
     /// their order shows.
-    fn may_invalidate(&self, semantics: &Semantics, step: &Step, (user, uses): (&Step, &Footprint)) -> bool {
-        let released = |call: &Call| call.subject().filter(|_| call.function.operation() == Operation::Release);
+    fn may_invalidate(
+        &self,
+        semantics: &Semantics,
+        step: &Step,
+        (user, uses): (&Step, &Footprint),
+    ) -> bool {
+        let released = |call: &Call| {
+            call.subject().filter(|_| call.function.operation() == Operation::Release)
+        };
         let Some(object) = self.call_of(step).and_then(released) else { return false };
         let is_other = |pending: &&Call| Step::TakeEffect(pending.id) != *user;
-        let releases = || self.pending_calls().filter(is_other).filter(|call| released(call) == Some(object));
+        let releases =
+            || self.pending_calls().filter(is_other).filter(|call| released(call) == Some(object));
         semantics.binds(Rule::HandleIsChecked)
             && uses.accesses().iter().any(|&(resource, _)| resource == Resource::Validity(object))
-            && releases().count() >= self.object(object).map_or(0, |found| found.references) as usize
+            && releases().count()
+                >= self.object(object).map_or(0, |found| found.references) as usize
     }
 
     /// The objects that a call names, and the arguments of its kernel.

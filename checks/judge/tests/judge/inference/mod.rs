@@ -13,6 +13,6 @@ use tenure_judge::inference::Hypothesis;
 
 impl run::Run {
     fn hypothesis(&self) -> Hypothesis {
-        Hypothesis::new(self.state.clone())
+        Hypothesis::new(self.state.clone(), &self.semantics)
     }
 }

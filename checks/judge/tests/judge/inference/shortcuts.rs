@@ -16,7 +16,8 @@ fn a_call_is_isolated_unless_some_order_could_make_it_misuse() {
         ("@1 ReleaseMemObject memory=b", retain, true),
         ("@1 ReleaseMemObject memory=b2", retain, false),
         ("@1 ReleaseMemObject memory=b", "EnqueueTask queue=q kernel=k", false),
-        (set, retain, false),
+        (set, retain, true),
+        (set, "ReleaseMemObject memory=b2", false),
         (set, "Flush queue=q", true),
         ("", "EnqueueMarkerWithWaitList queue=q after=e", true),
         ("", "EnqueueMarkerWithWaitList queue=q after=g", false),
@@ -25,8 +26,12 @@ fn a_call_is_isolated_unless_some_order_could_make_it_misuse() {
         ("EnqueueSVMFree queue=q pointers=v", retain, false),
     ] {
         let mut run = run.then(before);
-        let call = run.call(text);
-        assert_eq!(run.hypothesis().is_isolated(&call), is_isolated, "{before}; {text}");
+        let call = run.enter(Thread::Numbered(9), text);
+        assert_eq!(
+            run.hypothesis().is_isolated(&run.semantics, &call),
+            is_isolated,
+            "{before}; {text}"
+        );
     }
 }
 

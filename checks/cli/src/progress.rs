@@ -11,18 +11,26 @@ const ON_A_TERMINAL: Duration = Duration::from_millis(500);
 const IN_A_LOG: Duration = Duration::from_secs(5);
 
 /// Runs `search`, and meanwhile reports on standard error what `monitor` says of it.
-pub fn during<T>(monitor: &Monitor, search: impl FnOnce() -> T) -> T {
+pub fn during<T>(subject: &str, monitor: &Monitor, search: impl FnOnce() -> T) -> T {
     let (start, earlier_visits) = (Instant::now(), monitor.visits());
     let is_watched = std::io::stderr().is_terminal();
     let (running, ended) = channel::<()>();
     let report = move || {
         let interval = if is_watched { ON_A_TERMINAL } else { IN_A_LOG };
+        let mut has_shown = false;
         while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
             let (visits, seconds) = (monitor.visits() - earlier_visits, start.elapsed().as_secs());
-            let line = format!("{visits} states visited in {seconds} s; Ctrl-C stops the search");
-            if is_watched { show_progress(&line) } else { note(&line) }
+            let line = format!("{subject}: {visits} states searched in {seconds} s");
+            if is_watched {
+                show_progress(&line)
+            } else {
+                note(&line)
+            }
+            has_shown = true;
         }
-        show_progress("");
+        if has_shown {
+            show_progress("");
+        }
     };
     std::thread::scope(|scope| {
         let _running = running;
