@@ -32,7 +32,7 @@ pub(super) struct Analysis<'a> {
     pub flushed: BTreeSet<Id>,
     pub unnoticed: BTreeSet<Id>,
     pub counts: BTreeMap<Id, Count>,
-    has_user_events: bool,
+    pub has_user_events: bool,
     pub unset_contexts: BTreeSet<Id>,
 }
 

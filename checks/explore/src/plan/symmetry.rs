@@ -9,7 +9,7 @@ use super::analysis::Analysis;
 use super::objects::site_of;
 use std::collections::{BTreeMap, BTreeSet};
 use tenure_model::dependence::{Access, Footprint, Program, Resource};
-use tenure_model::{Call, Handle, Id, Kind};
+use tenure_model::{Call, Handle, Id, Kind, Operation};
 use tenure_scenario::{Action, Operand, Role, Scenario, Statement, Subject};
 
 /// An earlier thread, and what corresponds to what between it and a later one.
@@ -81,12 +81,12 @@ fn sources(scenario: &Scenario, site: usize) -> impl Iterator<Item = usize> {
     })
 }
 
-/// For each site, the routines that are given its results.
+/// For each site, the sites that are given its results.
 fn users(scenario: &Scenario) -> Vec<BTreeSet<usize>> {
     let mut users = vec![BTreeSet::new(); scenario.sites.len()];
-    for (index, site) in scenario.sites.iter().enumerate() {
-        for source in sources(scenario, index) {
-            users[source].insert(site.routine);
+    for site in 0..scenario.sites.len() {
+        for source in sources(scenario, site) {
+            users[source].insert(site);
         }
     }
     users
@@ -112,7 +112,7 @@ impl Estate {
             call.product() == Some(call.id)
                 && scenario.sites[source].callback.is_none()
                 && order.is_before(order.exit(source), order.start(thread))
-                && users[source].iter().all(|user| estate.routines.contains(user))
+                && estate.keeps_to_itself(analysis, &users[source])
         };
         let mut seen = BTreeSet::new();
         let gifts = estate.sites.iter().flat_map(|&site| sources(scenario, site));
@@ -120,6 +120,22 @@ impl Estate {
             gifts.filter(|&source| seen.insert(source)).filter(is_gift).collect();
         estate.sites.extend(gifts);
         estate
+    }
+
+    /// Whether these users of an object are all its own, apart from releases once it has ended.
+    /// Only beside an unset user event does such a release depend on what is still in the queues.
+    fn keeps_to_itself(&self, analysis: &Analysis, users: &BTreeSet<usize>) -> bool {
+        let Analysis { scenario, order, .. } = analysis;
+        let is_clean_up = |user: usize| {
+            let call = analysis.call(user);
+            call.function.operation() == Operation::Release
+                && !(call.may_block() || analysis.has_user_events)
+                && order.is_before(order.end(self.routines[0]), order.entry(user))
+                && self.routines[1..].iter().all(|&own| scenario.routines[own].body.is_empty())
+        };
+        users
+            .iter()
+            .all(|&user| self.routines.contains(&scenario.sites[user].routine) || is_clean_up(user))
     }
 
     /// `None` if anything outside could tell this thread from another that does the same.
@@ -169,7 +185,7 @@ impl Estate {
                 .flat_map(|id| [Subject::Start, Subject::End, Subject::Deletion].map(|at| at(id)));
             !instants.chain([Subject::Call(site)]).any(|subject| watch.sees(subject))
                 && evidence.trusts(call.id)
-                && users[site].iter().all(|user| self.routines.contains(user))
+                && self.keeps_to_itself(analysis, &users[site])
         };
         let is_awaited_outside = |(index, routine): (usize, &tenure_scenario::Routine)| {
             let awaits_own = |statement: &Statement| matches!(statement.action, Action::Await(other) if self.routines.contains(&other));

@@ -356,8 +356,8 @@ fn like_threads_with_their_own_objects_count_once() {
         let explorer = Explorer::new(Limits::default()).with_method(Method::Direct);
         explorer.explore(&scenario, &scenario.semantics(), &watch).states
     };
-    // Once main releases each buffer, they are no longer the workers' own.
-    let (alike, told_apart) =
-        (states(""), states("repeat 6 { join worker; clReleaseMemObject(buf) }"));
+    let alike = states("repeat 6 { join worker } \n repeat 6 { clReleaseMemObject(buf) }");
+    // Main can tell which worker has finished first.
+    let told_apart = states("repeat 6 { join worker; clReleaseMemObject(buf) }");
     assert!(alike < 40 && told_apart > 500, "{alike} and {told_apart} states");
 }

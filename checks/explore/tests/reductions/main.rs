@@ -145,23 +145,16 @@ fn datagrams_that_are_invisible_or_nearly() {
 }
 
 #[test]
-fn what_only_a_late_command_allows() {
-    let start = "opencl 1.2; ctx = clCreateContext(); queue = clCreateCommandQueue(ctx)";
-    let a_released_queue_hosts_a_destructor = "
-        buf = clCreateBuffer(ctx); clSetMemObjectDestructorCallback(buf, gone)
-        clEnqueueMarkerWithWaitList(queue)
-        clReleaseCommandQueue(queue); clReleaseMemObject(buf); clReleaseContext(ctx)
-        sometimes gone on queue";
-    let a_wait_list_shows_a_lost_context = "
-        other = clCreateContext(); foreign = clCreateCommandQueue(other)
-        marker = clEnqueueMarkerWithWaitList(queue)
-        clReleaseCommandQueue(queue); clReleaseContext(ctx)
-        refused: clEnqueueMarkerWithWaitList(foreign, after: [marker])
-        clReleaseEvent(marker); clReleaseCommandQueue(foreign); clReleaseContext(other)
-        always refused returns CL_INVALID_CONTEXT";
-    for rest in [a_released_queue_hosts_a_destructor, a_wait_list_shows_a_lost_context] {
-        let scenario = parse(&format!("{start}{rest}")).unwrap();
+fn cases_that_a_shortcut_could_get_wrong() {
+    let directory = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/reductions/cases");
+    let mut problems = Vec::new();
+    for path in std::fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()) {
+        let scenario = parse(&std::fs::read_to_string(&path).unwrap())
+            .unwrap_or_else(|mistakes| panic!("{path:?}: {}", mistakes[0]));
         let watch = Watch::new(&scenario, &[]);
-        compare(&scenario, &watch, 100_000, &mut Tally::default()).unwrap();
+        let result = compare(&scenario, &watch, 100_000, &mut Tally::default())
+            .and_then(|()| compare_shortcuts(&scenario, &watch, 100_000));
+        problems.extend((result != Ok(true)).then(|| format!("{path:?}: {result:?}")));
     }
+    assert!(problems.is_empty(), "{}", problems.join("\n"));
 }
