@@ -1,9 +1,9 @@
 //! One driver for scenarios of every API.
 
 use crate::{Callback, Completer, Driver, FabricReference, Primitives, RawHandle, Returned};
-use crate::{GniReference, PROFILES, Reference, VERSION};
+use crate::{GniReference, Reference, VERSION};
 use std::sync::Arc;
-use tenure_model::{Api, Call, Semantics, Version};
+use tenure_api::{Api, Call, Version};
 
 /// The reference implementation of an API that is chosen at run time.
 ///
@@ -14,14 +14,6 @@ enum Chosen<P: Primitives> {
     OpenCl(Arc<Reference<P>>),
     Fabric(Arc<FabricReference<P>>),
     Gni(Arc<GniReference<P>>),
-}
-
-/// The rules that the reference keeps when it runs a scenario that needs `version`.
-pub fn semantics(version: Version) -> Semantics {
-    match version.api() {
-        Api::OpenCl => Semantics::new(VERSION).with_profiles(PROFILES),
-        _ => Semantics::new(version),
-    }
 }
 
 impl<P: Primitives> AnyReference<P> {

@@ -28,11 +28,11 @@ pub mod faults;
 mod gni;
 mod primitives;
 
-pub use any::{AnyReference, semantics};
+pub use any::AnyReference;
 pub use api::{Callback, Completer, Driver, RawHandle, Returned};
 pub use assertion::Assertion;
 pub use driver::decisions::Correct;
-pub use driver::{PROFILES, ROOT_DEVICES, Reference, VERSION};
+pub use driver::{ROOT_DEVICES, Reference, VERSION};
 pub use fabric::FabricReference;
 pub use gni::GniReference;
 pub use primitives::{

@@ -31,14 +31,11 @@ use handles::Handles;
 use object::{Blueprint, Ref};
 use request::Request;
 use std::sync::Arc;
-use tenure_model::{Call, Kind, Profile, Version};
+use tenure_api::{Call, Kind, Version};
 use worker::Worker;
 
 /// The version of OpenCL that the reference driver implements.
 pub const VERSION: Version = Version::V3_1;
-
-/// The promises that it keeps beyond the standard.
-pub const PROFILES: &[Profile] = &[Profile::AmdQueueThread, Profile::CheckedHandles];
 
 /// How many root devices it has.
 pub const ROOT_DEVICES: usize = 2;
