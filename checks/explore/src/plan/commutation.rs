@@ -8,7 +8,7 @@ use crate::world::World;
 use crate::{Deed, Move};
 use std::collections::{BTreeSet, HashSet};
 use tenure_generate::{Bounds, Mode, Unstructured};
-use tenure_model::dependence::{Footprint, Part, Program, Resource};
+use tenure_model::dependence::{Footprint, Part, Resource};
 use tenure_model::{Activity, Api, Id, Step, Version};
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::{Outcome, Watch};
