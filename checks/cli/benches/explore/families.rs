@@ -4,7 +4,8 @@
 pub struct Family {
     pub name: &'static str,
     pub least: usize,
-    /// The N at which the two checkers are timed.
+    /// The N at which the two checkers are timed. The second is about the largest that SPIN ends
+    /// in a minute, or that fits its 255 channels and a scenario's 64 threads.
     #[cfg_attr(test, allow(dead_code))]
     pub sizes: [usize; 2],
     pub scenario: fn(usize) -> String,
@@ -15,21 +16,21 @@ pub const FAMILIES: [Family; 3] = [
     Family {
         name: "sharing",
         least: 1,
-        sizes: [7, 16],
+        sizes: [7, 36],
         scenario: sharing,
         promela: include_str!("promela/sharing.pml"),
     },
     Family {
         name: "queues",
         least: 2,
-        sizes: [7, 11],
+        sizes: [7, 125],
         scenario: queues,
         promela: include_str!("promela/queues.pml"),
     },
     Family {
         name: "datagrams",
         least: 3,
-        sizes: [8, 11],
+        sizes: [8, 63],
         scenario: datagrams,
         promela: include_str!("promela/datagrams.pml"),
     },

@@ -33,6 +33,7 @@ pub fn compile(
     output_of(spin.current_dir(directory))?;
     let mut compiler = Command::new("cc");
     compiler.args([for_compiler, "-w", "-DSAFETY", "-DNOFAIR", "-DMEMLIM=16000"]);
+    compiler.arg("-DVECTORSZ=4096");
     output_of(compiler.args(["-o", "pan", "pan.c"]).current_dir(directory))?;
     Ok(directory.join("pan"))
 }
