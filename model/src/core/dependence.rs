@@ -9,7 +9,7 @@
 //! write the event's cell, yet they commute, because one writes its progress and the other its count.
 
 use crate::{
-    Api, Call, Function, Id, Kind, Operation, Param, Semantics, State, fabric, gni, opencl,
+    Api, Call, Function, Id, Kind, Operation, Param, Semantics, State, Topic, fabric, gni, opencl,
 };
 use smallvec::SmallVec;
 
@@ -52,6 +52,8 @@ pub enum Resource {
     Count(Id),
     /// Whether a released object is still there, which decides the rule against using it.
     Existence(Id),
+    /// Whether a query has given back a released object's handle, which decides that rule too.
+    Recovery(Id),
     /// The destructor callbacks that are registered on the object.
     Destructors(Id),
     /// What is set on a kernel, or recorded in a command buffer.
@@ -164,8 +166,29 @@ pub trait Program {
     fn maker(&self, id: Id) -> Option<&Call>;
 
     /// One of each set of its calls that differ only in their ids. Only the work and the completion
-    /// of a post depend on this, and on [`Program::maker`].
+    /// of a post depend on this.
     fn distinct_calls(&self) -> &[Call];
+
+    /// An object and all that it may keep alive: what it was made from, its context, and that
+    /// context's sub-devices.
+    fn owners(&self, id: Id) -> SmallVec<[Id; 4]> {
+        let lineage = |id| std::iter::successors(Some(id), |&id| self.parent(id));
+        let context = self.context(id);
+        let creation = context.and_then(|context| self.maker(context));
+        let devices = creation.into_iter().flat_map(|creation| creation.ids(Param::Devices));
+        let devices = devices.filter(|&device| self.kind(device) == Some(Kind::SubDevice));
+        lineage(id).chain(context).chain(devices.flat_map(lineage)).collect()
+    }
+
+    /// The object whose handle a query answers with.
+    fn answer(&self, query: &Call) -> Option<Id> {
+        let subject = query.subject()?;
+        match query.info()?.topic() {
+            Topic::Context => self.context(subject),
+            Topic::Parent(_) if self.kind(subject) != Some(Kind::Buffer) => self.parent(subject),
+            _ => None,
+        }
+    }
 }
 
 impl Footprint {

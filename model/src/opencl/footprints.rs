@@ -45,8 +45,7 @@ pub(crate) fn add(
 
 /// Any step about an object may take or drop a hold on it, and so on what it was made from.
 fn hold(object: Id, program: &dyn Program, to: &mut Accesses) {
-    let lineage = std::iter::successors(Some(object), |&id| program.parent(id));
-    for id in lineage.chain(program.context(object)) {
+    for id in program.owners(object) {
         to.push((Existence(id), Update));
         if program.kind(id) == Some(Kind::Svm) {
             to.push((Users(id), Update));
@@ -89,8 +88,7 @@ fn effect(
         }
         Operation::Discover(_) | Operation::Create(_) | Operation::Build => {}
         Operation::SetEventCallback | Operation::Use => {}
-        // It needs a reference itself, so it cannot give one to a call that lacks it.
-        Operation::Retain => to.push((LastRelease(subject), Write)),
+        Operation::Retain => to.extend([(LastRelease(subject), Write), (Recovery(subject), Read)]),
         Operation::Release => release(subject, program, to),
         Operation::Query => match call.info().map(|info| info.topic()) {
             // In a recorded program, a count that overlaps another call is not judged.
@@ -101,7 +99,7 @@ fn effect(
                 to.extend([(Progress(subject), Report), stages]);
             }
             Some(Topic::Thread) if semantics.binds(Rule::QueueThread) => return None,
-            _ => {}
+            _ => to.extend(program.answer(call).map(|owner| (Recovery(owner), Update))),
         },
         Operation::Profile => to.push((Progress(subject), Report)),
         Operation::SetDestructor => to.push((Destructors(subject), Write)),
@@ -128,11 +126,14 @@ fn effect(
 }
 
 fn release(object: Id, program: &dyn Program, to: &mut Accesses) {
-    to.extend([(Validity(object), Write), (LastRelease(object), Write)]);
+    to.extend([(Validity(object), Write), (LastRelease(object), Write), (Recovery(object), Read)]);
     to.extend(program.context(object).map(|context| (LastRelease(context), Read)));
     match program.kind(object) {
         Some(Kind::Event) => {}
-        Some(Kind::UserEvent) => to.push((Gates, Write)),
+        Some(Kind::UserEvent) => {
+            to.push((Gates, Write));
+            to.extend(program.context(object).map(|context| (LastRelease(context), Update)));
+        }
         Some(Kind::Queue) => {
             to.extend([(Gates, Read), (Unflushed(object), Read), (Order(object), Read)]);
         }

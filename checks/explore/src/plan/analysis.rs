@@ -34,6 +34,8 @@ pub(super) struct Analysis<'a> {
     pub counts: BTreeMap<Id, Count>,
     pub has_user_events: bool,
     pub unset_contexts: BTreeSet<Id>,
+    /// The callbacks' routines that other rules apply to when they run inside another callback.
+    pub guests: BTreeSet<usize>,
 }
 
 impl<'a> Analysis<'a> {
@@ -50,10 +52,11 @@ impl<'a> Analysis<'a> {
         let objects = &*objects;
         let makes_user_event = |call: &Call| call.function.makes() == Some(Kind::UserEvent);
         let mut analysis = Analysis {
-            order: program_order.with_commands(scenario, objects, trusts),
+            order: program_order.with_commands(scenario, objects, &evidence.failed, trusts),
             counts: counts(objects, evidence),
             has_user_events: objects.calls().iter().any(makes_user_event),
             unset_contexts: BTreeSet::new(),
+            guests: BTreeSet::new(),
             tasks: Vec::new(),
             flushed: BTreeSet::new(),
             unnoticed: BTreeSet::new(),
@@ -70,7 +73,8 @@ impl<'a> Analysis<'a> {
             .collect();
         if !orphans.is_empty() {
             let trusts = |call| trusts(call) && !orphans.contains(&call);
-            analysis.order = program_order.with_commands(scenario, objects, trusts);
+            analysis.order =
+                program_order.with_commands(scenario, objects, &evidence.failed, trusts);
         }
         drop(program_order);
 
@@ -136,7 +140,8 @@ impl<'a> Analysis<'a> {
     /// Drops the accesses that can make no difference in this scenario.
     fn narrow(&mut self, orphans: &BTreeSet<Id>) {
         let unsafe_uses = self.find_unsafe_uses();
-        let unsafe_sites: BTreeSet<usize> = unsafe_uses.iter().map(|&(site, _)| site).collect();
+        let outlasting = self.find_uses_outlasting_context(&unsafe_uses);
+        self.guests = self.find_guests(&unsafe_uses);
         let contested: BTreeSet<Id> =
             unsafe_uses.iter().map(|&(_, object)| object).chain(self.find_freed()).collect();
         let missed_failures = self.find_observed_failures(orphans);
@@ -145,13 +150,17 @@ impl<'a> Analysis<'a> {
             let (site, part, id) = (task.site, task.part, self.call(task.site).id);
             let routine = self.scenario.sites[site].callback;
             task.is_candidate &= part != Part::Work || !missed_failures.contains(&id);
-            if part == Part::Call && unsafe_sites.contains(&site) && self.may_outlast_context(site)
-            {
+            if part == Part::Call && outlasting.contains(&site) {
                 task.footprint = Footprint::Everything;
             }
             let Footprint::Only(accesses) = &mut task.footprint else { continue };
+            if part == Part::Callback && routine.is_some_and(|own| self.guests.contains(&own)) {
+                accesses.push((Resource::Threads, Access::Read));
+            }
             accesses.retain(|&mut (resource, access)| match (resource, access) {
-                (Resource::Validity(object), _) => contested.contains(&object),
+                (Resource::Validity(object) | Resource::Recovery(object), _) => {
+                    contested.contains(&object)
+                }
                 (Resource::Existence(object), Access::Read) if part == Part::Call => {
                     unsafe_uses.contains(&(site, object))
                 }

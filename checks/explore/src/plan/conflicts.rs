@@ -4,8 +4,8 @@ use super::analysis::{Analysis, Task};
 use super::objects::site_of;
 use foldhash::HashMap;
 use std::collections::BTreeMap;
-use tenure_model::Id;
 use tenure_model::dependence::{Access, Footprint, Part, Resource};
+use tenure_model::{Effect, Id};
 use tenure_scenario::Action;
 
 /// A task that conflicts with more routines and commands than this is never invisible.
@@ -82,14 +82,19 @@ impl<'a> Conflicts<'a> {
     /// Whether something can see a command at a stage before its last.
     pub fn shows_stages_of(&self, command: Id) -> bool {
         let order = &self.analysis.order;
-        let Some(end) = site_of(command).and_then(|site| order.work_end(site)) else {
-            return false;
-        };
+        let Some(site) = site_of(command) else { return false };
+        let Some(end) = order.work_end(site) else { return false };
         let users = self.users.get(&Resource::Stages(command)).into_iter().flatten();
         let names_it = |task: &&&Task| self.analysis.call(task.site).subject() == Some(command);
         let mut observers =
             users.flat_map(|(_, tasks)| tasks).chain(self.universal.iter().filter(names_it));
-        observers.any(|task| !order.is_before(end, task.span.0))
+        // A command that fails stays at the stage that it had come to.
+        let may_fail = self.analysis.evidence.failed.contains(&command)
+            || self.analysis.may_lose_context(site);
+        may_fail && self.analysis.call(site).function.has(Effect::Frees)
+            || observers.any(|task| {
+                may_fail && task.part == Part::Callback || !order.is_before(end, task.span.0)
+            })
     }
 
     /// The tasks that hold this one back, and that the program does not order against it. Of one

@@ -39,7 +39,7 @@ impl Flushes<'_> {
         // What is ahead of each join, for as long as nothing can keep the routine from getting there.
         let mut joins: Vec<(usize, BTreeSet<Id>)> = Vec::new();
         for statement in self.analysis.scenario.routines[routine].body.iter().rev() {
-            let after = self.blocks(statement.action).then(|| {
+            let after = self.blocks(routine, statement.action).then(|| {
                 joins.clear();
                 std::mem::take(&mut ahead)
             });
@@ -69,15 +69,20 @@ impl Flushes<'_> {
         }
     }
 
-    fn blocks(&self, action: Action) -> bool {
+    fn blocks(&self, routine: usize, action: Action) -> bool {
+        let actions = |routine: usize| {
+            self.analysis.scenario.routines[routine].body.iter().map(|statement| statement.action)
+        };
         match action {
             Action::Call(site) => self.analysis.may_block(self.analysis.call(site)),
             Action::Spawn(_) => false,
-            // A thread that joins or awaits may be waiting for anyone.
+            // A thread that joins or awaits may be waiting for anyone, and so may one that is
+            // started elsewhere.
             Action::Join(thread) => {
-                self.analysis.scenario.routines[thread].body.iter().any(|statement| {
-                    matches!(statement.action, Action::Join(_)) || self.blocks(statement.action)
-                })
+                let mut earlier = actions(routine).take_while(|&earlier| earlier != action);
+                !earlier.any(|earlier| earlier == Action::Spawn(thread))
+                    || actions(thread)
+                        .any(|own| matches!(own, Action::Join(_)) || self.blocks(thread, own))
             }
             Action::Await(_) => true,
         }

@@ -71,6 +71,8 @@ pub(crate) struct Shortcuts {
     pub successors: BTreeMap<Id, Vec<Id>>,
     /// A run that ends early shows which notes had been made by then, so no note is invisible.
     pub runs_end_early: bool,
+    /// Whether a user event may be released without being set.
+    pub has_unset_events: bool,
     /// For each routine, the nearest earlier one that is symmetric to it.
     pub twins: Vec<Option<Twin>>,
 }
@@ -93,6 +95,7 @@ impl Plan {
             flushed: analysis.flushed.clone(),
             unnoticed: analysis.unnoticed.clone(),
             runs_end_early: evidence.ends_early,
+            has_unset_events: !analysis.unset_contexts.is_empty(),
             invisible,
         };
         Plan { granularity: granularity(&analysis, &conflicts), shortcuts: Some(shortcuts) }
@@ -111,14 +114,14 @@ fn granularity(analysis: &Analysis, conflicts: &Conflicts) -> Granularity {
     };
     let is_atomic = |index: usize, site: &Site| {
         let function = site.call.function;
-        let is_post = function.operation() == Operation::Post;
         // These take time only in that another call of their sort can overlap them.
         let only_clashes =
             function.operation() == Operation::SetArgument || function.has(Effect::Clones);
         let is_exposed = |resource| match resource {
             Resource::Threads => true,
-            // A completion's routine may read the operation's variable before the post has set it.
-            Resource::Handle(_) => is_post,
+            // Another call may read a variable, or release an owner, between entry and return.
+            Resource::Handle(_) => true,
+            Resource::Recovery(_) => function.operation() == Operation::Query,
             _ => only_clashes,
         };
         !watch.sees(Subject::Call(index))

@@ -3,7 +3,7 @@
 use super::precedence::Precedence;
 use std::collections::{BTreeMap, HashSet};
 use tenure_model::dependence::Program;
-use tenure_model::{Call, Effect, Handle, Id, Kind, Operation, Param, Topic};
+use tenure_model::{Call, Effect, Handle, Id, Kind, Operation, Param};
 use tenure_scenario::{Operand, Scenario};
 
 pub(super) struct Objects {
@@ -101,15 +101,6 @@ impl Objects {
         .filter(|&parent| self.lineage(parent).all(|ancestor| Some(ancestor) != call.product()))
     }
 
-    fn answer(&self, query: &Call) -> Option<Id> {
-        let subject = query.subject()?;
-        match query.info()?.topic() {
-            Topic::Context => self.context(subject),
-            Topic::Parent(_) if self.kind(subject) != Some(Kind::Buffer) => self.parent(subject),
-            _ => None,
-        }
-    }
-
     /// Works out what may be set on the kernel of each call that is given one.
     pub fn trace_arguments(
         &mut self,
@@ -157,11 +148,6 @@ impl Objects {
 
     fn lineage(&self, id: Id) -> impl Iterator<Item = Id> {
         std::iter::successors(Some(id), |&id| self.parent(id))
-    }
-
-    /// An object, what it was made from, and its context.
-    pub fn owners(&self, id: Id) -> impl Iterator<Item = Id> {
-        self.lineage(id).chain(self.context(id))
     }
 }
 

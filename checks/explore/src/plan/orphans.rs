@@ -25,12 +25,18 @@ impl Analysis<'_> {
         end.is_some_and(|end| self.may_be_orphaned_by(call.id, end))
     }
 
-    /// A callback may use its own released object only while the context stands, and any command
-    /// at all may be what lets the driver delete a released context.
-    pub fn may_outlast_context(&self, site: usize) -> bool {
-        let context = self.call(site).subject().and_then(|subject| self.objects.context(subject));
-        self.scenario.registration_of(self.scenario.sites[site].routine).is_some()
-            && !self.is_kept_until(context, self.order.exit(site))
+    /// A callback may use its own released object, and anyone one that a query has given back, only
+    /// while the context stands. Any command at all may be what lets the driver delete that.
+    pub fn find_uses_outlasting_context(&self, uses: &BTreeSet<(usize, Id)>) -> BTreeSet<usize> {
+        let Analysis { scenario, objects, order, .. } = self;
+        let answers: BTreeSet<Id> =
+            objects.calls().iter().filter_map(|call| objects.answer(call)).collect();
+        let outlasts = |&&(site, object): &&(usize, Id)| {
+            let is_in_callback = scenario.registration_of(scenario.sites[site].routine).is_some();
+            (is_in_callback || answers.contains(&object))
+                && !self.is_kept_until(objects.context(object), order.exit(site))
+        };
+        uses.iter().filter(outlasts).map(|&(site, _)| site).collect()
     }
 
     /// The commands that may lose their context, and of which it would then show that they failed.

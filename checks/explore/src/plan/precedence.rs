@@ -2,7 +2,7 @@
 
 use super::objects::{Objects, site_of};
 use fixedbitset::FixedBitSet;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use tenure_model::dependence::{Part, Program};
 use tenure_model::{Call, Id, Info, Kind, Operation, Param, Stage};
 use tenure_scenario::{Action, Scenario};
@@ -79,12 +79,16 @@ impl Precedence {
         &self,
         scenario: &Scenario,
         objects: &Objects,
+        failed: &BTreeSet<Id>,
         trusts: impl Fn(Id) -> bool,
     ) -> Precedence {
         let mut order = Precedence { closure: Vec::new(), ..self.clone() };
         let calls = || objects.calls().iter().enumerate();
+        // What is enqueued behind a terminated command need not wait for those ahead of that.
+        let broken: BTreeSet<Id> = failed.iter().filter_map(|&id| objects.parent(id)).collect();
         let is_in_order = |queue: Id| {
-            site_of(queue).is_some_and(|site| !objects.calls()[site].flag(Param::OutOfOrder))
+            !broken.contains(&queue)
+                && site_of(queue).is_some_and(|site| !objects.calls()[site].flag(Param::OutOfOrder))
         };
         let mut queues: BTreeMap<Id, BTreeMap<usize, Line>> = BTreeMap::new();
         let mut setters: BTreeMap<Id, Vec<usize>> = BTreeMap::new();

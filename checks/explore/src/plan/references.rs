@@ -25,6 +25,16 @@ struct Escrow {
 }
 
 impl Count {
+    /// Whether it may come to zero before any of the releases for which `is_excluded` holds.
+    pub fn may_run_out_without(
+        &self,
+        is_excluded: impl Fn(usize) -> bool,
+        order: &Precedence,
+    ) -> bool {
+        let releases = self.releases.iter().copied().filter(|&site| !is_excluded(site)).collect();
+        !Count { retains: self.retains.clone(), releases }.escrow(order).unpaid_releases.is_empty()
+    }
+
     fn escrow(&self, order: &Precedence) -> Escrow {
         let mut pairs: Vec<_> = self.retains.iter().map(|&retain| (retain, None)).collect();
         let mut unpaid_releases = Vec::new();

@@ -38,7 +38,7 @@ impl Analysis<'_> {
         {
             (Operation::Post, _) => true,
             (Operation::SetDestructor, Some(object)) => {
-                !objects.owners(object).any(|owner| missed.contains(&owner))
+                !objects.owners(object).iter().any(|owner| missed.contains(owner))
             }
             // An event that lingers may keep anything that a command has used.
             (Operation::SetEventCallback, Some(event)) => {

@@ -1,8 +1,8 @@
-//! Which calls and callbacks can keep a thread waiting.
+//! Which calls and callbacks can keep a thread waiting, and for which callbacks the thread matters.
 
 use super::analysis::Analysis;
 use super::references::Count;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use tenure_model::dependence::Program;
 use tenure_model::{Api, Call, Id, Kind, Operation};
 use tenure_scenario::Action;
@@ -10,7 +10,29 @@ use tenure_scenario::Action;
 impl Analysis<'_> {
     /// A callback that waits also blocks the thread that it runs on.
     pub fn thread_matters(&self, routine: usize) -> bool {
-        self.watch.sees_thread_of(routine) || self.waits(routine)
+        self.watch.sees_thread_of(routine) || self.waits(routine) || self.guests.contains(&routine)
+    }
+
+    /// A callback that runs inside another's call is bound by that one's limits too, and may borrow
+    /// the object that it was passed.
+    pub fn find_guests(&self, unsafe_uses: &BTreeSet<(usize, Id)>) -> BTreeSet<usize> {
+        let Analysis { scenario, objects, .. } = self;
+        let sites = || scenario.sites.iter().zip(objects.calls());
+        let hosts: Vec<(usize, Option<Id>)> = sites()
+            .filter_map(|(site, call)| Some((site.callback?, call.built().or(call.subject()))))
+            .filter(|&(routine, _)| !scenario.routines[routine].body.is_empty())
+            .collect();
+        let set_ups = sites()
+            .filter(|(_, call)| matches!(call.function.makes(), Some(Kind::Context | Kind::Queue)))
+            .map(|(site, _)| (site.routine, None));
+        let loans = unsafe_uses.iter().map(|&(site, id)| (scenario.sites[site].routine, Some(id)));
+        let has_host = |&(guest, borrowed): &(usize, Option<Id>)| {
+            let suits = |&(host, passed): &(usize, Option<Id>)| {
+                host != guest && (borrowed.is_none() || borrowed == passed)
+            };
+            scenario.registration_of(guest).is_some() && hosts.iter().any(suits)
+        };
+        set_ups.chain(loans).filter(has_host).map(|(guest, _)| guest).collect()
     }
 
     pub fn waits(&self, routine: usize) -> bool {
@@ -36,21 +58,21 @@ impl Analysis<'_> {
 
     /// The contexts that have a user event which may be released without being set.
     pub fn find_unset_contexts(&self) -> BTreeSet<Id> {
-        let calls = self.objects.calls().iter().enumerate();
-        let setters = calls.filter(|(_, call)| {
-            call.function.operation() == Operation::SetUserEventStatus
+        let mut setters: BTreeMap<Option<Id>, Vec<usize>> = BTreeMap::new();
+        for (site, call) in self.objects.calls().iter().enumerate() {
+            if call.function.operation() == Operation::SetUserEventStatus
                 && self.evidence.trusts(call.id)
-        });
-        let precedes_release = |&(setter, call): &(usize, &Call)| {
-            self.releases_of(call.subject())
-                .any(|release| self.order.is_call_before(setter, release))
-        };
-        let set: BTreeSet<Id> =
-            setters.filter(precedes_release).filter_map(|(_, call)| call.subject()).collect();
-        let is_unset = |(event, count): &(&Id, &Count)| {
-            self.objects.kind(**event) == Some(Kind::UserEvent)
-                && count.releases.len() > count.retains.len()
-                && !set.contains(event)
+            {
+                setters.entry(call.subject()).or_default().push(site);
+            }
+        }
+        let is_unset = |&(&event, count): &(&Id, &Count)| {
+            let is_set_by = |release| {
+                let mut setters = setters.get(&Some(event)).into_iter().flatten();
+                setters.any(|&setter| self.order.is_call_before(setter, release))
+            };
+            self.objects.kind(event) == Some(Kind::UserEvent)
+                && count.may_run_out_without(is_set_by, &self.order)
         };
         self.counts
             .iter()

@@ -3,7 +3,7 @@
 use super::{Expansion, Reach, Stepper, is_blocked};
 use crate::world::{Progress, World};
 use std::collections::BTreeSet;
-use tenure_model::{Id, Rule, Stance, Thread};
+use tenure_model::{Id, Kind, Operation, Rule, Stance, Thread};
 use tenure_scenario::{Action, Role};
 
 const WAITS_REREAD: usize = 4;
@@ -61,10 +61,19 @@ impl Actors {
 impl Stepper {
     /// Whether nothing can keep a callback from returning, so that no run stops inside one.
     pub fn no_callback_waits(&self) -> bool {
+        let mut functions = self.scenario.sites.iter().map(|site| site.call.function);
+        let releases_may_block = match &self.plan.shortcuts {
+            Some(shortcuts) => shortcuts.has_unset_events,
+            None => functions.any(|function| function.makes() == Some(Kind::UserEvent)),
+        };
         let routines = self.scenario.routines.iter();
         let callbacks = routines.filter(|routine| matches!(routine.role, Role::Callback { .. }));
         callbacks.flat_map(|routine| &routine.body).all(|statement| match statement.action {
-            Action::Call(site) => !self.scenario.sites[site].call.may_block(),
+            Action::Call(site) => {
+                let call = &self.scenario.sites[site].call;
+                let is_release = call.function.operation() == Operation::Release;
+                !(call.may_block() || is_release && releases_may_block)
+            }
             Action::Join(_) | Action::Await(_) => false,
             Action::Spawn(_) => true,
         })

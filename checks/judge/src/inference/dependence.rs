@@ -28,7 +28,7 @@ impl Stake {
             // The model keeps the partial order of calls that overlap on a queue.
             Order(_) | Unflushed(_) => Stake::Deferred,
             // These only choose among rules against a call that is misuse anyway.
-            LastRelease(_) | Existence(_) => Stake::Deferred,
+            LastRelease(_) | Existence(_) | Recovery(_) => Stake::Deferred,
             Threads | Progress(_) | Stages(_) | Fate(_) | Gated(_) | Events(_) => Stake::Deferred,
             Requests(_) | Crossing(..) | Cancelled(_) | Cancels => Stake::Deferred,
             Entries | Polling => Stake::Deferred,
