@@ -122,5 +122,8 @@ pub(super) fn sure_part(state: &State, step: &Step) -> Option<(Id, Part)> {
             && !(other.cancelling || other.message.from_stranger)
             && !fabric.is_in_doubt(other.message.offer)
     };
-    (!own.cancelling && fabric.sends_for(receive).all(is_orderly)).then_some((receive, Part::Work))
+    // After an overrun the send may yet fail, and then its message need not arrive.
+    let may_fail = fabric.endpoints[&send.message.offer.from].overrun;
+    (!own.cancelling && !may_fail && fabric.sends_for(receive).all(is_orderly))
+        .then_some((receive, Part::Work))
 }

@@ -30,17 +30,24 @@ struct Choice {
 }
 
 impl Trial<'_> {
-    fn choices(&self, world: &World) -> Vec<Choice> {
-        let with_footprint = |after: World| {
+    fn steps(&self, world: &World) -> impl Iterator<Item = (Step, World)> {
+        let with_step = |after: World| {
             let first: Move = after.past.trail.steps_from(world.past.trail.length()).remove(0);
             let Deed::Model(step) = first.deed else { return None };
+            Some((step, after))
+        };
+        self.stepper.expand(world).next.into_iter().filter_map(with_step)
+    }
+
+    fn choices(&self, world: &World) -> Vec<Choice> {
+        let with_footprint = |(step, after): (Step, World)| {
             let (call, part) = self.part_of(world, &step)?;
             let call_at_site = &self.objects.calls()[site_of(call)?];
             let footprint =
                 Footprint::of(call_at_site, part, self.objects, &self.stepper.semantics);
             Some(Choice { step, call, footprint, after })
         };
-        self.stepper.expand(world).next.into_iter().filter_map(with_footprint).collect()
+        self.steps(world).filter_map(with_footprint).collect()
     }
 
     /// `None` for the steps that no search moves ahead of another.
@@ -104,9 +111,8 @@ impl Trial<'_> {
                     continue;
                 }
                 let then = |first: &Choice, second: &Choice| {
-                    let mut later = self.choices(&first.after).into_iter();
-                    let same = later.find(|choice| choice.step == second.step);
-                    same.map(|choice| choice.after).ok_or(format!(
+                    let same = self.steps(&first.after).find(|(step, _)| *step == second.step);
+                    same.map(|(_, after)| after).ok_or(format!(
                         "{:?} disables {:?} in {:?}",
                         first.step, second.step, world.model
                     ))

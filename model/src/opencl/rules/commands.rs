@@ -208,9 +208,8 @@ impl State {
         for &used in objects {
             self.hold(used, user);
             let mut next = Some(used);
-            while let Some(id) =
-                next.filter(|&id| self.object(id).is_some_and(|object| !object.ever_used))
-            {
+            let is_unused = |object: &Object| !(object.ever_used || object.kind.is_permanent());
+            while let Some(id) = next.filter(|&id| self.object(id).is_some_and(is_unused)) {
                 self.update(id, |object| object.ever_used = true);
                 next = self.parent(id);
             }
