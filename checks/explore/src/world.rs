@@ -6,7 +6,9 @@ use crate::Move;
 use crate::cells::Place;
 use crate::trail::Trail;
 use cells::ReadLog;
+use imbl::Vector;
 use std::hash::{Hash, Hasher};
+use std::iter::repeat_n;
 use tenure_model::{Activity, Answer, Call, Code, Handle, Reply, RuleSet, State, Thread};
 use tenure_scenario::outcome::{Notes, Watch};
 use tenure_scenario::{Operand, Role, Scenario, Site, Subject};
@@ -16,8 +18,8 @@ use tenure_scenario::{Operand, Role, Scenario, Site, Subject};
 pub(crate) struct World {
     pub model: State,
     /// One for each routine.
-    progress: Vec<Progress>,
-    variables: Vec<Handle>,
+    progress: Vector<Progress>,
+    variables: Vector<Handle>,
     notes: Notes,
     pub past: Past,
     reads: ReadLog,
@@ -65,9 +67,9 @@ impl World {
     pub fn new(scenario: &Scenario, watch: &Watch) -> World {
         let mut world = World {
             model: State::default(),
-            progress: vec![Progress::NotStarted; scenario.routines.len()],
+            progress: repeat_n(Progress::NotStarted, scenario.routines.len()).collect(),
             // A program that reads a variable too early finds whatever the memory held.
-            variables: vec![Handle::Garbage; scenario.variables.len()],
+            variables: repeat_n(Handle::Garbage, scenario.variables.len()).collect(),
             notes: watch.notes(),
             past: Past::default(),
             reads: ReadLog::default(),

@@ -49,7 +49,11 @@ pub(crate) fn add(
             );
         }
         (Part::Call, FiCqRead | FiCqSread) => {
-            to.extend([(Polling, Update), (Endpoints, Read)]);
+            to.push((Polling, Update));
+            // A ready-made endpoint's queue is its own. Any other must have one bound to it.
+            to.extend(
+                (program.kind(subject?) != Some(Kind::Endpoint)).then_some((Endpoints, Read)),
+            );
             // A read that waits loses nothing by beginning early. One that does not may find nothing.
             to.extend((!call.blocks()).then_some((Entries, Read)));
         }

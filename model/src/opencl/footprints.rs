@@ -178,10 +178,8 @@ fn callback(
     semantics: &Semantics,
     to: &mut Accesses,
 ) -> Option<()> {
-    if semantics.binds(Rule::QueueThread) {
-        return None;
-    }
     match call.function.operation() {
+        Operation::SetEventCallback if semantics.binds(Rule::QueueThread) => return None,
         Operation::SetEventCallback => {
             let event = call.subject()?;
             to.extend(program.parent(event).map(|queue| (Gated(queue), Assume)));
@@ -238,7 +236,8 @@ impl State {
 
     /// The commands and callbacks that an event or a queue may have been holding up.
     pub fn next_in_line(&self, id: Id) -> Vec<Id> {
-        let commands = self.users(id).filter(|&command| self.obstacle(command).is_none());
-        self.opencl.unreturned.partners(id).chain(commands).collect()
+        let ready = self.users(id).filter(|&command| self.obstacle(command).is_none());
+        let most = if self.queue(id).is_some_and(|queue| queue.in_order) { 1 } else { usize::MAX };
+        self.opencl.unreturned.partners(id).chain(ready.take(most)).collect()
     }
 }

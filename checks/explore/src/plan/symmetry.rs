@@ -43,12 +43,11 @@ enum Name {
 
 /// For each routine, the nearest earlier one that is its twin.
 pub(super) fn twins(analysis: &Analysis) -> Vec<Option<Twin>> {
-    let Analysis { scenario, semantics, watch, evidence, .. } = analysis;
+    let Analysis { scenario, watch, evidence, .. } = analysis;
     let mut twins = vec![None; scenario.routines.len()];
     // A fault names its thread's calls, and so can an outcome that says where a callback ran.
     let names_threads = evidence.ends_early
         || evidence.deadlocks
-        || !semantics.profiles().is_empty()
         || (0..twins.len()).any(|routine| watch.sees_thread_of(routine));
     if names_threads {
         return twins;

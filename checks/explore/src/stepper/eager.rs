@@ -19,6 +19,20 @@ enum Lead {
     Driver(Id),
 }
 
+/// A routine goes on only when the driver has caught up with it, so that little work is outstanding
+/// at any time.
+#[derive(Default)]
+struct Leads {
+    routines: Vec<usize>,
+    ids: Vec<Id>,
+}
+
+impl Leads {
+    fn pop(&mut self) -> Option<Lead> {
+        self.ids.pop().map(Lead::Driver).or_else(|| self.routines.pop().map(Lead::Routine))
+    }
+}
+
 /// How far to look for invisible steps. Every cell that a turn reads makes it depend on more.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Reach {
@@ -42,7 +56,7 @@ impl Stepper {
         let mut next = std::mem::take(&mut found.next);
         let mut tried = 0_usize;
         for world in &mut next {
-            let (mut leads, mut followed) = (Vec::new(), moves);
+            let (mut leads, mut followed) = (Leads::default(), moves);
             while found.cut.is_none() {
                 tried += 1;
                 if tried.is_multiple_of(LEADS_PER_CHECK) {
@@ -68,29 +82,27 @@ impl Stepper {
         found.next = next;
     }
 
-    /// The last is tried first. A routine goes on only when the driver has caught up with it, so
-    /// that little work is outstanding at any time.
-    fn add_leads(&self, shortcuts: &Shortcuts, world: &World, done: &Move, leads: &mut Vec<Lead>) {
+    fn add_leads(&self, shortcuts: &Shortcuts, world: &World, done: &Move, leads: &mut Leads) {
         let successors = |call: Id| shortcuts.successors.get(&call).into_iter().flatten().copied();
-        let mut ids = Vec::new();
+        let Leads { routines, ids } = leads;
+        routines.extend(done.routine);
         match done.deed {
-            Deed::Spawn(_, child) => leads.push(Lead::Routine(child)),
-            Deed::Model(Step::Enter(_, ref call)) => return leads.push(Lead::Driver(call.id)),
+            Deed::Spawn(_, child) => routines.push(child),
+            Deed::Model(Step::Enter(_, ref call)) => ids.push(call.id),
             Deed::Model(Step::TakeEffect(id)) => {
                 ids.extend([id].into_iter().chain(successors(id)));
                 let call = &self.site(id).1.call;
                 let given = call.first_handle().into_iter().chain(call.handles(Param::Events));
                 let given = given.filter_map(|&operand| world.handle(operand).id());
-                match call.function.operation() {
+                let held: Vec<Id> = match call.function.operation() {
                     Operation::Wait => {
                         given.filter_map(|event| world.model.parent(event)).collect()
                     }
                     Operation::Flush | Operation::Finish | Operation::Release => given.collect(),
                     Operation::SetUserEventStatus => given.collect(),
                     _ => Vec::new(),
-                }
-                .into_iter()
-                .for_each(|held| ids.extend(world.model.next_in_line(held)));
+                };
+                ids.extend(held.into_iter().flat_map(|held| world.model.next_in_line(held)));
             }
             Deed::Model(Step::Advance(id, _) | Step::Terminate(id)) => {
                 let queue = self.site(id).1.call.first_handle();
@@ -111,8 +123,6 @@ impl Stepper {
             }
             _ => {}
         }
-        leads.extend(done.routine.map(Lead::Routine));
-        leads.extend(ids.into_iter().map(Lead::Driver));
     }
 
     /// The call that a routine has just returned from.
