@@ -81,11 +81,17 @@ fn transfer(
     to.extend([(Cancelled(post.id), Read), (Polling, Assume)]);
     // A later message of the same sender cannot get there first, but another sender's can.
     let has_race = pairs.iter().any(|(_, send)| send.subject() != pairs[0].1.subject());
+    let destination = post.object(Param::To).unwrap_or(endpoint);
+    let mut receives: Vec<&Call> = (program.distinct_calls().iter())
+        .filter(|call| call.subject() == Some(destination) && Part::has_work(call))
+        .collect();
+    receives.sort_by_key(|receive| receive.length());
     let mut seen = BTreeSet::new();
     for &(receive, send) in &pairs {
         let ends = [receive.subject()?, send.subject()?];
-        // A message that is too long can disable both ends.
-        let overruns = send.length() > receive.length();
+        // A message can disable both ends for as long as it might go to a receive that is too short.
+        let mut too_short = receives.iter().take_while(|other| other.length() < send.length());
+        let overruns = too_short.any(|other| may_match(other, send, program, semantics));
         if seen.insert((ends, overruns)) {
             to.extend(ends.map(|end| (Life(end), if overruns { Write } else { Read })));
             let may_lose = part == Part::Work && has_race;
