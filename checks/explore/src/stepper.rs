@@ -326,6 +326,9 @@ impl Stepper {
         };
         found.consulted |= report.consulted;
         let faults = binding_breaches(report, &mut world, found);
+        if !is_deadlocked {
+            found.evidence.leaked.extend(faults.iter().map(|leak| leak.about));
+        }
         let ending = match (is_deadlocked, faults.is_empty()) {
             (true, _) => Ending::Deadlock,
             (false, false) => Ending::Leak,

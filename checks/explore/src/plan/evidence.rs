@@ -14,6 +14,8 @@ pub(crate) struct Evidence {
     /// The commands that have been terminated with their context intact, and the operations that
     /// have completed with an error.
     pub failed: BTreeSet<Id>,
+    /// The objects that some run has left over.
+    pub leaked: BTreeSet<Id>,
     /// Some run has ended in a misuse, or with the driver giving up.
     pub ends_early: bool,
     pub deadlocks: bool,
@@ -22,11 +24,14 @@ pub(crate) struct Evidence {
 impl Evidence {
     /// Gives whether `more` had anything new.
     pub fn absorb(&mut self, more: &Evidence) -> bool {
-        let size =
-            |all: &Evidence| (all.refused.len(), all.failed.len(), all.ends_early, all.deadlocks);
+        let size = |all: &Evidence| {
+            let ids = all.refused.len() + all.failed.len() + all.leaked.len();
+            (ids, all.ends_early, all.deadlocks)
+        };
         let before = size(self);
         self.refused.extend(&more.refused);
         self.failed.extend(&more.failed);
+        self.leaked.extend(&more.leaked);
         self.ends_early |= more.ends_early;
         self.deadlocks |= more.deadlocks;
         size(self) != before

@@ -9,7 +9,7 @@ use super::analysis::Analysis;
 use super::objects::site_of;
 use std::collections::{BTreeMap, BTreeSet};
 use tenure_model::dependence::{Access, Footprint, Program, Resource};
-use tenure_model::{Call, Handle, Id, Kind, Operation};
+use tenure_model::{Call, Effect, Handle, Id, Kind, Operation};
 use tenure_scenario::{Action, Operand, Role, Scenario, Statement, Subject};
 
 /// An earlier thread, and what corresponds to what between it and a later one.
@@ -200,7 +200,16 @@ impl Estate {
             _ => false,
         };
         let mut tasks = analysis.tasks.iter().filter(|task| is_own(analysis.call(task.site).id));
+        // A leak names its object, and what the driver sets going may happen for one twin only.
+        let may_be_left_undone = |&site: &usize| {
+            scenario.sites[site].routine != self.routines[0]
+                && self.routines.contains(&scenario.sites[site].routine)
+                || analysis.call(site).function.has(Effect::Frees)
+        };
+        let may_leak_alone = self.sites.iter().any(may_be_left_undone)
+            && evidence.leaked.iter().any(|&object| is_own(object));
         self.sites.iter().all(is_private)
+            && !may_leak_alone
             && !self.routines.iter().any(|&routine| watch.sees(Subject::Routine(routine)))
             && !scenario.routines.iter().enumerate().any(is_awaited_outside)
             && tasks.all(|task| {
