@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub(super) fn progress(state: &State, scope: Scope) -> Vec<Step> {
     let fabric = &*state.fabric;
-    let mailboxes = fabric.endpoints.within(scope).map(|(_, endpoint)| &endpoint.mailbox);
+    let mailboxes = fabric.mailboxes.within(scope).map(|(_, mailbox)| mailbox);
     let matches = mailboxes
         .flat_map(|mailbox| mailbox.posts.iter().flat_map(|post| matches_of(mailbox, post)));
     // The code is promised under both readings, so a provider gives up only after returning it.

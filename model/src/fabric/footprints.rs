@@ -17,8 +17,9 @@ pub(crate) fn add(
     to: &mut Accesses,
 ) -> Option<()> {
     use Function::*;
-    to.extend(call.mentioned().map(|id| (Life(id), Read)));
     let subject = call.subject();
+    let needed = call.mentioned().filter(|&id| part == Part::Call || Some(id) == subject);
+    to.extend(needed.map(|id| (Life(id), Read)));
     match (part, call.function) {
         (Part::Call, FiFabric | FiDomain | FiAvOpen | FiCqOpen | FiEndpoint) => {
             to.push((Dependants, Update));
@@ -79,6 +80,8 @@ fn transfer(
         pairs.filter(|(receive, send)| may_match(receive, send, program, semantics)).collect();
 
     to.extend([(Cancelled(post.id), Read), (Polling, Assume)]);
+    // A peer that closes takes away obligations, and forbids nothing that was allowed.
+    to.extend(post.ids(Param::To).map(|peer| (Life(peer), Assume)));
     // A later message of the same sender cannot get there first, but another sender's can.
     let has_race = pairs.iter().any(|(_, send)| send.subject() != pairs[0].1.subject());
     let destination = post.object(Param::To).unwrap_or(endpoint);
@@ -93,7 +96,7 @@ fn transfer(
         let mut too_short = receives.iter().take_while(|other| other.length() < send.length());
         let overruns = too_short.any(|other| may_match(other, send, program, semantics));
         if seen.insert((ends, overruns)) {
-            to.extend(ends.map(|end| (Life(end), if overruns { Write } else { Read })));
+            to.extend(ends.map(|end| (Life(end), if overruns { Write } else { Assume })));
             let may_lose = part == Part::Work && has_race;
             to.extend(may_lose.then_some((Channel(ends[1], endpoint), Assume)));
         }

@@ -12,6 +12,9 @@ pub struct Fabric {
     pub fids: Table<Id, Fid>,
     /// Closed ones too, because their addresses and their completions outlive them.
     pub endpoints: Table<Id, Endpoint>,
+    /// An endpoint's unmatched receives, and the unmatched messages to it, whether or not they have
+    /// arrived.
+    pub mailboxes: Table<Id, Mailbox>,
     /// Receives whose completion has not been read.
     pub receives: Table<Id, Receive>,
     /// Sends that are unmatched, or whose completion has not been read.
@@ -49,8 +52,6 @@ pub struct Endpoint {
     pub overrun: bool,
     pub queue: Option<Queue>,
     pub peers: Peers,
-    /// Its unmatched receives, and the unmatched messages to it, whether or not they have arrived.
-    pub mailbox: Mailbox,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -125,6 +126,7 @@ pub enum Senders {
 impl Member for Fid {}
 impl Member for Refusal {}
 impl Member for Endpoint {}
+impl Member for Mailbox {}
 impl Member for Receive {}
 impl Member for Send {}
 
@@ -205,8 +207,7 @@ impl Fabric {
 
     /// The sends whose messages fit an unmatched receive.
     pub fn sends_for(&self, receive: Id) -> impl Iterator<Item = Send> {
-        let mailbox =
-            self.receives.get(&receive).map(|entry| &self.endpoints[&entry.endpoint].mailbox);
+        let mailbox = self.receives.get(&receive).map(|entry| &self.mailboxes[&entry.endpoint]);
         let offers = mailbox.and_then(|mailbox| Some(mailbox.offers_for(mailbox.post(receive)?)));
         offers.into_iter().flatten().map(|offer| self.sends[&offer.id])
     }
@@ -256,21 +257,20 @@ impl Fabric {
     pub(crate) fn settle_receive(&mut self, id: Id, fate: Fate<Message>) {
         let Some(receive) = self.receives.get_mut(&id) else { return };
         receive.fate = fate;
-        self.endpoints[&receive.endpoint].mailbox.remove(id);
+        self.mailboxes[&receive.endpoint].remove(id);
     }
 
     pub(crate) fn settle_send(&mut self, id: Id, fate: Fate<bool>) {
         let Some(send) = self.sends.get_mut(&id) else { return };
         send.fate = fate;
-        self.endpoints[&send.to].mailbox.remove(id);
+        self.mailboxes[&send.to].remove(id);
         self.forget_if_done(id);
     }
 
     /// Forgets a send that has been reported and can match no more.
     pub(crate) fn forget_if_done(&mut self, id: Id) {
-        let is_done = |send: &Send| {
-            send.succeeded.is_some() && self.endpoints[&send.to].mailbox.offer(id).is_none()
-        };
+        let is_done =
+            |send: &Send| send.succeeded.is_some() && self.mailboxes[&send.to].offer(id).is_none();
         if self.sends.get(&id).is_some_and(is_done) {
             self.sends.remove(&id);
         }

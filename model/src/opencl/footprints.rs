@@ -36,8 +36,9 @@ pub(crate) fn add(
         Part::Work => work(call, to),
         Part::Callback => callback(call, program, semantics, to),
         Part::Failure => {
-            let failing = [call.id].into_iter().chain(call.ids(Param::Queue));
-            to.extend(failing.map(|id| (Fate(id), Write)).chain([(Gates, Write)]));
+            to.push((Fate(call.id), Write));
+            to.extend(call.ids(Param::Queue).map(|queue| (Fate(queue), Update)));
+            to.extend(is_gated(call, program).then_some((Gates, Write)));
             Some(())
         }
     }
@@ -62,7 +63,9 @@ fn name(call: &Call, object: Id, program: &dyn Program, to: &mut Accesses) {
         to.push((Count(object), Update));
     }
     match program.kind(object) {
-        Some(Kind::Event | Kind::UserEvent) => to.push((Fate(object), Read)),
+        Some(Kind::Event | Kind::UserEvent) if !matches!(operation, Retain | Release) => {
+            to.push((Fate(object), if matches!(operation, Query | Wait) { Report } else { Read }));
+        }
         Some(Kind::Program) => to.push((Resource::Build(object), Read)),
         Some(Kind::Kernel | Kind::CommandBuffer) => {
             to.extend(program.parent(object).map(|source| (Resource::Build(source), Read)));
@@ -148,13 +151,15 @@ fn enqueue(call: &Call, program: &dyn Program, to: &mut Accesses) {
         to.push((Unflushed(queue), if call.blocks() { Read } else { Update }));
         to.extend(program.context(queue).map(|context| (Events(context), Update)));
     }
-    if call.ids(Param::After).any(|event| program.kind(event) == Some(Kind::UserEvent)) {
-        to.push((Gates, Write));
-    }
+    to.extend(is_gated(call, program).then_some((Gates, Write)));
     for mapping in call.ids(Param::Mapping) {
         to.push((Mapping(mapping), Write));
         to.extend(mapping.call_number().map(|map| (Progress(Id::nth(map)), Read)));
     }
+}
+
+fn is_gated(enqueue: &Call, program: &dyn Program) -> bool {
+    enqueue.ids(Param::After).any(|event| program.kind(event) == Some(Kind::UserEvent))
 }
 
 fn free(allocations: impl Iterator<Item = Id>, to: &mut Accesses) {

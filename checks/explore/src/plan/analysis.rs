@@ -169,7 +169,7 @@ impl<'a> Analysis<'a> {
                 }
                 (Resource::LastRelease(_) | Resource::Gated(_), _) => self.has_user_events,
                 (Resource::Unflushed(_), Access::Update) => !self.flushed.contains(&id),
-                (Resource::Polling, _) => true,
+                (Resource::Polling | Resource::Life(_), _) => true,
                 (_, Access::Assume) if part == Part::Callback => !self.unnoticed.contains(&id),
                 (_, Access::Report) if part == Part::Call => self.watch.sees_reply_of(site),
                 (_, Access::Report) => routine.is_some_and(|own| self.watch.sees_status_of(own)),

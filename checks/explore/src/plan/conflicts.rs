@@ -97,6 +97,14 @@ impl<'a> Conflicts<'a> {
             })
     }
 
+    /// Whether only queries of a command's status can see its stages.
+    pub fn only_queries_see_stages_of(&self, command: Id) -> bool {
+        let users = self.users.get(&Resource::Stages(command)).into_iter().flatten();
+        let names_it = |task: &&Task| self.analysis.call(task.site).subject() == Some(command);
+        users.flat_map(|(_, tasks)| tasks).all(|task| task.part == Part::Call)
+            && !self.universal.iter().any(names_it)
+    }
+
     /// The tasks that hold this one back, and that the program does not order against it. Of one
     /// routine's calls, only the last is given.
     fn rivals(

@@ -52,6 +52,8 @@ pub(crate) struct Granularity {
     pub one_thread_callbacks: BTreeSet<Id>,
     /// Commands of which only the end is observed.
     pub opaque_commands: BTreeSet<Id>,
+    /// Commands whose earlier stages only a query can see, so that they may as well wait for one.
+    pub queried_commands: BTreeSet<Id>,
     /// Operations whose completion does nothing, and whose end is not observed.
     pub instant_operations: BTreeSet<Id>,
     /// Whether spawns, joins and exits that nothing watches come before any other move.
@@ -139,15 +141,20 @@ fn granularity(analysis: &Analysis, conflicts: &Conflicts) -> Granularity {
         };
         site.call.function.operation() == Operation::Post && site.callback.is_some_and(is_idle)
     };
-    let is_opaque = |_, site: &Site| {
-        site.callback.is_none()
-            && !watch.sees(Subject::Start(site.call.id))
-            && !conflicts.shows_stages_of(site.call.id)
+    let starts_unseen =
+        |site: &Site| site.callback.is_none() && !watch.sees(Subject::Start(site.call.id));
+    let is_opaque =
+        |_, site: &Site| starts_unseen(site) && !conflicts.shows_stages_of(site.call.id);
+    let is_queried = |_, site: &Site| {
+        starts_unseen(site)
+            && !site.call.function.has(Effect::Frees)
+            && conflicts.only_queries_see_stages_of(site.call.id)
     };
     Granularity {
         atomic_calls: ids(&is_atomic),
         one_thread_callbacks: ids(&needs_one_thread),
         opaque_commands: ids(&is_opaque),
+        queried_commands: ids(&is_queried),
         instant_operations: ids(&is_instant),
         hurries_threads: true,
     }

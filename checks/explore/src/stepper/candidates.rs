@@ -1,6 +1,7 @@
 //! The steps that the driver might take. The model may yet forbid any of them.
 
 use super::Stepper;
+use crate::plan::Granularity;
 use crate::world::World;
 use std::sync::Arc;
 use tenure_model::Scope;
@@ -9,8 +10,12 @@ use tenure_model::{Activity, Code, Completion, Operation, Reply, Stage, Step, Th
 impl Stepper {
     pub(super) fn driver_steps(&self, world: &World, scope: Scope) -> Vec<Step> {
         let mut steps = world.model.hidden_steps_in(&self.semantics, scope);
-        let opaque = &self.plan.granularity.opaque_commands;
-        steps.retain(|step| !matches!(step, Step::Advance(id, stage) if *stage != Stage::Complete && opaque.contains(id)));
+        let Granularity { opaque_commands, queried_commands, .. } = &self.plan.granularity;
+        let is_unseen = |id| {
+            opaque_commands.contains(&id)
+                || queried_commands.contains(&id) && world.model.calls_on(id).next().is_none()
+        };
+        steps.retain(|step| !matches!(*step, Step::Advance(id, stage) if stage != Stage::Complete && is_unseen(id)));
         for (thread, _) in world.model.current_calls(scope) {
             steps.extend(self.returns(world, thread));
         }

@@ -175,19 +175,19 @@ impl State {
 
     /// The patterns name every field, so that a new one cannot be left out.
     #[rustfmt::skip]
-    fn collections(&mut self) -> [&mut dyn Collection; 25] {
+    fn collections(&mut self) -> [&mut dyn Collection; 26] {
         let State { frames, opencl, fabric, gni } = self;
         let OpenCl {
             objects, holds, callbacks, unreturned, unflushed, gates, builds, queued_frees, spoiled,
             queue_threads, maybe_unneeded: _,
         } = opencl;
-        let Fabric { fids, endpoints, receives, sends, refused } = Arc::make_mut(fabric);
+        let Fabric { fids, endpoints, mailboxes, receives, sends, refused } = Arc::make_mut(fabric);
         let Gni {
             nics, datagrams, used_slots, reapers, posts, transfers, unpacks, silenced, abandoned,
         } = Arc::make_mut(gni);
         [
             frames, objects, holds, callbacks, unreturned, unflushed, gates, builds, queued_frees,
-            spoiled, queue_threads, fids, endpoints, receives, sends, refused, nics, datagrams,
+            spoiled, queue_threads, fids, endpoints, mailboxes, receives, sends, refused, nics, datagrams,
             used_slots, reapers, posts, transfers, unpacks, silenced, abandoned,
         ]
     }

@@ -12,7 +12,7 @@ use crate::*;
 /// Gives the message, unless it was not there for the receive to take.
 pub(crate) fn pair(m: &mut Machine, receive: Id, message: Id) -> Option<Message> {
     let &Receive { endpoint, capacity, .. } = m.fabric.receives.get(&receive)?;
-    let mailbox = &m.fabric.endpoints[&endpoint].mailbox;
+    let mailbox = &m.fabric.mailboxes[&endpoint];
     let (post, offer) = (mailbox.post(receive)?, mailbox.offer(message));
     require!(m, Rule::DeliveredOnce, receive, offer.is_some(),
         seen: "{receive} got {message}, which was not waiting at {endpoint}",
@@ -51,7 +51,7 @@ fn check_fit(m: &mut Machine, post: Post, offer: Offer) -> bool {
 
 fn check_order(m: &mut Machine, endpoint: Id, post: Post, offer: Offer) {
     let (receive, message, sender) = (post.id, offer.id, offer.from);
-    let mailbox = &m.fabric.endpoints[&endpoint].mailbox;
+    let mailbox = &m.fabric.mailboxes[&endpoint];
     let older_receive =
         m.fabric.older_receive(mailbox, post, offer, Senders::Known).map(|older| older.id);
     let older_message =
@@ -74,7 +74,7 @@ fn check_order(m: &mut Machine, endpoint: Id, post: Post, offer: Offer) {
 /// Under one reading, both orders also hold for what was sent before its sender was inserted.
 fn check_order_of_late_senders(m: &mut Machine, endpoint: Id, post: Post, offer: Offer) {
     let (receive, message, sender) = (post.id, offer.id, offer.from);
-    let mailbox = &m.fabric.endpoints[&endpoint].mailbox;
+    let mailbox = &m.fabric.mailboxes[&endpoint];
     let passed = |senders| {
         let older_receive =
             m.fabric.older_receive(mailbox, post, offer, senders).map(|older| older.id);

@@ -55,16 +55,9 @@ pub(crate) fn open(mut m: Guards, call: &Call) -> Option<Due> {
             None => (Life::Enabled, Some(Queue { id: call.id, by_hand }), Peers::Everyone),
             Some(_) => (Life::Disabled, None, Peers::Unbound),
         };
-        let endpoint = Endpoint {
-            life,
-            automatic,
-            directed,
-            overrun: false,
-            queue,
-            peers,
-            mailbox: Default::default(),
-        };
+        let endpoint = Endpoint { life, automatic, directed, overrun: false, queue, peers };
         state.fabric_mut().endpoints.insert(call.id, endpoint);
+        state.fabric_mut().mailboxes.insert(call.id, Default::default());
     }
     Some(due)
 }

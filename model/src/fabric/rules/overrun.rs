@@ -8,7 +8,7 @@ use crate::*;
 
 /// A provider may fail the send for it, and then need not use up the receive.
 pub(crate) fn may_be_truncated(fabric: &Fabric, Send { to, message, fate, .. }: Send) -> bool {
-    let mut claimants = fabric.endpoints[&to].mailbox.claimants(message.offer, Priority::Posted);
+    let mut claimants = fabric.mailboxes[&to].claimants(message.offer, Priority::Posted);
     match fate {
         Fate::Unmatched => {
             claimants.any(|post| fabric.receives[&post.id].capacity < message.length)

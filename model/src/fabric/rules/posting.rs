@@ -31,7 +31,7 @@ pub(crate) fn receive(mut m: Guards, call: &Call) -> Option<Due> {
 
     let post = Post::of(call, from);
     let fabric = state.fabric_mut();
-    let mailbox = &mut fabric.endpoints[&endpoint].mailbox;
+    let mailbox = &mut fabric.mailboxes[&endpoint];
     let late = mailbox.offers_for(post).next().is_some();
     mailbox.posts.push(post);
     let (capacity, fate) = (call.length(), Fate::Unmatched);
@@ -53,7 +53,7 @@ pub(crate) fn send(mut m: Guards, call: &Call) -> Option<Due> {
     fabric.sends.insert(call.id, send);
     if !fabric.is_closed(to) {
         // There is no order between senders, so the state keeps none.
-        let offers = &mut fabric.endpoints[&to].mailbox.offers;
+        let offers = &mut fabric.mailboxes[&to].offers;
         offers.insert(offers.partition_point(|other| other.from <= from), offer);
     }
     Some(due)

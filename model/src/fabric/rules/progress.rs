@@ -30,9 +30,9 @@ impl State {
 }
 
 pub(crate) fn owe(m: &Machine, scope: Scope, owed: &mut Vec<Obligation>) {
-    for (id, endpoint) in m.fabric.endpoints.within(scope) {
+    for (id, mailbox) in m.fabric.mailboxes.within(scope) {
         if is_reliable(m) && m.is_driven(id) {
-            owe_matches(m, &endpoint.mailbox, owed);
+            owe_matches(m, mailbox, owed);
         }
     }
     for (id, &receive) in m.fabric.receives.within(scope) {
@@ -106,8 +106,7 @@ fn owe_send(m: &Machine, id: Id, send: Send, owed: &mut Vec<Obligation>) {
 /// The rule, if any, by which a send must complete without a further cancel.
 fn send_rule(m: &Machine, send: Send) -> Option<Rule> {
     let (from, to) = (send.message.offer.from, send.to);
-    let has_unmatched =
-        || m.fabric.endpoints[&to].mailbox.offers.iter().any(|offer| offer.from == from);
+    let has_unmatched = || m.fabric.mailboxes[&to].offers.iter().any(|offer| offer.from == from);
     Some(match send.fate {
         Fate::Cancelled => Rule::CancelCompletes,
         _ if !is_reliable(m) && m.fabric.is_closed(to) => Rule::SendCompletes,

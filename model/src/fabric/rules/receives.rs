@@ -32,7 +32,7 @@ pub(crate) fn complete(m: &mut Machine, id: Id, entry: &Completion) {
 }
 
 fn take(m: &mut Machine, id: Id, receive: Receive, sent: Id, status: Code) -> Option<Message> {
-    let came_too_late = m.fabric.endpoints[&receive.endpoint].mailbox.offer(sent).is_none();
+    let came_too_late = m.fabric.mailboxes[&receive.endpoint].offer(sent).is_none();
     if came_too_late && !check_silent(m, id, receive.endpoint, status) {
         return None;
     }

@@ -61,7 +61,7 @@ fn dependent_calls<'a>(
 
 /// The steps that lead towards `receive` taking `sent`, or towards its taking any message.
 fn steps_settling(fabric: &Fabric, receive: Id, sent: Payload) -> Option<Vec<Step>> {
-    let mailbox = &fabric.endpoints[&fabric.receives.get(&receive)?.endpoint].mailbox;
+    let mailbox = &fabric.mailboxes[&fabric.receives.get(&receive)?.endpoint];
     let post = mailbox.post(receive)?;
     let ahead_of = |post: Post, offer| {
         mailbox.claimants(offer, Priority::Posted).take_while(move |older| *older != post)
