@@ -105,13 +105,15 @@ impl Stepper {
         let obligations = world.model.obligations_in(&self.semantics, scope);
         obligations.iter().for_each(|obligation| found.consulted.insert(obligation.rule));
         let owed = obligations.iter().find(|obligation| obligation.stance == Stance::Binding);
+        let mut steps = self.driver_steps(world, Scope::ALL);
+        steps.retain(|step| !self.can_wait(step, &obligations, &blocked));
         if runnable.is_empty() && owed.is_none() {
             self.end_run(world, &obligations, blocked, &mut found);
         }
         for next in runnable {
             self.run_statement(world, next, &mut found);
         }
-        for step in self.driver_steps(world, Scope::ALL) {
+        for step in steps {
             let after = self.attempt(world, step, &mut found);
             found.next.extend(after);
         }
@@ -133,6 +135,19 @@ impl Stepper {
                 Deed::Join(..) | Deed::Await(..) => true,
                 Deed::Exit(_) => next.routine.is_some_and(is_unwatched),
             }
+    }
+
+    /// Whether a step is the success of a send that is neither owed nor awaited yet.
+    fn can_wait(&self, step: &Step, obligations: &[Obligation], blocked: &[Move]) -> bool {
+        let Step::Complete { operation, ref completion, .. } = *step else { return false };
+        completion.status == Code::SUCCESS
+            && self
+                .plan
+                .shortcuts
+                .as_ref()
+                .is_some_and(|all| all.patient_sends.contains(&operation))
+            && obligations.iter().all(|obligation| obligation.owed != Owed::Callback(operation))
+            && blocked.iter().all(|wait| self.awaited(wait) != Some(operation))
     }
 
     /// Whether an earlier thread's next move is this one's, but for the names of their own things.

@@ -31,7 +31,7 @@ use conflicts::Conflicts;
 use objects::Objects;
 use std::collections::{BTreeMap, BTreeSet};
 use tenure_model::dependence::{Part, Program, Resource};
-use tenure_model::{Api, Effect, Id, Operation, Semantics};
+use tenure_model::{Api, Call, Effect, Id, Operation, Param, Semantics};
 use tenure_scenario::outcome::Watch;
 use tenure_scenario::{Scenario, Site, Subject};
 
@@ -69,8 +69,12 @@ pub(crate) struct Shortcuts {
     pub flushed: BTreeSet<Id>,
     /// The callbacks and completions of which nothing could tell that they never came.
     pub unnoticed: BTreeSet<Id>,
-    /// For a call, the others whose invisible steps its own may make due. Missing one costs time.
-    pub successors: BTreeMap<Id, Vec<Id>>,
+    /// The sends whose success need not be tried until it is owed or awaited.
+    pub patient_sends: BTreeSet<Id>,
+    /// For each call, where its steps may make invisible ones due: at these objects, and at the calls
+    /// that have it among their milestones. Missing one costs only time.
+    pub owners: BTreeMap<Id, Vec<Id>>,
+    pub held_back: BTreeMap<Id, Vec<Id>>,
     /// A run that ends early shows which notes had been made by then, so no note is invisible.
     pub runs_end_early: bool,
     /// Whether a user event may be released without being set.
@@ -91,8 +95,11 @@ impl Plan {
         let analysis = Analysis::of(scenario, semantics, watch, evidence, &mut objects);
         let conflicts = Conflicts::among(&analysis);
         let invisible = conflicts.invisible();
+        let granularity = granularity(&analysis, &conflicts);
         let shortcuts = Shortcuts {
-            successors: successors(&analysis, &invisible),
+            patient_sends: patient_sends(&analysis, &granularity),
+            owners: owners(analysis.objects),
+            held_back: held_back(&invisible),
             twins: symmetry::twins(&analysis),
             flushed: analysis.flushed.clone(),
             unnoticed: analysis.unnoticed.clone(),
@@ -100,7 +107,7 @@ impl Plan {
             has_unset_events: !analysis.unset_contexts.is_empty(),
             invisible,
         };
-        Plan { granularity: granularity(&analysis, &conflicts), shortcuts: Some(shortcuts) }
+        Plan { granularity, shortcuts: Some(shortcuts) }
     }
 
     pub fn without_shortcuts(&self) -> Plan {
@@ -160,35 +167,48 @@ fn granularity(analysis: &Analysis, conflicts: &Conflicts) -> Granularity {
     }
 }
 
-/// A call's steps may make due those of the things that own obligations among its operands, and
-/// those of whatever was waiting for it to be past.
-fn successors(
-    analysis: &Analysis,
-    invisible: &BTreeMap<(Id, Part), Vec<Milestone>>,
-) -> BTreeMap<Id, Vec<Id>> {
-    let objects = analysis.objects;
+/// For each call, the things among its operands that the driver may then owe something about.
+fn owners(objects: &Objects) -> BTreeMap<Id, Vec<Id>> {
     let destructible: BTreeSet<Id> = (objects.calls().iter())
         .filter(|call| call.function.operation() == Operation::SetDestructor)
-        .filter_map(|call| call.subject())
+        .filter_map(Call::subject)
         .collect();
-    let mut successors = BTreeMap::new();
-    for call in objects.calls() {
+    let of_call = |call: &Call| -> BTreeSet<Id> {
+        if call.function.api() != Api::OpenCl {
+            let mailbox = call.object(Param::To).or(call.subject());
+            return mailbox.into_iter().flat_map(|id| objects.owners(id)).collect();
+        }
         let operands = call.mentioned().chain(objects.arguments(call));
-        let mut owners: Vec<Id> = operands.flat_map(|id| objects.owners(id)).collect();
-        if call.function.api() == Api::OpenCl {
-            owners.retain(|id| destructible.contains(id));
-        }
-        owners.extend(call.built());
-        successors.insert(call.id, owners);
-    }
-    for (&(held_back, _), milestones) in invisible {
+        let owners = operands.flat_map(|id| objects.owners(id));
+        owners.filter(|id| destructible.contains(id)).chain(call.built()).collect()
+    };
+    objects.calls().iter().map(|call| (call.id, Vec::from_iter(of_call(call)))).collect()
+}
+
+fn held_back(invisible: &BTreeMap<(Id, Part), Vec<Milestone>>) -> BTreeMap<Id, Vec<Id>> {
+    let mut held_back: BTreeMap<Id, Vec<Id>> = BTreeMap::new();
+    for (&(call, _), milestones) in invisible {
         for milestone in milestones {
-            successors.entry(milestone.call).or_default().push(held_back);
+            held_back.entry(milestone.call).or_default().push(call);
         }
     }
-    for ids in successors.values_mut() {
-        ids.sort_unstable();
-        ids.dedup();
+    held_back
+}
+
+/// A send may succeed at any time. If all that shows of that is the end of an `await`, and the
+/// provider's thread is always there to hand it over, it may as well wait for that `await`.
+fn patient_sends(analysis: &Analysis, granularity: &Granularity) -> BTreeSet<Id> {
+    let Analysis { scenario, watch, objects, .. } = analysis;
+    let mut callbacks = scenario.sites.iter().filter_map(|site| site.callback);
+    let is_read = |call: &Call| call.function.operation() == Operation::Poll;
+    if objects.calls().iter().any(is_read) || callbacks.any(|routine| analysis.waits(routine)) {
+        return BTreeSet::new();
     }
-    successors
+    let is_patient = |site: &&Site| {
+        site.call.function.api() == Api::Fabric
+            && site.call.get(Param::To).is_some()
+            && granularity.instant_operations.contains(&site.call.id)
+            && site.callback.is_some_and(|routine| !watch.sees(Subject::Routine(routine)))
+    };
+    scenario.sites.iter().filter(is_patient).map(|site| site.call.id).collect()
 }

@@ -83,7 +83,8 @@ impl Stepper {
     }
 
     fn add_leads(&self, shortcuts: &Shortcuts, world: &World, done: &Move, leads: &mut Leads) {
-        let successors = |call: Id| shortcuts.successors.get(&call).into_iter().flatten().copied();
+        let held_back = |call: Id| shortcuts.held_back.get(&call).into_iter().flatten().copied();
+        let successors = |call: Id| held_back(call).chain(shortcuts.owners[&call].iter().copied());
         let Leads { routines, ids } = leads;
         routines.extend(done.routine);
         match done.deed {
@@ -115,11 +116,15 @@ impl Stepper {
                 ids.extend(successors(receive).chain([receive, message]));
             }
             Deed::Model(Step::Return(..)) => {
-                ids.extend(self.last_call_of(world, done).into_iter().flat_map(successors))
+                ids.extend(self.last_call_of(world, done).into_iter().flat_map(held_back))
             }
             Deed::Model(Step::EndCallback(_)) => {
-                let registration = done.routine.and_then(|own| self.scenario.registration_of(own));
-                ids.extend(registration.into_iter().flat_map(|site| successors(site.call.id)));
+                match done.routine.and_then(|own| self.scenario.registration_of(own)) {
+                    Some(site) if site.call.function.operation() == Operation::Post => {
+                        ids.extend(held_back(site.call.id));
+                    }
+                    site => ids.extend(site.into_iter().flat_map(|site| successors(site.call.id))),
+                }
             }
             _ => {}
         }
