@@ -142,6 +142,7 @@ impl Access {
 
 /// All that some steps read and write.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(clippy::large_enum_variant, reason = "nearly every footprint is the large one")]
 pub enum Footprint {
     Only(Accesses),
     /// They depend on every other step. So do the steps of whatever an API has not described.
