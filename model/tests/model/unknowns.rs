@@ -195,3 +195,11 @@ fn a_blocking_free_waits_for_the_commands_that_a_plain_one_may_not_overtake() {
     blocking.take(&Step::TakeEffect(blocking.id("x")));
     assert_eq!((blocking.codes(), blocking.then("settle").codes()), (vec![], vec![Code::SUCCESS]));
 }
+
+#[test]
+fn an_image_of_unknown_type_may_be_copied_to_its_own_buffer() {
+    let script =
+        "i = CreateImage context=c buffer=b; @1! EnqueueCopyImageToBuffer queue=q image=i buffer=b";
+    assert_eq!(program(script).returning(Code::SUCCESS), []);
+    assert_eq!(Run::new(standard(), script).returning(Code::SUCCESS), [Rule::CommandArguments]);
+}

@@ -1,6 +1,6 @@
 //! `tenure check` on ordinary scenarios, and beside SPIN.
 //!
-//! `cargo bench --bench explore -- [scenarios | FAMILY...] [--seconds S]`. See `docs/performance.md`.
+//! `cargo bench --bench explore -- [scenarios | unreduced | FAMILY]... [--seconds S]`. See `docs/performance.md`.
 
 mod families;
 #[path = "../common/measure.rs"]
@@ -22,11 +22,12 @@ const TIMED_OUT: i32 = 124;
 const TABLES: [&str; 3] = ["-w18", "-w22", "-w26"];
 
 const SCENARIOS: &str = "scenarios";
+const UNREDUCED: &str = "unreduced";
 
 #[derive(Parser)]
 struct Args {
     /// [default: all]
-    #[arg(value_parser = [SCENARIOS].into_iter().chain(FAMILIES.map(|family| family.name)).collect::<Vec<_>>())]
+    #[arg(value_parser = [SCENARIOS, UNREDUCED].into_iter().chain(FAMILIES.map(|family| family.name)).collect::<Vec<_>>())]
     parts: Vec<String>,
 
     /// The most that one search may take
@@ -57,6 +58,9 @@ fn main() -> anyhow::Result<()> {
         |part: &str| args.parts.is_empty() || args.parts.iter().any(|name| name == part);
     if is_chosen(SCENARIOS) {
         bench.time_workloads()?;
+    }
+    if is_chosen(UNREDUCED) {
+        FAMILIES.iter().try_for_each(|family| bench.time_unreduced(family))?;
     }
     FAMILIES
         .iter()
@@ -93,8 +97,12 @@ impl Bench<'_> {
         );
         println!("{HEADING}");
 
+        family.sizes.iter().try_for_each(|&n| self.race(family, n))
+    }
+
+    fn time_unreduced(&self, family: &Family) -> anyhow::Result<()> {
+        println!("{}\n{HEADING}", family.name);
         let tenure = |n, flags: &[&str]| self.check(&(family.scenario)(n), n, flags);
-        family.sizes.iter().try_for_each(|&n| self.race(family, n))?;
         let one = largest(family, |n| tenure(n, &["--no-reduce", "--jobs=1"]))?;
         one.print("--no-reduce, 1 core");
         let two = tenure(one.n, &["--no-reduce", "--jobs=2"])?.context("out of time")?;

@@ -78,8 +78,9 @@ impl Guards<'_> {
         let awaits_nothing = call.function == EnqueueWaitForEvents && lacks(Param::After);
         self.refuse_if(awaits_nothing, Code::INVALID_VALUE, Rule::WaitNeedsEvent);
 
+        // That holds for a 1D image only. A scenario makes no other sort from a buffer.
         let source = call.object(Param::Image).and_then(|image| self.parent(image));
-        let is_one_object = source.is_some() && source == call.object(Param::Buffer);
+        let is_one_object = is_known && source.is_some() && source == call.object(Param::Buffer);
         self.refuse_if(is_one_object, Code::INVALID_MEM_OBJECT, Rule::CommandArguments);
     }
 
