@@ -140,7 +140,11 @@ impl<'a> Analysis<'a> {
     /// Drops the accesses that can make no difference in this scenario.
     fn narrow(&mut self, orphans: &BTreeSet<Id>) {
         let unsafe_uses = self.find_unsafe_uses();
-        let outlasting = self.find_uses_outlasting_context(&unsafe_uses);
+        let loans = self.find_loans(&unsafe_uses);
+        let borrowers: BTreeSet<usize> = loans.iter().map(|&(site, _)| site).collect();
+        let outlasting: BTreeSet<usize> = (loans.into_iter())
+            .filter_map(|(site, object)| self.may_outlast_context(site, object).then_some(site))
+            .collect();
         self.guests = self.find_guests(&unsafe_uses);
         let contested: BTreeSet<Id> =
             unsafe_uses.iter().map(|&(_, object)| object).chain(self.find_freed()).collect();
@@ -149,7 +153,11 @@ impl<'a> Analysis<'a> {
         for task in &mut tasks {
             let (site, part, id) = (task.site, task.part, self.call(task.site).id);
             let routine = self.scenario.sites[site].callback;
-            task.is_candidate &= part != Part::Work || !missed_failures.contains(&id);
+            task.is_candidate &= match part {
+                Part::Call => !borrowers.contains(&site) && !self.may_revive_device(site),
+                Part::Work => !missed_failures.contains(&id),
+                Part::Callback | Part::Failure => true,
+            };
             if part == Part::Call && outlasting.contains(&site) {
                 task.footprint = Footprint::Everything;
             }

@@ -11,6 +11,7 @@ mod analysis;
 mod conflicts;
 mod evidence;
 mod flushes;
+mod loans;
 mod objects;
 mod orphans;
 mod precedence;
@@ -199,15 +200,16 @@ fn held_back(invisible: &BTreeMap<(Id, Part), Vec<Milestone>>) -> BTreeMap<Id, V
 /// provider's thread is always there to hand it over, it may as well wait for that `await`.
 fn patient_sends(analysis: &Analysis, granularity: &Granularity) -> BTreeSet<Id> {
     let Analysis { scenario, watch, objects, .. } = analysis;
-    let mut callbacks = scenario.sites.iter().filter_map(|site| site.callback);
-    let is_read = |call: &Call| call.function.operation() == Operation::Poll;
-    if objects.calls().iter().any(is_read) || callbacks.any(|routine| analysis.waits(routine)) {
+    let takes_a_thread = |call: &Call| match call.function.operation() {
+        Operation::Post => !granularity.instant_operations.contains(&call.id),
+        operation => operation == Operation::Poll,
+    };
+    if objects.calls().iter().any(takes_a_thread) {
         return BTreeSet::new();
     }
     let is_patient = |site: &&Site| {
         site.call.function.api() == Api::Fabric
             && site.call.get(Param::To).is_some()
-            && granularity.instant_operations.contains(&site.call.id)
             && site.callback.is_some_and(|routine| !watch.sees(Subject::Routine(routine)))
     };
     scenario.sites.iter().filter(is_patient).map(|site| site.call.id).collect()

@@ -8,7 +8,7 @@ use super::objects::site_of;
 use super::precedence::Point;
 use std::collections::BTreeSet;
 use tenure_model::dependence::Program;
-use tenure_model::{Class, Effect, Id, Operation, Param, Stage};
+use tenure_model::{Effect, Id, Operation, Param, Stage};
 use tenure_scenario::Subject;
 
 impl Analysis<'_> {
@@ -23,23 +23,6 @@ impl Analysis<'_> {
         let end =
             self.order.work_end(site).filter(|_| call.function.operation() == Operation::Enqueue);
         end.is_some_and(|end| self.may_be_orphaned_by(call.id, end))
-    }
-
-    /// A callback may use its own released object, and anyone one that a query has given back, only
-    /// while the context stands. Any command at all may be what lets the driver delete that. An
-    /// event does not need its context.
-    pub fn find_uses_outlasting_context(&self, uses: &BTreeSet<(usize, Id)>) -> BTreeSet<usize> {
-        let Analysis { scenario, objects, order, .. } = self;
-        let answers: BTreeSet<Id> =
-            objects.calls().iter().filter_map(|call| objects.answer(call)).collect();
-        let outlasts = |&&(site, object): &&(usize, Id)| {
-            let is_in_callback = scenario.registration_of(scenario.sites[site].routine).is_some();
-            let is_event = objects.kind(object).is_some_and(|kind| kind.class() == Class::Event);
-            (is_in_callback || answers.contains(&object))
-                && !is_event
-                && !self.is_kept_until(objects.context(object), order.exit(site))
-        };
-        uses.iter().filter(outlasts).map(|&(site, _)| site).collect()
     }
 
     /// The commands that may lose their context, and of which it would then show that they failed.
