@@ -1,6 +1,7 @@
 //! The parts of a scenario's calls, each with its footprint cut down to what can matter here.
 
 use super::Evidence;
+use super::deletions::Races;
 use super::objects::Objects;
 use super::precedence::{Point, Precedence};
 use super::references::{Count, counts};
@@ -140,11 +141,7 @@ impl<'a> Analysis<'a> {
     /// Drops the accesses that can make no difference in this scenario.
     fn narrow(&mut self, orphans: &BTreeSet<Id>) {
         let unsafe_uses = self.find_unsafe_uses();
-        let loans = self.find_loans(&unsafe_uses);
-        let borrowers: BTreeSet<usize> = loans.iter().map(|&(site, _)| site).collect();
-        let outlasting: BTreeSet<usize> = (loans.into_iter())
-            .filter_map(|(site, object)| self.may_outlast_context(site, object).then_some(site))
-            .collect();
+        let Races { racers, outlasting } = self.find_races_with_deletion(&unsafe_uses);
         self.guests = self.find_guests(&unsafe_uses);
         let contested: BTreeSet<Id> =
             unsafe_uses.iter().map(|&(_, object)| object).chain(self.find_freed()).collect();
@@ -154,7 +151,11 @@ impl<'a> Analysis<'a> {
             let (site, part, id) = (task.site, task.part, self.call(task.site).id);
             let routine = self.scenario.sites[site].callback;
             task.is_candidate &= match part {
-                Part::Call => !borrowers.contains(&site) && !self.may_revive_device(site),
+                Part::Call => {
+                    let call = self.call(site);
+                    let may_stop_being_owed = call.may_block() && self.may_await_unset_event(call);
+                    !(racers.contains(&site) || may_stop_being_owed)
+                }
                 Part::Work => !missed_failures.contains(&id),
                 Part::Callback | Part::Failure => true,
             };

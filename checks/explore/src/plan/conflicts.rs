@@ -5,7 +5,7 @@ use super::objects::site_of;
 use foldhash::HashMap;
 use std::collections::BTreeMap;
 use tenure_model::dependence::{Access, Footprint, Part, Resource};
-use tenure_model::{Effect, Id};
+use tenure_model::Id;
 use tenure_scenario::Action;
 
 /// A task that conflicts with more routines and commands than this is never invisible.
@@ -91,8 +91,7 @@ impl<'a> Conflicts<'a> {
         // A command that fails stays at the stage that it had come to.
         let may_fail = self.analysis.evidence.failed.contains(&command)
             || self.analysis.may_lose_context(site);
-        may_fail && self.analysis.call(site).function.has(Effect::Frees)
-            || observers.any(|task| {
+observers.any(|task| {
                 may_fail && task.part == Part::Callback || !order.is_before(end, task.span.0)
             })
     }

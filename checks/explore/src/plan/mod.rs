@@ -9,9 +9,9 @@
 
 mod analysis;
 mod conflicts;
+mod deletions;
 mod evidence;
 mod flushes;
-mod loans;
 mod objects;
 mod orphans;
 mod precedence;
@@ -132,9 +132,12 @@ fn granularity(analysis: &Analysis, conflicts: &Conflicts) -> Granularity {
             // Another call may read a variable, or release an owner, between entry and return.
             Resource::Handle(_) => true,
             Resource::Recovery(_) => function.operation() == Operation::Query,
+            // A release may wait for a command that comes after its flush.
+            Resource::Order(_) => function.operation() == Operation::Release,
             _ => only_clashes,
         };
         !watch.sees(Subject::Call(index))
+            && !analysis.may_await_unset_event(analysis.call(index))
             && (only_clashes || !function.duration_matters())
             && !conflicts.has_conflict(site.call.id, is_exposed)
     };
@@ -149,14 +152,16 @@ fn granularity(analysis: &Analysis, conflicts: &Conflicts) -> Granularity {
         };
         site.call.function.operation() == Operation::Post && site.callback.is_some_and(is_idle)
     };
-    let starts_unseen =
-        |site: &Site| site.callback.is_none() && !watch.sees(Subject::Start(site.call.id));
+    // A free takes effect when it starts, even if it never ends.
+    let starts_unseen = |site: &Site| {
+        site.callback.is_none()
+            && !site.call.function.has(Effect::Frees)
+            && !watch.sees(Subject::Start(site.call.id))
+    };
     let is_opaque =
         |_, site: &Site| starts_unseen(site) && !conflicts.shows_stages_of(site.call.id);
     let is_queried = |_, site: &Site| {
-        starts_unseen(site)
-            && !site.call.function.has(Effect::Frees)
-            && conflicts.only_queries_see_stages_of(site.call.id)
+        starts_unseen(site) && conflicts.only_queries_see_stages_of(site.call.id)
     };
     Granularity {
         atomic_calls: ids(&is_atomic),

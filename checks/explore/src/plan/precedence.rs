@@ -92,6 +92,7 @@ impl Precedence {
         };
         let mut queues: BTreeMap<Id, BTreeMap<usize, Line>> = BTreeMap::new();
         let mut setters: BTreeMap<Id, Vec<usize>> = BTreeMap::new();
+        let mut releases: BTreeMap<Id, Vec<usize>> = BTreeMap::new();
         for (site, call) in calls() {
             match (call.function.operation(), call.subject(), self.work_ends[site]) {
                 (Operation::Enqueue, Some(queue), Some(end)) => {
@@ -104,6 +105,9 @@ impl Precedence {
                 }
                 (Operation::SetUserEventStatus, Some(event), _) => {
                     setters.entry(event).or_default().push(site);
+                }
+                (Operation::Release, Some(object), _) => {
+                    releases.entry(object).or_default().push(site);
                 }
                 _ => {}
             }
@@ -127,6 +131,17 @@ impl Precedence {
                 for_all.for_each(|first| point.into_iter().for_each(|then| order.add(first, then)));
             };
             let (subject, work_end) = (call.subject(), self.work_ends[site]);
+            // A call does not hold a user event, and stops waiting for one that is deleted unset.
+            let awaited_end = |event: Id| {
+                let is_late = |end, &release: &usize| {
+                    [end, exit].iter().any(|&point| self.is_before(point, self.entry(release)))
+                };
+                let mut releases = releases.get(&event).into_iter().flatten();
+                end_of(event).filter(|&end| {
+                    objects.kind(event) == Some(Kind::Event)
+                        || releases.all(|release| is_late(end, release))
+                })
+            };
             match call.function.operation() {
                 Operation::Enqueue => {
                     wait(&mut call.ids(Param::After).filter_map(end_of), work_end);
@@ -137,11 +152,14 @@ impl Precedence {
                 }
                 Operation::Finish => wait(&mut drained_before(subject, site), Some(exit)),
                 Operation::Wait => {
-                    wait(&mut call.ids(Param::Events).filter_map(end_of), Some(exit))
+                    wait(&mut call.ids(Param::Events).filter_map(awaited_end), Some(exit))
                 }
                 _ if awaits_completion(call) => {
                     let start = scenario.sites[site].callback.map(|routine| self.start(routine));
-                    wait(&mut subject.and_then(end_of).into_iter(), start.or(Some(exit)));
+                    let end = subject.and_then(|event| {
+                        if start.is_some() { end_of(event) } else { awaited_end(event) }
+                    });
+                    wait(&mut end.into_iter(), start.or(Some(exit)));
                 }
                 _ => {}
             }

@@ -43,17 +43,18 @@ impl Analysis<'_> {
         })
     }
 
-    /// A release may wait for a user event that was never set.
     pub fn may_block(&self, call: &Call) -> bool {
-        let is_release = call.function.operation() == Operation::Release;
-        let may_end_unset = |object| {
-            self.objects
-                .context(object)
-                .is_some_and(|context| self.unset_contexts.contains(&context))
-        };
         call.may_block()
             || call.function.duration_matters() && call.function.api() == Api::Gni
-            || is_release && call.subject().is_some_and(may_end_unset)
+            || self.may_await_unset_event(call)
+    }
+
+    /// A release may wait for a user event that was never set. Whether it must return then depends
+    /// on counts at its entry, and on what is left in its queue afterwards.
+    pub fn may_await_unset_event(&self, call: &Call) -> bool {
+        let context = call.subject().and_then(|object| self.objects.context(object));
+        call.function.operation() == Operation::Release
+            && context.is_some_and(|context| self.unset_contexts.contains(&context))
     }
 
     /// The contexts that have a user event which may be released without being set.
