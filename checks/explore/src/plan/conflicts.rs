@@ -4,8 +4,8 @@ use super::analysis::{Analysis, Task};
 use super::objects::site_of;
 use foldhash::HashMap;
 use std::collections::BTreeMap;
-use tenure_model::dependence::{Access, Footprint, Part, Resource};
 use tenure_model::Id;
+use tenure_model::dependence::{Access, Footprint, Part, Resource};
 use tenure_scenario::Action;
 
 /// A task that conflicts with more routines and commands than this is never invisible.
@@ -91,9 +91,9 @@ impl<'a> Conflicts<'a> {
         // A command that fails stays at the stage that it had come to.
         let may_fail = self.analysis.evidence.failed.contains(&command)
             || self.analysis.may_lose_context(site);
-observers.any(|task| {
-                may_fail && task.part == Part::Callback || !order.is_before(end, task.span.0)
-            })
+        observers.any(|task| {
+            may_fail && task.part == Part::Callback || !order.is_before(end, task.span.0)
+        })
     }
 
     /// Whether only queries of a command's status can see its stages.

@@ -160,9 +160,8 @@ fn granularity(analysis: &Analysis, conflicts: &Conflicts) -> Granularity {
     };
     let is_opaque =
         |_, site: &Site| starts_unseen(site) && !conflicts.shows_stages_of(site.call.id);
-    let is_queried = |_, site: &Site| {
-        starts_unseen(site) && conflicts.only_queries_see_stages_of(site.call.id)
-    };
+    let is_queried =
+        |_, site: &Site| starts_unseen(site) && conflicts.only_queries_see_stages_of(site.call.id);
     Granularity {
         atomic_calls: ids(&is_atomic),
         one_thread_callbacks: ids(&needs_one_thread),
