@@ -39,6 +39,6 @@ pub use core::question::{Question, Reading};
 pub use core::rule::{Basis, Party, Rule, RuleSet};
 pub use core::semantics::{Profile, Semantics, Stance};
 pub use core::state::{Activity, State};
-pub use core::step::{Breach, Report, Step};
+pub use core::step::{Breach, Presumption, Report, Step};
 pub use core::{datagram, dependence, store};
 pub use tenure_api::*;

@@ -1,6 +1,6 @@
 //! Findings as text, which is the same on the terminal, on the page and in JUnit.
 
-use crate::schema::{Entry, Finding, Stack, Wait};
+use crate::schema::{Entry, Finding, Related, Stack, Wait};
 use crate::terminal::{Stream, counted};
 use crate::verdict::Verdict;
 use std::collections::BTreeMap;
@@ -32,7 +32,7 @@ pub fn print(entry: &Entry, stream: Stream) {
     }
     for wait in entry.run.iter().flat_map(|run| &run.waits) {
         stream.print(&format!("\n{}\n  {}", wait_headline(wait), wait.explanation));
-        print_rows(stack_rows("at", &wait.at));
+        print_rows(wait_rows(wait));
     }
     for (headline, rows) in unchecked(entry) {
         stream.print(&format!("\n{headline}"));
@@ -96,12 +96,27 @@ pub fn rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
             if sites.at.0 != sites.created.0 {
                 rows.extend(stack_rows("at", &sites.at));
             }
+            // These two have rows of their own.
+            let is_new = |other: &&Related| {
+                Some(&other.name) != sites.object.as_ref()
+                    || !matches!(other.role, "creation" | "release")
+            };
+            rows.extend(finding.related.iter().filter(is_new).filter_map(related_row));
             rows.extend(stack_rows("released", &sites.released));
-            rows.extend(stack_rows("created", &sites.created));
+            let is_shown =
+                |other: &Related| Some(&other.name) == sites.object.as_ref() && is_new(&other);
+            if !finding.related.iter().any(is_shown) || sites.created.0.len() > 1 {
+                rows.extend(stack_rows("created", &sites.created));
+            }
         }
         None => {
             let line = entry.line_of(finding).map_or(String::new(), |line| format!(":{line}"));
             rows.insert(0, ("at", format!("{}{line}{}", entry.subject, within(finding.call))));
+            let others = finding.related.iter().filter(|other| other.role != "creation");
+            rows.extend(others.filter_map(|other| {
+                let line = other.line.filter(|&line| Some(line) != finding.line)?;
+                Some(("related", format!("{}:{line}, in {}", entry.subject, other.call)))
+            }));
         }
     }
     let waited = |ms| format!("a wait of {ms} ms; the standard sets no deadline");
@@ -117,6 +132,18 @@ pub fn rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
     rows
 }
 
+fn related_row(other: &Related) -> Option<Row> {
+    Some(("related", format!("{}: {} at {}", other.name, other.call, other.site.as_ref()?)))
+}
+
+/// What stands under a wait's explanation.
+pub fn wait_rows(wait: &Wait) -> Vec<Row> {
+    stack_rows("at", &wait.at)
+        .into_iter()
+        .chain(wait.related.iter().filter_map(related_row))
+        .collect()
+}
+
 pub fn wait_headline(wait: &Wait) -> String {
     format!(
         "waiting: thread {}{}{}",
@@ -126,7 +153,7 @@ pub fn wait_headline(wait: &Wait) -> String {
     )
 }
 
-pub fn stack_rows(label: &'static str, stack: &Stack) -> Vec<Row> {
+fn stack_rows(label: &'static str, stack: &Stack) -> Vec<Row> {
     let labels = [label].into_iter().chain(std::iter::repeat("  from"));
     labels.zip(stack.0.iter().map(Frame::to_string)).collect()
 }

@@ -51,6 +51,7 @@ pub fn fill(
         call: wait.call.map(|call| call.name()),
         at: Stack(wait.at),
         explanation: wait.explanation,
+        related: wait.related.into_iter().map(Into::into).collect(),
     });
     entry.run = Some(Run { suppressed, waits: waits.collect() });
 }

@@ -51,7 +51,11 @@ pub fn attach_timelines(
     header: &Header,
     records: impl Iterator<Item = (usize, impl Borrow<Record>)>,
 ) {
-    let mark = |finding: &Finding| Mark { line: finding.record, named: finding.histories.clone() };
+    let mark = |finding: &Finding| Mark {
+        line: finding.record,
+        named: finding.histories.clone(),
+        related: finding.related.iter().filter_map(|other| other.record).collect(),
+    };
     let marks: Vec<_> = findings.iter().take(timeline::MAX_DRAWN).map(mark).collect();
     for (finding, timeline) in findings.iter_mut().zip(timeline::cut(&marks, header, records)) {
         finding.timeline = timeline.map(Into::into);

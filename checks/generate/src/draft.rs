@@ -36,7 +36,7 @@ pub(crate) struct Draft<'a, 'bytes> {
 /// Writes one thing that a routine sets out to do, as far as that is possible.
 type Action<D> = fn(&mut D, &mut Routine) -> Option<()>;
 
-const ACTIONS: usize = 26;
+const ACTIONS: usize = 27;
 
 /// What a variable holds.
 pub(crate) struct Object {
@@ -178,6 +178,7 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
             (3, Self::watch_a_user_event),
             (2, Self::fence),
             (2, Self::native_kernel),
+            (4, Self::share_bytes),
             (unchecked, Self::wild_statement),
         ];
         actions.iter_mut().zip(&self.emphasis).for_each(|(action, factor)| action.0 *= factor);
@@ -220,6 +221,18 @@ impl<'a, 'bytes> Draft<'a, 'bytes> {
             None => {}
         }
         Some(made)
+    }
+
+    /// Writes a command that the caller knows to be legal, for reasons that the shadow cannot see.
+    pub fn vouch_for(&mut self, routine: &mut Routine, call: Call<Operand>) -> Made {
+        // The shadow needs its event, and must not hear of its bytes.
+        let stand_in =
+            call_on(Function::EnqueueMarker, &variables(&call).take(1).collect::<Vec<_>>());
+        self.shadow.attempt(self.bound(&stand_in.with(Param::WantEvent, Value::Flag(true))));
+        variables(&call).for_each(|object| routine.note_use(object));
+        let made = self.write_call(routine, call);
+        routine.owned.extend(made.event);
+        made
     }
 
     /// Writes a call only if the model refuses it. The reason must hold on every schedule.

@@ -23,6 +23,7 @@ mod destruction;
 mod draft;
 mod fabric;
 mod gni;
+mod memory;
 mod objects;
 mod refusals;
 mod routine;

@@ -1,7 +1,7 @@
 //! Statements filled in from the model's table of functions alone.
 
 use crate::choices::Choices;
-use crate::draft::{Draft, call_on};
+use crate::draft::{Draft, call_on, takes};
 use crate::routine::{Role, Routine};
 use crate::writing::callback_name;
 use tenure_model::*;
@@ -42,8 +42,20 @@ impl Draft<'_, '_> {
         let mut call = call_on(function, &[]);
         for param in function.params() {
             let rarity = if param == Param::Fail { 16 } else { 3 };
-            let fits = param != Param::Until || call.info() == Some(Info::EventStatus);
-            if function.required().contains(&param) || (fits && self.choices.one_in(rarity)) {
+            let has = |param| call.get(param).is_some();
+            let fits = match param {
+                Param::Until => call.info() == Some(Info::EventStatus),
+                Param::Host => !has(Param::Svm),
+                Param::HostBytes => has(Param::Host),
+                Param::Access => has(Param::Bytes) || !takes(function, Param::Bytes),
+                Param::TargetBytes => false,
+                _ => true,
+            };
+            let is_needed = param == Param::TargetBytes && has(Param::Bytes);
+            if is_needed
+                || function.required().contains(&param)
+                || (fits && self.choices.one_in(rarity))
+            {
                 call.set(param, self.wild_value(function, param, Self::wild_operand)?);
             }
         }
@@ -63,7 +75,10 @@ impl Draft<'_, '_> {
     pub fn call_on_null(&mut self, routine: &mut Routine) -> Option<()> {
         // A NULL platform or pointer has a meaning.
         let has_meaning = |param: &Param| {
-            matches!(param, Param::Platform | Param::Svm | Param::Pointers | Param::Regions)
+            matches!(
+                param,
+                Param::Platform | Param::Host | Param::Svm | Param::Pointers | Param::Regions
+            )
         };
         let function = self.choose_function(|function| {
             !function.required().is_empty() && !function.required().iter().any(has_meaning)
@@ -95,6 +110,8 @@ impl Draft<'_, '_> {
             Type::Callback => Value::Flag(!self.choices.one_in(8)),
             Type::Info => Value::Info(self.choices.pick(&function.infos().collect::<Vec<_>>())?),
             Type::Signature => Value::Signature(vec![self.choices.pick(Kind::PARAMETERS)?]),
+            Type::Region => Value::Region(Region::run(self.choices.pick(&[0, 0, 32, 4096])?, 64)),
+            Type::Choice(_) => Value::Number(self.choices.up_to(1) as i32),
             _ => Value::Flag(true),
         })
     }

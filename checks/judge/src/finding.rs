@@ -5,7 +5,7 @@ use crate::{Frame, site_depth};
 use serde::Serialize;
 use std::collections::HashMap;
 use std::hash::Hash;
-use tenure_model::{Breach, Function, Id, Kind, Question, Rule};
+use tenure_model::{Breach, Function, Id, Kind, Operation, Question, Rule};
 
 /// A rule that a trace breaks.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +30,8 @@ pub struct Finding {
     pub waited_ms: Option<u64>,
     /// The objects and operations that it names, as far as the trace had shown them by then.
     pub histories: Vec<History>,
+    /// The other calls that are party to it.
+    pub related: Vec<Related>,
     /// How often it happened at this site. This field and the rest are for a recorded program.
     pub count: u64,
     /// The object concerned, such as `buffer#3`: the first one, if it happened more than once.
@@ -69,6 +71,7 @@ impl Finding {
             line: None,
             waited_ms: None,
             histories: Vec::new(),
+            related: Vec::new(),
             count: 1,
             object: None,
             at: Vec::new(),
@@ -92,6 +95,44 @@ impl Finding {
 
     pub fn site(&self) -> Option<&Frame> {
         self.frames().get(site_depth(self.frames()))
+    }
+}
+
+/// A call that is party to a finding or a wait, although that does not show in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Related {
+    pub call: Function,
+    /// What the text calls the command, callback or object that the call concerns.
+    pub name: String,
+    /// The line of the trace.
+    pub record: usize,
+    /// The line of the scenario.
+    pub line: Option<u32>,
+    /// The program's stack, innermost frame first.
+    pub at: Vec<Frame>,
+    pub(crate) stack: u64,
+}
+
+impl Related {
+    /// The part that a call of this function plays.
+    pub fn role(function: Function) -> &'static str {
+        match function.operation() {
+            _ if function.maps() || function == Function::EnqueueSvmMap => "map",
+            Operation::Enqueue | Operation::Record => "enqueue",
+            Operation::Post => "post",
+            Operation::SetEventCallback | Operation::SetDestructor | Operation::Build => {
+                "registration"
+            }
+            Operation::SetArgument => "argument",
+            Operation::Release | Operation::SvmFree => "release",
+            Operation::Create(_) | Operation::Discover(_) => "creation",
+            _ => "call",
+        }
+    }
+
+    pub fn site(&self) -> Option<&Frame> {
+        self.at.get(site_depth(&self.at))
     }
 }
 
@@ -135,6 +176,8 @@ pub struct Waiting {
     pub at: Vec<Frame>,
     /// The rest of a sentence about the thread: what it waits for, and why that does not come.
     pub explanation: String,
+    /// The calls behind what the explanation names.
+    pub related: Vec<Related>,
 }
 
 /// Everything that the judge has to say about a trace.
@@ -158,6 +201,9 @@ impl Judgement {
         let (mut merged, mut indices) = (Vec::<Finding>::new(), HashMap::new());
         for finding in std::mem::take(&mut self.findings) {
             let kind = (finding.rule, finding.question, finding.warning, finding.call);
+            // One wait may bring the faults of several transfers to light.
+            let others = finding.related.iter().filter(|_| finding.rule.guards_contents());
+            let kind = (kind, Vec::from_iter(others.map(|other| other.site().map(Frame::place))));
             let next = merged.len();
             let index =
                 place(&finding).map_or(next, |place| *indices.entry((kind, place)).or_insert(next));

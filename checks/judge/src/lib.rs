@@ -25,7 +25,7 @@ mod judge;
 mod restage;
 mod trace;
 
-pub use finding::{Finding, History, Judgement, Unchecked, Waiting};
+pub use finding::{Finding, History, Judgement, Related, Unchecked, Waiting};
 pub use judge::{Comparison, Judge, Returned, compare_judges};
 pub use restage::{Restaged, Turn, listing, restage};
 pub use trace::note::{Frame, Note, site_depth};

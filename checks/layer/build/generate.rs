@@ -1,11 +1,11 @@
 //! Writes OpenCL's rows of `tenure-api` in the terms of `src/table.rs`.
 
 use tenure_api::c::{Binding, Callback, Role};
-use tenure_api::{Api, Function, Kind};
+use tenure_api::{Function, Group, Kind};
 
 /// They come first in the table, so a function has the same index here as there.
 fn functions() -> impl Iterator<Item = Function> {
-    Function::TABLE.iter().copied().take_while(|function| function.api() == Api::OpenCl)
+    Function::TABLE.iter().copied().take_while(|function| function.group() != Group::Host)
 }
 
 /// An array of `Row`s.
@@ -42,10 +42,11 @@ fn row(function: Function) -> String {
     };
     format!(
         "Row {{ name: {:?}, slot: {:?}, revisions: {revisions}, args: &[{args}], \
-         returns: Returns::{:?}, follow_up: {follow_up} }},\n",
+         returns: Returns::{:?}, follow_up: {follow_up}, part: Part::{} }},\n",
         function.name(),
         function.slot(),
         function.returns(),
+        crate::parts::part(function),
     )
 }
 
@@ -65,7 +66,8 @@ fn capture(role: Role) -> &'static str {
         Role::Products => "Products",
         Role::EventOut => "EventOut",
         Role::CodeOut => "CodeOut",
-        Role::MemoryFlags | Role::SvmFlags | Role::SvmSize | Role::ExecInfoName => "Word",
+        Role::MemoryFlags | Role::ImageFlags | Role::SubBufferFlags | Role::MapFlags => "Word",
+        Role::SvmFlags | Role::SvmSize | Role::ExecInfoName => "Word",
         // Platforms are never released, so no rule needs the one that these name.
         Role::ContextProperties => "Skip",
         _ if role.param().is_some() => "Word",

@@ -2,6 +2,7 @@
 //! carries as bytes. `cargo install` installs only programs, so the layer has to travel inside one.
 
 mod generate;
+mod parts;
 
 use std::env::{var, var_os};
 use std::path::PathBuf;

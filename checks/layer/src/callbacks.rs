@@ -29,6 +29,9 @@ pub(crate) fn relay(
 ) {
     let session = Session::get();
     if let Some(session) = session {
+        if status.is_some_and(|status| status <= 0) && session.loans.has_commands() {
+            session.loans.learn_of_events(session, &[handle]);
+        }
         let body = [number.into(), handle as u64, status.unwrap_or(0) as u64];
         session.note(Tag::Callback, &body[..2 + usize::from(status.is_some())]);
     }

@@ -41,8 +41,10 @@ macro_rules! wrappers {
             let mut entry = BodyWriter::new();
             entry.word(local.stack(session, Frame::caller()));
             $(capture::input(row.args[$at], $at, &mut args, &scratch, &mut entry);)*
+            let mut lending = row.part.describe(session, &args, &mut entry);
             session.write(header(Tag::Call), entry.words());
             drop(entry);
+            row.part.before(session, &args, &mut lending);
 
             let [$($arg),*] = args;
             let result = next($($arg),*);
@@ -52,6 +54,9 @@ macro_rules! wrappers {
             $(capture::output(row.args[$at], $at, &args, outcome, &mut entry);)*
             if !session.is_current() {
                 return result;
+            }
+            if outcome.code == 0 {
+                row.part.after(session, &args, result, lending);
             }
             session.write(header(Tag::Return), entry.words());
             if let Some(follow_up) = row.follow_up.filter(|_| outcome.code == 0) {

@@ -18,8 +18,11 @@ mod callbacks;
 mod capture;
 mod error_callbacks;
 mod extensions;
+mod geometry;
 mod intercept;
+mod lending;
 mod loader;
+mod loans;
 mod modules;
 mod native;
 mod peek;
@@ -27,6 +30,7 @@ mod queries;
 mod registrations;
 #[doc(hidden)]
 pub mod ring;
+mod sampling;
 mod session;
 #[doc(hidden)]
 pub mod shared;

@@ -45,6 +45,12 @@ pub(crate) fn word(address: usize) -> Option<usize> {
 }
 
 #[inline]
+pub(crate) fn words<const N: usize>(address: usize) -> Option<[usize; N]> {
+    let (words, _) = block(address, N * size_of::<usize>())?.as_chunks();
+    Some(std::array::from_fn(|nth| usize::from_ne_bytes(words[nth])))
+}
+
+#[inline]
 pub(crate) fn number(address: usize) -> Option<u32> {
     block(address, size_of::<u32>())?.try_into().ok().map(u32::from_ne_bytes)
 }

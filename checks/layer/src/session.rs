@@ -1,5 +1,6 @@
 //! This process's link to the `tenure run` that is recording it.
 
+use crate::loans::Loans;
 use crate::modules::Module;
 use crate::ring::{Consumer, Ring};
 use crate::shared::{Control, Mapped, RingSlot, ring_extent};
@@ -28,6 +29,7 @@ pub(crate) struct Session {
     pub frames: usize,
     /// Different in each process of a run.
     pub number: u32,
+    pub loans: Loans,
 }
 
 struct Reader {
@@ -119,7 +121,8 @@ impl Session {
             control.refused.fetch_add(1, SeqCst);
             return None;
         }
-        Some(Session { frames: control.frames.load(Relaxed) as usize, number, reader, ring })
+        let frames = control.frames.load(Relaxed) as usize;
+        Some(Session { frames, number, reader, ring, loans: Loans::default() })
     }
 
     #[inline(never)]

@@ -10,7 +10,10 @@ const IS_X86: bool = cfg!(target_arch = "x86_64");
 const SYS_FUTEX: c_long = if IS_X86 { 202 } else { 98 };
 const SYS_GETTID: c_long = if IS_X86 { 186 } else { 178 };
 const SYS_RT_SIGPROCMASK: c_long = if IS_X86 { 14 } else { 135 };
-const EFAULT: c_int = 14;
+const SYS_MINCORE: c_long = if IS_X86 { 27 } else { 232 };
+const SYS_PROCESS_VM_READV: c_long = if IS_X86 { 310 } else { 270 };
+const ENOMEM: c_int = 12;
+pub const EFAULT: c_int = 14;
 pub const PT_LOAD: u32 = 1;
 
 /// The start of `struct dl_phdr_info`.
@@ -50,6 +53,7 @@ type Handler = Option<extern "C" fn()>;
 unsafe extern "C" {
     safe fn __errno_location() -> *mut c_int;
     fn syscall(number: c_long, ...) -> c_long;
+    safe fn getpagesize() -> c_int;
     fn fcntl(file: c_int, request: c_int, ...) -> c_int;
     pub fn mmap(
         at: usize,
@@ -109,6 +113,41 @@ pub fn is_readable(address: usize) -> bool {
         // Unlike process_vm_readv, this call is one that sandboxes allow.
         unsafe { syscall(SYS_RT_SIGPROCMASK, -1, address, 0_usize, 8_usize) };
         std::io::Error::last_os_error().raw_os_error() != Some(EFAULT)
+    })
+}
+
+/// Whether nothing at all is mapped at an address.
+pub fn is_unmapped(address: usize) -> bool {
+    let (page, mut residence) = (address & !(getpagesize() as usize - 1), 0_u8);
+    keeping_errno(|| {
+        // SAFETY: the kernel writes one byte for the one page.
+        let result = unsafe { syscall(SYS_MINCORE, page, 1_usize, &raw mut residence) };
+        result < 0 && std::io::Error::last_os_error().raw_os_error() == Some(ENOMEM)
+    })
+}
+
+/// Fills `buffer` from pieces of a thread's memory, each an address and a length, or gives the
+/// error. Unlike a plain read, it is safe while another thread unmaps them.
+pub fn gather(thread: u32, pieces: &[[usize; 2]], buffer: &mut [u8]) -> Result<(), c_int> {
+    let (whole, thread) = ([buffer.as_mut_ptr() as usize, buffer.len()], thread as usize);
+    keeping_errno(|| {
+        // SAFETY: a pair of words is a `struct iovec`, and the kernel writes only within `buffer`.
+        let count = unsafe {
+            syscall(
+                SYS_PROCESS_VM_READV,
+                thread,
+                &raw const whole,
+                1_usize,
+                pieces.as_ptr(),
+                pieces.len(),
+                0_usize,
+            )
+        };
+        match usize::try_from(count) {
+            Ok(count) if count == buffer.len() => Ok(()),
+            Ok(_) => Err(EFAULT),
+            Err(_) => Err(std::io::Error::last_os_error().raw_os_error().unwrap_or(EFAULT)),
+        }
     })
 }
 

@@ -16,6 +16,97 @@ pub struct Row {
     pub args: &'static [Capture],
     pub returns: Returns,
     pub follow_up: Option<FollowUp>,
+    pub part: Part,
+}
+
+/// What a function has to do with the memory that a program lends. Numbers are places of arguments.
+#[derive(Debug)]
+pub enum Part {
+    None,
+    Enqueue(Enqueue),
+    /// It lets commands start.
+    Flush,
+    Finish,
+    ReleaseQueue,
+    Wait,
+    /// It may tell that an event's command has ended.
+    AskStatus,
+    AskTimes,
+    MakeQueue {
+        has_properties: bool,
+    },
+    MakeBuffer {
+        flags: usize,
+    },
+    MakeSubBuffer,
+    /// Without a description, it takes this many sizes and one pitch fewer.
+    MakeImage {
+        flags: usize,
+        sizes: Option<usize>,
+    },
+    MakeKernel,
+    RetainMemory,
+    ReleaseMemory,
+    SetArgument,
+}
+
+#[derive(Debug)]
+pub struct Enqueue {
+    pub operands: &'static [Operand],
+    pub blocking: Option<usize>,
+    /// Its count comes before it.
+    pub wait_list: Option<usize>,
+    pub event: Option<usize>,
+    pub kernel: Option<usize>,
+    /// With no wait list, it waits for all the earlier commands of its queue.
+    pub is_marker: bool,
+    pub is_barrier: bool,
+}
+
+/// Something that a command reads or writes.
+#[derive(Debug)]
+pub struct Operand {
+    pub owner: Owner,
+    pub layout: Layout,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    /// The memory object in this argument.
+    Object(usize),
+    Svm,
+    /// Any memory of the program's, which the command reads or writes.
+    Source,
+    Destination,
+}
+
+/// The arguments that say which bytes. A start is an offset or an address, and a row pitch is
+/// followed by a slice pitch.
+#[derive(Clone, Copy, Debug)]
+pub enum Layout {
+    Run {
+        start: usize,
+        size: usize,
+    },
+    Rectangle {
+        start: Option<usize>,
+        origin: usize,
+        region: usize,
+        pitch: usize,
+    },
+    /// Pixels in their image.
+    Pixels {
+        image: usize,
+        origin: usize,
+        region: usize,
+    },
+    /// Pixels of an image, in other memory.
+    Unpacked {
+        image: usize,
+        start: usize,
+        region: usize,
+        pitch: Option<usize>,
+    },
 }
 
 /// A range of an extension's revisions, as major, minor and patch.

@@ -3,7 +3,8 @@
 /// What an entry tells, and so what its body holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tag {
-    /// The stack's number, then each argument as its [`Capture`](crate::table::Capture) says.
+    /// The stack's number, then each argument as its [`Capture`](crate::table::Capture) says,
+    /// then any number of [`Field`]s, each followed by a list.
     Call = 1,
     /// The code, the result unless it is that code, then each output as its `Capture` says.
     Return,
@@ -28,6 +29,12 @@ pub enum Tag {
     Native,
     /// The same number, once the function has returned.
     NativeReturn,
+    /// The number of a loan whose memory has changed.
+    Changed,
+    /// The number of a loan whose memory is no longer mapped.
+    Unmapped,
+    /// Some loans are not watched: 0 if there are too many, or else the error that reading gives.
+    Unwatched,
     /// The thread has left a callback without returning from it.
     Jumped,
     ThreadExit,
@@ -36,7 +43,7 @@ pub enum Tag {
 }
 
 impl Tag {
-    const ALL: [Tag; 14] = [
+    const ALL: [Tag; 17] = [
         Tag::Call,
         Tag::Return,
         Tag::Callback,
@@ -48,11 +55,36 @@ impl Tag {
         Tag::Extension,
         Tag::Native,
         Tag::NativeReturn,
+        Tag::Changed,
+        Tag::Unmapped,
+        Tag::Unwatched,
         Tag::Jumped,
         Tag::ThreadExit,
         Tag::Exit,
     ];
 }
+
+/// What a list at the end of a call's entry holds. A region is its start and width, and for a box
+/// its rows, row pitch, slices and slice pitch. In the program's memory the start is an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    /// The region of a command's first operand, and of its second.
+    First,
+    Second,
+    /// The region of a new memory object, and of the program's memory that it is made from.
+    Object,
+    Host,
+    /// The number under which the program's memory is watched.
+    Loan,
+}
+
+impl Field {
+    pub const ALL: [Field; 5] =
+        [Field::First, Field::Second, Field::Object, Field::Host, Field::Loan];
+}
+
+/// The most commands of one process whose loans are watched at one time.
+pub const MAX_WATCHED: usize = 1 << 16;
 
 /// Who wrote an entry, and about what.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,7 +162,7 @@ impl<'a> Body<'a> {
 
 /// A body being written. Most fit on the stack.
 pub(crate) struct BodyWriter {
-    inline: [u64; 12],
+    inline: [u64; 20],
     length: usize,
     /// The whole body, once it has outgrown `inline`.
     spilled: Vec<u64>,
@@ -139,7 +171,7 @@ pub(crate) struct BodyWriter {
 impl BodyWriter {
     #[inline]
     pub fn new() -> BodyWriter {
-        BodyWriter { inline: [0; 12], length: 0, spilled: Vec::new() }
+        BodyWriter { inline: [0; 20], length: 0, spilled: Vec::new() }
     }
 
     #[inline]
@@ -158,6 +190,13 @@ impl BodyWriter {
             self.spilled.extend(self.inline);
         }
         self.spilled.push(word);
+    }
+
+    #[inline]
+    pub fn field(&mut self, field: Field, words: &[u64]) {
+        self.word(field as u64);
+        self.word(words.len() as u64);
+        words.iter().for_each(|&word| self.word(word));
     }
 
     pub fn gap(&mut self, gap: Gap) {

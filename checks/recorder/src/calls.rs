@@ -1,17 +1,25 @@
 //! Turns the words of a call's entry and return into what the judge takes.
 
+use crate::regions::{Mappings, Regions};
 use crate::svm::Allocations;
 use foldhash::HashMap;
 use tenure_judge::Returned;
 use tenure_layer::table::{Capture, ROWS, Row};
 use tenure_layer::wire::{Body, Gap, MAX_LIST};
-use tenure_model::c::{Need, Returns, Role};
+use tenure_model::c::{Need, Operand, Returns, Role};
 use tenure_model::{Function, Info, Kind, Operation, Param};
 
 const OUT_OF_ORDER: u64 = 1;
 const ON_DEVICE: u64 = 1 << 2;
 const QUEUE_PROPERTIES: u64 = 0x1093;
 const USE_HOST_PTR: u64 = 1 << 3;
+const READ_ONLY: u64 = 1 << 2;
+const FINE_GRAINED: u64 = 1 << 10;
+/// `CL_MAP_WRITE` and `CL_MAP_WRITE_INVALIDATE_REGION`.
+const MAP_FOR_WRITING: u64 = 1 << 1 | 1 << 2;
+/// The values of `access`.
+pub(crate) const READ: u64 = 0;
+pub(crate) const WRITE: u64 = 1;
 const SVM_ATOMICS: u64 = 1 << 11;
 /// The settings of `clSetKernelExecInfo` that list pointers: SVM's and USM's.
 const SVM_POINTERS: u32 = 0x11b6;
@@ -43,6 +51,7 @@ pub(crate) struct Signature {
     pub function: Function,
     inputs: Vec<Input>,
     outputs: Vec<Role>,
+    operands: Vec<Operand>,
 }
 
 #[derive(Clone, Copy)]
@@ -63,6 +72,8 @@ pub(crate) struct Signatures {
 pub(crate) struct Pending {
     query: Option<Info>,
     svm_size: Option<u64>,
+    /// How many bytes of a buffer it maps.
+    pub mapped_size: Option<u64>,
     /// It allocates SVM through which a running kernel can signal to the host.
     pub has_atomics: bool,
     /// It makes a queue on a device that has no SVM.
@@ -93,6 +104,7 @@ impl Signatures {
         signature: &Signature,
         mut body: Body,
         svm: &Allocations,
+        mappings: &Mappings,
         args: &mut Vec<(Param, u64)>,
     ) -> Result<Pending, Lost> {
         let (function, mut pending) = (signature.function, Pending::default());
@@ -109,9 +121,36 @@ impl Signatures {
                 continue;
             }
             match role {
-                Role::MemoryFlags => uses_host_memory = word & USE_HOST_PTR != 0,
-                Role::SvmFlags => pending.has_atomics = word & SVM_ATOMICS != 0,
-                Role::SvmSize => pending.svm_size = Some(word),
+                Role::MemoryFlags | Role::ImageFlags | Role::SubBufferFlags => {
+                    uses_host_memory = word & USE_HOST_PTR != 0;
+                    args.extend((word & READ_ONLY != 0).then_some((Param::Access, READ)));
+                }
+                Role::MapFlags => {
+                    args.push((
+                        Param::Access,
+                        if word & MAP_FOR_WRITING == 0 { READ } else { WRITE },
+                    ));
+                }
+                Role::SvmFlags => {
+                    pending.has_atomics = word & SVM_ATOMICS != 0;
+                    args.extend((word & FINE_GRAINED != 0).then_some((Param::FineGrained, 1)));
+                }
+                Role::SvmSize => {
+                    pending.svm_size = Some(word);
+                    // Intel's unified memory has no maps.
+                    args.extend(function.is_extension().then_some((Param::FineGrained, 1)));
+                }
+                Role::SvmPointer(param) if function == Function::EnqueueSvmUnmap => {
+                    args.extend(svm.required(word).map(|start| (param, start)));
+                    let bytes = svm.live(word).into_iter().flat_map(|start| [word - start, 0]);
+                    args.extend(bytes.map(|number| (Param::Bytes, number)));
+                }
+                Role::SvmPointer(_) | Role::AnyPointer
+                    if function.operation() == Operation::SetArgument =>
+                {
+                    args.extend(role.param().zip(value(function, role, word, svm)));
+                    args.extend((word != 0).then_some((Param::Access, WRITE)));
+                }
                 Role::ExecInfoName => setting = word as u32,
                 Role::Query => pending.query = self.queries.get(&(function, word as u32)).copied(),
                 Role::Answer => {
@@ -122,6 +161,10 @@ impl Signatures {
                 Role::HostPointer if !uses_host_memory => {}
                 _ => args.extend(role.param().zip(value(function, role, word, svm))),
             }
+        }
+        Regions { function, operands: &signature.operands, svm, mappings }.read(body, args)?;
+        if let (Function::EnqueueMapBuffer, &[.., (Param::Bytes, size)]) = (function, &args[..]) {
+            pending.mapped_size = Some(size);
         }
         Ok(pending)
     }
@@ -178,7 +221,7 @@ fn read_list(
         // An empty list replaces the one before, so it must differ from no list.
         (Role::ExecInfo, list) => match regions(list.unwrap_or_default()) {
             regions if regions.is_empty() => args.push((param, 0)),
-            regions => args.extend(regions),
+            regions => args.extend(regions.into_iter().chain([(Param::Access, WRITE)])),
         },
         (_, Err(Gap::Absent)) => {}
         (Role::List(Param::Regions), Ok(addresses)) => args.extend(regions(addresses)),
@@ -207,7 +250,7 @@ impl Signature {
                 outputs.push(arg.role);
             }
         }
-        Signature { function, inputs, outputs }
+        Signature { function, inputs, outputs, operands: function.operands().collect() }
     }
 
     /// What a call returned, and any handles beyond the first that it made.
@@ -255,7 +298,7 @@ mod tests {
         let (signatures, mut svm, mut args) = (Signatures::new(), Allocations::default(), vec![]);
         svm.allocate(100, 50);
         let signature = signatures.get(function as u16).unwrap();
-        signatures.read_call(signature, Body(body), &svm, &mut args).unwrap();
+        signatures.read_call(signature, Body(body), &svm, &Mappings::default(), &mut args).unwrap();
         args
     }
 
@@ -265,8 +308,8 @@ mod tests {
             let body = [&[8, name.into(), list.len() as u64], list].concat();
             read(Function::SetKernelExecInfo, &body).split_off(1)
         };
-        assert_eq!(set(SVM_POINTERS, &[120]), [(Param::Regions, 100)]);
-        assert_eq!(set(USM_POINTERS, &[7, 149]), [(Param::Regions, 100)]);
+        assert_eq!(set(SVM_POINTERS, &[120]), [(Param::Regions, 100), (Param::Access, WRITE)]);
+        assert_eq!(set(USM_POINTERS, &[7, 149]), [(Param::Regions, 100), (Param::Access, WRITE)]);
         assert_eq!(set(SVM_POINTERS, &[]), [(Param::Regions, 0)]);
         assert_eq!(set(SVM_POINTERS + 1, &[120]), []);
     }

@@ -25,6 +25,7 @@ mod idle;
 mod os;
 mod parameters;
 mod process;
+mod regions;
 #[allow(unsafe_code)]
 mod signals;
 mod stacks;

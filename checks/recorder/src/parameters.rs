@@ -1,4 +1,4 @@
-//! Which of a kernel's parameters take objects, as far as its source plainly shows.
+//! Which of a kernel's parameters take objects, and which it only reads, as far as its source plainly shows.
 //!
 //! `clSetKernelArg` takes bytes, and a number can equal a handle. Drivers need not give the types
 //! unless the program was built for that, so they are read from the source. It is not preprocessed:
@@ -11,6 +11,8 @@ use std::rc::Rc;
 pub(crate) enum Parameter {
     /// A buffer, image or sampler.
     Object,
+    /// One whose qualifiers keep the kernel from writing it.
+    ReadOnly,
     Number,
     Unknown,
 }
@@ -97,10 +99,15 @@ fn parameter(tokens: &[&str]) -> Option<Parameter> {
     let words: Vec<&str> = tokens.iter().filter(|token| !is_qualifier(token)).copied().collect();
     let (&name, rest) = words.split_last().filter(|_| !tokens.contains(&"#"))?;
     let stem = |ty: &'_ str| ty.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned();
+    // After the star, `const` is the pointer's own.
+    let of_target = || tokens.iter().take_while(|&&token| token != "*");
+    let has = |list: &str| of_target().any(|token| is_among(list, token.trim_matches('_')));
     match *rest {
         _ if !name.starts_with(is_in_word) => None,
+        ["*"] | [_, "*"] if has("const constant") => Some(Parameter::ReadOnly),
         ["*"] | [_, "*"] | ["sampler_t"] => Some(Parameter::Object),
-        [ty] if is_among(IMAGES, ty) => Some(Parameter::Object),
+        [ty] if is_among(IMAGES, ty) && has("write_only read_write") => Some(Parameter::Object),
+        [ty] if is_among(IMAGES, ty) => Some(Parameter::ReadOnly),
         [ty] if is_among(NUMBERS, &stem(ty)) => Some(Parameter::Number),
         ["long", "int"] => Some(Parameter::Number),
         [] if tokens.contains(&"unsigned") => Some(Parameter::Number),
@@ -150,8 +157,9 @@ mod tests {
         let source = "void k2(int a); __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
             void k(__global const T *restrict p, /* int *x, */ ulong tag, // float *y,
                    read_only image2d_t i, sampler_t s, const float2 v, unsigned long u, real r,
-                   global unsigned *w) {}";
-        assert_eq!(read(source), [Object, Number, Object, Object, Number, Number, Unknown, Object]);
+                   global unsigned *const w, __constant int *c, write_only image3d_t o) {}";
+        assert_eq!(read(source)[..6], [ReadOnly, Number, ReadOnly, Object, Number, Number]);
+        assert_eq!(read(source)[6..], [Unknown, Object, ReadOnly, Object]);
     }
 
     #[test]

@@ -1,17 +1,21 @@
 //! Feeds the entries of one process to the judge.
 
 use crate::Driver;
-use crate::calls::{Lost, Signatures};
+use crate::calls::{Lost, READ, Signatures, WRITE};
 use crate::driver_code::DriverCode;
 use crate::parameters::{Parameter, Parameters};
+use crate::regions::Mappings;
 use crate::stacks::Stacks;
 use crate::svm::Allocations;
 use crate::threads::{Open, Threads};
 use crate::watchdog::Watchdog;
 use std::process::ExitStatus;
 use tenure_judge::{Judge, Note, Returned};
-use tenure_layer::wire::{Body, Header, MAX_ERROR_CALLBACKS, Tag, UNRECORDED_CALLBACK};
+use tenure_layer::wire::{
+    Body, Header, MAX_ERROR_CALLBACKS, MAX_WATCHED, Tag, UNRECORDED_CALLBACK,
+};
 use tenure_model::c::Returns;
+use tenure_model::opencl::Mishap;
 use tenure_model::{Class, Effect, Function, Kind, Operation, Param, Rule, Type, Version};
 
 /// Where the entries of every process go.
@@ -59,6 +63,7 @@ pub(crate) struct Stream {
     pub threads: Threads,
     pub driver_code: DriverCode,
     svm: Allocations,
+    mappings: Mappings,
     has_svm_atomics: bool,
     parameters: Parameters,
     /// Of the latest context.
@@ -90,12 +95,29 @@ impl Stream {
         }
         let (function, stack) = (signature.function, body.word().ok_or(Lost::Malformed)?);
         sink.args.clear();
-        let mut pending = sink.signatures.read_call(signature, body, &self.svm, &mut sink.args)?;
+        let mut pending = sink.signatures.read_call(
+            signature,
+            body,
+            &self.svm,
+            &self.mappings,
+            &mut sink.args,
+        )?;
         if !function.is_extension() {
             forget_undelivered(&mut sink.args);
         }
         match function {
             Function::SetKernelArg => self.type_argument(&mut sink.args),
+            Function::SetKernelArgSvmPointer | Function::SetKernelArgMemPointerIntel => {
+                if let [(_, kernel), (_, index), _, (Param::Access, access)] = &mut sink.args[..]
+                    && self.parameters.get(*kernel, *index) == Parameter::ReadOnly
+                {
+                    *access = READ;
+                }
+            }
+            Function::EnqueueUnmapMemObject => {
+                let pointer = sink.args.iter().find(|&&(param, _)| param == Param::Mapping);
+                pointer.into_iter().for_each(|&(_, start)| self.mappings.unmap(start));
+            }
             _ if function.operation() == Operation::SvmFree || function.has(Effect::Frees) => {
                 self.free_svm(function, &mut sink.args)
             }
@@ -145,9 +167,10 @@ impl Stream {
     fn type_argument(&self, args: &mut Vec<(Param, u64)>) {
         let [(_, kernel), (_, index), (_, value @ 1..)] = &mut args[..] else { return };
         match self.parameters.get(*kernel, *index) {
-            Parameter::Object => args.push((Param::IsObject, 1)),
+            Parameter::Object => args.extend([(Param::IsObject, 1), (Param::Access, WRITE)]),
+            Parameter::ReadOnly => args.extend([(Param::IsObject, 1), (Param::Access, READ)]),
             Parameter::Number => *value = 0,
-            Parameter::Unknown => {}
+            Parameter::Unknown => args.push((Param::Access, WRITE)),
         }
     }
 
@@ -171,6 +194,9 @@ impl Stream {
         sink.judge.leave(on, returned)?;
         match (function.makes(), body.0) {
             (Some(Kind::Queue), &[_, queue]) => self.svm.note_support(queue, !pending.lacks_svm),
+            (Some(Kind::Mapping), &[0, start, ..]) => {
+                self.mappings.map(start, pending.mapped_size.unwrap_or(0));
+            }
             (Some(Kind::Program), &[_, program]) => self.parameters.forget_program(program),
             _ => {}
         }
@@ -232,6 +258,24 @@ impl Stream {
             Tag::NativeReturn => {
                 self.has_progressed = true;
                 sink.judge.note(Note::NativeReturn { id: word()? })
+            }
+            Tag::Changed | Tag::Unmapped => {
+                let mishap =
+                    if header.tag == Tag::Changed { Mishap::Changed } else { Mishap::Freed };
+                let thread = self.threads.get(header.thread).current();
+                sink.judge.note(Note::Lent { thread, loan: word()?, mishap })
+            }
+            Tag::Unwatched => {
+                let why = match word()? {
+                    0 => format!(
+                        "more than {MAX_WATCHED} commands had the program's memory at one time"
+                    ),
+                    error => {
+                        let error = std::io::Error::from_raw_os_error(error as i32);
+                        format!("the layer could not call process_vm_readv: {error}")
+                    }
+                };
+                sink.judge.note(Note::Unchecked { what: Rule::HostInUse.to_string(), why })
             }
             Tag::Jumped => Err(Lost::Jumped.into()),
             Tag::Extension => sink.judge.note(Note::Extension { name: text(&mut body)? }),

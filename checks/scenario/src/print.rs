@@ -114,6 +114,7 @@ pub fn value_text<'a>(
         }
         (&Value::Bits(bits), _) => bits_text(bits),
         (Value::Bytes(bytes), _) => quote(bytes),
+        (Value::Region(region), _) => region.to_string(),
         (Value::Number(number), _) => number.to_string(),
         (Value::Flag(flag), _) => flag.to_string(),
         (Value::Info(info), _) => info.to_string(),

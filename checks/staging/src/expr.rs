@@ -23,7 +23,7 @@ pub enum Expr {
     Named(String, i64),
     /// A handle of the scenario's, with the class that the function expects, if it expects one.
     Handle(Operand, Option<Class>),
-    /// The address this many bytes into an SVM allocation.
+    /// The address this many bytes into an allocation or a mapping.
     Within(Operand, usize),
     /// The platform under test, and its first device.
     Platform,

@@ -4,21 +4,22 @@
 //! overlaps itself, nothing writes under a mapping, and no two mappings share an address.
 //!
 //! A buffer is a row of equal parts: one for its own commands and one for each sub-buffer. A part
-//! starts with the commands' slots and ends with the room that long commands share.
+//! starts with the bytes that the scenario can name, if it names any. Then come the commands' slots,
+//! and the room that long commands share.
 
 use crate::origins::maker;
 use std::collections::HashMap;
 use std::ops::Range;
 use tenure_api::c::Role;
-use tenure_api::{Function, Param};
+use tenure_api::{Function, Param, Region};
 use tenure_scenario::{Scenario, Site};
 
 /// What a long command moves.
 const LONG: usize = 16 << 20;
 const SLOT: usize = 128;
-const PIXEL: usize = 4;
+pub(crate) const PIXEL: usize = 4;
 /// A multiple of any device's alignment for sub-buffers.
-const PAGE: usize = 4096;
+pub(crate) const PAGE: usize = 4096;
 
 /// The width and height of an image.
 pub(crate) const IMAGE_SIDE: usize = 64;
@@ -35,11 +36,16 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(scenario: &Scenario) -> Layout {
-        let (mut slots, mut long_room) = (usize::from(scenario.sites.iter().any(maps_svm)), 0);
+        let names_bytes =
+            |site: &Site| site.call.get(Param::Bytes).or(site.call.get(Param::Host)).is_some();
+        let named =
+            usize::from(scenario.sites.iter().any(names_bytes)) * Region::NAMED_BYTES as usize;
+        let mut slots = named / SLOT + usize::from(scenario.sites.iter().any(maps_svm));
+        let mut long_room = 0;
         let mut sub_buffers: HashMap<usize, usize> = HashMap::new();
         let mut place = |site: &Site| {
             if maps_svm(site) {
-                return 0;
+                return named / SLOT;
             }
             let regions = regions(site);
             if site.call.flag(Param::Long) {
@@ -88,7 +94,7 @@ impl Layout {
     /// The bytes that a run can come to hold, in buffers and on the host.
     pub fn footprint(&self, scenario: &Scenario) -> usize {
         let bytes = |site: &Site| match site.call.function {
-            Function::CreateBuffer | Function::SvmAlloc => self.buffer_size(),
+            Function::CreateBuffer | Function::SvmAlloc | Function::Malloc => self.buffer_size(),
             _ => usize::from(site.call.flag(Param::Long)) * LONG,
         };
         scenario.sites.iter().map(bytes).sum()

@@ -15,6 +15,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bytes;
 mod expr;
 pub mod kernels;
 mod layout;

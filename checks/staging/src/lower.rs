@@ -2,11 +2,11 @@
 
 use crate::expr::{Expr, Field, Lowered, Output, Trampoline, c_type};
 use crate::kernels::Kernels;
-use crate::layout::{IMAGE_SIDE, Layout};
+use crate::layout::{IMAGE_SIDE, Layout, PIXEL};
 use crate::origins::{compute_units, implied_device};
 use std::ops::Range;
-use tenure_api::c::{Returns, Role};
-use tenure_api::{Call, Class, Code, Info, Kind, Param, Stage, Type};
+use tenure_api::c::{Access, Returns, Role};
+use tenure_api::{Call, Class, Code, Info, Kind, Param, Region, Stage, Type};
 use tenure_scenario::{Operand, Scenario};
 
 const POINTER: usize = size_of::<usize>();
@@ -36,6 +36,11 @@ impl Staged {
         self.kernels.has_long_launch()
     }
 
+    /// The size of what a scenario's `malloc` gives.
+    pub fn allocation_size(&self) -> usize {
+        self.layout.buffer_size()
+    }
+
     /// The call at `site`. A variable is NULL if its call has failed, which only a replay knows.
     pub fn lower(
         &self,
@@ -44,10 +49,18 @@ impl Staged {
         is_null: &dyn Fn(Operand) -> bool,
     ) -> Lowered {
         let call = &scenario.sites[site].call;
-        let bytes = self.layout.region(site, call.flag(Param::Long));
+        let own = self.layout.region(site, call.flag(Param::Long));
+        // A transfer is as long as its part of the host's memory.
+        let length = call.region(Param::HostBytes).map_or(own.len(), |host| host.width as usize);
+        let bytes = call.region(Param::Bytes).map_or(own.start..own.start + length, first_row);
         let lowering = Lowering { staged: self, scenario, site, call, bytes, is_null };
         let roles: Vec<Role> = call.function.roles().collect();
-        let lower = |(at, &role)| lowering.argument(role, roles.get(at + 1_usize).copied());
+        let lower = |(at, &role): (usize, &Role)| match role {
+            Role::Pitch => {
+                lowering.pitch(roles[..at].iter().filter(|&&other| other == role).count())
+            }
+            _ => lowering.argument(role, roles.get(at + 1).copied()),
+        };
 
         let lacks_code =
             call.function.returns() == Returns::Pointer && !lowering.has_role(Role::CodeOut);
@@ -81,14 +94,17 @@ impl Lowering<'_> {
             Role::Handle(Param::Device) => self.device(),
             Role::Handle(param) => self.handle(param, 0),
             Role::NthImage(nth) => self.handle(Param::Memories, nth),
+            Role::HostPointer | Role::Host if call.get(Param::Host).is_some() => {
+                self.within(Param::Host, 0, self.start_of(Param::HostBytes).unwrap_or(0))
+            }
             Role::HostPointer | Role::AnyPointer => self.handle(Param::Svm, 0),
             Role::ArgumentValue => Expr::Array("void *", vec![self.handle(Param::Value, 0)]),
-            Role::SvmPointer(param) if self.has_role(Role::Size) => {
+            Role::SvmPointer(param) if param == Param::Regions || self.has_role(Role::Size) => {
                 self.within(param, 0, self.bytes.start)
             }
             Role::SvmPointer(param) => self.handle(param, 0),
             // The destination comes first.
-            Role::NthPointer(0) => self.within(Param::Regions, 0, self.bytes.end),
+            Role::NthPointer(0) => self.within(Param::Regions, 0, self.target()),
             Role::NthPointer(nth) => self.within(Param::Regions, nth, self.bytes.start),
 
             Role::List(Param::Regions) | Role::ExecInfo => {
@@ -147,13 +163,18 @@ impl Lowering<'_> {
                 let properties = vec![named!(CL_QUEUE_PROPERTIES), self.queue_flags(), number(0)];
                 Expr::Array("cl_queue_properties", properties)
             }
-            Role::MemoryFlags if self.is_given(Param::Svm) => {
+            Role::MemoryFlags if self.is_given(Param::Svm) || self.is_given(Param::Host) => {
                 named!(CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR)
             }
             Role::MemoryFlags | Role::SvmFlags => named!(CL_MEM_READ_WRITE),
+            Role::ImageFlags => named!(CL_MEM_READ_ONLY),
+            Role::MapFlags if call.access() == Some(Access::Write) => named!(CL_MAP_WRITE),
+            Role::MapFlags => named!(CL_MAP_READ),
+            Role::BufferSize if call.get(Param::HostBytes).is_some() => number(self.bytes.len()),
             Role::BufferSize | Role::SvmSize => number(layout.buffer_size()),
             Role::SubBufferRegion => {
-                let part = layout.sub_buffer(self.site);
+                let part =
+                    call.region(Param::Bytes).map_or(layout.sub_buffer(self.site), first_row);
                 let fields = vec![wide("origin", part.start), wide("size", part.len())];
                 Expr::Struct("cl_buffer_region", fields)
             }
@@ -180,22 +201,31 @@ impl Lowering<'_> {
 
             Role::Blocking if call.flag(Param::Blocking) => named!(CL_TRUE),
             Role::Blocking => named!(CL_FALSE),
+            Role::Offset if self.is_target(Role::Handle(Param::Buffer)) => number(self.target()),
             Role::Offset => number(self.bytes.start),
-            Role::TargetOffset => number(self.bytes.end),
+            Role::TargetOffset => number(self.target()),
             Role::Size => number(self.bytes.len()),
+            Role::Origin if self.is_target(Role::Handle(Param::Image)) => {
+                sizes(&[self.target() / PIXEL, 0, 0])
+            }
             Role::Origin => sizes(&[self.span().start, 0, 0]),
+            Role::TargetOrigin if self.is_target(Role::NthImage(1)) => {
+                sizes(&[self.target() / PIXEL, 0, 0])
+            }
             Role::TargetOrigin if self.takes_image() => {
                 sizes(&[(self.site + IMAGE_SIDE / 2) % IMAGE_SIDE, 0, 0])
             }
-            Role::TargetOrigin => sizes(&[self.bytes.end, 0, 0]),
+            Role::TargetOrigin => sizes(&[self.target(), 0, 0]),
             Role::HostOrigin => sizes(&[0, 0, 0]),
-            Role::Region => sizes(&[self.span().len(), 1, 1]),
-            Role::Host => Expr::HostMemory(self.bytes.len()),
+            Role::Region => sizes(&[self.span().len(), self.rows(), 1]),
+            Role::Host => Expr::HostMemory(self.bytes.len() * self.rows()),
             Role::Pattern => Expr::Struct("cl_uint", vec![narrow("", number(0x5eed))]),
             Role::PatternSize => number(size_of::<u32>()),
             Role::Color => Expr::Zeros("cl_float", 4),
 
-            Role::Flags | Role::Pitch | Role::Alignment | Role::OtherQuery => number(0),
+            Role::Flags | Role::SubBufferFlags | Role::Pitch | Role::Alignment => number(0),
+            Role::OtherQuery => number(0),
+            Role::ImagePointer => Expr::Null,
             Role::Options | Role::Properties | Role::Sizes | Role::Queues => Expr::Null,
             Role::SizeOut | Role::CountOut | Role::Foreign | Role::Other => Expr::Null,
         }
@@ -203,6 +233,36 @@ impl Lowering<'_> {
 
     fn has_role(&self, role: Role) -> bool {
         self.call.function.roles().any(|other| other == role)
+    }
+
+    fn start_of(&self, param: Param) -> Option<usize> {
+        Some(self.call.region(param)?.start as usize)
+    }
+
+    /// Where a copy puts its bytes.
+    fn target(&self) -> usize {
+        self.start_of(Param::TargetBytes).unwrap_or(self.bytes.end)
+    }
+
+    /// Whether the scenario's `target_bytes` are those of this argument.
+    fn is_target(&self, role: Role) -> bool {
+        let mut operands = self.call.function.operands();
+        self.call.get(Param::TargetBytes).is_some()
+            && operands.any(|operand| operand.role == role && operand.bytes == Param::TargetBytes)
+    }
+
+    fn rows(&self) -> usize {
+        self.call.region(Param::Bytes).map_or(1, |bytes| bytes.rows as usize)
+    }
+
+    /// A rectangle has a pitch for its rows and one for its slices, and then the same for its other end.
+    fn pitch(&self, nth: usize) -> Expr {
+        let region = match nth {
+            0 => self.call.region(Param::Bytes),
+            2 => self.call.region(Param::TargetBytes).or(self.call.region(Param::HostBytes)),
+            _ => None,
+        };
+        number(region.map_or(0, |region| region.row_pitch as usize))
     }
 
     fn has_callback(&self) -> bool {
@@ -320,11 +380,19 @@ impl Lowering<'_> {
         self.has_role(Role::Handle(Param::Image)) || self.has_role(Role::NthImage(0))
     }
 
-    /// What the command covers of a row: one pixel of an image, or its bytes of a buffer.
+    /// What the command covers of a row: pixels of an image, or bytes of a buffer.
     fn span(&self) -> Range<usize> {
         let pixel = self.site % IMAGE_SIDE;
-        if self.takes_image() { pixel..pixel + 1 } else { self.bytes.clone() }
+        match (self.takes_image(), self.call.get(Param::Bytes)) {
+            (true, Some(_)) => self.bytes.start / PIXEL..self.bytes.end / PIXEL,
+            (true, None) => pixel..pixel + 1,
+            (false, _) => self.bytes.clone(),
+        }
     }
+}
+
+fn first_row(region: Region) -> Range<usize> {
+    region.start as usize..(region.start + region.width) as usize
 }
 
 fn class_of(param: Param) -> Option<Class> {

@@ -69,6 +69,8 @@ pub fn cannot_stage(scenario: &Scenario) -> Option<&'static str> {
             return Some("a real driver cannot be made to fail a call");
         } else if call.flag(Param::Abort) {
             return Some("a real driver cannot be made to abort a command");
+        } else if let Some(problem) = crate::bytes::misfit(scenario, call) {
+            return Some(problem);
         } else if links_one_program_twice(scenario, call) {
             return Some("a real driver cannot link a program with itself");
         } else if call.function == Function::ReleaseDevice {

@@ -1,6 +1,7 @@
 //! A call and its reply, as the model sees them.
 
-use crate::{Code, Effect, Function, Info, Kind, Operation, Param, Type};
+use crate::c::Access;
+use crate::{Code, Effect, Function, Info, Kind, Operation, Param, Region, Type};
 use std::fmt;
 
 /// The identity of a call, and of the object, command or callback that it makes.
@@ -17,6 +18,8 @@ impl Id {
     const PLATFORM: Id = Id(Id::ROOT_DEVICES);
     /// What a breach is about when it concerns no object or call.
     pub const NOTHING: Id = Id(Id::ROOT_DEVICES + 1);
+    /// A program's own memory, in which a region starts at its address. No call has made it.
+    pub const ADDRESS_SPACE: Id = Id::NOTHING;
     const FIRST_CALL: u64 = Id::ROOT_DEVICES + 2;
 
     /// The identity of the caller's `n`th call, in any numbering that it likes.
@@ -111,6 +114,7 @@ pub enum Value<H = Handle> {
     Signature(Vec<Kind>),
     Bits(u64),
     Bytes(Vec<u8>),
+    Region(Region),
 }
 
 impl<H> Value<H> {
@@ -133,6 +137,7 @@ impl<H> Value<H> {
             Value::Signature(kinds) => Value::Signature(kinds.clone()),
             Value::Bits(bits) => Value::Bits(*bits),
             Value::Bytes(bytes) => Value::Bytes(bytes.clone()),
+            Value::Region(region) => Value::Region(*region),
         }
     }
 }
@@ -192,6 +197,18 @@ impl<H> Call<H> {
             Some(Value::Bits(bits)) => *bits,
             _ => 0,
         }
+    }
+
+    pub fn region(&self, param: Param) -> Option<Region> {
+        match self.get(param) {
+            Some(Value::Region(region)) => Some(*region),
+            _ => None,
+        }
+    }
+
+    /// What a mapping is for, or the most that a kernel does with some memory.
+    pub fn access(&self) -> Option<Access> {
+        Some(if self.number(Param::Access)? == 0 { Access::Read } else { Access::Write })
     }
 
     /// The name that was chosen for a parameter of [`Type::Choice`].

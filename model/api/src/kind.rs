@@ -20,6 +20,7 @@ named! {
         UserEvent = "user-event" => Class::Event,
         Svm = "svm" => Class::Svm,
         Mapping = "mapping" => Class::Mapping,
+        HostMemory = "host-memory" => Class::Host,
         CommandBuffer = "command-buffer" => Class::CommandBuffer,
         Fabric = "fabric" => Class::Fid,
         Domain = "domain" => Class::Fid,

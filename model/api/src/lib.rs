@@ -15,6 +15,7 @@ mod function;
 mod kind;
 mod param;
 mod recorded;
+mod region;
 mod unmodelled;
 mod version;
 
@@ -24,9 +25,10 @@ pub use completion::{Completion, Payload};
 pub use function::{Effect, Function, Group, Operation};
 pub use kind::Kind;
 pub use param::{Class, Info, Param, Topic, Type};
+pub use region::Region;
 pub use version::{Api, Version};
 
 /// How the functions look from C.
 pub mod c {
-    pub use crate::function::{Access, Arg, Binding, Callback, Need, Returns, Role};
+    pub use crate::function::{Access, Arg, Binding, Callback, Need, Operand, Returns, Role};
 }

@@ -16,6 +16,7 @@ named! {
         Event = "event" => Code::INVALID_EVENT,
         Svm = "SVM pointer" => Code::INVALID_VALUE,
         Mapping = "mapped pointer" => Code::INVALID_VALUE,
+        Host = "host pointer" => Code::INVALID_VALUE,
         CommandBuffer = "command buffer" => Code::INVALID_COMMAND_BUFFER_KHR,
         Fid = "fabric object" => -Code::FI_EINVAL,
         Operation = "operation" => -Code::FI_EINVAL,
@@ -58,6 +59,8 @@ pub enum Type {
     Bits,
     /// At most this many bytes.
     Bytes(usize),
+    /// Some of the bytes of a memory object or an allocation.
+    Region,
 }
 
 named! {
@@ -102,6 +105,14 @@ named! {
         Profiling = "profiling" => Type::Flag,
         Unseen = "unseen" => Type::Flag,
         IsObject = "is_object" => Type::Flag,
+        Host = "host" => Type::Handle(Class::Host),
+        Bytes = "bytes" => Type::Region,
+        TargetBytes = "target_bytes" => Type::Region,
+        HostBytes = "host_bytes" => Type::Region,
+        HostTargetBytes = "host_target_bytes" => Type::Region,
+        Access = "access" => Type::Choice(&["read", "write"]),
+        FineGrained = "fine_grained" => Type::Flag,
+        Loan = "loan" => Type::Index,
 
         Fabric = "fabric" => Type::Handle(Class::Fid),
         Domain = "domain" => Type::Handle(Class::Fid),

@@ -62,8 +62,12 @@ pub enum Resource {
     Build(Id),
     /// Whether a mapping has been unmapped.
     Mapping(Id),
-    /// The commands and buffers that rest on an SVM allocation.
+    /// The commands and buffers that rest on an SVM allocation, or on host memory.
     Users(Id),
+    /// The claims on the bytes of a [space](Program::space), and the buffers that are made from it.
+    Bytes(Id),
+    /// Which claims on bytes count: a user event may hold any back, and a failure may void any.
+    Claims,
     /// The order of a queue's commands.
     Order(Id),
     /// Which of a queue's commands no flush has covered.
@@ -163,6 +167,14 @@ pub trait Program {
     /// The objects that may be set on the kernel that a call is given.
     fn arguments(&self, call: &Call) -> Vec<Id>;
 
+    /// Whether a launch may claim the bytes of its arguments.
+    fn kernels_use_bytes(&self) -> bool;
+
+    /// What an object has in common with all that may share its bytes.
+    fn space(&self, id: Id) -> Id {
+        std::iter::successors(Some(id), |&id| self.parent(id)).last().unwrap_or(id)
+    }
+
     /// The call that makes an object.
     fn maker(&self, id: Id) -> Option<&Call>;
 
@@ -245,6 +257,14 @@ impl Program for State {
 
     fn arguments(&self, call: &Call) -> Vec<Id> {
         call.ids(Param::Kernel).flat_map(|kernel| self.arguments(kernel)).collect()
+    }
+
+    fn kernels_use_bytes(&self) -> bool {
+        true
+    }
+
+    fn space(&self, id: Id) -> Id {
+        self.extent(self.outermost(id)).map_or(id, |extent| extent.space)
     }
 
     fn maker(&self, _: Id) -> Option<&Call> {

@@ -1,6 +1,8 @@
 //! What a rule is written against: a state in the middle of a step, and the report on that step.
 
-use crate::{Breach, Code, Function, Id, Party, Report, Rule, Semantics, Stance, State};
+use crate::{
+    Breach, Code, Function, Id, Party, Presumption, Report, Rule, Semantics, Stance, State,
+};
 use std::ops::{Deref, DerefMut};
 
 /// A step of the driver. It is taken even if it breaks a rule, so guards and changes may alternate.
@@ -71,11 +73,19 @@ impl<'a> Machine<'a> {
                 after_refusal,
                 about,
                 call,
+                presumes: None,
                 seen,
                 allowed,
             });
         }
         holds
+    }
+
+    /// Says what the breach that has just been reported takes for granted.
+    pub fn presume(&mut self, presumption: Option<Presumption>) {
+        if let Some(breach) = self.report.breaches.last_mut() {
+            breach.presumes = presumption;
+        }
     }
 }
 
@@ -93,6 +103,10 @@ impl<'a> Guards<'a> {
         describe: impl FnOnce() -> (String, String),
     ) -> bool {
         self.machine.require(rule, about, holds, describe)
+    }
+
+    pub fn presume(&mut self, presumption: Option<Presumption>) {
+        self.machine.presume(presumption);
     }
 
     /// If `wrong`, then `rule` has the call fail with `code`.

@@ -155,6 +155,18 @@ tenure_api::named! {
         ArgumentReleased = "kernel.argument-released" => (Application, Standard),
         ArgumentContext = "kernel.argument-context" => (Application, Before(Version::V3_1)),
         KernelOneSetter = "kernel.one-setter-at-a-time" => (Application, Standard),
+        KernelOwnArguments = "kernel.own-arguments" => (Application, Standard),
+
+        HostInUse = "host.in-use" => (Application, Standard),
+        HostFreeAfterCommands = "host.free-after-commands" => (Application, Standard),
+        HostFreeAfterBuffer = "host.free-after-buffer" => (Application, Standard),
+        HostUseAfterFree = "host.use-after-free" => (Application, Standard),
+        HostOneBuffer = "host.one-buffer" => (Application, Standard),
+        HostNeverAwaited = "host.never-awaited" => (Application, Standard),
+        CommandNeedsOrder = "command.needs-order" => (Application, Standard),
+        UnmapBeforeUse = "map.unmap-before-use" => (Application, Standard),
+        MapOverlapIsRefused = "map.overlap-is-refused" => (Driver, Standard),
+        SvmUnmapNeedsMap = "svm.unmap-needs-map" => (Application, Since(Version::V2_0)),
 
         FidIsOpen = "fid.is-open" => (Application, Standard),
         BindBeforeEnable = "endpoint.bind-before-enable" => (Application, Standard),
@@ -285,7 +297,23 @@ impl Rule {
 
     /// Whether breaking it leaves something behind, rather than ending the run.
     pub fn is_leak(self) -> bool {
-        self.name().starts_with("leak.")
+        self.name().starts_with("leak.") || self == Rule::HostNeverAwaited
+    }
+
+    /// Whether it guards what memory holds, and no handle. A call that fails cannot break it.
+    pub fn guards_contents(self) -> bool {
+        use Rule::*;
+        matches!(
+            self,
+            KernelOwnArguments
+                | HostInUse
+                | HostFreeAfterCommands
+                | HostFreeAfterBuffer
+                | HostOneBuffer
+                | CommandNeedsOrder
+                | UnmapBeforeUse
+                | SvmUnmapNeedsMap
+        )
     }
 
     /// The open question that this rule hangs on.

@@ -146,6 +146,11 @@ impl State {
         self.frames.has_thread_in(Group::AskingAbout(event))
     }
 
+    /// The innermost callback from inside which a call was made.
+    pub fn callback_around(&self, call: Id) -> Option<Id> {
+        self.callbacks_around(call).last().map(|(id, _)| id)
+    }
+
     /// The callbacks from inside which a call was made, outermost first.
     pub(crate) fn callbacks_around(
         &self,

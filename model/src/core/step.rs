@@ -102,8 +102,21 @@ pub struct Breach {
     pub about: Id,
     /// The call in which it shows.
     pub call: Option<(Id, Function)>,
+    /// What it takes for granted of a program, whose calls do not show everything.
+    pub presumes: Option<Presumption>,
     pub(crate) seen: String,
     pub(crate) allowed: String,
+}
+
+/// Something that a scenario states, and the calls of a program do not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Presumption {
+    /// A kernel does all that it may to every byte of its arguments.
+    KernelTouchesAll,
+    /// Two threads did not agree on what they did.
+    NoAgreement,
+    /// The program cared whether its command ran.
+    ResultMatters,
 }
 
 impl Breach {
@@ -144,6 +157,7 @@ impl Breach {
                 | NeverValid
                 | DestructorHandleIsDead
                 | SvmUseAfterFree
+                | HostUseAfterFree
         );
         self.is_misuse() && (lacks_object || !self.rule.concerns(Api::OpenCl))
     }

@@ -3,7 +3,7 @@
 use crate::dependence::Access::*;
 use crate::dependence::Resource::{self, *};
 use crate::dependence::{Accesses, Part, Program};
-use crate::{Call, Effect, Id, Kind, Operation, Param, Rule, Semantics, Stage, State, Step, Topic};
+use crate::{Call, Effect, Function, Id, Kind, Operation, Param, Rule, Semantics, Stage, State, Step, Topic};
 
 /// A function with any other effect depends on everything.
 const DESCRIBED: &[Effect] = {
@@ -28,6 +28,11 @@ pub(crate) fn add(
     for &operand in &operands {
         hold(operand, program, to);
     }
+    if claims_bytes(call, program) {
+        let access = if part == Part::Call { Write } else { Update };
+        to.extend(spaces(call, &operands, program).map(|space| (Bytes(space), access)));
+        to.push((Claims, Read));
+    }
     match part {
         Part::Call => {
             operands.iter().for_each(|&operand| name(call, operand, program, to));
@@ -39,16 +44,40 @@ pub(crate) fn add(
             to.push((Fate(call.id), Write));
             to.extend(call.ids(Param::Queue).map(|queue| (Fate(queue), Update)));
             to.extend(is_gated(call, program).then_some((Gates, Write)));
+            to.push((Claims, Update));
             Some(())
         }
     }
+}
+
+/// Whether a call enqueues a command that the rules about bytes apply to.
+fn claims_bytes(call: &Call, program: &dyn Program) -> bool {
+    let names_bytes = |call: &Call| {
+        let params = [Param::Bytes, Param::Host, Param::HostBytes, Param::HostTargetBytes];
+        call.args().any(|(param, _)| params.contains(&param))
+    };
+    let undoes_claim = |mapping| program.maker(mapping).is_none_or(names_bytes);
+    call.function.operation() == Operation::Enqueue
+        && (names_bytes(call)
+            || call.ids(Param::Mapping).any(undoes_claim)
+            || call.function.has(Effect::Launches) && program.kernels_use_bytes())
+}
+
+fn spaces(call: &Call, operands: &[Id], program: &dyn Program) -> impl Iterator<Item = Id> {
+    use Kind::*;
+    let has_bytes = move |&id: &Id| {
+        matches!(program.kind(id), Some(Buffer | SubBuffer | Image | Svm | HostMemory | Mapping))
+    };
+    let named = operands.iter().copied().filter(has_bytes).map(|id| program.space(id));
+    // A recorded program's host memory has no name.
+    named.chain(call.has_unknown_arguments.then_some(Id::ADDRESS_SPACE))
 }
 
 /// Any step about an object may take or drop a hold on it, and so on what it was made from.
 fn hold(object: Id, program: &dyn Program, to: &mut Accesses) {
     for id in program.owners(object) {
         to.push((Existence(id), Update));
-        if program.kind(id) == Some(Kind::Svm) {
+        if matches!(program.kind(id), Some(Kind::Svm | Kind::HostMemory)) {
             to.push((Users(id), Update));
         }
     }
@@ -66,6 +95,7 @@ fn name(call: &Call, object: Id, program: &dyn Program, to: &mut Accesses) {
         Some(Kind::Event | Kind::UserEvent) if !matches!(operation, Retain | Release) => {
             to.push((Fate(object), if matches!(operation, Query | Wait) { Report } else { Read }));
         }
+        Some(Kind::Mapping) => to.push((Mapping(object), Read)),
         Some(Kind::Program) => to.push((Resource::Build(object), Read)),
         Some(Kind::Kernel | Kind::CommandBuffer) => {
             to.extend(program.parent(object).map(|source| (Resource::Build(source), Read)));
@@ -108,6 +138,7 @@ fn effect(
         Operation::SetDestructor => to.push((Destructors(subject), Write)),
         Operation::SetUserEventStatus => {
             to.extend([(Status(subject), Write), (Progress(subject), Write), (Gates, Write)]);
+            to.push((Claims, Write));
             if call.number(Param::Status).is_some_and(|status| status < 0) {
                 to.push((Fate(subject), Write));
             }
@@ -121,6 +152,12 @@ fn effect(
             to.extend(queues.map(|queue| (Unflushed(queue), Read)));
         }
         Operation::SvmFree => free(call.ids(Param::Svm), to),
+        Operation::Touch if call.function == Function::Free => free(call.ids(Param::Host), to),
+        Operation::Touch => {
+            to.push((Bytes(program.space(subject)), Read));
+            let map = subject.call_number().filter(|_| program.kind(subject) == Some(Kind::Mapping));
+            to.extend(map.map(|map| (Progress(Id::nth(map)), Read)));
+        }
         Operation::Post | Operation::Poll | Operation::Cancel | Operation::Configure => {
             return None;
         }
@@ -139,6 +176,9 @@ fn release(object: Id, program: &dyn Program, to: &mut Accesses) {
         }
         Some(Kind::Queue) => {
             to.extend([(Gates, Read), (Unflushed(object), Read), (Order(object), Read)]);
+        }
+        Some(Kind::Buffer) if program.parent(object).is_some() => {
+            to.extend([(Gates, Read), (Bytes(program.space(object)), Update)]);
         }
         _ => to.push((Gates, Read)),
     }

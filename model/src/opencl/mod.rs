@@ -1,12 +1,17 @@
 //! OpenCL: objects with reference counts, queues of commands, and callbacks.
 
 mod choices;
+mod claim;
 pub(crate) mod footprints;
 mod object;
+mod past;
 pub(crate) mod rules;
 mod state;
 
+pub use claim::{ByBytes, Claim, Extent, Via};
 pub use object::*;
+pub use past::Past;
+pub use rules::host_memory::Mishap;
 pub use rules::stalls::Stall;
 pub use state::*;
 
@@ -54,6 +59,7 @@ impl Rulebook for Rules {
             Operation::Wait => guards.wait_for_events(call),
             Operation::SvmFree => guards.svm_free(call),
             Operation::Profile => guards.profile(call),
+            Operation::Touch => guards.touch(call),
             Operation::Use => Some(Due::Anything),
             Operation::Post | Operation::Poll | Operation::Cancel | Operation::Configure => None,
         };

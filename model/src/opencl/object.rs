@@ -1,7 +1,9 @@
 //! What the model remembers about one object.
 
+use super::{Claim, Extent, Past};
+use crate::c::Access;
 use crate::core::store::{Group, Member};
-use crate::{Handle, Id, Kind, Rule, Stage};
+use crate::{Handle, Id, Kind, Rule, Stage, Thread};
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -35,12 +37,52 @@ pub struct Object {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Detail {
     None,
-    Context { devices: Vec<Id> },
+    Context {
+        devices: Vec<Id>,
+    },
     Queue(Queue),
     Program(Program),
     Kernel(Kernel),
     Event(Event),
-    CommandBuffer { recorded: BTreeSet<Id> },
+    CommandBuffer {
+        recorded: BTreeSet<Id>,
+    },
+    Memory(Memory),
+    Svm(Svm),
+    /// The claim of the map that has made a mapping.
+    Mapping(Claim),
+}
+
+/// A buffer or an image. It has this detail only if its bytes are known.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Memory {
+    pub extent: Extent,
+    /// Kernels only read it.
+    pub is_read_only: bool,
+    /// If it is made from the application's memory, what commands have done to it.
+    pub wrapper: Option<Usage>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Usage {
+    pub used: Evidence,
+    pub written: Evidence,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Evidence {
+    #[default]
+    None,
+    Presumed,
+    Certain,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Svm {
+    /// The host needs no map to use it.
+    pub is_fine_grained: bool,
+    /// The claims of the maps for which no unmap has been enqueued.
+    pub maps: Vec<Claim>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -87,7 +129,7 @@ pub enum Build {
     Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Kernel {
     /// Unknown when a trace does not give it.
     pub signature: Option<Vec<Kind>>,
@@ -96,6 +138,19 @@ pub struct Kernel {
     pub named_svm: Vec<Id>,
     /// A failure to set an argument may have unset it.
     pub maybe_unset: bool,
+    /// What it does to the memory of each argument and, under `None`, to `named_svm`.
+    pub accesses: SmallVec<[(Option<i32>, Access); 2]>,
+    /// The arguments that threads have set since they last launched it.
+    pub settings: Vec<Setting>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Setting {
+    pub thread: Thread,
+    pub index: i32,
+    pub value: Handle,
+    /// The call by which another thread has put a different value in its place.
+    pub replaced_by: Option<Id>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -135,6 +190,12 @@ pub struct Command {
     pub flushed: Option<Rule>,
     /// It may fail, because that was injected or because the command before it did.
     pub may_fail: bool,
+    /// What it reads and writes, as far as its call says.
+    pub claims: Vec<Claim>,
+    /// What comes before it, other than in its own in-order queue. Only commands with claims count.
+    pub past: Past,
+    /// While it needs a user event that is not set, one of the prerequisites by way of which it does.
+    pub held_back_by: Option<Id>,
 }
 
 impl Object {

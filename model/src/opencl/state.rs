@@ -1,6 +1,7 @@
 //! What the model remembers about OpenCL, and plain questions about it. No rule lives here.
 
-use super::object::{Command, Detail, Event, Kernel, Object, Program, Queue};
+use super::object::{Command, Detail, Event, Kernel, Memory, Object, Program, Queue, Svm};
+use super::{ByBytes, Claim};
 use crate::core::store::{Group, Member, Table};
 use crate::{Activation, Expected, Function, Id, Kind, Rule, Stage, State, Thread};
 use std::sync::Arc;
@@ -26,6 +27,16 @@ pub struct OpenCl {
     pub spoiled: Table<Id>,
     /// Each queue's own thread, once something has shown it.
     pub queue_threads: Table<Id, Thread>,
+    /// By `(space, queue)`, the claims of unfinished commands. Those of commands that are held back
+    /// have no queue yet.
+    pub readers: Table<(Id, Id), ByBytes<Claim>>,
+    pub writers: Table<(Id, Id), ByBytes<Claim>>,
+    /// `(prerequisite, command)` for each command's `held_back_by`.
+    pub held_back: Table<(Id, Id)>,
+    /// By `(outermost object, map)`, the maps that could have begun and whose unmaps could not.
+    pub mapped: Table<(Id, Id), Claim>,
+    /// By space, the memory objects that are made from the application's memory.
+    pub wrappers: Table<Id, ByBytes<Id>>,
     /// Objects that the current step has let go of. It is empty between steps.
     pub(crate) maybe_unneeded: Vec<Id>,
 }
@@ -173,6 +184,8 @@ impl State {
         Program: program, program_mut;
         Kernel: kernel, kernel_mut;
         Event: event, event_mut;
+        Memory: memory, memory_mut;
+        Svm: svm, svm_mut;
     }
 
     /// Whether the application holds a reference to the object.

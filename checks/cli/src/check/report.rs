@@ -2,7 +2,7 @@
 
 use super::schedule;
 use crate::findings;
-use crate::schema::{ClaimResult, Entry, Finding, OutcomeResult};
+use crate::schema::{ClaimResult, Entry, Finding, OutcomeResult, Related};
 use crate::terminal::{Stream, counted, table};
 use crate::verdict::Verdict;
 use tenure_explore::{Allowed, ClaimStatus, Cut, Exploration, Fault, Witness};
@@ -77,6 +77,16 @@ impl Report<'_> {
             breach.allowed(&name),
         );
         finding.line = line.or(site.map(|site| site.line));
+        let mut others = breach.mentioned();
+        others.retain(|&id| breach.call.is_none_or(|(call, _)| call != id));
+        others.retain(|_| !breach.rule.is_leak() || breach.presumes.is_some());
+        others.sort();
+        others.dedup();
+        let related = others.into_iter().filter_map(|id| {
+            let site = self.scenario.site_of(id)?;
+            Some(Related::new(site.call.function, name(id), Some(site.line)))
+        });
+        finding.related = related.collect();
         finding.claimed = fault.claimed;
         finding.reproduce = Some(self.command.clone());
         finding

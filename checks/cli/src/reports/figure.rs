@@ -1,9 +1,9 @@
 //! Draws a timeline as a CSS grid with a column for each record, so that labels size it.
 
 use super::text::Text;
-use crate::schema::Finding;
+use crate::schema::{Finding, Related};
 use crate::terminal::counted;
-use crate::timeline::{Activity, Bar, Lane, Step, Timeline};
+use crate::timeline::{Activity, Bar, Command, Lane, Step, Timeline};
 use maud::{Markup, html};
 use std::ops::RangeInclusive;
 use tenure_judge::History;
@@ -20,19 +20,27 @@ struct Figure<'a> {
     marked: &'a Step,
     /// The function in which it shows.
     call: Option<&'a str>,
+    related: &'a [Related],
 }
 
 /// The timeline, a key to it, and its records in words. `id` is the anchor of the marked record.
 pub fn draw(timeline: &Timeline, finding: &Finding, id: &str) -> Markup {
-    let Timeline { steps, skipped, lanes, lives, omitted } = timeline;
+    let Timeline { steps, skipped, lanes, commands, lives, omitted } = timeline;
     let marked = steps.iter().rfind(|step| Some(step.line) <= finding.record).unwrap_or(&steps[0]);
-    let figure = Figure { timeline, marked, call: finding.call };
+    let figure = Figure { timeline, marked, call: finding.call, related: &finding.related };
     let mut tops = vec![FIRST_LANE];
     for lane in lanes {
         let depth = lane.bars.iter().map(|bar| bar.depth).max().unwrap_or(0);
         tops.push(tops[tops.len() - 1] + depth + 1);
     }
-    let (first_life, mark) = (tops[lanes.len()], figure.column(marked.line));
+    // Any other party has its command's row, its object's, or a bar in its thread's.
+    let is_out_of_sight = |other: &&Related| {
+        other.record.is_some_and(|line| line < steps[0].line)
+            && !matches!(other.role, "enqueue" | "map" | "creation" | "release")
+    };
+    let earlier: Vec<_> = finding.related.iter().filter(is_out_of_sight).collect();
+    let first_command = tops[lanes.len()] + earlier.len();
+    let (first_life, mark) = (first_command + commands.len(), figure.column(marked.line));
     let columns = format!("var(--names) 10px repeat({}, min-content) 1fr", steps.len());
     // The flag hangs on whichever side of the mark has more room.
     let (side, flag) = match mark - BEFORE > steps.len() / 2 {
@@ -58,6 +66,8 @@ pub fn draw(timeline: &Timeline, finding: &Finding, id: &str) -> Markup {
                     @for (lane, rows) in lanes.iter().zip(tops.windows(2)) {
                         (figure.lane(lane, rows[0]..=rows[1] - 1))
                     }
+                    @for (row, other) in (tops[lanes.len()]..).zip(earlier) { (earlier_party(other, row)) }
+                    @for (row, command) in (first_command..).zip(commands) { (figure.command(command, row)) }
                     @for (row, life) in (first_life..).zip(lives) { (figure.life(life, row)) }
                 }
             }
@@ -65,9 +75,10 @@ pub fn draw(timeline: &Timeline, finding: &Finding, id: &str) -> Markup {
                 a href={ "#" (id) } { "Record " (marked.line) } " is marked: "
                 (Text::brief(&marked.text)) ". Records are in order, not to scale."
                 @if *skipped > 0 { " Not shown: " (counted(*skipped, "earlier record")) "." }
-                @if *omitted > 0 { " Not shown: " (counted(*omitted, "further object")) "." }
+                @if *omitted > 0 { " Not shown: " (counted(*omitted, "further row")) "." }
                 .key {
                     i.call {} "call" i.callback {} "callback" i.wait {} "wait"
+                    i.party {} "the other party" i.pending {} "command, not known to have ended"
                     i.held {} "held by the application, or pending"
                     i.lingering {} "released, destructor to come" b { "✕" } "destructor begins"
                 }
@@ -122,7 +133,8 @@ impl Figure<'_> {
         let is_marked = is_stuck || [Some(bar.begins), bar.ends].contains(&Some(self.marked.line));
         let columns = self.span(bar.begins, bar.ends);
         html! {
-            .bar.(activity).offending[is_marked].earlier[*columns.start() == BEFORE]
+            .bar.(activity).offending[is_marked].party[self.party(bar.begins).is_some()]
+                .earlier[*columns.start() == BEFORE]
                 .open[bar.ends.is_none()] style=(area(row..=row, columns)) {
                 span {
                     @if bar.activity == Activity::Call { (breakable(&bar.title)) }
@@ -131,6 +143,22 @@ impl Figure<'_> {
                     @if let Some(error) = &bar.error { small.error { (breakable(error)) } }
                 }
             }
+        }
+    }
+
+    fn party(&self, line: usize) -> Option<&Related> {
+        self.related.iter().find(|other| other.record == Some(line))
+    }
+
+    fn command(&self, command: &Command, row: usize) -> Markup {
+        let party = self.party(command.enqueued);
+        html! {
+            .name.command style=(area(row..=row, 1..=1)) {
+                (Text::brief(&command.name)) " "
+                small { (breakable(command.call)) @if let Some(other) = party { " " (place(other)) } }
+            }
+            .life.pending.party[party.is_some()]
+                style=(area(row..=row, self.span(command.enqueued, command.ended))) {}
         }
     }
 
@@ -154,6 +182,25 @@ impl Figure<'_> {
                 }
             }
             @if let Some(line) = life.destroyed { .end style=(at(self.span(line, Some(line)))) { "✕" } }
+        }
+    }
+}
+
+fn earlier_party(other: &Related, row: usize) -> Markup {
+    html! {
+        .name style=(area(row..=row, 1..=1)) { small { (breakable(other.call)) " " (place(other)) } }
+        .life.party style=(area(row..=row, BEFORE..=BEFORE)) {}
+    }
+}
+
+fn place(other: &Related) -> Markup {
+    let file = other.file.as_deref().and_then(|file| file.rsplit('/').next());
+    html! {
+        @match (file, other.line, other.record) {
+            (Some(file), Some(line), _) => { "at " (Text::brief(file)) ":" (line) }
+            (_, Some(line), _) => { "at line " (line) }
+            (.., Some(record)) => { "at record " (record) }
+            _ => {}
         }
     }
 }

@@ -103,7 +103,7 @@ fn result(entry: &Entry, number: usize) -> Markup {
             @for wait in entry.run.iter().flat_map(|run| &run.waits) {
                 h3 { (findings::wait_headline(wait)) }
                 p { (Text::whole(&wait.explanation)) }
-                (rows(findings::stack_rows("at", &wait.at)))
+                (rows(findings::wait_rows(wait)))
             }
             @for (headline, why) in findings::unchecked(entry) {
                 h3 { (Text::whole(&headline)) }

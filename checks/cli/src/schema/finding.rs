@@ -6,7 +6,7 @@ use crate::verdict::Verdict;
 use serde::{Serialize, Serializer};
 use std::fmt::Display;
 use std::sync::Arc;
-use tenure_judge::History;
+use tenure_judge::{Frame, History};
 use tenure_model::{Function, Party, Question, Rule};
 
 /// A broken rule.
@@ -29,6 +29,7 @@ pub struct Finding {
     pub claimed: bool,
     /// The scenario's line.
     pub line: Option<u32>,
+    pub related: Vec<Related>,
     /// The trace's line.
     pub record: Option<usize>,
     /// How long the trace waited for what never came.
@@ -47,6 +48,43 @@ pub struct Finding {
     /// With `--html`, the part of the trace round it.
     #[serde(skip)]
     pub timeline: Option<Arc<Timeline>>,
+}
+
+/// Another call that is party to a finding or a wait.
+#[derive(Clone, Debug, Serialize)]
+pub struct Related {
+    pub role: &'static str,
+    pub call: &'static str,
+    /// What the finding's text calls the command, callback or object.
+    pub name: String,
+    /// A scenario's lines are in the result's subject, and have none.
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// The trace's line.
+    pub record: Option<usize>,
+    #[serde(skip)]
+    pub site: Option<Frame>,
+}
+
+impl Related {
+    pub fn new(function: Function, name: String, line: Option<u32>) -> Related {
+        let (role, call) = (tenure_judge::Related::role(function), function.name());
+        Related { role, call, name, file: None, line, record: None, site: None }
+    }
+}
+
+impl From<tenure_judge::Related> for Related {
+    fn from(other: tenure_judge::Related) -> Related {
+        let site = other.site().cloned();
+        let (file, line) =
+            site.as_ref().map_or((None, other.line), |site| (site.file.clone(), site.line));
+        Related {
+            file,
+            site,
+            record: Some(other.record),
+            ..Related::new(other.call, other.name, line)
+        }
+    }
 }
 
 impl Finding {
@@ -69,6 +107,7 @@ impl Finding {
             allowed,
             claimed: false,
             line: None,
+            related: Vec::new(),
             record: None,
             waited_ms: None,
             aftermath: None,
@@ -108,6 +147,7 @@ impl From<tenure_judge::Finding> for Finding {
             Finding::new(found.rule, found.question, found.call, found.seen, found.allowed);
         finding.warning = found.warning;
         finding.line = found.line;
+        finding.related = found.related.into_iter().map(Related::from).collect();
         finding.histories = found.histories;
         finding.record = Some(found.record);
         finding.waited_ms = found.waited_ms;

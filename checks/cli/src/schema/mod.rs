@@ -6,5 +6,5 @@ mod program;
 pub mod saved;
 
 pub use entry::{ClaimResult, Entry, InputError, Origin, OutcomeResult, Shrunk};
-pub use finding::Finding;
+pub use finding::{Finding, Related};
 pub use program::{Run, Sites, Stack, Wait};

@@ -19,6 +19,7 @@ pub struct Wait {
     pub call: Option<&'static str>,
     pub at: Stack,
     pub explanation: String,
+    pub related: Vec<super::Related>,
 }
 
 /// What a finding has only for a recorded program.

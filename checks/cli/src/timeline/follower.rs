@@ -1,15 +1,18 @@
 //! Follows one process's records, and remembers the latest as bars and words.
 
+use super::Mark;
+use super::commands::Commands;
 use super::parts::{Activity, Bar, Lane, Step, Timeline};
 use super::words::{self, Words, ending};
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use tenure_judge::{Header, History, Judge, Record};
 use tenure_model::{Api, Code, Id, Operation, Stage};
 
 /// The most records in one timeline. A trace that is no longer is shown whole.
 pub const WINDOW: usize = 64;
-/// The most objects in one timeline.
+/// The most objects and commands in one timeline.
 const MAX_LIVES: usize = 40;
+const MAX_COMMANDS: usize = 16;
 
 pub struct Follower {
     api: Api,
@@ -20,11 +23,13 @@ pub struct Follower {
     closed: VecDeque<(u64, Bar)>,
     /// Each with the objects that it concerns.
     steps: VecDeque<(Step, Vec<Id>)>,
+    commands: Commands,
     count: usize,
 }
 
 impl Follower {
-    pub fn new(header: &Header) -> Follower {
+    /// `parties` are the lines of the calls that are party to a finding.
+    pub fn new(header: &Header, parties: BTreeSet<usize>) -> Follower {
         Follower {
             api: header.version.api(),
             judge: Judge::for_trace(header, header.semantics()).past_misuse(),
@@ -32,6 +37,7 @@ impl Follower {
             stacks: BTreeMap::new(),
             closed: VecDeque::new(),
             steps: VecDeque::new(),
+            commands: Commands::new(parties),
             count: 0,
         }
     }
@@ -51,6 +57,7 @@ impl Follower {
         // At the end the judge forgets the objects. It has already reported any malformed record.
         if !matches!(record, Record::End { .. }) {
             self.judge.feed(line, record).ok();
+            self.commands.follow(&self.judge, line, record);
         }
         let Some(text) = self.follow(line, record, arguments, &mut concerned) else { return };
         let thread = record.thread().map(|thread| self.thread_name(thread));
@@ -60,7 +67,8 @@ impl Follower {
 
     /// The latest records, with the objects that they concern and those that are `named`. The
     /// objects of calls in progress count as named, since a hang is about them.
-    pub fn timeline(&self, marked: usize, named: &[History]) -> Timeline {
+    pub fn timeline(&self, Mark { line, named, related }: &Mark) -> Timeline {
+        let marked = line.unwrap_or(0);
         let first = self.steps.front().map_or(0, |(step, _)| step.line);
         let closed = self.closed.iter().filter(|(_, bar)| bar.ends >= Some(first)).cloned();
         let open = (self.stacks.iter())
@@ -70,13 +78,18 @@ impl Follower {
         let lane = |(thread, bars)| Lane { thread: self.thread_name(thread), bars };
 
         let mut lives = self.lives(marked, named);
-        let omitted = lives.len().saturating_sub(MAX_LIVES);
+        let mut commands = self.commands.around(first, marked, related);
+        let omitted =
+            lives.len().saturating_sub(MAX_LIVES) + commands.len().saturating_sub(MAX_COMMANDS);
+        commands.truncate(MAX_COMMANDS);
+        commands.sort_by_key(|command| command.enqueued);
         lives.truncate(MAX_LIVES);
         lives.sort_by_key(|life| life.created);
         Timeline {
             steps: self.steps.iter().map(|(step, _)| step.clone()).collect(),
             skipped: self.count - self.steps.len(),
             lanes: lanes.into_iter().map(lane).collect(),
+            commands,
             lives,
             omitted,
         }

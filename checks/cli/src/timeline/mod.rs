@@ -3,12 +3,13 @@
 //!
 //! A *line* is a record's place in the trace file, and serves as its time.
 
+mod commands;
 mod follower;
 mod parts;
 mod words;
 
 use follower::{Follower, WINDOW};
-pub use parts::{Activity, Bar, Lane, Step, Timeline};
+pub use parts::{Activity, Bar, Command, Lane, Step, Timeline};
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use tenure_judge::{Header, History, Note, Record};
@@ -23,6 +24,8 @@ pub struct Mark {
     pub line: Option<usize>,
     /// The objects that it names, which are drawn however old they are.
     pub named: Vec<History>,
+    /// The lines of the calls that are party to it.
+    pub related: Vec<usize>,
 }
 
 /// A mark that is to be drawn once its process has had so many records.
@@ -43,11 +46,12 @@ pub fn cut(
 
     let mut timelines: Vec<_> = marks.iter().map(|_| None).collect();
     let mut draw = |follower: &Follower, Due { mark, .. }| {
-        let timeline = follower.timeline(marks[mark].line.unwrap_or(0), &marks[mark].named);
+        let timeline = follower.timeline(&marks[mark]);
         timelines[mark] = (!timeline.steps.is_empty()).then_some(timeline);
     };
     let mut processes = BTreeMap::new();
-    let follow = || (Follower::new(header), Vec::<Due>::new());
+    let parties = || marks.iter().flat_map(|mark| mark.related.iter().copied()).collect();
+    let follow = || (Follower::new(header, parties()), Vec::<Due>::new());
     let (mut current, mut undrawn) = (0, ahead.len());
     for (line, record) in records {
         if undrawn == 0 {

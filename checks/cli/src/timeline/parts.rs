@@ -9,8 +9,9 @@ pub struct Timeline {
     /// How many of the process's records come before them.
     pub skipped: usize,
     pub lanes: Vec<Lane>,
+    pub commands: Vec<Command>,
     pub lives: Vec<History>,
-    /// How many further objects its records concern.
+    /// How many further commands and objects its records concern.
     pub omitted: usize,
 }
 
@@ -27,6 +28,16 @@ pub struct Step {
 pub struct Lane {
     pub thread: String,
     pub bars: Vec<Bar>,
+}
+
+/// A command, for as long as the program cannot know that it has ended.
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub name: String,
+    pub call: &'static str,
+    pub enqueued: usize,
+    /// The record that shows it to have ended.
+    pub ended: Option<usize>,
 }
 
 /// A call, a callback or a wait, from its entry to its return.

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::ptr::{from_ref, with_exposed_provenance_mut};
 use std::time::Duration;
 use tenure_model::c::Returns;
-use tenure_model::{Call, Class, Code, Kind, Operation, Param};
+use tenure_model::{Call, Class, Code, Function, Group, Kind, Operation, Param};
 use tenure_reference::{Callback, RawHandle, Returned, ThreadId};
 use tenure_scenario::Operand;
 use tenure_staging::{Expr, Field, Lowered, Output};
@@ -65,6 +65,9 @@ impl Memory {
 impl Invocation<'_> {
     pub fn perform(&self) -> Returned {
         let Vendor { bare, staged, scenario, .. } = self.vendor;
+        if self.call.function.group() == Group::Host {
+            return self.without_driver();
+        }
         if let Some(code) = loader::answer(&self.call).filter(|_| !bare) {
             return Returned::code(code);
         }
@@ -82,6 +85,17 @@ impl Invocation<'_> {
             }
             pause = SLOWEST_POLL.min(2 * pause);
         }
+    }
+
+    /// No outcome depends on what memory holds, so the host leaves it alone and never frees it.
+    /// The trace has the calls all the same, and the judge holds the scenario to them.
+    fn without_driver(&self) -> Returned {
+        const PAGE: usize = 4096;
+        if self.call.function != Function::Malloc {
+            return Returned::SUCCESS;
+        }
+        let block = vec![0_u8; self.vendor.staged.allocation_size() + PAGE].leak();
+        Returned::handle(block.as_mut_ptr().expose_provenance().next_multiple_of(PAGE) as RawHandle)
     }
 
     /// A scenario asks for the platform under test, or for one of its devices by number.
@@ -222,7 +236,10 @@ mod tests {
     #[test]
     fn every_function_of_a_scenario_can_be_called() {
         for function in tenure_model::Api::OpenCl.functions() {
-            assert!(function.slot().is_some(), "{function}");
+            assert!(
+                function.slot().is_some() || function.group() == super::Group::Host,
+                "{function}"
+            );
             assert!(function.args().len() <= super::MOST_ARGUMENTS, "{function}");
         }
     }

@@ -4,7 +4,7 @@ use super::precedence::Precedence;
 use std::collections::{BTreeMap, HashSet};
 use tenure_model::dependence::Program;
 use tenure_model::{Call, Effect, Handle, Id, Kind, Operation, Param};
-use tenure_scenario::{Operand, Scenario};
+use tenure_scenario::{Operand, Scenario, Site};
 
 pub(super) struct Objects {
     calls: Vec<Call>,
@@ -12,6 +12,7 @@ pub(super) struct Objects {
     origins: BTreeMap<Id, Origin>,
     /// For a call that is given a kernel.
     arguments: BTreeMap<Id, Vec<Id>>,
+    kernels_use_bytes: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -29,7 +30,10 @@ pub(super) fn site_of(id: Id) -> Option<usize> {
 impl Objects {
     pub fn of(scenario: &Scenario) -> Objects {
         let (calls, distinct_calls, origins, arguments) = Default::default();
-        let mut objects = Objects { calls, distinct_calls, origins, arguments };
+        let kernels_use_bytes = scenario.sites.iter().any(|Site { call, .. }| {
+            call.function.operation() == Operation::SetArgument && call.get(Param::Access).is_some()
+        });
+        let mut objects = Objects { calls, distinct_calls, origins, arguments, kernels_use_bytes };
         // A site may name what a later one makes, and a query's answer follows from both.
         let mut answers = BTreeMap::new();
         loop {
@@ -91,7 +95,7 @@ impl Objects {
         };
         match kind {
             Kind::Queue => call.object(Param::Device).or_else(first_device),
-            Kind::Buffer => call.object(Param::Svm),
+            Kind::Buffer => call.object(Param::Svm).or(call.object(Param::Host)),
             Kind::Image | Kind::Mapping => call.object(Param::Buffer).or(call.object(Param::Image)),
             Kind::Kernel if call.function.has(Effect::Clones) => self.parent(call.subject()?),
             Kind::SubDevice | Kind::SubBuffer | Kind::Kernel | Kind::Datagram => call.subject(),
@@ -166,6 +170,10 @@ impl Program for Objects {
 
     fn arguments(&self, call: &Call) -> Vec<Id> {
         self.arguments.get(&call.id).cloned().unwrap_or_default()
+    }
+
+    fn kernels_use_bytes(&self) -> bool {
+        self.kernels_use_bytes
     }
 
     fn maker(&self, id: Id) -> Option<&Call> {

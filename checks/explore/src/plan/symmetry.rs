@@ -196,7 +196,8 @@ impl Estate {
             Resource::Order(_) | Resource::Validity(_) | Resource::LastRelease(_) => true,
             Resource::Handle(id) | Resource::Progress(id) | Resource::Destructors(id) => is_own(id),
             Resource::Arguments(id) | Resource::Mapping(id) | Resource::Status(id) => is_own(id),
-            Resource::Gates => true,
+            Resource::Bytes(id) => is_own(id),
+            Resource::Gates | Resource::Claims => true,
             _ => false,
         };
         let mut tasks = analysis.tasks.iter().filter(|task| is_own(analysis.call(task.site).id));

@@ -30,6 +30,7 @@ impl<'a> Printer<'a> {
         let (names, call) = (self.program.names, &self.site.call);
         let mut parts = vec![match call.function.operation() {
             Operation::Discover(kind) => self.discovery(kind),
+            Operation::Create(Kind::HostMemory) | Operation::Touch => self.without_driver(),
             _ => self.call(&self.program.lowered[self.index]),
         }];
         parts.extend(self.feature_check());
@@ -67,6 +68,22 @@ impl<'a> Printer<'a> {
             _ => format!("nth_device({})", self.site.call.number(Param::Index).unwrap_or(0)),
         };
         format!("{} = {found}; code = CL_SUCCESS", self.result())
+    }
+
+    /// The host reads or writes the first of its bytes.
+    fn without_driver(&self) -> String {
+        let call = &self.site.call;
+        let memory = call.first_handle().map_or(String::new(), |&host| self.operand(host, None));
+        let start = call.region(Param::Bytes).map_or(0, |bytes| bytes.start);
+        let statement = match call.function {
+            Function::Malloc => {
+                format!("{} = aligned_alloc(4096, {})", self.result(), self.program.allocation_size)
+            }
+            Function::Free => format!("free({memory})"),
+            Function::HostRead => format!("(void)((volatile char *){memory})[{start}]"),
+            _ => format!("((volatile char *){memory})[{start}] = 1"),
+        };
+        format!("{statement}; code = CL_SUCCESS")
     }
 
     fn call(&self, lowered: &Lowered) -> String {

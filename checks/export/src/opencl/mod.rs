@@ -18,6 +18,7 @@ pub(crate) struct OpenCl<'a> {
     /// By site.
     lowered: Vec<Lowered>,
     has_long_launch: bool,
+    allocation_size: usize,
 }
 
 impl<'a> OpenCl<'a> {
@@ -27,7 +28,9 @@ impl<'a> OpenCl<'a> {
         let staged = Staged::new(scenario)?;
         let lower = |site| staged.lower(scenario, site, &|operand| operand == Operand::Null);
         let lowered = (0..scenario.sites.len()).map(lower).collect();
-        Ok(OpenCl { scenario, names, checks, lowered, has_long_launch: staged.has_long_launch() })
+        let (has_long_launch, allocation_size) =
+            (staged.has_long_launch(), staged.allocation_size());
+        Ok(OpenCl { scenario, names, checks, lowered, has_long_launch, allocation_size })
     }
 
     fn class_of(&self, variable: usize) -> Option<Class> {

@@ -29,6 +29,8 @@ impl Stake {
             Order(_) | Unflushed(_) => Stake::Deferred,
             // These only choose among rules against a call that is misuse anyway.
             LastRelease(_) | Existence(_) | Recovery(_) => Stake::Deferred,
+            // Most calls on one space use different bytes, as `State::may_contend` can tell.
+            Bytes(_) | Claims => Stake::Deferred,
             Threads | Progress(_) | Stages(_) | Fate(_) | Gated(_) | Events(_) => Stake::Deferred,
             Requests(_) | Crossing(..) | Cancelled(_) | Cancels => Stake::Deferred,
             Entries | Polling => Stake::Deferred,

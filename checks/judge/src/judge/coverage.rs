@@ -15,6 +15,13 @@ const NEED_EVERY_COMMAND: &[Rule] = &[
     Rule::LeakedMapping,
     Rule::CountExactWhenIdle,
     Rule::BuildDespiteBusyKernels,
+    Rule::HostInUse,
+    Rule::HostFreeAfterCommands,
+    Rule::HostNeverAwaited,
+    Rule::CommandNeedsOrder,
+    Rule::UnmapBeforeUse,
+    Rule::MapOverlapIsRefused,
+    Rule::SvmUnmapNeedsMap,
 ];
 
 /// What a word in an extension function's name says that it hands out. The first match counts.
@@ -121,7 +128,7 @@ impl Process {
         let how = if row.is_some() { "in a way that" } else { "which" };
         let why = format!("the program calls {name}, {how} is not recorded");
         if name.contains("KernelArg") {
-            self.waive(&[Rule::ArgumentReleased], &why);
+            self.waive(&[Rule::ArgumentReleased, Rule::KernelOwnArguments], &why);
         }
         self.waive(NEED_EVERY_COMMAND, &why);
         // The API's own functions are recorded, with all that they hand out.

@@ -16,6 +16,8 @@ pub(super) const MEMORY_CAUTION: &str =
 
 impl Process {
     pub(super) fn end(&mut self, line: usize, how: End, waited: Option<u64>, detail: Option<&str>) {
+        self.settle_contents(None);
+        self.settle_flushes();
         if !self.has_stopped() {
             let judged = match (how, self.names.source) {
                 (End::Crash, _) => self.crash(line, detail),
@@ -46,6 +48,7 @@ impl Process {
 
     pub(super) fn why_inconclusive(&mut self) -> Option<String> {
         let source = self.names.source;
+        self.ledger.drop_superseded();
         if !self.has_ended {
             self.name_drivers();
             self.doubt = (!self.has_stopped()).then(|| source.why_unended_is_inconclusive().into());

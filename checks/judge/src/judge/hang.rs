@@ -41,7 +41,15 @@ impl Process {
             let (thread, explanation) = (stopped.thread, self.explain(stopped, waited_ms));
             let entity = self.call_on(thread).and_then(|call| self.names.get(call.id));
             let (call, stack) = entity.map(|call| (call.function, call.site.stack)).unzip();
-            (Waiting { process: 0, thread, call, at: Vec::new(), explanation }, stack.unwrap_or(0))
+            let mut parties =
+                stopped.stall.as_ref().map_or(Vec::new(), |stall| stall.parties.to_vec());
+            if let Some(Activity::Callback(id)) = self.activity(thread) {
+                parties = vec![id];
+            }
+            parties.dedup();
+            let related = parties.into_iter().filter_map(|id| self.names.maker(id)).collect();
+            let wait = Waiting { process: 0, thread, call, at: Vec::new(), explanation, related };
+            (wait, stack.unwrap_or(0))
         };
         self.waits = threads.iter().map(describe).collect();
 

@@ -6,7 +6,7 @@ use super::ledger::{Doubt, Entry, Occasion, Weight};
 use super::process::Process;
 use crate::{Finding, Frame, Unchecked};
 use foldhash::HashMap;
-use tenure_model::{Breach, Kind, State};
+use tenure_model::{Breach, Kind, Rule, State};
 
 /// How many objects from one site are a leak, even in a context that was kept until exit.
 const MANY: u64 = 100;
@@ -25,6 +25,16 @@ impl Process {
             return;
         };
         let kind = |leak: &Breach| self.names.get(leak.about)?.kind();
+        let is_transfer = |leak: &mut Breach| leak.rule == Rule::HostNeverAwaited;
+        let transfers: Vec<Breach> = leaks.extract_if(.., is_transfer).collect();
+        if has_finished && !self.ledger.standing.misused {
+            let is_enqueued =
+                |transfer: &&Breach| self.state().activation(transfer.about).is_none();
+            let transfers: Vec<_> = transfers.iter().filter(is_enqueued).cloned().collect();
+            for transfer in transfers {
+                self.ledger.add(&self.names, &state, &transfer, Occasion::at(line), None);
+            }
+        }
         // The application cannot have released what a call in progress has yet to give it.
         leaks.retain(|leak| kind(leak).is_some());
         if leaks.is_empty() {

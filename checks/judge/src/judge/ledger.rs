@@ -3,9 +3,9 @@
 use super::coverage::Source;
 use super::names::{Entity, Names};
 use super::process::given_up_by;
-use crate::{Finding, Unchecked};
+use crate::{Finding, Related, Unchecked};
 use foldhash::HashMap;
-use tenure_model::{Breach, Function, Id, Party, Question, Rule, Stance, State};
+use tenure_model::{Breach, Function, Id, Kind, Party, Presumption, Question, Rule, Stance, State};
 
 /// The most findings kept for one rule.
 const MAX_PER_RULE: usize = 10_000;
@@ -29,6 +29,10 @@ pub(crate) enum Doubt {
     SvmAtomics,
     KeptUntilExit,
     CallbackToCome,
+    Presumed(Presumption),
+    UnseenWriter,
+    FlushByAnother,
+    PollMayEnd,
 }
 
 impl Doubt {
@@ -45,7 +49,29 @@ impl Doubt {
             Doubt::CallbackToCome => {
                 "a callback was running or still to come, and might have released it"
             }
+            Doubt::Presumed(Presumption::KernelTouchesAll) => {
+                "the kernel may touch less than its parameters and the memory flags allow"
+            }
+            Doubt::Presumed(Presumption::NoAgreement) => {
+                "the two threads may have agreed on that, or have set the same number"
+            }
+            Doubt::Presumed(Presumption::ResultMatters) => {
+                "the program may have no use for the result"
+            }
+            Doubt::UnseenWriter => "a kernel may have written that memory, and not the host",
+            Doubt::FlushByAnother => {
+                "another thread did not flush the queue, but might have if the wait had lasted"
+            }
+            Doubt::PollMayEnd => "the loop might have given up, or flushed, had it gone on",
         }
+    }
+
+    /// Whether the fault, if it is one, could make an innocent driver seem to break a rule.
+    fn could_mislead(self) -> bool {
+        !matches!(
+            self,
+            Doubt::Presumed(_) | Doubt::UnseenWriter | Doubt::FlushByAnother | Doubt::PollMayEnd
+        )
     }
 }
 
@@ -72,7 +98,7 @@ impl Standing {
                 return None;
             }
             self.disputed = self.disputed.or(question);
-            self.suspected |= doubt.is_some();
+            self.suspected |= doubt.is_some_and(Doubt::could_mislead);
             let weight = question.map(Weight::Disputed).or(doubt.map(Weight::Unproven));
             return Some(weight.unwrap_or(Weight::Firm));
         }
@@ -117,8 +143,9 @@ struct Cause {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Place {
-    /// A program's call may run any number of times, on any objects.
-    Stack(Option<Function>, u64),
+    /// A program's call may run any number of times, on any objects. The second stack is that of
+    /// the other party, where that makes it another fault.
+    Stack(Option<Function>, u64, u64),
     /// A scenario's line, with what was seen there.
     Statement(Option<u32>, String),
 }
@@ -137,6 +164,8 @@ pub(super) struct Ledger {
     pub entries: Vec<Entry>,
     pub unchecked: Vec<Unchecked>,
     pub standing: Standing,
+    /// The entry to whose count the latest breach has added, if any.
+    pub counted: Option<usize>,
     /// How many findings each rule has had, kept or not.
     tally: HashMap<Rule, usize>,
     /// Each cause's place in `entries`.
@@ -157,7 +186,9 @@ impl Ledger {
         Occasion { line, during }: Occasion,
         doubt: Option<Doubt>,
     ) -> Option<&mut Finding> {
-        let breach = &breach.restated();
+        let presumed = breach.presumes.filter(|_| names.source == Source::Program);
+        let (breach, doubt) = (&breach.restated(), doubt.or(presumed.map(Doubt::Presumed)));
+        self.counted = None;
         let Some(weight) = self.standing.weigh(breach, doubt) else {
             self.set_aside(breach.rule);
             return None;
@@ -171,8 +202,14 @@ impl Ledger {
         let origin = names.get(call.or(during).unwrap_or(breach.about));
         let (function, site) = origin.map(|origin| (origin.function, origin.site)).unzip();
         let (source_line, stack) = site.map_or((None, 0), |site| (site.line, site.stack));
+        let others = || breach.mentioned().into_iter().filter(|&id| Some(id) != call);
         let place = match names.source {
-            Source::Program => Place::Stack(function, stack),
+            Source::Program if breach.rule.guards_contents() => {
+                let is_call = |other: &&Entity| other.kind().is_none_or(|kind| kind == Kind::Event);
+                let other = others().find_map(|id| names.get(id).filter(is_call));
+                Place::Stack(function, stack, other.map_or(0, |other| other.site.stack))
+            }
+            Source::Program => Place::Stack(function, stack, 0),
             Source::Scenario => Place::Statement(source_line, breach.seen(&describe)),
         };
         let cause = self.first_sight(breach, Cause { rule: breach.rule, weight, place });
@@ -183,6 +220,7 @@ impl Ledger {
             let entry = &mut self.entries[index];
             let is_new = call.is_none() || std::mem::replace(&mut entry.latest, call) != call;
             entry.finding.count += u64::from(is_new);
+            self.counted = is_new.then_some(index);
             return None;
         }
         let tally = self.tally.entry(breach.rule).or_default();
@@ -206,9 +244,23 @@ impl Ledger {
             finding.object = Some(name);
             stacks = [stack, entity.site.stack, last_release(names, state, breach.about, call)];
         }
+        finding.related = related(names, state, breach, others().collect());
+        self.counted = Some(self.entries.len());
         self.causes.insert(cause, self.entries.len());
         self.entries.push(Entry { finding, weight, stacks, latest: call });
         self.entries.last_mut().map(|entry| &mut entry.finding)
+    }
+
+    /// Drops what has been withdrawn, and each warning that a firm finding has since borne out.
+    pub fn drop_superseded(&mut self) {
+        let subject = |entry: &Entry| (entry.finding.rule, entry.finding.object.clone());
+        let is_firm =
+            |entry: &&Entry| entry.finding.is_firm() && entry.finding.rule == Rule::HostOneBuffer;
+        let proved: Vec<_> = self.entries.iter().filter(is_firm).map(subject).collect();
+        self.entries.retain(|entry| {
+            entry.finding.count > 0 && !(entry.finding.warning && proved.contains(&subject(entry)))
+        });
+        self.causes.clear();
     }
 
     pub fn has_firm_finding(&self) -> bool {
@@ -250,7 +302,7 @@ impl Ledger {
         if let Some(first) = self.misused.get(&breach.about) {
             return first != cause || breach.call.is_none();
         }
-        if breach.is_misuse() && cause.weight == Weight::Firm {
+        if breach.is_misuse() && cause.weight == Weight::Firm && !breach.rule.guards_contents() {
             if self.misused.len() >= MAX_OBJECTS {
                 self.misused.clear();
             }
@@ -258,6 +310,21 @@ impl Ledger {
         }
         false
     }
+}
+
+/// The calls behind the `others` that a breach names. Commands, maps and callbacks come first.
+fn related(names: &Names, state: &State, breach: &Breach, mut others: Vec<Id>) -> Vec<Related> {
+    others.sort();
+    others.dedup();
+    // A leak shows where its object was made.
+    others.retain(|_| !breach.rule.is_leak() || breach.presumes.is_some());
+    let release = names.get(breach.about).filter(|_| !state.is_valid(breach.about));
+    let release = release.and_then(|entity| entity.released_by.zip(entity.released));
+    let release = release.map(|(function, site)| names.related(breach.about, function, site));
+    let mut all: Vec<_> =
+        others.into_iter().filter_map(|id| names.maker(id)).chain(release).collect();
+    all.sort_by_key(|other| Related::role(other.call) == "creation");
+    all
 }
 
 /// The stack at which an object's last reference went, or is going in a call that overlaps `culprit`.

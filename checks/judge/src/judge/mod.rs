@@ -6,9 +6,11 @@
 mod comparison;
 mod coverage;
 mod ending;
+mod flushes;
 mod hang;
 mod leaks;
 pub(crate) mod ledger;
+mod loans;
 mod names;
 mod process;
 mod recording;
@@ -19,7 +21,9 @@ pub use comparison::{Comparison, compare_judges};
 pub use recording::Returned;
 
 use crate::inference::{Candidates, StateSet};
-use crate::{Finding, Frame, Header, History, Judgement, Note, Record, Unchecked, Waiting};
+use crate::{
+    Finding, Frame, Header, History, Judgement, Note, Record, Related, Unchecked, Waiting,
+};
 use coverage::Source;
 use names::{Address, Given, Site};
 use process::{Entry, Exit, Process};
@@ -207,6 +211,17 @@ impl Judge {
         self.current()?.names.get(id)?.name()
     }
 
+    /// Whether the records so far leave it open that a command has yet to end.
+    pub fn is_unfinished(&self, command: Id) -> bool {
+        let state = self.current().map(Process::state);
+        state.is_some_and(|state| !state.has_ended(command) || state.activation(command).is_some())
+    }
+
+    /// The call that a thread is in.
+    pub fn call_on(&self, thread: u64) -> Option<&Call> {
+        self.current()?.call_on(thread)
+    }
+
     pub fn history(&self, id: Id) -> Option<History> {
         let process = self.current()?;
         process.names.history(id, process.states.any())
@@ -216,7 +231,10 @@ impl Judge {
     pub fn sites(&self) -> Vec<u64> {
         let of_process = |process: &Process| {
             let findings = process.ledger.entries.iter().flat_map(|entry| entry.stacks);
-            Vec::from_iter(findings.chain(process.waits.iter().map(|&(_, stack)| stack)))
+            let related = (process.ledger.entries.iter().flat_map(|entry| &entry.finding.related))
+                .chain(process.waits.iter().flat_map(|(wait, _)| &wait.related));
+            let waits = process.waits.iter().map(|&(_, stack)| stack);
+            Vec::from_iter(findings.chain(waits).chain(related.map(|other| other.stack)))
         };
         let sites: BTreeSet<u64> = self.processes.values().flat_map(of_process).collect();
         sites.into_iter().filter(|&site| site != 0).collect()
@@ -229,18 +247,22 @@ impl Judge {
         }
         let mut judgement = self.judgement;
         let stack = |site| self.stacks.get(&site).cloned().unwrap_or_default();
+        let locate =
+            |all: &mut [Related]| all.iter_mut().for_each(|other| other.at = stack(other.stack));
         for (id, mut process) in self.processes {
             judgement.inconclusive = judgement.inconclusive.or(process.why_inconclusive());
             judgement.unfinished = judgement.unfinished.or(process.unfinished);
             for entry in &mut process.ledger.entries {
                 let finding = &mut entry.finding;
                 [finding.at, finding.created, finding.released] = entry.stacks.map(stack);
+                locate(&mut finding.related);
                 finding.process = (self.source == Source::Program).then_some(id);
             }
             leaks::confirm_repeated_leaks(&mut process.ledger.entries);
             judgement
                 .findings
                 .extend(process.ledger.entries.into_iter().map(|entry| entry.finding));
+            process.waits.iter_mut().for_each(|(wait, _)| locate(&mut wait.related));
             let place = |(wait, site)| Waiting { process: id, at: stack(site), ..wait };
             judgement.waits.extend(process.waits.into_iter().map(place));
             if self.source == Source::Program {

@@ -1,11 +1,11 @@
 //! What a trace's addresses, names and callback numbers stand for, and where each thing came from.
 
 use super::coverage::Source;
-use crate::{History, Record};
+use crate::{History, Record, Related};
 use foldhash::{HashMap, HashSet};
 use std::fmt;
 use std::hash::Hash;
-use tenure_model::{Class, Function, Id, Kind, Param, State, Type};
+use tenure_model::{Class, Function, Id, Kind, Operation, Param, State, Type};
 
 /// How many calls back a deleted object is still known, so that its misuse can be named.
 const RECENT_CALLS: u64 = 10_000;
@@ -112,6 +112,7 @@ pub(super) struct Entity {
     pub created: usize,
     /// Its latest release.
     pub released: Option<Site>,
+    pub released_by: Option<Function>,
     pub has_destructor: bool,
     pub destroyed: Option<usize>,
     /// For a callback, the object that it was registered on, and that object's address.
@@ -216,6 +217,7 @@ impl Names {
             reuses_address: false,
             created: site.record,
             released: None,
+            released_by: None,
             has_destructor: false,
             destroyed: None,
             target: None,
@@ -308,6 +310,11 @@ impl Names {
         let (function, Site { record, line, .. }) = (entity.function, entity.site);
         let call = || match line {
             Some(line) => format!("the {function} of line {line}"),
+            None if self.source == Source::Program
+                && function.operation() == Operation::SetArgument =>
+            {
+                format!("a call of {function}")
+            }
             None if self.source == Source::Program && entity.succeeded.is_none() => {
                 format!("the {function} in progress")
             }
@@ -317,6 +324,17 @@ impl Names {
             .or_else(|| entity.given_name().map(|name| format!("`{name}`")))
             .or_else(|| entity.telling_address().map(Address::to_string))
             .unwrap_or_else(call)
+    }
+
+    /// The call that made something, as a party to a finding.
+    pub fn maker(&self, id: Id) -> Option<Related> {
+        let entity =
+            self.get(id).filter(|entity| !entity.kind().is_some_and(Kind::is_permanent))?;
+        Some(self.related(id, entity.function, entity.site))
+    }
+
+    pub fn related(&self, id: Id, call: Function, Site { record, line, stack }: Site) -> Related {
+        Related { call, name: self.describe(id), record, line, at: Vec::new(), stack }
     }
 
     pub fn history(&self, id: Id, state: &State) -> Option<History> {
@@ -381,7 +399,7 @@ impl Names {
 }
 
 /// [`HashMap::retain`] leaves marks where it has removed entries, which in time make the map grow.
-fn retain<K: Eq + Hash, V>(map: &mut HashMap<K, V>, keep: impl Fn(&K, &V) -> bool) {
+pub(super) fn retain<K: Eq + Hash, V>(map: &mut HashMap<K, V>, keep: impl Fn(&K, &V) -> bool) {
     let kept: Vec<(K, V)> = map.drain().filter(|(key, value)| keep(key, value)).collect();
     map.extend(kept);
 }

@@ -1,7 +1,9 @@
 //! Steps the model through the calls and callbacks of one process.
 
 use super::coverage::{Coverage, Source};
+use super::flushes::Flushes;
 use super::ledger::{Doubt, Ledger, Occasion};
+use super::loans::Loans;
 use super::names::{Address, Given, Names, Site};
 use super::resolve::may_be_number;
 use super::threads::{ThreadState, Wait};
@@ -49,6 +51,10 @@ pub(super) struct Process {
     pub ledger: Ledger,
     pub coverage: Coverage,
     pub noted: Noted,
+    pub loans: Loans,
+    pub flushes: Flushes,
+    /// Breaches that stand only if the calls that are party to them succeed, with their lines.
+    provisional: Vec<(Breach, usize)>,
     stops_at_misuse: bool,
     /// Calls and callbacks in progress.
     pub depth: usize,
@@ -70,7 +76,8 @@ pub(super) struct Process {
 impl Process {
     pub fn new(states: Box<dyn StateSet>, source: Source, stops_at_misuse: bool) -> Process {
         let (threads, ledger, coverage, noted, overdue, waits) = Default::default();
-        let (refusal, overflow, doubt, unfinished) = Default::default();
+        let (refusal, overflow, doubt, unfinished, loans, flushes, provisional) =
+            Default::default();
         Process {
             states,
             names: Names::new(source),
@@ -78,6 +85,9 @@ impl Process {
             ledger,
             coverage,
             noted,
+            loans,
+            flushes,
+            provisional,
             stops_at_misuse,
             depth: 0,
             is_alone: false,
@@ -119,6 +129,7 @@ impl Process {
             }
             Note::NativeReturn { id } => _ = self.noted.native_kernels.remove(&id),
             Note::SvmAtomics => self.noted.has_svm_atomics = true,
+            Note::Lent { thread, loan, mishap } => self.note_mishap(line, thread, loan, mishap),
             Note::Idle { ms } => self.note_overdue_callbacks(ms),
             // A thread that has made no call yet may still wake up and make the missing one.
             Note::Asleep { thread, timed } => {
@@ -150,6 +161,11 @@ impl Process {
             matches!(function.operation(), Operation::Query | Operation::Profile | Operation::Use);
         if call.flag(Param::Unseen) && !only_looks {
             self.miss_commands(|| format!("{function} was given a handle of unknown origin"));
+        }
+
+        if call.has_unknown_arguments {
+            self.note_loan(&call);
+            self.note_wait_list(&call);
         }
 
         self.note_thread(thread);
@@ -188,7 +204,19 @@ impl Process {
     /// misuse of a call is worth a finding.
     fn look_for_misuse(&mut self, line: usize, call: Id) {
         let hazards = self.states.hazards(call);
-        let hazards = self.within_limit(hazards);
+        let mut hazards = self.within_limit(hazards);
+        if hazards.is_empty() {
+            return;
+        }
+        if self.names.source == Source::Program {
+            let mut contents: Vec<_> =
+                hazards.extract_if(.., |breach| breach.rule.guards_contents()).collect();
+            let is_others = |breach: &Breach| breach.call.is_none_or(|(id, _)| id != call);
+            contents
+                .sort_by_key(|breach| (breach.rule, breach.presumes.is_some(), is_others(breach)));
+            contents.dedup_by_key(|breach| breach.rule);
+            self.provisional.extend(contents.into_iter().map(|breach| (breach, line)));
+        }
         let voids_it =
             |breach: &Breach| breach.voids_call() && breach.call.is_none_or(|(id, _)| id == call);
         if hazards.iter().any(voids_it) {
@@ -196,6 +224,22 @@ impl Process {
         }
         let first = hazards.iter().find(|breach| breach.is_misuse());
         self.charge(first.map_or(&hazards, std::slice::from_ref), Occasion::during(call, line));
+    }
+
+    /// Charges what no call in progress can still undo, now that one has returned with or without
+    /// success. At the end of the process, that is everything.
+    pub fn settle_contents(&mut self, returned: Option<(Id, bool)>) {
+        for (breach, line) in std::mem::take(&mut self.provisional) {
+            let parties =
+                [breach.mentioned(), Vec::from_iter(breach.call.map(|(id, _)| id))].concat();
+            match returned {
+                Some((call, false)) if parties.contains(&call) => {}
+                Some(_) if parties.iter().any(|&id| self.state().activation(id).is_some()) => {
+                    self.provisional.push((breach, line));
+                }
+                _ => self.charge(&[breach], Occasion::at(line)),
+            }
+        }
     }
 
     /// Where nothing shows that a kernel's parameter takes an object, a value that equals a released
@@ -225,6 +269,9 @@ impl Process {
             reply.answer = Answer::Nothing;
         }
 
+        if call.has_unknown_arguments && reply.code == Code::SUCCESS {
+            self.look_for_missing_flush(line, thread, &call, reply);
+        }
         let findings = self.ledger.entries.len();
         self.depth -= 1;
         self.observe(&Step::Return(Thread::Numbered(thread), reply), call.id, line);
@@ -241,6 +288,9 @@ impl Process {
             self.disclaim_products(&call, exit);
         }
         self.note_outcome(line, thread, &call, reply);
+        if !self.provisional.is_empty() {
+            self.settle_contents(Some((call.id, reply.code == Code::SUCCESS)));
+        }
         Ok(())
     }
 
@@ -251,11 +301,16 @@ impl Process {
         let operation = call.function.operation();
         let may_be_named = entity.noun.is_some()
             || matches!(operation, Operation::Enqueue | Operation::Create(_))
+            || operation == Operation::SetArgument && self.threads.len() > 1
+            || !self.provisional.is_empty()
             || self.states.holds_charges();
 
         self.note_polling(thread, call, site.stack, reply);
         if succeeded && !is_void {
-            given_up_by(call).for_each(|id| self.names.note_release(id, site));
+            for id in given_up_by(call) {
+                self.names.note_release(id, site);
+                self.names.update(id, |entity| entity.released_by = Some(call.function));
+            }
         } else if let Some((memory, mapping)) =
             call.object(Param::Memory).zip(call.object(Param::Mapping))
             && self.state().is_valid(mapping)
@@ -290,6 +345,12 @@ impl Process {
         let is_destructor =
             entity.is_some_and(|entity| entity.function.operation() == Operation::SetDestructor);
         let target = entity.and_then(|entity| Some(entity.target.as_ref()?.0));
+        if let Some(event) =
+            target.filter(|_| status == Some(0) && self.names.source == Source::Program)
+        {
+            self.note_callback_of(event, callback);
+        }
+        let entity = self.names.get(callback);
         // The model cannot say when a callback on an unknown object is due.
         if entity.is_some_and(|entity| entity.is_unseen) {
             self.states.apply(&step);
@@ -355,6 +416,7 @@ impl Process {
         match self.activity(thread) {
             Some(Activity::Callback(id)) if self.names.callback(number) == Some(id) => {
                 self.names.update(id, |entity| entity.callback_has_returned = true);
+                self.flushes.end_callback(id);
                 self.depth -= 1;
                 self.states.apply(&Step::EndCallback(Thread::Numbered(thread)));
                 self.release_thread(thread);
@@ -378,9 +440,14 @@ impl Process {
         }
     }
 
-    fn charge(&mut self, breaches: &[Breach], occasion: Occasion) {
+    pub fn charge(&mut self, breaches: &[Breach], occasion: Occasion) {
+        use Rule::*;
         for breach in breaches {
-            let may_know = self.noted.has_svm_atomics && breach.rule == Rule::SvmFreeAfterCommands;
+            let may_know = self.noted.has_svm_atomics
+                && matches!(
+                    breach.rule,
+                    SvmFreeAfterCommands | HostInUse | HostFreeAfterCommands | CommandNeedsOrder
+                );
             self.add_finding(breach, occasion, may_know.then_some(Doubt::SvmAtomics));
         }
         // The model skips a call on an invalid handle, which the driver may have carried out.
@@ -415,6 +482,8 @@ impl Process {
             let states: Vec<&State> = self.states.states().collect();
             let arguments = states.iter().flat_map(|state| state.kernel_arguments()).collect();
             let is_alive = |id| states.iter().any(|state| state.remembers(id));
+            self.loans.sweep(is_alive);
+            self.flushes.sweep(is_alive);
             self.coverage.has_gaps |= self.names.sweep(is_alive, &arguments);
         }
     }
@@ -425,6 +494,7 @@ pub(super) fn given_up_by(call: &Call) -> impl Iterator<Item = Id> {
     let single = match call.function.operation() {
         Operation::Release => call.subject(),
         Operation::SvmFree => call.object(Param::Svm),
+        Operation::Touch => call.subject().filter(|_| call.function == Function::Free),
         _ => call.object(Param::Mapping),
     };
     single.into_iter().chain(call.freed())

@@ -9,7 +9,7 @@ use super::names::{Address, Site};
 use super::process::{Entry, Exit};
 use crate::{End, Header, Note, Record};
 use std::io::{self, Write};
-use tenure_model::{Call, Code, Function, Id, Info, Param, Type, Value};
+use tenure_model::{Call, Code, Function, Id, Info, Param, Region, Type, Value};
 
 /// What a call gave back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,7 +86,8 @@ impl Judge {
     /// A thread is about to make a call, from a `site` that is equal for equal stacks, or 0.
     ///
     /// An argument is one word: an address, a number, 1 for a flag, a callback's number, or an
-    /// `Info as u64`. A list is its parameter repeated, with an element each time.
+    /// `Info as u64`. A list is its parameter repeated, with an element each time, and so are the
+    /// numbers of a region.
     pub fn enter(
         &mut self,
         thread: u64,
@@ -174,7 +175,14 @@ fn decode(function: Function, args: &[(Param, u64)]) -> Call<Option<Address>> {
                 words.iter().map(|&(_, word)| Address::of_word(word)).collect(),
             )),
             Type::Handle(_) | Type::KernelArgument => Some(Value::Handle(Address::of_word(word))),
-            Type::Index => Some(Value::Number(word.try_into().unwrap_or(i32::MAX))),
+            Type::Region => {
+                let mut numbers = [0; 6];
+                numbers.iter_mut().zip(words).for_each(|(number, &(_, word))| *number = word);
+                numbers.get(..words.len()).and_then(Region::from_numbers).map(Value::Region)
+            }
+            Type::Index | Type::Choice(_) => {
+                Some(Value::Number(word.try_into().unwrap_or(i32::MAX)))
+            }
             Type::Status | Type::Code => Some(Value::Number(word as i32)),
             Type::Flag | Type::Callback => Some(Value::Flag(word != 0)),
             Type::Info => Info::ALL.get(word as usize).copied().map(Value::Info),

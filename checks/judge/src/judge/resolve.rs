@@ -13,6 +13,9 @@ impl Process {
         let mut call = Call::new(self.names.next_id(), function);
         call.has_unknown_arguments = is_program;
         let mut lacks_some = false;
+        let pointer = written.handles(Param::Host).first().filter(|_| is_program);
+        let host = pointer.and_then(|pointer| self.host_memory(pointer.as_ref()?));
+        let lacks_host = pointer.is_some() && host.is_none();
         for (param, value) in written.args() {
             let mut handle = |class, address: &Option<Address>| {
                 let handle = self.handle(function, class, address.as_ref());
@@ -23,6 +26,9 @@ impl Process {
             let sets_argument = function.operation() == Operation::SetArgument;
             let value = match (param.ty(), value) {
                 (Type::Handle(Class::Mapping), _) => None,
+                (Type::Handle(Class::Host), _) if is_program => host.map(Value::Handle),
+                // They count from a start that is not known.
+                _ if param == Param::HostBytes && lacks_host => None,
                 (Type::KernelArgument, Value::Handle(word))
                     if may_be_number(written, is_program) =>
                 {
@@ -100,6 +106,13 @@ impl Process {
         }
     }
 
+    /// The mapping or the allocation that starts here, and that a program's host pointer lies in.
+    fn host_memory(&self, start: &Address) -> Option<Handle> {
+        let mapping = self.names.mappings.get(start).and_then(|all| Some(all.last()?.1));
+        let id = mapping.or_else(|| self.names.at(Class::Svm, start)?)?;
+        self.state().is_valid(id).then_some(Handle::Of(id))
+    }
+
     /// Any eight bytes may be a number, unless they are the address of something that fits.
     fn handle_or_number(&self, word: Option<&Address>) -> Handle {
         let entity = word.and_then(|word| self.names.get(self.names.at(Class::Memory, word)??));
@@ -129,6 +142,13 @@ impl Process {
             }
             Some(mapping)
         });
+        // The model has no mapping for a map that the driver should have refused.
+        if named.is_none()
+            && claimed.is_some_and(|id| !self.state().remembers(id))
+            && self.ledger.standing.driver_failed
+        {
+            return None;
+        }
         let unknown = (!self.coverage.misses_commands).then_some(Handle::Garbage);
         named.or(claimed).map(Handle::Of).or(unknown)
     }

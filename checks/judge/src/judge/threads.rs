@@ -42,6 +42,11 @@ impl Polling {
         };
     }
 
+    /// Whether a query comes from a loop that has found its event unfinished before.
+    pub fn is_repeated(&self, event: Id, stack: u64) -> bool {
+        self.unfinished.is_some_and(|(own, at, _)| own == event && at == stack && stack != 0)
+    }
+
     /// The event that the thread is waiting for, and where.
     pub fn awaited(&self) -> Option<(Id, u64)> {
         self.unfinished
@@ -130,6 +135,10 @@ impl Process {
             Some(Wait::Sleep { is_timed }) => !is_timed,
             None => false,
         })
+    }
+
+    pub(super) fn is_only_application_thread(&self, thread: u64) -> bool {
+        self.threads.iter().all(|(&other, known)| other == thread || !known.of_application)
     }
 
     pub(super) fn has_application_threads(&self) -> bool {

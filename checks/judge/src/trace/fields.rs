@@ -7,7 +7,7 @@ use super::{completion, hex};
 use crate::{End, Header, Record};
 use serde_json::{Map, Value as Json};
 use tenure_model::{Api, Class, Operation, Value, Version};
-use tenure_model::{Call, Code, Function, Id, Info, Kind, Param, Profile, Reading, Type};
+use tenure_model::{Call, Code, Function, Id, Info, Kind, Param, Profile, Reading, Region, Type};
 use tenure_scenario::suggest;
 
 /// The fields that say what kind of record a line is.
@@ -72,6 +72,9 @@ pub(crate) const BITS: Shape<u64> =
     });
 pub(crate) const BYTES: Shape<Vec<u8>> =
     Shape("a string of two hex digits for each byte", |json| hex::read_bytes(json.as_str()?));
+const REGION: Shape<Region> = Shape("a list of two or six non-negative integers", |json| {
+    Region::from_numbers(&json.as_array()?.iter().map(Json::as_u64).collect::<Option<Vec<_>>>()?)
+});
 const CHOICE: Shape<String> =
     Shape("a name", |json| json.as_bool().map(|flag| flag.to_string()).or_else(|| TEXT.1(json)));
 
@@ -248,6 +251,7 @@ impl Fields<'_> {
                 let (name, choices) = (self.required(key, CHOICE)?, (0..).zip(all(names)));
                 Value::Number(choose(key, "choice", &name, choices, |(_, name)| name)?.0)
             }
+            Type::Region => Value::Region(self.required(key, REGION)?),
             Type::Bits => Value::Bits(self.required(key, BITS)?),
             Type::Bytes(most) => match self.required(key, BYTES)? {
                 bytes if bytes.len() <= most => Value::Bytes(bytes),

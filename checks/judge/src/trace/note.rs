@@ -5,6 +5,7 @@ use serde_json::{Value as Json, json};
 use std::fmt;
 use std::path::Path;
 use tenure_model::Version;
+use tenure_model::opencl::Mishap;
 
 /// A fact about the current process, or about the trace.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +24,9 @@ pub enum Note {
     NativeReturn { id: u64 },
     /// The process has SVM through which a running kernel can signal to the host.
     SvmAtomics,
+    /// A thread has found the memory that was lent under this number changed, or no longer mapped.
+    /// That is no fault if the loan is known to be over.
+    Lent { thread: u64, loan: u64, mishap: Mishap },
     /// For this long the process has only polled, and its driver has been idle.
     Idle { ms: u64 },
     /// The next call is made from this site.
@@ -85,6 +89,10 @@ impl Note {
             Note::Native { id } => json!({"note": "native", "id": id}),
             Note::NativeReturn { id } => json!({"note": "native_return", "id": id}),
             Note::SvmAtomics => json!({"note": "svm_atomics"}),
+            Note::Lent { thread, loan, mishap } => {
+                let note = if *mishap == Mishap::Changed { "changed" } else { "unmapped" };
+                json!({"note": note, "thread": thread, "loan": loan})
+            }
             Note::Idle { ms } => json!({"note": "idle", "ms": ms}),
             Note::Gap { reason } => json!({"note": "gap", "reason": reason}),
             Note::Unfinished { reason } => json!({"note": "unfinished", "reason": reason}),

@@ -13,6 +13,7 @@ use tenure_api::{Class, Code, Effect, Function, Kind, Param, Stage};
 struct Operands<P: Primitives> {
     /// The memory object that it reads, writes, maps or unmaps.
     memory: Option<Ref<P>>,
+    maps: Option<Ref<P>>,
     unmaps: Option<Ref<P>>,
     frees: Vec<Ref<P>>,
 }
@@ -27,7 +28,8 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
         match operands.memory.clone().filter(|_| self.call.function.maps()) {
             Some(memory) => {
                 let mapping = self.make(Blueprint::from_parent(Kind::Mapping, &memory))?;
-                let submitted = self.submit(&queue, operands);
+                let submitted =
+                    self.submit(&queue, Operands { maps: Some(mapping.clone()), ..operands });
                 Ok(Returned { handle: mapping.handle, ..self.or_undo(&mapping, submitted)? })
             }
             None => self.submit(&queue, operands),
@@ -48,7 +50,7 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
     }
 
     fn hold_operands(&mut self) -> Result<Operands<P>, Code> {
-        let mut operands = Operands { memory: None, unmaps: None, frees: Vec::new() };
+        let mut operands = Operands { memory: None, maps: None, unmaps: None, frees: Vec::new() };
         let bad_memory = Code::INVALID_MEM_OBJECT;
         for &param in self.call.function.required() {
             let handle = self.handle(param);
@@ -131,10 +133,14 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
         if self.call.function.has(Effect::Launches) {
             self.hold_arguments(lists, self.handle(Param::Kernel))?;
         }
+        if let Some(mapping) = &operands.maps {
+            self.list_mapping(lists, mapping)?;
+        }
         let queue = lists.queues.get_mut(&event.queue).ok_or(Code::INVALID_COMMAND_QUEUE)?;
 
         // Nothing can fail from here on. Under the lock, only one of two unmaps gets this far.
         if let Some(mapping) = &operands.unmaps {
+            lists.write_maps.remove(&mapping.handle);
             self.driver.disown(mapping);
         }
         let decisions = &self.driver.decisions;

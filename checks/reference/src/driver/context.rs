@@ -2,6 +2,7 @@
 
 use super::decisions::Decisions;
 use super::kernels::Kernel;
+use super::mappings::Written;
 use super::object::Ref;
 use super::programs::Program;
 use super::queue::Queue;
@@ -30,6 +31,7 @@ pub struct Lists<P: Primitives> {
     pub kernels: BTreeMap<RawHandle, Kernel<P>>,
     /// Each object's stack of destructor callbacks, the newest on top.
     pub destructors: BTreeMap<RawHandle, Vec<Callback>>,
+    pub write_maps: BTreeMap<RawHandle, Written>,
     pub commands_ended: u64,
 }
 
@@ -43,6 +45,7 @@ impl<P: Primitives> Context<P> {
             programs: BTreeMap::new(),
             kernels: BTreeMap::new(),
             destructors: BTreeMap::new(),
+            write_maps: BTreeMap::new(),
             commands_ended: 0,
         });
         Context { devices, on_error, lists, progress: Condvar::new(), idle: Condvar::new() }
@@ -73,6 +76,7 @@ impl<P: Primitives> Lists<P> {
         self.events.0.remove(&handle);
         self.programs.remove(&handle);
         self.kernels.remove(&handle);
+        self.write_maps.remove(&handle);
         if let Some(queue) = self.queues.get_mut(&handle) {
             queue.close();
         }

@@ -32,6 +32,7 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
             Kind::Program if self.call.function.has(Effect::Links) => self.link(),
             Kind::Program => self.create_program(),
             Kind::Kernel => self.create_kernel(),
+            Kind::HostMemory => self.make(Blueprint::new(kind)),
             Kind::UserEvent => self.create_user_event(),
             _ => self.subject().and_then(|context| self.make(Blueprint::beside(kind, &context))),
         };
@@ -155,7 +156,10 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
         let is_whole = |kind| kind == Kind::Buffer;
         let buffer =
             self.look_up(self.handle(Param::Buffer), is_whole, Code::INVALID_MEM_OBJECT)?;
-        self.make(Blueprint::from_parent(Kind::SubBuffer, &buffer))
+        // One that names no bytes lies where no other does.
+        let apart = (self.call.id.call_number().unwrap_or(0) + 1) << 32;
+        let origin = self.call.region(Param::Bytes).map_or(apart, |bytes| bytes.start);
+        self.make(Blueprint { origin, ..Blueprint::from_parent(Kind::SubBuffer, &buffer) })
     }
 
     fn create_program(&mut self) -> Result<Ref<P>, Code> {

@@ -18,6 +18,7 @@ mod events;
 mod handles;
 mod kernels;
 mod lifetime;
+mod mappings;
 pub(crate) mod object;
 mod programs;
 mod queries;

@@ -26,6 +26,8 @@ pub struct Object<P: Primitives> {
     pub context: Option<Ref<P>>,
     /// The device, memory, allocation or program that it was made from, which it holds.
     pub parent: Option<Ref<P>>,
+    /// Where in its parent a memory object starts.
+    pub origin: u64,
     /// A command's queue. An event may outlive that, so it keeps only the handle.
     pub queue: RawHandle,
     /// The shared part of the context that it is or belongs to.
@@ -40,13 +42,14 @@ pub struct Blueprint<P: Primitives> {
     pub kind: Kind,
     pub context: Option<Ref<P>>,
     pub parent: Option<Ref<P>>,
+    pub origin: u64,
     pub queue: RawHandle,
     pub home: Option<Arc<Context<P>>>,
 }
 
 impl<P: Primitives> Blueprint<P> {
     pub fn new(kind: Kind) -> Self {
-        Blueprint { kind, context: None, parent: None, queue: 0, home: None }
+        Blueprint { kind, context: None, parent: None, origin: 0, queue: 0, home: None }
     }
 
     /// An object in the context that `neighbour` is or belongs to.
@@ -63,11 +66,11 @@ impl<P: Primitives> Blueprint<P> {
     }
 
     pub fn build(self, handle: RawHandle) -> Object<P> {
-        let Blueprint { kind, context, parent, queue, home } = self;
+        let Blueprint { kind, context, parent, origin, queue, home } = self;
         let devices = home.iter().flat_map(|home| &home.devices);
         let resources = Cell::new(Some(devices.map(|_| None).collect()));
         let (references, holds) = (AtomicU32::new(1), AtomicU32::new(1));
-        Object { handle, kind, references, holds, context, parent, queue, home, resources }
+        Object { handle, kind, references, holds, context, parent, origin, queue, home, resources }
     }
 }
 

@@ -45,6 +45,8 @@ impl<'a, P: Primitives, D: Decisions> Request<'a, P, D> {
             (Operation::Retain, _) => self.retain(),
             (Operation::Release, _) => self.release(),
             (Operation::SvmFree, _) => self.svm_free(),
+            // What the host does with its own memory is nothing to a driver.
+            (Operation::Touch, _) => Ok(Returned::SUCCESS),
             (Operation::SetDestructor, _) => self.set_destructor(),
             (Operation::Query, _) => self.query(),
             (Operation::Profile, _) => self.profile(),

@@ -36,7 +36,30 @@ pub(super) fn read<'a>(
             }
         }
     }
+    if let Some(message) = mismatch_of_bytes(&call) {
+        return Err(function_name.mistake(message).help(usage(function)));
+    }
     Ok((without_unspecified_source(call), callback))
+}
+
+fn mismatch_of_bytes(call: &Call<Word>) -> Option<String> {
+    let has = |param| call.get(param).is_some();
+    let takes = |param| call.function.params().any(|own| own == param);
+    let needs = [
+        (Param::HostBytes, Param::Host),
+        (Param::TargetBytes, Param::Bytes),
+        (Param::Bytes, Param::TargetBytes),
+        (Param::Access, Param::Bytes),
+    ];
+    if let Some((given, lacking)) = needs.iter().find(|&&(a, b)| has(a) && takes(b) && !has(b)) {
+        return Some(format!("`{given}` needs `{lacking}`"));
+    }
+    if has(Param::Host) && has(Param::Svm) {
+        return Some("a buffer is made from `svm` or from `host`, not both".to_owned());
+    }
+    let has_rows = |(_, value): (Param, &Value<Word>)| matches!(value, Value::Region(region) if !region.is_run());
+    (call.args().any(has_rows) && !call.function.takes_rectangles())
+        .then(|| format!("`{}` takes one run of bytes, and no rows", call.function))
 }
 
 /// `from: FI_ADDR_UNSPEC` is how C leaves the source out.
@@ -125,6 +148,7 @@ impl<'a> Arguments<'a> {
             }
             Type::Bits => Value::Bits(values::bits(cursor, &format!("bits for `{param}`"))?),
             Type::Bytes(limit) => Value::Bytes(values::bytes(cursor, limit)?),
+            Type::Region => Value::Region(values::region(cursor)?),
             _ => Value::Handle(cursor.name(&format!("a handle for `{param}`"))?),
         })
     }

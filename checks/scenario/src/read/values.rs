@@ -4,7 +4,7 @@ use super::cursor::{Cursor, Parsed};
 use super::lexer::Lexeme;
 use crate::Diagnostic;
 use std::ops::RangeInclusive;
-use tenure_model::{Api, Code, Info, Stage};
+use tenure_model::{Api, Code, Info, Region, Stage};
 
 const ANY: RangeInclusive<i32> = i32::MIN..=i32::MAX;
 
@@ -76,6 +76,30 @@ pub(super) fn bits(cursor: &mut Cursor, what: &str) -> Parsed<u64> {
         word.mistake(format!("`{}` cannot be {what}", word.text))
             .help("use up to 64 bits, in decimal or as in `0xff`")
     })
+}
+
+/// `16..32`, which `every 64 times 3` after it makes the first row of a rectangle.
+pub(super) fn region(cursor: &mut Cursor) -> Parsed<Region> {
+    const MOST: u64 = Region::NAMED_BYTES;
+    let word = cursor.take(Lexeme::Number, "a range of bytes, such as `0..64`")?;
+    let ends = word.text.split_once("..").and_then(|(a, b)| a.parse().ok().zip(b.parse().ok()));
+    let Some((start, end)) = ends.filter(|(start, end): &(u64, u64)| start < end) else {
+        let mistake = word.mistake(format!("`{}` is not a range of bytes", word.text));
+        return Err(mistake.help("write the first byte and the one after the last, as in `0..64`"));
+    };
+    let mut region = Region::run(start, end - start);
+    if end <= MOST && cursor.eat_keyword("every") {
+        let pitch = cursor.number_in("a pitch", region.width as i32..=MOST as i32)?;
+        if !cursor.eat_keyword("times") {
+            return Err(cursor.expected("`times` and the number of rows"));
+        }
+        let rows = cursor.number_in("a number of rows", 2..=MOST as i32)?;
+        (region.row_pitch, region.rows) = (pitch as u64, rows as u32);
+    }
+    match region.end() {
+        ..=MOST => Ok(region),
+        _ => Err(word.mistake(format!("this reaches past the limit of {MOST} bytes"))),
+    }
 }
 
 /// Quoted text, which stands for at most `limit` bytes.

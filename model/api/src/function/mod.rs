@@ -26,7 +26,7 @@ mod gni;
 mod opencl;
 mod role;
 
-pub use role::{Access, Arg, Callback, Need, Role};
+pub use role::{Access, Arg, Callback, Need, Operand, Role};
 pub use row::{Binding, Effect, Operation, Returns};
 pub use table::{Function, Group};
 
@@ -42,7 +42,7 @@ mod table {
 
     table!([
         Devices Contexts Queues Memory Svm Programs Builds Kernels Events Waits Transfers Mappings
-        Sharing CommandBuffers Usm Tracing Fabric Gni
+        Sharing CommandBuffers Usm Tracing Host Fabric Gni
     ]);
 }
 
@@ -124,6 +124,24 @@ impl Function {
         self.args().iter().map(|arg| arg.role)
     }
 
+    /// The arguments behind which its command reads or writes.
+    pub fn operands(self) -> impl Iterator<Item = Operand> {
+        let is_source = |arg: &Arg| arg.access == Some(Access::Read) && arg.role != Role::Host;
+        self.args().iter().enumerate().filter_map(move |(at, arg)| {
+            let bytes = match (arg.role, arg.access?) {
+                (Role::Host, _) => Param::HostBytes,
+                (_, Access::Write) if self.args().iter().any(is_source) => Param::TargetBytes,
+                _ => Param::Bytes,
+            };
+            Some(Operand { at, role: arg.role, access: arg.access?, bytes })
+        })
+    }
+
+    /// Whether its bytes may be the rows of a rectangle in a buffer.
+    pub fn takes_rectangles(self) -> bool {
+        self.roles().filter(|&role| role == Role::Pitch).count() == 4
+    }
+
     pub fn returns(self) -> Returns {
         self.row().returns
     }
@@ -178,7 +196,8 @@ impl Function {
 
     /// A scenario's parameters, the required ones first. Any OpenCL call can be made to `fail`.
     pub fn params(self) -> impl Iterator<Item = Param> {
-        let injected = (self.api() == Api::OpenCl).then_some(Param::Fail);
+        let is_drivers = self.api() == Api::OpenCl && self.group() != Group::Host;
+        let injected = is_drivers.then_some(Param::Fail);
         self.required().iter().chain(self.row().optional.as_slice()).copied().chain(injected)
     }
 
@@ -191,7 +210,26 @@ impl Function {
         (self.params().filter(move |&param| !is_staged(param)))
             .chain(implied.filter_map(|arg| arg.role.param()))
             .chain(self.roles().any(|role| role == Role::ArgumentValue).then_some(IsObject))
+            .chain(self.recorded_extents())
             .chain([Unseen])
+    }
+
+    /// What only a program's trace says about the memory that a call concerns.
+    fn recorded_extents(self) -> impl Iterator<Item = Param> {
+        use Param::*;
+        let has_pointers =
+            self.roles().any(|role| matches!(role, Role::NthPointer(_) | Role::Host));
+        let all: &[Param] = match self.operation() {
+            Operation::Create(Kind::Buffer | Kind::Image) => &[Bytes, HostBytes, Access, Loan],
+            Operation::Create(Kind::SubBuffer) => &[Access],
+            Operation::Create(Kind::Svm) => &[FineGrained],
+            Operation::SetArgument => &[Access],
+            Operation::Enqueue if has_pointers => {
+                &[Bytes, TargetBytes, Host, HostBytes, HostTargetBytes, Loan]
+            }
+            _ => &[],
+        };
+        all.iter().copied().filter(move |&param| self.params().all(|own| own != param))
     }
 
     /// How many handles a scenario must list for `param`, if the list stands for separate arguments.

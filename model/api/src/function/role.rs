@@ -57,7 +57,11 @@ pub enum Role {
     Room,
     ValueSize,
     UserData,
+    /// The flags of a new buffer, of a new image, and of a sub-buffer.
     MemoryFlags,
+    ImageFlags,
+    SubBufferFlags,
+    MapFlags,
     SvmFlags,
     SvmSize,
     ExecInfoName,
@@ -67,7 +71,7 @@ pub enum Role {
     /// Where in the `NativeBlock` the memory objects lie.
     NativePlaces,
 
-    // ---- Arguments with no bearing on lifetimes, for which a scenario's call gets legal values ----
+    // ---- Arguments for which a scenario's call gets legal values, unless it names its bytes ----
     /// What a scenario always passes, by its name in C.
     Constant(&'static str, u64),
     Partition,
@@ -109,6 +113,8 @@ pub enum Role {
     CountOut,
     /// An object of another API.
     Foreign,
+    /// The memory that an image is made from, if the `ImageFlags` say so.
+    ImagePointer,
     Other,
 }
 
@@ -137,10 +143,31 @@ pub enum Need {
 }
 
 /// What a command does to the memory behind an argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Access {
     Read,
     Write,
+}
+
+/// An argument behind which a command reads or writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    /// Its place among the arguments in C.
+    pub at: usize,
+    pub role: Role,
+    pub access: Access,
+    /// The parameter that says which bytes.
+    pub bytes: Param,
+}
+
+impl Operand {
+    /// The parameter for its bytes if it is an address that lies in no SVM allocation.
+    pub fn host_bytes(self) -> Param {
+        match self.role {
+            NthPointer(0) => Param::HostTargetBytes,
+            _ => Param::HostBytes,
+        }
+    }
 }
 
 /// One argument of a C function.
@@ -245,8 +272,6 @@ pub(super) const ON_FREE: Arg = optional(Notify(Callback::SvmFree));
 pub(super) const ONE: Role = Constant("1", 1);
 pub(super) const ANY_DEVICE: Role = Constant("CL_DEVICE_TYPE_ALL", 0xffff_ffff);
 pub(super) const BY_REGION: Role = Constant("CL_BUFFER_CREATE_TYPE_REGION", 0x1220);
-pub(super) const IMAGE_FLAGS: Role = Constant("CL_MEM_READ_ONLY", 1 << 2);
-pub(super) const MAP_FLAGS: Role = Constant("CL_MAP_READ", 1);
 pub(super) const ADDRESSING_MODE: Role = Constant("CL_ADDRESS_CLAMP_TO_EDGE", 0x1131);
 pub(super) const FILTER_MODE: Role = Constant("CL_FILTER_NEAREST", 0x1140);
 pub(super) const END_TIME: Role = Constant("CL_PROFILING_COMMAND_END", 0x1283);

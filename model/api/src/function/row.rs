@@ -30,6 +30,8 @@ pub enum Operation {
     Finish,
     Wait,
     SvmFree,
+    /// The host reads, writes or frees memory, without the driver.
+    Touch,
     /// Needs its handles to be valid, and changes nothing that is modelled.
     Use,
     /// Starts something that ends in a [`Completion`](crate::Completion).
@@ -144,12 +146,12 @@ pub(super) struct Row {
 
 /// A set of parameters in a fixed order, which can be built at compile time.
 pub(super) struct Params {
-    list: [Param; 8],
+    list: [Param; 10],
     length: usize,
 }
 
 impl Params {
-    const NONE: Params = Params { list: [Param::Fail; 8], length: 0 };
+    const NONE: Params = Params { list: [Param::Fail; 10], length: 0 };
     /// A scenario may give options by position. These come first and in this order, then any others.
     const FIRST: [Param; 7] = {
         use Param::*;

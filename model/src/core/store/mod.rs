@@ -175,11 +175,11 @@ impl State {
 
     /// The patterns name every field, so that a new one cannot be left out.
     #[rustfmt::skip]
-    fn collections(&mut self) -> [&mut dyn Collection; 26] {
+    fn collections(&mut self) -> [&mut dyn Collection; 31] {
         let State { frames, opencl, fabric, gni } = self;
         let OpenCl {
             objects, holds, callbacks, unreturned, unflushed, gates, builds, queued_frees, spoiled,
-            queue_threads, maybe_unneeded: _,
+            queue_threads, readers, writers, held_back, mapped, wrappers, maybe_unneeded: _,
         } = opencl;
         let Fabric { fids, endpoints, mailboxes, receives, sends, refused } = Arc::make_mut(fabric);
         let Gni {
@@ -187,8 +187,9 @@ impl State {
         } = Arc::make_mut(gni);
         [
             frames, objects, holds, callbacks, unreturned, unflushed, gates, builds, queued_frees,
-            spoiled, queue_threads, fids, endpoints, mailboxes, receives, sends, refused, nics, datagrams,
-            used_slots, reapers, posts, transfers, unpacks, silenced, abandoned,
+            spoiled, queue_threads, readers, writers, held_back, mapped, wrappers, fids, endpoints,
+            mailboxes, receives, sends, refused, nics, datagrams, used_slots, reapers, posts,
+            transfers, unpacks, silenced, abandoned,
         ]
     }
 }

@@ -127,11 +127,18 @@ impl<K: TableKey> Table<K> {
     }
 }
 
-impl Table<(Id, Id)> {
+impl<V: Member> Table<(Id, Id), V> {
     /// The second halves of the pairs that begin with `first`.
     pub fn partners(&self, first: Id) -> impl Iterator<Item = Id> {
         self.tap.read(Group::From(first));
-        self.entries.range(first.pairs()).map(|(&(_, second), ())| second)
+        self.entries.range(first.pairs()).map(|(&(_, second), _)| second)
+    }
+
+    /// The same, each with its value.
+    pub fn under(&self, first: Id) -> impl Iterator<Item = (Id, &V)> {
+        self.tap.read(Group::From(first));
+        let entries = self.entries.range(first.pairs()).inspect(|&(key, _)| self.tap.read(*key));
+        entries.map(|(&(_, second), value)| (second, value))
     }
 }
 

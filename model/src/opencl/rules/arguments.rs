@@ -4,6 +4,9 @@ use crate::core::machine::Guards;
 use crate::opencl::*;
 use crate::*;
 
+/// How many settings of one kernel are remembered, for threads that set and never launch.
+const MAX_SETTINGS: usize = 1024;
+
 impl State {
     /// The kind of the parameter that a call sets, if the kernel's signature is known.
     pub(crate) fn parameter_kind(&self, call: &Call) -> Option<Kind> {
@@ -28,6 +31,41 @@ impl State {
 
     pub(crate) fn is_kernel_argument(&self, id: Id) -> bool {
         self.kernel_arguments().any(|other| other == id)
+    }
+
+    fn note_access(&mut self, call: &Call) -> Option<()> {
+        let (accesses, index) =
+            (&mut self.kernel_mut(call.subject()?)?.accesses, call.number(Param::Index));
+        accesses.retain(|(other, _)| *other != index);
+        accesses.extend(call.access().map(|access| (index, access)));
+        accesses.sort_by_key(|&(index, _)| index);
+        Some(())
+    }
+
+    /// A scenario's kernel ignores an argument that has no `access`, so its value does not matter.
+    fn note_setting(&mut self, call: &Call, index: i32, value: Handle) -> Option<()> {
+        let (thread, _) = self.activation(call.id)?;
+        let settings = &mut self.kernel_mut(call.subject()?)?.settings;
+        settings.retain(|setting| (setting.thread, setting.index) != (thread, index));
+        for other in settings.iter_mut().filter(|setting| setting.index == index) {
+            // Any number is NULL to the model.
+            let is_same = other.value == value && value != Handle::Null;
+            other.replaced_by = (!is_same).then_some(call.id);
+        }
+        if (call.has_unknown_arguments || call.access().is_some()) && settings.len() < MAX_SETTINGS
+        {
+            settings.push(Setting { thread, index, value, replaced_by: None });
+        }
+        Some(())
+    }
+
+    pub(crate) fn note_launch(&mut self, call: &Call) -> Option<()> {
+        let id = call
+            .object(Param::Kernel)
+            .filter(|&id| self.kernel(id).is_some_and(|kernel| !kernel.settings.is_empty()))?;
+        let (thread, _) = self.activation(call.id)?;
+        self.kernel_mut(id)?.settings.retain(|setting| setting.thread != thread);
+        Some(())
     }
 
     /// A driver that runs out of memory while setting an argument may leave it unset.
@@ -58,7 +96,8 @@ impl Guards<'_> {
         let Some(subject) = call.subject() else { return (None, Detail::None) };
         if let Some(original) = self.kernel(subject).cloned() {
             self.check_sole_setter(call, subject);
-            return (self.parent(subject), Detail::Kernel(original));
+            let copy = Kernel { settings: Vec::new(), ..original };
+            return (self.parent(subject), Detail::Kernel(copy));
         }
         let unbuilt = self.program(subject).is_some_and(|program| {
             program.is_object
@@ -69,9 +108,7 @@ impl Guards<'_> {
         self.refuse_if(unbuilt, Code::INVALID_KERNEL_NAME, Rule::KernelNeedsBuild);
 
         let signature = call.signature().map(<[Kind]>::to_vec);
-        let (arguments, named_svm) = Default::default();
-        let kernel = Kernel { signature, arguments, named_svm, maybe_unset: false };
-        (Some(subject), Detail::Kernel(kernel))
+        (Some(subject), Detail::Kernel(Kernel { signature, ..Kernel::default() }))
     }
 
     /// Each list of allocations replaces the one before. A call with no list sets something else.
@@ -83,6 +120,7 @@ impl Guards<'_> {
 
         if call.get(Param::Regions).is_some() {
             state.kernel_mut(kernel)?.named_svm = call.ids(Param::Regions).collect();
+            state.note_access(call);
         }
         Some(Due::Success)
     }
@@ -114,6 +152,8 @@ impl Guards<'_> {
         let state = self.proceed()?;
 
         state.kernel_mut(kernel)?.arguments.insert(index, value);
+        state.note_access(call);
+        state.note_setting(call, index, value);
         Some(Due::Success)
     }
 
@@ -145,6 +185,20 @@ impl Guards<'_> {
         });
         require!(self, Rule::KernelOneSetter, kernel, !is_shared,
             seen: "two threads changed or cloned {kernel} at once", allowed: "one at a time");
+    }
+
+    /// Nothing makes a thread's setting of arguments and its launch one step.
+    pub(crate) fn check_own_arguments(&mut self, call: &Call) {
+        let Some(id) = call.object(Param::Kernel) else { return };
+        let is_own = |thread| self.activation(call.id).is_some_and(|(own, _)| own == thread);
+        let settings = self.kernel(id).map_or(&[][..], |kernel| &kernel.settings);
+        let replaced = settings.iter().find_map(|setting| {
+            Some((setting.index, setting.replaced_by.filter(|_| is_own(setting.thread))?))
+        });
+        forbid!(self, Rule::KernelOwnArguments, (index, other) = replaced => id,
+            seen: "a thread set argument {index} of {id}, and before its launch another replaced it by {other}",
+            allowed: "a kernel for each thread, or a lock from the first setting to the launch",
+            presuming: call.has_unknown_arguments.then_some(Presumption::NoAgreement));
     }
 
     /// The arguments that a launch will use, which must all be set and still valid.

@@ -8,32 +8,36 @@ impl Guards<'_> {
     pub(crate) fn enqueue(mut self, call: &Call) -> Option<Due> {
         let arguments = self.check_operands(call);
         self.check_is_whole(call);
-        let timing = self.timing_of_command(call);
+        self.check_sole_write_map(call);
+        self.go_on()?;
+
+        let (id, queue) = (call.id, self.queue_of(call)?);
+        let mut command = self.new_command(call, queue)?;
+        self.check_svm_unmap(call);
+        self.check_own_arguments(call);
+        if !command.claims.is_empty() {
+            self.check_clashes(self.clashes(queue, &command));
+            command.claims.iter().for_each(|&claim| self.check_sole_wrapper(claim));
+        }
+        let timing = self.timing_of_command(call)?;
         let is_unordered = self.semantics.leaves_enqueues_unordered();
         let state = self.proceed()?;
 
-        let (id, queue) = (call.id, state.queue_of(call)?);
         let own_queue = Some(queue).filter(|_| call.object(Param::Queue).is_none());
         // Pointers that go to the application's own function are nothing to the driver.
         let is_used = |param| param != Param::Pointers || !call.flag(Param::Notify);
         let params = call.args().map(|(param, _)| param).filter(|&param| is_used(param));
         let operands = params.flat_map(|param| call.ids(param));
-        let uses: Vec<Id> = operands.chain(own_queue).chain(arguments).collect();
-        let overlapped =
-            if is_unordered { state.calls_overlapping(call, queue) } else { Vec::new() };
-        state.put_to_use(&uses, id);
-        state.add_command(call, queue, uses, overlapped, timing?)?;
+        command.uses = operands.chain(own_queue).chain(arguments).collect();
+        if is_unordered {
+            command.overlapped = state.calls_overlapping(call, queue);
+        }
+        let first_claim = command.claims.first().copied();
+        state.add_command(call, queue, command, timing)?;
         state.register_function(call);
         state.note_wait_list(call);
-
-        if let Some(mapping) = call.product() {
-            let memory = call.object(Param::Buffer).or(call.object(Param::Image));
-            let context = state.context_of(queue);
-            state.add(mapping, Object::new(Kind::Mapping, context, memory, Detail::None));
-        }
-        if let Some(mapping) = call.object(Param::Mapping) {
-            state.disown(mapping);
-        }
+        state.note_launch(call);
+        state.map_or_unmap(call, queue, first_claim);
         if !call.blocks() {
             return Some(Due::Success);
         }
@@ -82,20 +86,6 @@ impl Guards<'_> {
         let source = call.object(Param::Image).and_then(|image| self.parent(image));
         let is_one_object = is_known && source.is_some() && source == call.object(Param::Buffer);
         self.refuse_if(is_one_object, Code::INVALID_MEM_OBJECT, Rule::CommandArguments);
-    }
-
-    fn check_mapping(&mut self, call: &Call) {
-        let Some(&pointer) = call.handles(Param::Mapping).first() else { return };
-        let is_mapping = |&id: &Id| self.is_valid(id) && self.kind(id) == Some(Kind::Mapping);
-        let mapped = pointer.id().filter(is_mapping).and_then(|id| self.parent(id));
-        let wrong = mapped.is_none() || mapped != call.object(Param::Memory);
-        self.refuse_if(wrong, Code::INVALID_VALUE, Rule::UnmapNeedsMapping);
-
-        if let Some(map) = pointer.id().filter(|_| !wrong).and_then(Id::call_number).map(Id::nth) {
-            require!(self, Rule::UnmapAfterMap, map, self.has_ended(map),
-                seen: "{pointer} was passed to an unmap before its map was known to have ended",
-                allowed: "waiting for the map first");
-        }
     }
 }
 
@@ -166,36 +156,41 @@ impl Machine<'_> {
 }
 
 impl State {
+    /// The command that a call would enqueue, as far as its guards need to know it.
+    fn new_command(&self, call: &Call, queue: Id) -> Option<Command> {
+        let prerequisites = self.prerequisites_of(call, queue)?;
+        Some(Command {
+            place: self.queue(queue)?.enqueued,
+            overlapped: Vec::new(),
+            uses: Vec::new(),
+            frees: call.freed().collect(),
+            awaits_function: call.flag(Param::Notify) && !call.function.has(Effect::Frees),
+            flushed: None,
+            may_fail: call.flag(Param::Abort),
+            claims: self.claims_of(call),
+            past: self.past_of(queue, &prerequisites),
+            held_back_by: self.holdup(&prerequisites),
+            prerequisites,
+        })
+    }
+
     fn add_command(
         &mut self,
         call: &Call,
         queue: Id,
-        uses: Vec<Id>,
-        overlapped: Vec<Id>,
+        command: Command,
         timing: Timing,
     ) -> Option<()> {
         let id = call.id;
-        let prerequisites = self.line_up(call, queue)?;
-        let line = self.queue_mut(queue)?;
-        let place = line.enqueued;
-        line.enqueued += 1;
-        line.has_overlaps |= !overlapped.is_empty();
-
-        let frees: Vec<Id> = call.freed().collect();
-        if !frees.is_empty() {
+        self.put_to_use(&command.uses, id);
+        self.line_up(call, queue, !command.overlapped.is_empty())?;
+        if !command.frees.is_empty() {
             self.opencl.queued_frees.add(id);
         }
         self.opencl.unflushed.add((queue, id));
-        let command = Command {
-            place,
-            overlapped,
-            prerequisites,
-            uses,
-            frees,
-            awaits_function: call.flag(Param::Notify) && !call.function.has(Effect::Frees),
-            flushed: None,
-            may_fail: call.flag(Param::Abort),
-        };
+        self.stake(id, queue, &command);
+        command.claims.iter().for_each(|&claim| self.note_usage(claim));
+
         let event = Detail::Event(Event::of_command(command, timing));
         let mut object = Object::new(Kind::Event, self.context_of(queue), Some(queue), event);
         // A blocking call keeps the event until it returns, to learn how the command ended.
@@ -230,6 +225,10 @@ impl State {
         }
         if let Some(queue) = self.parent(id) {
             self.opencl.unflushed.remove(&(queue, id));
+            self.unstake(id, queue, &command);
+            if command.held_back_by.is_some() {
+                self.free_commands_behind(id, |_, _, _| {});
+            }
             if self.queue(queue).is_some_and(|line| line.fences.contains(&id))
                 && let Some(queue) = self.queue_mut(queue)
             {

@@ -19,13 +19,17 @@ impl Guards<'_> {
             Kind::SubDevice => (call.subject(), Detail::None),
             Kind::Buffer => {
                 self.check_svm_pointers(call, Param::Svm);
-                (call.object(Param::Svm), Detail::None)
+                self.made_from(call, call.object(Param::Svm).or(call.object(Param::Host)))
             }
             Kind::SubBuffer => {
                 self.check_memory_kind(call, Param::Buffer, &[Kind::Buffer]);
-                (call.subject(), Detail::None)
+                self.made_from(call, call.subject())
             }
-            Kind::Image => (call.object(Param::Buffer), Detail::None),
+            Kind::Image => self.made_from(call, call.object(Param::Buffer)),
+            Kind::Svm => {
+                let is_fine_grained = call.flag(Param::FineGrained);
+                (None, Detail::Svm(Svm { is_fine_grained, maps: Vec::new() }))
+            }
             Kind::Program => {
                 let is_source = call.function == Function::CreateProgramWithSource;
                 let program = Program::new(if is_source { Build::None } else { Build::Unknown });
@@ -49,6 +53,10 @@ impl Guards<'_> {
         state.add(call.id, Object::new(kind, context, parent, detail));
         state.allow_error_callback(call);
         Some(Due::Success)
+    }
+
+    fn made_from(&self, call: &Call, parent: Option<Id>) -> (Option<Id>, Detail) {
+        (parent, self.new_memory(call, parent))
     }
 
     fn new_context(&mut self, call: &Call) -> Detail {
@@ -110,6 +118,7 @@ impl State {
         for owner in object.owners() {
             self.hold(owner, id);
         }
+        self.list_wrapper(id, &object);
         self.opencl.objects.insert(id, Arc::new(object));
     }
 }

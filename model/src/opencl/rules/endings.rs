@@ -20,7 +20,7 @@ impl Machine<'_> {
         for (&id, object) in self.opencl.objects.clone().iter() {
             let (kind, references) = (object.kind, object.references);
             match kind {
-                Kind::Platform | Kind::RootDevice => true,
+                Kind::Platform | Kind::RootDevice | Kind::HostMemory => true,
                 Kind::Svm => require!(self, Rule::LeakedSvm, id, references == 0,
                     seen: "{id} was never freed", allowed: "clSVMFree or clEnqueueSVMFree"),
                 Kind::Mapping => require!(self, Rule::LeakedMapping, id, references == 0,
@@ -30,6 +30,7 @@ impl Machine<'_> {
                     allowed: "a release for its creation and for each retain"),
             };
         }
+        self.check_transfers_have_ended();
     }
 
     pub(crate) fn explain_deadlock(

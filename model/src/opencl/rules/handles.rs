@@ -10,7 +10,8 @@ impl Guards<'_> {
         for (param, value) in call.args() {
             let class = match param.ty() {
                 // Pointers are not objects, and have rules of their own.
-                Type::Handle(Class::Svm | Class::Mapping) | Type::Handles(Class::Svm) => continue,
+                Type::Handle(Class::Svm | Class::Mapping | Class::Host)
+                | Type::Handles(Class::Svm) => continue,
                 Type::Handle(class) | Type::Handles(class) => class,
                 Type::KernelArgument => self.argument_class(call),
                 _ => continue,
@@ -36,6 +37,7 @@ impl Guards<'_> {
             }
         }
         self.check_same_context(call);
+        self.check_host_pointer(call);
     }
 
     fn takes_null(&self, call: &Call, param: Param) -> bool {

@@ -100,6 +100,8 @@ impl Machine<'_> {
 
     pub(crate) fn remove(&mut self, id: Id) {
         let Some(object) = self.opencl.objects.remove(&id) else { return };
+        self.forget_maps(id, &object);
+        self.unlist_wrapper(id, &object);
         for owner in object.owners() {
             self.let_go(owner, id);
         }

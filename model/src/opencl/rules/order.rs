@@ -5,6 +5,7 @@
 //! order: a command comes *before* a call only if its enqueue took effect before that call was
 //! entered. Of two commands that are unordered, neither need wait for the other, though either may.
 
+use crate::opencl::Past;
 use crate::*;
 use std::collections::BTreeSet;
 
@@ -27,8 +28,8 @@ impl State {
         self.command(command).is_some_and(|command| !command.overlapped.contains(&call))
     }
 
-    /// Gives what a call's command must wait for, and makes it one that later ones wait for.
-    pub(crate) fn line_up(&mut self, call: &Call, queue: Id) -> Option<Vec<(Id, Rule)>> {
+    /// What a call's command must wait for.
+    pub(crate) fn prerequisites_of(&self, call: &Call, queue: Id) -> Option<Vec<(Id, Rule)>> {
         let line = self.queue(queue)?;
         let is_earlier = |&id: &Id| !line.has_overlaps || self.is_before(id, call.id);
 
@@ -53,14 +54,43 @@ impl State {
                 fences.extend(behind.map(|(id, _)| id).filter(|&id| seen.insert(id)));
             }
         }
+        Some(prerequisites)
+    }
 
+    /// Gives a call's command its place, and makes it one that later ones wait for.
+    pub(crate) fn line_up(&mut self, call: &Call, queue: Id, overlaps: bool) -> Option<()> {
+        let line = self.queue(queue)?;
         let mut fences = line.fences.clone();
         if line.in_order || call.function.has(Effect::Barrier) {
-            fences.retain(|fence| !is_earlier(fence));
+            fences.retain(|&mut fence| line.has_overlaps && !self.is_before(fence, call.id));
             fences.push(call.id);
         }
-        self.queue_mut(queue)?.fences = fences;
-        Some(prerequisites)
+        let line = self.queue_mut(queue)?;
+        line.fences = fences;
+        line.enqueued += 1;
+        line.has_overlaps |= overlaps;
+        Some(())
+    }
+
+    /// All that comes before a command with these prerequisites.
+    pub(crate) fn past_of(&self, queue: Id, prerequisites: &[(Id, Rule)]) -> Past {
+        if !self.has_claims() {
+            return Past::default();
+        }
+        let (mut stretches, mut is_partial) = (Vec::new(), false);
+        for &(id, rule) in prerequisites {
+            let Some((theirs, earlier)) = self.parent(id).zip(self.command(id)) else { continue };
+            let in_order = self.queue(theirs).is_some_and(|line| line.in_order);
+            let first =
+                if in_order || rule == Rule::MarkerWaitsForEarlier { 0 } else { earlier.place };
+            stretches.extend(
+                (!in_order || theirs != queue).then_some((theirs, first..earlier.place + 1)),
+            );
+            stretches
+                .extend(earlier.past.stretches().filter(|&(other, _)| self.queue(other).is_some()));
+            is_partial |= earlier.past.is_partial;
+        }
+        Past::new(stretches, is_partial)
     }
 
     /// Whether nothing shows which of two unfinished commands their queue took first.

@@ -68,7 +68,7 @@ impl Machine<'_> {
         match (&activation.result, activation.due()) {
             (Some(Expected::Undefined), _) => return self.forget_argument(call),
             (None, _) => self.decline(activation, reply),
-            (_, None) => {}
+            (_, None) => self.name_overlapped_map(call),
             _ if is_explained && may_act_and_fail => {}
             // It has called back, and then turned out to have a wrong option or the like.
             (_, Some(Due::Built(_))) if is_explained => self.lose_track_of_build(call),

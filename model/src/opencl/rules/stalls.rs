@@ -18,6 +18,8 @@ pub(crate) enum Hindrance {
 pub struct Stall {
     /// The application's breach, supposing that none of its threads can still act.
     pub breach: Breach,
+    /// The thing awaited, and what keeps it from coming.
+    pub parties: [Id; 2],
     /// Whether a flush is all that it needs.
     pub lacks_flush: bool,
     explanation: String,
@@ -69,7 +71,30 @@ impl State {
             machine.blame_hindrance(hindrance);
         });
         let lacks_flush = !matches!(hindrance, Hindrance::UnsetEvent(_));
-        Some(Stall { breach: report.breaches.pop()?, lacks_flush, explanation })
+        Some(Stall {
+            breach: report.breaches.pop()?,
+            parties: [what, cause],
+            lacks_flush,
+            explanation,
+        })
+    }
+
+    /// What a thread's innermost call waits for, directly or not, whether or not that has ended.
+    pub fn all_awaited(&self, thread: Thread) -> Vec<Id> {
+        let direct = match self.current_call(thread).and_then(Activation::due) {
+            Some(Due::Drained(events) | Due::Waited(events, _)) => events.clone(),
+            _ => Vec::new(),
+        };
+        let behind =
+            self.waited_for(direct.clone()).into_iter().flat_map(|id| self.prerequisites(id));
+        direct.iter().copied().chain(behind.map(|(id, _)| id)).collect()
+    }
+
+    /// The application's breach, supposing that a thread waits for these events and that no flush
+    /// is still to come. It is about the command that lacks one.
+    pub fn missing_flush(&self, semantics: &Semantics, events: Vec<Id>) -> Option<Breach> {
+        let hindrance = self.lack_of_flush(&self.waited_for(events))?;
+        self.inspect(semantics, |machine| machine.blame_hindrance(hindrance)).breaches.pop()
     }
 
     /// A callback that `may_set` a user event, and the flush that is all it needs.
@@ -90,16 +115,22 @@ impl State {
     }
 
     pub(crate) fn hindrance(&self, events: Vec<Id>) -> Option<Hindrance> {
-        let stuck = self.hindered_by(events).into_iter();
+        let stuck = self.hindered_by(events);
+        let unset = stuck.iter().copied().find(|&id| self.kind(id) == Some(Kind::UserEvent));
+        unset.map(Hindrance::UnsetEvent).or_else(|| self.lack_of_flush(&stuck))
+    }
+
+    fn lack_of_flush(&self, stuck: &[Id]) -> Option<Hindrance> {
         let is_flushed = |id| self.command(id).is_some_and(|command| command.flushed.is_some());
-        let unset = stuck.clone().find(|&id| self.kind(id) == Some(Kind::UserEvent));
         let unflushed = |&id: &Id| self.command(id).is_some() && !is_flushed(id);
-        let flushed = stuck.clone().filter(|&id| is_flushed(id));
+        let flushed = stuck.iter().copied().filter(|&id| is_flushed(id));
         let across =
             flushed.flat_map(|id| self.prerequisites(id)).map(|(id, _)| id).find(unflushed);
-        (unset.map(Hindrance::UnsetEvent))
-            .or(across.map(Hindrance::UnflushedElsewhere))
-            .or(stuck.clone().find(unflushed).map(Hindrance::Unflushed))
+        (across.map(Hindrance::UnflushedElsewhere)).or(stuck
+            .iter()
+            .copied()
+            .find(unflushed)
+            .map(Hindrance::Unflushed))
     }
 }
 

@@ -85,7 +85,7 @@ impl Guards<'_> {
 
 impl State {
     /// The buffers and commands that rest on an allocation, directly or through one another.
-    fn dependants(&self, id: Id, except: Id) -> Vec<Id> {
+    pub(super) fn dependants(&self, id: Id, except: Id) -> Vec<Id> {
         let mut found: Vec<Id> = self.holders(id).filter(|&holder| holder != except).collect();
         let mut next = 0;
         while let Some(&holder) = found.get(next) {

@@ -12,9 +12,13 @@ impl Guards<'_> {
         self.refuse_if(kind == Some(Kind::Event), Code::INVALID_EVENT, Rule::UserEventArguments);
         self.refuse_if(status > 0, Code::INVALID_VALUE, Rule::UserEventArguments);
         self.refuse_if(set, Code::INVALID_OPERATION, Rule::UserEventSetOnce);
+        self.go_on()?;
+        let id = call.subject()?;
+        if status == 0 {
+            self.check_commands_behind(id);
+        }
         let state = self.proceed()?;
 
-        let id = call.subject()?;
         let event = state.event_mut(id)?;
         match status {
             0 => event.stage = Stage::Complete,
@@ -23,6 +27,7 @@ impl Guards<'_> {
         if state.opencl.gates.remove(&id).is_some() && status < 0 {
             state.spoil(id);
         }
+        state.free_commands_behind(id, |_, _, _| {});
         Some(Due::Success)
     }
 

@@ -21,17 +21,22 @@ impl Guards<'_> {
         self.refuse_if(empty, Code::INVALID_VALUE, Rule::WaitNeedsEvent);
         let state = self.proceed()?;
 
-        let events: Vec<Id> = call.ids(Param::Events).collect();
-        for &event in &events {
-            if let Some(queue) = state.parent(event) {
-                state.flush_queue(queue, call, Rule::FlushOnBlockingCall);
-            }
+        for queue in state.queues_flushed_by(call) {
+            state.flush_queue(queue, call, Rule::FlushOnBlockingCall);
         }
-        Some(Due::Waited(events, Rule::WaitWaitsForEvents))
+        Some(Due::Waited(call.ids(Param::Events).collect(), Rule::WaitWaitsForEvents))
     }
 }
 
 impl State {
+    pub fn queues_flushed_by(&self, call: &Call) -> Vec<Id> {
+        match call.function.operation() {
+            Operation::Wait => call.ids(Param::Events).filter_map(|id| self.parent(id)).collect(),
+            _ if call.function.flushes() || call.blocks() => Vec::from_iter(self.queue_of(call)),
+            _ => Vec::new(),
+        }
+    }
+
     /// From now on, by `rule`, the commands that are in the queue for `call` must make progress.
     pub(crate) fn flush_queue(&mut self, queue: Id, call: &Call, rule: Rule) {
         let unflushed = self.opencl.unflushed.partners(queue);

@@ -27,7 +27,9 @@ impl Hypothesis {
             let [one, other] = [a, b].map(|call| footprint(self, semantics, call));
             one.conflicts(&other, |resource| Stake::of(resource).includes_misuse())
         };
-        self.needs_progress(a) || self.needs_progress(b) || self.are_near(a, b) && conflict()
+        self.needs_progress(a)
+            || self.needs_progress(b)
+            || self.are_near(a, b) && (conflict() || self.may_contend(a, b))
     }
 
     pub(in crate::inference) fn hazards_of_pending(

@@ -6,6 +6,9 @@ use std::collections::BTreeMap;
 use tenure_model::opencl::Due;
 use tenure_model::*;
 
+/// How many commands a queue can take, with no wait, before an earlier one's claims are forgotten.
+const CLAIMS_KEPT: u64 = 10_000;
+
 impl Hypothesis {
     pub(in crate::inference) fn overdue(&mut self, semantics: &Semantics) -> Vec<Breach> {
         let has_function = |id| self.opencl.callbacks.contains(&id);
@@ -146,7 +149,10 @@ impl Hypothesis {
         for id in self.commands().collect::<Vec<_>>() {
             let Some((event, command)) = self.object(id).zip(self.command(id)) else { continue };
             let is_svm = |&used: &Id| self.lineage(used).any(|id| self.kind(id) == Some(Kind::Svm));
+            let queue = event.parent.and_then(|queue| self.queue(queue));
+            let is_recent = queue.is_some_and(|queue| queue.enqueued - command.place < CLAIMS_KEPT);
             let is_unobservable = !event.is_valid()
+                && (command.claims.is_empty() || !is_recent)
                 && !self.has_callbacks(id)
                 && !self.is_valid(id.mapping())
                 && !command.uses.iter().any(is_svm);

@@ -41,6 +41,7 @@ impl Hypothesis {
         a != b && are_near() && {
             let (one, other) = (footprint_of(a), footprint_of(b));
             order_shows(&one, &other)
+                || self.call_of(a).zip(self.call_of(b)).is_some_and(|(a, b)| self.may_refuse(a, b))
                 || self.may_invalidate(semantics, a, (b, &other))
                 || self.may_invalidate(semantics, b, (a, &one))
         }

@@ -4,8 +4,9 @@ use super::{FLAG, Fault, Fields, LINE, NATURAL, Shape, TEXT, all, choose};
 use crate::{Frame, Note};
 use serde_json::{Map, Value as Json};
 use tenure_model::Version;
+use tenure_model::opencl::Mishap;
 
-const NOTES: [&str; 17] = [
+const NOTES: [&str; 19] = [
     "process",
     "started",
     "driver",
@@ -19,6 +20,8 @@ const NOTES: [&str; 17] = [
     "native",
     "native_return",
     "svm_atomics",
+    "changed",
+    "unmapped",
     "idle",
     "gap",
     "unfinished",
@@ -57,6 +60,10 @@ impl Fields<'_> {
             "native" => Note::Native { id: number("id")? },
             "native_return" => Note::NativeReturn { id: number("id")? },
             "svm_atomics" => Note::SvmAtomics,
+            name @ ("changed" | "unmapped") => {
+                let mishap = if name == "changed" { Mishap::Changed } else { Mishap::Freed };
+                Note::Lent { thread: number("thread")?, loan: number("loan")?, mishap }
+            }
             "idle" => Note::Idle { ms: number("ms")? },
             "gap" => Note::Gap { reason: text("reason")? },
             "unfinished" => Note::Unfinished { reason: text("reason")? },

@@ -11,7 +11,7 @@ group!(Kernels {
         clGetKernelInfo(KERNEL, Query, Room, Answer, SizeOut)
             as GetKernelInfo: Query, slot(39, V1_1);
         clSetKernelArg(KERNEL, INDEX, ValueSize, ArgumentValue)
-            as SetKernelArg: SetArgument, slot(38, V1_1);
+            as SetKernelArg: SetArgument, slot(38, V1_1), also [Access];
 
         clEnqueueNDRangeKernel(
             QUEUE, KERNEL, ONE, WorkOffset, WorkSize, Sizes, Count, AFTER, EventOut

@@ -3,11 +3,12 @@
 group!(Memory {
     Scenarios {
         clCreateBuffer(CONTEXT, MemoryFlags, BufferSize, optional(HostPointer), CodeOut) -> Pointer
-            as CreateBuffer: Create(Buffer), slot(14, V1_1);
-        clCreateSubBuffer(BUFFER, Flags, BY_REGION, SubBufferRegion, CodeOut) -> Pointer
-            as CreateSubBuffer: Create(SubBuffer), slot(82, V1_1);
-        clCreateImage(CONTEXT, IMAGE_FLAGS, ImageFormat, optional(ImageDescription), Other, CodeOut)
-            -> Pointer as CreateImage: Create(Image), slot(96, V1_2);
+            as CreateBuffer: Create(Buffer), slot(14, V1_1), also [Host, HostBytes];
+        clCreateSubBuffer(BUFFER, SubBufferFlags, BY_REGION, SubBufferRegion, CodeOut) -> Pointer
+            as CreateSubBuffer: Create(SubBuffer), slot(82, V1_1), also [Bytes];
+        clCreateImage(
+            CONTEXT, ImageFlags, ImageFormat, optional(ImageDescription), ImagePointer, CodeOut
+        ) -> Pointer as CreateImage: Create(Image), slot(96, V1_2);
         clRetainMemObject(MEMORY) as RetainMemObject: Retain, slot(17, V1_1);
         clReleaseMemObject(MEMORY) as ReleaseMemObject: Release, slot(18, V1_1);
         clGetMemObjectInfo(MEMORY, Query, Room, Answer, SizeOut)
@@ -27,12 +28,14 @@ group!(Memory {
             as SetContentSizeBufferPocl: Use + Untracked, extension("cl_pocl_content_size");
 
         clCreateImageWithProperties(
-            CONTEXT, Properties, Flags, ImageFormat, optional(ImageDescription), Other, CodeOut
+            CONTEXT, Properties, ImageFlags, ImageFormat, optional(ImageDescription), ImagePointer,
+            CodeOut
         ) -> Pointer as CreateImageWithProperties: Create(Image), slot(147, V3_0);
-        clCreateImage2D(CONTEXT, Flags, ImageFormat, Size, Size, Pitch, Other, CodeOut) -> Pointer
-            as CreateImage2D: Create(Image), slot(15, V1_1);
-        clCreateImage3D(CONTEXT, Flags, ImageFormat, Size, Size, Size, Pitch, Pitch, Other, CodeOut)
-            -> Pointer as CreateImage3D: Create(Image), slot(16, V1_1);
+        clCreateImage2D(CONTEXT, ImageFlags, ImageFormat, Size, Size, Pitch, ImagePointer, CodeOut)
+            -> Pointer as CreateImage2D: Create(Image), slot(15, V1_1);
+        clCreateImage3D(
+            CONTEXT, ImageFlags, ImageFormat, Size, Size, Size, Pitch, Pitch, ImagePointer, CodeOut
+        ) -> Pointer as CreateImage3D: Create(Image), slot(16, V1_1);
         clGetImageInfo(MEMORY, OtherQuery, Room, OtherAnswer, SizeOut)
             as GetImageInfo: Use, slot(21, V1_1);
 

@@ -11,6 +11,8 @@ mod devices;
 #[macro_use]
 mod events;
 #[macro_use]
+mod host;
+#[macro_use]
 mod kernels;
 #[macro_use]
 mod mappings;

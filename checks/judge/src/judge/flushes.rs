@@ -1,0 +1,176 @@
+//! Waits that ended only because the driver started a command that nobody had flushed.
+//!
+//! On a driver that waits for the flush, another thread could still have supplied it. So such a wait
+//! is a warning at first. It is withdrawn if another thread does flush the queue, and becomes a fault
+//! if the process ends and there has been no other thread.
+
+use super::ledger::{Doubt, Occasion};
+use super::process::Process;
+use foldhash::HashMap;
+use tenure_model::*;
+
+#[derive(Default)]
+pub(super) struct Flushes {
+    /// Commands that were unflushed when one in another queue was made to wait for them.
+    awaited: Vec<Id>,
+    /// The callbacks that are running, and the user events that such a callback has set, although
+    /// the callback's command lacked a flush.
+    premature: HashMap<Id, Lack>,
+    suspects: HashMap<Suspect, Count>,
+}
+
+/// A flush that was missing.
+#[derive(Clone)]
+struct Lack {
+    breach: Breach,
+    queue: Id,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Suspect {
+    /// Its place in the ledger.
+    entry: usize,
+    queue: Id,
+    thread: u64,
+}
+
+struct Count {
+    waits: u64,
+    /// The thread was sure to wait, and no other has been about.
+    is_proved: bool,
+}
+
+impl Flushes {
+    pub fn end_callback(&mut self, callback: Id) {
+        if !self.premature.is_empty() {
+            self.premature.remove(&callback);
+        }
+    }
+
+    pub fn sweep(&mut self, is_alive: impl Fn(Id) -> bool) {
+        self.awaited.retain(|&id| is_alive(id));
+        self.premature.retain(|&id, _| is_alive(id));
+    }
+}
+
+/// A command that the driver has shown to be submitted needs no flush any more.
+fn needs_flush(state: &State, id: Id) -> bool {
+    state.command(id).is_some_and(|command| command.flushed.is_none())
+        && state.event(id).is_some_and(|event| event.stage == Stage::Queued)
+}
+
+impl Process {
+    pub(super) fn note_wait_list(&mut self, call: &Call) {
+        let state = self.states.any();
+        let is_foreign =
+            |&id: &Id| state.parent(id) != state.queue_of(call) && needs_flush(state, id);
+        self.flushes.awaited.extend(call.ids(Param::After).filter(is_foreign));
+    }
+
+    /// A callback has begun for the completion of this event.
+    pub(super) fn note_callback_of(&mut self, event: Id, callback: Id) {
+        if self.names.counted(Kind::UserEvent) > 0
+            && let Some(lack) = self.lack(self.state(), vec![event])
+        {
+            self.flushes.premature.insert(callback, lack);
+        }
+    }
+
+    /// A call is about to return with success.
+    pub(super) fn look_for_missing_flush(
+        &mut self,
+        line: usize,
+        thread: u64,
+        call: &Call,
+        reply: Reply,
+    ) {
+        if !(self.flushes.suspects.is_empty() && self.flushes.premature.is_empty()) {
+            self.note_what_call_supplies(thread, call);
+        }
+        if call.blocks() {
+            if let Some(lack) = self.lack_behind_wait(thread) {
+                self.suspect(line, thread, call, lack, Doubt::FlushByAnother);
+            }
+        } else if reply.answer == Answer::Number(0) && call.info() == Some(Info::EventStatus) {
+            let stack = self.names.get(call.id).map_or(0, |entity| entity.site.stack);
+            let polling = self.threads.get(&thread).and_then(|known| known.polling.as_ref());
+            let event = call
+                .subject()
+                .filter(|&event| polling.is_some_and(|polling| polling.is_repeated(event, stack)));
+            let premature = call.subject().and_then(|event| self.flushes.premature.remove(&event));
+            if let Some(lack) =
+                event.and_then(|event| premature.or_else(|| self.lack(self.state(), vec![event])))
+            {
+                self.suspect(line, thread, call, lack, Doubt::PollMayEnd);
+            }
+        }
+    }
+
+    fn note_what_call_supplies(&mut self, thread: u64, call: &Call) {
+        let state = self.states.any();
+        let (queues, callback) = (state.queues_flushed_by(call), state.callback_around(call.id));
+        let Flushes { premature, suspects, .. } = &mut self.flushes;
+        if !queues.is_empty() {
+            premature.retain(|_, lack| !queues.contains(&lack.queue));
+        }
+        if call.function == Function::SetUserEventStatus
+            && let Some((event, lack)) =
+                call.subject().zip(callback.and_then(|id| premature.get(&id)))
+        {
+            premature.insert(event, lack.clone());
+        }
+        // A queue's release is no sign that anyone meant to supply the flush.
+        let is_meant = call.function.operation() != Operation::Release;
+        suspects.retain(|suspect, count| {
+            let is_another = suspect.thread != thread || callback.is_some();
+            count.is_proved &= suspect.thread == thread || callback.is_some();
+            let is_supplied = is_another && is_meant && queues.contains(&suspect.queue);
+            if is_supplied {
+                self.ledger.entries[suspect.entry].finding.count -= count.waits;
+            }
+            !is_supplied
+        });
+    }
+
+    fn lack_behind_wait(&mut self, thread: u64) -> Option<Lack> {
+        let state = self.states.any();
+        self.flushes.awaited.retain(|&id| needs_flush(state, id));
+        if self.flushes.awaited.is_empty() && self.flushes.premature.is_empty() {
+            return None;
+        }
+        let state = self.with_calls_done(state);
+        let events = state.all_awaited(Thread::Numbered(thread));
+        let premature = events.iter().find_map(|event| self.flushes.premature.get(event));
+        premature.cloned().or_else(|| {
+            let is_across = |lack: &Lack| {
+                lack.breach.rule == Rule::FlushCrossQueue && needs_flush(&state, lack.breach.about)
+            };
+            self.lack(&state, events).filter(is_across)
+        })
+    }
+
+    fn lack(&self, state: &State, events: Vec<Id>) -> Option<Lack> {
+        // After a failure, a wait may end without its commands having run.
+        let is_known = !self.coverage.misses_commands && state.opencl.spoiled.is_empty();
+        let breach = is_known.then(|| state.missing_flush(self.states.semantics(), events))??;
+        Some(Lack { queue: state.parent(breach.about)?, breach })
+    }
+
+    fn suspect(&mut self, line: usize, thread: u64, call: &Call, lack: Lack, doubt: Doubt) {
+        let Lack { mut breach, queue } = lack;
+        breach.call = Some((call.id, call.function));
+        self.add_finding(&breach, Occasion::at(line), Some(doubt));
+        let Some(entry) = self.ledger.counted else { return };
+        let is_proved = doubt == Doubt::FlushByAnother && self.is_only_application_thread(thread);
+        let count = self.flushes.suspects.entry(Suspect { entry, queue, thread });
+        count.or_insert(Count { waits: 0, is_proved }).waits += 1;
+    }
+
+    /// No other thread can come any more.
+    pub(super) fn settle_flushes(&mut self) {
+        for (suspect, _) in self.flushes.suspects.drain().filter(|(_, count)| count.is_proved) {
+            let finding = &mut self.ledger.entries[suspect.entry].finding;
+            (finding.warning, finding.caution) = (false, None);
+        }
+    }
+}
