@@ -101,11 +101,11 @@ pub fn rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
                 Some(&other.name) != sites.object.as_ref()
                     || !matches!(other.role, "creation" | "release")
             };
-            rows.extend(finding.related.iter().filter(is_new).filter_map(related_row));
+            rows.extend(finding.related.iter().filter(is_new).flat_map(related_rows));
             rows.extend(stack_rows("released", &sites.released));
             let is_shown =
                 |other: &Related| Some(&other.name) == sites.object.as_ref() && is_new(&other);
-            if !finding.related.iter().any(is_shown) || sites.created.0.len() > 1 {
+            if !finding.related.iter().any(is_shown) {
                 rows.extend(stack_rows("created", &sites.created));
             }
         }
@@ -132,15 +132,17 @@ pub fn rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
     rows
 }
 
-fn related_row(other: &Related) -> Option<Row> {
-    Some(("related", format!("{}: {} at {}", other.name, other.call, other.site.as_ref()?)))
+fn related_rows(other: &Related) -> Vec<Row> {
+    let Related { name, call, at, .. } = other;
+    let what = if name.contains(call) { (*call).to_owned() } else { format!("{name}, in {call}") };
+    [("related", what)].into_iter().chain(stack_rows("  at", at)).collect()
 }
 
 /// What stands under a wait's explanation.
 pub fn wait_rows(wait: &Wait) -> Vec<Row> {
     stack_rows("at", &wait.at)
         .into_iter()
-        .chain(wait.related.iter().filter_map(related_row))
+        .chain(wait.related.iter().flat_map(related_rows))
         .collect()
 }
 

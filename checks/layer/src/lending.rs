@@ -185,7 +185,12 @@ impl Enqueue {
         let found: Vec<Watch> =
             handles.filter_map(|handle| objects.by_handle.get(&handle)?.watch).collect();
         drop(objects);
-        watches.extend(found.into_iter().filter(|watch| watch.check_mapped(session)));
+        for watch in found {
+            match watch.check_mapped(session) {
+                true => watches.push(watch),
+                false => session.loans.stop_watching(watch),
+            }
+        }
     }
 
     fn add(&self, session: &Session, args: &[usize], watches: Vec<Watch>) {

@@ -1,12 +1,12 @@
 //! One finding of a result.
 
-use super::program::Sites;
+use super::program::{Sites, Stack};
 use crate::timeline::Timeline;
 use crate::verdict::Verdict;
 use serde::{Serialize, Serializer};
 use std::fmt::Display;
 use std::sync::Arc;
-use tenure_judge::{Frame, History};
+use tenure_judge::History;
 use tenure_model::{Function, Party, Question, Rule};
 
 /// A broken rule.
@@ -62,28 +62,22 @@ pub struct Related {
     pub line: Option<u32>,
     /// The trace's line.
     pub record: Option<usize>,
-    #[serde(skip)]
-    pub site: Option<Frame>,
+    pub at: Stack,
 }
 
 impl Related {
     pub fn new(function: Function, name: String, line: Option<u32>) -> Related {
         let (role, call) = (tenure_judge::Related::role(function), function.name());
-        Related { role, call, name, file: None, line, record: None, site: None }
+        Related { role, call, name, file: None, line, record: None, at: Stack(Vec::new()) }
     }
 }
 
 impl From<tenure_judge::Related> for Related {
     fn from(other: tenure_judge::Related) -> Related {
-        let site = other.site().cloned();
-        let (file, line) =
-            site.as_ref().map_or((None, other.line), |site| (site.file.clone(), site.line));
-        Related {
-            file,
-            site,
-            record: Some(other.record),
-            ..Related::new(other.call, other.name, line)
-        }
+        let site = other.site().map(|site| (site.file.clone(), site.line));
+        let (file, line) = site.unwrap_or((None, other.line));
+        let (record, at) = (Some(other.record), Stack(other.at));
+        Related { file, record, at, ..Related::new(other.call, other.name, line) }
     }
 }
 

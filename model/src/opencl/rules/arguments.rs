@@ -196,7 +196,7 @@ impl Guards<'_> {
             Some((setting.index, setting.replaced_by.filter(|_| is_own(setting.thread))?))
         });
         forbid!(self, Rule::KernelOwnArguments, (index, other) = replaced => id,
-            seen: "a thread set argument {index} of {id}, and before its launch another replaced it by {other}",
+            seen: "a thread set argument {index} of {id}, and before its launch another replaced it, in {other}",
             allowed: "a kernel for each thread, or a lock from the first setting to the launch",
             presuming: call.has_unknown_arguments.then_some(Presumption::NoAgreement));
     }
