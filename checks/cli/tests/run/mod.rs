@@ -6,6 +6,7 @@ mod extensions;
 mod faults;
 mod harmlessness;
 mod interface;
+mod latent;
 mod processes;
 mod verdicts;
 
@@ -24,6 +25,7 @@ pub(crate) use tests;
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = cases::trials();
+    trials.extend(latent::trials());
     let on_pocl = [extensions::TESTS, faults::TESTS, harmlessness::TESTS, verdicts::TESTS];
     for (name, test) in on_pocl.concat() {
         trials.push(bench::trial("pocl", name, &[], test));
