@@ -4,7 +4,7 @@ use crate::Monitor;
 use crate::driver::FAILURE;
 use crate::ledger::subject;
 use tenure_model::{
-    Activity, Call, Class, Code, Function, Handle, Id, Kind, Operation, Param, State, Thread, Type,
+    Activity, Call, Class, Code, Function, Handle, Id, Kind, Operation, Param, Region, State, Thread, Type,
     Value,
 };
 
@@ -27,6 +27,7 @@ pub(crate) fn choices(monitor: &Monitor, function: Function, param: Param) -> Ve
     let is_required = function.required().contains(&param);
 
     let mut choices: Vec<Choice> = match param.ty() {
+        Type::Handle(Class::Host) => single(&[Class::Host, Class::Mapping]),
         Type::Handle(class) => single(&[class]),
         Type::KernelArgument => single(&[Class::Memory, Class::Sampler]),
         Type::Handles(class) => lists(monitor, class, param != Param::After),
@@ -37,6 +38,8 @@ pub(crate) fn choices(monitor: &Monitor, function: Function, param: Param) -> Ve
         Type::Code => numbers(&[Code::OUT_OF_HOST_MEMORY.0]),
         Type::Info => function.infos().map(|info| plain(Value::Info(info))).collect(),
         Type::Signature => vec![plain(Value::Signature(vec![Kind::Buffer]))],
+        Type::Region => [0, 64].map(|start| plain(Value::Region(Region::run(start, 96)))).into(),
+        Type::Choice(_) => numbers(&[0, 1]),
         _ if is_required => vec![plain(Value::Flag(true)), plain(Value::Flag(false))],
         _ => vec![plain(Value::Flag(true))],
     };

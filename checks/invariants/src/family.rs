@@ -38,7 +38,7 @@ impl Family {
         QUEUES,
         SVM,
         MAPPINGS,
-        IMAGE_MAPPINGS,
+        IMAGE_MAPPINGS, HOST,
     ];
 
     /// The functions that the client calls, less those that would make too many objects.
@@ -266,5 +266,20 @@ const IMAGE_MAPPINGS: Family = Family {
     ],
     optional: &[Blocking, Abort],
     new_objects: 3,
+    new_callbacks: 0,
+};
+
+const HOST: Family = Family {
+    name: "host",
+    group: Some(Group::Host),
+    set_up: "ctx = clCreateContext()
+             queue = clCreateCommandQueue(ctx)
+             data = malloc()
+             buf = clCreateBuffer(ctx, host: data)
+             clSetMemObjectDestructorCallback(buf, gone)
+             clReleaseContext(ctx)",
+    borrowed: &[EnqueueReadBuffer, RetainMemObject, ReleaseMemObject, ReleaseCommandQueue],
+    optional: &[Host, Blocking],
+    new_objects: 1,
     new_callbacks: 0,
 };

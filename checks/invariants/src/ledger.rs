@@ -133,6 +133,7 @@ impl Ledger {
                 let value = ids(call, Param::Value).chain(ids(call, Param::Svm)).next();
                 self.arguments.extend(value.map(|value| (slot, value)));
             }
+            (Operation::Touch, Some(id)) if call.function == Function::Free => self.count(id, -1)?,
             (Operation::SvmFree, Some(_)) => {
                 ids(call, Param::Svm).try_for_each(|id| self.free(id))?
             }
@@ -162,7 +163,7 @@ impl Ledger {
             Kind::Kernel => given(Param::Program),
             Kind::SubBuffer | Kind::Image => given(Param::Buffer),
             Kind::Mapping => given(Param::Buffer).or(given(Param::Image)),
-            Kind::Buffer => given(Param::Svm),
+            Kind::Buffer => given(Param::Svm).or(given(Param::Host)),
             Kind::Queue => given(Param::Device),
             _ => None,
         };
@@ -272,7 +273,7 @@ impl Ledger {
         let depends = |other: Id, entry: &Entry| {
             let is_valid = entry.references > 0;
             match (kind, entry.kind) {
-                (Kind::Svm, _) => {
+                (Kind::Svm | Kind::HostMemory, _) => {
                     let is_used = self.uses.iter().any(|&(_, used)| used == other);
                     other != id
                         && (is_valid || is_used)

@@ -13,6 +13,8 @@ const USE_HOST_PTR: usize = 1 << 3;
 const OUT_OF_ORDER: u64 = 1;
 const QUEUE_PROPERTIES: u64 = 0x1093;
 const EXECUTION_STATUS: u32 = 0x11d3;
+/// Less than this is hardly ever unmapped.
+const PAGE: usize = 4096;
 const WORD: usize = size_of::<usize>();
 
 /// What is kept from a call's entry until its return.
@@ -160,6 +162,9 @@ impl Enqueue {
             region.write(field, entry);
             if matches!(operand.owner, Owner::Source | Owner::Destination) && !self.blocks(args) {
                 let loan = *loan.get_or_insert_with(|| session.loans.next_number());
+                if region.size() >= PAGE {
+                    session.need_witness();
+                }
                 let sum = (operand.owner == Owner::Source).then(|| checksum(session, region));
                 watches.push(Watch { loan, region, sum: sum.flatten() });
             }
@@ -185,12 +190,7 @@ impl Enqueue {
         let found: Vec<Watch> =
             handles.filter_map(|handle| objects.by_handle.get(&handle)?.watch).collect();
         drop(objects);
-        for watch in found {
-            match watch.check_mapped(session) {
-                true => watches.push(watch),
-                false => session.loans.stop_watching(watch),
-            }
-        }
+        watches.extend(found.into_iter().filter(|watch| watch.check_mapped(session)));
     }
 
     fn add(&self, session: &Session, args: &[usize], watches: Vec<Watch>) {
@@ -238,6 +238,9 @@ fn describe_object(
     bytes.write(Field::Object, entry);
     let region = Region { start: host, ..bytes };
     (flags & USE_HOST_PTR != 0 && host != 0).then(|| region.last_byte())??;
+    if region.size() >= PAGE {
+        session.need_witness();
+    }
     let loan = session.loans.next_number();
     region.write(Field::Host, entry);
     entry.field(Field::Loan, &[loan.into()]);

@@ -42,6 +42,8 @@ mod thread;
 mod unwind;
 #[doc(hidden)]
 pub mod wire;
+#[doc(hidden)]
+pub mod witness;
 
 /// The shared library. It is empty on a target that the layer does not support.
 #[cfg(not(shared_library))]

@@ -122,14 +122,6 @@ impl Loans {
         Some(before)
     }
 
-    /// Once is enough to report that an object's memory has gone.
-    #[cold]
-    pub fn stop_watching(&self, gone: Watch) {
-        for object in lock(&self.objects).by_handle.values_mut() {
-            object.watch.take_if(|watch| *watch == gone);
-        }
-    }
-
     pub fn add_queue(&self, queue: usize, is_out_of_order: bool) {
         let queues = &mut lock(&self.commands).out_of_order;
         match is_out_of_order {

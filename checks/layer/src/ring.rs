@@ -6,6 +6,7 @@
 
 use crate::sys;
 use crate::wire::Header;
+use crate::witness::Stand;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
@@ -28,6 +29,7 @@ pub struct Ring {
     claimed: CachePadded<AtomicU64>,
     freed: CachePadded<AtomicU64>,
     room: CachePadded<Futex>,
+    pub witness: Stand,
     words: [AtomicU64; WORDS as usize],
 }
 

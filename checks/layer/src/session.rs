@@ -30,6 +30,7 @@ pub(crate) struct Session {
     /// Different in each process of a run.
     pub number: u32,
     pub loans: Loans,
+    has_witness: AtomicBool,
 }
 
 struct Reader {
@@ -122,12 +123,22 @@ impl Session {
             return None;
         }
         let frames = control.frames.load(Relaxed) as usize;
-        Some(Session { frames, number, reader, ring, loans: Loans::default() })
+        let (loans, has_witness) = Default::default();
+        Some(Session { frames, number, reader, ring, loans, has_witness })
     }
 
     #[inline(never)]
     pub fn write(&self, header: Header, body: &[u64]) {
         self.ring.write(header, body, &self.reader);
+    }
+
+    /// From now on, the reader can ask what was mapped even if the process has crashed.
+    #[inline]
+    pub fn need_witness(&self) {
+        if !self.has_witness.load(Relaxed) && !self.has_witness.swap(true, Relaxed) {
+            let session = Session::current().into_iter();
+            session.for_each(|session| session.ring.witness.summon(self.number, &self.reader.path));
+        }
     }
 
     /// Writes an entry that concerns no function.

@@ -1,18 +1,17 @@
 //! The few parts of the C library that the layer needs and `std` lacks.
 
+pub mod raw;
+
+pub use raw::{sleep_on, wake};
+
 use std::ffi::{c_char, c_int, c_long, c_uint, c_void};
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::sync::atomic::AtomicU32;
-use std::time::Duration;
 
 const IS_X86: bool = cfg!(target_arch = "x86_64");
-const SYS_FUTEX: c_long = if IS_X86 { 202 } else { 98 };
 const SYS_GETTID: c_long = if IS_X86 { 186 } else { 178 };
 const SYS_RT_SIGPROCMASK: c_long = if IS_X86 { 14 } else { 135 };
-const SYS_MINCORE: c_long = if IS_X86 { 27 } else { 232 };
 const SYS_PROCESS_VM_READV: c_long = if IS_X86 { 310 } else { 270 };
-const ENOMEM: c_int = 12;
 pub const EFAULT: c_int = 14;
 pub const PT_LOAD: u32 = 1;
 
@@ -48,12 +47,14 @@ struct Lock {
     owner: c_int,
 }
 
+type Entry = extern "C" fn(*mut c_void) -> c_int;
 type Handler = Option<extern "C" fn()>;
 
 unsafe extern "C" {
     safe fn __errno_location() -> *mut c_int;
     fn syscall(number: c_long, ...) -> c_long;
     safe fn getpagesize() -> c_int;
+    fn clone(run: Entry, stack: *mut c_void, flags: c_int, data: *mut c_void, ...) -> c_int;
     fn fcntl(file: c_int, request: c_int, ...) -> c_int;
     pub fn mmap(
         at: usize,
@@ -116,14 +117,13 @@ pub fn is_readable(address: usize) -> bool {
     })
 }
 
+pub fn page_size() -> usize {
+    getpagesize() as usize
+}
+
 /// Whether nothing at all is mapped at an address.
 pub fn is_unmapped(address: usize) -> bool {
-    let (page, mut residence) = (address & !(getpagesize() as usize - 1), 0_u8);
-    keeping_errno(|| {
-        // SAFETY: the kernel writes one byte for the one page.
-        let result = unsafe { syscall(SYS_MINCORE, page, 1_usize, &raw mut residence) };
-        result < 0 && std::io::Error::last_os_error().raw_os_error() == Some(ENOMEM)
-    })
+    raw::is_unmapped(address & !(page_size() - 1))
 }
 
 /// Fills `buffer` from pieces of a thread's memory, each an address and a length, or gives the
@@ -151,15 +151,21 @@ pub fn gather(thread: u32, pieces: &[[usize; 2]], buffer: &mut [u8]) -> Result<(
     })
 }
 
-/// Sleeps while `word` is `expected`, until it is woken, a signal comes or `limit` has passed.
-pub fn sleep_on(word: &AtomicU32, expected: u32, limit: Duration) {
-    let limit = [limit.as_secs() as c_long, limit.subsec_nanos() as c_long];
-    // SAFETY: FUTEX_WAIT only reads the word and the timespec.
-    keeping_errno(|| unsafe { syscall(SYS_FUTEX, word.as_ptr(), 0, expected, limit.as_ptr()) });
-}
-
-/// Wakes every thread, of any process, that sleeps on `word`.
-pub fn wake(word: &AtomicU32) {
-    // SAFETY: FUTEX_WAKE only takes the word's address.
-    keeping_errno(|| unsafe { syscall(SYS_FUTEX, word.as_ptr(), 1, c_int::MAX) });
+/// Starts a process that shares this one's memory and descriptors, with all signals blocked. No
+/// debugger follows it, and its end sends no signal.
+///
+/// # Safety
+/// `run` must need little stack and no thread-local storage, and `data` must last as long as it runs.
+pub unsafe fn spawn_in_same_memory(run: Entry, data: *mut c_void) -> bool {
+    const SET_MASK: c_int = 2;
+    const VM_FILES_UNTRACED: c_int = 0x100 | 0x400 | 0x80_0000;
+    let stack = vec![0_u128; 1024].leak().as_mut_ptr_range().end;
+    let (all, mut mask) = (u64::MAX, 0_u64);
+    // SAFETY: the stack is aligned and never freed, and the thread gets its mask back.
+    keeping_errno(|| unsafe {
+        syscall(SYS_RT_SIGPROCMASK, SET_MASK, &raw const all, &raw mut mask, 8_usize);
+        let child = clone(run, stack.cast(), VM_FILES_UNTRACED, data);
+        syscall(SYS_RT_SIGPROCMASK, SET_MASK, &raw const mask, 0_usize, 8_usize);
+        child > 0
+    })
 }

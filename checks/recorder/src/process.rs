@@ -10,6 +10,7 @@ use std::os::unix::process::ExitStatusExt;
 use tenure_judge::{End, Note};
 use tenure_layer::ring::{Ring, Writers};
 use tenure_layer::shared::Mapped;
+use tenure_model::opencl::Mishap;
 
 /// How a process's records come to an end.
 #[derive(Clone, Copy, Debug)]
@@ -115,6 +116,7 @@ impl Process {
             Some(why) => Err(why),
             None => self.conclude(ending, options, sink),
         };
+        self.ring.witness.dismiss();
         if let Err(why) = concluded {
             sink.gap.get_or_insert(format!("{} was not followed to its end: {why}", self.program));
         }
@@ -149,6 +151,9 @@ impl Process {
             Ending::Died(Death { status: Some(status), main_thread_crashed }) => {
                 let crashes = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP];
                 let has_crashed = status.signal().is_some_and(|signal| crashes.contains(&signal));
+                if matches!(status.signal(), Some(SIGSEGV | SIGBUS)) {
+                    self.note_unmapped_loans(sink)?;
+                }
                 if let Some(thread) =
                     self.crashed_thread(main_thread_crashed).filter(|_| has_crashed)
                 {
@@ -175,6 +180,18 @@ impl Process {
             sink.judge.note(Note::Leaks { report })?;
         }
         sink.judge.end(end, self.idle_clock.waited.as_millis() as u64, detail.as_deref())
+    }
+
+    /// The process may have died of memory that it had lent and then freed.
+    fn note_unmapped_loans(&self, sink: &mut Sink) -> Result<(), String> {
+        for (loan, bytes) in sink.judge.open_loans() {
+            let is_unmapped = |address: u64| self.ring.witness.is_unmapped(address as usize);
+            let Some(first) = is_unmapped(bytes.start) else { break };
+            if first || is_unmapped(bytes.end().saturating_sub(1)) == Some(true) {
+                sink.judge.note(Note::Lent { thread: 0, loan, mishap: Mishap::Freed })?;
+            }
+        }
+        Ok(())
     }
 
     /// The thread that crashed, where that is known. 0 is one that was in no call.

@@ -100,6 +100,19 @@ CASE(destination_freed) {
     _exit(0);
 }
 
+static void *crash(void *gone) { return (void *)(size_t)*(volatile char *)gone; }
+
+CASE(crash_before_any_further_call) {
+    char *to = pages(BYTES);
+    cl_event gate = new_user_event();
+    pthread_t like_a_drivers;
+    OK(clEnqueueReadBuffer(q, m, CL_FALSE, 0, BYTES, to, 1, &gate, NULL)); /* misuse host.free-after-commands, other */
+    RULE(wait(NULL) < 0 && errno == ECHILD, "the program has no children");
+    munmap(to, BYTES);
+    pthread_create(&like_a_drivers, NULL, crash, NULL);
+    pause();
+}
+
 CASE(memory_freed_under_its_buffer) {
     char *store = pages(BYTES);
     cl_mem wrapper = clCreateBuffer(ctx, CL_MEM_USE_HOST_PTR, BYTES, store, NULL); /* other */
@@ -135,6 +148,11 @@ CASE(host_memory_used_legally) {
     OK(put(q, n, 0, host + 100, NULL) || put(q, n, 0, host + 200, NULL) || put(q, n, 0, host + 300, NULL));
     OK(clEnqueueReadBuffer(q, m, CL_FALSE, 0, 8, host + 200, NO_EVENTS));
     OK(clEnqueueReadBuffer(q, m, CL_TRUE, 0, 8, host + 300, NO_EVENTS));
+    /* Or by a read that has ended, while a user event held the write back. */
+    cl_event gate = new_user_event();
+    OK(clEnqueueWriteBuffer(other, n, CL_FALSE, 0, 64, host + 400, 1, &gate, NULL));
+    OK(clEnqueueReadBuffer(q, m, CL_TRUE, 0, 8, host + 400, NO_EVENTS));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE) || clFinish(other) || clReleaseEvent(gate));
     /* The gaps of a rectangle. */
     OK(clEnqueueWriteBufferRect(q, m, CL_FALSE, zero, zero, (size_t[]){16, 4, 1}, 0, 0, 64, 0, host, NO_EVENTS));
     host[16] = host[63] = 7;

@@ -29,7 +29,7 @@ use names::{Address, Given, Site};
 use process::{Entry, Exit, Process};
 use recording::Transcript;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use tenure_model::{Call, Code, Excuse, Function, Id, Param, Semantics};
+use tenure_model::{Call, Code, Excuse, Function, Id, Param, Region, Semantics};
 use threads::Wait;
 
 /// Checks the records of one trace against the model, as they come.
@@ -215,6 +215,11 @@ impl Judge {
     pub fn is_unfinished(&self, command: Id) -> bool {
         let state = self.current().map(Process::state);
         state.is_some_and(|state| !state.has_ended(command) || state.activation(command).is_some())
+    }
+
+    /// The numbers of the loans that may not be over, each with its addresses.
+    pub fn open_loans(&self) -> Vec<(u64, Region)> {
+        self.current().map_or(Vec::new(), Process::open_loans)
     }
 
     /// The call that a thread is in.

@@ -103,6 +103,12 @@ impl State {
             || self.is_under_written_wrapper(extent)
     }
 
+    /// Unfinished commands that read these bytes. Of like ones in an in-order queue, the last.
+    pub fn readers_of(&self, extent: Extent) -> impl Iterator<Item = Id> {
+        let queues = self.opencl.readers.under(extent.space);
+        queues.flat_map(move |(_, claims)| claims.overlapping(extent.bytes)).map(|claim| claim.by)
+    }
+
     /// The unfinished command, or else the object that the application holds, by way of which a
     /// borrower still has its memory.
     fn still_borrows(&self, borrower: Id) -> Option<Id> {
