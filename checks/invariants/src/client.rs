@@ -4,8 +4,8 @@ use crate::Monitor;
 use crate::driver::FAILURE;
 use crate::ledger::subject;
 use tenure_model::{
-    Activity, Call, Class, Code, Function, Handle, Id, Kind, Operation, Param, Region, State, Thread, Type,
-    Value,
+    Activity, Call, Class, Code, Function, Handle, Id, Kind, Operation, Param, Region, State,
+    Thread, Type, Value,
 };
 
 /// One way to fill in a parameter.

@@ -38,7 +38,8 @@ impl Family {
         QUEUES,
         SVM,
         MAPPINGS,
-        IMAGE_MAPPINGS, HOST,
+        IMAGE_MAPPINGS,
+        HOST,
     ];
 
     /// The functions that the client calls, less those that would make too many objects.

@@ -133,7 +133,9 @@ impl Ledger {
                 let value = ids(call, Param::Value).chain(ids(call, Param::Svm)).next();
                 self.arguments.extend(value.map(|value| (slot, value)));
             }
-            (Operation::Touch, Some(id)) if call.function == Function::Free => self.count(id, -1)?,
+            (Operation::Touch, Some(id)) if call.function == Function::Free => {
+                self.count(id, -1)?
+            }
             (Operation::SvmFree, Some(_)) => {
                 ids(call, Param::Svm).try_for_each(|id| self.free(id))?
             }

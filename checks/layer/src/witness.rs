@@ -86,7 +86,9 @@ extern "C" fn testify(witness: *mut c_void) -> c_int {
     while let Some(state) = Some(stand.state.load(SeqCst)).filter(is_own) {
         let next = match state & PHASE {
             _ if !may_stay => 0,
-            ASKED if sys::raw::is_unmapped(stand.address.load(SeqCst) & !(page - 1)) => name | UNMAPPED,
+            ASKED if sys::raw::is_unmapped(stand.address.load(SeqCst) & !(page - 1)) => {
+                name | UNMAPPED
+            }
             ASKED => name | WAITING,
             _ => {
                 sys::raw::sleep_on(&stand.state, state, PATIENCE);

@@ -86,7 +86,8 @@ impl Process {
         let (state, mut open) = (self.state(), Vec::new());
         for (&number, &borrower) in &self.loans.borrowers {
             let claims = state.command(borrower).into_iter().flat_map(|command| &command.claims);
-            let lent = claims.filter(|claim| claim.via == Via::HostPointer).map(|claim| claim.extent);
+            let lent =
+                claims.filter(|claim| claim.via == Via::HostPointer).map(|claim| claim.extent);
             let extents = lent.chain(state.memory(borrower).map(|memory| memory.extent));
             let addressed = extents.filter(|extent| extent.space == Id::ADDRESS_SPACE);
             open.extend(addressed.map(|extent| (number, extent.bytes)));
@@ -114,7 +115,8 @@ impl Process {
             let claims = state.command(borrower).into_iter().flat_map(|command| &command.claims);
             let source = claims.copied().find(|claim| !claim.writes && is_through_pointer(claim));
             let is_steady = |source: &Claim| {
-                !self.loans.overwritten.contains(&borrower) && !state.driver_may_write(source.extent)
+                !self.loans.overwritten.contains(&borrower)
+                    && !state.driver_may_write(source.extent)
             };
             let Some(source) = source.filter(is_steady) else { return };
             let is_shared = state.kind(source.memory) == Some(Kind::Svm);
