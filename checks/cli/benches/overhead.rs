@@ -1,19 +1,35 @@
 //! What `tenure run` adds to a call, beside the bare driver and a peer layer.
 //!
-//! `cargo bench --bench overhead -- [--peer LAYER] [--runs N]`. See `docs/performance.md`.
+//! `cargo bench --bench overhead -- [calls|traffic] [--peer LAYER] [--runs N]`. See `docs/performance.md`.
+
+#[allow(dead_code, reason = "each benchmark reads only some of a run's figures")]
+#[path = "common/measure.rs"]
+mod measure;
 
 use anyhow::{Context, ensure};
 use clap::Parser;
+use measure::Run;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::process::Command;
 
 /// Each loop, with enough iterations to dwarf the time that a run takes to start.
 const LOOPS: [(&str, u32); 3] =
     [("retain", 10_000_000), ("buffer", 2_000_000), ("marker", 300_000)];
 
+/// The loops of `traffic.c`, each with its threads and their turns.
+const TRAFFIC: [(&str, u32, u32); 4] = [
+    ("launches", 1, 40_000),
+    ("callbacks", 1, 200_000),
+    ("callbacks", 64, 3_000),
+    ("transfers", 1, 1_000),
+];
+
 #[derive(Parser)]
 struct Args {
+    /// Runs only this part
+    #[arg(value_parser = ["calls", "traffic"])]
+    part: Option<String>,
+
     /// Another loader layer to compare with
     #[arg(long, value_name = "LAYER")]
     peer: Option<PathBuf>,
@@ -34,14 +50,14 @@ enum Setting {
 }
 
 impl Setting {
-    /// The seconds from start to exit, so that a judge that lags behind is paid for in full.
-    fn time(
+    /// From start to exit, so that a judge that lags behind is paid for in full.
+    fn run(
         &self,
         program: &Path,
         name: &str,
         threads: u32,
         iterations: u32,
-    ) -> anyhow::Result<f64> {
+    ) -> anyhow::Result<Run> {
         let mut command = Command::new(program);
         match self {
             Setting::Bare => {}
@@ -51,15 +67,10 @@ impl Setting {
             }
             Setting::Peer(layer) => drop(command.env("OPENCL_LAYERS", layer)),
         }
-        command
-            .arg(name)
-            .args([threads, iterations].map(|number| number.to_string()))
-            .stdin(Stdio::null());
-        let start = Instant::now();
-        let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "{command:?} failed: {complaint}");
-        Ok(start.elapsed().as_secs_f64())
+        command.arg(name).args([threads, iterations].map(|number| number.to_string()));
+        let run = measure::run(&mut command)?;
+        ensure!(run.status.success(), "{command:?} failed: {}", run.output);
+        Ok(run)
     }
 }
 
@@ -71,8 +82,18 @@ fn main() -> anyhow::Result<()> {
         let found = peer.canonicalize().with_context(|| format!("cannot find {}", peer.display()));
         settings.push(Setting::Peer(found?));
     }
-    let program = compile()?;
+    let wants = |part: &str| args.part.as_ref().is_none_or(|only| only == part);
+    if wants("calls") {
+        cheap_calls(&settings, args.runs)?;
+    }
+    if wants("traffic") {
+        traffic(args.runs)?;
+    }
+    Ok(())
+}
 
+fn cheap_calls(settings: &[Setting], runs: u8) -> anyhow::Result<()> {
+    let program = compile("overhead")?;
     println!("Nanoseconds a call, as one thread sees them\n");
     println!(
         "loop    threads  {}",
@@ -83,9 +104,11 @@ fn main() -> anyhow::Result<()> {
         for (name, iterations) in LOOPS {
             let mut samples = vec![Vec::new(); settings.len()];
             // Taking turns spreads any drift in the machine's speed evenly.
-            for _ in 0..args.runs {
+            for _ in 0..runs {
                 for (setting, samples) in settings.iter().zip(&mut samples) {
-                    let time = |iterations| setting.time(&program, name, threads, iterations);
+                    let time = |iterations| {
+                        setting.run(&program, name, threads, iterations).map(|run| run.seconds)
+                    };
                     samples.push((time(iterations)? - time(0)?) * 1e9 / f64::from(2 * iterations));
                 }
             }
@@ -98,12 +121,29 @@ fn main() -> anyhow::Result<()> {
     Ok(())
 }
 
-fn compile() -> anyhow::Result<PathBuf> {
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/overhead.c");
-    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("overhead");
+fn traffic(runs: u8) -> anyhow::Result<()> {
+    let program = compile("traffic")?;
+    println!("\nCPU seconds of the whole run, with the judge's\n");
+    println!("loop       threads  bare   tenure  ratio");
+    for (name, threads, turns) in TRAFFIC {
+        let mut samples = [Vec::new(), Vec::new()];
+        for _ in 0..runs {
+            for (setting, samples) in [Setting::Bare, Setting::Tenure].iter().zip(&mut samples) {
+                samples.push(setting.run(&program, name, threads, turns)?.cpu_seconds);
+            }
+        }
+        let [bare, tenure] = samples.map(median);
+        println!("{name:<11}{threads:<9}{bare:<7.2}{tenure:<8.2}{:.2}", tenure / bare);
+    }
+    Ok(())
+}
+
+fn compile(name: &str) -> anyhow::Result<PathBuf> {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("benches/{name}.c"));
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     let mut cc = Command::new("cc");
     cc.arg("-O2").arg(source).arg("-o").arg(&program).args(["-lOpenCL", "-pthread"]);
-    ensure!(cc.status().context("cannot run cc")?.success(), "cannot compile overhead.c");
+    ensure!(cc.status().context("cannot run cc")?.success(), "cannot compile {name}.c");
     Ok(program)
 }
 

@@ -87,10 +87,10 @@ impl Part {
     pub(crate) fn after(&self, session: &Session, args: &[usize], result: usize, lending: Lending) {
         let loans = &session.loans;
         match (self, lending) {
-            (Part::Enqueue(enqueue), Lending::Command(watches)) => {
-                if loans.has_commands() || !watches.is_empty() {
-                    enqueue.add(session, args, watches);
-                }
+            (Part::Enqueue(enqueue), Lending::Command(watches))
+                if loans.has_commands() || !watches.is_empty() =>
+            {
+                enqueue.add(session, args, watches);
             }
             (_, Lending::Object(object)) if object.shape.is_some() || object.watch.is_some() => {
                 loans.add_object(result, Object { references: 1, ..object });
@@ -106,10 +106,11 @@ impl Part {
             (_, Lending::Finish(end)) => loans.learn_of(session, end),
             (Part::Wait, _) => loans.learn_of_events(session, &handles(args, 1)),
             (Part::AskTimes, _) => loans.learn_of_events(session, &args[..1]),
-            (Part::AskStatus, _) if args[1] as u32 == EXECUTION_STATUS => {
-                if peek::number(args[3]).is_some_and(|status| status as i32 <= 0) {
-                    loans.learn_of_events(session, &args[..1]);
-                }
+            (Part::AskStatus, _)
+                if args[1] as u32 == EXECUTION_STATUS
+                    && peek::number(args[3]).is_some_and(|status| status as i32 <= 0) =>
+            {
+                loans.learn_of_events(session, &args[..1]);
             }
             _ => {}
         }

@@ -3,7 +3,9 @@
 use crate::dependence::Access::*;
 use crate::dependence::Resource::{self, *};
 use crate::dependence::{Accesses, Part, Program};
-use crate::{Call, Effect, Function, Id, Kind, Operation, Param, Rule, Semantics, Stage, State, Step, Topic};
+use crate::{
+    Call, Effect, Function, Id, Kind, Operation, Param, Rule, Semantics, Stage, State, Step, Topic,
+};
 
 /// A function with any other effect depends on everything.
 const DESCRIBED: &[Effect] = {
@@ -155,7 +157,8 @@ fn effect(
         Operation::Touch if call.function == Function::Free => free(call.ids(Param::Host), to),
         Operation::Touch => {
             to.push((Bytes(program.space(subject)), Read));
-            let map = subject.call_number().filter(|_| program.kind(subject) == Some(Kind::Mapping));
+            let map =
+                subject.call_number().filter(|_| program.kind(subject) == Some(Kind::Mapping));
             to.extend(map.map(|map| (Progress(Id::nth(map)), Read)));
         }
         Operation::Post | Operation::Poll | Operation::Cancel | Operation::Configure => {

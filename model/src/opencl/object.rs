@@ -146,11 +146,18 @@ pub struct Kernel {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Setting {
-    pub thread: Thread,
+    pub by: Setter,
     pub index: i32,
     pub value: Handle,
     /// The call by which another thread has put a different value in its place.
     pub replaced_by: Option<Id>,
+}
+
+/// A callback counts as a thread of its own, since some driver would give it one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Setter {
+    Thread(Thread),
+    Callback(Id),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         "reference": lives_at_one_address_stay_apart_and_few,
         "oclgrind": a_hung_call_is_marked,
         "pocl": a_program_is_drawn,
+        "reference": both_parties_are_drawn,
     }
 }
 
@@ -37,6 +38,8 @@ struct Figure {
     tick: Vec<Area>,
     thread: Vec<Area>,
     bar: Vec<Area>,
+    command: Vec<Area>,
+    party: Vec<Area>,
     object: Vec<Area>,
     life: Vec<Area>,
     end: Vec<Area>,
@@ -239,4 +242,37 @@ fn a_program_is_drawn() {
     assert!(figure.offending().text.starts_with(finding["call"].as_str().unwrap()));
     assert!(texts(&figure.object).iter().any(|name| name.starts_with(&format!("{object} "))));
     assert!(page.text.contains("app-use-after-release.c:"));
+}
+
+fn both_parties_are_drawn() {
+    let call = |line: u32, call: &str, args: &str, made: &str| {
+        format!(
+            "{{\"thread\":0,\"call\":\"{call}\",\"args\":{{{args}}},\"line\":{line}}}\n\
+             {{\"thread\":0,\"return\":0,\"handle\":{made}}}\n"
+        )
+    };
+    let fill = |line, queue: &str| {
+        let args = format!(r#""queue":"{queue}","buffer":"b","bytes":[0,8]"#);
+        call(line, "clEnqueueFillBuffer", &args, "null")
+    };
+    let trace = [
+        "{\"tenure_trace\":1,\"api\":\"opencl\",\"version\":\"3.0\"}\n".to_owned(),
+        call(1, "clCreateContext", "", "\"c\""),
+        call(2, "clCreateCommandQueue", r#""context":"c""#, "\"p\""),
+        call(3, "clCreateCommandQueue", r#""context":"c""#, "\"q\""),
+        call(4, "clCreateBuffer", r#""context":"c""#, "\"b\""),
+        fill(5, "p"),
+        call(6, "clFlush", r#""queue":"p""#, "null").repeat(100),
+        fill(7, "q"),
+    ];
+    let sandbox = Sandbox::with_drivers().file("race.jsonl", trace.concat());
+    let ran = sandbox.report("judge race.jsonl --html page.html").exits(1);
+    let other = &ran.json["results"][0]["findings"][0]["related"][0];
+    assert_eq!((other["role"].as_str(), other["line"].as_u64()), (Some("enqueue"), Some(5)));
+
+    let figure = &open(sandbox).figures[0];
+    assert!(figure.offending().text.starts_with("clEnqueueFillBuffer"));
+    let ([earlier, _], [party]) = (&figure.command[..], &figure.party[..]) else { panic!() };
+    assert!(earlier.text.ends_with("at line 5"), "{earlier:?}");
+    assert!(party.shares_rows(earlier) && party.shares_columns(&figure.mark[0]));
 }

@@ -130,6 +130,7 @@ const FAULTS: &[(&str, &str, &str)] = &[
     ("command.arguments-are-checked", "", "EnqueueNativeKernel queue=q notify=null = 0"),
     ("command.arguments-are-checked", "", "EnqueueSVMMigrateMem queue=q regions=[] = 0"),
     ("command.arguments-are-checked", "", "CreateImage context=c buffer=b = 0 handle=i; EnqueueCopyImageToBuffer queue=q image=i buffer=b = 0"),
+    ("map.overlap-is-refused", "", "EnqueueMapBuffer queue=q buffer=b bytes=[0,8] access=write = 0 handle=m; EnqueueMapBuffer queue=q buffer=b bytes=[4,8] access=write = 0 handle=n"),
     ("wait.needs-an-event", "", "EnqueueWaitForEvents queue=q after=[] = 0"),
     ("memory.kind-is-checked", "", "CreateImage context=c = 0 handle=i; EnqueueCopyImage queue=q memories=[i,b] = 0"),
     ("handle.null-is-refused", "", "EnqueueSVMUnmap queue=q regions=[null] = 0"),

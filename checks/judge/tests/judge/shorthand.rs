@@ -14,11 +14,10 @@ pub const SET_UP: &str = "CreateContext = 0 handle=c; CreateCommandQueue context
 
 fn fields<'a>(words: impl Iterator<Item = &'a str>) -> Map<String, Value> {
     let value = |text: &str| match text.strip_prefix('[') {
-        Some("null]") => json!([null]),
-        Some(list) => {
+        Some(list) if serde_json::from_str::<Value>(text).is_err() => {
             json!(list.split([',', ']']).filter(|item| !item.is_empty()).collect::<Vec<_>>())
         }
-        None => serde_json::from_str(text).unwrap_or(json!(text)),
+        _ => serde_json::from_str(text).unwrap_or(json!(text)),
     };
     words.map(|word| word.split_once('=').unwrap()).map(|(k, v)| (k.to_owned(), value(v))).collect()
 }

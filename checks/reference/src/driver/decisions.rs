@@ -11,7 +11,7 @@ use super::queue::Fence;
 use super::{Reference, count};
 use crate::{AtomicU32, Callback, Primitives, RawHandle};
 use std::sync::atomic::Ordering::AcqRel;
-use tenure_api::{Call, Code, Effect, Kind, Param};
+use tenure_api::{Call, Code, Effect, Kind, Param, Region};
 
 /// Takes every decision rightly.
 #[derive(Clone, Copy, Debug, Default)]
@@ -96,6 +96,13 @@ pub trait Decisions: Sized + Send + Sync + 'static {
     /// The destructors have run, and may have freed what the error callback uses. Nothing more
     /// is reported to it.
     fn close_context<P: Primitives>(&self, _context: &Context<P>) {}
+
+    // Mappings
+
+    /// Two maps for writing cannot share a byte.
+    fn write_maps_clash(&self, one: Region, other: Region) -> bool {
+        one.overlaps(other)
+    }
 
     // Programs
 

@@ -22,7 +22,9 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
         let start = views.clone().map(|view: &Object<P>| view.origin).fold(0, u64::saturating_add);
         let owner = views.last();
         let (owner, bytes) = (owner.map_or(0, |owner| owner.handle), bytes.shifted(start));
-        let overlaps = |&(other, theirs): &Written| other == owner && theirs.overlaps(bytes);
+        let overlaps = |&(other, theirs): &Written| {
+            other == owner && self.driver.decisions.write_maps_clash(theirs, bytes)
+        };
         if lists.write_maps.values().any(overlaps) {
             return Err(Code::INVALID_OPERATION);
         }

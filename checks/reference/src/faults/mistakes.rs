@@ -128,6 +128,13 @@ impl Decisions for Option<Fault> {
         }
     }
 
+    fn write_maps_clash(&self, one: tenure_api::Region, other: tenure_api::Region) -> bool {
+        match self {
+            Some(MapsComparedByStart) => one.start == other.start,
+            _ => Correct.write_maps_clash(one, other),
+        }
+    }
+
     fn has_source(&self, is_linked: bool) -> bool {
         *self == Some(LinkedProgramRebuilt) || Correct.has_source(is_linked)
     }

@@ -175,6 +175,8 @@ faults! {
     /// A wait for an event that failed returns success.
     WaitHidesFailure: Breaks("wait.reports-failure"), "failed-gate";
 
+    /// A map for writing is refused only if it starts where another does.
+    MapsComparedByStart: Breaks("map.overlap-is-refused"), "maps";
     /// A program is built again although it has kernels.
     BuildUnderKernels: Breaks("build.no-attached-kernels"), "released-argument";
     /// Two builds of one program run at once.

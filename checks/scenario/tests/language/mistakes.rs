@@ -28,6 +28,23 @@ fn a_real_function_that_is_not_modelled_is_no_misspelling() {
 }
 
 #[test]
+fn in_ranges_of_bytes() {
+    assert_reports(
+        |text| format!("opencl 2.0\ndata = malloc()\n{text}"),
+        &[
+            ("host_read(data, bytes: ^64)", "not a range of bytes"),
+            ("host_read(data, bytes: ^8..8)", "not a range of bytes"),
+            ("host_read(data, bytes: ^0..65537)", "past the limit"),
+            ("host_read(data, bytes: 0..8 every ^4 times 2)", "a pitch"),
+            ("^clEnqueueFillBuffer(NULL, NULL, bytes: 0..8 every 16 times 2)", "no rows"),
+            ("^clEnqueueCopyBuffer(NULL, NULL, NULL, bytes: 0..8)", "needs `target_bytes`"),
+            ("^clEnqueueReadBuffer(NULL, NULL, host_bytes: 0..8)", "needs `host`"),
+            ("^clEnqueueMapBuffer(NULL, NULL, access: write)", "needs `bytes`"),
+        ],
+    );
+}
+
+#[test]
 fn in_what_only_some_functions_and_callbacks_have() {
     assert_reports(
         |text| format!("opencl 2.0\nctx = clCreateContext(notify: complaint)\n{text}"),

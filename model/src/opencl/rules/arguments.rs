@@ -44,27 +44,32 @@ impl State {
 
     /// A scenario's kernel ignores an argument that has no `access`, so its value does not matter.
     fn note_setting(&mut self, call: &Call, index: i32, value: Handle) -> Option<()> {
-        let (thread, _) = self.activation(call.id)?;
+        let by = self.setter(call)?;
         let settings = &mut self.kernel_mut(call.subject()?)?.settings;
-        settings.retain(|setting| (setting.thread, setting.index) != (thread, index));
+        settings.retain(|setting| (setting.by, setting.index) != (by, index));
         for other in settings.iter_mut().filter(|setting| setting.index == index) {
             // Any number is NULL to the model.
             let is_same = other.value == value && value != Handle::Null;
             other.replaced_by = (!is_same).then_some(call.id);
         }
-        if (call.has_unknown_arguments || call.access().is_some()) && settings.len() < MAX_SETTINGS
-        {
-            settings.push(Setting { thread, index, value, replaced_by: None });
+        if call.has_unknown_arguments || call.access().is_some() {
+            settings.drain(..settings.len().saturating_sub(MAX_SETTINGS - 1));
+            settings.push(Setting { by, index, value, replaced_by: None });
         }
         Some(())
+    }
+
+    fn setter(&self, call: &Call) -> Option<Setter> {
+        let thread = || Some(Setter::Thread(self.activation(call.id)?.0));
+        self.callback_around(call.id).map(Setter::Callback).or_else(thread)
     }
 
     pub(crate) fn note_launch(&mut self, call: &Call) -> Option<()> {
         let id = call
             .object(Param::Kernel)
             .filter(|&id| self.kernel(id).is_some_and(|kernel| !kernel.settings.is_empty()))?;
-        let (thread, _) = self.activation(call.id)?;
-        self.kernel_mut(id)?.settings.retain(|setting| setting.thread != thread);
+        let by = self.setter(call)?;
+        self.kernel_mut(id)?.settings.retain(|setting| setting.by != by);
         Some(())
     }
 
@@ -190,10 +195,12 @@ impl Guards<'_> {
     /// Nothing makes a thread's setting of arguments and its launch one step.
     pub(crate) fn check_own_arguments(&mut self, call: &Call) {
         let Some(id) = call.object(Param::Kernel) else { return };
-        let is_own = |thread| self.activation(call.id).is_some_and(|(own, _)| own == thread);
         let settings = self.kernel(id).map_or(&[][..], |kernel| &kernel.settings);
         let replaced = settings.iter().find_map(|setting| {
-            Some((setting.index, setting.replaced_by.filter(|_| is_own(setting.thread))?))
+            Some((
+                setting.index,
+                setting.replaced_by.filter(|_| self.setter(call) == Some(setting.by))?,
+            ))
         });
         forbid!(self, Rule::KernelOwnArguments, (index, other) = replaced => id,
             seen: "a thread set argument {index} of {id}, and before its launch another replaced it, in {other}",
