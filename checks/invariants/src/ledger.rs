@@ -204,8 +204,9 @@ impl Ledger {
     fn enqueue(&mut self, call: &Call) {
         let command = call.id;
         let mut used: Vec<Id> = (call.args().map(|(param, _)| param))
-            .filter(|param| !matches!(param, Param::Pointers | Param::Mapping))
+            .filter(|&param| param != Param::Pointers)
             .flat_map(|param| ids(call, param))
+            .filter(|id| self.objects.get(id).is_none_or(|entry| entry.kind != Kind::Mapping))
             .collect();
         let arguments = ids(call, Param::Kernel).flat_map(|id| self.arguments(id));
         let arguments = arguments.filter(|&(index, value)| index >= 0 || self.is_valid(value));

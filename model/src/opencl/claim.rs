@@ -63,6 +63,13 @@ impl Claim {
         }
     }
 
+    /// Whether some rule could hold between the two. A map stands for all of its object.
+    pub fn may_meet(self, other: Claim) -> bool {
+        (self.writes || other.writes)
+            && self.extent.space == other.extent.space
+            && (self.extent.overlaps(other.extent) || self.via == Via::Map || other.via == Via::Map)
+    }
+
     pub fn presumption(&self) -> Option<Presumption> {
         (self.via == Via::PresumedArgument).then_some(Presumption::KernelTouchesAll)
     }

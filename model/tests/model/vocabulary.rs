@@ -25,7 +25,10 @@ fn a_rule_is_in_force_only_in_its_api_and_its_versions() {
 fn the_leaks_are_told_from_other_rules() {
     use Rule::*;
     let leaks: Vec<Rule> = Rule::ALL.iter().copied().filter(|rule| rule.is_leak()).collect();
-    assert_eq!(leaks, [LeakedReference, LeakedSvm, LeakedMapping, LeakedDatagram, LeakedNic]);
+    assert_eq!(
+        leaks,
+        [LeakedReference, LeakedSvm, LeakedMapping, HostNeverAwaited, LeakedDatagram, LeakedNic]
+    );
 }
 
 #[test]

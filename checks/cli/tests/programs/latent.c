@@ -193,7 +193,7 @@ CASE(sub_buffer_out_of_order) {
 
 CASE(image_of_a_buffer) {
     cl_mem image = new_image(m);
-    OK(put(other, m, 64, host, NULL)); /* other */
+    OK(clEnqueueWriteBuffer(other, m, CL_FALSE, 64, 64, host, NO_EVENTS)); /* other */
     OK(clEnqueueReadImage(q, image, CL_TRUE, (size_t[]){31, 0, 0}, (size_t[]){1, 1, 1}, 0, 0, scratch, NO_EVENTS)); /* misuse command.needs-order */
     OK(clFinish(other) || clReleaseMemObject(image));
 }

@@ -5,7 +5,7 @@
 
 use super::{Charge, Forks, Hypothesis, StateSet, TooAmbiguous};
 use std::collections::HashSet;
-use tenure_model::{Answer, Breach, Code, Id, Party, Semantics, Stage, State, Step};
+use tenure_model::{Answer, Breach, Code, Id, Party, Rule, Semantics, Stage, State, Step};
 
 const MAX_STATES: usize = 600;
 
@@ -30,7 +30,8 @@ impl Plain {
             steps.retain(
                 |step| !matches!(*step, Step::Terminate(id) if !state.has_cause_to_fail(id)),
             );
-            steps.extend_from_slice(failures);
+            steps
+                .extend(failures.iter().filter(|step| !self.comes_too_late(&state, step)).cloned());
             for step in steps {
                 let mut successor = state.clone();
                 let breaches = successor.step(&self.semantics, &step).breaches;
@@ -46,6 +47,18 @@ impl Plain {
             next += 1;
         }
         Ok(misuse)
+    }
+
+    /// An event cannot turn out to have failed once it has let a native kernel start. The state in
+    /// which it has not is kept too.
+    fn comes_too_late(&self, state: &State, failure: &Step) -> bool {
+        let &Step::Terminate(event) = failure else { return false };
+        self.calls.iter().any(|&id| {
+            state.command(id).is_some_and(|command| command.awaits_function)
+                && state.event(id).is_some_and(|own| own.stage == Stage::Running)
+                && state.thread_running(id).is_none()
+                && state.prerequisites(id).any(|own| own == (event, Rule::CommandWaitsForList))
+        })
     }
 
     fn failures_behind(&self, visible: &Step) -> Vec<Step> {

@@ -51,6 +51,9 @@ impl<P: Primitives, D: Decisions> Request<'_, P, D> {
 
     fn hold_operands(&mut self) -> Result<Operands<P>, Code> {
         let mut operands = Operands { memory: None, maps: None, unmaps: None, frees: Vec::new() };
+        if self.call.handles(Param::Host) == [0] {
+            return Err(Code::INVALID_VALUE);
+        }
         let bad_memory = Code::INVALID_MEM_OBJECT;
         for &param in self.call.function.required() {
             let handle = self.handle(param);

@@ -46,6 +46,8 @@ fn every_function_survives_with_every_parameter() {
             Type::Signature => "[sampler]",
             Type::UpTo(_) => "7",
             Type::Choice(names) => names[1],
+            Type::Region if function.takes_rectangles() => "0..8 every 16 times 2",
+            Type::Region => "8..16",
             Type::Bits => "0xffffffffffffffff",
             Type::Bytes(_) => r#""\xff""#,
             _ => "it",
@@ -54,7 +56,11 @@ fn every_function_survives_with_every_parameter() {
         let fits = |param: &Param| {
             function != Function::FiEndpoint || !matches!(param, Param::Progress | Param::ByHand)
         };
-        let arguments: Vec<&str> = function.params().filter(fits).map(argument).collect();
+        let mut arguments: Vec<&str> = function.params().filter(fits).map(argument).collect();
+        // A buffer is made from SVM or from host memory.
+        if function == Function::CreateBuffer {
+            arguments.splice(1..4, ["host: it", "host_bytes: 8..16"]);
+        }
         let opening = match function.api() {
             Api::OpenCl => "opencl 3.1\nit = clCreateContext()",
             Api::Fabric => "libfabric dgram\nit = fi_fabric()",

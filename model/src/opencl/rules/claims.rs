@@ -38,7 +38,8 @@ impl State {
         let Some(bytes) = given.or((!call.has_unknown_arguments).then_some(unnamed)) else {
             return Detail::None;
         };
-        let source = parent.or(call.get(Param::HostBytes).map(|_| Id::ADDRESS_SPACE));
+        let has_address = call.get(Param::HostBytes).is_some() && call.get(Param::Host).is_none();
+        let source = parent.or(has_address.then_some(Id::ADDRESS_SPACE));
         let extent = match source {
             Some(source) => self.extent(source).map(|whole| whole.part(bytes)),
             None => Some(Extent { space: call.id, bytes }),

@@ -18,6 +18,11 @@ impl Guards<'_> {
         let (function, Some(&pointer)) = (call.function, call.handles(Param::Host).first()) else {
             return;
         };
+        let is_transfer = function.operation() == Operation::Enqueue;
+        if pointer == Handle::Null && !matches!(function, Function::HostRead | Function::HostWrite)
+        {
+            return self.refuse_if(is_transfer, Code::INVALID_VALUE, Rule::NullIsRefused);
+        }
         let fits = match pointer.id().filter(|&id| self.is_valid(id)).and_then(|id| self.kind(id)) {
             Some(Kind::HostMemory) => true,
             Some(Kind::Svm | Kind::Mapping) => {
@@ -33,7 +38,7 @@ impl Guards<'_> {
     /// The host reads, writes or frees memory.
     pub(crate) fn touch(mut self, call: &Call) -> Option<Due> {
         self.go_on()?;
-        let id = call.subject()?;
+        let Some(id) = call.subject() else { return self.proceed().map(|_| Due::Success) };
         if call.function == Function::Free {
             let borrowers = self.holders(id).filter_map(|holder| self.still_borrows(holder));
             let borrower = borrowers.min_by_key(|&borrower| self.command(borrower).is_none());
@@ -73,6 +78,7 @@ impl Machine<'_> {
         let lends = |claim: &Claim| claim.via == Via::HostPointer;
         let transfers = self
             .commands()
+            .filter(|&id| !self.is_doomed(id))
             .filter_map(|id| Some((id, self.command(id)?.claims.iter().copied().find(lends)?)));
         for (id, claim) in transfers.collect::<Vec<_>>() {
             let does = claim.verb();

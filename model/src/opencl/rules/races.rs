@@ -102,7 +102,7 @@ impl State {
             _ => !is_in_line && a.extent.overlaps(b.extent),
         };
         let others = if claims.is_empty() { Vec::new() } else { self.claims_of(other) };
-        claims.iter().any(|a| others.iter().any(|b| (a.writes || b.writes) && contend(a, b)))
+        claims.iter().any(|a| others.iter().any(|b| a.may_meet(*b) && contend(a, b)))
     }
 
     /// The first of a command's prerequisites that needs a user event to be set.

@@ -4,15 +4,26 @@
 use crate::inference::Hypothesis;
 use crate::inference::dependence::{Stake, footprint};
 use std::hash::BuildHasher;
+use std::sync::{Arc, OnceLock};
 use tenure_model::dependence::{Access, Footprint, Part, Resource};
+use tenure_model::opencl::Claim;
 use tenure_model::*;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Digest {
+    pub call: Arc<Call>,
     /// A bit for each resource that the call reads, updates and writes, shared with some others.
-    reads: u64,
-    updates: u64,
-    writes: u64,
+    reads: u128,
+    updates: u128,
+    writes: u128,
+    /// The kernel whose arguments it reads or sets.
+    arguments: Option<Id>,
+    /// The bits may leave something out, such as an argument that another call has yet to set.
+    is_vague: bool,
+    /// It is a command, which can stand in the way of any other.
+    is_in_line: bool,
+    /// Those of its command, worked out only if another enqueue overlaps it.
+    claims: OnceLock<Arc<[Claim]>>,
     /// Whether it is misuse or not can depend on the progress of commands, however unrelated.
     pub needs_progress: bool,
     /// It can make another call misuse by coming first.
@@ -22,18 +33,23 @@ pub(super) struct Digest {
 }
 
 impl Digest {
-    fn of(state: &State, semantics: &Semantics, call: &Call) -> Digest {
+    fn of(state: &State, semantics: &Semantics, call: &Arc<Call>) -> Digest {
         let own = footprint(state, semantics, call);
         let is_vague = own == Footprint::Everything;
         let mut digest = Digest {
+            call: call.clone(),
             reads: 0,
             updates: 0,
             writes: 0,
+            arguments: None,
+            is_vague,
+            is_in_line: false,
+            claims: OnceLock::new(),
             needs_progress: is_vague,
             can_harm: is_vague,
             can_enable: is_vague,
         };
-        let (mut reaches_far, mut opens_gate) = (is_vague, false);
+        let mut opens_gate = false;
         for &(resource, access) in own.accesses() {
             digest.add(resource, access);
             match (resource, access) {
@@ -42,25 +58,22 @@ impl Digest {
                 }
                 (Resource::Gates, Access::Write) => digest.needs_progress = true,
                 (Resource::Status(_), Access::Write) => opens_gate = true,
-                // A kernel's arguments may change before the call takes effect, and a command can
-                // stand in the way of any other.
-                (Resource::Arguments(_) | Resource::Order(_), Access::Write) => reaches_far = true,
-                (Resource::Arguments(_), _) => reaches_far = true,
+                (Resource::Order(_), Access::Write) => digest.is_in_line = true,
+                (Resource::Arguments(id), _) => {
+                    digest.is_vague |= digest.arguments.replace(id).is_some_and(|own| own != id);
+                }
                 _ => {}
             }
         }
         // Its command may free something as soon as it has been enqueued.
-        if call.function.operation() == Operation::Enqueue {
+        if call.freed().next().is_some() {
             let work = Footprint::of(call, Part::Work, state, semantics);
             let frees =
                 work.accesses().iter().any(|access| matches!(access.0, Resource::Validity(_)));
             digest.needs_progress |= frees;
             digest.can_enable |= frees;
         }
-        digest.can_harm = (digest.can_harm || reaches_far) && !opens_gate;
-        if reaches_far || digest.needs_progress {
-            digest.writes = u64::MAX;
-        }
+        digest.can_harm = (digest.can_harm || digest.reaches_far()) && !opens_gate;
         digest
     }
 
@@ -70,7 +83,9 @@ impl Digest {
         if stake == Stake::Deferred || matches!(resource, Resource::Handle(_)) {
             return;
         }
-        let bit = 1 << (foldhash::fast::FixedState::default().hash_one(resource) % 64);
+        // Nearly every call updates counts and reads other things, so those have bits apart.
+        let half = if matches!(resource, Resource::Count(_)) { 64 } else { 0 };
+        let bit = 1 << (half + foldhash::fast::FixedState::default().hash_one(resource) % 64);
         match access {
             Access::Read | Access::Report | Access::Assume => self.reads |= bit,
             Access::Update => self.updates |= bit,
@@ -81,12 +96,32 @@ impl Digest {
             access == Access::Write && matches!(resource, Resource::Validity(_) | Resource::Gates);
     }
 
-    /// If not, the two calls are independent, do not clash, and cannot explain each other's returns.
-    fn meets(self, other: Digest) -> bool {
-        let changes = |one: Digest, other: Digest| {
+    fn reaches_far(&self) -> bool {
+        self.is_vague || self.is_in_line || self.arguments.is_some()
+    }
+
+    /// If not, the footprints of the two calls do not conflict over anything that is at stake.
+    pub fn may_conflict(&self, other: &Digest) -> bool {
+        let changes = |one: &Digest, other: &Digest| {
             one.writes & (other.reads | other.updates | other.writes) | one.updates & other.reads
         };
-        changes(self, other) | changes(other, self) != 0
+        self.is_vague || other.is_vague || changes(self, other) | changes(other, self) != 0
+    }
+
+    /// If not, and they do not conflict, neither call can explain the other's return.
+    pub fn is_near(&self, other: &Digest) -> bool {
+        [self, other].iter().any(|one| one.reaches_far() || one.needs_progress)
+            || self.may_conflict(other)
+    }
+
+    /// If not, the commands of the two calls have nothing to do with each other's bytes.
+    pub fn may_share_bytes(&self, other: &Digest, state: &State) -> bool {
+        let share = || {
+            let [ours, theirs] = [self, other]
+                .map(|one| one.claims.get_or_init(|| state.claims_of(&one.call).into()));
+            ours.iter().any(|own| theirs.iter().any(|&claim| own.may_meet(claim)))
+        };
+        self.is_in_line && other.is_in_line && (self.is_vague || other.is_vague || share())
     }
 }
 
@@ -96,44 +131,52 @@ pub(in crate::inference) struct Digests(Vec<(Thread, Id, Digest)>);
 
 impl Digests {
     pub fn of(state: &State, semantics: &Semantics) -> Digests {
-        let digest = |(thread, open): (Thread, &Activation)| {
-            (thread, open.id, Digest::of(state, semantics, &open.call))
-        };
-        Digests(state.activations().map(digest).collect())
+        let mut digests = Digests::default();
+        for (thread, open) in state.activations() {
+            digests.add(thread, Digest::of(state, semantics, &open.call));
+        }
+        digests
     }
 
     /// Keeps up with a step that `state` is about to take.
     pub fn follow(&mut self, state: &State, semantics: &Semantics, step: &Step) {
-        let end_of = |thread: Thread| self.0.partition_point(|&(owner, ..)| owner <= thread);
         match *step {
-            Step::Enter(thread, ref call) => {
-                self.0
-                    .insert(end_of(thread), (thread, call.id, Digest::of(state, semantics, call)));
-            }
+            Step::Enter(thread, ref call) => self.add(thread, Digest::of(state, semantics, call)),
             Step::Return(thread, _) if state.current_call(thread).is_some() => {
-                self.0.remove(end_of(thread) - 1);
+                self.0.remove(self.end_of(thread) - 1);
             }
             _ => {}
         }
     }
+
+    fn add(&mut self, thread: Thread, mut new: Digest) {
+        let kernel = new.arguments;
+        for (.., other) in self.0.iter_mut().filter(|_| kernel.is_some()) {
+            if other.arguments == kernel {
+                (other.is_vague, new.is_vague) = (true, true);
+            }
+        }
+        self.0.insert(self.end_of(thread), (thread, new.call.id, new));
+    }
+
+    fn end_of(&self, thread: Thread) -> usize {
+        self.0.partition_point(|&(owner, ..)| owner <= thread)
+    }
 }
 
 impl Hypothesis {
-    pub(super) fn digest(&self, call: &Call) -> Digest {
+    pub(super) fn digest(&self, call: &Call) -> &Digest {
         let found = self.digests.0.iter().find(|&&(_, id, _)| id == call.id);
-        found.expect("only a call in progress is asked about").2
+        &found.expect("only a call in progress is asked about").2
     }
 
-    pub(super) fn are_near(&self, one: &Call, other: &Call) -> bool {
-        self.digest(one).meets(self.digest(other))
+    /// Those of the other calls in progress.
+    pub(super) fn digests_beside(&self, call: &Call) -> impl Iterator<Item = &Digest> {
+        let own = call.id;
+        self.digests.0.iter().filter(move |&&(_, id, _)| id != own).map(|(.., digest)| digest)
     }
 
-    /// The other calls in progress that may have something to do with this one.
-    pub(super) fn calls_near(&self, call: &Call) -> impl Iterator<Item = &Activation> {
-        let (id, own) = (call.id, self.digest(call));
-        let calls = self.activations().map(|(_, open)| open).zip(&self.digests.0);
-        calls.filter_map(move |(open, &(.., theirs))| {
-            (theirs.meets(own) && open.id != id).then_some(open)
-        })
+    pub(super) fn is_pending(&self, digest: &Digest) -> bool {
+        self.activation(digest.call.id).is_some_and(|(_, open)| open.result.is_none())
     }
 }

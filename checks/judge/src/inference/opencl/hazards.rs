@@ -1,6 +1,7 @@
 //! Misuse that some order of the pending steps would be, though the driver may have been lucky.
 
 use super::catch_up::CatchUp;
+use super::digests::Digest;
 use crate::inference::Hypothesis;
 use crate::inference::dependence::{Stake, footprint};
 use std::collections::BTreeSet;
@@ -10,26 +11,26 @@ impl Hypothesis {
     /// Whether a call that has just been entered is misuse in every order or in none, so that its
     /// own guards find all that there is to find.
     pub fn is_isolated(&self, semantics: &Semantics, call: &Call) -> bool {
-        !self.needs_progress(call)
-            && self.calls_near(call).all(|other| !self.may_clash(semantics, call, &other.call))
+        let own = self.digest(call);
+        !self.needs_progress(own)
+            && self.digests_beside(call).all(|other| !self.may_clash(semantics, own, other))
     }
 
     /// Whether a call is misuse or not according to the progress of commands, however unrelated.
-    fn needs_progress(&self, call: &Call) -> bool {
-        !self.opencl.gates.is_empty()
-            || !self.opencl.queued_frees.is_empty()
-            || self.digest(call).needs_progress
+    fn needs_progress(&self, call: &Digest) -> bool {
+        !self.opencl.gates.is_empty() || !self.opencl.queued_frees.is_empty() || call.needs_progress
     }
 
-    /// Whether one of two calls could make the other misuse by coming first.
-    fn may_clash(&self, semantics: &Semantics, a: &Call, b: &Call) -> bool {
+    /// Whether one of two calls could make the other misuse by coming first, given that the first
+    /// does not [need progress](Self::needs_progress).
+    fn may_clash(&self, semantics: &Semantics, a: &Digest, b: &Digest) -> bool {
         let conflict = || {
-            let [one, other] = [a, b].map(|call| footprint(self, semantics, call));
+            let [one, other] = [a, b].map(|digest| footprint(self, semantics, &digest.call));
             one.conflicts(&other, |resource| Stake::of(resource).includes_misuse())
         };
-        self.needs_progress(a)
-            || self.needs_progress(b)
-            || self.are_near(a, b) && (conflict() || self.may_contend(a, b))
+        b.needs_progress
+            || a.may_conflict(b) && conflict()
+            || a.may_share_bytes(b, self) && self.may_contend(&a.call, &b.call)
     }
 
     pub(in crate::inference) fn hazards_of_pending(
@@ -40,9 +41,11 @@ impl Hypothesis {
         let mut pending = self.pending_steps();
         let newest = Step::TakeEffect(newest);
         // The work below is quadratic, and a program may have hundreds of threads.
-        if let Some(call) = self.call_of(&newest).filter(|call| !self.needs_progress(call)) {
-            let bears_on =
-                |other: &Call| other.id == call.id || self.may_clash(semantics, call, other);
+        let digest = self.call_of(&newest).map(|call| self.digest(call));
+        if let Some(own) = digest.filter(|own| !self.needs_progress(own)) {
+            let bears_on = |other: &Call| {
+                other.id == own.call.id || self.may_clash(semantics, own, self.digest(other))
+            };
             pending.retain(|step| self.call_of(step).is_none_or(bears_on));
         }
         let is = |step: &Step, operations: &[Operation]| {

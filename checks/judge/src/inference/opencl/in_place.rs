@@ -2,6 +2,7 @@
 //! would, or says that it cannot.
 
 use super::catch_up::CatchUp;
+use super::digests::Digest;
 use crate::inference::Hypothesis;
 use tenure_model::opencl::Trigger;
 use tenure_model::*;
@@ -42,14 +43,16 @@ impl Hypothesis {
             _ => true,
         };
         // A release can only free an address, or make a destructor due.
-        let is_idle = |other: &Call| {
-            other.function.operation() == Operation::Release || !self.call_may_enable(other)
+        let own = self.digest(call);
+        let is_idle = |other: &Digest| {
+            other.call.function.operation() == Operation::Release
+                || !(own.is_near(other) && self.call_may_enable(other) && self.is_pending(other))
         };
         is_plain
             && reply.code == Code::SUCCESS
             && !semantics.unknown_argument_explains(call, reply)
             && call.built().is_none()
-            && self.calls_near(call).all(|other| other.result.is_some() || is_idle(&other.call))
+            && self.digests_beside(call).all(is_idle)
             && !self.has_dependent_step(semantics, call)
     }
 

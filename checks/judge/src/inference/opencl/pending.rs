@@ -1,5 +1,6 @@
 //! The steps that the judge has put off, and which of them it must order against each other.
 
+use super::digests::Digest;
 use crate::inference::Hypothesis;
 use crate::inference::dependence::{footprint, order_shows};
 use tenure_model::dependence::{Access, Footprint, Resource};
@@ -17,12 +18,12 @@ impl Hypothesis {
 
     /// Whether a pending step could make another thread's visible step legal, or excusable.
     pub fn may_enable(&self, step: &Step) -> bool {
-        self.call_of(step).is_none_or(|call| self.call_may_enable(call))
+        self.call_of(step).is_none_or(|call| self.call_may_enable(self.digest(call)))
     }
 
-    pub(super) fn call_may_enable(&self, call: &Call) -> bool {
+    pub(super) fn call_may_enable(&self, digest: &Digest) -> bool {
         // A command behind a failed event is bound to fail too.
-        self.digest(call).can_enable || call.ids(Param::After).any(|event| self.has_failed(event))
+        digest.can_enable || digest.call.ids(Param::After).any(|event| self.has_failed(event))
     }
 
     /// Whether the order of two pending steps can matter, misuse apart.
@@ -35,7 +36,7 @@ impl Hypothesis {
             _ => Footprint::Everything,
         };
         let are_near = || match self.call_of(a).zip(self.call_of(b)) {
-            Some((one, other)) => self.are_near(one, other),
+            Some((one, other)) => self.may_depend(self.digest(one), self.digest(other)),
             None => true,
         };
         a != b && are_near() && {
@@ -47,11 +48,17 @@ impl Hypothesis {
         }
     }
 
+    fn may_depend(&self, one: &Digest, other: &Digest) -> bool {
+        one.may_conflict(other) || one.may_share_bytes(other, self)
+    }
+
     /// Whether some pending step and the call's effect are dependent.
     pub(super) fn has_dependent_step(&self, semantics: &Semantics, call: &Call) -> bool {
-        let calls = self.calls_near(call).filter(|other| other.result.is_none());
+        let own = self.digest(call);
+        let calls = self.digests_beside(call);
+        let calls = calls.filter(|other| self.may_depend(own, other) && self.is_pending(other));
         let builds = self.opencl.builds.keys().map(|&program| Step::EndBuild(program));
-        let mut others = calls.map(|other| Step::TakeEffect(other.id)).chain(builds);
+        let mut others = calls.map(|other| Step::TakeEffect(other.call.id)).chain(builds);
         others.any(|other| self.are_dependent(semantics, &Step::TakeEffect(call.id), &other))
     }
 

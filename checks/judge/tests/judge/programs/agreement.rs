@@ -12,10 +12,10 @@ use tenure_scenario::outcome::Watch;
 
 /// Whether the run stages something that a program's trace cannot say.
 fn is_staged(record: &Record) -> bool {
-    use Param::{Device, Devices, Fail, Until};
-    matches!(record, Record::Call { call, .. } if call.function == Function::GetDeviceIDs
+    use Param::{Device, Devices, Fail, Host, Until};
+    matches!(record, Record::Call { call, .. } if matches!(call.function, Function::GetDeviceIDs | Function::Malloc)
         || call.info().is_some_and(|info| info.name().contains("DEVICE") || info.name().ends_with("AMD"))
-        || [Fail, Until, Device, Devices].iter().any(|&param| call.get(param).is_some()))
+        || [Fail, Until, Device, Devices, Host].iter().any(|&param| call.get(param).is_some()))
 }
 
 fn as_program(semantics: &Semantics, records: &[Record]) -> Judgement {
@@ -82,7 +82,12 @@ fn compare(scenario: &Scenario, seed: u64) -> Option<Option<Rule>> {
 
     let mut exact = Judge::new(semantics.clone());
     (1..).zip(&records).for_each(|(line, record)| exact.feed(line, record).unwrap());
-    let (exact, program) = (exact.finish(), as_program(&semantics, &records));
+    let (exact, mut program) = (exact.finish(), as_program(&semantics, &records));
+    // A scenario's missing flush is left to the search, unless the run hangs on it.
+    program.findings.retain(|finding| {
+        !matches!(finding.rule, Rule::FlushMissing | Rule::FlushCrossQueue)
+            || finding.waited_ms.is_some()
+    });
     let rule = |finding: &Finding| finding.rule;
     let [due, found] = [&exact, &program].map(|judgement| judgement.findings.first().map(rule));
     // In a program, a stray value in these places may be a number or come from an unseen call.
