@@ -182,6 +182,11 @@ fn what_the_standard_leaves_free_breaks_no_rule() {
         ("", "CreateContext notify=1 = 0 handle=d; ReleaseContext context=d = 0; run 1; run 1"),
         ("", "$free = 0; Finish queue=q = 0; @9 in 1 handle=q; @9 SVMFree context=c svm=s = 0"),
         ("", "$native = 0 event=e; WaitForEvents events=[e] = -14"),
+        (
+            "",
+            "EnqueueFillBuffer queue=q buffer=b abort=true want_event=true = 0 event=f;
+            $native after=[f] = 0 event=e; Finish queue=q = 0",
+        ),
         ("", "EnqueueNativeKernel queue=q notify=1 memories=[null]; run 1; = 0"),
         ("", "$timed = 0 event=e; Flush queue=t = 0; GetEventProfilingInfo event=e = -7"),
         ("", &format!("{failed_link}; ReleaseProgram program=l = 0")),

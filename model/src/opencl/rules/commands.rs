@@ -255,7 +255,7 @@ impl State {
     }
 
     /// The unfinished events that these wait for, directly or not, and these themselves.
-    pub(crate) fn waited_for(&self, events: impl IntoIterator<Item = Id>) -> Vec<Id> {
+    pub fn waited_for(&self, events: impl IntoIterator<Item = Id>) -> Vec<Id> {
         let mut found = std::collections::BTreeSet::new();
         let mut pending: Vec<Id> = events.into_iter().collect();
         while let Some(event) = pending.pop() {

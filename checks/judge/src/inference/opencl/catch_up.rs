@@ -201,18 +201,38 @@ impl<'a> CatchUp<'a> {
             }
         }
 
+        let aborted = self.causes_of_skips(order.iter().map(|&(id, _)| id), (target, stage));
         for (id, because) in order {
             let stage = if id == target { stage } else { Stage::Complete };
             // A native kernel that ends without its function has failed.
             let is_skipped = stage == Stage::Complete
                 && self.state.awaits_only_function(id)
                 && self.state.command(id).is_some_and(|command| command.may_fail);
-            let doomed = is_skipped || stage >= Stage::Running && self.state.is_doomed(id);
+            let doomed = is_skipped
+                || aborted.contains(&id)
+                || stage >= Stage::Running && self.state.is_doomed(id);
             let step = if doomed { Step::Terminate(id) } else { Step::Advance(id, stage) };
             if self.attempt(&step) && self.state.event(id).is_some() {
                 self.state.inferences.set_reason(id, because);
             }
         }
+    }
+
+    /// For each native kernel that has to end without its function, and may not fail by itself, the
+    /// last command before it that may.
+    fn causes_of_skips(&self, order: impl Iterator<Item = Id>, goal: (Id, Stage)) -> Vec<Id> {
+        let (mut abortable, mut causes) = (Vec::new(), Vec::new());
+        for (id, command) in order.filter_map(|id| Some((id, self.state.command(id)?))) {
+            let must_end = id != goal.0 || goal.1 == Stage::Complete;
+            if command.may_fail {
+                abortable.push(id);
+            } else if must_end && command.awaits_function && self.state.thread_running(id).is_none()
+            {
+                let earlier = self.state.waited_for([id]);
+                causes.extend(abortable.iter().rfind(|other| earlier.contains(other)));
+            }
+        }
+        causes
     }
 
     /// Ends the holds that the standard puts on an object.

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use tenure_explore::schedule;
 use tenure_generate::{Bounds, Mode, Unstructured};
 use tenure_judge::{End, Finding, Judge, Judgement, Note, Record};
-use tenure_model::{Api, Function, Param, Party, Reading, Rule, Semantics, Value};
+use tenure_model::{Api, Function, Param, Party, Reading, Region, Rule, Semantics, Value};
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
 
@@ -55,6 +55,11 @@ fn as_program(semantics: &Semantics, records: &[Record]) -> Judgement {
             && call.function == Function::CreateContext
         {
             call.set(Param::Devices, Value::Handles(vec![Some("the-device".to_owned())]));
+        }
+        if let Record::Call { call, .. } = &mut record
+            && matches!(call.function, Function::CreateBuffer | Function::CreateImage)
+        {
+            call.set(Param::Bytes, Value::Region(Region::WHOLE));
         }
         recorder.play(1, &record);
     }
