@@ -55,7 +55,7 @@ families! {
     svm: 10_406, 10_406;
     mappings: 19_282, 19_282;
     image_mappings: 505, 505;
-    host: 1, 1;
+    host: 274, 274;
 }
 
 fn is_deep() -> bool {

@@ -165,7 +165,11 @@ impl<'a> CatchUp<'a> {
     }
 
     fn end_all(&mut self, events: &[Id], because: Rule) {
-        for &event in events {
+        // These come first, since each may need an earlier one to have failed.
+        let awaits_function =
+            |&&id: &&Id| self.state.command(id).is_some_and(|command| command.awaits_function);
+        let natives: Vec<&Id> = events.iter().filter(awaits_function).collect();
+        for &event in natives.into_iter().chain(events) {
             self.reach(event, Stage::Complete, Some(because));
         }
     }

@@ -59,7 +59,7 @@ fn as_program(semantics: &Semantics, records: &[Record]) -> Judgement {
         if let Record::Call { call, .. } = &mut record
             && matches!(call.function, Function::CreateBuffer | Function::CreateImage)
         {
-            call.set(Param::Bytes, Value::Region(Region::WHOLE));
+            call.set(Param::Bytes, Value::Region(Region::run(0, Region::NAMED_BYTES)));
         }
         recorder.play(1, &record);
     }

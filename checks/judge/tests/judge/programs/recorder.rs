@@ -103,6 +103,7 @@ impl Recorder {
                 _ if param == Param::Notify => vec![callback.map_or(0, |number| number + 1)],
                 Value::Number(number) => vec![number as u64],
                 Value::Flag(flag) => vec![flag.into()],
+                Value::Region(region) => region.numbers(),
                 Value::Info(info) => vec![info as u64],
                 _ => value.handles().iter().map(|name| self.address(name)).collect(),
             };
