@@ -14,7 +14,7 @@ const MAX_BYTES: usize = 4096;
 
 /// Runs the model under the monitor, with every choice taken from `bytes`.
 ///
-/// The first bytes pick the version, profiles, readings and mishaps. The rest pick calls of any
+/// The first bytes pick the version, profiles, readings and incidental failures. The rest pick calls of any
 /// function with any arguments, and the driver's steps. A step that the model forbids or calls
 /// misuse is tried and then taken back, so that the run goes on.
 pub fn drive(bytes: &[u8]) -> Run {

@@ -83,6 +83,19 @@ fn offset([x, y, z]: [usize; 3], [row, slice]: [usize; 2]) -> Option<usize> {
 }
 
 impl Layout {
+    /// Where a map has put these pixels. It returns its two pitches in the arguments after the region.
+    pub(crate) fn mapped(
+        self,
+        args: &[usize],
+        start: usize,
+        shape_of: impl Fn(usize) -> Option<Shape>,
+    ) -> Option<Region> {
+        let Layout::Pixels { image, region, .. } = self else { return None };
+        let sizes = shape_of(args[image])?.in_bytes(peek::words(args[region])?, 1)?;
+        let given = [1, 2].map(|after| peek::word(args[region + after]).unwrap_or(0));
+        Region::new(start, sizes, pitches(sizes, given)?)
+    }
+
     /// `shape_of` gives the shape of an image.
     #[inline]
     pub(crate) fn region(

@@ -46,8 +46,12 @@ macro_rules! wrappers {
             drop(entry);
             row.part.before(session, &args, &mut lending);
 
+            let threads = session.census.before(session, row.part.waits(&args));
             let [$($arg),*] = args;
             let result = next($($arg),*);
+            if let Some(before) = threads {
+                session.census.after(before);
+            }
 
             let mut entry = BodyWriter::new();
             let outcome = Outcome::capture(row, result, &scratch, &mut entry);
@@ -56,6 +60,9 @@ macro_rules! wrappers {
                 return result;
             }
             if outcome.code == 0 {
+                if matches!(row.returns, Returns::Pointer) {
+                    row.part.describe_mapping(session, &args, result, &mut entry);
+                }
                 row.part.after(session, &args, result, lending);
             }
             session.write(header(Tag::Return), entry.words());

@@ -55,6 +55,31 @@ impl Part {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn waits(&self, args: &[usize]) -> bool {
+        match self {
+            Part::Enqueue(enqueue) => enqueue.blocks(args),
+            _ => matches!(self, Part::Finish | Part::Wait),
+        }
+    }
+
+    /// Adds to the return of an image's map the addresses, which depend on the driver's pitches.
+    #[inline(always)]
+    pub(crate) fn describe_mapping(
+        &self,
+        session: &Session,
+        args: &[usize],
+        start: usize,
+        entry: &mut BodyWriter,
+    ) {
+        if let Part::Enqueue(Enqueue { operands: [operand], .. }) = self
+            && let Some(region) =
+                operand.layout.mapped(args, start, |image| known(session, image).shape)
+        {
+            region.write(Field::Host, entry);
+        }
+    }
+
     /// The call's entry has been written, and the driver is about to get the call.
     #[inline(always)]
     pub(crate) fn before(&self, session: &Session, args: &[usize], lending: &mut Lending) {

@@ -16,6 +16,7 @@
 
 mod callbacks;
 mod capture;
+mod census;
 mod error_callbacks;
 mod extensions;
 mod geometry;

@@ -1,5 +1,6 @@
 //! This process's link to the `tenure run` that is recording it.
 
+use crate::census::Census;
 use crate::loans::Loans;
 use crate::modules::Module;
 use crate::ring::{Consumer, Ring};
@@ -30,6 +31,7 @@ pub(crate) struct Session {
     /// Different in each process of a run.
     pub number: u32,
     pub loans: Loans,
+    pub census: Census,
     has_witness: AtomicBool,
 }
 
@@ -123,8 +125,8 @@ impl Session {
             return None;
         }
         let frames = control.frames.load(Relaxed) as usize;
-        let (loans, has_witness) = Default::default();
-        Some(Session { frames, number, reader, ring, loans, has_witness })
+        let (loans, census, has_witness) = Default::default();
+        Some(Session { frames, number, reader, ring, loans, census, has_witness })
     }
 
     #[inline(never)]

@@ -7,6 +7,7 @@ pub enum Tag {
     /// then any number of [`Field`]s, each followed by a list.
     Call = 1,
     /// The code, the result unless it is that code, then each output as its `Capture` says.
+    /// The map of an image adds a [`Field`] with the addresses that it has handed out.
     Return,
     /// The callback's number, the handle that it was given and, for an event's, the status.
     Callback,
@@ -35,6 +36,8 @@ pub enum Tag {
     Unmapped,
     /// Some loans are not watched: 0 if there are too many, or else the error that reading gives.
     Unwatched,
+    /// 1 if the process has threads besides the driver's and this one, which is about to wait.
+    Threads,
     /// The thread has left a callback without returning from it.
     Jumped,
     ThreadExit,
@@ -43,7 +46,7 @@ pub enum Tag {
 }
 
 impl Tag {
-    const ALL: [Tag; 17] = [
+    const ALL: [Tag; 18] = [
         Tag::Call,
         Tag::Return,
         Tag::Callback,
@@ -58,6 +61,7 @@ impl Tag {
         Tag::Changed,
         Tag::Unmapped,
         Tag::Unwatched,
+        Tag::Threads,
         Tag::Jumped,
         Tag::ThreadExit,
         Tag::Exit,

@@ -10,7 +10,7 @@ use std::os::unix::process::ExitStatusExt;
 use tenure_judge::{End, Note};
 use tenure_layer::ring::{Ring, Writers};
 use tenure_layer::shared::Mapped;
-use tenure_model::opencl::Mishap;
+use tenure_model::opencl::Tampering;
 
 /// How a process's records come to an end.
 #[derive(Clone, Copy, Debug)]
@@ -188,7 +188,7 @@ impl Process {
             let is_unmapped = |address: u64| self.ring.witness.is_unmapped(address as usize);
             let Some(first) = is_unmapped(bytes.start) else { break };
             if first || is_unmapped(bytes.end().saturating_sub(1)) == Some(true) {
-                sink.judge.note(Note::Lent { thread: 0, loan, mishap: Mishap::Freed })?;
+                sink.judge.note(Note::Lent { thread: 0, loan, tampering: Tampering::Freed })?;
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use crate::Driver;
 use crate::calls::{Lost, READ, Signatures, WRITE};
 use crate::driver_code::DriverCode;
 use crate::parameters::{Parameter, Parameters};
-use crate::regions::Mappings;
+use crate::regions::{Mappings, mapped_image};
 use crate::stacks::Stacks;
 use crate::svm::Allocations;
 use crate::threads::{Open, Threads};
@@ -15,8 +15,8 @@ use tenure_layer::wire::{
     Body, Header, MAX_ERROR_CALLBACKS, MAX_WATCHED, Tag, UNRECORDED_CALLBACK,
 };
 use tenure_model::c::Returns;
-use tenure_model::opencl::Mishap;
-use tenure_model::{Class, Effect, Function, Kind, Operation, Param, Rule, Type, Version};
+use tenure_model::opencl::Tampering;
+use tenure_model::{Class, Effect, Function, Kind, Operation, Param, Region, Rule, Type, Version};
 
 /// Where the entries of every process go.
 pub(crate) struct Sink<'a> {
@@ -194,8 +194,9 @@ impl Stream {
         sink.judge.leave(on, returned)?;
         match (function.makes(), body.0) {
             (Some(Kind::Queue), &[_, queue]) => self.svm.note_support(queue, !pending.lacks_svm),
-            (Some(Kind::Mapping), &[0, start, ..]) => {
-                self.mappings.map(start, pending.mapped_size.unwrap_or(0));
+            (Some(Kind::Mapping), &[0, start, _event, ref rest @ ..]) => {
+                let run = Region::run(start, pending.mapped_size.unwrap_or(1));
+                self.mappings.map(mapped_image(Body(rest)).unwrap_or(run));
             }
             (Some(Kind::Program), &[_, program]) => self.parameters.forget_program(program),
             _ => {}
@@ -260,10 +261,10 @@ impl Stream {
                 sink.judge.note(Note::NativeReturn { id: word()? })
             }
             Tag::Changed | Tag::Unmapped => {
-                let mishap =
-                    if header.tag == Tag::Changed { Mishap::Changed } else { Mishap::Freed };
+                let tampering =
+                    if header.tag == Tag::Changed { Tampering::Changed } else { Tampering::Freed };
                 let thread = self.threads.get(header.thread).current();
-                sink.judge.note(Note::Lent { thread, loan: word()?, mishap })
+                sink.judge.note(Note::Lent { thread, loan: word()?, tampering })
             }
             Tag::Unwatched => {
                 let why = match word()? {
@@ -277,6 +278,7 @@ impl Stream {
                 };
                 sink.judge.note(Note::Unchecked { what: Rule::HostInUse.to_string(), why })
             }
+            Tag::Threads => sink.judge.note(Note::Threads { others: word()? != 0 }),
             Tag::Jumped => Err(Lost::Jumped.into()),
             Tag::Extension => sink.judge.note(Note::Extension { name: text(&mut body)? }),
             Tag::ThreadExit => match self.threads.remove(header.thread) {

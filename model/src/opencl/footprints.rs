@@ -61,6 +61,7 @@ fn claims_bytes(call: &Call, program: &dyn Program) -> bool {
     let undoes_claim = |mapping| program.maker(mapping).is_none_or(names_bytes);
     call.function.operation() == Operation::Enqueue
         && (names_bytes(call)
+            || call.function == Function::EnqueueNativeKernel && call.has_unknown_arguments
             || call.ids(Param::Mapping).any(undoes_claim)
             || call.function.has(Effect::Launches) && program.kernels_use_bytes())
 }

@@ -11,7 +11,7 @@ mod state;
 pub use claim::{ByBytes, Claim, Extent, Via};
 pub use object::*;
 pub use past::Past;
-pub use rules::host_memory::Mishap;
+pub use rules::host_memory::Tampering;
 pub use rules::stalls::Stall;
 pub use state::*;
 

@@ -189,6 +189,8 @@ pub struct Command {
     pub prerequisites: Vec<(Id, Rule)>,
     /// What it keeps alive, its queue and wait list included.
     pub uses: Vec<Id>,
+    /// The SVM allocations among those that a program's kernel may well leave alone.
+    pub merely_named: Vec<Id>,
     /// The SVM allocations that it frees.
     pub frees: Vec<Id>,
     /// It is a native kernel whose function has not returned.

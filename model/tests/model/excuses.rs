@@ -34,7 +34,7 @@ fn each_excuse_needs_its_function_its_code_and_its_version() {
 }
 
 #[test]
-fn only_the_deprecated_release_callback_may_be_lacking_without_mishaps() {
+fn only_the_deprecated_release_callback_may_be_lacking_without_incidental_failures() {
     let run = Run::new(standard(), "p = CreateProgramWithSource context=c");
     let lacking = |text| run.then(text).returning(Code::INVALID_OPERATION);
     assert_eq!(lacking("@1 SetProgramReleaseCallback program=p notify"), []);

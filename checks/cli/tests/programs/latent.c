@@ -45,6 +45,20 @@ static cl_kernel kernel_of(const char *source) {
     return kernel;
 }
 
+static char *map(cl_command_queue queue, cl_mem memory, cl_bool blocks, cl_map_flags flags) {
+    return clEnqueueMapBuffer(queue, memory, blocks, flags, 0, BYTES, NO_EVENTS, NULL);
+}
+
+static char *map_image(cl_mem image, cl_map_flags flags, size_t *pitch) {
+    return clEnqueueMapImage(q, image, CL_TRUE, flags, zero, (size_t[]){8, 8, 1}, pitch, NULL, NO_EVENTS, NULL);
+}
+
+static cl_int unmap(cl_command_queue queue, cl_mem memory, void *mapped) {
+    return clEnqueueUnmapMemObject(queue, memory, mapped, NO_EVENTS);
+}
+
+static cl_int fill(cl_mem memory) { return clEnqueueFillBuffer(q, memory, "x", 1, 0, 64, NO_EVENTS); }
+
 static void finish_all(void) { OK(clFinish(q) || clFinish(other) || clFinish(loose)); }
 
 /* ---- Host memory ---- */
@@ -176,6 +190,74 @@ CASE(host_memory_used_legally) {
     OK(clReleaseMemObject(a) || clReleaseMemObject(b));
 }
 
+CASE(source_changed_while_another_map_is_pending) {
+    char *mapped = map(q, n, CL_FALSE, CL_MAP_READ);
+    OK(clEnqueueWriteBuffer(q, m, CL_FALSE, 0, 64, host, NO_EVENTS)); /* other */
+    host[0] = 1;
+    OK(clFinish(q)); /* misuse host.in-use */
+    OK(unmap(q, n, mapped) || clFinish(q));
+}
+
+CASE(source_changed_under_a_written_buffer) {
+    cl_mem wrapper = clCreateBuffer(ctx, CL_MEM_USE_HOST_PTR, BYTES, host, NULL);
+    OK(fill(wrapper) || clFinish(q));
+    OK(clEnqueueWriteBuffer(q, m, CL_FALSE, 0, 64, host, NO_EVENTS)); /* other */
+    host[0] = 1;
+    OK(clFinish(q)); /* warning host.in-use */
+    OK(clReleaseMemObject(wrapper));
+}
+
+CASE(two_buffers_in_turn) {
+    cl_mem a = clCreateBuffer(ctx, CL_MEM_USE_HOST_PTR, BYTES, host, NULL); /* other */
+    OK(fill(a) || clFinish(q));
+    cl_mem b = clCreateBuffer(ctx, CL_MEM_USE_HOST_PTR, BYTES, host, NULL);
+    OK(clEnqueueReadBuffer(q, b, CL_TRUE, 0, 4, scratch, NO_EVENTS)); /* warning host.one-buffer */
+    OK(clReleaseMemObject(a) || clReleaseMemObject(b));
+}
+
+CASE(driver_frees_a_source) {
+    /* The allocator gives so large a block back to the system, and writes to a small one. */
+    for (size_t size = 256; size <= 4 * LARGE; size <<= 18) {
+        void *shared = clSVMAlloc(ctx, CL_MEM_READ_WRITE, size, 0);
+        OK(clEnqueueSVMMemcpy(q, CL_FALSE, host, shared, 64, NO_EVENTS) || put(q, m, 0, shared, NULL));
+        OK(clEnqueueSVMFree(q, 1, &shared, NULL, NULL, NO_EVENTS) || clFinish(q));
+    }
+    cl_mem staging = new_buffer(4 * LARGE);
+    char *mapped = map(q, staging, CL_TRUE, CL_MAP_WRITE);
+    OK(put(q, m, 0, mapped, NULL) || clEnqueueReadBuffer(q, n, CL_FALSE, 0, 64, mapped + 64, NO_EVENTS));
+    OK(unmap(q, staging, mapped) || clReleaseMemObject(staging) || clFlush(q));
+    usleep(50000);
+    OK(clFinish(q));
+}
+
+CASE(svm_source_filled_before_its_gate_opens) {
+    void *shared = clSVMAlloc(ctx, CL_MEM_READ_WRITE, 64, 0);
+    cl_event gate = new_user_event();
+    OK(clEnqueueSVMMemcpy(q, CL_FALSE, shared, host, 64, 1, &gate, NULL));
+    host[0] = 1;
+    OK(clSetUserEventStatus(gate, CL_COMPLETE) || clFinish(q) || clReleaseEvent(gate));
+    clSVMFree(ctx, shared);
+}
+
+CASE(source_of_a_terminated_write_freed) {
+    char *from = pages(BYTES);
+    cl_event written, gate = new_user_event();
+    OK(clEnqueueWriteBuffer(q, m, CL_FALSE, 0, BYTES, from, 1, &gate, &written) || clSetUserEventStatus(gate, -1));
+    munmap(from, BYTES);
+    clFinish(q);
+    OK(clReleaseEvent(gate) || clReleaseEvent(written));
+}
+
+CASE(named_allocation_freed) {
+    void *used = clSVMAlloc(ctx, CL_MEM_READ_WRITE, 64, 0), *named[] = {used, clSVMAlloc(ctx, CL_MEM_READ_WRITE, 64, 0)};
+    cl_kernel kernel = new_kernel();
+    OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof named, named));
+    OK(clSetKernelArgSVMPointer(kernel, 0, used) || launch(kernel));
+    clSVMFree(ctx, named[1]); /* warning svm.free-after-commands */
+    OK(clFinish(q) || clReleaseKernel(kernel));
+    clSVMFree(ctx, used);
+}
+
 /* ---- Order ---- */
 
 CASE(two_queues) {
@@ -218,6 +300,24 @@ CASE(kernel_may_race) {
     OK(clSetKernelArg(kernel, 0, sizeof m, &m) || launch(kernel)); /* other */
     OK(clEnqueueReadBuffer(other, m, CL_TRUE, 64, 4, host, NO_EVENTS)); /* warning command.needs-order */
     OK(clFinish(q) || clReleaseKernel(kernel));
+}
+
+static void await_flag(void *arguments) { AWAIT(flag); }
+
+CASE(native_kernel_may_race) {
+    cl_mem argument = m;
+    flag = 1;
+    OK(clEnqueueNativeKernel(q, await_flag, &argument, sizeof m, 1, &m, (const void *[]){&argument}, NO_EVENTS)); /* other */
+    OK(clEnqueueReadBuffer(other, m, CL_TRUE, 0, 4, host, NO_EVENTS)); /* warning command.needs-order */
+    finish_all();
+}
+
+CASE(native_kernel_may_give_order) {
+    OK(clEnqueueNativeKernel(other, await_flag, NULL, 0, 0, NULL, NULL, NO_EVENTS));
+    OK(clEnqueueReadBuffer(other, m, CL_FALSE, 0, 64, scratch, NO_EVENTS)); /* other */
+    OK(clEnqueueFillBuffer(q, m, "x", 1, 0, 64, NO_EVENTS)); /* warning command.needs-order */
+    flag = 1;
+    finish_all();
 }
 
 static void *finish_queue(void *queue) { return clFinish(queue), NULL; }
@@ -274,6 +374,49 @@ CASE(unmap_overtakes_a_transfer) {
     finish_all();
 }
 
+CASE(unmap_of_an_image_overtakes_a_transfer) {
+    cl_mem image = new_image(NULL);
+    size_t pitch;
+    char *mapped = map_image(image, CL_MAP_READ, &pitch);
+    OK(clEnqueueWriteBuffer(other, n, CL_FALSE, 0, 32, mapped + 7 * pitch, NO_EVENTS)); /* other */
+    OK(clEnqueueUnmapMemObject(q, image, mapped, NO_EVENTS)); /* misuse command.needs-order */
+    finish_all();
+    OK(clReleaseMemObject(image));
+}
+
+CASE(transfer_after_the_unmap) {
+    char *mapped = map(q, m, CL_TRUE, CL_MAP_WRITE);
+    OK(clEnqueueUnmapMemObject(q, m, mapped, NO_EVENTS) || clFinish(q)); /* other */
+    OK(clEnqueueWriteBuffer(q, n, CL_TRUE, 0, 64, mapped + 64, NO_EVENTS)); /* warning host.use-after-free */
+}
+
+CASE(driver_refills_a_mapped_source) {
+    cl_mem image = new_image(NULL);
+    size_t pitch;
+    char *mapped = memset(map_image(image, CL_MAP_WRITE, &pitch), 1, 32);
+    OK(clEnqueueWriteBuffer(q, n, CL_FALSE, 0, 32, mapped, NO_EVENTS) || unmap(q, image, mapped));
+    OK(clEnqueueFillImage(q, image, (float[]){1, 1, 1, 1}, zero, (size_t[]){8, 8, 1}, NO_EVENTS) || clFinish(q));
+    /* Two maps return one pointer. */
+    char *first = map(q, m, CL_TRUE, CL_MAP_READ), *second = map(q, m, CL_TRUE, CL_MAP_READ);
+    OK(put(q, n, 0, second, NULL) || unmap(q, m, first) || unmap(q, m, second) || fill(m) || clFinish(q));
+    /* A buffer is made from a mapped pointer. */
+    mapped = memset(map(q, m, CL_TRUE, CL_MAP_WRITE), 1, 64);
+    cl_mem wrapper = clCreateBuffer(ctx, CL_MEM_USE_HOST_PTR, BYTES, mapped, NULL);
+    OK(put(q, n, 0, mapped, NULL) || fill(wrapper) || clFinish(q) || clReleaseMemObject(wrapper));
+    OK(unmap(q, m, mapped) || clFinish(q) || clReleaseMemObject(image));
+}
+
+CASE(readers_unmap_their_own) {
+    char *own = map(q, m, CL_TRUE, CL_MAP_READ);
+    OK(put(q, n, 0, own, NULL));
+    char *theirs = map(other, m, CL_TRUE, CL_MAP_READ);
+    OK(unmap(q, m, own) || unmap(other, m, theirs));
+    finish_all();
+    own = map(q, m, CL_TRUE, CL_MAP_READ), theirs = map(other, m, CL_FALSE, CL_MAP_READ);
+    OK(unmap(q, m, own) || clFinish(other) || unmap(other, m, theirs));
+    finish_all();
+}
+
 CASE(svm_unmapped_twice) {
     void *shared = clSVMAlloc(ctx, CL_MEM_READ_WRITE, BYTES, 0); /* other */
     OK(clEnqueueSVMMap(q, CL_TRUE, CL_MAP_WRITE, shared, 64, NO_EVENTS) || clEnqueueSVMUnmap(q, shared, NO_EVENTS));
@@ -309,6 +452,22 @@ CASE(callback_needs_a_flush) {
     OK(clSetEventCallback(filled, CL_COMPLETE, open_gate, done));
     OK(clWaitForEvents(1, &done)); /* misuse flush.missing */
     OK(clFinish(q) || clReleaseEvent(filled) || clReleaseEvent(done));
+}
+
+static void *flush_if_stuck(void *queue) {
+    AWAIT(flag);
+    return flag || clFlush(queue), NULL;
+}
+
+CASE(silent_thread_might_flush) {
+    cl_event filled;
+    pthread_t watchdog;
+    OK(clEnqueueFillBuffer(other, m, "x", 1, 0, 64, 0, NULL, &filled)); /* other */
+    pthread_create(&watchdog, NULL, flush_if_stuck, other);
+    OK(clEnqueueReadBuffer(q, m, CL_TRUE, 0, 64, host, 1, &filled, NULL)); /* warning flush.cross-queue */
+    flag = 1;
+    pthread_join(watchdog, NULL);
+    OK(clReleaseEvent(filled));
 }
 
 static void *flush_later(void *queue) { return usleep(50000), clFlush(queue), NULL; }

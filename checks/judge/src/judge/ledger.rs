@@ -31,6 +31,11 @@ pub(crate) enum Doubt {
     CallbackToCome,
     Presumed(Presumption),
     UnseenWriter,
+    WriteBack,
+    NativeKernelWaits,
+    WhichMap,
+    BuffersInTurn,
+    AddressReused,
     FlushByAnother,
     PollMayEnd,
 }
@@ -59,6 +64,19 @@ impl Doubt {
                 "the program may have no use for the result"
             }
             Doubt::UnseenWriter => "a kernel may have written that memory, and not the host",
+            Doubt::WriteBack => {
+                "the driver may have written back its copy of a buffer on that memory"
+            }
+            Doubt::NativeKernelWaits => {
+                "a native kernel may hold one of them back until the host lets it go"
+            }
+            Doubt::WhichMap => {
+                "several maps returned that pointer, and the unmap may be meant for another"
+            }
+            Doubt::BuffersInTurn => {
+                "the older buffer's commands had all ended before the newer one was made"
+            }
+            Doubt::AddressReused => "other memory may have come to lie at that address",
             Doubt::FlushByAnother => {
                 "another thread did not flush the queue, but might have if the wait had lasted"
             }
@@ -68,10 +86,8 @@ impl Doubt {
 
     /// Whether the fault, if it is one, could make an innocent driver seem to break a rule.
     fn could_mislead(self) -> bool {
-        !matches!(
-            self,
-            Doubt::Presumed(_) | Doubt::UnseenWriter | Doubt::FlushByAnother | Doubt::PollMayEnd
-        )
+        use Doubt::*;
+        matches!(self, AfterWarning | MayBeNumber | SvmAtomics | KeptUntilExit | CallbackToCome)
     }
 }
 

@@ -7,18 +7,18 @@ use super::ledger::{Doubt, Occasion};
 use super::process::Process;
 use foldhash::{HashMap, HashSet};
 use tenure_model::c::{Access, Role};
-use tenure_model::opencl::{Claim, Mishap, Via};
+use tenure_model::opencl::{Claim, Extent, Tampering, Via};
 use tenure_model::*;
 
 #[derive(Default)]
 pub(super) struct Loans {
     /// The command or the memory object that has each loan.
     borrowers: HashMap<u64, Id>,
-    /// The commands whose sources the driver itself may have written since their enqueues.
+    /// The commands whose sources may have changed since their enqueues through no fault.
     overwritten: HashSet<Id>,
     /// The borrowers whose memory has been found to be gone, which is one fault however often.
     freed: HashSet<Id>,
-    /// Non-blocking maps that may not have ended. A trace does not always say where they point.
+    /// Non-blocking maps that may not have ended, and of which the trace does not give the bytes.
     maps: Vec<Id>,
     /// The driver may write the host's memory in ways for which the trace gives no bytes.
     has_unseen_writers: bool,
@@ -34,6 +34,25 @@ impl Loans {
 
 fn is_through_pointer(claim: &Claim) -> bool {
     matches!(claim.via, Via::HostPointer | Via::SvmPointer)
+}
+
+/// The standard does not lend an SVM copy its source from the enqueue, as it does a write.
+fn reads_when_it_runs(call: &Call) -> bool {
+    call.function.operands().any(|operand| matches!(operand.role, Role::NthPointer(_)))
+}
+
+/// Whether only the host can have taken away what was lent. The model sees for itself when SVM or a
+/// mapping goes, and the driver may then free it before the program knows that a command has ended.
+fn is_hosts_to_free(state: &State, borrower: Id) -> bool {
+    let Some(command) = state.command(borrower) else {
+        return state
+            .memory(borrower)
+            .is_none_or(|memory| memory.extent.space == Id::ADDRESS_SPACE);
+    };
+    let lent = || command.claims.iter().filter(|claim| is_through_pointer(claim));
+    let is_plain = |claim: &Claim| claim.memory == Id::ADDRESS_SPACE;
+    lent().any(is_plain)
+        && lent().all(|claim| is_plain(claim) || !state.is_being_freed(claim.memory))
 }
 
 /// Whether a call lets the driver write memory of the host's without saying which.
@@ -62,18 +81,25 @@ impl Process {
         }
         self.loans.has_unseen_writers |= hides_a_writer(call);
         let (state, number) = (self.states.any(), call.number(Param::Loan));
-        let is_open_map = call.function.maps() && !call.blocks();
+        let is_open_map =
+            call.function.maps() && !call.blocks() && call.get(Param::Bytes).is_none();
         if number.is_some() || is_open_map && self.loans.maps.len().is_power_of_two() {
             self.loans.maps.retain(|&map| !state.has_ended(map) || state.activation(map).is_some());
         }
         self.loans.maps.extend(is_open_map.then_some(call.id));
 
         if number.is_some() || !self.loans.borrowers.is_empty() {
-            for claim in state.claims_of(call).into_iter().filter(is_through_pointer) {
-                if claim.writes {
+            let claims = state.claims_of(call);
+            self.turns.note(state, call, &claims);
+            for claim in claims {
+                let is_on_host =
+                    is_through_pointer(&claim) || claim.extent.space == Id::ADDRESS_SPACE;
+                if claim.writes && is_on_host {
                     self.loans.overwritten.extend(state.readers_of(claim.extent));
-                } else if state.driver_may_write(claim.extent)
-                    || claim.memory == Id::ADDRESS_SPACE && !self.loans.maps.is_empty()
+                } else if is_through_pointer(&claim)
+                    && (state.writers_of(claim.extent).next().is_some()
+                        || claim.memory == Id::ADDRESS_SPACE && !self.loans.maps.is_empty()
+                        || reads_when_it_runs(call) && state.would_be_held_back(call))
                 {
                     self.loans.overwritten.insert(call.id);
                 }
@@ -96,31 +122,52 @@ impl Process {
         open
     }
 
-    pub(super) fn note_mishap(&mut self, line: usize, thread: u64, number: u64, mishap: Mishap) {
+    /// A source in the driver's own mapped memory, as a buffer that is made from that pointer sees it.
+    fn by_address(&self, state: &State, source: Claim) -> Option<Extent> {
+        let mapped = state.parent(source.memory)?;
+        state.memory(state.extent(mapped)?.space)?;
+        let bytes = source.extent.bytes.shifted(self.address_of(source.memory)?);
+        Some(Extent { space: Id::ADDRESS_SPACE, bytes })
+    }
+
+    pub(super) fn note_tampering(
+        &mut self,
+        line: usize,
+        thread: u64,
+        number: u64,
+        tampering: Tampering,
+    ) {
         let Some(&borrower) = self.loans.borrowers.get(&number) else {
             return;
         };
         let semantics = self.states.semantics();
-        let blame = |state: &State| state.mishap(semantics, borrower, mishap);
+        let blame = |state: &State| state.blame_tampering(semantics, borrower, tampering);
         let found: Option<Vec<Breach>> = self.states.states().map(blame).collect();
         let Some(mut breach) = found.and_then(|mut all| all.pop()) else { return };
-        if mishap == Mishap::Freed && !self.loans.freed.insert(borrower) {
+        let state = self.with_calls_done(self.state());
+        if tampering == Tampering::Freed
+            && !(is_hosts_to_free(&state, borrower) && self.loans.freed.insert(borrower))
+        {
             return;
         }
         breach.call = self.call_on(thread).map(|call| (call.id, call.function));
 
         let mut doubt = None;
-        if mishap == Mishap::Changed {
-            let state = self.with_calls_done(self.state());
+        if tampering == Tampering::Changed {
             let claims = state.command(borrower).into_iter().flat_map(|command| &command.claims);
             let source = claims.copied().find(|claim| !claim.writes && is_through_pointer(claim));
-            let is_steady = |source: &Claim| {
-                !self.loans.overwritten.contains(&borrower)
-                    && !state.driver_may_write(source.extent)
-            };
-            let Some(source) = source.filter(is_steady) else { return };
+            let Some(source) = source else { return };
+            let extents = || [source.extent].into_iter().chain(self.by_address(&state, source));
+            if self.loans.overwritten.contains(&borrower)
+                || source.memory != Id::ADDRESS_SPACE && state.is_being_freed(source.memory)
+                || extents().any(|extent| state.writers_of(extent).next().is_some())
+            {
+                return;
+            }
             let is_shared = state.kind(source.memory) == Some(Kind::Svm);
+            let has_copy = extents().any(|extent| state.is_under_written_wrapper(extent));
             doubt = (is_shared || self.loans.has_unseen_writers).then_some(Doubt::UnseenWriter);
+            doubt = doubt.or(has_copy.then_some(Doubt::WriteBack));
         }
         match doubt {
             Some(_) => drop(self.add_finding(&breach, Occasion::at(line), doubt)),

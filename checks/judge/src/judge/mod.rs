@@ -5,6 +5,7 @@
 
 mod comparison;
 mod coverage;
+mod doubts;
 mod ending;
 mod flushes;
 mod hang;
@@ -16,6 +17,7 @@ mod process;
 mod recording;
 mod resolve;
 mod threads;
+mod unmaps;
 
 pub use comparison::{Comparison, compare_judges};
 pub use recording::Returned;

@@ -1,16 +1,18 @@
 //! Steps the model through the calls and callbacks of one process.
 
 use super::coverage::{Coverage, Source};
+use super::doubts::Turns;
 use super::flushes::Flushes;
 use super::ledger::{Doubt, Ledger, Occasion};
 use super::loans::Loans;
 use super::names::{Address, Given, Names, Site};
 use super::resolve::may_be_number;
 use super::threads::{ThreadState, Wait};
+use super::unmaps::Unmaps;
 use crate::inference::{Forks, StateSet};
 use crate::trace::completion::Recorded;
 use crate::{Finding, Note, Waiting};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use tenure_model::*;
 
@@ -39,8 +41,10 @@ pub(super) struct Noted {
     pub silent_ms: u64,
     pub crashed_thread: Option<u64>,
     pub wants_leaks: Option<bool>,
-    /// The numbers of the native kernels whose functions are running.
-    pub native_kernels: BTreeSet<u64>,
+    /// The numbers of the native kernels whose functions are running, with their commands.
+    pub native_kernels: BTreeMap<u64, Option<Id>>,
+    /// It has threads besides the driver's and the one that waits, which may have made no call.
+    pub has_other_threads: bool,
     has_svm_atomics: bool,
 }
 
@@ -53,8 +57,10 @@ pub(super) struct Process {
     pub noted: Noted,
     pub loans: Loans,
     pub flushes: Flushes,
+    pub turns: Turns,
+    pub unmaps: Unmaps,
     /// Breaches that stand only if the calls that are party to them succeed, with their lines.
-    provisional: Vec<(Breach, usize)>,
+    provisional: Vec<(Breach, usize, Option<Doubt>)>,
     stops_at_misuse: bool,
     /// Calls and callbacks in progress.
     pub depth: usize,
@@ -87,6 +93,8 @@ impl Process {
             noted,
             loans,
             flushes,
+            turns: Turns::default(),
+            unmaps: Unmaps::default(),
             provisional,
             stops_at_misuse,
             depth: 0,
@@ -121,15 +129,19 @@ impl Process {
             }
             Note::Extension { ref name } => self.note_extension(name),
             Note::Native { id } => {
-                self.noted.native_kernels.insert(id);
-                if let Some(command) = self.names.native_kernels.remove(&id) {
+                let command = self.names.native_kernels.remove(&id);
+                self.noted.native_kernels.insert(id, command);
+                if let Some(command) = command {
                     let breaches = self.states.observe_running(command);
                     self.charge(&breaches, Occasion::during(command, line));
                 }
             }
             Note::NativeReturn { id } => _ = self.noted.native_kernels.remove(&id),
+            Note::Threads { others } => self.noted.has_other_threads = others,
             Note::SvmAtomics => self.noted.has_svm_atomics = true,
-            Note::Lent { thread, loan, mishap } => self.note_mishap(line, thread, loan, mishap),
+            Note::Lent { thread, loan, tampering } => {
+                self.note_tampering(line, thread, loan, tampering)
+            }
             Note::Idle { ms } => self.note_overdue_callbacks(ms),
             // A thread that has made no call yet may still wake up and make the missing one.
             Note::Asleep { thread, timed } => {
@@ -166,6 +178,7 @@ impl Process {
         if call.has_unknown_arguments {
             self.note_loan(&call);
             self.note_wait_list(&call);
+            self.follow_unmaps(line, &call);
         }
 
         self.note_thread(thread);
@@ -215,7 +228,10 @@ impl Process {
             contents
                 .sort_by_key(|breach| (breach.rule, breach.presumes.is_some(), is_others(breach)));
             contents.dedup_by_key(|breach| breach.rule);
-            self.provisional.extend(contents.into_iter().map(|breach| (breach, line)));
+            for breach in contents {
+                let doubt = self.doubt_about(&breach);
+                self.provisional.push((breach, line, doubt));
+            }
         }
         let voids_it =
             |breach: &Breach| breach.voids_call() && breach.call.is_none_or(|(id, _)| id == call);
@@ -229,14 +245,15 @@ impl Process {
     /// Charges what no call in progress can still undo, now that one has returned with or without
     /// success. At the end of the process, that is everything.
     pub fn settle_contents(&mut self, returned: Option<(Id, bool)>) {
-        for (breach, line) in std::mem::take(&mut self.provisional) {
+        for (breach, line, doubt) in std::mem::take(&mut self.provisional) {
             let parties =
                 [breach.mentioned(), Vec::from_iter(breach.call.map(|(id, _)| id))].concat();
             match returned {
                 Some((call, false)) if parties.contains(&call) => {}
                 Some(_) if parties.iter().any(|&id| self.state().activation(id).is_some()) => {
-                    self.provisional.push((breach, line));
+                    self.provisional.push((breach, line, doubt));
                 }
+                _ if doubt.is_some() => drop(self.add_finding(&breach, Occasion::at(line), doubt)),
                 _ => self.charge(&[breach], Occasion::at(line)),
             }
         }
@@ -484,6 +501,8 @@ impl Process {
             let is_alive = |id| states.iter().any(|state| state.remembers(id));
             self.loans.sweep(is_alive);
             self.flushes.sweep(is_alive);
+            self.turns.sweep(is_alive);
+            self.unmaps.sweep(is_alive);
             self.coverage.has_gaps |= self.names.sweep(is_alive, &arguments);
         }
     }

@@ -122,8 +122,9 @@ impl Process {
         handle.unwrap_or(Handle::Null)
     }
 
-    /// Gives an unmap the mapping that it names, or the newest at its pointer. No other unmap can
-    /// then find that one by its pointer.
+    /// Gives an unmap the mapping that it names, or the likeliest at its pointer: one whose map has
+    /// ended, then one of its own queue, then the newest. No other unmap can then find that one by
+    /// its pointer.
     fn claim_mapping(&mut self, unmap: &Call, pointer: Option<&Address>) -> Option<Handle> {
         let Some(pointer) = pointer else { return Some(Handle::Null) };
         let named = self.names.by_name.get(pointer).copied();
@@ -134,9 +135,22 @@ impl Process {
         let is_meant = |&(memory, mapping): &(Id, Id)| {
             Some(memory) == unmap.object(Param::Memory) && named.is_none_or(|id| id == mapping)
         };
-        let claimed = address.and_then(|address| {
+        let state = self.states.any();
+        let likelihood = |mapping: Id| {
+            let map = mapping.call_number().map(Id::nth);
+            let queue = self.unmaps.queue_of(mapping);
+            (map.is_some_and(|map| state.has_ended(map)), queue == unmap.object(Param::Queue))
+        };
+        let listed = address.as_ref().and_then(|address| self.names.mappings.get(address));
+        let candidates: Vec<Id> =
+            listed.into_iter().flatten().filter(|pair| is_meant(pair)).map(|pair| pair.1).collect();
+        let chosen = candidates.iter().copied().max_by_key(|&mapping| likelihood(mapping));
+        if candidates.len() > 1 {
+            self.unmaps.note_guess(candidates.into_iter());
+        }
+        let claimed = address.zip(chosen).and_then(|(address, mapping)| {
             let mappings = self.names.mappings.get_mut(&address)?;
-            let (_, mapping) = mappings.remove(mappings.iter().rposition(is_meant)?);
+            mappings.retain(|&(_, other)| other != mapping);
             if mappings.is_empty() {
                 self.names.mappings.remove(&address);
             }
@@ -289,6 +303,7 @@ impl Process {
         if kind == Kind::Mapping {
             let memory = call.object(Param::Buffer).or(call.object(Param::Image));
             memory.into_iter().for_each(|memory| self.list_mapping(memory, id));
+            self.unmaps.note_map(id, call);
             return unique;
         }
         self.names.occupy(class, address.clone(), Some(id));

@@ -138,7 +138,8 @@ impl Process {
     }
 
     pub(super) fn is_only_application_thread(&self, thread: u64) -> bool {
-        self.threads.iter().all(|(&other, known)| other == thread || !known.of_application)
+        !self.noted.has_other_threads
+            && self.threads.iter().all(|(&other, known)| other == thread || !known.of_application)
     }
 
     pub(super) fn has_application_threads(&self) -> bool {

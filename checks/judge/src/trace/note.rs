@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use std::fmt;
 use std::path::Path;
 use tenure_model::Version;
-use tenure_model::opencl::Mishap;
+use tenure_model::opencl::Tampering;
 
 /// A fact about the current process, or about the trace.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -24,9 +24,12 @@ pub enum Note {
     NativeReturn { id: u64 },
     /// The process has SVM through which a running kernel can signal to the host.
     SvmAtomics,
+    /// As a thread begins to wait, whether the process has `others` that are not the driver's.
+    /// It holds until the next such note.
+    Threads { others: bool },
     /// A thread has found the memory that was lent under this number changed, or no longer mapped.
     /// That is no fault if the loan is known to be over.
-    Lent { thread: u64, loan: u64, mishap: Mishap },
+    Lent { thread: u64, loan: u64, tampering: Tampering },
     /// For this long the process has only polled, and its driver has been idle.
     Idle { ms: u64 },
     /// The next call is made from this site.
@@ -88,9 +91,10 @@ impl Note {
             Note::Leaks { report } => json!({"note": "leaks", "report": report}),
             Note::Native { id } => json!({"note": "native", "id": id}),
             Note::NativeReturn { id } => json!({"note": "native_return", "id": id}),
+            Note::Threads { others } => json!({"note": "threads", "others": others}),
             Note::SvmAtomics => json!({"note": "svm_atomics"}),
-            Note::Lent { thread, loan, mishap } => {
-                let note = if *mishap == Mishap::Changed { "changed" } else { "unmapped" };
+            Note::Lent { thread, loan, tampering } => {
+                let note = if *tampering == Tampering::Changed { "changed" } else { "unmapped" };
                 json!({"note": note, "thread": thread, "loan": loan})
             }
             Note::Idle { ms } => json!({"note": "idle", "ms": ms}),

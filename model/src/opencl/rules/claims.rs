@@ -57,6 +57,10 @@ impl State {
         if call.function.has(Effect::Launches) {
             return self.claims_of_launch(call);
         }
+        if call.function == Function::EnqueueNativeKernel && call.has_unknown_arguments {
+            let claim = |memory| self.claim_of_kernel(call, memory, Access::Write);
+            return call.ids(Param::Memories).filter_map(claim).collect();
+        }
         if let Some(map) = self.map_undone_by(call) {
             let unmap = Claim { by: call.id, via: Via::Unmap(map.by), ..map };
             return [unmap].into_iter().chain(self.claim_on_pointer(unmap, map.by)).collect();
@@ -112,18 +116,20 @@ impl State {
         let Some(kernel) = call.object(Param::Kernel).and_then(|id| self.kernel(id)) else {
             return Vec::new();
         };
-        let via = if call.has_unknown_arguments { Via::PresumedArgument } else { Via::Argument };
-        let claim = |memory: Id, access: Access| {
-            let is_read_only = self.memory(memory).is_some_and(|memory| memory.is_read_only);
-            let writes = access == Access::Write && !is_read_only;
-            Some(Claim { by: call.id, memory, extent: self.extent(memory)?, writes, via })
-        };
+        let claim = |memory, access| self.claim_of_kernel(call, memory, access);
         let claims = kernel.accesses.iter().flat_map(|&(index, access)| {
             let argument = index.and_then(|index| kernel.arguments.get(&index)?.id());
             let named = kernel.named_svm.iter().copied().filter(move |_| index.is_none());
             argument.into_iter().chain(named).filter_map(move |memory| claim(memory, access))
         });
         claims.collect()
+    }
+
+    fn claim_of_kernel(&self, call: &Call, memory: Id, access: Access) -> Option<Claim> {
+        let via = if call.has_unknown_arguments { Via::PresumedArgument } else { Via::Argument };
+        let is_read_only = self.memory(memory).is_some_and(|memory| memory.is_read_only);
+        let writes = access == Access::Write && !is_read_only;
+        Some(Claim { by: call.id, memory, extent: self.extent(memory)?, writes, via })
     }
 
     /// The claims of unfinished commands that exclude reading these bytes or, if `writes`, writing

@@ -163,6 +163,7 @@ impl State {
             place: self.queue(queue)?.enqueued,
             overlapped: Vec::new(),
             uses: Vec::new(),
+            merely_named: self.merely_named_for(call),
             frees: call.freed().collect(),
             awaits_function: call.flag(Param::Notify) && !call.function.has(Effect::Frees),
             flushed: None,

@@ -7,7 +7,7 @@ use crate::*;
 
 /// What has been found to have happened to memory that the application has lent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Mishap {
+pub enum Tampering {
     Changed,
     Freed,
 }
@@ -93,20 +93,42 @@ impl Machine<'_> {
 impl State {
     /// The application's breach, supposing that this has happened to the memory which it lent to
     /// a command or a memory object.
-    pub fn mishap(&self, semantics: &Semantics, borrower: Id, mishap: Mishap) -> Option<Breach> {
-        let user = self.still_borrows(borrower)?;
+    pub fn blame_tampering(
+        &self,
+        semantics: &Semantics,
+        borrower: Id,
+        tampering: Tampering,
+    ) -> Option<Breach> {
+        let may_run = |&user: &Id| !self.waited_for([user]).iter().any(|&id| self.is_doomed(id));
+        let user = self.still_borrows(borrower).filter(may_run)?;
         let memory = format!("the memory that it had lent to {borrower}");
-        let mut report = self.inspect(semantics, |machine| match mishap {
-            Mishap::Changed => machine.guards().check_is_unused(&memory, "changed", Some(user)),
-            Mishap::Freed => machine.guards().check_is_returned(&memory, Some(user)),
+        let mut report = self.inspect(semantics, |machine| match tampering {
+            Tampering::Changed => machine.guards().check_is_unused(&memory, "changed", Some(user)),
+            Tampering::Freed => machine.guards().check_is_returned(&memory, Some(user)),
         });
         report.breaches.pop()
     }
 
-    /// Whether these bytes may change without the host's writing them.
-    pub fn driver_may_write(&self, extent: Extent) -> bool {
-        self.claims_against(extent, false, |_| true).next().is_some()
-            || self.is_under_written_wrapper(extent)
+    /// The application's breach, supposing that a call's host pointer is one that `unmap` took back.
+    pub fn blame_stale_pointer(
+        &self,
+        semantics: &Semantics,
+        call: &Call,
+        unmap: Id,
+    ) -> Option<Breach> {
+        let function = call.function;
+        let mut report = self.inspect(semantics, |machine| {
+            machine.call = Some((call.id, function));
+            require!(machine, Rule::HostUseAfterFree, unmap, false,
+                seen: "{function} was given a pointer that {unmap} had unmapped",
+                allowed: "using a mapped pointer only before its unmap");
+        });
+        report.breaches.pop()
+    }
+
+    /// Unfinished commands that write these bytes.
+    pub fn writers_of(&self, extent: Extent) -> impl Iterator<Item = Id> {
+        self.claims_against(extent, false, |_| true).map(|claim| claim.by)
     }
 
     /// Unfinished commands that read these bytes. Of like ones in an in-order queue, the last.

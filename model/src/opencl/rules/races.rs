@@ -105,6 +105,13 @@ impl State {
         claims.iter().any(|a| others.iter().any(|b| a.may_meet(*b) && contend(a, b)))
     }
 
+    /// Whether the command that a call would enqueue needs a user event that is not set.
+    pub fn would_be_held_back(&self, call: &Call) -> bool {
+        let prerequisites =
+            self.queue_of(call).and_then(|queue| self.prerequisites_of(call, queue));
+        prerequisites.is_some_and(|all| self.holdup(&all).is_some())
+    }
+
     /// The first of a command's prerequisites that needs a user event to be set.
     pub(super) fn holdup(&self, prerequisites: &[(Id, Rule)]) -> Option<Id> {
         let holds_back = |&id: &Id| match self.event(id) {

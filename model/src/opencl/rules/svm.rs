@@ -66,11 +66,14 @@ impl Guards<'_> {
     pub(crate) fn check_svm_is_unused(&mut self, id: Id, freer: Id, waits: bool) {
         require!(self, Rule::SvmUseAfterFree, id, self.is_valid(id),
             seen: "{id} was freed twice", allowed: "one free");
-        for holder in self.dependants(id, freer) {
+        let mut holders = self.dependants(id, freer);
+        holders.sort_by_key(|&holder| self.merely_names(holder, id));
+        for holder in holders {
             if self.command(holder).is_some() {
                 require!(self, Rule::SvmFreeAfterCommands, id, waits,
                     seen: "{id} was freed while {holder} may still have been using it",
-                    allowed: "waiting for {holder} first");
+                    allowed: "waiting for {holder} first",
+                    presuming: self.merely_names(holder, id).then_some(Presumption::KernelTouchesAll));
             } else if require!(self, Rule::SvmFreeAfterRelease, id, !self.is_valid(holder),
                 seen: "{id} was freed under {holder}", allowed: "releasing {holder} first")
             {
@@ -84,6 +87,28 @@ impl Guards<'_> {
 }
 
 impl State {
+    /// Whether an allocation has been freed, or a command that frees it has been enqueued.
+    pub fn is_being_freed(&self, id: Id) -> bool {
+        let frees =
+            |holder| self.command(holder).is_some_and(|command| command.frees.contains(&id));
+        !self.is_valid(id) || self.holders(id).any(frees)
+    }
+
+    /// The allocations that a program has named for a launch, and that are behind no argument.
+    pub(super) fn merely_named_for(&self, call: &Call) -> Vec<Id> {
+        let kernel = call.object(Param::Kernel).and_then(|id| self.kernel(id));
+        let Some(kernel) = kernel.filter(|_| call.has_unknown_arguments) else { return Vec::new() };
+        let is_argument = |svm: Id| {
+            let arguments = kernel.arguments.values().filter_map(|handle| handle.id());
+            arguments.flat_map(|id| self.lineage(id)).any(|id| id == svm)
+        };
+        kernel.named_svm.iter().copied().filter(|&svm| !is_argument(svm)).collect()
+    }
+
+    fn merely_names(&self, command: Id, allocation: Id) -> bool {
+        self.command(command).is_some_and(|command| command.merely_named.contains(&allocation))
+    }
+
     /// The buffers and commands that rest on an allocation, directly or through one another.
     pub(super) fn dependants(&self, id: Id, except: Id) -> Vec<Id> {
         let mut found: Vec<Id> = self.holders(id).filter(|&holder| holder != except).collect();

@@ -52,7 +52,8 @@ impl State {
         ids.filter_map(|&id| Some((id, self.memory(id)?.wrapper?)))
     }
 
-    pub(super) fn is_under_written_wrapper(&self, extent: Extent) -> bool {
+    /// Whether the driver may have a newer copy of these bytes, which it can write back at any time.
+    pub fn is_under_written_wrapper(&self, extent: Extent) -> bool {
         self.wrappers_on(extent).any(|(_, usage)| usage.written > Evidence::None)
     }
 

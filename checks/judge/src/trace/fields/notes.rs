@@ -4,9 +4,9 @@ use super::{FLAG, Fault, Fields, LINE, NATURAL, Shape, TEXT, all, choose};
 use crate::{Frame, Note};
 use serde_json::{Map, Value as Json};
 use tenure_model::Version;
-use tenure_model::opencl::Mishap;
+use tenure_model::opencl::Tampering;
 
-const NOTES: [&str; 19] = [
+const NOTES: [&str; 20] = [
     "process",
     "started",
     "driver",
@@ -20,6 +20,7 @@ const NOTES: [&str; 19] = [
     "native",
     "native_return",
     "svm_atomics",
+    "threads",
     "changed",
     "unmapped",
     "idle",
@@ -59,10 +60,12 @@ impl Fields<'_> {
             "crashed" => Note::Crashed { thread: number("thread")? },
             "native" => Note::Native { id: number("id")? },
             "native_return" => Note::NativeReturn { id: number("id")? },
+            "threads" => Note::Threads { others: flag("others")? },
             "svm_atomics" => Note::SvmAtomics,
             name @ ("changed" | "unmapped") => {
-                let mishap = if name == "changed" { Mishap::Changed } else { Mishap::Freed };
-                Note::Lent { thread: number("thread")?, loan: number("loan")?, mishap }
+                let tampering =
+                    if name == "changed" { Tampering::Changed } else { Tampering::Freed };
+                Note::Lent { thread: number("thread")?, loan: number("loan")?, tampering }
             }
             "idle" => Note::Idle { ms: number("ms")? },
             "gap" => Note::Gap { reason: text("reason")? },

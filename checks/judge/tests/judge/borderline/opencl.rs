@@ -69,7 +69,7 @@ const PROGRESS: &[Case] = &[
     ("call.returns", "$written; Flush queue=q = 0; $status event=e; $hang"),
 ];
 
-/// A build may fail by a mishap, and one in the background may do so unseen.
+/// A build may fail incidentally, and one in the background may do so unseen.
 #[rustfmt::skip]
 const BUILDS: &[Case] = &[
     ("", "$program; BuildProgram program=p = -11"),
