@@ -50,12 +50,13 @@ fn enqueue(function: Function) -> String {
     let operands: Option<String> = function.operands().map(|one| operand(function, one)).collect();
     format!(
         "Enqueue(Enqueue {{ operands: &[{}], blocking: {:?}, wait_list: {:?}, event: {:?}, \
-         kernel: {:?}, is_marker: {}, is_barrier: {} }})",
+         kernel: {:?}, mapping: {:?}, is_marker: {}, is_barrier: {} }})",
         operands.unwrap_or_default(),
         at(Role::Blocking),
         at(Role::List(Param::After)),
         at(Role::EventOut),
         at(Role::Handle(Param::Kernel)),
+        at(Role::Handle(Param::Mapping)),
         function.has(Effect::Marker),
         function.has(Effect::Barrier),
     )

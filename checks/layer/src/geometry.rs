@@ -52,6 +52,14 @@ impl Region {
         last_row.checked_add(self.width.checked_sub(1)?)
     }
 
+    /// Whether the first rows of the two share a byte.
+    pub fn surely_overlaps(self, other: Region) -> bool {
+        let starts_in = |a: Region, b: Region| {
+            a.start.checked_sub(b.start).is_some_and(|offset| offset < b.width)
+        };
+        starts_in(self, other) || starts_in(other, self)
+    }
+
     /// How many bytes it has.
     pub fn size(self) -> usize {
         self.width.saturating_mul(self.rows.0).saturating_mul(self.slices.0)

@@ -6,7 +6,7 @@
 
 use crate::capture::{self, Outcome, Scratch};
 use crate::session::Session;
-use crate::table::{ROWS, Returns};
+use crate::table::{Part, ROWS, Returns};
 use crate::unwind::Frame;
 use crate::wire::{BodyWriter, Header, Tag};
 use crate::{extensions, loader, queries, thread};
@@ -46,7 +46,11 @@ macro_rules! wrappers {
             drop(entry);
             row.part.before(session, &args, &mut lending);
 
-            let threads = session.census.before(session, row.part.waits(&args));
+            // Counting would slow a loop that polls, which then might not show as one.
+            let threads = match row.part {
+                Part::AskStatus => None,
+                _ => session.census.before(session, row.part.waits(&args)),
+            };
             let [$($arg),*] = args;
             let result = next($($arg),*);
             if let Some(before) = threads {

@@ -180,12 +180,18 @@ impl Enqueue {
     #[inline]
     fn describe(&self, session: &Session, args: &[usize], entry: &mut BodyWriter) -> Vec<Watch> {
         let (mut watches, mut loan) = (Vec::new(), None);
+        if let Some(at) = self.mapping.filter(|_| session.loans.has_commands()) {
+            session.loans.look_before_unmap(session, args[0], args[at]);
+        }
         for (operand, field) in self.operands.iter().zip([Field::First, Field::Second]) {
             let Some(region) = operand.layout.region(args, |image| known(session, image).shape)
             else {
                 continue;
             };
             region.write(field, entry);
+            if operand.owner == Owner::Destination && session.loans.has_commands() {
+                session.loans.look_before_overwrite(session, args[0], region);
+            }
             if matches!(operand.owner, Owner::Source | Owner::Destination) && !self.blocks(args) {
                 let loan = *loan.get_or_insert_with(|| session.loans.next_number());
                 if region.size() >= PAGE {

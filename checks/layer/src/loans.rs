@@ -4,8 +4,8 @@
 //! that is, this follows queues and wait lists. It need not be exact. A look that comes too late
 //! shows the judge nothing, since by then the judge knows that the command has ended.
 
-use crate::geometry::Shape;
-use crate::sampling::Watch;
+use crate::geometry::{Region, Shape};
+use crate::sampling::{Watch, checksum};
 use crate::session::Session;
 use crate::wire::{MAX_WATCHED, Tag};
 use std::collections::{BTreeMap, VecDeque};
@@ -238,6 +238,35 @@ impl Loans {
         watches.into_iter().for_each(|watch| watch.check(session));
     }
 
+    /// Once a command may write over a source, a change to that proves nothing. So this is its last
+    /// look, which must be recorded before the command is.
+    pub fn look_before_overwrite(&self, session: &Session, queue: usize, destination: Region) {
+        let mut sources = Vec::new();
+        for watch in lock(&self.commands).newest_sources(queue) {
+            if watch.region.surely_overlaps(destination) {
+                sources.push(*watch);
+                watch.sum = None;
+            }
+        }
+        sources.into_iter().for_each(|watch| watch.check(session));
+    }
+
+    /// The same goes for an unmap. Where its mapping ends is not known, so it takes the nearest source.
+    pub fn look_before_unmap(&self, session: &Session, queue: usize, mapped: usize) {
+        let mut commands = lock(&self.commands);
+        let above = commands.newest_sources(queue).filter(|watch| watch.region.start >= mapped);
+        let Some(&mut nearest) = above.min_by_key(|watch| watch.region.start) else { return };
+        drop(commands);
+        if checksum(session, nearest.region).is_some_and(|now| Some(now) != nearest.sum) {
+            session.note(Tag::Changed, &[nearest.loan.into()]);
+            let mut commands = lock(&self.commands);
+            commands
+                .newest_sources(queue)
+                .filter(|watch| **watch == nearest)
+                .for_each(|watch| watch.sum = None);
+        }
+    }
+
     fn tidy(&self, commands: &mut Commands) {
         // Nothing says when an event is gone, though the next one usually gets its address.
         if commands.open.is_empty() || commands.events.len() > 4 * MAX_WATCHED {
@@ -251,6 +280,11 @@ impl Loans {
 }
 
 impl Commands {
+    fn newest_sources(&mut self, queue: usize) -> impl Iterator<Item = &mut Watch> {
+        let newest = self.open.range_mut((queue, 0)..=(queue, u64::MAX)).rev().take(NEWEST);
+        newest.flat_map(|(_, command)| &mut command.watches).filter(|watch| watch.sum.is_some())
+    }
+
     /// Takes out the newest command of an in-order queue if it has borrowed just what the next one
     /// does, which will hold the memory for at least as long.
     fn take_like(&mut self, queue: usize, next: &[Watch]) -> Option<Watch> {

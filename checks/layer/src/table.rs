@@ -58,6 +58,8 @@ pub struct Enqueue {
     pub wait_list: Option<usize>,
     pub event: Option<usize>,
     pub kernel: Option<usize>,
+    /// The pointer that it unmaps.
+    pub mapping: Option<usize>,
     /// With no wait list, it waits for all the earlier commands of its queue.
     pub is_marker: bool,
     pub is_barrier: bool,

@@ -198,6 +198,19 @@ CASE(source_changed_while_another_map_is_pending) {
     OK(unmap(q, n, mapped) || clFinish(q));
 }
 
+CASE(source_changed_and_then_read_into) {
+    OK(clEnqueueWriteBuffer(q, m, CL_FALSE, 0, 64, host, NO_EVENTS)); /* misuse host.in-use, other */
+    host[0] = 1;
+    OK(clEnqueueReadBuffer(q, m, CL_TRUE, 0, 64, host, NO_EVENTS));
+}
+
+CASE(source_changed_and_then_unmapped) {
+    char *mapped = map(q, n, CL_TRUE, CL_MAP_WRITE);
+    OK(clEnqueueWriteBuffer(q, m, CL_FALSE, 0, 64, mapped, NO_EVENTS)); /* misuse host.in-use, other */
+    mapped[0]++;
+    OK(unmap(q, n, mapped) || clFinish(q));
+}
+
 CASE(source_changed_under_a_written_buffer) {
     cl_mem wrapper = clCreateBuffer(ctx, CL_MEM_USE_HOST_PTR, BYTES, host, NULL);
     OK(fill(wrapper) || clFinish(q));
