@@ -48,6 +48,8 @@ impl Process {
 
     pub(super) fn why_inconclusive(&mut self) -> Option<String> {
         let source = self.names.source;
+        // A trace that has no end may stop in the very call that is at fault.
+        self.settle_contents(None);
         self.ledger.drop_superseded();
         if !self.has_ended {
             self.name_drivers();

@@ -114,7 +114,10 @@ impl Standing {
                 return None;
             }
             self.disputed = self.disputed.or(question);
-            self.suspected |= doubt.is_some_and(Doubt::could_mislead);
+            // A kernel that does touch freed memory can take the driver down.
+            self.suspected |= doubt.is_some_and(|doubt| {
+                doubt.could_mislead() || breach.rule == Rule::SvmFreeAfterCommands
+            });
             let weight = question.map(Weight::Disputed).or(doubt.map(Weight::Unproven));
             return Some(weight.unwrap_or(Weight::Firm));
         }

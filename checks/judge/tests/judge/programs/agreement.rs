@@ -118,7 +118,13 @@ fn compare(scenario: &Scenario, seed: u64) -> Option<Option<Rule>> {
         _ => found == due,
     };
     let agrees = ends_alike || may_be_valid || is_pointer;
+    // What a program's kernel touches is only presumed, which excuses no crash or hang.
+    let is_presumed = due.is_some_and(Rule::guards_contents)
+        && program.findings.first().is_some_and(|first| first.warning);
     let is_fair = due.is_some_and(|due| due.party() == Party::Driver)
+        || is_presumed
+        || due == Some(Rule::SvmFreeAfterCommands)
+            && program.findings.iter().all(|finding| finding.warning)
         || program.findings.iter().all(|finding| finding.rule.party() == Party::Application);
     let trace = || records.iter().map(Record::to_line).collect::<Vec<_>>().join("\n");
     assert!(agrees && is_fair, "seed {seed}: {:#?}, but {exact:#?}\n{}", program.findings, trace());
