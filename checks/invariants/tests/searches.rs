@@ -41,7 +41,7 @@ macro_rules! families {
 }
 
 families! {
-    memory: 15_194, 15_194;
+    memory: 15_217, 15_217;
     transfers: 17_496, 17_496;
     devices: 7_771, 7_771;
     contexts: 18_363, 18_363;
