@@ -25,6 +25,7 @@ impl Process {
             return;
         };
         let kind = |leak: &Breach| self.names.get(leak.about)?.kind();
+        let wants_leaks = self.noted.wants_leaks.unwrap_or(has_finished && !self.has_fault());
         let is_transfer = |leak: &mut Breach| leak.rule == Rule::HostNeverAwaited;
         let transfers: Vec<Breach> = leaks.extract_if(.., is_transfer).collect();
         if has_finished && !self.ledger.standing.misused {
@@ -40,7 +41,7 @@ impl Process {
         if leaks.is_empty() {
             return;
         }
-        if !self.noted.wants_leaks.unwrap_or(has_finished && !self.has_fault()) {
+        if !wants_leaks {
             let end = in_brackets(detail);
             let why = format!("objects were still held at the end{end}; `--leaks` reports them");
             return self.ledger.unchecked.push(Unchecked::new("leaks", why));
