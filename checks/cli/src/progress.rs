@@ -20,7 +20,7 @@ pub fn during<T>(subject: &str, monitor: &Monitor, search: impl FnOnce() -> T) -
         let mut has_shown = false;
         while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
             let (visits, seconds) = (monitor.visits() - earlier_visits, start.elapsed().as_secs());
-            let line = format!("{subject}: {visits} states searched in {seconds} s");
+            let line = format!("{subject}: {visits} states visited in {seconds} s");
             if is_watched {
                 show_progress(&line)
             } else {
