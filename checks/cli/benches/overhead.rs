@@ -13,8 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Each loop, with enough iterations to dwarf the time that a run takes to start.
-const LOOPS: [(&str, u32); 3] =
-    [("retain", 10_000_000), ("buffer", 2_000_000), ("marker", 300_000)];
+const LOOPS: [(&str, u32); 3] = [("retain", 300_000), ("buffer", 200_000), ("marker", 100_000)];
 
 /// The loops of `traffic.c`, each with its threads and their turns.
 const TRAFFIC: [(&str, u32, u32); 4] = [

@@ -9,7 +9,7 @@ pub(crate) use turns::{Actors, Age, Turn};
 
 use crate::end::End;
 use crate::limits::Budget;
-use crate::plan::{Evidence, Plan, Twin};
+use crate::plan::{Evidence, Plan, Symmetric};
 use crate::world::{Progress, World};
 use crate::{Cut, Deed, Move};
 use eager::Reach;
@@ -93,10 +93,10 @@ impl Stepper {
             let next = self.next_move(world, thread, routine, position);
             if is_blocked(world, &next) {
                 blocked.push(next);
-            } else if self.is_hurried(&next) {
+            } else if self.is_control(&next) {
                 self.run_statement(world, next, &mut found);
                 return found;
-            } else if !self.yields_to_twin(world, routine, position) {
+            } else if !self.yields_to_symmetric(world, routine, position) {
                 runnable.push(next);
             }
         }
@@ -126,9 +126,9 @@ impl Stepper {
 
     /// Whether a move is the program's own affair and commutes with every other. If so it is made
     /// as soon as it can be, and nothing else is tried first.
-    fn is_hurried(&self, next: &Move) -> bool {
+    fn is_control(&self, next: &Move) -> bool {
         let is_unwatched = |routine| !self.watch.sees(Subject::Routine(routine));
-        self.plan.granularity.hurries_threads
+        self.plan.granularity.runs_control_first
             && match next.deed {
                 Deed::Model(_) => false,
                 Deed::Spawn(_, child) => is_unwatched(child),
@@ -145,14 +145,14 @@ impl Stepper {
                 .plan
                 .shortcuts
                 .as_ref()
-                .is_some_and(|all| all.patient_sends.contains(&operation))
+                .is_some_and(|all| all.deferred_sends.contains(&operation))
             && obligations.iter().all(|obligation| obligation.owed != Owed::Callback(operation))
             && blocked.iter().all(|wait| self.awaited(wait) != Some(operation))
     }
 
     /// Whether an earlier thread's next move is this one's, but for the names of their own things.
-    fn yields_to_twin(&self, world: &World, routine: usize, position: usize) -> bool {
-        let is_level = |twin: &Twin| {
+    fn yields_to_symmetric(&self, world: &World, routine: usize, position: usize) -> bool {
+        let is_level = |predecessor: &Symmetric| {
             let model = &world.model;
             let is_settled = |&[theirs, ours]: &[usize; 2]| {
                 let progress = world.progress(theirs);
@@ -164,12 +164,14 @@ impl Stepper {
                     && is_clean(ours)
                     && model.object(theirs).is_some() == model.object(ours).is_some()
             };
-            self.position_of(world, twin.thread).is_some_and(|(_, theirs)| theirs == position)
-                && twin.callbacks.iter().all(is_settled)
-                && twin.calls.iter().all(are_alike)
+            self.position_of(world, predecessor.thread)
+                .is_some_and(|(_, theirs)| theirs == position)
+                && predecessor.callbacks.iter().all(is_settled)
+                && predecessor.calls.iter().all(are_alike)
         };
-        let twin = self.plan.shortcuts.as_ref().and_then(|all| all.twins[routine].as_ref());
-        twin.is_some_and(is_level)
+        let predecessor =
+            self.plan.shortcuts.as_ref().and_then(|all| all.predecessors[routine].as_ref());
+        predecessor.is_some_and(is_level)
     }
 
     /// Whether the command or the build that a call has started is unfinished.

@@ -24,12 +24,12 @@ impl Draft<'_, '_> {
     /// Two threads build one new program. Either may be refused, so nothing relies on the result.
     pub fn race_builds(&mut self, parent: &mut Routine) -> Option<()> {
         (self.bounds.builds && self.may_block(parent)).then_some(())?;
-        let mut rival = self.new_thread(parent)?;
+        let mut racer = self.new_thread(parent)?;
         let program = self.create(parent, Kind::Program)?;
         let build = call_on(Function::BuildProgram, &[program]);
-        rival.on_loan.insert(program);
-        self.call(&mut rival, build.clone());
-        self.start(parent, rival);
+        racer.on_loan.insert(program);
+        self.call(&mut racer, build.clone());
+        self.start(parent, racer);
         self.call(parent, build);
         self.join(parent, parent.children.len() - 1);
         Some(())

@@ -36,7 +36,7 @@ pub(super) struct Analysis<'a> {
     pub has_user_events: bool,
     pub unset_contexts: BTreeSet<Id>,
     /// The callbacks' routines that other rules apply to when they run inside another callback.
-    pub guests: BTreeSet<usize>,
+    pub nested: BTreeSet<usize>,
 }
 
 impl<'a> Analysis<'a> {
@@ -57,7 +57,7 @@ impl<'a> Analysis<'a> {
             counts: counts(objects, evidence),
             has_user_events: objects.calls().iter().any(makes_user_event),
             unset_contexts: BTreeSet::new(),
-            guests: BTreeSet::new(),
+            nested: BTreeSet::new(),
             tasks: Vec::new(),
             flushed: BTreeSet::new(),
             unnoticed: BTreeSet::new(),
@@ -142,7 +142,7 @@ impl<'a> Analysis<'a> {
     fn narrow(&mut self, orphans: &BTreeSet<Id>) {
         let unsafe_uses = self.find_unsafe_uses();
         let Races { racers, outlasting } = self.find_races_with_deletion(&unsafe_uses);
-        self.guests = self.find_guests(&unsafe_uses);
+        self.nested = self.find_nested(&unsafe_uses);
         let contested: BTreeSet<Id> =
             unsafe_uses.iter().map(|&(_, object)| object).chain(self.find_freed()).collect();
         let missed_failures = self.find_observed_failures(orphans);
@@ -163,7 +163,7 @@ impl<'a> Analysis<'a> {
                 task.footprint = Footprint::Everything;
             }
             let Footprint::Only(accesses) = &mut task.footprint else { continue };
-            if part == Part::Callback && routine.is_some_and(|own| self.guests.contains(&own)) {
+            if part == Part::Callback && routine.is_some_and(|own| self.nested.contains(&own)) {
                 accesses.push((Resource::Threads, Access::Read));
             }
             accesses.retain(|&mut (resource, access)| match (resource, access) {

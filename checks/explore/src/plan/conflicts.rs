@@ -75,7 +75,8 @@ impl<'a> Conflicts<'a> {
     pub fn has_conflict(&self, call: Id, matters: impl Fn(Resource) -> bool) -> bool {
         let task = site_of(call).map(|site| self.calls[site]);
         task.is_some_and(|task| {
-            task.footprint == Footprint::Everything || self.rivals(task, matters).next().is_some()
+            task.footprint == Footprint::Everything
+                || self.dependent_tasks(task, matters).next().is_some()
         })
     }
 
@@ -106,7 +107,7 @@ impl<'a> Conflicts<'a> {
 
     /// The tasks that hold this one back, and that the program does not order against it. Of one
     /// routine's calls, only the last is given.
-    fn rivals(
+    fn dependent_tasks(
         &self,
         task: &Task,
         matters: impl Fn(Resource) -> bool,
@@ -158,8 +159,8 @@ impl<'a> Conflicts<'a> {
 
     fn milestones(&self, task: &Task) -> Option<Vec<Milestone>> {
         let mut milestones: Vec<Milestone> = Vec::new();
-        for rival in self.rivals(task, |_| true) {
-            let new = self.milestone(rival);
+        for other in self.dependent_tasks(task, |_| true) {
+            let new = self.milestone(other);
             let is_alike = |known: &&mut Milestone| {
                 known.routine == new.routine
                     && known.includes_work == new.includes_work

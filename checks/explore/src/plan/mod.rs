@@ -25,7 +25,7 @@ mod commutation;
 
 pub(crate) use conflicts::Milestone;
 pub(crate) use evidence::Evidence;
-pub(crate) use symmetry::Twin;
+pub(crate) use symmetry::Symmetric;
 
 use analysis::Analysis;
 use conflicts::Conflicts;
@@ -58,7 +58,7 @@ pub(crate) struct Granularity {
     /// Operations whose completion does nothing, and whose end is not observed.
     pub instant_operations: BTreeSet<Id>,
     /// Whether spawns, joins and exits that nothing watches come before any other move.
-    pub hurries_threads: bool,
+    pub runs_control_first: bool,
 }
 
 /// What it takes to find invisible steps and symmetric threads in a state.
@@ -71,7 +71,7 @@ pub(crate) struct Shortcuts {
     /// The callbacks and completions of which nothing could tell that they never came.
     pub unnoticed: BTreeSet<Id>,
     /// The sends whose success need not be tried until it is owed or awaited.
-    pub patient_sends: BTreeSet<Id>,
+    pub deferred_sends: BTreeSet<Id>,
     /// For each call, where its steps may make invisible ones due: at these objects, and at the calls
     /// that have it among their milestones. Missing one costs only time.
     pub owners: BTreeMap<Id, Vec<Id>>,
@@ -81,7 +81,7 @@ pub(crate) struct Shortcuts {
     /// Whether a user event may be released without being set.
     pub has_unset_events: bool,
     /// For each routine, the nearest earlier one that is symmetric to it.
-    pub twins: Vec<Option<Twin>>,
+    pub predecessors: Vec<Option<Symmetric>>,
 }
 
 impl Plan {
@@ -98,10 +98,10 @@ impl Plan {
         let invisible = conflicts.invisible();
         let granularity = granularity(&analysis, &conflicts);
         let shortcuts = Shortcuts {
-            patient_sends: patient_sends(&analysis, &granularity),
+            deferred_sends: deferred_sends(&analysis, &granularity),
             owners: owners(analysis.objects),
             held_back: held_back(&invisible),
-            twins: symmetry::twins(&analysis),
+            predecessors: symmetry::predecessors(&analysis),
             flushed: analysis.flushed.clone(),
             unnoticed: analysis.unnoticed.clone(),
             runs_end_early: evidence.ends_early,
@@ -168,7 +168,7 @@ fn granularity(analysis: &Analysis, conflicts: &Conflicts) -> Granularity {
         opaque_commands: ids(&is_opaque),
         queried_commands: ids(&is_queried),
         instant_operations: ids(&is_instant),
-        hurries_threads: true,
+        runs_control_first: true,
     }
 }
 
@@ -202,7 +202,7 @@ fn held_back(invisible: &BTreeMap<(Id, Part), Vec<Milestone>>) -> BTreeMap<Id, V
 
 /// A send may succeed at any time. If all that shows of that is the end of an `await`, and the
 /// provider's thread is always there to hand it over, it may as well wait for that `await`.
-fn patient_sends(analysis: &Analysis, granularity: &Granularity) -> BTreeSet<Id> {
+fn deferred_sends(analysis: &Analysis, granularity: &Granularity) -> BTreeSet<Id> {
     let Analysis { scenario, watch, objects, .. } = analysis;
     let takes_a_thread = |call: &Call| match call.function.operation() {
         Operation::Post => !granularity.instant_operations.contains(&call.id),
@@ -211,10 +211,10 @@ fn patient_sends(analysis: &Analysis, granularity: &Granularity) -> BTreeSet<Id>
     if objects.calls().iter().any(takes_a_thread) {
         return BTreeSet::new();
     }
-    let is_patient = |site: &&Site| {
+    let is_deferrable = |site: &&Site| {
         site.call.function.api() == Api::Fabric
             && site.call.get(Param::To).is_some()
             && site.callback.is_some_and(|routine| !watch.sees(Subject::Routine(routine)))
     };
-    scenario.sites.iter().filter(is_patient).map(|site| site.call.id).collect()
+    scenario.sites.iter().filter(is_deferrable).map(|site| site.call.id).collect()
 }

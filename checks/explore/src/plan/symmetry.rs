@@ -1,6 +1,6 @@
 //! Symmetry between threads, together with the objects and callbacks that they own.
 //!
-//! Two threads are *twins* if swapping them, and all that they own, maps the scenario onto itself.
+//! Two threads are *symmetric* if swapping them and all that they own maps the scenario onto itself.
 //! While they have come equally far and neither has work outstanding, the swap maps the state onto
 //! itself too. Moving one is then as good as moving the other, so only the first is moved.
 //! See Ip and Dill, "Better Verification Through Symmetry" (1996).
@@ -14,7 +14,7 @@ use tenure_scenario::{Action, Operand, Role, Scenario, Statement, Subject};
 
 /// An earlier thread, and what corresponds to what between it and a later one.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Twin {
+pub(crate) struct Symmetric {
     pub thread: usize,
     pub callbacks: Vec<[usize; 2]>,
     /// The calls, and so the objects, commands and operations.
@@ -22,7 +22,7 @@ pub(crate) struct Twin {
 }
 
 /// A thread with its callbacks, and the sites of all that only they use.
-struct Estate {
+struct Owned {
     routines: Vec<usize>,
     sites: Vec<usize>,
 }
@@ -41,34 +41,42 @@ enum Name {
     Own(usize, Option<Kind>),
 }
 
-/// For each routine, the nearest earlier one that is its twin.
-pub(super) fn twins(analysis: &Analysis) -> Vec<Option<Twin>> {
+/// For each routine, the nearest earlier one that is symmetric to it.
+pub(super) fn predecessors(analysis: &Analysis) -> Vec<Option<Symmetric>> {
     let Analysis { scenario, watch, evidence, .. } = analysis;
-    let mut twins = vec![None; scenario.routines.len()];
+    let mut predecessors = vec![None; scenario.routines.len()];
     // A fault names its thread's calls, and so can an outcome that says where a callback ran.
     let names_threads = evidence.ends_early
         || evidence.deadlocks
-        || (0..twins.len()).any(|routine| watch.sees_thread_of(routine));
+        || (0..predecessors.len()).any(|routine| watch.sees_thread_of(routine));
     if names_threads {
-        return twins;
+        return predecessors;
     }
     let users = users(scenario);
-    let mut earlier: Vec<(Estate, Shape)> = Vec::new();
-    for thread in (0..twins.len()).filter(|&index| scenario.routines[index].role == Role::Thread) {
-        let estate = Estate::of(analysis, thread, &users);
-        let Some(shape) = estate.shape(analysis, &users) else { continue };
-        twins[thread] = earlier.iter().rev().find(|(_, other)| *other == shape).map(|(twin, _)| {
-            let id = |&site: &usize| scenario.sites[site].call.id;
-            let callbacks = twin.routines.iter().zip(&estate.routines).skip(1);
-            Twin {
-                thread: twin.routines[0],
-                callbacks: callbacks.map(|(&theirs, &ours)| [theirs, ours]).collect(),
-                calls: twin.sites.iter().zip(&estate.sites).map(|(a, b)| [id(a), id(b)]).collect(),
-            }
-        });
-        earlier.push((estate, shape));
+    let mut earlier: Vec<(Owned, Shape)> = Vec::new();
+    for thread in
+        (0..predecessors.len()).filter(|&index| scenario.routines[index].role == Role::Thread)
+    {
+        let owned = Owned::of(analysis, thread, &users);
+        let Some(shape) = owned.shape(analysis, &users) else { continue };
+        predecessors[thread] =
+            earlier.iter().rev().find(|(_, other)| *other == shape).map(|(predecessor, _)| {
+                let id = |&site: &usize| scenario.sites[site].call.id;
+                let callbacks = predecessor.routines.iter().zip(&owned.routines).skip(1);
+                Symmetric {
+                    thread: predecessor.routines[0],
+                    callbacks: callbacks.map(|(&theirs, &ours)| [theirs, ours]).collect(),
+                    calls: predecessor
+                        .sites
+                        .iter()
+                        .zip(&owned.sites)
+                        .map(|(a, b)| [id(a), id(b)])
+                        .collect(),
+                }
+            });
+        earlier.push((owned, shape));
     }
-    twins
+    predecessors
 }
 
 /// The sites whose results a site is given.
@@ -91,34 +99,34 @@ fn users(scenario: &Scenario) -> Vec<BTreeSet<usize>> {
     users
 }
 
-impl Estate {
-    fn of(analysis: &Analysis, thread: usize, users: &[BTreeSet<usize>]) -> Estate {
+impl Owned {
+    fn of(analysis: &Analysis, thread: usize, users: &[BTreeSet<usize>]) -> Owned {
         let Analysis { scenario, order, .. } = analysis;
-        let mut estate = Estate { routines: vec![thread], sites: Vec::new() };
+        let mut owned = Owned { routines: vec![thread], sites: Vec::new() };
         let mut next = 0;
-        while let Some(&routine) = estate.routines.get(next) {
+        while let Some(&routine) = owned.routines.get(next) {
             for statement in &scenario.routines[routine].body {
                 if let Action::Call(site) = statement.action {
-                    estate.sites.push(site);
-                    estate.routines.extend(scenario.sites[site].callback);
+                    owned.sites.push(site);
+                    owned.routines.extend(scenario.sites[site].callback);
                 }
             }
             next += 1;
         }
         // An object that was made beforehand for this thread alone is its own too.
-        let is_gift = |&source: &usize| {
+        let is_made_for_it = |&source: &usize| {
             let call = analysis.call(source);
             call.product() == Some(call.id)
                 && scenario.sites[source].callback.is_none()
                 && order.is_before(order.exit(source), order.start(thread))
-                && estate.keeps_to_itself(analysis, &users[source])
+                && owned.keeps_to_itself(analysis, &users[source])
         };
         let mut seen = BTreeSet::new();
-        let gifts = estate.sites.iter().flat_map(|&site| sources(scenario, site));
-        let gifts: Vec<usize> =
-            gifts.filter(|&source| seen.insert(source)).filter(is_gift).collect();
-        estate.sites.extend(gifts);
-        estate
+        let premade = owned.sites.iter().flat_map(|&site| sources(scenario, site));
+        let premade: Vec<usize> =
+            premade.filter(|&source| seen.insert(source)).filter(is_made_for_it).collect();
+        owned.sites.extend(premade);
+        owned
     }
 
     /// Whether these users of an object are all its own, apart from releases once it has ended.
@@ -201,7 +209,7 @@ impl Estate {
             _ => false,
         };
         let mut tasks = analysis.tasks.iter().filter(|task| is_own(analysis.call(task.site).id));
-        // A leak names its object, and what the driver sets going may happen for one twin only.
+        // A leak names its object, and what the driver sets going may happen for one thread only.
         let may_be_left_undone = |&site: &usize| {
             scenario.sites[site].routine != self.routines[0]
                 && self.routines.contains(&scenario.sites[site].routine)

@@ -10,12 +10,12 @@ use tenure_scenario::Action;
 impl Analysis<'_> {
     /// A callback that waits also blocks the thread that it runs on.
     pub fn thread_matters(&self, routine: usize) -> bool {
-        self.watch.sees_thread_of(routine) || self.waits(routine) || self.guests.contains(&routine)
+        self.watch.sees_thread_of(routine) || self.waits(routine) || self.nested.contains(&routine)
     }
 
     /// A callback that runs inside another's call is bound by that one's limits too, and may borrow
     /// the object that it was passed.
-    pub fn find_guests(&self, unsafe_uses: &BTreeSet<(usize, Id)>) -> BTreeSet<usize> {
+    pub fn find_nested(&self, unsafe_uses: &BTreeSet<(usize, Id)>) -> BTreeSet<usize> {
         let Analysis { scenario, objects, .. } = self;
         let sites = || scenario.sites.iter().zip(objects.calls());
         let hosts: Vec<(usize, Option<Id>)> = sites()
@@ -26,13 +26,13 @@ impl Analysis<'_> {
             .filter(|(_, call)| matches!(call.function.makes(), Some(Kind::Context | Kind::Queue)))
             .map(|(site, _)| (site.routine, None));
         let loans = unsafe_uses.iter().map(|&(site, id)| (scenario.sites[site].routine, Some(id)));
-        let has_host = |&(guest, borrowed): &(usize, Option<Id>)| {
+        let has_host = |&(inner, borrowed): &(usize, Option<Id>)| {
             let suits = |&(host, passed): &(usize, Option<Id>)| {
-                host != guest && (borrowed.is_none() || borrowed == passed)
+                host != inner && (borrowed.is_none() || borrowed == passed)
             };
-            scenario.registration_of(guest).is_some() && hosts.iter().any(suits)
+            scenario.registration_of(inner).is_some() && hosts.iter().any(suits)
         };
-        set_ups.chain(loans).filter(has_host).map(|(guest, _)| guest).collect()
+        set_ups.chain(loans).filter(has_host).map(|(inner, _)| inner).collect()
     }
 
     pub fn waits(&self, routine: usize) -> bool {

@@ -9,11 +9,11 @@ use tenure_model::dependence::Part;
 use tenure_model::{Code, Id, Obligation, Operation, Owed, Param, Scope, Stage, Stance, Step};
 use tenure_scenario::Action;
 
-const LEADS_PER_CHECK: usize = 1024;
+const CANDIDATES_PER_CHECK: usize = 1024;
 
 /// Where to look for an invisible step.
 #[derive(Clone, Copy, PartialEq)]
-enum Lead {
+enum Candidate {
     Routine(usize),
     /// What the driver owes about this call, command, callback or object.
     Driver(Id),
@@ -22,14 +22,17 @@ enum Lead {
 /// A routine goes on only when the driver has caught up with it, so that little work is outstanding
 /// at any time.
 #[derive(Default)]
-struct Leads {
+struct Worklist {
     routines: Vec<usize>,
     ids: Vec<Id>,
 }
 
-impl Leads {
-    fn pop(&mut self) -> Option<Lead> {
-        self.ids.pop().map(Lead::Driver).or_else(|| self.routines.pop().map(Lead::Routine))
+impl Worklist {
+    fn pop(&mut self) -> Option<Candidate> {
+        self.ids
+            .pop()
+            .map(Candidate::Driver)
+            .or_else(|| self.routines.pop().map(Candidate::Routine))
     }
 }
 
@@ -42,7 +45,7 @@ pub(super) enum Reach {
 }
 
 /// The search for invisible steps in one world.
-struct Seeker<'a> {
+struct Finder<'a> {
     stepper: &'a Stepper,
     shortcuts: &'a Shortcuts,
     world: &'a World,
@@ -56,23 +59,23 @@ impl Stepper {
         let mut next = std::mem::take(&mut found.next);
         let mut tried = 0_usize;
         for world in &mut next {
-            let (mut leads, mut followed) = (Leads::default(), moves);
+            let (mut worklist, mut followed) = (Worklist::default(), moves);
             while found.cut.is_none() {
                 tried += 1;
-                if tried.is_multiple_of(LEADS_PER_CHECK) {
+                if tried.is_multiple_of(CANDIDATES_PER_CHECK) {
                     found.cut = self.budget.as_ref().and_then(|budget| budget.check().err());
                 }
                 for done in world.past.trail.steps_from(followed) {
-                    self.add_leads(shortcuts, world, &done, &mut leads);
+                    self.add_candidates(shortcuts, world, &done, &mut worklist);
                 }
                 followed = world.past.trail.length();
-                let mut seeker = Seeker { stepper: self, shortcuts, world, found };
-                match (leads.pop(), reach) {
-                    (Some(lead), _) => {
-                        seeker.follow(lead).into_iter().for_each(|after| *world = after)
+                let mut finder = Finder { stepper: self, shortcuts, world, found };
+                match (worklist.pop(), reach) {
+                    (Some(candidate), _) => {
+                        finder.follow(candidate).into_iter().for_each(|after| *world = after)
                     }
                     (None, Reach::Nearby) => break,
-                    (None, Reach::Everywhere) => match seeker.look_everywhere() {
+                    (None, Reach::Everywhere) => match finder.look_everywhere() {
                         Some(after) => *world = after,
                         None => break,
                     },
@@ -82,10 +85,16 @@ impl Stepper {
         found.next = next;
     }
 
-    fn add_leads(&self, shortcuts: &Shortcuts, world: &World, done: &Move, leads: &mut Leads) {
+    fn add_candidates(
+        &self,
+        shortcuts: &Shortcuts,
+        world: &World,
+        done: &Move,
+        worklist: &mut Worklist,
+    ) {
         let held_back = |call: Id| shortcuts.held_back.get(&call).into_iter().flatten().copied();
         let successors = |call: Id| held_back(call).chain(shortcuts.owners[&call].iter().copied());
-        let Leads { routines, ids } = leads;
+        let Worklist { routines, ids } = worklist;
         routines.extend(done.routine);
         match done.deed {
             Deed::Spawn(_, child) => routines.push(child),
@@ -141,11 +150,11 @@ impl Stepper {
     }
 }
 
-impl Seeker<'_> {
-    fn follow(&mut self, lead: Lead) -> Option<World> {
-        match lead {
-            Lead::Routine(routine) => self.run_routine(routine),
-            Lead::Driver(id) => self.serve(Scope::of(id)).or_else(|| self.volunteer(id)),
+impl Finder<'_> {
+    fn follow(&mut self, candidate: Candidate) -> Option<World> {
+        match candidate {
+            Candidate::Routine(routine) => self.run_routine(routine),
+            Candidate::Driver(id) => self.serve(Scope::of(id)).or_else(|| self.take_unowed(id)),
         }
     }
 
@@ -153,7 +162,7 @@ impl Seeker<'_> {
         let (model, scenario) = (&self.world.model, &self.stepper.scenario);
         let operations = model.fabric.unread(Scope::ALL);
         self.serve(Scope::ALL)
-            .or_else(|| model.commands().chain(operations).find_map(|id| self.volunteer(id)))
+            .or_else(|| model.commands().chain(operations).find_map(|id| self.take_unowed(id)))
             .or_else(|| {
                 let mut routines = self.world.between_statements(scenario).into_iter();
                 routines.find_map(|(_, routine, _)| self.run_routine(routine))
@@ -161,7 +170,7 @@ impl Seeker<'_> {
     }
 
     fn run_routine(&mut self, routine: usize) -> Option<World> {
-        let Seeker { stepper, world, .. } = *self;
+        let Finder { stepper, world, .. } = *self;
         let (thread, position) = stepper.position_of(world, routine)?;
         let next = stepper.next_move(world, thread, routine, position);
         let is_invisible = match &next.deed {
@@ -176,7 +185,7 @@ impl Seeker<'_> {
 
     /// Meets an obligation. One of a callback that nothing would miss need not be binding.
     fn serve(&mut self, scope: Scope) -> Option<World> {
-        let Seeker { stepper, shortcuts, world, .. } = *self;
+        let Finder { stepper, shortcuts, world, .. } = *self;
         // A callback that may wait conflicts with everything, so those that are running do return.
         let scope = scope.if_callbacks_return(true);
         let owed = world.model.obligations_in(&stepper.semantics, scope);
@@ -192,8 +201,8 @@ impl Seeker<'_> {
     }
 
     /// Takes a step that is not owed yet, but is either bound to be or would not be missed.
-    fn volunteer(&mut self, id: Id) -> Option<World> {
-        let Seeker { stepper, shortcuts, world, .. } = *self;
+    fn take_unowed(&mut self, id: Id) -> Option<World> {
+        let Finder { stepper, shortcuts, world, .. } = *self;
         let will_be_flushed = |command| shortcuts.flushed.contains(&command);
         if will_be_flushed(id) && world.model.lacks_only_flush(id, will_be_flushed) {
             return self.meet(Owed::Hidden(Step::Advance(id, Stage::Complete)));
@@ -207,7 +216,7 @@ impl Seeker<'_> {
     }
 
     fn meet(&mut self, owed: Owed) -> Option<World> {
-        let Seeker { stepper, world, .. } = *self;
+        let Finder { stepper, world, .. } = *self;
         match owed {
             Owed::Return(call) | Owed::Hidden(Step::TakeEffect(call)) => {
                 self.is_invisible(call, Part::Call).then_some(())?;

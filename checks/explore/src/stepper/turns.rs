@@ -108,7 +108,7 @@ impl Stepper {
         let mut turn =
             Turn { found: Expansion::default(), obligation: None, age: Age::exactly(age) };
         let Some((thread, position)) = self.position_of(world, routine) else { return turn };
-        if self.yields_to_twin(world, routine, position) {
+        if self.yields_to_symmetric(world, routine, position) {
             return turn;
         }
         // Reading these makes them conditions of all that the routine does from here on.

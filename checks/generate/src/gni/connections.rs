@@ -68,8 +68,8 @@ impl Draft<'_, '_> {
     pub(super) fn connect(&mut self) -> Option<()> {
         let (nic, peer) = self.choose_ends()?;
         if self.will_answer(peer) && self.choices.one_in(3) {
-            self.aside(|rival| {
-                rival.start_connect(peer, nic);
+            self.aside(|racer| {
+                racer.start_connect(peer, nic);
             });
         }
         let operation = self.start_connect(nic, peer);

@@ -71,7 +71,7 @@ impl Draft<'_, '_> {
         }
 
         if !self.nic(nic).must_not_poll && self.choices.one_in(2) {
-            self.aside(|rival| rival.poll(nic));
+            self.aside(|racer| racer.poll(nic));
             self.poll(nic);
             self.join_all();
         }

@@ -113,7 +113,7 @@ impl Draft<'_, '_> {
             self.poll_blocking(nic);
         } else {
             if self.choices.one_in(4) {
-                self.aside(|rival| rival.poll(nic));
+                self.aside(|racer| racer.poll(nic));
             }
             self.drive_until(nic, operation);
         }
