@@ -228,7 +228,7 @@ fn lives_at_one_address_stay_apart_and_few() {
     let page = open(sandbox);
     let figure = &page.figures[0];
     assert_eq!(figure.object.len(), 40);
-    assert!(page.text.contains("Not shown: 265 further objects"), "{}", page.text);
+    assert!(page.text.contains("Not shown: 265 further rows"), "{}", page.text);
     assert_eq!(texts(&figure.object[38..]), ["mapping#1 mapping", "mapping#2 mapping"]);
     assert!(figure.life[38..].iter().all(|life| life.right < figure.mark[0].right - 1.0));
 }
