@@ -47,7 +47,10 @@ fn shutting_down_frees_a_stuck_command_and_a_callback_that_refers_to_the_driver(
 #[test]
 fn every_function_refuses_handles_that_it_never_gave_out() {
     let driver = Reference::<Std>::new();
-    for &function in Function::ALL {
+    // No driver sees what the host does with its own memory.
+    let reaches_driver =
+        |function: &&Function| function.operation() != tenure_api::Operation::Touch;
+    for &function in Function::ALL.iter().filter(reaches_driver) {
         let Some(&first) = function.required().first() else { continue };
         for garbage in [1, 1 << 32 | 9, RawHandle::MAX] {
             let value = match first.ty() {

@@ -230,7 +230,10 @@ fn lives_at_one_address_stay_apart_and_few() {
     assert_eq!(figure.object.len(), 40);
     assert!(page.text.contains("Not shown: 265 further rows"), "{}", page.text);
     assert_eq!(texts(&figure.object[38..]), ["mapping#1 mapping", "mapping#2 mapping"]);
-    assert!(figure.life[38..].iter().all(|life| life.right < figure.mark[0].right - 1.0));
+    let lives: Vec<_> =
+        figure.life.iter().filter(|life| !life.classes.contains("pending")).collect();
+    assert_eq!(lives.len(), 40);
+    assert!(lives[38..].iter().all(|life| life.right < figure.mark[0].right - 1.0));
 }
 
 fn a_program_is_drawn() {
