@@ -70,10 +70,12 @@ impl<'a> Surveyor<'a> {
             if self.effort.cut.is_some() {
                 self.effort.states = self.effort.states.max(states_so_far);
                 return survey;
-            } else if fallback.is_none() && plan == self.plan() {
-                return survey;
             }
-            self.method = fallback.filter(|_| plan == self.plan()).unwrap_or(self.method);
+            // A new plan gets another try with the same method.
+            if plan == self.plan() {
+                let Some(next) = fallback else { return survey };
+                self.method = next;
+            }
         }
     }
 

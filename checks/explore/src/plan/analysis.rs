@@ -2,14 +2,14 @@
 
 use super::Evidence;
 use super::deletions::Races;
-use super::objects::Objects;
+use super::objects::{Objects, sources};
 use super::precedence::{Point, Precedence};
 use super::references::{Count, counts};
 use std::collections::{BTreeMap, BTreeSet};
 use tenure_model::dependence::{Access, Footprint, Part, Resource};
 use tenure_model::{Api, Call, Effect, Id, Kind, Operation, Semantics};
+use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
-use tenure_scenario::{Operand, Scenario};
 
 /// One part of one call.
 pub(super) struct Task {
@@ -98,15 +98,8 @@ impl<'a> Analysis<'a> {
         let task = |part, footprint, span| Task { site, part, footprint, span, is_candidate: true };
 
         let mut own = footprint(Part::Call);
-        let given = self.scenario.sites[site].call.args().flat_map(|(_, value)| value.handles());
-        let sources = given.filter_map(|operand| match *operand {
-            Operand::Variable(variable) => Some(self.scenario.variables[variable].site),
-            Operand::Null | Operand::Garbage => None,
-        });
-        extend(
-            &mut own,
-            sources.map(|source| (Resource::Handle(self.call(source).id), Access::Read)),
-        );
+        let handles = sources(self.scenario, site).map(|source| self.call(source).id);
+        extend(&mut own, handles.map(|call| (Resource::Handle(call), Access::Read)));
         let mut tasks = vec![task(Part::Call, own, (order.entry(site), order.exit(site)))];
         // Its reply may depend on how far its own work has come.
         tasks[0].is_candidate = call.built().is_none()

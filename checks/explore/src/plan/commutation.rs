@@ -1,6 +1,6 @@
 //! Steps whose footprints do not conflict must commute, in the states of random runs.
 
-use super::objects::{Objects, site_of};
+use super::objects::{Objects, site_of, sources};
 use super::precedence::Precedence;
 use super::{Evidence, Granularity, Plan};
 use crate::stepper::Stepper;
@@ -75,12 +75,8 @@ impl Trial<'_> {
 
     /// The footprints leave it to the program to say which calls are passed which handles.
     fn passes_handle(&self, one: &Choice, other: &Choice) -> bool {
-        let scenario = &self.stepper.scenario;
-        let given = scenario.sites[site_of(other.call).unwrap()].call.args();
-        given.flat_map(|(_, value)| value.handles()).any(|operand| {
-            matches!(*operand, tenure_scenario::Operand::Variable(variable)
-                if Some(scenario.variables[variable].site) == site_of(one.call))
-        })
+        let mut given = sources(&self.stepper.scenario, site_of(other.call).unwrap());
+        given.any(|source| Some(source) == site_of(one.call))
     }
 
     fn future(&self, start: &World) -> Option<BTreeSet<Outcome>> {

@@ -27,6 +27,15 @@ pub(super) fn site_of(id: Id) -> Option<usize> {
     id.call_number().map(|index| index as usize)
 }
 
+/// The sites whose results a site is given.
+pub(super) fn sources(scenario: &Scenario, site: usize) -> impl Iterator<Item = usize> {
+    let operands = scenario.sites[site].call.args().flat_map(|(_, value)| value.handles());
+    operands.filter_map(|operand| match *operand {
+        Operand::Variable(variable) => Some(scenario.variables[variable].site),
+        Operand::Null | Operand::Garbage => None,
+    })
+}
+
 impl Objects {
     pub fn of(scenario: &Scenario) -> Objects {
         let (calls, distinct_calls, origins, arguments) = Default::default();

@@ -6,11 +6,11 @@
 //! See Ip and Dill, "Better Verification Through Symmetry" (1996).
 
 use super::analysis::Analysis;
-use super::objects::site_of;
+use super::objects::{site_of, sources};
 use std::collections::{BTreeMap, BTreeSet};
 use tenure_model::dependence::{Access, Footprint, Program, Resource};
 use tenure_model::{Call, Effect, Handle, Id, Kind, Operation};
-use tenure_scenario::{Action, Operand, Role, Scenario, Statement, Subject};
+use tenure_scenario::{Action, Role, Scenario, Statement, Subject};
 
 /// An earlier thread, and what corresponds to what between it and a later one.
 #[derive(Clone, PartialEq)]
@@ -77,15 +77,6 @@ pub(super) fn predecessors(analysis: &Analysis) -> Vec<Option<Symmetric>> {
         earlier.push((owned, shape));
     }
     predecessors
-}
-
-/// The sites whose results a site is given.
-fn sources(scenario: &Scenario, site: usize) -> impl Iterator<Item = usize> {
-    let operands = scenario.sites[site].call.args().flat_map(|(_, value)| value.handles());
-    operands.filter_map(|operand| match *operand {
-        Operand::Variable(variable) => Some(scenario.variables[variable].site),
-        Operand::Null | Operand::Garbage => None,
-    })
 }
 
 /// For each site, the sites that are given its results.
