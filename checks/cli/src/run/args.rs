@@ -1,0 +1,83 @@
+//! The flags of `tenure run`.
+
+use crate::options::Common;
+use crate::terminal::shell_command;
+use crate::verdict::Status;
+use crate::{reports, suppressions};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+use tenure_recorder::Options;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// Also save the trace, for `tenure judge`
+    #[arg(long, value_name = "FILE")]
+    pub(super) trace: Option<PathBuf>,
+
+    /// Stop the program after this long, and say what each thread waits for
+    #[arg(long, value_name = "SECONDS", value_parser = crate::options::seconds)]
+    timeout: Option<Duration>,
+
+    /// Give whole stacks, not just source lines
+    #[arg(long)]
+    stacks: bool,
+
+    /// When to report leaks; alone, it means always
+    #[arg(long, value_name = "WHEN", value_enum, default_value = "auto")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "always")]
+    leaks: Leaks,
+
+    /// The exit status when there are findings
+    #[arg(long, value_name = "N", default_value_t = Status::Fault as u8)]
+    pub(super) error_exitcode: u8,
+
+    #[command(flatten)]
+    pub(super) suppressions: suppressions::Args,
+
+    #[command(flatten)]
+    pub(super) reports: reports::Args,
+
+    #[command(flatten)]
+    pub(super) common: Common,
+
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    pub(super) command: Vec<OsString>,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug)]
+enum Leaks {
+    /// For a process that ends with status 0 and no earlier fault; what it keeps in a context that it never released is a warning
+    Auto,
+    Always,
+    Never,
+}
+
+impl Args {
+    pub(super) fn subject(&self) -> String {
+        self.command[0].display().to_string()
+    }
+
+    pub(super) fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.timeout = self.timeout;
+        options.stacks = self.stacks;
+        options.leaks = match self.leaks {
+            Leaks::Auto => None,
+            Leaks::Always => Some(true),
+            Leaks::Never => Some(false),
+        };
+        options
+    }
+
+    pub(super) fn reproduction(&self) -> String {
+        let mut words = vec!["tenure".to_owned(), "run".to_owned()];
+        words.extend(self.common.flags().into_iter().map(String::from));
+        words.extend(self.timeout.map(|timeout| format!("--timeout={}", timeout.as_secs_f64())));
+        words.extend(matches!(self.leaks, Leaks::Always).then(|| "--leaks".to_owned()));
+        words.push("--".to_owned());
+        words.extend(self.command.iter().map(|word| word.display().to_string()));
+        shell_command(words)
+    }
+}
