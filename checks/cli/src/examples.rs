@@ -30,6 +30,8 @@ Examples:
 pub const RUN: &str = "\
 Examples:
   tenure run -- ./app --size 64
+  tenure run --break -- gdb --args ./app --size 64
+  tenure run --junit tenure.xml --gen-suppressions known.supp -- pytest
   tenure run --timeout 30 --html report.html -- python3 test.py";
 
 pub const HUNT: &str = "\

@@ -17,15 +17,25 @@ pub fn line((label, text): Row) -> String {
     format!("  {label:10} {text}")
 }
 
-/// Prints an entry's findings, what a stopped program's threads wait for, the checks that were
-/// dropped, and why the result is inconclusive if it is.
+/// Prints a headline and its rows at once, so that a running program's output does not split them.
+pub fn print_paragraph(headline: &str, rows: Vec<Row>, stream: Stream) {
+    let lines = [format!("\n{headline}")].into_iter().chain(rows.into_iter().map(line));
+    stream.print_verdict_first(&Vec::from_iter(lines).join("\n"));
+}
+
+/// Prints an entry's findings, and [the rest](print_rest).
 pub fn print(entry: &Entry, stream: Stream) {
-    let print_rows = |rows: Vec<Row>| rows.into_iter().for_each(|row| stream.print(&line(row)));
-    let (shown, omitted) = select(&entry.findings);
+    let (shown, omitted) = Quota::default().select(Vec::from_iter(&entry.findings));
     for finding in shown {
-        stream.print_verdict_first(&format!("\n{}", headline(entry, finding)));
-        print_rows(rows(entry, finding));
+        print_paragraph(&headline(entry, finding), rows(entry, finding), stream);
     }
+    print_rest(entry, omitted, stream);
+}
+
+/// Prints how many findings of each rule are `omitted`, what a stopped program's threads wait for,
+/// the checks that were dropped, and why the result is inconclusive if it is.
+pub fn print_rest(entry: &Entry, omitted: BTreeMap<Rule, usize>, stream: Stream) {
+    let print_rows = |rows: Vec<Row>| rows.into_iter().for_each(|row| stream.print(&line(row)));
     for (rule, count) in omitted {
         let more = counted(count, "more finding");
         stream.print(&format!("\nnot shown: {more} of {rule}; --json has them all"));
@@ -45,21 +55,35 @@ pub fn print(entry: &Entry, stream: Stream) {
     }
 }
 
-/// The findings to print, and how many of each rule are left out. Expected findings, disputed ones
-/// and warnings are left out first.
-fn select(findings: &[Finding]) -> (Vec<&Finding>, BTreeMap<Rule, usize>) {
-    let mut ranked: Vec<_> = findings.iter().enumerate().collect();
-    ranked.sort_by_key(|(_, finding)| (finding.expected == Some(true), !finding.is_firm()));
-    let mut counts = BTreeMap::<Rule, usize>::new();
-    ranked.retain(|(_, finding)| {
-        let count = counts.entry(finding.rule).or_default();
-        *count += 1;
-        *count <= MAX_PRINTED
-    });
-    ranked.sort_by_key(|&(index, _)| index);
-    let omitted = counts.into_iter().filter(|&(_, count)| count > MAX_PRINTED);
-    let omitted = omitted.map(|(rule, count)| (rule, count - MAX_PRINTED)).collect();
-    (ranked.into_iter().map(|(_, finding)| finding).collect(), omitted)
+/// How many findings of each rule have been printed: in all, and of those that are firm and new.
+#[derive(Default)]
+pub struct Quota(BTreeMap<Rule, [usize; 2]>);
+
+impl Quota {
+    /// The findings to print, and how many of each rule are left out. Expected findings, disputed
+    /// ones and warnings are left out first, and those of earlier calls take no room from the rest.
+    pub fn select<'a>(
+        &mut self,
+        findings: Vec<&'a Finding>,
+    ) -> (Vec<&'a Finding>, BTreeMap<Rule, usize>) {
+        let rank = |finding: &Finding| (finding.expected == Some(true), !finding.is_firm());
+        let mut ranked: Vec<_> = findings.into_iter().enumerate().collect();
+        ranked.sort_by_key(|(_, finding)| rank(finding));
+        let mut omitted = BTreeMap::new();
+        ranked.retain(|(_, finding)| {
+            let [all, urgent] = self.0.entry(finding.rule).or_default();
+            let is_urgent = rank(finding) == (false, false);
+            let has_room = if is_urgent { *urgent } else { *all } < MAX_PRINTED;
+            if has_room {
+                (*all, *urgent) = (*all + 1, *urgent + usize::from(is_urgent));
+            } else {
+                *omitted.entry(finding.rule).or_default() += 1;
+            }
+            has_room
+        });
+        ranked.sort_by_key(|&(index, _)| index);
+        (ranked.into_iter().map(|(_, finding)| finding).collect(), omitted)
+    }
 }
 
 /// A headline and rows for each reason why checks were dropped.
@@ -121,11 +145,21 @@ pub fn rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
     }
     let waited = |ms| format!("a wait of {ms} ms; the standard sets no deadline");
     let excused = |aftermath| format!("{aftermath}, for which the driver is not blamed");
+    let test = finding.sites.as_ref().and_then(|sites| sites.test.clone());
+    // Where the process is the program itself, `reproduce` has its command.
+    let is_implied = |command: &String| {
+        let tail = format!(" -- {command}");
+        test.is_none() && finding.reproduce.as_ref().is_some_and(|again| again.ends_with(&tail))
+    };
+    let command = finding.sites.as_ref().and_then(|sites| sites.command.clone());
+    let command = command.filter(|command| !is_implied(command));
     let optional = [
         ("rests on", finding.waited_ms.map(waited)),
         ("hangs on", finding.question.map(|question| format!("the open question {question}"))),
         ("then", finding.aftermath.as_ref().map(excused)),
         ("caution", finding.sites.as_ref().and_then(|sites| sites.caution.clone())),
+        ("test", test),
+        ("command", command),
         ("reproduce", finding.reproduce.clone()),
     ];
     rows.extend(optional.into_iter().filter_map(|(label, text)| Some((label, text?))));

@@ -44,6 +44,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let draws = args.reports.html.is_some();
     let paths = inputs::files(&args.traces, &[files::TRACE], &mut results);
     results.check_outputs(&args.common)?;
+    args.suppressions.check_output(&mut results)?;
     interrupt::catch()?;
     for path in paths {
         let subject = path.display().to_string();
@@ -75,6 +76,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
             }
         }
     }
+    args.suppressions.generate(&mut results);
     Ok(results.conclude(&args.common))
 }
 

@@ -11,32 +11,16 @@ use tenure_model::Version;
 /// Until the program's first context shows its driver's.
 pub const ASSUMED_VERSION: Version = Version::V3_0;
 
-/// Puts a judgement into `entry`. Repeats from one site are one finding, whoever called the site.
+/// Puts a judgement into `entry`.
 pub fn fill(
     entry: &mut Entry,
-    mut judgement: Judgement,
+    judgement: Judgement,
     suppressions: &Suppressions,
     reports: &reports::Args,
     again: &str,
 ) {
-    let suppressed = judgement.findings.extract_if(.., |found| suppressions.cover(found)).count();
-    judgement.merge_findings(|finding| Some(finding.site().map(Frame::to_string)));
-    for found in judgement.findings {
-        let (file, line) = found.site().map(|site| (site.file.clone(), site.line)).unzip();
-        let sites = Sites {
-            count: found.count,
-            object: found.object.clone(),
-            file: file.flatten(),
-            at: Stack(found.at.clone()),
-            created: Stack(found.created.clone()),
-            released: Stack(found.released.clone()),
-            process: found.process,
-            driver: found.driver.clone(),
-            caution: found.caution.clone(),
-        };
-        let (line, reproduce) = (line.flatten(), Some(again.to_owned()));
-        entry.add(Finding { line, reproduce, sites: Some(sites), ..found.into() });
-    }
+    let (findings, suppressed) = sift(judgement.findings, suppressions, again);
+    findings.into_iter().for_each(|finding| entry.add(finding));
     // A finding that turns out to be expected would no longer make the run fail.
     let is_explained = entry.verdict >= Verdict::Misuse && reports.expect.is_empty();
     let unfinished = judgement.unfinished.filter(|_| !is_explained);
@@ -53,5 +37,38 @@ pub fn fill(
         explanation: wait.explanation,
         related: wait.related.into_iter().map(Into::into).collect(),
     });
-    entry.run = Some(Run { suppressed, waits: waits.collect() });
+    entry.run = Some(Run { suppressed, waits: waits.collect(), tests: judgement.tests });
+}
+
+/// The findings to report, and how many are suppressed. One test's repeats from one site are one
+/// finding, whoever called the site.
+pub fn sift(
+    findings: Vec<tenure_judge::Finding>,
+    suppressions: &Suppressions,
+    again: &str,
+) -> (Vec<Finding>, usize) {
+    let mut judgement = Judgement::default();
+    judgement.findings = findings;
+    let suppressed = judgement.findings.extract_if(.., |found| suppressions.cover(found)).count();
+    judgement.merge_findings(|finding| Some(finding.site().map(Frame::to_string)));
+    let convert = |found: tenure_judge::Finding| {
+        let site = found.site().cloned();
+        let (line, reproduce) = (site.as_ref().and_then(|site| site.line), Some(again.to_owned()));
+        let sites = Sites {
+            count: found.count,
+            object: found.object.clone(),
+            file: site.as_ref().and_then(|site| site.file.clone()),
+            at: Stack(found.at.clone()),
+            created: Stack(found.created.clone()),
+            released: Stack(found.released.clone()),
+            site,
+            process: found.process,
+            command: found.command.clone(),
+            test: found.test.clone(),
+            driver: found.driver.clone(),
+            caution: found.caution.clone(),
+        };
+        Finding { line, reproduce, sites: Some(sites), ..found.into() }
+    };
+    (judgement.findings.into_iter().map(convert).collect(), suppressed)
 }

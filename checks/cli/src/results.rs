@@ -58,6 +58,14 @@ impl Results {
         }
     }
 
+    pub fn baseline(&self) -> Option<&Baseline> {
+        self.baseline.as_ref()
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
     pub fn errors(&self) -> usize {
         self.errors.len()
     }

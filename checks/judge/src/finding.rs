@@ -42,6 +42,10 @@ pub struct Finding {
     /// Where the object's last reference was released.
     pub released: Vec<Frame>,
     pub process: Option<u64>,
+    /// That process's command line, quoted for a shell.
+    pub command: Option<String>,
+    /// The test that made the call, or for a leak the one that created the object.
+    pub test: Option<String>,
     pub driver: Option<String>,
     /// What else could be the cause, which a trace cannot show.
     pub caution: Option<String>,
@@ -78,6 +82,8 @@ impl Finding {
             created: Vec::new(),
             released: Vec::new(),
             process: None,
+            command: None,
+            test: None,
             driver: None,
             caution: doubt.map(|doubt| doubt.caution().to_owned()),
         }
@@ -180,6 +186,30 @@ pub struct Waiting {
     pub related: Vec<Related>,
 }
 
+/// A test of a test runner's, in which a recorded program made calls.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Test {
+    pub name: String,
+    /// Why it was not judged to its end, such as a crash.
+    pub unfinished: Option<String>,
+}
+
+impl Test {
+    /// Makes one of those that have the same name, as the processes of one test do.
+    pub(crate) fn merge(tests: impl Iterator<Item = Test>) -> Vec<Test> {
+        let (mut merged, mut indices) = (Vec::<Test>::new(), HashMap::new());
+        for test in tests {
+            let index = *indices.entry(test.name.clone()).or_insert(merged.len());
+            match merged.get_mut(index) {
+                Some(first) => first.unfinished = first.unfinished.take().or(test.unfinished),
+                None => merged.push(test),
+            }
+        }
+        merged
+    }
+}
+
 /// Everything that the judge has to say about a trace.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -193,14 +223,17 @@ pub struct Judgement {
     pub unchecked: Vec<Unchecked>,
     /// For a recorded program whose time ran out, each of its threads.
     pub waits: Vec<Waiting>,
+    /// In the order of their first calls.
+    pub tests: Vec<Test>,
 }
 
 impl Judgement {
-    /// Makes like findings that have the same `place` one, with the sum of their counts.
+    /// Makes like findings that have the same test and `place` one, with the sum of their counts.
     pub fn merge_findings<P: Eq + Hash>(&mut self, place: impl Fn(&Finding) -> Option<P>) {
         let (mut merged, mut indices) = (Vec::<Finding>::new(), HashMap::new());
         for finding in std::mem::take(&mut self.findings) {
             let kind = (finding.rule, finding.question, finding.warning, finding.call);
+            let kind = (kind, finding.test.clone());
             // One wait may bring the faults of several transfers to light.
             let others = finding.related.iter().filter(|_| finding.rule.guards_contents());
             let kind = (kind, Vec::from_iter(others.map(|other| other.site().map(Frame::place))));

@@ -25,8 +25,8 @@ mod judge;
 mod restage;
 mod trace;
 
-pub use finding::{Finding, History, Judgement, Related, Unchecked, Waiting};
-pub use judge::{Comparison, Judge, Returned, compare_judges};
+pub use finding::{Finding, History, Judgement, Related, Test, Unchecked, Waiting};
+pub use judge::{Comparison, Held, Judge, Returned, compare_judges};
 pub use restage::{Restaged, Turn, listing, restage};
 pub use trace::note::{Frame, Note, site_depth};
 pub use trace::reader::{MAX_LINE_BYTES, Reader, TraceError};

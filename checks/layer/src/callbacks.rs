@@ -34,6 +34,7 @@ pub(crate) fn relay(
         }
         let body = [number.into(), handle as u64, status.unwrap_or(0) as u64];
         session.note(Tag::Callback, &body[..2 + usize::from(status.is_some())]);
+        session.checkpoint();
     }
 
     let (local, canary) = (thread::local(), Cell::new(0));

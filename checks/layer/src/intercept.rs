@@ -35,6 +35,7 @@ macro_rules! wrappers {
             let header = |tag| Header { tag, row: $index, thread: local.id() };
             let (mut args, scratch) = ([$($arg),*], Scratch::new());
             local.check_callback(session, &raw const scratch as usize);
+            local.check_test(session);
 
             // The steps for each argument are spelt out, so that the compiler keeps only those
             // that this row needs.
@@ -45,6 +46,7 @@ macro_rules! wrappers {
             session.write(header(Tag::Call), entry.words());
             drop(entry);
             row.part.before(session, &args, &mut lending);
+            session.checkpoint();
 
             // Counting would slow a loop that polls, which then might not show as one.
             let threads = match row.part {
@@ -75,6 +77,7 @@ macro_rules! wrappers {
                     queries::record(session, header, follow_up, object);
                 }
             }
+            session.checkpoint();
             match (row.returns, &args[..]) {
                 (Returns::Function, [platform @ .., name]) if result != 0 => {
                     extensions::stub_for(session, platform.first().copied(), *name, result)

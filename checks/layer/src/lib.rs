@@ -14,9 +14,12 @@
 // Everything here is on the foreign-function boundary.
 #![allow(unsafe_code)]
 
+#[doc(hidden)]
+pub mod breakpoint;
 mod callbacks;
 mod capture;
 mod census;
+mod current_test;
 mod error_callbacks;
 mod extensions;
 mod geometry;

@@ -56,7 +56,7 @@ unsafe extern "C-unwind" fn trampoline(block: usize) {
     // SAFETY: the driver passes its copy of a block that `substitute` has made.
     let [function, number, size] = unsafe { (block as *const [usize; 3]).read_unaligned() };
     let note = |tag| Session::get().inspect(|session| session.note(tag, &[number as u64]));
-    note(Tag::Native);
+    note(Tag::Native).inspect(|session| session.checkpoint());
     // SAFETY: it is the program's function, which has this type.
     let function = unsafe { std::mem::transmute::<usize, extern "C-unwind" fn(usize)>(function) };
     function(if size == 0 { 0 } else { block + PREFIX });

@@ -4,6 +4,7 @@
 //! whatever order the program's own synchronisation gives its calls. The memory is shared, so
 //! what has been written outlives a crash.
 
+use crate::breakpoint::Gate;
 use crate::sys;
 use crate::wire::Header;
 use crate::witness::Stand;
@@ -30,6 +31,7 @@ pub struct Ring {
     freed: CachePadded<AtomicU64>,
     room: CachePadded<Futex>,
     pub witness: Stand,
+    pub gate: Gate,
     words: [AtomicU64; WORDS as usize],
 }
 

@@ -1,5 +1,6 @@
 //! This process's link to the `tenure run` that is recording it.
 
+use crate::breakpoint::Gate;
 use crate::census::Census;
 use crate::loans::Loans;
 use crate::modules::Module;
@@ -28,6 +29,8 @@ pub(crate) struct Session {
     ring: Mapped<Ring>,
     /// The most frames to record for a call.
     pub frames: usize,
+    /// Whether threads wait at checkpoints.
+    pub breaks: bool,
     /// Different in each process of a run.
     pub number: u32,
     pub loans: Loans,
@@ -125,8 +128,9 @@ impl Session {
             return None;
         }
         let frames = control.frames.load(Relaxed) as usize;
+        let breaks = control.breaks.load(Relaxed) != 0;
         let (loans, census, has_witness) = Default::default();
-        Some(Session { frames, number, reader, ring, loans, census, has_witness })
+        Some(Session { frames, breaks, number, reader, ring, loans, census, has_witness })
     }
 
     #[inline(never)]
@@ -141,6 +145,18 @@ impl Session {
             let session = Session::current().into_iter();
             session.for_each(|session| session.ring.witness.summon(self.number, &self.reader.path));
         }
+    }
+
+    pub fn gate(&self) -> &Gate {
+        &self.ring.gate
+    }
+
+    pub fn wake_reader(&self) {
+        self.reader.wake();
+    }
+
+    pub fn has_lost_reader(&self) -> bool {
+        self.reader.is_gone()
     }
 
     /// Writes an entry that concerns no function.

@@ -42,6 +42,8 @@ pub const fn ring_extent(slot: usize) -> Range<u64> {
 pub struct Control {
     /// The most frames to record for a call.
     pub frames: AtomicU32,
+    /// Not 0 if threads are to wait at checkpoints.
+    pub breaks: AtomicU32,
     /// Not 0 once nobody reads any more.
     pub is_closed: AtomicU32,
     /// How many processes have asked to be attached, and how many could not be.

@@ -1,5 +1,6 @@
 //! What the layer remembers on each thread, so that an ordinary call takes no lock.
 
+use crate::current_test::Watch;
 use crate::session::Session;
 use crate::stacks::CachedStack;
 use crate::sys;
@@ -15,6 +16,7 @@ pub(crate) struct Local {
     pub canary: Cell<usize>,
     /// The real function for the wrapper that a stub is jumping to. It is 0 at all other times.
     pub stub_target: Cell<usize>,
+    pub environment: Cell<Watch>,
     pub cached_stacks: [CachedStack; 64],
 }
 
@@ -23,7 +25,8 @@ thread_local! {
         Local {
             id: Cell::new(0),
             canary: Cell::new(0),
- stub_target: Cell::new(0),
+            stub_target: Cell::new(0),
+            environment: Cell::new(Watch::STALE),
             cached_stacks: [const { CachedStack::new() }; 64],
         }
     };
@@ -46,6 +49,7 @@ impl Local {
 
     pub fn forget(&self) {
         self.id.set(0);
+        self.environment.set(Watch::STALE);
         self.cached_stacks.iter().for_each(CachedStack::forget);
     }
 }

@@ -38,6 +38,10 @@ pub enum Tag {
     Unwatched,
     /// 1 if the process has threads besides the driver's and this one, which is about to wait.
     Threads,
+    /// As text, the value of `PYTEST_CURRENT_TEST`, when it may have changed.
+    Test,
+    /// The slot of the [`Gate`](crate::breakpoint::Gate) in which the thread waits for an answer.
+    Checkpoint,
     /// The thread has left a callback without returning from it.
     Jumped,
     ThreadExit,
@@ -46,7 +50,7 @@ pub enum Tag {
 }
 
 impl Tag {
-    const ALL: [Tag; 18] = [
+    const ALL: [Tag; 20] = [
         Tag::Call,
         Tag::Return,
         Tag::Callback,
@@ -62,6 +66,8 @@ impl Tag {
         Tag::Unmapped,
         Tag::Unwatched,
         Tag::Threads,
+        Tag::Test,
+        Tag::Checkpoint,
         Tag::Jumped,
         Tag::ThreadExit,
         Tag::Exit,

@@ -71,7 +71,7 @@ pub(crate) struct Signatures {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pending {
     query: Option<Info>,
-    svm_size: Option<u64>,
+    pub svm_size: Option<u64>,
     /// How many bytes of a buffer it maps.
     pub mapped_size: Option<u64>,
     /// It allocates SVM through which a running kernel can signal to the host.

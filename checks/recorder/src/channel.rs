@@ -18,7 +18,7 @@ pub(crate) struct Channel {
 }
 
 impl Channel {
-    pub fn new(frames: u32) -> io::Result<Channel> {
+    pub fn new(frames: u32, breaks: bool) -> io::Result<Channel> {
         if tenure_layer::IMAGE.is_empty() {
             return Err(io::Error::other("the layer needs glibc on x86-64 or AArch64"));
         }
@@ -26,6 +26,7 @@ impl Channel {
         file.write_all(tenure_layer::IMAGE)?;
         let control = Mapped::control(&file)?;
         control.frames.store(frames, SeqCst);
+        control.breaks.store(breaks.into(), SeqCst);
         Ok(Channel { file, control, requests_seen: 0 })
     }
 

@@ -3,8 +3,12 @@
 use crate::os::PidFd;
 use procfs::ProcError;
 use procfs::process::{Process, Stat, StatFlags};
+use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+
+/// The most bytes of a command line that are kept, so that it fits on a line of a trace.
+const MAX_COMMAND: u64 = 128 << 10;
 
 pub(crate) struct ProcessHandle {
     pub id: u32,
@@ -47,6 +51,23 @@ impl ProcessHandle {
         first_word.unwrap_or_else(|| format!("process {}", self.id))
     }
 
+    /// Its command line, quoted for a shell.
+    pub fn command(&self) -> String {
+        let words = command_line(&self.directory);
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    }
+
+    /// Whether a debugger, or another tracer, is attached.
+    pub fn is_traced(&self) -> bool {
+        self.directory.status().is_ok_and(|status| status.tracerpid != 0)
+    }
+
+    /// Whether a debugger is keeping one of its threads from running.
+    pub fn is_held(&self) -> bool {
+        let mut threads = self.directory.tasks().into_iter().flatten().flatten();
+        self.is_traced() && threads.any(|thread| thread.stat().is_ok_and(|stat| stat.state == 't'))
+    }
+
     /// Whether [`ProcessHandle::death`] has found it running another program.
     pub fn has_execed(&self) -> bool {
         self.has_execed
@@ -80,6 +101,16 @@ impl ProcessHandle {
         };
         self.death
     }
+}
+
+/// Unlike [`Process::cmdline`], it keeps empty words and takes any bytes.
+pub(crate) fn command_line(process: &Process) -> Vec<String> {
+    let mut bytes = Vec::new();
+    if let Ok(file) = process.open_relative("cmdline") {
+        // A process that has ended has none.
+        let _ = file.take(MAX_COMMAND).read_to_end(&mut bytes);
+    }
+    String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
 }
 
 fn layout(process: &Stat) -> [u64; 2] {

@@ -9,7 +9,7 @@
 //! use tenure_recorder::{Options, record};
 //!
 //! let mut judge = Judge::for_program(Semantics::new(Version::V3_0));
-//! let recording = record(&"true".into(), &[], &Options::default(), &mut judge, &|_| {})?;
+//! let recording = record(&"true".into(), &[], &Options::default(), &mut judge, None)?;
 //! assert!(recording.status.success());
 //! // This program makes no OpenCL call, and that must not pass for a clean run.
 //! assert!(judge.finish().inconclusive.is_some_and(|why| why.contains("never attached")));
@@ -17,11 +17,15 @@
 //! ```
 
 mod attachment;
+mod breakpoints;
 mod calls;
 mod channel;
+mod ctest;
+mod current_test;
 mod driver_code;
 mod handle;
 mod idle;
+mod live;
 mod os;
 mod parameters;
 mod process;
@@ -36,6 +40,7 @@ mod threads;
 mod tree;
 mod watchdog;
 
+pub use live::{Concern, Holder, Observer, Stage};
 pub use signals::end_like;
 
 use std::ffi::OsString;
@@ -53,6 +58,15 @@ pub struct Options {
     pub stacks: bool,
     /// Whether to report leaks. By default, for a process that ends with status 0 and no fault.
     pub leaks: Option<bool>,
+    /// Stop a thread in the call in which it has a finding that the [`Observer`] cares about.
+    pub breaks: bool,
+    /// A run in which no process loads the layer is whole, unless something shows that it is not.
+    pub allows_no_calls: bool,
+    /// When to list a process's live objects: at its end, at intervals, and on this signal, which
+    /// the program then does not get.
+    pub objects_at_exit: bool,
+    pub objects_interval: Option<Duration>,
+    pub objects_signal: Option<std::ffi::c_int>,
 }
 
 /// Why a program did not run to its own end.
@@ -97,13 +111,12 @@ pub struct Driver {
 }
 
 /// Runs `program` until it and every process that has loaded the layer have ended.
-/// `tell` is given anything that a waiting user should hear meanwhile.
 pub fn record(
     program: &OsString,
     arguments: &[OsString],
     options: &Options,
     judge: &mut Judge,
-    tell: &dyn Fn(&str),
+    observer: Option<&mut dyn Observer>,
 ) -> std::io::Result<Recording> {
-    supervisor::supervise(program, arguments, options, judge, tell)
+    supervisor::supervise(program, arguments, options, judge, observer)
 }

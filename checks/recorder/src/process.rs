@@ -1,15 +1,18 @@
 //! One recorded process, from when it is attached until the judge has been told how it ended.
 
 use crate::Options;
+use crate::breakpoints::Breakpoints;
 use crate::calls::Lost;
 use crate::handle::{Death, ProcessHandle};
 use crate::idle::IdleClock;
+use crate::live::{Announcer, Holder, Stage};
 use crate::stream::{Sink, Stream};
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use std::os::unix::process::ExitStatusExt;
 use tenure_judge::{End, Note};
 use tenure_layer::ring::{Ring, Writers};
 use tenure_layer::shared::Mapped;
+use tenure_layer::wire::Tag;
 use tenure_model::opencl::Tampering;
 
 /// How a process's records come to an end.
@@ -28,6 +31,9 @@ pub(crate) struct Process {
     pub slot: usize,
     pub handle: ProcessHandle,
     pub program: String,
+    command: String,
+    announcer: Announcer,
+    breakpoints: Breakpoints,
     ring: Mapped<Ring>,
     stream: Stream,
     idle_clock: IdleClock,
@@ -41,26 +47,48 @@ impl Process {
         number: u64,
         slot: usize,
         handle: ProcessHandle,
-        program: String,
+        (program, command): (String, String),
         ring: Mapped<Ring>,
     ) -> Self {
         let (stream, idle_clock, body) = (Stream::default(), IdleClock::new(), Vec::new());
-        Process { number, slot, handle, program, ring, stream, idle_clock, lost: None, body }
+        let (announcer, breakpoints) = Default::default();
+        Process {
+            number,
+            slot,
+            handle,
+            program,
+            command,
+            announcer,
+            breakpoints,
+            ring,
+            stream,
+            idle_clock,
+            lost: None,
+            body,
+        }
     }
 
-    pub fn begin(&mut self, forked: bool, sink: &mut Sink) {
-        let started = Note::Started { program: self.program.clone(), forked };
-        self.lost = sink.judge.process(self.number).and_then(|()| sink.judge.note(started)).err();
+    /// `test` is the one that the whole process belongs to, if any.
+    pub fn begin(&mut self, forked: bool, test: Option<String>, sink: &mut Sink) {
+        self.stream.test.outer = test;
+        let mut introduce = || {
+            sink.judge.process(self.number)?;
+            sink.judge.note(Note::Started { program: self.program.clone(), forked })?;
+            sink.judge.note(Note::Command { line: self.command.clone() })?;
+            self.stream.test.update("", sink.judge)
+        };
+        self.lost = introduce().err();
     }
 
     /// Judges a batch of entries, and says whether there were any.
     pub fn drain(&mut self, writers: Writers, sink: &mut Sink) -> bool {
         if self.lost.is_some() {
             self.ring.abandon();
+            self.ring.gate.lift();
             return false;
         }
         let Process { number, ring, stream, idle_clock, lost, body, .. } = self;
-        let mut is_selected = false;
+        let (mut is_selected, breaks) = (false, sink.options.breaks);
         let read = ring.read(writers, body, |header, body| {
             if sink.watchdog.has_expired() {
                 lost.get_or_insert("the judge was still behind when it had to stop".to_owned());
@@ -80,7 +108,16 @@ impl Process {
             if let Err(why) = selected.and_then(|()| stream.feed(header, body, sink)) {
                 *lost = Some(why);
             }
+            if breaks {
+                let concern = self.announcer.announce(*number, Stage::Standing, sink);
+                self.breakpoints.note(header.thread, concern);
+                if let (Tag::Checkpoint, &[slot], Writers::Alive) = (header.tag, body, writers) {
+                    ring.gate
+                        .answer(slot, self.breakpoints.answer(header.thread, &self.handle, sink));
+                }
+            }
         });
+        self.announcer.announce(self.number, Stage::Standing, sink);
         if std::mem::take(&mut self.stream.has_progressed) {
             self.idle_clock = IdleClock::new();
         }
@@ -92,6 +129,24 @@ impl Process {
 
     pub fn has_backlog(&self) -> bool {
         self.ring.has_backlog()
+    }
+
+    pub fn waits_at_checkpoint(&self) -> bool {
+        self.lost.is_none() && self.ring.gate.has_waiters()
+    }
+
+    pub fn list_objects(&self, has_ended: bool, sink: &mut Sink) {
+        match &self.lost {
+            Some(why) => sink.tell(&format!("the objects of {} are unknown: {why}", self.program)),
+            None => {
+                sink.list_objects(Holder { number: self.number, command: &self.command, has_ended })
+            }
+        }
+    }
+
+    /// The time so far was spent in a debugger, and is no wait.
+    pub fn forget_wait(&mut self) {
+        self.idle_clock = IdleClock::new();
     }
 
     pub fn is_in_a_call(&self) -> bool {
@@ -112,11 +167,18 @@ impl Process {
 
     pub fn finish(mut self, ending: Ending, options: &Options, sink: &mut Sink) {
         while self.drain(Writers::Dead, sink) {}
+        if options.objects_at_exit {
+            self.list_objects(true, sink);
+        }
         let concluded = match self.lost.take() {
             Some(why) => Err(why),
             None => self.conclude(ending, options, sink),
         };
         self.ring.witness.dismiss();
+        // What a hang shows is printed with the threads' waits.
+        if !matches!(ending, Ending::Stopped) {
+            self.announcer.announce(self.number, Stage::Final, sink);
+        }
         if let Err(why) = concluded {
             sink.gap.get_or_insert(format!("{} was not followed to its end: {why}", self.program));
         }
@@ -129,6 +191,13 @@ impl Process {
         sink: &mut Sink,
     ) -> Result<(), String> {
         sink.judge.process(self.number)?;
+        if matches!(ending, Ending::Died(death) if self.breakpoints.explain(death.status)) {
+            // The trap is no crash, and the program has had no chance to release anything.
+            let reason = format!("{} was ended where --break had stopped it", self.program);
+            sink.judge.note(Note::Unfinished { reason })?;
+            sink.judge.note(Note::Leaks { report: false })?;
+            return sink.judge.end(End::Finished, 0, Some("--break"));
+        }
         let (end, detail, has_succeeded) = match ending {
             Ending::Replaced => (End::Finished, Some("exec".to_owned()), false),
             // Its calls ended at the `exec`, and have no part in what came after.

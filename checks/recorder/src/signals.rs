@@ -54,9 +54,11 @@ pub(crate) struct Signal {
 }
 
 impl Signals {
-    pub fn hold() -> Signals {
+    /// `own` is one more, which is meant for this process.
+    pub fn hold(own: Option<c_int>) -> Signals {
         use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-        let held = set_of(&[SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM]);
+        let forwarded = [SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM];
+        let held = set_of(&[&forwarded, own.as_slice()].concat());
         let mut original_mask = set_of(&[]);
         // SAFETY: both sets are valid. With SIGCHLD ignored there would be no status to wait for.
         let original_child_action = unsafe {

@@ -1,14 +1,16 @@
 //! Feeds the entries of one process to the judge.
 
-use crate::Driver;
 use crate::calls::{Lost, READ, Signatures, WRITE};
+use crate::current_test::CurrentTest;
 use crate::driver_code::DriverCode;
+use crate::live::Observer;
 use crate::parameters::{Parameter, Parameters};
 use crate::regions::{Mappings, mapped_image};
 use crate::stacks::Stacks;
 use crate::svm::Allocations;
 use crate::threads::{Open, Threads};
 use crate::watchdog::Watchdog;
+use crate::{Driver, Options};
 use std::process::ExitStatus;
 use tenure_judge::{Judge, Note, Returned};
 use tenure_layer::wire::{
@@ -21,6 +23,8 @@ use tenure_model::{Class, Effect, Function, Kind, Operation, Param, Region, Rule
 /// Where the entries of every process go.
 pub(crate) struct Sink<'a> {
     pub judge: &'a mut Judge,
+    pub options: &'a Options,
+    pub observer: Option<&'a mut dyn Observer>,
     pub stacks: Stacks,
     pub calls: u64,
     pub driver: Option<Driver>,
@@ -35,16 +39,22 @@ pub(crate) struct Sink<'a> {
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(judge: &'a mut Judge, watchdog: Watchdog) -> Sink<'a> {
+    pub fn new(
+        judge: &'a mut Judge,
+        options: &'a Options,
+        observer: Option<&'a mut dyn Observer>,
+    ) -> Sink<'a> {
         let (stacks, signatures) = (Stacks::default(), Signatures::new());
         Sink {
             judge,
+            options,
+            observer,
             stacks,
             calls: 0,
             driver: None,
             gap: None,
             killed: Vec::new(),
-            watchdog,
+            watchdog: Watchdog::new(options.timeout),
             signatures,
             has_unrecorded_callback: false,
             args: Vec::new(),
@@ -62,6 +72,7 @@ impl From<Lost> for String {
 pub(crate) struct Stream {
     pub threads: Threads,
     pub driver_code: DriverCode,
+    pub test: CurrentTest,
     svm: Allocations,
     mappings: Mappings,
     has_svm_atomics: bool,
@@ -196,7 +207,14 @@ impl Stream {
             (Some(Kind::Queue), &[_, queue]) => self.svm.note_support(queue, !pending.lacks_svm),
             (Some(Kind::Mapping), &[0, start, _event, ref rest @ ..]) => {
                 let run = Region::run(start, pending.mapped_size.unwrap_or(1));
-                self.mappings.map(mapped_image(Body(rest)).unwrap_or(run));
+                let region @ Region { width, rows, slices, .. } =
+                    mapped_image(Body(rest)).unwrap_or(run);
+                self.mappings.map(region);
+                sink.judge
+                    .set_size(start, width.saturating_mul(u64::from(rows) * u64::from(slices)));
+            }
+            (Some(Kind::Svm), &[_, start, ..]) => {
+                sink.judge.set_size(start, pending.svm_size.unwrap_or(0))
             }
             (Some(Kind::Program), &[_, program]) => self.parameters.forget_program(program),
             _ => {}
@@ -279,6 +297,8 @@ impl Stream {
                 sink.judge.note(Note::Unchecked { what: Rule::HostInUse.to_string(), why })
             }
             Tag::Threads => sink.judge.note(Note::Threads { others: word()? != 0 }),
+            Tag::Test => self.test.update(&text(&mut body)?, sink.judge),
+            Tag::Checkpoint => Ok(()),
             Tag::Jumped => Err(Lost::Jumped.into()),
             Tag::Extension => sink.judge.note(Note::Extension { name: text(&mut body)? }),
             Tag::ThreadExit => match self.threads.remove(header.thread) {

@@ -2,13 +2,13 @@
 
 use crate::attachment::{self, Obstacle};
 use crate::channel::Channel;
+use crate::ctest::Ctest;
+use crate::live::Observer;
 use crate::os;
 use crate::process::{Ending, Process};
 use crate::signals::Signals;
-use crate::stacks::up_to_site;
 use crate::stream::Sink;
 use crate::tree::ProcessTree;
-use crate::watchdog::Watchdog;
 use crate::{Options, Recording, Stop};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -50,8 +50,13 @@ struct Supervisor<'a> {
     /// The names of descendants that cannot load the layer.
     hidden: BTreeMap<String, Obstacle>,
     processes: Vec<Process>,
+    ctest: Ctest,
     attached: u64,
     started: Instant,
+    /// How long a debugger has held the program, which does not count towards the timeout.
+    held: Duration,
+    /// When the live objects are next to be listed.
+    objects_due: Option<Instant>,
     /// How and when the program itself ended.
     ended: Option<(ExitStatus, Instant)>,
     /// Since when neither the program nor any recorded process has been running.
@@ -65,17 +70,17 @@ pub(crate) fn supervise(
     arguments: &[OsString],
     options: &Options,
     judge: &mut Judge,
-    tell: &dyn Fn(&str),
+    observer: Option<&mut dyn Observer>,
 ) -> io::Result<Recording> {
-    let channel = Channel::new(if options.stacks { WHOLE_STACK } else { FRAMES })?;
-    let signals = Signals::hold();
+    let channel = Channel::new(if options.stacks { WHOLE_STACK } else { FRAMES }, options.breaks)?;
+    let signals = Signals::hold(options.objects_signal);
     let mut tree = ProcessTree::new()?;
     let child =
         signals.spawn(Command::new(program).args(arguments).env(LAYERS, channel.layers()))?;
     tree.set_root(child);
     let mut supervisor = Supervisor {
         options,
-        sink: Sink::new(judge, Watchdog::new(options.timeout)),
+        sink: Sink::new(judge, options, observer.map(|observer| observer as _)),
         channel,
         signals,
         child,
@@ -83,20 +88,27 @@ pub(crate) fn supervise(
         next_scan: Instant::now(),
         hidden: BTreeMap::new(),
         processes: Vec::new(),
+        ctest: Ctest::default(),
         attached: 0,
         started: Instant::now(),
+        held: Duration::ZERO,
+        objects_due: next_listing(options),
         ended: None,
         idle: None,
         interrupted: None,
         killed: None,
     };
-    supervisor.poll(tell)?;
+    supervisor.poll()?;
     supervisor.conclude(program)
 }
 
+fn next_listing(options: &Options) -> Option<Instant> {
+    Instant::now().checked_add(options.objects_interval?)
+}
+
 impl Supervisor<'_> {
-    fn poll(&mut self, tell: &dyn Fn(&str)) -> io::Result<()> {
-        let (mut next_round, mut has_told) = (self.started, false);
+    fn poll(&mut self) -> io::Result<()> {
+        let (mut last_round, mut next_round, mut has_told) = (self.started, self.started, false);
         loop {
             self.accept_requests()?;
             let mut has_read = false;
@@ -106,15 +118,22 @@ impl Supervisor<'_> {
             let now = Instant::now();
             if now >= next_round {
                 self.sink.watchdog.reset(now);
+                self.discount_debugging(now - std::mem::replace(&mut last_round, now));
                 self.check_processes()?;
                 if self.is_over() {
                     return Ok(());
+                }
+                if self.objects_due.is_some_and(|due| due <= Instant::now()) {
+                    self.list_objects();
                 }
                 if !has_told
                     && self.ended.is_some_and(|(_, when)| when.elapsed() > LINGER)
                     && let Some(Process { program, handle, .. }) = self.processes.first()
                 {
-                    tell(&format!("waiting for {program} ({}), which is still running", handle.id));
+                    self.sink.tell(&format!(
+                        "waiting for {program} ({}), which is still running",
+                        handle.id
+                    ));
                     has_told = true;
                 }
                 next_round = now + (self.started.elapsed() / 100).clamp(PAUSES.0, PAUSES.1);
@@ -124,9 +143,27 @@ impl Supervisor<'_> {
                 // A writer has lost its processor in the middle of an entry, and needs one back.
                 std::thread::sleep(PAUSES.0 / 10);
             }
-            let has_work = || self.channel.has_requests() || has_backlog();
+            let is_awaited =
+                || self.options.breaks && self.processes.iter().any(Process::waits_at_checkpoint);
+            let has_work = || self.channel.has_requests() || has_backlog() || is_awaited();
             self.channel.control.reader.wait(next_round - now, has_work);
         }
+    }
+
+    fn discount_debugging(&mut self, round: Duration) {
+        if self.options.breaks && self.processes.iter().any(|process| process.handle.is_held()) {
+            self.held += round;
+            // The others may be waiting for the one that is held.
+            self.processes.iter_mut().for_each(Process::forget_wait);
+        }
+    }
+
+    fn list_objects(&mut self) {
+        for process in &mut self.processes {
+            process.drain(Writers::Alive, &mut self.sink);
+            process.list_objects(false, &mut self.sink);
+        }
+        self.objects_due = next_listing(self.options);
     }
 
     fn is_over(&mut self) -> bool {
@@ -161,10 +198,12 @@ impl Supervisor<'_> {
                 self.tree.refresh();
             }
             self.attached += 1;
-            let program = handle.program();
+            // The process waits for its ring, and so is sure to be there.
+            let (program, test) =
+                ((handle.program(), handle.command()), self.ctest.test_of(handle.id));
             let ring = self.channel.accept(slot)?;
             let mut process = Process::new(self.attached, slot, handle, program, ring);
-            process.begin(request.is_fork, &mut self.sink);
+            process.begin(request.is_fork, test, &mut self.sink);
             self.processes.push(process);
         }
         Ok(())
@@ -205,10 +244,12 @@ impl Supervisor<'_> {
 
     fn scan_descendants(&mut self) {
         let began = Instant::now();
+        let is_unattached = self.options.allows_no_calls && self.attached == 0;
         self.tree.refresh();
         for member in self.tree.members() {
             let is_recorded = self.processes.iter().any(|process| process.handle.id == member.id);
-            let obstacle = (!is_recorded).then(|| Obstacle::of(member.id, &self.channel));
+            let obstacle =
+                (!is_recorded).then(|| Obstacle::of(member.id, &self.channel, is_unattached));
             if let Some(obstacle) = obstacle.flatten() {
                 let surest = self.hidden.entry(member.name.clone()).or_insert(obstacle);
                 *surest = obstacle.max(*surest);
@@ -226,6 +267,13 @@ impl Supervisor<'_> {
 
     fn relay_signals(&mut self) {
         while let Some(signal) = self.signals.next() {
+            if Some(signal.number) == self.options.objects_signal {
+                self.objects_due = Some(Instant::now());
+                if self.processes.is_empty() {
+                    self.sink.tell("no live objects: no running process has made an OpenCL call");
+                }
+                continue;
+            }
             let is_recorded = |id| self.processes.iter().any(|process| process.handle.id == id);
             if signal.sender.is_some_and(|id| id == self.child || is_recorded(id)) {
                 continue;
@@ -253,12 +301,16 @@ impl Supervisor<'_> {
         if self.ended.is_some() && self.processes.is_empty() {
             return None;
         }
-        if self.options.timeout.is_some_and(|timeout| self.started.elapsed() >= timeout) {
+        let has_run = self.started.elapsed().saturating_sub(self.held);
+        if self.options.timeout.is_some_and(|timeout| has_run >= timeout) {
             return Some(Stop::Timeout);
         }
         // A program that handles Ctrl-C is left to it, unless a call keeps it from doing so.
         let since = self.interrupted?.elapsed();
-        let is_stuck = |process: &Process| process.is_in_a_call() && process.silence() >= since;
+        // In a debugger, Ctrl-C is meant for the debugger.
+        let is_stuck = |process: &Process| {
+            process.is_in_a_call() && process.silence() >= since && !process.handle.is_traced()
+        };
         (since >= GRACE && (self.ended.is_some() || self.processes.iter().any(is_stuck)))
             .then_some(Stop::Stuck)
     }
@@ -280,17 +332,16 @@ impl Supervisor<'_> {
 
         let gap = self.gap(program);
         let notes = self.omissions(stop, status);
-        let Sink { judge, stacks, calls, driver, .. } = self.sink;
-        for note in gap.map(|reason| Note::Gap { reason }).into_iter().chain(notes) {
-            judge.note(note).map_err(io::Error::other)?;
+        let no_calls = (self.attached == 0 && gap.is_none()).then_some(Note::NoCalls);
+        for note in gap.map(|reason| Note::Gap { reason }).into_iter().chain(no_calls).chain(notes)
+        {
+            self.sink.judge.note(note).map_err(io::Error::other)?;
         }
-        for site in judge.sites() {
-            let mut frames = stacks.frames(site);
-            if !self.options.stacks {
-                frames = up_to_site(frames);
-            }
-            judge.note(Note::Site { site, frames }).map_err(io::Error::other)?;
+        for site in self.sink.judge.sites() {
+            let frames = self.sink.frames(site);
+            self.sink.judge.note(Note::Site { site, frames }).map_err(io::Error::other)?;
         }
+        let Sink { calls, driver, .. } = self.sink;
         Ok(Recording { status, stop, processes: self.attached, calls, driver })
     }
 
@@ -308,7 +359,7 @@ impl Supervisor<'_> {
                 Some(format!("the layer never attached to {name}: {}", obstacle.cause()))
             }
             (None, 0) => {
-                let cause = attachment::likely_cause(program);
+                let cause = attachment::likely_cause(program, self.options.allows_no_calls)?;
                 Some(format!("the layer never attached, so nothing was checked: {cause}"))
             }
             _ => self.sink.gap.clone(),

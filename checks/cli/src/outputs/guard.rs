@@ -20,6 +20,7 @@ pub enum Flag {
     Junit,
     Html,
     Trace,
+    Suppressions,
 }
 
 impl fmt::Display for Flag {
@@ -29,6 +30,7 @@ impl fmt::Display for Flag {
             Flag::Junit => "--junit",
             Flag::Html => "--html",
             Flag::Trace => "--trace",
+            Flag::Suppressions => "--gen-suppressions",
         })
     }
 }

@@ -3,5 +3,5 @@
 mod file;
 mod guard;
 
-pub use file::{Output, draft, is_same, save};
+pub use file::{Output, draft, is_same, resolve, save};
 pub use guard::{Flag, Guard};

@@ -9,6 +9,7 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
 /// What earlier runs have found on each subject that they could run.
+#[derive(Clone)]
 pub struct Baseline {
     runs: BTreeMap<Run, Allowances>,
     files: Vec<PathBuf>,
@@ -115,6 +116,13 @@ impl Baseline {
 
     pub fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    /// Whether a finding of a run in progress is expected. If so, it uses up what it matches.
+    pub fn take(&mut self, subject: &str, driver: Option<&str>, finding: &Finding) -> bool {
+        let known = self.runs.get_mut(&Run::new(subject, driver.map(str::to_owned).as_ref()));
+        let room = known.and_then(|known| known.get_mut(&Key::of(finding)));
+        room.is_some_and(|room| room.admits(finding))
     }
 
     /// Marks the findings that are expected, and notes the expected ones that the entry lacks.

@@ -1,12 +1,13 @@
-//! `--junit`: a suite for each driver, and a case for each result.
+//! `--junit`: a suite for each driver, and a case for each result or for each of a test runner's tests.
 
 use crate::findings;
-use crate::schema::{Entry, InputError};
+use crate::schema::{Entry, InputError, Run};
 use crate::terminal::printable;
 use crate::verdict::{Status, Verdict};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use std::collections::BTreeMap;
 use std::io::Write;
+use tenure_judge::Test;
 
 /// The suite of what has run on no driver.
 const NO_DRIVER: &str = "tenure";
@@ -28,13 +29,16 @@ pub fn write(
             );
             suite
         });
-        let mut case = TestCase::new(text(&entry.subject), status(entry, strict));
-        case.set_classname(text(name));
-        let has_details = !entry.findings.is_empty() || !entry.unchecked.is_empty();
-        if matches!(case.status, TestCaseStatus::Success { .. }) && has_details {
-            case.set_system_out(details(entry));
+        let parts = by_test(entry);
+        for entry in if parts.is_empty() { std::slice::from_ref(entry) } else { &parts } {
+            let mut case = TestCase::new(text(&entry.subject), status(entry, strict));
+            case.set_classname(text(name));
+            let has_details = !entry.findings.is_empty() || !entry.unchecked.is_empty();
+            if matches!(case.status, TestCaseStatus::Success { .. }) && has_details {
+                case.set_system_out(details(entry));
+            }
+            suite.add_test_case(case);
         }
-        suite.add_test_case(case);
     }
     for error in errors {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
@@ -46,6 +50,45 @@ pub fn write(
     let mut report = Report::new("tenure");
     report.add_test_suites(suites.into_values());
     Ok(report.serialize(file)?)
+}
+
+/// A result for each test, then one for the run if anything belongs to no test. It is empty if
+/// there was no test runner.
+fn by_test(entry: &Entry) -> Vec<Entry> {
+    let Some(run) = entry.run.as_ref().filter(|run| !is_one_case(&run.tests)) else {
+        return Vec::new();
+    };
+    let mut by_name = BTreeMap::<_, Vec<_>>::new();
+    for finding in &entry.findings {
+        let test = finding.sites.as_ref().and_then(|sites| sites.test.as_deref());
+        by_name.entry(test).or_default().push(finding.clone());
+    }
+    let mut part = |test| {
+        let subject = Option::unwrap_or(test, entry.subject.as_str()).to_owned();
+        let mut part = Entry { subject, run: Some(Run::default()), ..Entry::default() };
+        let findings = by_name.remove(&test).unwrap_or_default();
+        findings.into_iter().for_each(|finding| part.add(finding));
+        part
+    };
+    let mut parts = Vec::new();
+    for test in &run.tests {
+        let mut part = part(Some(test.name.as_str()));
+        // A fault explains why its test went no further.
+        let unfinished =
+            test.unfinished.clone().filter(|_| part.for_exit_status().0 < Verdict::Misuse);
+        unfinished.into_iter().for_each(|reason| part.cut_short(reason));
+        parts.push(part);
+    }
+    let mut rest = Entry { unchecked: entry.unchecked.clone(), ..part(None) };
+    entry.reason.iter().for_each(|reason| rest.cut_short(reason.clone()));
+    parts.extend(rest.needs_attention().then_some(rest));
+    parts
+}
+
+/// Whether there were no tests, or only the one of pytest's that has started Tenure itself.
+fn is_one_case(tests: &[Test]) -> bool {
+    let own = std::env::var("PYTEST_CURRENT_TEST").unwrap_or_default();
+    tests.iter().all(|test| own.rsplit_once(" (").is_some_and(|(name, _)| name == test.name))
 }
 
 /// A case fails where the command would, had it no other result.

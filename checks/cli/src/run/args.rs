@@ -4,6 +4,7 @@ use crate::options::Common;
 use crate::terminal::shell_command;
 use crate::verdict::Status;
 use crate::{reports, suppressions};
+use signal_hook::consts::{SIGHUP, SIGURG, SIGUSR1, SIGUSR2};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -27,6 +28,23 @@ pub struct Args {
     #[arg(long, value_name = "WHEN", value_enum, default_value = "auto")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "always")]
     leaks: Leaks,
+
+    /// Stop the program inside each faulty call, for a debugger that runs it
+    #[arg(long = "break")]
+    pub(super) breaks: bool,
+
+    /// List each process's live objects by site when it ends, and with a value that often too
+    #[arg(long, value_name = "SECONDS", value_parser = crate::options::seconds)]
+    #[arg(num_args = 0..=1, require_equals = true)]
+    live_objects: Option<Option<Duration>>,
+
+    /// The signal on which Tenure lists the live objects; the program does not get it
+    #[arg(long, value_name = "SIGNAL", value_enum, ignore_case = true, default_value = "URG")]
+    live_objects_signal: Signal,
+
+    /// Let a program that makes no OpenCL call pass
+    #[arg(long)]
+    allow_no_calls: bool,
 
     /// The exit status when there are findings
     #[arg(long, value_name = "N", default_value_t = Status::Fault as u8)]
@@ -54,6 +72,21 @@ enum Leaks {
     Never,
 }
 
+/// SIGURG is the one that would not otherwise be forwarded, and that harms no process.
+#[derive(clap::ValueEnum, Clone, Copy, Debug)]
+#[value(rename_all = "UPPER")]
+#[repr(i32)]
+enum Signal {
+    #[value(alias = "SIGURG")]
+    Urg = SIGURG,
+    #[value(alias = "SIGUSR1")]
+    Usr1 = SIGUSR1,
+    #[value(alias = "SIGUSR2")]
+    Usr2 = SIGUSR2,
+    #[value(alias = "SIGHUP")]
+    Hup = SIGHUP,
+}
+
 impl Args {
     pub(super) fn subject(&self) -> String {
         self.command[0].display().to_string()
@@ -63,6 +96,11 @@ impl Args {
         let mut options = Options::default();
         options.timeout = self.timeout;
         options.stacks = self.stacks;
+        options.breaks = self.breaks;
+        options.allows_no_calls = self.allow_no_calls;
+        options.objects_at_exit = self.live_objects.is_some();
+        options.objects_interval = self.live_objects.flatten();
+        options.objects_signal = Some(self.live_objects_signal as i32);
         options.leaks = match self.leaks {
             Leaks::Auto => None,
             Leaks::Always => Some(true),

@@ -1,6 +1,8 @@
 //! `tenure run`: records an unmodified program, and judges both it and its driver.
 
 mod args;
+mod live;
+mod objects;
 mod once;
 mod printer;
 
@@ -36,6 +38,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         results.guard.protect(path, "an argument of the program");
     }
     results.check_outputs(common)?;
+    args.suppressions.check_output(&mut results)?;
     results.guard.admit(Flag::Trace, args.trace.as_deref())?;
     let trace = args.trace.as_deref().map(Output::create).transpose();
     let trace = trace.context("cannot write the trace")?;
@@ -63,12 +66,13 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         traces::draw(&mut entry, copy).context("cannot read the trace back")?;
     }
     // Where nothing is wrong, a script sees the program's output and no more.
-    if entry.needs_attention() || std::io::stderr().is_terminal() {
+    if entry.needs_attention() || printer.has_printed() || std::io::stderr().is_terminal() {
         printer.conclude(&entry);
         terminal::print_error(&format!("\ntenure: {}", summary(&entry, &recording)));
     }
 
     results.push(entry);
+    args.suppressions.generate(&mut results);
     match results.conclude(common) {
         Status::Fault => std::process::exit(args.error_exitcode.into()),
         Status::Success => tenure_recorder::end_like(recording.status),

@@ -1,11 +1,11 @@
 //! Records and judges one run of the program.
 
 use super::Args;
+use super::live::Live;
 use super::printer::Printer;
 use crate::program::{self, ASSUMED_VERSION};
 use crate::schema::Entry;
 use crate::suppressions::Suppressions;
-use crate::terminal;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use tenure_judge::{Header, Judge};
@@ -30,8 +30,9 @@ pub fn record(
 ) -> io::Result<Outcome> {
     let (program, arguments) = (&args.command[0], &args.command[1..]);
     let mut judge = judge(args, traces)?;
-    let tell = |text: &str| printer.iter().for_each(|_| terminal::note(text));
-    let recording = tenure_recorder::record(program, arguments, options, &mut judge, &tell)?;
+    let mut live = printer.map(|printer| Live::new(args, suppressions, printer));
+    let observer = live.as_mut().map(|live| live as _);
+    let recording = tenure_recorder::record(program, arguments, options, &mut judge, observer)?;
     let saved = judge.close_trace();
 
     let driver = recording.driver.clone();

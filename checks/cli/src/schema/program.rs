@@ -1,14 +1,15 @@
 //! The further fields of a recorded program's result.
 
 use serde::{Serialize, Serializer};
-use tenure_judge::Frame;
+use tenure_judge::{Frame, Test};
 
 /// What a result has only for a recorded program.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Run {
     /// How many findings a suppression file has silenced.
     pub suppressed: usize,
     pub waits: Vec<Wait>,
+    pub tests: Vec<Test>,
 }
 
 /// What a thread was waiting for when the program was stopped.
@@ -32,7 +33,12 @@ pub struct Sites {
     pub at: Stack,
     pub created: Stack,
     pub released: Stack,
+    /// The frame by which it is known.
+    #[serde(skip)]
+    pub site: Option<Frame>,
     pub process: Option<u64>,
+    pub command: Option<String>,
+    pub test: Option<String>,
     pub driver: Option<String>,
     pub caution: Option<String>,
 }

@@ -62,17 +62,21 @@ impl Process {
     }
 
     fn name_drivers(&mut self) {
+        for index in 0..self.ledger.entries.len() {
+            let driver = self.driver_behind(self.ledger.entries[index].finding.call);
+            self.ledger.entries[index].finding.driver = driver;
+        }
+    }
+
+    pub(super) fn driver_behind(&self, call: Option<Function>) -> Option<String> {
         let drivers = &self.noted.drivers;
-        let driver = (!drivers.is_empty()).then(|| drivers.join(" or "));
         // A call that needs no context may be to a platform on which the program never made one.
         let is_alone = self.names.counted(Kind::Platform) <= 1;
         let needs_context = |function: Function| {
             !matches!(function.required().first(), None | Some(Param::Platform | Param::Device))
         };
-        for finding in self.ledger.entries.iter_mut().map(|entry| &mut entry.finding) {
-            finding.driver =
-                driver.clone().filter(|_| is_alone || finding.call.is_none_or(needs_context));
-        }
+        let is_known = !drivers.is_empty() && (is_alone || call.is_none_or(needs_context));
+        is_known.then(|| drivers.join(" or "))
     }
 
     /// Adds breaches that the end shows, and lets `amend` add to each new finding.

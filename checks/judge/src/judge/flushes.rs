@@ -41,6 +41,11 @@ struct Count {
 }
 
 impl Flushes {
+    /// Whether a later call may still withdraw or prove this entry of the ledger.
+    pub fn may_revise(&self, entry: usize) -> bool {
+        self.suspects.keys().any(|suspect| suspect.entry == entry)
+    }
+
     pub fn end_callback(&mut self, callback: Id) {
         if !self.premature.is_empty() {
             self.premature.remove(&callback);

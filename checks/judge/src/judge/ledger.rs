@@ -2,9 +2,11 @@
 
 use super::coverage::Source;
 use super::names::{Entity, Names};
-use super::process::given_up_by;
-use crate::{Finding, Related, Unchecked};
+use super::process::{Noted, given_up_by};
+use super::test_spans::TestSpans;
+use crate::{Finding, Frame, Related, Unchecked};
 use foldhash::HashMap;
+use std::sync::Arc;
 use tenure_model::{Breach, Function, Id, Kind, Party, Presumption, Question, Rule, Stance, State};
 
 /// The most findings kept for one rule.
@@ -158,6 +160,7 @@ struct Cause {
     rule: Rule,
     weight: Weight,
     place: Place,
+    test: Option<Arc<str>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -169,6 +172,7 @@ enum Place {
     Statement(Option<u32>, String),
 }
 
+#[derive(Clone)]
 pub(super) struct Entry {
     pub finding: Finding,
     pub weight: Weight,
@@ -178,11 +182,27 @@ pub(super) struct Entry {
     latest: Option<Id>,
 }
 
+impl Entry {
+    /// Says where the finding is: in which process, and at which stacks.
+    pub fn locate(
+        &mut self,
+        process: Option<u64>,
+        noted: &Noted,
+        stack: &dyn Fn(u64) -> Vec<Frame>,
+    ) {
+        let finding = &mut self.finding;
+        [finding.at, finding.created, finding.released] = self.stacks.map(stack);
+        finding.related.iter_mut().for_each(|other| other.at = stack(other.stack));
+        (finding.process, finding.command) = (process, noted.command.clone());
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Ledger {
     pub entries: Vec<Entry>,
     pub unchecked: Vec<Unchecked>,
     pub standing: Standing,
+    pub tests: TestSpans,
     /// The entry to whose count the latest breach has added, if any.
     pub counted: Option<usize>,
     /// How many findings each rule has had, kept or not.
@@ -231,7 +251,8 @@ impl Ledger {
             Source::Program => Place::Stack(function, stack, 0),
             Source::Scenario => Place::Statement(source_line, breach.seen(&describe)),
         };
-        let cause = self.first_sight(breach, Cause { rule: breach.rule, weight, place });
+        let test = self.tests.at(site.map_or(line, |site| site.record));
+        let cause = self.first_sight(breach, Cause { rule: breach.rule, weight, place, test });
         if self.follows_from_another(breach, &cause) {
             return None;
         }
@@ -250,6 +271,7 @@ impl Ledger {
 
         let mut finding = Finding::new(breach, weight, line, &describe);
         (finding.call, finding.line) = (function, source_line);
+        finding.test = cause.test.as_deref().map(str::to_owned);
         let mut mentioned = breach.mentioned();
         mentioned.sort();
         mentioned.dedup();
@@ -317,8 +339,11 @@ impl Ledger {
     }
 
     /// Once an object has been misused, only repeats of that same call are worth counting.
+    /// Another test that misuses it must not pass, though.
     fn follows_from_another(&mut self, breach: &Breach, cause: &Cause) -> bool {
-        if let Some(first) = self.misused.get(&breach.about) {
+        if let Some(first) = self.misused.get(&breach.about)
+            && (first.test == cause.test || breach.call.is_none())
+        {
             return first != cause || breach.call.is_none();
         }
         if breach.is_misuse() && cause.weight == Weight::Firm && !breach.rule.guards_contents() {

@@ -9,6 +9,7 @@ mod doubts;
 mod ending;
 mod flushes;
 mod hang;
+mod interim;
 mod leaks;
 pub(crate) mod ledger;
 mod loans;
@@ -16,15 +17,17 @@ mod names;
 mod process;
 mod recording;
 mod resolve;
+mod test_spans;
 mod threads;
 mod unmaps;
 
 pub use comparison::{Comparison, compare_judges};
+pub use interim::Held;
 pub use recording::Returned;
 
 use crate::inference::{Candidates, StateSet};
 use crate::{
-    Finding, Frame, Header, History, Judgement, Note, Record, Related, Unchecked, Waiting,
+    Finding, Frame, Header, History, Judgement, Note, Record, Related, Test, Unchecked, Waiting,
 };
 use coverage::Source;
 use names::{Address, Given, Site};
@@ -47,6 +50,7 @@ pub struct Judge {
     judgement: Judgement,
     /// The stack that a trace has given for its next call.
     next_stack: u64,
+    may_be_empty: bool,
     transcript: Transcript,
 }
 
@@ -84,6 +88,7 @@ impl Judge {
             stacks: HashMap::new(),
             judgement: Judgement::default(),
             next_stack: 0,
+            may_be_empty: false,
             transcript: Transcript::default(),
         }
     }
@@ -148,6 +153,7 @@ impl Judge {
                 return Err("only the trace of a program has notes".to_owned());
             }
             Note::Process { id } => self.current = *id,
+            Note::NoCalls => self.may_be_empty = true,
             Note::At { site } => self.next_stack = *site,
             Note::Site { site, frames } => drop(self.stacks.insert(*site, frames.clone())),
             Note::Gap { reason } => _ = inconclusive.get_or_insert_with(|| reason.clone()),
@@ -248,7 +254,7 @@ impl Judge {
     }
 
     pub fn finish(mut self) -> Judgement {
-        if self.processes.is_empty() {
+        if self.processes.is_empty() && !self.may_be_empty {
             let reason = self.source.why_empty_is_inconclusive();
             self.judgement.inconclusive.get_or_insert(reason.to_owned());
         }
@@ -256,14 +262,22 @@ impl Judge {
         let stack = |site| self.stacks.get(&site).cloned().unwrap_or_default();
         let locate =
             |all: &mut [Related]| all.iter_mut().for_each(|other| other.at = stack(other.stack));
+        let mut tests = Vec::new();
         for (id, mut process) in self.processes {
-            judgement.inconclusive = judgement.inconclusive.or(process.why_inconclusive());
+            let inconclusive = process.why_inconclusive();
+            let cut_short = inconclusive.as_ref().or(process.unfinished.as_ref());
+            tests.extend(process.ledger.tests.all().map(|(line, name, is_last)| {
+                let unfinished = cut_short.filter(|_| is_last).cloned();
+                (line, Test { name: name.to_owned(), unfinished })
+            }));
+            judgement.inconclusive = judgement.inconclusive.or(inconclusive);
             judgement.unfinished = judgement.unfinished.or(process.unfinished);
             for entry in &mut process.ledger.entries {
-                let finding = &mut entry.finding;
-                [finding.at, finding.created, finding.released] = entry.stacks.map(stack);
-                locate(&mut finding.related);
-                finding.process = (self.source == Source::Program).then_some(id);
+                entry.locate(
+                    (self.source == Source::Program).then_some(id),
+                    &process.noted,
+                    &stack,
+                );
             }
             leaks::confirm_repeated_leaks(&mut process.ledger.entries);
             judgement
@@ -276,6 +290,8 @@ impl Judge {
                 judgement.unchecked.extend(process.ledger.unchecked);
             }
         }
+        tests.sort_by_key(|&(line, _)| line);
+        judgement.tests = Test::merge(tests.into_iter().map(|(_, test)| test));
         // One source line can be several sites: inlined, unrolled, or run by several processes.
         let places = |finding: &Finding| Vec::from_iter(finding.at.iter().map(Frame::place));
         judgement.merge_findings(|finding| (!finding.at.is_empty()).then(|| places(finding)));

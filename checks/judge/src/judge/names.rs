@@ -106,6 +106,8 @@ pub(super) struct Entity {
     /// In a program, its place among the things of its noun, from 1.
     pub ordinal: Option<u64>,
     pub address: Option<Address>,
+    /// The bytes of an allocation or a mapping, which only a live recorder gives. Otherwise 0.
+    pub size: u64,
     /// Whether its address has been another object's.
     pub reuses_address: bool,
     /// The line at which it was handed out.
@@ -214,6 +216,7 @@ impl Names {
             noun: None,
             ordinal: None,
             address: None,
+            size: 0,
             reuses_address: false,
             created: site.record,
             released: None,
@@ -232,6 +235,10 @@ impl Names {
 
     pub fn get(&self, id: Id) -> Option<&Entity> {
         self.entities.get(&id)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (Id, &Entity)> {
+        self.entities.iter().map(|(&id, entity)| (id, entity))
     }
 
     pub fn update(&mut self, id: Id, change: impl FnOnce(&mut Entity)) {

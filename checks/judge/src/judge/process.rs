@@ -37,6 +37,7 @@ pub(super) struct Exit {
 /// What the recorder's notes have said of a process.
 #[derive(Default)]
 pub(super) struct Noted {
+    pub command: Option<String>,
     pub drivers: Vec<String>,
     pub silent_ms: u64,
     pub crashed_thread: Option<u64>,
@@ -127,6 +128,8 @@ impl Process {
                     self.noted.drivers.push(name.clone());
                 }
             }
+            Note::Command { line: ref command } => self.noted.command = Some(command.clone()),
+            Note::Test { ref name } => self.ledger.tests.begin(line, name),
             Note::Extension { ref name } => self.note_extension(name),
             Note::Native { id } => {
                 let command = self.names.native_kernels.remove(&id);
@@ -150,7 +153,7 @@ impl Process {
             Note::Silent { ms } => self.noted.silent_ms = ms,
             Note::Crashed { thread } => self.noted.crashed_thread = Some(thread),
             Note::Leaks { report } => self.noted.wants_leaks = Some(report),
-            Note::Process { .. } | Note::At { .. } | Note::Site { .. } => {}
+            Note::NoCalls | Note::Process { .. } | Note::At { .. } | Note::Site { .. } => {}
             Note::Gap { .. } | Note::Unfinished { .. } | Note::Unchecked { .. } => {}
         }
     }

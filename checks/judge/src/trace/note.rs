@@ -14,6 +14,10 @@ pub enum Note {
     Process { id: u64 },
     /// The process has begun. One that was `forked` may hold its parent's handles.
     Started { program: String, forked: bool },
+    /// The process's command line, quoted for a shell.
+    Command { line: String },
+    /// The process's later calls belong to this test, or to none if the name is empty.
+    Test { name: String },
     /// The process has made a context on this driver.
     Driver { version: Version, name: String },
     /// The process calls this function without the recorder seeing how.
@@ -46,6 +50,8 @@ pub enum Note {
     Crashed { thread: u64 },
     /// Leaks are to be reported whatever else has happened, or not at all.
     Leaks { report: bool },
+    /// No process has made a call, and none had to.
+    NoCalls,
     /// Some calls of the run are not in the trace.
     Gap { reason: String },
     /// The program did not run to its own end.
@@ -80,6 +86,9 @@ impl Note {
             Note::Driver { version, name } => {
                 json!({"note": "driver", "version": version.name(), "name": name})
             }
+            Note::Command { line } => json!({"note": "command", "line": line}),
+            Note::Test { name } => json!({"note": "test", "name": name}),
+            Note::NoCalls => json!({"note": "no_calls"}),
             Note::Extension { name } => json!({"note": "extension", "name": name}),
             Note::At { site } => json!({"note": "at", "site": site}),
             Note::Site { site, frames } => json!({"note": "site", "site": site, "frames": frames}),

@@ -8,7 +8,12 @@ use std::time::Duration;
 const CLOSE_RANGE: usize = 436;
 const FACCESSAT: usize = if IS_X86 { 269 } else { 48 };
 const FUTEX: usize = if IS_X86 { 202 } else { 98 };
+const GETPID: usize = if IS_X86 { 39 } else { 172 };
+const GETTID: usize = if IS_X86 { 186 } else { 178 };
 const MINCORE: usize = if IS_X86 { 27 } else { 232 };
+const SIGACTION: usize = if IS_X86 { 13 } else { 134 };
+const SIGPROCMASK: usize = if IS_X86 { 14 } else { 135 };
+const TGKILL: usize = if IS_X86 { 234 } else { 131 };
 const ENOENT: isize = -2;
 const ENOMEM: isize = -12;
 
@@ -69,4 +74,23 @@ pub fn drop_descriptors() -> bool {
     const UNSHARE: usize = 2;
     // SAFETY: no descriptor is closed in the table that another process goes on using.
     unsafe { call(CLOSE_RANGE, [0, u32::MAX as usize, UNSHARE, 0]) == 0 }
+}
+
+/// Sends this thread a SIGTRAP, even if it blocks that. A fatal one gets past a handler too.
+#[inline(always)]
+pub fn trap(is_fatal: bool) {
+    const SIGTRAP: usize = 5;
+    const UNBLOCK: usize = 1;
+    const SET_MASK: usize = 2;
+    let (default_action, only_trap, mut mask) = ([0_usize; 4], 1_u64 << (SIGTRAP - 1), 0_u64);
+    // SAFETY: the kernel reads an action and masks of the sizes given, and writes only `mask`.
+    unsafe {
+        if is_fatal {
+            call(SIGACTION, [SIGTRAP, default_action.as_ptr() as usize, 0, 8]);
+        }
+        call(SIGPROCMASK, [UNBLOCK, &raw const only_trap as usize, &raw mut mask as usize, 8]);
+        let [process, thread] = [GETPID, GETTID].map(|number| call(number, [0; 4]) as usize);
+        call(TGKILL, [process, thread, SIGTRAP, 0]);
+        call(SIGPROCMASK, [SET_MASK, &raw const mask as usize, 0, 8]);
+    }
 }

@@ -6,9 +6,12 @@ use serde_json::{Map, Value as Json};
 use tenure_model::Version;
 use tenure_model::opencl::Tampering;
 
-const NOTES: [&str; 20] = [
+const NOTES: [&str; 23] = [
     "process",
     "started",
+    "command",
+    "test",
+    "no_calls",
     "driver",
     "extension",
     "at",
@@ -41,6 +44,9 @@ impl Fields<'_> {
         Ok(match choose("note", "note", &text("note")?, NOTES, |name| name)? {
             "process" => Note::Process { id: number("id")? },
             "started" => Note::Started { program: text("program")?, forked: flag("forked")? },
+            "command" => Note::Command { line: text("line")? },
+            "test" => Note::Test { name: text("name")? },
+            "no_calls" => Note::NoCalls,
             "driver" => {
                 let version = text("version")?;
                 let version =

@@ -1,5 +1,7 @@
 //! Files that silence known findings: a rule and a site on each line.
 
+mod generate;
+
 use crate::diagnostics::Excerpt;
 use crate::results::Results;
 use crate::{files, inputs};
@@ -14,6 +16,10 @@ pub struct Args {
     /// Silence a program's findings that FILE lists, a rule and a site on each line
     #[arg(long = "suppressions", value_name = "FILE")]
     files: Vec<PathBuf>,
+
+    /// Write suppressions for the findings to FILE, or add them if --suppressions names it too
+    #[arg(long = "gen-suppressions", value_name = "FILE")]
+    generated: Option<PathBuf>,
 }
 
 #[derive(Default)]
@@ -21,7 +27,13 @@ pub struct Suppressions(Vec<Suppression>);
 
 struct Suppression {
     rule: WildMatch,
-    site: WildMatch,
+    site: Site,
+}
+
+enum Site {
+    Pattern(WildMatch),
+    /// It was in quotes, and has no wildcards.
+    Exact(String),
 }
 
 /// What is wrong with a line, and what might help.
@@ -32,7 +44,11 @@ impl Args {
     pub fn load(&self, results: &mut Results) -> Option<Suppressions> {
         let mut all = Vec::new();
         for path in &self.files {
-            results.guard.protect(path, "a file of suppressions");
+            if !self.generates(path) {
+                results.guard.protect(path, "a file of suppressions");
+            } else if !path.exists() {
+                continue;
+            }
             let subject = path.display().to_string();
             let bytes = files::read(path).map_err(|error| results.reject(&subject, error)).ok()?;
             let source = inputs::decode(subject, bytes, results)?;
@@ -54,11 +70,11 @@ impl Args {
 }
 
 fn parse(line: &str) -> Result<Option<Suppression>, Mistake> {
-    let line = line.split(" #").next().unwrap_or_default().trim();
-    if line.is_empty() || line.starts_with('#') {
+    let (line, bare) = (line.trim(), line.split(" #").next().unwrap_or_default().trim());
+    if bare.is_empty() || bare.starts_with('#') {
         return Ok(None);
     }
-    let Some((name, site)) = line.split_once(char::is_whitespace) else {
+    let Some((name, site)) = bare.split_once(char::is_whitespace) else {
         let help = "a site is FILE:LINE, a file, a function, MODULE+0xOFFSET, a module or *";
         return Err(("expected a rule and then a site".to_owned(), Some(help.to_owned())));
     };
@@ -70,20 +86,43 @@ fn parse(line: &str) -> Result<Option<Suppression>, Mistake> {
         };
         return Err((format!("no rule is named `{name}`"), Some(help)));
     }
-    Ok(Some(Suppression { rule, site: WildMatch::new(site.trim()) }))
+    let site = match site.trim() {
+        quoted if quoted.starts_with('"') => Site::Exact(unquote(&line[name.len()..])?),
+        pattern => Site::Pattern(WildMatch::new(pattern)),
+    };
+    Ok(Some(Suppression { rule, site }))
+}
+
+/// A string as JSON writes it, which only a comment may follow.
+fn unquote(text: &str) -> Result<String, Mistake> {
+    let mut strings = serde_json::Deserializer::from_str(text.trim_start()).into_iter::<String>();
+    let site = strings.next().and_then(Result::ok);
+    let rest = text.trim_start()[strings.byte_offset()..].trim_start();
+    site.filter(|_| rest.is_empty() || rest.starts_with('#')).ok_or_else(|| {
+        let help =
+            r#"end it with a quote, and within it write \" for a quote and \\ for a backslash"#;
+        ("this site in quotes cannot be read".to_owned(), Some(help.to_owned()))
+    })
 }
 
 impl Suppressions {
     pub fn cover(&self, finding: &Finding) -> bool {
-        self.0.iter().any(|suppression| suppression.covers(finding.rule, finding.frames()))
+        let (frames, site) = (finding.frames(), finding.site());
+        self.0.iter().any(|suppression| suppression.covers(finding.rule, frames, site))
     }
 }
 
 impl Suppression {
-    fn covers(&self, rule: Rule, frames: &[Frame]) -> bool {
-        // Only `*` matches the empty name, which is all that a finding with no site has.
-        let mut names = frames.iter().flat_map(names).chain([String::new()]);
-        self.rule.matches(rule.name()) && names.any(|name| self.site.matches(&name))
+    fn covers(&self, rule: Rule, frames: &[Frame], site: Option<&Frame>) -> bool {
+        if !self.rule.matches(rule.name()) {
+            return false;
+        }
+        // The empty name is all that a finding with no site has.
+        let nameless = site.is_none_or(|site| names(site).is_empty()).then(String::new);
+        frames.iter().flat_map(names).chain(nameless).any(|name| match &self.site {
+            Site::Pattern(pattern) => pattern.matches(&name),
+            Site::Exact(exact) => *exact == name,
+        })
     }
 }
 
@@ -111,7 +150,7 @@ mod tests {
         frame.function = Some("pool::grow(int)".to_owned());
         (frame.file, frame.line) = (Some("/src/my app/pool.cpp".to_owned()), Some(120));
         (frame.module, frame.offset) = (Some("/lib/libpool.so.1".to_owned()), Some(0x1a2b));
-        parse(line).unwrap().unwrap().covers(Rule::LeakedReference, &[frame])
+        parse(line).unwrap().unwrap().covers(Rule::LeakedReference, &[frame.clone()], Some(&frame))
     }
 
     #[test]
@@ -126,7 +165,14 @@ mod tests {
 
     #[test]
     fn both_the_rule_and_the_whole_site_must_match() {
-        for line in ["leak.svm *", "* pool.cpp:12", "* ool.cpp", "* libpool.so.1+0x1a2"] {
+        for line in [
+            "leak.svm *",
+            "* pool.cpp:12",
+            "* ool.cpp",
+            "* libpool.so.1+0x1a2",
+            r#"* "pool*""#,
+            r#"* """#,
+        ] {
             assert!(!covers(line), "{line}");
         }
     }
