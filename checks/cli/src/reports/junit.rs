@@ -79,9 +79,11 @@ fn by_test(entry: &Entry) -> Vec<Entry> {
         unfinished.into_iter().for_each(|reason| part.cut_short(reason));
         parts.push(part);
     }
-    let mut rest = Entry { unchecked: entry.unchecked.clone(), ..part(None) };
+    let mut rest = part(None);
     entry.reason.iter().for_each(|reason| rest.cut_short(reason.clone()));
     parts.extend(rest.needs_attention().then_some(rest));
+    // Nothing says which tests a dropped check would have failed.
+    parts.iter_mut().for_each(|part| part.unchecked.clone_from(&entry.unchecked));
     parts
 }
 

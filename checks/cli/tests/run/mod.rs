@@ -7,7 +7,9 @@ mod faults;
 mod harmlessness;
 mod interface;
 mod latent;
+mod live;
 mod processes;
+mod suites;
 mod verdicts;
 
 use crate::common;
@@ -26,7 +28,14 @@ pub(crate) use tests;
 pub fn trials() -> Vec<Trial> {
     let mut trials = cases::trials();
     trials.extend(latent::trials());
-    let on_pocl = [extensions::TESTS, faults::TESTS, harmlessness::TESTS, verdicts::TESTS];
+    let on_pocl = [
+        extensions::TESTS,
+        faults::TESTS,
+        harmlessness::TESTS,
+        live::TESTS,
+        suites::TESTS,
+        verdicts::TESTS,
+    ];
     for (name, test) in on_pocl.concat() {
         trials.push(bench::trial("pocl", name, &[], test));
     }
@@ -35,6 +44,11 @@ pub fn trials() -> Vec<Trial> {
         let is_ignored = trial.has_ignored_flag() || !bench::can_isolate() && !common::is_ci();
         trials.push(trial.with_ignored_flag(is_ignored));
     }
+    for &(name, test) in live::in_gdb::TESTS {
+        trials.push(bench::trial("pocl", name, &["gdb"], test));
+    }
+    trials.push(bench::trial("pocl", "pytest", &["pytest-3"], suites::pytest_names_its_tests));
+    trials.push(bench::trial("pocl", "ctest", &["ctest"], suites::ctest_names_its_tests));
     let name = "an_error_callback_gets_its_arguments";
     trials.push(bench::trial(
         "oclgrind",
