@@ -3,8 +3,8 @@
 use crate::schema::{Entry, Finding, Related, Stack, Wait};
 use crate::terminal::{Stream, counted};
 use crate::verdict::Verdict;
-use std::collections::BTreeMap;
-use tenure_judge::Frame;
+use std::collections::{BTreeMap, HashMap};
+use tenure_judge::{Frame, outline};
 use tenure_model::{Party, Rule};
 
 /// The most findings of one rule that are printed for one result.
@@ -40,8 +40,8 @@ pub fn print_rest(entry: &Entry, omitted: BTreeMap<Rule, usize>, stream: Stream)
         let more = counted(count, "more finding");
         stream.print(&format!("\nnot shown: {more} of {rule}; --json has them all"));
     }
-    for wait in entry.run.iter().flat_map(|run| &run.waits) {
-        stream.print(&format!("\n{}\n  {}", wait_headline(wait), wait.explanation));
+    for (headline, wait) in waits(entry) {
+        stream.print(&format!("\n{headline}\n  {}", wait.explanation));
         print_rows(wait_rows(wait));
     }
     for (headline, rows) in unchecked(entry) {
@@ -174,24 +174,42 @@ fn related_rows(other: &Related) -> Vec<Row> {
 
 /// What stands under a wait's explanation.
 pub fn wait_rows(wait: &Wait) -> Vec<Row> {
-    stack_rows("at", &wait.at)
-        .into_iter()
-        .chain(wait.related.iter().flat_map(related_rows))
-        .collect()
+    // Outside a call, `at` is only the start of the stack.
+    let mut rows = wait.call.map_or(Vec::new(), |_| stack_rows("at", &wait.at));
+    rows.extend(frame_rows("callback", wait.callback.as_slice()));
+    rows.extend(wait.related.iter().flat_map(related_rows));
+    rows.extend(frame_rows("stack", &wait.stack.0));
+    rows
 }
 
-pub fn wait_headline(wait: &Wait) -> String {
-    format!(
-        "waiting: thread {}{}{}",
-        wait.thread,
-        of_process(Some(wait.process)),
-        within(wait.call)
-    )
+/// Each wait under its headline. One stands for all the threads of a pool, which look alike.
+pub fn waits(entry: &Entry) -> Vec<(String, &Wait)> {
+    let (mut groups, mut indices) = (Vec::<(&Wait, usize)>::new(), HashMap::new());
+    for wait in entry.run.iter().flat_map(|run| &run.waits) {
+        // Threads that are at work in one function are each at another instruction.
+        let mut like = wait.clone();
+        like.stack.0.iter_mut().take(1).for_each(|innermost| innermost.offset = None);
+        let key = (wait.process, wait.call, &wait.explanation, wait_rows(&like));
+        match *indices.entry(key).or_insert(groups.len()) {
+            index if index < groups.len() => groups[index].1 += 1,
+            _ => groups.push((wait, 0)),
+        }
+    }
+    let headline = |wait: &Wait, others: usize| {
+        let (process, call) = (of_process(Some(wait.process)), within(wait.call));
+        let others = if others > 0 { format!(" and {others} more like it") } else { String::new() };
+        format!("waiting: thread {}{process}{others}{call}", wait.thread)
+    };
+    groups.into_iter().map(|(wait, others)| (headline(wait, others), wait)).collect()
 }
 
 fn stack_rows(label: &'static str, stack: &Stack) -> Vec<Row> {
+    frame_rows(label, outline(&stack.0))
+}
+
+fn frame_rows(label: &'static str, frames: &[Frame]) -> Vec<Row> {
     let labels = [label].into_iter().chain(std::iter::repeat("  from"));
-    labels.zip(stack.0.iter().map(Frame::to_string)).collect()
+    labels.zip(frames.iter().map(Frame::to_string)).collect()
 }
 
 /// Most programs are one process, which needs no name.

@@ -10,7 +10,7 @@ use crate::schema::{Entry, Finding, Origin};
 use crate::suppressions::{self, Suppressions};
 use crate::terminal::{Stream, counted};
 use crate::verdict::Status;
-use crate::{files, findings, inputs, reports, traces};
+use crate::{files, findings, inputs, libraries, reports, traces};
 use rustix::fs::OFlags;
 use std::fs::File;
 use std::io::{BufReader, Seek};
@@ -25,6 +25,9 @@ pub struct Args {
     /// Traces, or directories that hold .jsonl files
     #[arg(value_name = "TRACE", required = true)]
     traces: Vec<PathBuf>,
+
+    #[command(flatten)]
+    libraries: libraries::Args,
 
     #[command(flatten)]
     suppressions: suppressions::Args,
@@ -114,7 +117,8 @@ fn judge(
     };
     let header = reader.header().clone();
     let semantics = common.semantics(header.version, &header.profiles, &header.readings);
-    let mut judge = Judge::for_trace(&header, semantics.clone());
+    let mut judge =
+        Judge::for_trace(&header, semantics.clone()).passing_through(&args.libraries.patterns);
     let mut entry = Entry {
         driver: header.driver,
         driver_version: header.driver_version,
@@ -128,7 +132,9 @@ fn judge(
     if interrupt::is_requested() {
         judgement.inconclusive = Some(INTERRUPTED.to_owned());
     }
-    let command = common.command(&["judge", subject]);
+    let flags: Vec<_> = args.libraries.flags().collect();
+    let words = ["judge", subject].into_iter().chain(flags.iter().map(String::as_str));
+    let command = common.command(&Vec::from_iter(words));
     if header.program.is_some() {
         program::fill(&mut entry, judgement, suppressions, &args.reports, &command);
         return Ok((entry, records));

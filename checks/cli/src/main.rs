@@ -16,6 +16,7 @@ mod hunt;
 mod inputs;
 mod interrupt;
 mod judge;
+mod libraries;
 mod options;
 mod outputs;
 mod program;

@@ -34,6 +34,8 @@ pub fn fill(
         thread: wait.thread,
         call: wait.call.map(|call| call.name()),
         at: Stack(wait.at),
+        stack: Stack(wait.stack),
+        callback: wait.callback,
         explanation: wait.explanation,
         related: wait.related.into_iter().map(Into::into).collect(),
     });

@@ -179,7 +179,12 @@ pub struct Waiting {
     pub thread: u64,
     /// The call that it is in, or polls with.
     pub call: Option<Function>,
+    /// Where it made that call, or else where it is.
     pub at: Vec<Frame>,
+    /// Its whole stack, if the recorder could read it.
+    pub stack: Vec<Frame>,
+    /// The function of the innermost callback that it is in.
+    pub callback: Option<Frame>,
     /// The rest of a sentence about the thread: what it waits for, and why that does not come.
     pub explanation: String,
     /// The calls behind what the explanation names.

@@ -23,11 +23,13 @@ mod finding;
 pub mod inference;
 mod judge;
 mod restage;
+mod sites;
 mod trace;
 
 pub use finding::{Finding, History, Judgement, Related, Test, Unchecked, Waiting};
 pub use judge::{Comparison, Held, Judge, Returned, compare_judges};
 pub use restage::{Restaged, Turn, listing, restage};
-pub use trace::note::{Frame, Note, site_depth};
+pub use sites::{Frame, outline, site_depth};
+pub use trace::note::{Note, ThreadStack};
 pub use trace::reader::{MAX_LINE_BYTES, Reader, TraceError};
 pub use trace::record::{End, Header, Record};

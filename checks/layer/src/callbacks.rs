@@ -32,8 +32,8 @@ pub(crate) fn relay(
         if status.is_some_and(|status| status <= 0) && session.loans.has_commands() {
             session.loans.learn_of_events(session, &[handle]);
         }
-        let body = [number.into(), handle as u64, status.unwrap_or(0) as u64];
-        session.note(Tag::Callback, &body[..2 + usize::from(status.is_some())]);
+        let body = [number.into(), function as u64, handle as u64, status.unwrap_or(0) as u64];
+        session.note(Tag::Callback, &body[..3 + usize::from(status.is_some())]);
         session.checkpoint();
     }
 

@@ -30,6 +30,8 @@ mod loans;
 mod modules;
 mod native;
 mod peek;
+#[doc(hidden)]
+pub mod python;
 mod queries;
 mod registrations;
 #[doc(hidden)]

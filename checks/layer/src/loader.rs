@@ -6,6 +6,7 @@
 #![cfg_attr(not(shared_library), allow(dead_code))]
 
 use crate::modules::Module;
+use crate::python::local::Python;
 use crate::session::Session;
 use crate::shared::LAYERS;
 use crate::table::{ROWS, SLOTS};
@@ -86,6 +87,7 @@ pub unsafe extern "C" fn clInitLayer(
     (*length_out, *table_out) = (target.len() as u32, OURS.as_ptr().cast());
 
     stacks::hide_own_frames(first_foreign_caller());
+    Python::find();
     // Shows that the layer has attached, even if no call ever reaches it.
     Session::get();
     stay_listed();

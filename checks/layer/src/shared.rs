@@ -17,6 +17,10 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 /// The variable in which a loader finds its layers.
 pub const LAYERS: &str = "OPENCL_LAYERS";
 
+/// How many native frames of a call are recorded by default. It is enough to get out of an
+/// unoptimised binding and a few containers.
+pub const FRAMES: u32 = 32;
+
 /// How many processes can be recorded at one time.
 pub const RING_SLOTS: usize = 256;
 

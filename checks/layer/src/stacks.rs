@@ -2,12 +2,16 @@
 //! their files go to the reader once, and it looks up names and lines only for a finding.
 
 use crate::modules::Module;
+use crate::python::ScriptFrame;
+use crate::python::local::Python;
 use crate::session::Session;
+use crate::shared::FRAMES;
 use crate::sys;
 use crate::thread::Local;
 use crate::unwind::{Frame, cache_insert, cache_set, mix, walk, walk_and_learn};
 use crate::wire::{BodyWriter, Tag};
 use std::cell::Cell;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize, fence};
@@ -74,11 +78,11 @@ impl StackHash {
         }
         is_own
     }
+}
 
-    #[inline]
-    fn is_sent(&self) -> bool {
-        cache_set(&SENT, self.number).iter().any(|place| place.load(Acquire) == self.number)
-    }
+#[inline]
+fn is_sent(number: u64) -> bool {
+    cache_set(&SENT, number).iter().any(|place| place.load(Acquire) == number)
 }
 
 /// A short stack that a thread has walked before. To check it takes a few loads that do not
@@ -91,7 +95,8 @@ pub(crate) struct CachedStack {
 }
 
 impl CachedStack {
-    const FRAMES: usize = 13;
+    /// With the loader's.
+    const FRAMES: usize = FRAMES as usize + 1;
 
     pub const fn new() -> CachedStack {
         let frames = [const { Cell::new(Frame { address: 0, stack: 0 }) }; CachedStack::FRAMES];
@@ -115,9 +120,40 @@ impl CachedStack {
 }
 
 impl Local {
-    /// The number of the stack from `caller` outwards, which by now the reader can look up.
+    /// The number of the stack from `caller` outwards, with any Python frames, which by now the
+    /// reader can look up.
     #[inline(never)]
     pub fn stack(&self, session: &Session, caller: Option<Frame>) -> u64 {
+        let native = self.native_stack(session, caller);
+        Python::get().map_or(native, |python| self.scripted_stack(session, caller, native, python))
+    }
+
+    #[inline(never)]
+    fn scripted_stack(
+        &self,
+        session: &Session,
+        caller: Option<Frame>,
+        native: u64,
+        python: &Python,
+    ) -> u64 {
+        sys::keeping_errno(|| {
+            let script = python.frames(session, self.id());
+            if script.is_empty() {
+                return native;
+            }
+            // By content, since the addresses of Python's code are used again.
+            let mut hasher = DefaultHasher::new();
+            (native, &script).hash(&mut hasher);
+            let number = hasher.finish() | 1;
+            if !is_sent(number) {
+                send(session, number, &script, &unwind(session, caller).1);
+            }
+            number
+        })
+    }
+
+    #[inline]
+    fn native_stack(&self, session: &Session, caller: Option<Frame>) -> u64 {
         let Some(caller) = caller else { return self.unwound_stack(session, None) };
         let place = mix((caller.address ^ caller.stack) as u64) >> 48;
         let cached = &self.cached_stacks[place as usize % self.cached_stacks.len()];
@@ -136,7 +172,7 @@ impl Local {
             hash.add(frame.address);
             hash.room > 0
         });
-        if walked.is_none() || !hash.is_sent() {
+        if walked.is_none() || !is_sent(hash.number) {
             return self.unwound_stack(session, Some(caller));
         }
         if depth <= CachedStack::FRAMES {
@@ -148,24 +184,34 @@ impl Local {
 
     #[cold]
     fn unwound_stack(&self, session: &Session, caller: Option<Frame>) -> u64 {
-        let (mut hash, mut addresses) = (StackHash::new(session), Vec::new());
-        walk_and_learn(caller, |address| {
-            addresses.extend(hash.add(address).then_some(address));
-            hash.room > 0
-        });
-        if !hash.is_sent() {
-            sys::keeping_errno(|| send(session, hash.number, &addresses));
-            // No other thread may use the number before the entry has its place in the ring.
-            fence(Release);
-            cache_insert(cache_set(&SENT, hash.number), hash.number);
+        let (number, addresses) = unwind(session, caller);
+        if !is_sent(number) {
+            sys::keeping_errno(|| send(session, number, &[], &addresses));
         }
-        hash.number
+        number
     }
 }
 
-fn send(session: &Session, number: u64, addresses: &[usize]) {
+/// The native stack's number, and its return addresses.
+fn unwind(session: &Session, caller: Option<Frame>) -> (u64, Vec<usize>) {
+    let (mut hash, mut addresses) = (StackHash::new(session), Vec::new());
+    walk_and_learn(caller, |address| {
+        addresses.extend(hash.add(address).then_some(address));
+        hash.room > 0
+    });
+    (hash.number, addresses)
+}
+
+/// Nothing after the number differs between two runs of a program.
+fn send(session: &Session, number: u64, script: &[ScriptFrame], addresses: &[usize]) {
     let mut body = BodyWriter::new();
     body.word(number);
+    body.word(script.len() as u64);
+    for ScriptFrame { file, function, line } in script {
+        body.word((*line).into());
+        body.list(Ok(file.as_bytes()));
+        body.list(Ok(function.as_bytes()));
+    }
     for &address in addresses {
         let module = Module::containing(address);
         body.word(address.wrapping_sub(module.as_ref().map_or(0, |module| module.bias)) as u64);
@@ -173,4 +219,7 @@ fn send(session: &Session, number: u64, addresses: &[usize]) {
         body.list(Ok(path.as_os_str().as_bytes()));
     }
     session.note(Tag::Stack, body.words());
+    // No other thread may use the number before the entry has its place in the ring.
+    fence(Release);
+    cache_insert(cache_set(&SENT, number), number);
 }

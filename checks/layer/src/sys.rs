@@ -4,7 +4,7 @@ pub mod raw;
 
 pub use raw::{sleep_on, wake};
 
-use std::ffi::{c_char, c_int, c_long, c_uint, c_void};
+use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
 use std::fs::File;
 use std::os::fd::AsRawFd;
 
@@ -70,6 +70,8 @@ unsafe extern "C" {
     pub safe fn pthread_setspecific(key: c_uint, value: usize) -> c_int;
     #[cfg(target_env = "gnu")]
     pub safe fn on_exit(handler: extern "C" fn(c_int, usize), data: usize) -> c_int;
+    fn dlsym(library: usize, name: *const c_char) -> usize;
+    safe fn dlerror() -> usize;
     pub fn dl_iterate_phdr(
         visit: unsafe extern "C" fn(&LoadedObject, usize, *mut c_void) -> c_int,
         data: *mut c_void,
@@ -91,6 +93,14 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: as above.
     unsafe { *errno = before };
     result
+}
+
+/// The address of a global symbol. A miss leaves no error for the program to find.
+pub fn symbol(name: &CStr) -> Option<usize> {
+    // SAFETY: 0 is `RTLD_DEFAULT`, and the name is terminated.
+    let address = unsafe { dlsym(0, name.as_ptr()) };
+    dlerror();
+    (address != 0).then_some(address)
 }
 
 pub fn thread_id() -> u32 {

@@ -9,13 +9,18 @@ pub enum Tag {
     /// The code, the result unless it is that code, then each output as its `Capture` says.
     /// The map of an image adds a [`Field`] with the addresses that it has handed out.
     Return,
-    /// The callback's number, the handle that it was given and, for an event's, the status.
+    /// The callback's number and function, the handle that it was given and, for an event's, the status.
     Callback,
     /// The callback's number.
     CallbackReturn,
-    /// A stack's number, then for each frame, innermost first, the return address within its
-    /// file, and that file's path as text. It comes before the first call with that stack.
+    /// A stack's number and how many Python frames it has. Then for each of those the line, and as
+    /// text the file and the function. Then for each native frame the return address within its
+    /// file, and that file's path as text. Both lists start with the innermost frame. It comes
+    /// before the first call with that stack.
     Stack,
+    /// The three words of a Python [`Interpreter`](crate::python::Interpreter), then the address
+    /// of its oldest thread's state.
+    Interpreter,
     /// The context just made, the address of one of its driver's functions, lists of its devices
     /// and of their SVM capabilities, then as text the platform's name and version, the first
     /// device's version and the driver's.
@@ -50,12 +55,13 @@ pub enum Tag {
 }
 
 impl Tag {
-    const ALL: [Tag; 20] = [
+    const ALL: [Tag; 21] = [
         Tag::Call,
         Tag::Return,
         Tag::Callback,
         Tag::CallbackReturn,
         Tag::Stack,
+        Tag::Interpreter,
         Tag::Driver,
         Tag::Source,
         Tag::Kernel,

@@ -11,6 +11,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use tenure_layer::ring::Ring;
 use tenure_layer::shared::{AttachRequest, Control, FILE_SIZE, LAYERS, Mapped, ring_extent};
 
+/// The name under which a process has the layer mapped.
+pub(crate) const LAYER_FILE: &str = "tenure-layer";
+
 pub(crate) struct Channel {
     file: File,
     pub control: Mapped<Control>,
@@ -22,7 +25,7 @@ impl Channel {
         if tenure_layer::IMAGE.is_empty() {
             return Err(io::Error::other("the layer needs glibc on x86-64 or AArch64"));
         }
-        let mut file = os::memory_file(c"tenure-layer", FILE_SIZE)?;
+        let mut file = os::memory_file(LAYER_FILE, FILE_SIZE)?;
         file.write_all(tenure_layer::IMAGE)?;
         let control = Mapped::control(&file)?;
         control.frames.store(frames, SeqCst);

@@ -21,6 +21,10 @@ impl DriverCode {
         }
     }
 
+    pub fn functions(&self) -> &[u64] {
+        &self.functions
+    }
+
     /// Whether a thread with this stack pointer will return into a driver. One that is in no call
     /// is then the driver's own.
     pub fn is_on_stack(&self, process: &Process, stack: u64) -> Option<bool> {

@@ -151,14 +151,14 @@ impl IdleClock {
 }
 
 /// Tearing a large process down keeps its threads busy, but not with the program's commands.
-fn is_dying(thread: &Stat) -> bool {
+pub(crate) fn is_dying(thread: &Stat) -> bool {
     let flags = StatFlags::from_bits_retain(thread.flags);
     flags.intersects(StatFlags::PF_EXITING | StatFlags::PF_SIGNALED)
         || thread.signal & 1 << (libc::SIGKILL - 1) != 0
 }
 
 /// A thread's number in its own PID namespace, which is the one that its records have.
-fn own_number(handle: &ProcessHandle, thread: i32) -> Option<u32> {
+pub(crate) fn own_number(handle: &ProcessHandle, thread: i32) -> Option<u32> {
     if handle.own_id == handle.id {
         return Some(thread as u32);
     }
@@ -166,7 +166,7 @@ fn own_number(handle: &ProcessHandle, thread: i32) -> Option<u32> {
     status.nspid?.pop().map(|number| number as u32)
 }
 
-fn system_call(process: &Process, thread: i32) -> Option<String> {
+pub(crate) fn system_call(process: &Process, thread: i32) -> Option<String> {
     let mut text = String::new();
     let mut file = process.open_relative(format!("task/{thread}/syscall")).ok()?;
     file.read_to_string(&mut text).ok()?;
@@ -178,7 +178,7 @@ fn stack_pointer(call: &str) -> Option<u64> {
 }
 
 /// The kernel writes every word after the call's number in this form.
-fn hex(word: &str) -> Option<u64> {
+pub(crate) fn hex(word: &str) -> Option<u64> {
     u64::from_str_radix(word.strip_prefix("0x")?, 16).ok()
 }
 

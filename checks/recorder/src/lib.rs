@@ -32,10 +32,12 @@ mod process;
 mod regions;
 #[allow(unsafe_code)]
 mod signals;
+mod snapshot;
 mod stacks;
 mod stream;
 mod supervisor;
 mod svm;
+mod symbols;
 mod threads;
 mod tree;
 mod watchdog;
@@ -56,6 +58,8 @@ pub struct Options {
     pub timeout: Option<Duration>,
     /// Whole stacks, and not just the frames that lead to a source line of the program's.
     pub stacks: bool,
+    /// Patterns for the frames that are not the program's own, besides the well-known ones.
+    pub libraries: Vec<String>,
     /// Whether to report leaks. By default, for a process that ends with status 0 and no fault.
     pub leaks: Option<bool>,
     /// Stop a thread in the call in which it has a finding that the [`Observer`] cares about.

@@ -1,6 +1,5 @@
 //! What the user hears while the program runs: findings as they happen, and the live objects.
 
-use crate::stacks::up_to_site;
 use crate::stream::Sink;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -86,8 +85,7 @@ impl Announcer {
 impl Sink<'_> {
     /// A stack, as far as findings show it.
     pub fn frames(&self, site: u64) -> Vec<Frame> {
-        let frames = self.stacks.frames(site);
-        if self.options.stacks { frames } else { up_to_site(frames) }
+        self.judge.shown(&self.stacks.frames(site))
     }
 
     pub fn tell(&mut self, text: &str) {

@@ -3,7 +3,6 @@
 use libc::c_int;
 use rustix::fs::{self, FallocateFlags, MemfdFlags};
 use rustix::process::{self, Flock, FlockType, Pid, PidfdFlags, Resource, Signal, WaitOptions};
-use std::ffi::CStr;
 use std::fs::File;
 use std::io;
 use std::mem::zeroed;
@@ -13,7 +12,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 /// A file of zeros that lives in memory, and that a child does not inherit.
-pub(crate) fn memory_file(name: &CStr, size: u64) -> io::Result<File> {
+pub(crate) fn memory_file(name: &str, size: u64) -> io::Result<File> {
     if process::getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < size) {
         let needed = size.div_ceil(1 << 20);
         return Err(io::Error::other(format!("`ulimit -f` must allow a file of {needed} MiB")));
@@ -71,7 +70,8 @@ pub(crate) fn ended_child() -> io::Result<Option<(u32, ExitStatus)>> {
         (info.si_pid(), info.si_code, info.si_status())
     };
     let raw = if how == libc::CLD_EXITED { libc::W_EXITCODE(status, 0) } else { status };
-    Ok((child != 0).then(|| (child as u32, ExitStatus::from_raw(raw))))
+    // A thread that is stopped for its stack is reported too.
+    Ok((child != 0 && how != libc::CLD_TRAPPED).then(|| (child as u32, ExitStatus::from_raw(raw))))
 }
 
 pub(crate) fn reap(child: u32) -> io::Result<()> {

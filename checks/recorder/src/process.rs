@@ -6,6 +6,7 @@ use crate::calls::Lost;
 use crate::handle::{Death, ProcessHandle};
 use crate::idle::IdleClock;
 use crate::live::{Announcer, Holder, Stage};
+use crate::snapshot::{Camera, Pause, Snapshot};
 use crate::stream::{Sink, Stream};
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use std::os::unix::process::ExitStatusExt;
@@ -37,6 +38,9 @@ pub(crate) struct Process {
     ring: Mapped<Ring>,
     stream: Stream,
     idle_clock: IdleClock,
+    camera: Camera,
+    /// The latest, unless the process has moved on since.
+    snapshot: Option<Snapshot>,
     /// Why it is no longer followed. Its ring is still emptied, so that it can go on.
     lost: Option<String>,
     body: Vec<u64>,
@@ -51,7 +55,7 @@ impl Process {
         ring: Mapped<Ring>,
     ) -> Self {
         let (stream, idle_clock, body) = (Stream::default(), IdleClock::new(), Vec::new());
-        let (announcer, breakpoints) = Default::default();
+        let (announcer, breakpoints, camera, snapshot) = Default::default();
         Process {
             number,
             slot,
@@ -63,6 +67,8 @@ impl Process {
             ring,
             stream,
             idle_clock,
+            camera,
+            snapshot,
             lost: None,
             body,
         }
@@ -120,6 +126,7 @@ impl Process {
         self.announcer.announce(self.number, Stage::Standing, sink);
         if std::mem::take(&mut self.stream.has_progressed) {
             self.idle_clock = IdleClock::new();
+            self.snapshot.take_if(|snapshot| !snapshot.is_final);
         }
         read.unwrap_or_else(|_| {
             self.lost.get_or_insert(Lost::Malformed.into());
@@ -162,6 +169,14 @@ impl Process {
         if !self.handle.has_execed() {
             let Stream { threads, driver_code, .. } = &self.stream;
             self.idle_clock.look(&self.handle, driver_code, |thread| threads.state(thread));
+        }
+    }
+
+    /// Notes where its threads are, in case it is stopped before it does anything more.
+    pub fn take_snapshot(&mut self, pause: Pause) {
+        if !self.handle.has_execed() && self.lost.is_none() {
+            let latest = self.camera.take(&self.handle, &self.stream, pause);
+            self.snapshot = latest.or(self.snapshot.take());
         }
     }
 
@@ -213,6 +228,10 @@ impl Process {
                 for sleeper in &self.idle_clock.sleepers {
                     let thread = self.stream.threads.get(sleeper.thread).current();
                     sink.judge.note(Note::Asleep { thread, timed: sleeper.is_timed })?;
+                }
+                if let Some(snapshot) = self.snapshot.take() {
+                    let notes = snapshot.notes(&mut self.stream.threads, &sink.stacks);
+                    notes.into_iter().try_for_each(|note| sink.judge.note(note))?;
                 }
                 sink.judge.note(Note::Silent { ms: self.idle_clock.silent.as_millis() as u64 })?;
                 (End::Timeout, None, false)

@@ -13,6 +13,7 @@ use crate::watchdog::Watchdog;
 use crate::{Driver, Options};
 use std::process::ExitStatus;
 use tenure_judge::{Judge, Note, Returned};
+use tenure_layer::python::Interpreter;
 use tenure_layer::wire::{
     Body, Header, MAX_ERROR_CALLBACKS, MAX_WATCHED, Tag, UNRECORDED_CALLBACK,
 };
@@ -73,6 +74,8 @@ pub(crate) struct Stream {
     pub threads: Threads,
     pub driver_code: DriverCode,
     pub test: CurrentTest,
+    /// Its interpreter, and the address of the oldest thread's state.
+    pub python: Option<(Interpreter, usize)>,
     svm: Allocations,
     mappings: Mappings,
     has_svm_atomics: bool,
@@ -242,23 +245,28 @@ impl Stream {
         let mut word = || body.word().ok_or(Lost::Malformed);
         match header.tag {
             Tag::Callback => {
-                let (number, handle, status) = (word()?, word()?, word().ok());
+                let (number, function, handle, status) = (word()?, word()?, word()?, word().ok());
                 let thread = self.threads.get(header.thread);
                 let on = thread.current();
-                thread.open.push(Open::Callback { on, number });
+                thread.open.push(Open::Callback { on, number, function });
                 self.has_progressed = true;
                 sink.judge.begin_callback(on, number, handle, status.map(|status| status as i32))
             }
             Tag::CallbackReturn => {
                 self.has_progressed = true;
                 match self.threads.get(header.thread).open.pop() {
-                    Some(Open::Callback { on, number }) if number == word()? => {
+                    Some(Open::Callback { on, number, .. }) if number == word()? => {
                         sink.judge.end_callback(on, number)
                     }
                     _ => Err(Lost::Jumped.into()),
                 }
             }
             Tag::Stack => Ok(sink.stacks.add(body).ok_or(Lost::Malformed)?),
+            Tag::Interpreter => {
+                let words = [word()?, word()?, word()?].map(|word| word as usize);
+                self.python = Interpreter::new(words).zip(Some(word()? as usize));
+                Ok(())
+            }
             Tag::Driver => self.read_driver(header, body, sink),
             Tag::Source => {
                 let program = word()?;

@@ -7,6 +7,7 @@ use crate::live::Observer;
 use crate::os;
 use crate::process::{Ending, Process};
 use crate::signals::Signals;
+use crate::snapshot::Pause;
 use crate::stream::Sink;
 use crate::tree::ProcessTree;
 use crate::{Options, Recording, Stop};
@@ -19,10 +20,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 use tenure_judge::{Judge, Note};
 use tenure_layer::ring::Writers;
-use tenure_layer::shared::{LAYERS, RING_SLOTS};
+use tenure_layer::shared::{FRAMES, LAYERS, RING_SLOTS};
 
-/// Enough to get out of the C++ bindings' wrappers and a container, even without optimisation.
-const FRAMES: u32 = 12;
 const WHOLE_STACK: u32 = 256;
 
 /// The bounds of the pause between two rounds. Within them it is a hundredth of the time so far.
@@ -37,6 +36,8 @@ const LINGER: Duration = Duration::from_secs(2);
 const FIRST_CALL: Duration = Duration::from_secs(1);
 /// Looking for descendants takes one part in this many of the time.
 const SCAN_SHARE: u32 = 50;
+/// How long a process must be silent before its stacks are read, and how often they are read again.
+const SNAPSHOTS: Duration = Duration::from_millis(250);
 
 struct Supervisor<'a> {
     options: &'a Options,
@@ -47,6 +48,7 @@ struct Supervisor<'a> {
     child: u32,
     tree: ProcessTree,
     next_scan: Instant,
+    next_snapshot: Instant,
     /// The names of descendants that cannot load the layer.
     hidden: BTreeMap<String, Obstacle>,
     processes: Vec<Process>,
@@ -72,7 +74,11 @@ pub(crate) fn supervise(
     judge: &mut Judge,
     observer: Option<&mut dyn Observer>,
 ) -> io::Result<Recording> {
-    let channel = Channel::new(if options.stacks { WHOLE_STACK } else { FRAMES }, options.breaks)?;
+    // Nothing shows how deep a library goes that the user names.
+    let is_deep = options.stacks || !options.libraries.is_empty();
+    let channel = Channel::new(if is_deep { WHOLE_STACK } else { FRAMES }, options.breaks)?;
+    let sites = Note::Sites { libraries: options.libraries.clone(), whole: options.stacks };
+    judge.note(sites).map_err(io::Error::other)?;
     let signals = Signals::hold(options.objects_signal);
     let mut tree = ProcessTree::new()?;
     let child =
@@ -86,6 +92,7 @@ pub(crate) fn supervise(
         child,
         tree,
         next_scan: Instant::now(),
+        next_snapshot: Instant::now(),
         hidden: BTreeMap::new(),
         processes: Vec::new(),
         ctest: Ctest::default(),
@@ -232,14 +239,39 @@ impl Supervisor<'_> {
                 None => {}
             }
         }
-        self.killed = self.killed.or_else(|| Some((self.reason_to_kill()?, Instant::now())));
+        if self.killed.is_none()
+            && let Some(stop) = self.reason_to_kill()
+        {
+            self.take_snapshots(Pause::All);
+            self.killed = Some((stop, Instant::now()));
+        }
         if self.killed.is_some() {
             // In every round, since a process can fork just before it is killed.
             self.tree.kill();
         } else if Instant::now() >= self.next_scan {
             self.scan_descendants();
         }
+        if self.killed.is_none() && Instant::now() >= self.next_snapshot {
+            // A terminal's Ctrl-C ends a process before it could be looked at.
+            self.take_snapshots(Pause::Nothing);
+        }
         Ok(())
+    }
+
+    /// Notes where the threads of the program's descendants are. Without a pause, it looks only at
+    /// the processes that have fallen silent.
+    fn take_snapshots(&mut self, pause: Pause) {
+        let began = Instant::now();
+        if pause != Pause::Nothing {
+            self.tree.refresh();
+        }
+        for process in &mut self.processes {
+            let is_member = self.tree.members().iter().any(|member| member.id == process.handle.id);
+            if is_member && (pause != Pause::Nothing || process.silence() >= SNAPSHOTS) {
+                process.take_snapshot(pause);
+            }
+        }
+        self.next_snapshot = began + SNAPSHOTS.max(began.elapsed() * SCAN_SHARE);
     }
 
     fn scan_descendants(&mut self) {
@@ -285,6 +317,10 @@ impl Supervisor<'_> {
             if signal.sender.is_none() && matches!(signal.number, libc::SIGINT | libc::SIGQUIT) {
                 continue;
             }
+            if signal.number == libc::SIGINT {
+                self.take_snapshots(Pause::Running);
+            }
+            let is_recorded = |id| self.processes.iter().any(|process| process.handle.id == id);
             match self.ended {
                 None => os::send_to_child(self.child, signal.number),
                 Some(_) => {
@@ -338,7 +374,7 @@ impl Supervisor<'_> {
             self.sink.judge.note(note).map_err(io::Error::other)?;
         }
         for site in self.sink.judge.sites() {
-            let frames = self.sink.frames(site);
+            let frames = self.sink.stacks.frames(site);
             self.sink.judge.note(Note::Site { site, frames }).map_err(io::Error::other)?;
         }
         let Sink { calls, driver, .. } = self.sink;

@@ -10,7 +10,7 @@ const HINTS: usize = 32;
 #[derive(Clone, Copy)]
 pub(crate) enum Open {
     Call { on: u64, function: Function, stack: u64, first: Option<(Param, u64)>, pending: Pending },
-    Callback { on: u64, number: u64 },
+    Callback { on: u64, number: u64, function: u64 },
 }
 
 pub(crate) struct Thread {
@@ -116,6 +116,14 @@ impl Threads {
             }
             _ => ThreadState::Program,
         }
+    }
+
+    /// A thread's innermost callback, and the call that this runs in.
+    pub fn callback_and_call(&self, id: u32) -> (Option<Open>, Option<Open>) {
+        let thread = self.all.iter().filter(|thread| thread.id == id);
+        let open = thread.flat_map(|thread| thread.open.iter().rev().copied());
+        let mut around = open.skip_while(|open| matches!(open, Open::Call { .. }));
+        (around.next(), around.next())
     }
 
     pub fn of_program(&self) -> impl Iterator<Item = u32> {

@@ -100,8 +100,8 @@ fn result(entry: &Entry, number: usize) -> Markup {
             @if entry.findings.len() > MAX_DRAWN {
                 p { "Only the first " (MAX_DRAWN) " findings of a trace are drawn." }
             }
-            @for wait in entry.run.iter().flat_map(|run| &run.waits) {
-                h3 { (findings::wait_headline(wait)) }
+            @for (headline, wait) in findings::waits(entry) {
+                h3 { (headline) }
                 p { (Text::whole(&wait.explanation)) }
                 (rows(findings::wait_rows(wait)))
             }

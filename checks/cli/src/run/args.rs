@@ -3,7 +3,7 @@
 use crate::options::Common;
 use crate::terminal::shell_command;
 use crate::verdict::Status;
-use crate::{reports, suppressions};
+use crate::{libraries, reports, suppressions};
 use signal_hook::consts::{SIGHUP, SIGURG, SIGUSR1, SIGUSR2};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -49,6 +49,9 @@ pub struct Args {
     /// The exit status when there are findings
     #[arg(long, value_name = "N", default_value_t = Status::Fault as u8)]
     pub(super) error_exitcode: u8,
+
+    #[command(flatten)]
+    libraries: libraries::Args,
 
     #[command(flatten)]
     pub(super) suppressions: suppressions::Args,
@@ -101,6 +104,7 @@ impl Args {
         options.objects_at_exit = self.live_objects.is_some();
         options.objects_interval = self.live_objects.flatten();
         options.objects_signal = Some(self.live_objects_signal as i32);
+        options.libraries = self.libraries.patterns.clone();
         options.leaks = match self.leaks {
             Leaks::Auto => None,
             Leaks::Always => Some(true),
@@ -114,6 +118,7 @@ impl Args {
         words.extend(self.common.flags().into_iter().map(String::from));
         words.extend(self.timeout.map(|timeout| format!("--timeout={}", timeout.as_secs_f64())));
         words.extend(matches!(self.leaks, Leaks::Always).then(|| "--leaks".to_owned()));
+        words.extend(self.libraries.flags());
         words.push("--".to_owned());
         words.extend(self.command.iter().map(|word| word.display().to_string()));
         shell_command(words)

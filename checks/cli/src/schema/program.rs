@@ -19,6 +19,10 @@ pub struct Wait {
     pub thread: u64,
     pub call: Option<&'static str>,
     pub at: Stack,
+    pub stack: Stack,
+    /// The function of the callback that it is in.
+    #[serde(serialize_with = "optional_frame")]
+    pub callback: Option<Frame>,
     pub explanation: String,
     pub related: Vec<super::Related>,
 }
@@ -49,11 +53,17 @@ pub struct Stack(pub Vec<Frame>);
 
 impl Serialize for Stack {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.iter().map(|frame| {
-            serde_json::json!({
-                "function": frame.function, "file": frame.file, "line": frame.line,
-                "module": frame.module, "offset": frame.offset,
-            })
-        }))
+        serializer.collect_seq(self.0.iter().map(with_every_field))
     }
+}
+
+fn optional_frame<S: Serializer>(frame: &Option<Frame>, serializer: S) -> Result<S::Ok, S::Error> {
+    frame.as_ref().map(with_every_field).serialize(serializer)
+}
+
+fn with_every_field(frame: &Frame) -> serde_json::Value {
+    serde_json::json!({
+        "function": frame.function, "file": frame.file, "line": frame.line,
+        "module": frame.module, "offset": frame.offset,
+    })
 }

@@ -118,27 +118,12 @@ impl Suppression {
             return false;
         }
         // The empty name is all that a finding with no site has.
-        let nameless = site.is_none_or(|site| names(site).is_empty()).then(String::new);
-        frames.iter().flat_map(names).chain(nameless).any(|name| match &self.site {
+        let nameless = site.is_none_or(|site| site.names().is_empty()).then(String::new);
+        frames.iter().flat_map(Frame::names).chain(nameless).any(|name| match &self.site {
             Site::Pattern(pattern) => pattern.matches(&name),
             Site::Exact(exact) => *exact == name,
         })
     }
-}
-
-/// Every way to write a frame. A path may lack any number of its leading directories.
-fn names(frame: &Frame) -> Vec<String> {
-    let line = frame.line.map(|line| format!(":{line}"));
-    let offset = frame.offset.map(|offset| format!("+{offset:#x}"));
-    let mut names = Vec::from_iter(frame.function.clone());
-    for (path, position) in [(&frame.file, line), (&frame.module, offset)] {
-        let Some(path) = path else { continue };
-        for start in path.match_indices('/').map(|(slash, _)| slash + 1).chain([0]) {
-            names.push(path[start..].to_owned());
-            names.extend(position.as_ref().map(|position| format!("{}{position}", &path[start..])));
-        }
-    }
-    names
 }
 
 #[cfg(test)]

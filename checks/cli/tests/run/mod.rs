@@ -4,11 +4,13 @@ mod bench;
 mod cases;
 mod extensions;
 mod faults;
+mod hangs;
 mod harmlessness;
 mod interface;
 mod latent;
 mod live;
 mod processes;
+mod sites;
 mod suites;
 mod verdicts;
 
@@ -38,6 +40,12 @@ pub fn trials() -> Vec<Trial> {
     ];
     for (name, test) in on_pocl.concat() {
         trials.push(bench::trial("pocl", name, &[], test));
+    }
+    for (name, test) in [hangs::TESTS, sites::TESTS].concat() {
+        trials.push(bench::trial("pocl", name, &[], test));
+    }
+    for (name, test) in [hangs::with_python::TESTS, sites::with_python::TESTS].concat() {
+        trials.push(bench::trial("pocl", name, &["python3"], test));
     }
     for &(name, test) in processes::TESTS {
         let trial = bench::trial("pocl", name, &[], test);

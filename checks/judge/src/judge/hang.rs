@@ -4,7 +4,7 @@ use super::ending::MEMORY_CAUTION;
 use super::names::Site;
 use super::process::Process;
 use super::threads::Wait;
-use crate::Waiting;
+use crate::{Related, ThreadStack, Waiting};
 use std::sync::Arc;
 use tenure_model::opencl::Stall;
 use tenure_model::*;
@@ -37,21 +37,14 @@ impl Process {
             stall: self.state().stall(self.states.semantics(), Thread::Numbered(thread)),
         };
         let threads: Vec<Stopped> = self.live_threads().into_iter().map(stopped).collect();
-        let describe = |stopped: &Stopped| {
-            let (thread, explanation) = (stopped.thread, self.explain(stopped, waited_ms));
-            let entity = self.call_on(thread).and_then(|call| self.names.get(call.id));
-            let (call, stack) = entity.map(|call| (call.function, call.site.stack)).unzip();
-            let mut parties =
-                stopped.stall.as_ref().map_or(Vec::new(), |stall| stall.parties.to_vec());
-            if let Some(Activity::Callback(id)) = self.activity(thread) {
-                parties = vec![id];
-            }
-            parties.dedup();
-            let related = parties.into_iter().filter_map(|id| self.names.maker(id)).collect();
-            let wait = Waiting { process: 0, thread, call, at: Vec::new(), explanation, related };
-            (wait, stack.unwrap_or(0))
-        };
-        self.waits = threads.iter().map(describe).collect();
+        // The other threads have made no call, so the rules have nothing to say of them.
+        let is_other = |thread: &&u64| threads.iter().all(|stopped| stopped.thread != **thread);
+        let others = self.noted.stacks.keys().filter(is_other);
+        let others: Vec<Stopped> = others
+            .map(|&thread| Stopped { thread, is_in_call: false, wait: None, stall: None })
+            .collect();
+        let all = threads.iter().chain(&others);
+        self.waits = all.map(|stopped| self.describe_wait(stopped, waited_ms)).collect();
 
         let is_drivers = !owed.is_empty();
         // A driver that is at work has not hung, but no work of its own ends a deadlock.
@@ -104,10 +97,64 @@ impl Process {
         }
     }
 
+    /// A thread's wait, and the number of its call's stack.
+    fn describe_wait(&self, stopped: &Stopped, waited_ms: u64) -> (Waiting, u64) {
+        let thread = stopped.thread;
+        let own_call = self.call_on(thread).map(|call| call.id);
+        let entity = own_call.and_then(|call| self.names.get(call));
+        let (call, site) = entity.map(|call| (call.function, call.site.stack)).unzip();
+        let ThreadStack { frames: stack, callback, .. } =
+            self.noted.stacks.get(&thread).cloned().unwrap_or_default();
+
+        let mut explanation = self.explain(stopped, waited_ms);
+        let mut parties = stopped.stall.as_ref().map_or(Vec::new(), |stall| stall.parties.to_vec());
+        let mut outer_call = None;
+        if let Some(id) = self.callback_on(thread) {
+            let name = self.names.describe(id);
+            if own_call.is_some() {
+                explanation += &format!("; the call is made inside {name}");
+            } else {
+                parties.clear();
+            }
+            parties.push(id);
+            if let Some(function) = callback.as_ref().and_then(|frame| frame.function.as_ref()) {
+                explanation += &format!(" ({function})");
+            }
+            outer_call = self.call_around(thread, own_call);
+            explanation += &match &outer_call {
+                Some(outer) => format!(", which runs in {}", outer.call),
+                None => ", which runs on a thread of the driver's".to_owned(),
+            };
+        }
+        parties.dedup();
+        let makers = parties.into_iter().filter_map(|id| self.names.maker(id));
+        let (at, related) = (Vec::new(), makers.chain(outer_call).collect());
+        let wait = Waiting { process: 0, thread, call, at, stack, callback, explanation, related };
+        (wait, site.unwrap_or(0))
+    }
+
+    /// The innermost callback that a thread is in, if only by way of a call.
+    fn callback_on(&self, thread: u64) -> Option<Id> {
+        match self.activity(thread)? {
+            Activity::Callback(id) => Some(id),
+            Activity::Call(call) => self.state().callback_around(call.id),
+        }
+    }
+
+    /// The call in which a thread's innermost callback runs. The callback may have made its `own`.
+    fn call_around(&self, thread: u64, own: Option<Id>) -> Option<Related> {
+        let open = self.state().activations().filter(|&(on, _)| on == Thread::Numbered(thread));
+        let id = open.map(|(_, open)| open.call.id).filter(|&id| Some(id) != own).last()?;
+        let entity = self.names.get(id)?;
+        let related = self.names.related(id, entity.function, entity.site);
+        Some(Related { name: entity.function.to_string(), ..related })
+    }
+
     fn explain(&self, stopped: &Stopped, waited_ms: u64) -> String {
         let name = |id| self.names.describe(id);
         let stall = stopped.stall.as_ref().map(|stall| stall.explanation(&name));
-        let doing = if stopped.wait.is_some() { "sleeps" } else { "runs" };
+        let is_asleep = self.noted.stacks.get(&stopped.thread).is_some_and(|stack| stack.is_asleep);
+        let doing = if stopped.wait.is_some() || is_asleep { "sleeps" } else { "runs" };
         match (self.activity(stopped.thread), stall) {
             (Some(Activity::Callback(id)), _) => format!("{doing} inside {}", name(id)),
             (None, Some(stall)) => {

@@ -4,6 +4,7 @@ use super::coverage::Source;
 use super::ending::in_brackets;
 use super::ledger::{Doubt, Entry, Occasion, Weight};
 use super::process::Process;
+use crate::sites::{is_shared, maker};
 use crate::{Finding, Frame, Unchecked};
 use foldhash::HashMap;
 use tenure_model::{Breach, Kind, Rule, State};
@@ -69,11 +70,15 @@ impl Process {
 pub(super) fn confirm_repeated_leaks(entries: &mut [Entry]) {
     let is_kept = |entry: &&mut Entry| entry.weight == Weight::Unproven(Doubt::KeptUntilExit);
     let kept: Vec<_> = entries.iter_mut().filter(is_kept).map(|entry| &mut entry.finding).collect();
-    let site = |finding: &Finding| (finding.call, finding.site().map(ToString::to_string));
+    // One call of a library may make many objects, each in its own place, and that is no loop.
+    let site = |finding: &Finding| {
+        let frames = [finding.site(), maker(finding.frames())];
+        (finding.call, frames.map(|frame| frame.map(Frame::to_string)))
+    };
     let mut made = HashMap::<_, u64>::default();
     for finding in &kept {
         let makes_several = finding.call.is_some_and(|function| function.makes_several());
-        if !makes_several && !finding.site().is_some_and(is_shared) {
+        if !makes_several && !is_shared(finding.frames()) {
             *made.entry(site(finding)).or_default() += finding.count;
         }
     }
@@ -82,10 +87,4 @@ pub(super) fn confirm_repeated_leaks(entries: &mut [Entry]) {
             (finding.warning, finding.caution) = (false, None);
         }
     }
-}
-
-/// An interpreter makes all its foreign calls through libffi, so a site there stands for any line.
-fn is_shared(site: &Frame) -> bool {
-    let file = site.module.as_deref().and_then(|path| path.rsplit('/').next());
-    file.is_some_and(|name| name.starts_with("libffi"))
 }

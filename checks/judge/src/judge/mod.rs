@@ -26,6 +26,7 @@ pub use interim::Held;
 pub use recording::Returned;
 
 use crate::inference::{Candidates, StateSet};
+use crate::sites::View;
 use crate::{
     Finding, Frame, Header, History, Judgement, Note, Record, Related, Test, Unchecked, Waiting,
 };
@@ -46,6 +47,7 @@ pub struct Judge {
     processes: BTreeMap<u64, Process>,
     current: u64,
     stacks: HashMap<u64, Vec<Frame>>,
+    view: View,
     /// What the recorder has said of the run as a whole.
     judgement: Judgement,
     /// The stack that a trace has given for its next call.
@@ -77,6 +79,12 @@ impl Judge {
         Judge { stops_at_misuse: false, ..self }
     }
 
+    /// Looks for sites outside the frames that match these patterns too, besides the trace's own.
+    pub fn passing_through(mut self, libraries: &[String]) -> Judge {
+        self.view.add_libraries(libraries);
+        self
+    }
+
     fn of(source: Source, semantics: Semantics) -> Judge {
         Judge {
             semantics: semantics.with_incidental_failures(),
@@ -86,6 +94,7 @@ impl Judge {
             processes: BTreeMap::new(),
             current: 0,
             stacks: HashMap::new(),
+            view: View::default(),
             judgement: Judgement::default(),
             next_stack: 0,
             may_be_empty: false,
@@ -155,7 +164,11 @@ impl Judge {
             Note::Process { id } => self.current = *id,
             Note::NoCalls => self.may_be_empty = true,
             Note::At { site } => self.next_stack = *site,
-            Note::Site { site, frames } => drop(self.stacks.insert(*site, frames.clone())),
+            Note::Site { site, frames } => drop(self.stacks.insert(*site, self.view.show(frames))),
+            Note::Sites { libraries, whole } => {
+                self.view.add_libraries(libraries);
+                self.view.ends_at_site = !whole;
+            }
             Note::Gap { reason } => _ = inconclusive.get_or_insert_with(|| reason.clone()),
             Note::Unfinished { reason } => _ = unfinished.get_or_insert_with(|| reason.clone()),
             Note::Unchecked { what, why } => unchecked.push(Unchecked::new(what, why)),
@@ -240,6 +253,11 @@ impl Judge {
         process.names.history(id, process.states.any())
     }
 
+    /// As much of a stack as a finding has.
+    pub fn shown(&self, frames: &[Frame]) -> Vec<Frame> {
+        self.view.show(frames)
+    }
+
     /// The sites that the findings mention, each of which needs a [`Note::Site`].
     pub fn sites(&self) -> Vec<u64> {
         let of_process = |process: &Process| {
@@ -284,7 +302,11 @@ impl Judge {
                 .findings
                 .extend(process.ledger.entries.into_iter().map(|entry| entry.finding));
             process.waits.iter_mut().for_each(|(wait, _)| locate(&mut wait.related));
-            let place = |(wait, site)| Waiting { process: id, at: stack(site), ..wait };
+            let place = |(wait, site): (Waiting, u64)| {
+                let at =
+                    if wait.call.is_some() { stack(site) } else { self.view.show(&wait.stack) };
+                Waiting { process: id, at, ..wait }
+            };
             judgement.waits.extend(process.waits.into_iter().map(place));
             if self.source == Source::Program {
                 judgement.unchecked.extend(process.ledger.unchecked);

@@ -11,7 +11,7 @@ use super::threads::{ThreadState, Wait};
 use super::unmaps::Unmaps;
 use crate::inference::{Forks, StateSet};
 use crate::trace::completion::Recorded;
-use crate::{Finding, Note, Waiting};
+use crate::{Finding, Note, ThreadStack, Waiting};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use tenure_model::*;
@@ -40,6 +40,8 @@ pub(super) struct Noted {
     pub command: Option<String>,
     pub drivers: Vec<String>,
     pub silent_ms: u64,
+    /// Where each thread was when time ran out.
+    pub stacks: BTreeMap<u64, ThreadStack>,
     pub crashed_thread: Option<u64>,
     pub wants_leaks: Option<bool>,
     /// The numbers of the native kernels whose functions are running, with their commands.
@@ -150,10 +152,14 @@ impl Process {
             Note::Asleep { thread, timed } => {
                 self.wait(thread, Some(Wait::Sleep { is_timed: timed }))
             }
+            Note::Stack { thread, ref stack } => {
+                self.noted.stacks.insert(thread, ThreadStack::clone(stack));
+            }
             Note::Silent { ms } => self.noted.silent_ms = ms,
             Note::Crashed { thread } => self.noted.crashed_thread = Some(thread),
             Note::Leaks { report } => self.noted.wants_leaks = Some(report),
-            Note::NoCalls | Note::Process { .. } | Note::At { .. } | Note::Site { .. } => {}
+            Note::NoCalls | Note::Process { .. } | Note::At { .. } => {}
+            Note::Site { .. } | Note::Sites { .. } => {}
             Note::Gap { .. } | Note::Unfinished { .. } | Note::Unchecked { .. } => {}
         }
     }

@@ -1,9 +1,7 @@
 //! What the recorder of a real program knows besides its calls and callbacks.
 
-use serde::Serialize;
+use crate::Frame;
 use serde_json::{Value as Json, json};
-use std::fmt;
-use std::path::Path;
 use tenure_model::Version;
 use tenure_model::opencl::Tampering;
 
@@ -40,6 +38,11 @@ pub enum Note {
     At { site: u64 },
     /// The stack that a site stands for, innermost frame first.
     Site { site: u64, frames: Vec<Frame> },
+    /// How the stacks that follow are to be shown: `whole` or up to their sites, which lie outside
+    /// these `libraries`. Without this note they are shown as they are given.
+    Sites { libraries: Vec<String>, whole: bool },
+    /// As time runs out, a thread is here. It need not have made any call.
+    Stack { thread: u64, stack: Box<ThreadStack> },
     /// As time runs out, a thread sleeps outside the API. Unless the sleep is `timed`, only
     /// another thread can end it.
     Asleep { thread: u64, timed: bool },
@@ -60,20 +63,14 @@ pub enum Note {
     Unchecked { what: String, why: String },
 }
 
-/// One frame of a stack, with as much as is known of it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
-#[non_exhaustive]
-pub struct Frame {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub function: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub line: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub module: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub offset: Option<u64>,
+/// Where a thread is when time runs out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ThreadStack {
+    /// Innermost first.
+    pub frames: Vec<Frame>,
+    pub is_asleep: bool,
+    /// The function of the innermost callback that the thread is in.
+    pub callback: Option<Frame>,
 }
 
 impl Note {
@@ -92,6 +89,13 @@ impl Note {
             Note::Extension { name } => json!({"note": "extension", "name": name}),
             Note::At { site } => json!({"note": "at", "site": site}),
             Note::Site { site, frames } => json!({"note": "site", "site": site, "frames": frames}),
+            Note::Sites { libraries, whole } => {
+                json!({"note": "sites", "libraries": libraries, "whole": whole})
+            }
+            Note::Stack { thread, stack } => json!({
+                "note": "stack", "thread": thread, "frames": stack.frames,
+                "asleep": stack.is_asleep, "callback": stack.callback.as_slice(),
+            }),
             Note::Asleep { thread, timed } => {
                 json!({"note": "asleep", "thread": thread, "timed": timed})
             }
@@ -111,42 +115,5 @@ impl Note {
             Note::Unfinished { reason } => json!({"note": "unfinished", "reason": reason}),
             Note::Unchecked { what, why } => json!({"note": "unchecked", "what": what, "why": why}),
         }
-    }
-}
-
-/// Which frame is the call's site: the first that is not a wrapper from a header file.
-pub fn site_depth(frames: &[Frame]) -> usize {
-    let is_header = |file: &str| {
-        // The C++ library's own headers have no extension.
-        let extension = Path::new(file).extension().and_then(|extension| extension.to_str());
-        matches!(extension, None | Some("h" | "hh" | "hpp" | "hxx" | "inl" | "tcc"))
-    };
-    let own = frames.iter().position(|frame| !frame.file.as_deref().is_some_and(is_header));
-    own.unwrap_or(frames.len().saturating_sub(1))
-}
-
-impl Frame {
-    /// Equal for frames on one source line or, without lines, at one address.
-    pub(crate) fn place(&self) -> Frame {
-        match (&self.file, self.line) {
-            (file @ Some(_), line @ Some(_)) => {
-                Frame { file: file.clone(), line, ..Frame::default() }
-            }
-            _ => self.clone(),
-        }
-    }
-}
-
-impl fmt::Display for Frame {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match (&self.file, self.line, &self.module, self.offset) {
-            (Some(file), Some(line), ..) => write!(f, "{file}:{line}")?,
-            (.., Some(module), Some(offset)) => write!(f, "{module}+{offset:#x}")?,
-            (.., None, Some(address)) => write!(f, "{address:#x}")?,
-            (file, _, module, _) => f.write_str(
-                file.as_ref().or(module.as_ref()).map_or("an unknown place", |place| place),
-            )?,
-        }
-        self.function.iter().try_for_each(|function| write!(f, " ({function})"))
     }
 }

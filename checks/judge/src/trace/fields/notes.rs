@@ -1,12 +1,12 @@
 //! Reads the notes of a program's trace.
 
 use super::{FLAG, Fault, Fields, LINE, NATURAL, Shape, TEXT, all, choose};
-use crate::{Frame, Note};
+use crate::{Frame, Note, ThreadStack};
 use serde_json::{Map, Value as Json};
 use tenure_model::Version;
 use tenure_model::opencl::Tampering;
 
-const NOTES: [&str; 23] = [
+const NOTES: [&str; 25] = [
     "process",
     "started",
     "command",
@@ -16,6 +16,8 @@ const NOTES: [&str; 23] = [
     "extension",
     "at",
     "site",
+    "sites",
+    "stack",
     "asleep",
     "silent",
     "crashed",
@@ -34,6 +36,10 @@ const NOTES: [&str; 23] = [
 
 const OBJECTS: Shape<Vec<Map<String, Json>>> = Shape("a list of objects", |json| {
     json.as_array()?.iter().map(|item| item.as_object().cloned()).collect()
+});
+
+const TEXTS: Shape<Vec<String>> = Shape("a list of strings", |json| {
+    json.as_array()?.iter().map(|item| item.as_str().map(str::to_owned)).collect()
 });
 
 impl Fields<'_> {
@@ -55,11 +61,15 @@ impl Fields<'_> {
             }
             "extension" => Note::Extension { name: text("name")? },
             "at" => Note::At { site: number("site")? },
-            "site" => {
-                let frames = self.required("frames", OBJECTS)?;
-                let frames =
-                    frames.iter().map(|frame| Fields(frame).frame()).collect::<Result<_, _>>()?;
-                Note::Site { site: number("site")?, frames }
+            "site" => Note::Site { site: number("site")?, frames: self.frames("frames")? },
+            "sites" => {
+                Note::Sites { libraries: self.required("libraries", TEXTS)?, whole: flag("whole")? }
+            }
+            "stack" => {
+                let (frames, is_asleep) = (self.frames("frames")?, flag("asleep")?);
+                let callback = self.frames("callback")?.into_iter().next();
+                let stack = Box::new(ThreadStack { frames, is_asleep, callback });
+                Note::Stack { thread: number("thread")?, stack }
             }
             "asleep" => Note::Asleep { thread: number("thread")?, timed: flag("timed")? },
             "silent" => Note::Silent { ms: number("ms")? },
@@ -81,6 +91,10 @@ impl Fields<'_> {
         })
     }
 
+    fn frames(self, key: &'static str) -> Result<Vec<Frame>, Fault> {
+        self.required(key, OBJECTS)?.iter().map(|frame| Fields(frame).frame()).collect()
+    }
+
     fn frame(self) -> Result<Frame, Fault> {
         Ok(Frame {
             function: self.optional("function", TEXT)?,
@@ -88,6 +102,7 @@ impl Fields<'_> {
             line: self.optional("line", LINE)?,
             module: self.optional("module", TEXT)?,
             offset: self.optional("offset", NATURAL)?,
+            is_library: false,
         })
     }
 }
