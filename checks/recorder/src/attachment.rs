@@ -1,5 +1,6 @@
 //! Why the layer did not attach. Loaders say nothing, so this is a guess from the program's file.
 
+use crate::Options;
 use crate::channel::Channel;
 use object::{Object, ObjectSection, ReadCache};
 use std::ffi::OsStr;
@@ -67,10 +68,16 @@ enum Cause {
 }
 
 /// `None` if the program may have made no call, and that is allowed.
-pub(crate) fn likely_cause(program: &OsStr, allows_no_calls: bool) -> Option<String> {
+pub(crate) fn likely_cause(program: &OsStr, options: &Options) -> Option<String> {
     let cause = match from_file(program) {
         Some(Cause::Blind(cause)) => return Some(cause.to_owned()),
-        _ if allows_no_calls => return None,
+        Some(Cause::HasLoader) if options.lacks_driver => {
+            return Some(
+                "the program has a loader, but no driver is installed (see `tenure drivers`)"
+                    .to_owned(),
+            );
+        }
+        _ if options.allows_no_calls => return None,
         Some(Cause::HasLoader) => &format!("the program has a loader, so {LOADER_CAUSES}"),
         None => {
             "most likely the program never used OpenCL; or it ran one without OPENCL_LAYERS in its \

@@ -66,6 +66,8 @@ pub struct Options {
     pub breaks: bool,
     /// A run in which no process loads the layer is whole, unless something shows that it is not.
     pub allows_no_calls: bool,
+    /// No driver is installed, so a loader would load no layer even for a program that calls it.
+    pub lacks_driver: bool,
     /// When to list a process's live objects: at its end, at intervals, and on this signal, which
     /// the program then does not get.
     pub objects_at_exit: bool,

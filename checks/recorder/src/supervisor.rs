@@ -395,7 +395,7 @@ impl Supervisor<'_> {
                 Some(format!("the layer never attached to {name}: {}", obstacle.cause()))
             }
             (None, 0) => {
-                let cause = attachment::likely_cause(program, self.options.allows_no_calls)?;
+                let cause = attachment::likely_cause(program, self.options)?;
                 Some(format!("the layer never attached, so nothing was checked: {cause}"))
             }
             _ => self.sink.gap.clone(),

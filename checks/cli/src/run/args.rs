@@ -101,6 +101,8 @@ impl Args {
         options.stacks = self.stacks;
         options.breaks = self.breaks;
         options.allows_no_calls = self.allow_no_calls;
+        options.lacks_driver = self.allow_no_calls
+            && tenure_drivers::discover().drivers.iter().all(|driver| driver.library.is_none());
         options.objects_at_exit = self.live_objects.is_some();
         options.objects_interval = self.live_objects.flatten();
         options.objects_signal = Some(self.live_objects_signal as i32);

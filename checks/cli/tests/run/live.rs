@@ -119,6 +119,11 @@ fn with_no_debugger_a_break_ends_the_program_and_blames_no_driver() {
     );
     assert!(!ran.stderr.contains("\nwent-on"), "{}", ran.stderr);
     ran.complains(&[&site("wild"), "no debugger is attached", "(SIGTRAP)"]);
+
+    let ran =
+        Bench::with_fault("twice").run_and_judge(&format!("--break {}", build("ordinary", &[])));
+    assert_eq!(rules(&ran), ["callback.once"]);
+    assert_eq!(ran.exits(1).stdout.matches("destroyed").count(), 1);
 }
 
 fn known_findings_and_mere_warnings_do_not_end_the_program() {

@@ -98,6 +98,8 @@ fn only_a_program_that_could_have_been_seen_may_make_no_call() {
     let unseen = format!("env -u OPENCL_LAYERS {} pause", build("steps", &[]));
     let ran = bench.run(&format!("--allow-no-calls sh -c 'sleep 1 | {unseen}'"));
     ran.exits(3).complains(&["started without Tenure's entry"]);
+    let ran = Bench::without_driver().run(&format!("--allow-no-calls {}", build("steps", &[])));
+    ran.exits(3).complains(&["no driver is installed"]);
     std::fs::write(bench.path("static.c"), "int main(void) { return 0; }").unwrap();
     assert!(bench.output("cc -static static.c").status.success());
     bench.run("--allow-no-calls ./a.out").exits(3).complains(&["linked statically"]);
