@@ -22,6 +22,8 @@ static SENT: [AtomicU64; 1 << 16] = [const { AtomicU64::new(0) }; 1 << 16];
 /// Frames in these two are not the program's.
 static LOADER: Extent = Extent::empty();
 static LAYER: Extent = Extent::empty();
+/// Python's frames stand for the callers of this one.
+static INTERPRETER: Extent = Extent::empty();
 
 struct Extent {
     start: AtomicUsize,
@@ -52,6 +54,17 @@ pub(crate) fn hide_own_frames(in_loader: usize) {
     LAYER.set(Module::of_layer());
 }
 
+/// Makes stacks end in the module that has this address, unless it is a program of the user's with
+/// Python linked into it.
+pub(crate) fn end_in_interpreter(address: usize) {
+    let is_python = |module: &Module| {
+        let path = module.path().unwrap_or_default();
+        let name = path.file_name().unwrap_or_default().as_bytes();
+        name.starts_with(b"python") || name.starts_with(b"libpython")
+    };
+    INTERPRETER.set(Module::containing(address).filter(is_python));
+}
+
 pub(crate) fn is_in_loader(address: usize) -> bool {
     LOADER.contains(address)
 }
@@ -60,12 +73,14 @@ pub(crate) fn is_in_loader(address: usize) -> bool {
 struct StackHash {
     number: u64,
     room: usize,
+    is_whole: bool,
 }
 
 impl StackHash {
     #[inline]
     fn new(session: &Session) -> StackHash {
-        StackHash { number: mix(u64::from(session.number) + 1), room: session.frames }
+        let (number, room) = (mix(u64::from(session.number) + 1), session.frames);
+        StackHash { number, room, is_whole: room > FRAMES as usize }
     }
 
     /// Counts a frame, and says whether it is one of the program's.
@@ -75,6 +90,10 @@ impl StackHash {
         if is_own {
             self.number = mix(self.number.rotate_left(29) ^ address as u64) | 1;
             self.room = self.room.saturating_sub(1);
+        }
+        // A frame with no line is shown with its caller.
+        if INTERPRETER.contains(address) && !self.is_whole {
+            self.room = self.room.min(1);
         }
         is_own
     }

@@ -31,7 +31,9 @@ fn past_headers(frames: &[Frame]) -> Option<usize> {
 fn extent(frames: &[Frame]) -> usize {
     // Without a line, a wrapper cannot be told from a site, so its caller is shown too.
     let through = |depth: usize| {
-        depth + if frames.get(depth).is_some_and(|frame| frame.line.is_none()) { 2 } else { 1 }
+        let mut native = (depth + 1..frames.len()).filter(|&outer| !frames[outer].is_script());
+        let has_line = frames.get(depth).is_none_or(|frame| frame.line.is_some());
+        native.next().filter(|_| !has_line).unwrap_or(depth) + 1
     };
     through(site_depth(frames)).max(past_headers(frames).map_or(0, through)).min(frames.len())
 }
@@ -44,7 +46,7 @@ pub fn outline(frames: &[Frame]) -> &[Frame] {
     }
     let site = site_depth(frames);
     let first = frames[..site].iter().position(|frame| Origin::of(frame) <= Origin::Header);
-    let end = if frames[site].line.is_some() { site + 1 } else { frames.len() };
+    let end = if frames[site].line.is_some() { site + 1 } else { frames.len().min(site + 2) };
     &frames[first.unwrap_or(site)..end]
 }
 

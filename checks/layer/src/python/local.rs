@@ -1,9 +1,10 @@
 //! The interpreter in this process, and the Python frames of the thread that is making a call.
 
+use super::pages::Pages;
 use super::{Interpreter, Memory, ScriptFrame, chain, layout};
 use crate::session::Session;
 use crate::wire::Tag;
-use crate::{peek, sys};
+use crate::{stacks, sys};
 use std::ffi::{CStr, c_char};
 use std::mem::transmute;
 use std::sync::OnceLock;
@@ -46,6 +47,7 @@ impl Python {
             Some(Python { interpreter: Interpreter::new(words)?, thread_state, announced })
         };
         if let Some(python) = sys::keeping_errno(find) {
+            sys::keeping_errno(|| stacks::end_in_interpreter(python.thread_state as usize));
             PYTHON.get_or_init(|| python);
         }
     }
@@ -61,21 +63,17 @@ impl Python {
         if state == 0 {
             return Vec::new();
         }
-        let through_kernel = |address, buffer: &mut [u8]| {
-            sys::gather(thread, &[[address, buffer.len()]], buffer).is_ok()
-        };
-        let directly = |address, buffer: &mut [u8]| {
-            peek::block(address, buffer.len()).map(|bytes| buffer.copy_from_slice(bytes)).is_some()
-        };
         if self.announced.swap(session.number, Relaxed) != session.number {
-            let oldest = chain(&through_kernel, state, layout::OLDER_THREAD).last();
+            // Other threads' states may go at any time.
+            let pages = Pages::new(thread, true);
+            let memory: Memory = &|address, buffer| pages.fill(address, buffer);
+            let oldest = chain(memory, state, layout::OLDER_THREAD).last();
             let [minor, code, string] = self.interpreter.words;
             let body = [minor, code, string, oldest.unwrap_or(state)].map(|word| word as u64);
             session.note(Tag::Interpreter, &body);
         }
-        // A thread's frames stay as they are while it is in a call, with one exception: the main
-        // thread frees those of all others when it ends the interpreter.
-        let memory: Memory = if thread == std::process::id() { &directly } else { &through_kernel };
+        let pages = Pages::new(thread, thread != std::process::id());
+        let memory: Memory = &|address, buffer| pages.fill(address, buffer);
 
         // A frame costs far more than a native one, so few are taken past the installed packages.
         let (mut frames, mut counted) = (Vec::new(), 0);

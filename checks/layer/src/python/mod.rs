@@ -7,6 +7,7 @@
 mod layout;
 mod lines;
 pub(crate) mod local;
+mod pages;
 
 use layout::{Instruction, Layout};
 

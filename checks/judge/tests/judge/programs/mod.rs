@@ -5,4 +5,5 @@ mod endings;
 mod findings;
 mod recorder;
 mod scale;
+mod sites;
 mod unseen;
