@@ -33,9 +33,9 @@ impl Watch {
 
     #[inline]
     fn holds(&self) -> bool {
-        // SAFETY: the places were readable, and lie in an array that is still the environment.
-        // What they hold is only compared, so it may be changing.
         let is_same = |&(place, held)| {
+            // SAFETY: the place was readable, and lies in an array that is still the environment.
+            // What it holds is only compared, so it may be changing.
             unsafe { AtomicUsize::from_ptr(place as *mut _) }.load(Relaxed) == held
         };
         environ.load(Relaxed) == self.array && self.places.iter().all(is_same)

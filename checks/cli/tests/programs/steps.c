@@ -66,6 +66,11 @@ int main(int argc, char **argv) {
         else if (!strcmp(*step, "ignore-traps")) signal(SIGTRAP, SIG_IGN);
         else if (!strcmp(*step, "pause")) fputs("paused\n", stderr), getchar();
         else if (!strncmp(*step, "test=", 5)) setenv("PYTEST_CURRENT_TEST", *step + 5, 1);
+        else if (!strcmp(*step, "many")) {
+            for (char test[] = {'A', 'A', 0}; test[0] < 'A' + 11; test[0]++)
+                for (test[1] = 'A'; test[1] < 'A' + 10; test[1]++)
+                    setenv("PYTEST_CURRENT_TEST", test, 1), use_released(), usleep(500);
+        }
         else if (!strcmp(*step, "no-test")) unsetenv("PYTEST_CURRENT_TEST");
         else fprintf(stderr, "%s\n", *step);
     }

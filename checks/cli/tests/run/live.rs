@@ -7,6 +7,7 @@ use std::process::{Child, ChildStderr, Command, Stdio};
 
 super::tests![
     a_finding_is_printed_once_while_the_program_runs,
+    no_more_than_a_hundred_findings_of_a_rule_are_printed,
     a_provisional_warning_is_marked_and_then_settled,
     live_objects_are_listed_on_a_signal_and_at_exit,
     with_no_debugger_a_break_ends_the_program_and_blames_no_driver,
@@ -69,6 +70,12 @@ fn a_finding_is_printed_once_while_the_program_runs() {
     assert_eq!(ran.stderr.matches("misuse: handle.").count(), 1, "{}", ran.stderr);
     assert!(!ran.stderr.contains(": host.in-use"), "{}", ran.stderr);
     ran.complains(&["repeated: handle.", "3 times", "ended with exit status: 0"]);
+}
+
+fn no_more_than_a_hundred_findings_of_a_rule_are_printed() {
+    let ran = Bench::on("pocl").run(&format!("{} many", build("steps", &[]))).exits(1);
+    assert_eq!((findings(&ran).len(), ran.stderr.matches("misuse: handle.").count()), (110, 100));
+    ran.complains(&["not shown: 10 more findings"]);
 }
 
 fn a_provisional_warning_is_marked_and_then_settled() {
