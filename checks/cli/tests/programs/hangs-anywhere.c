@@ -3,8 +3,14 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+// Only its frame pointer leads to its caller, and pause() does not save that.
+static void doze(void) {
+    volatile char room[500] = {0};
+    pause(); /* DOZE */
+}
+
 static void *idle(void *unused) {
-    for (;;) pause(); /* IDLE */
+    for (;;) doze(); /* IDLE */
 }
 
 static void *spin(void *unused) {

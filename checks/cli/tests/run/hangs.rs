@@ -15,6 +15,7 @@ super::tests![
 ];
 
 const PROGRAM: &str = "hangs-anywhere";
+const IDLE: &[&str] = &["DOZE", "IDLE"];
 
 fn waits(ran: &Ran) -> &[Value] {
     result(ran)["waits"].as_array().map_or(&[], Vec::as_slice)
@@ -44,7 +45,7 @@ fn a_hang_in_a_callback_names_its_function_registration_and_call() {
     let (bench, program) = (Bench::on("pocl"), build(PROGRAM, &[]));
     let ran = bench.run_into_hang(&format!("{program} callback"), is_in_callback).exits(3);
     // The driver's own threads are not among them.
-    let expected = [&["STUCK", "RELEASE"][..], &["IDLE"], &["IDLE"], &["IDLE"], &["SPIN"]];
+    let expected = [&["STUCK", "RELEASE"], IDLE, IDLE, IDLE, &["SPIN"]];
     assert_eq!(stacks(&ran, PROGRAM), expected.map(lines), "{}", ran.stderr);
     assert_eq!(waits(&ran)[0]["callback"]["function"], "on_free");
     assert_eq!(places(&waits(&ran)[0]["related"], PROGRAM), lines(&["REGISTRATION", "RELEASE"]));
@@ -69,7 +70,7 @@ fn ctrl_c_gives_the_stacks_of_a_hang_at_exit() {
         bench.output(&format!("sh -c 'kill -INT -{}'", tenure.id()));
         bench.collect(tenure.wait_with_output().unwrap())
     };
-    let expected = [&["HANDLER", "EXIT"][..], &["IDLE"], &["IDLE"], &["IDLE"]].map(lines);
+    let expected = [&["HANDLER", "EXIT"], IDLE, IDLE, IDLE].map(lines);
     // A loaded machine may need longer to look.
     let ran = [1, 5].into_iter().map(interrupt_after).find(|ran| stacks(ran, PROGRAM) == expected);
     let ran = ran.unwrap_or_else(|| interrupt_after(20));

@@ -58,13 +58,8 @@ pub(crate) fn maker(frames: &[Frame]) -> Option<&Frame> {
 /// Whether the site stands for any line of a script. An interpreter makes all its foreign calls
 /// through libffi, and only Python's lines are known.
 pub(crate) fn is_shared(frames: &[Frame]) -> bool {
-    let is_ffi = |frame: &Frame| {
-        ["libffi", "_ctypes.", "_cffi_backend."]
-            .iter()
-            .any(|name| frame.module_name().starts_with(name))
-    };
     let up_to_site = frames.get(..=site_depth(frames)).unwrap_or_default();
-    up_to_site.iter().any(is_ffi) && !up_to_site.iter().any(Frame::is_script)
+    up_to_site.iter().any(Frame::is_ffi) && !up_to_site.iter().any(Frame::is_script)
 }
 
 /// What the user has asked of stacks.

@@ -20,7 +20,8 @@ pub(super) enum Origin {
 /// How the names of modules start.
 const RUNTIME_MODULES: [&str; 8] =
     ["libc.so", "libc-2.", "libpthread", "ld-linux", "libstdc++", "libc++", "libstd-", "[vdso]"];
-const BINDING_MODULES: [&str; 5] = ["libffi", "_ctypes.", "_cffi_backend.", "_cl.", "libOpenCL"];
+const FFI_MODULES: [&str; 4] = ["libffi.", "libffi-", "_ctypes.", "_cffi_backend."];
+const BINDING_MODULES: [&str; 3] = ["_cl.", "libOpenCL.", "libOpenCL-"];
 const INTERPRETER_FUNCTIONS: [&str; 5] = ["_Py_", "_PyObject_", "_PyEval_", "PyObject_", "PyEval_"];
 /// Parts of paths.
 const BINDING_SOURCES: [&str; 15] = [
@@ -88,8 +89,12 @@ impl Frame {
     pub fn is_interpreter(&self) -> bool {
         let (module, function) = (self.module_name(), self.function.as_deref().unwrap_or_default());
         let version = module.strip_prefix("lib").unwrap_or(module).strip_prefix("python");
-        version.is_some_and(|version| version.is_empty() || version.starts_with(['2', '3']))
+        version.is_some_and(|version| matches!(version.split('.').next(), Some("" | "2" | "3")))
             || !self.is_script() && starts_with_any(function, &INTERPRETER_FUNCTIONS)
+    }
+
+    pub(super) fn is_ffi(&self) -> bool {
+        starts_with_any(self.module_name(), &FFI_MODULES)
     }
 
     /// Whether it is in the libraries that start a program's threads, and put them to sleep.
@@ -102,7 +107,7 @@ impl Origin {
     pub fn of(frame: &Frame) -> Origin {
         let module = frame.module.as_deref().unwrap_or_default();
         let is_binding = frame.is_library || starts_with_any(frame.module_name(), &BINDING_MODULES);
-        if is_binding || frame.is_interpreter() || frame.is_runtime() {
+        if is_binding || frame.is_ffi() || frame.is_interpreter() || frame.is_runtime() {
             return Origin::Binding;
         }
         let origin = match (&frame.file, &frame.function) {

@@ -37,6 +37,9 @@ fn the_site_is_the_frame_that_is_most_likely_the_users() {
         &["/app|/usr/include/CL/opencl.hpp", "/app|/src/pool.h", ">/app|/src/main.cpp"],
         &["/app|/opt/boost/compute/buffer.hpp", "/app|/b/_deps/fft/a.cpp", ">/app|/src/main.cpp"],
         &["/usr/lib/x86_64-linux-gnu/libclblast.so.1||CLBlastSaxpy", ">/library/app|"],
+        &[">/src/libffi_demo.so|", "/src/app|"],
+        &[">/src/libOpenCLBackend.so|", "/src/app|"],
+        &["/app|/src/pool.h", ">/src/python3_host|", "/src/app|"],
         // With symbols alone.
         &[
             "/app||cl3::memory::release_mem_object",
