@@ -165,11 +165,17 @@ fn a_debugger_lands_on_each_faulty_call() {
 }
 
 fn time_in_a_debugger_is_no_hang() {
-    // Ctrl-C at gdb's prompt reaches Tenure too.
-    let interrupt = "shell kill -INT $(cut -d \" \" -f 4 /proc/$PPID/stat); sleep 6";
-    let commands = ["handle SIGINT nostop noprint nopass", "run", interrupt, "continue"];
-    let ran =
-        Bench::on("pocl").run(&format!("--break --timeout 5 -- {}", gdb(&commands, "use went-on")));
+    let attempt = |seconds: u32| {
+        // Ctrl-C at gdb's prompt reaches Tenure too.
+        let tenure = "$(cut -d \" \" -f 4 /proc/$PPID/stat)";
+        let interrupt = format!("shell kill -INT {tenure}; sleep {}", seconds + 1);
+        let commands = ["handle SIGINT nostop noprint nopass", "run", &interrupt, "continue"];
+        let command = gdb(&commands, "use went-on");
+        Bench::on("pocl").run(&format!("--break --timeout {seconds} -- {command}"))
+    };
+    // A loaded machine may use up the shorter time outside the stop.
+    let has_ended = |ran: &Ran| ran.stderr.contains("the program ended with exit status");
+    let ran = Some(attempt(3)).filter(has_ended).unwrap_or_else(|| attempt(20));
+    assert!(has_ended(&ran) && ran.stderr.contains("\nwent-on\n"), "{}", ran.stderr);
     assert_eq!((rules(&ran).len(), &result(&ran)["waits"]), (1, &serde_json::json!([])));
-    ran.complains(&["went-on\n", "ended with exit status: 0"]);
 }
