@@ -105,7 +105,7 @@ fn every_rule_has_a_guard() {
     let variants = code.split("Rule::").skip(1);
     let guarded: BTreeSet<_> =
         variants.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next()).collect();
-    for rule in Rule::ALL {
+    for rule in Rule::ALL.iter().filter(|rule| !rule.concerns_results()) {
         assert!(guarded.contains(format!("{rule:?}").as_str()), "`{rule}` has no guard");
     }
 }

@@ -1,6 +1,6 @@
 //! The flags that `check`, `replay`, `judge`, `run` and `hunt` share.
 
-use crate::terminal::shell_command;
+use crate::terminal::{note, shell_command};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -63,9 +63,13 @@ impl Common {
     }
 }
 
-/// How long a silent driver is waited for.
+/// How a driver is run, and how long it is waited for when it is silent.
 #[derive(clap::Args, Debug)]
-pub struct Waits {
+pub struct Conditions {
+    /// Put the chaos of `tenure run --chaos` on top of each OpenCL vendor's driver, and judge both as one
+    #[arg(long)]
+    chaos: bool,
+
     /// How long an idle driver may owe a return or a callback [default: 2]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     patience: Option<Duration>,
@@ -75,15 +79,26 @@ pub struct Waits {
     deadline: Option<Duration>,
 }
 
-impl Waits {
+impl Conditions {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
+        options.chaos = self.chaos;
         options.patience = self.patience.unwrap_or(options.patience);
         options.deadline = self.deadline.unwrap_or(options.deadline);
         options
     }
 
-    /// The flags that select these waits again.
+    /// Tells of the drivers to which `--chaos` makes no difference.
+    pub fn note_exceptions(&self, drivers: &[Probed]) {
+        let is_vendors = |on: &&Probed| on.driver.library.is_some() && on.driver.provider.is_none();
+        let others = drivers.iter().filter(|on| !is_vendors(on)).map(|on| on.driver.name.as_str());
+        let others = Vec::from_iter(others).join(", ");
+        if self.chaos && !others.is_empty() {
+            note(&format!("--chaos is for OpenCL vendors' drivers, and does not apply to {others}"));
+        }
+    }
+
+    /// The flags that select the same again.
     fn flags(&self) -> Vec<String> {
         let flag = |(name, wait): (&str, Option<Duration>)| {
             Some([name.to_owned(), wait?.as_secs_f64().to_string()])
@@ -92,6 +107,7 @@ impl Waits {
             .into_iter()
             .filter_map(flag)
             .flatten()
+            .chain(self.chaos.then(|| "--chaos".to_owned()))
             .collect()
     }
 }
@@ -103,7 +119,7 @@ pub fn replay_command(
     seed: u64,
     runs: u32,
     common: &Common,
-    waits: &Waits,
+    conditions: &Conditions,
 ) -> String {
     let (driver, seed, runs) = (&on.driver.selector, seed.to_string(), runs.to_string());
     let replay = ["replay", subject, "--driver", driver, "--seed", &seed, "--runs", &runs];

@@ -14,7 +14,7 @@ pub fn trials() -> Vec<Trial> {
             explored(file.name)?.is_as_claimed()
         })
     });
-    let rules = Rule::ALL.iter().map(|&rule| {
+    let rules = Rule::ALL.iter().filter(|rule| !rule.concerns_results()).map(|&rule| {
         Trial::test(format!("rule::{rule}"), move || is_consulted_by_its_scenarios(rule))
     });
     scenarios.chain(rules).collect()

@@ -35,6 +35,7 @@ pub(crate) struct Script {
     /// Each site's line in the original, which printing does not keep.
     lines: Vec<u32>,
     pub seed: u64,
+    pub chaos: bool,
     pub order: Vec<Turn>,
     pub patience: Duration,
 }
@@ -46,6 +47,7 @@ impl Script {
             text: scenario.to_string(),
             lines,
             seed: options.seed,
+            chaos: options.chaos,
             order: options.order.clone(),
             patience: options.patience,
         }

@@ -25,6 +25,8 @@ pub struct Launcher {
 pub struct Options {
     /// Chooses the delays between calls and inside callbacks. With 0 there are none.
     pub seed: u64,
+    /// Puts chaos on top of an OpenCL vendor's driver. The seed chooses its liberties too.
+    pub chaos: bool,
     /// Profiles on top of the scenario's own.
     pub profiles: Vec<Profile>,
     /// Readings on top of the scenario's own.
@@ -43,6 +45,7 @@ impl Default for Options {
     fn default() -> Self {
         Options {
             seed: 0,
+            chaos: false,
             profiles: Vec::new(),
             readings: Vec::new(),
             order: Vec::new(),

@@ -13,6 +13,11 @@ pub fn rows() -> String {
     format!("[\n{}]", functions().map(row).collect::<String>())
 }
 
+/// An array of `Conduct`s.
+pub fn conducts() -> String {
+    format!("[\n{}]", functions().map(crate::acts::conduct).collect::<String>())
+}
+
 /// A call of `wrappers!`, with each row's index and a name and index for each of its arguments.
 pub fn wrappers() -> String {
     let wrapper = |function: Function| {

@@ -1,6 +1,7 @@
 //! Generates the layer's table, then compiles this crate once more, as the shared library that it
 //! carries as bytes. `cargo install` installs only programs, so the layer has to travel inside one.
 
+mod acts;
 mod generate;
 mod parts;
 
@@ -16,6 +17,8 @@ fn main() {
     let write =
         |name, text: &str| std::fs::write(out.join(name), text).expect("OUT_DIR is writable");
     write("rows.rs", &generate::rows());
+    write("conducts.rs", &generate::conducts());
+    write("counts.rs", &acts::counts());
     write("wrappers.rs", &generate::wrappers());
 
     let is_supported = cargo("CARGO_CFG_TARGET_ENV") == "gnu"

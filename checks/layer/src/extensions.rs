@@ -7,7 +7,7 @@
 use crate::session::Session;
 use crate::table::{self, ROWS};
 use crate::wire::{BodyWriter, Tag};
-use crate::{intercept, peek, queries, stacks, thread};
+use crate::{chaos, intercept, peek, queries, stacks, thread};
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
@@ -97,6 +97,7 @@ pub(crate) fn stub_for(
     found.unwrap_or_else(|| {
         // With no stub left, a call has to be assumed.
         unused.report_call(session);
+        chaos::give_way();
         function
     })
 }
@@ -110,6 +111,7 @@ extern "C" fn resolve(within_stub: usize) -> usize {
     let destination = extension.destination();
     if destination == extension.function {
         extension.report_call(session);
+        chaos::give_way();
     } else {
         // One wrapper serves every platform's version of the function.
         thread::local().stub_target.set(extension.function);

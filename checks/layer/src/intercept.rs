@@ -9,7 +9,7 @@ use crate::session::Session;
 use crate::table::{Part, ROWS, Returns};
 use crate::unwind::Frame;
 use crate::wire::{BodyWriter, Header, Tag};
-use crate::{extensions, loader, queries, thread};
+use crate::{chaos, extensions, loader, queries, thread};
 
 macro_rules! wrappers {
     ($($index:literal $name:ident($($arg:ident $at:literal)*))*) => {
@@ -24,13 +24,17 @@ macro_rules! wrappers {
         unsafe extern "C-unwind" fn $name($($arg: usize),*) -> usize {
             type Next = extern "C-unwind" fn($($arg: usize),*) -> usize;
             let (row, local) = (const { &ROWS[$index] }, thread::local());
-            let next = match (local.stub_target.take(), row.slot) {
-                (0, Some(slot)) => loader::next(slot),
-                (looked_up, _) => looked_up,
+            let looked_up = local.stub_target.take();
+            let next = |$($arg),*| {
+                let function = match (looked_up, row.slot) {
+                    (0, Some(slot)) => loader::next(slot),
+                    _ if chaos::is_on() => chaos::beneath($index, looked_up),
+                    _ => looked_up,
+                };
+                // SAFETY: a wrapper is reached only in place of a function with these arguments:
+                // through a slot that the next table fills, or through a stub that has set its target.
+                (unsafe { std::mem::transmute::<usize, Next>(function) })($($arg),*)
             };
-            // SAFETY: a wrapper is reached only in place of a function with these arguments:
-            // through a slot that the next table fills, or through a stub that has set its target.
-            let next = unsafe { std::mem::transmute::<usize, Next>(next) };
             let Some(session) = Session::get() else { return next($($arg),*) };
             let header = |tag| Header { tag, row: $index, thread: local.id() };
             let (mut args, scratch) = ([$($arg),*], Scratch::new());
@@ -40,7 +44,8 @@ macro_rules! wrappers {
             // The steps for each argument are spelt out, so that the compiler keeps only those
             // that this row needs.
             let mut entry = BodyWriter::new();
-            entry.word(local.stack(session, Frame::caller()));
+            let stack = local.stack(session, Frame::caller());
+            entry.word(stack);
             $(capture::input(row.args[$at], $at, &mut args, &scratch, &mut entry);)*
             let mut lending = row.part.describe(session, &args, &mut entry);
             session.write(header(Tag::Call), entry.words());
@@ -54,7 +59,9 @@ macro_rules! wrappers {
                 _ => session.census.before(session, row.part.waits(&args)),
             };
             let [$($arg),*] = args;
+            let outer = local.call_stack.replace(stack);
             let result = next($($arg),*);
+            local.call_stack.set(0);
             if let Some(before) = threads {
                 session.census.after(before);
             }
@@ -78,6 +85,7 @@ macro_rules! wrappers {
                 }
             }
             session.checkpoint();
+            local.call_stack.set(outer);
             match (row.returns, &args[..]) {
                 (Returns::Function, [platform @ .., name]) if result != 0 => {
                     extensions::stub_for(session, platform.first().copied(), *name, result)

@@ -9,10 +9,10 @@ use crate::session::Session;
 use crate::table::{Enqueue, Owner, Part};
 use crate::wire::{BodyWriter, Field};
 
-const USE_HOST_PTR: usize = 1 << 3;
-const OUT_OF_ORDER: u64 = 1;
+pub(crate) const USE_HOST_PTR: usize = 1 << 3;
+pub(crate) const OUT_OF_ORDER: u64 = 1;
 const QUEUE_PROPERTIES: u64 = 0x1093;
-const EXECUTION_STATUS: u32 = 0x11d3;
+pub(crate) const EXECUTION_STATUS: u32 = 0x11d3;
 /// Less than this is hardly ever unmapped.
 const PAGE: usize = 4096;
 const WORD: usize = size_of::<usize>();
@@ -121,15 +121,14 @@ impl Part {
                 loans.add_object(result, Object { references: 1, ..object });
             }
             (&Part::MakeQueue { has_properties }, _) => {
-                let flags = if has_properties { queue_flags(args[2]) } else { args[2] as u64 };
-                loans.add_queue(result, flags & OUT_OF_ORDER != 0);
+                loans.add_queue(result, queue_flags(args[2], has_properties) & OUT_OF_ORDER != 0);
             }
             (Part::RetainMemory | Part::SetArgument | Part::MakeKernel, _) => {
                 self.update_objects(session, args, result);
             }
             _ if !loans.has_commands() => {}
             (_, Lending::Finish(end)) => loans.learn_of(session, end),
-            (Part::Wait, _) => loans.learn_of_events(session, &handles(args, 1)),
+            (Part::Wait, _) => loans.learn_of_events(session, &peek::list(args, 1)),
             (Part::AskTimes, _) => loans.learn_of_events(session, &args[..1]),
             (Part::AskStatus, _)
                 if args[1] as u32 == EXECUTION_STATUS
@@ -172,7 +171,7 @@ impl Part {
 
 impl Enqueue {
     #[inline]
-    fn blocks(&self, args: &[usize]) -> bool {
+    pub(crate) fn blocks(&self, args: &[usize]) -> bool {
         self.blocking.is_some_and(|at| args[at] as u32 != 0)
     }
 
@@ -226,7 +225,7 @@ impl Enqueue {
     }
 
     fn add(&self, session: &Session, args: &[usize], watches: Vec<Watch>) {
-        let wait_list = self.wait_list.map_or(Vec::new(), |at| handles(args, at));
+        let wait_list = self.wait_list.map_or(Vec::new(), |at| peek::list(args, at));
         let command = Enqueued {
             queue: args[0],
             watches,
@@ -242,13 +241,11 @@ impl Enqueue {
     }
 }
 
-/// The list in an argument, whose count is in the one before.
-fn handles(args: &[usize], at: usize) -> Vec<usize> {
-    let bytes = peek::block(args[at], args[at - 1] as u32 as usize * WORD).unwrap_or_default();
-    bytes.as_chunks().0.iter().copied().map(usize::from_ne_bytes).collect()
-}
-
-fn queue_flags(properties: usize) -> u64 {
+/// The flags of a new queue, from an argument that is those or else a list of properties.
+pub(crate) fn queue_flags(properties: usize, is_list: bool) -> u64 {
+    if !is_list {
+        return properties as u64;
+    }
     let (words, _) =
         peek::terminated(properties, 2 * WORD, &[0; WORD]).unwrap_or_default().as_chunks();
     let mut pairs = words.chunks_exact(2).map(|pair| [pair[0], pair[1]].map(u64::from_ne_bytes));
@@ -279,23 +276,30 @@ fn describe_object(
     Some(Watch { loan, region, sum: None })
 }
 
-/// `args` begin with the flags and the format, and end with the host's memory and the code.
-fn describe_image(
-    session: &Session,
-    args: &[usize],
-    sizes: Option<usize>,
-    entry: &mut BodyWriter,
-) -> Lending {
-    let (flags, format, host) = (args[0], args[1], args[args.len() - 2]);
-    let description = sizes.is_none().then(|| peek::words::<9>(args[2])).flatten();
+/// A new image's shape and bytes, and the memory object that it is made from or 0. `args` begin
+/// with the flags and the format.
+pub(crate) fn image_of(args: &[usize], sizes: Option<usize>) -> (Option<(Shape, Region)>, usize) {
+    let (format, description) =
+        (args[1], sizes.is_none().then(|| peek::words::<9>(args[2])).flatten());
     let made = match (description, sizes) {
         (Some([first @ .., _]), _) => Shape::described(format, first),
         (_, Some(2)) => Shape::new(format, [args[2], args[3], 1], [args[4], 0]),
         (_, Some(_)) => Shape::new(format, [args[2], args[3], args[4]], [args[5], args[6]]),
         _ => None,
     };
-    let Some((shape, bytes)) = made else { return Lending::Nothing };
-    let source = description.map_or(Object::default(), |[.., source]| known(session, source));
-    let watch = describe_object(session, bytes, flags, host, entry).or(source.watch);
-    Lending::Object(Object { references: 1, shape: source.shape.or(Some(shape)), watch })
+    (made, description.map_or(0, |[.., source]| source))
+}
+
+/// `args` begin with the flags, and end with the host's memory and the code.
+fn describe_image(
+    session: &Session,
+    args: &[usize],
+    sizes: Option<usize>,
+    entry: &mut BodyWriter,
+) -> Lending {
+    let (Some((shape, bytes)), source) = image_of(args, sizes) else { return Lending::Nothing };
+    let source = known(session, source);
+    let watch = describe_object(session, bytes, args[0], args[args.len() - 2], entry);
+    let (shape, watch) = (source.shape.or(Some(shape)), watch.or(source.watch));
+    Lending::Object(Object { references: 1, shape, watch })
 }

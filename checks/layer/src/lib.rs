@@ -1,4 +1,5 @@
 //! The OpenCL loader layer behind `tenure run`. It records calls and callbacks, and knows no rule.
+//! On request it also puts [`chaos`] on top of the driver.
 //!
 //! This source is compiled twice: as the shared library that a program loads, and as an ordinary
 //! crate. The crate carries the library as [`IMAGE`], and gives the process that reads the records
@@ -20,6 +21,8 @@ mod callbacks;
 mod capture;
 mod census;
 mod current_test;
+#[doc(hidden)]
+pub mod chaos;
 mod error_callbacks;
 mod extensions;
 mod geometry;

@@ -10,7 +10,7 @@ use crate::python::local::Python;
 use crate::session::Session;
 use crate::shared::LAYERS;
 use crate::table::{ROWS, SLOTS};
-use crate::{intercept, stacks, sys, unwind};
+use crate::{chaos, intercept, stacks, sys, unwind};
 use std::ffi::c_void;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -75,6 +75,10 @@ pub unsafe extern "C" fn clInitLayer(
     };
     // SAFETY: the table has at least this many entries.
     let target = unsafe { std::slice::from_raw_parts(target, SLOTS.min(length as usize)) };
+    if let Some(table) = sys::keeping_errno(|| chaos::init_if_copy(target)) {
+        (*length_out, *table_out) = (target.len() as u32, table.cast());
+        return SUCCESS;
+    }
     for (index, &function) in target.iter().enumerate() {
         NEXT[index].store(function, Relaxed);
         OURS[index].store(function, Relaxed);

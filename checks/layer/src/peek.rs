@@ -50,6 +50,17 @@ pub(crate) fn words<const N: usize>(address: usize) -> Option<[usize; N]> {
     Some(std::array::from_fn(|nth| usize::from_ne_bytes(words[nth])))
 }
 
+/// No handles at all if some cannot be read.
+pub(crate) fn handles(address: usize, count: usize) -> Vec<usize> {
+    let bytes = block(address, count.saturating_mul(size_of::<usize>())).unwrap_or_default();
+    bytes.as_chunks().0.iter().copied().map(usize::from_ne_bytes).collect()
+}
+
+/// The [`handles`] in an argument, whose count is in the one before.
+pub(crate) fn list(args: &[usize], at: usize) -> Vec<usize> {
+    handles(args[at], args[at - 1] as u32 as usize)
+}
+
 #[inline]
 pub(crate) fn number(address: usize) -> Option<u32> {
     block(address, size_of::<u32>())?.try_into().ok().map(u32::from_ne_bytes)

@@ -60,6 +60,11 @@ fn first(words: &[u8]) -> usize {
     words.first_chunk().map_or(0, |word| usize::from_ne_bytes(*word))
 }
 
+/// An object begins with its driver's dispatch table.
+pub(crate) fn function_of_driver(context: usize) -> Option<usize> {
+    peek::word(peek::word(context)?.checked_add(RETAIN_CONTEXT * size_of::<usize>())?)
+}
+
 fn driver_of(context: usize) -> BodyWriter {
     let devices = ask("clGetContextInfo", context, CONTEXT_DEVICES, LIST_BYTES);
     let of_device = |device: &[u8], name| ask("clGetDeviceInfo", first(device), name, LIST_BYTES);
@@ -69,10 +74,7 @@ fn driver_of(context: usize) -> BodyWriter {
 
     let mut body = BodyWriter::new();
     body.word(context as u64);
-    // An object begins with its driver's dispatch table.
-    let entry = peek::word(context)
-        .and_then(|table| table.checked_add(RETAIN_CONTEXT * size_of::<usize>()));
-    body.word(entry.and_then(peek::word).unwrap_or(0) as u64);
+    body.word(function_of_driver(context).unwrap_or(0) as u64);
     body.list(Ok(&devices));
     body.list(Ok(&devices.chunks(size_of::<usize>()).flat_map(svm).collect::<Vec<u8>>()));
     body.list(Ok(&of_platform(PLATFORM_NAME)));

@@ -4,9 +4,9 @@ use crate::geometry::Region;
 use crate::session::Session;
 use crate::unwind::mix;
 use crate::wire::Tag;
-use crate::{sys, thread};
+use crate::{chaos, sys, thread};
 
-/// Memory up to this size is read whole.
+/// Memory up to this size is read whole, and under chaos all is.
 const WHOLE: usize = 64 << 10;
 /// Of more, this much is read at each end, and that many blocks of that size in between.
 const END: usize = 4 << 10;
@@ -51,7 +51,7 @@ impl Watch {
 /// `None` if some of the memory cannot be read.
 pub(crate) fn checksum(session: &Session, region: Region) -> Option<u64> {
     let (size, mut sum) = (region.size(), Sum::new());
-    let summed = if size <= WHOLE {
+    let summed = if size <= WHOLE || chaos::is_on() {
         sum.add(region, 0, size)
     } else {
         let step = (size - 2 * END) / BLOCKS;

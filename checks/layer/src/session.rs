@@ -7,7 +7,7 @@ use crate::modules::Module;
 use crate::ring::{Consumer, Ring};
 use crate::shared::{Control, Mapped, RingSlot, ring_extent};
 use crate::wire::{Header, Tag};
-use crate::{sys, thread};
+use crate::{chaos, sys, thread};
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -180,9 +180,11 @@ extern "C" fn after_fork() {
     HAS_BEGUN.store(false, Relaxed);
     HAS_TRIED.store(false, Relaxed);
     thread::local().forget();
+    chaos::after_fork();
 }
 
 extern "C" fn at_exit(status: i32, _: usize) {
+    chaos::at_exit();
     if let Some(session) = Session::current() {
         session.note(Tag::Exit, &[u64::from(status as u8)]);
     }

@@ -26,7 +26,7 @@ pub const RING_SLOTS: usize = 256;
 
 /// The largest page that Linux uses on these processors.
 const PAGE: u64 = 1 << 16;
-const CONTROL_OFFSET: u64 = 4 << 20;
+pub(crate) const CONTROL_OFFSET: u64 = 4 << 20;
 const RING_SIZE: u64 = (size_of::<Ring>() as u64).next_multiple_of(PAGE);
 /// Only the pages that are touched take up memory.
 pub const FILE_SIZE: u64 = ring_extent(RING_SLOTS).start;

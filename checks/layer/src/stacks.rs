@@ -6,10 +6,10 @@ use crate::python::ScriptFrame;
 use crate::python::local::Python;
 use crate::session::Session;
 use crate::shared::FRAMES;
-use crate::sys;
 use crate::thread::Local;
 use crate::unwind::{Frame, cache_insert, cache_set, mix, walk, walk_and_learn};
 use crate::wire::{BodyWriter, Tag};
+use crate::{chaos, sys};
 use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::ffi::OsStrExt;
@@ -237,6 +237,7 @@ fn send(session: &Session, number: u64, script: &[ScriptFrame], addresses: &[usi
         let path = module.and_then(|module| module.path()).unwrap_or_default();
         body.list(Ok(path.as_os_str().as_bytes()));
     }
+    chaos::name_site(number, &body.words()[1..]);
     session.note(Tag::Stack, body.words());
     // No other thread may use the number before the entry has its place in the ring.
     fence(Release);

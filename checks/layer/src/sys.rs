@@ -1,8 +1,10 @@
 //! The few parts of the C library that the layer needs and `std` lacks.
 
 pub mod raw;
+mod signals;
 
 pub use raw::{sleep_on, wake};
+pub use signals::{FAULTS, handle_if_default, raise, restore_default, with_signals_blocked};
 
 use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
 use std::fs::File;
@@ -12,6 +14,7 @@ const IS_X86: bool = cfg!(target_arch = "x86_64");
 const SYS_GETTID: c_long = if IS_X86 { 186 } else { 178 };
 const SYS_RT_SIGPROCMASK: c_long = if IS_X86 { 14 } else { 135 };
 const SYS_PROCESS_VM_READV: c_long = if IS_X86 { 310 } else { 270 };
+const SYS_PROCESS_VM_WRITEV: c_long = SYS_PROCESS_VM_READV + 1;
 pub const EFAULT: c_int = 14;
 pub const PT_LOAD: u32 = 1;
 
@@ -54,6 +57,9 @@ unsafe extern "C" {
     safe fn __errno_location() -> *mut c_int;
     fn syscall(number: c_long, ...) -> c_long;
     safe fn getpagesize() -> c_int;
+    safe fn getauxval(name: usize) -> usize;
+    fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
+    fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
     fn clone(run: Entry, stack: *mut c_void, flags: c_int, data: *mut c_void, ...) -> c_int;
     fn fcntl(file: c_int, request: c_int, ...) -> c_int;
     pub fn mmap(
@@ -159,6 +165,47 @@ pub fn gather(thread: u32, pieces: &[[usize; 2]], buffer: &mut [u8]) -> Result<(
             Err(_) => Err(std::io::Error::last_os_error().raw_os_error().unwrap_or(EFAULT)),
         }
     })
+}
+
+/// Copies `source` to pieces of this process's memory, each an address and a length. It stops at
+/// a piece that is not writable.
+///
+/// # Safety
+/// Nothing may depend on what the pieces hold.
+pub unsafe fn scatter(source: [usize; 2], pieces: &[[usize; 2]]) -> bool {
+    let (own, count) = (std::process::id() as usize, pieces.len());
+    // SAFETY: a pair of words is a `struct iovec`, and the rest is the caller's promise.
+    let written = unsafe {
+        syscall(
+            SYS_PROCESS_VM_WRITEV,
+            own,
+            &raw const source,
+            1_usize,
+            pieces.as_ptr(),
+            count,
+            0_usize,
+        )
+    };
+    written == source[1] as c_long
+}
+
+/// An address within the program's own file.
+pub fn program_headers() -> usize {
+    const AT_PHDR: usize = 3;
+    getauxval(AT_PHDR)
+}
+
+/// Loads a library for good, and finds a function in it.
+///
+/// # Safety
+/// The library's constructors must be fit to run.
+pub unsafe fn function_of(library: &CStr, name: &CStr) -> Option<usize> {
+    const LAZY: c_int = 1;
+    // SAFETY: both are C strings, and the rest is the caller's promise.
+    unsafe {
+        let library = std::ptr::NonNull::new(dlopen(library.as_ptr(), LAZY))?;
+        Some(dlsym(library.as_ptr(), name.as_ptr()) as usize).filter(|&function| function != 0)
+    }
 }
 
 /// Starts a process that shares this one's memory and descriptors, with all signals blocked. No

@@ -17,6 +17,8 @@ pub(crate) struct Local {
     /// The real function for the wrapper that a stub is jumping to. It is 0 at all other times.
     pub stub_target: Cell<usize>,
     pub environment: Cell<Watch>,
+    /// The stack of the innermost call that has been passed on and has not returned, or 0.
+    pub call_stack: Cell<u64>,
     pub cached_stacks: [CachedStack; 64],
 }
 
@@ -27,6 +29,7 @@ thread_local! {
             canary: Cell::new(0),
             stub_target: Cell::new(0),
             environment: Cell::new(Watch::STALE),
+            call_stack: Cell::new(0),
             cached_stacks: [const { CachedStack::new() }; 64],
         }
     };

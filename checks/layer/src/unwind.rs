@@ -125,7 +125,7 @@ pub(crate) fn walk_and_learn(first: Option<Frame>, mut visit: impl FnMut(usize) 
     }
 }
 
-fn unwind(mut visit: &mut dyn FnMut(Frame) -> bool) {
+pub(crate) fn unwind(mut visit: &mut dyn FnMut(Frame) -> bool) {
     unsafe extern "C" fn step(frame: *mut c_void, visit: *mut c_void) -> c_int {
         const GO_ON: c_int = 0;
         const STOP: c_int = 5;

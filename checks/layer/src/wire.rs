@@ -52,10 +52,21 @@ pub enum Tag {
     ThreadExit,
     /// The status that was passed to `exit`.
     Exit,
+    /// A liberty that chaos has taken, its site's key, then that site's stack and row. Once the
+    /// other party is known, the entry comes again with that call's stack and row added.
+    Liberty,
+    /// For how many milliseconds chaos has held a command for want of a flush. It now supplies it.
+    Withheld,
+    /// The program has gone on as soon as the callback came that was withheld.
+    Awaited,
+    /// Chaos holds no more commands.
+    GaveWay,
+    /// The thread is about to die of a fault. The [`Owner`] of its stack.
+    Crashed,
 }
 
 impl Tag {
-    const ALL: [Tag; 21] = [
+    const ALL: [Tag; 26] = [
         Tag::Call,
         Tag::Return,
         Tag::Callback,
@@ -77,6 +88,11 @@ impl Tag {
         Tag::Jumped,
         Tag::ThreadExit,
         Tag::Exit,
+        Tag::Liberty,
+        Tag::Withheld,
+        Tag::Awaited,
+        Tag::GaveWay,
+        Tag::Crashed,
     ];
 }
 
@@ -97,6 +113,14 @@ pub enum Field {
 impl Field {
     pub const ALL: [Field; 5] =
         [Field::First, Field::Second, Field::Object, Field::Host, Field::Loan];
+}
+
+/// Whose file has the innermost frame of a stack, of the program's own and the drivers'.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    Unknown,
+    Program,
+    Driver,
 }
 
 /// The most commands of one process whose loans are watched at one time.

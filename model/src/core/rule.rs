@@ -168,6 +168,12 @@ tenure_api::named! {
         MapOverlapIsRefused = "map.overlap-is-refused" => (Driver, Standard),
         SvmUnmapNeedsMap = "svm.unmap-needs-map" => (Application, Since(Version::V2_0)),
 
+        AnySchedule = "timing.any-schedule" => (Application, Standard),
+        LateCommand = "timing.late-command" => (Application, Standard),
+        EarlyCommand = "timing.early-command" => (Application, Standard),
+        LateCallback = "timing.late-callback" => (Application, Standard),
+        InlineCallback = "timing.inline-callback" => (Application, Standard),
+
         FidIsOpen = "fid.is-open" => (Application, Standard),
         BindBeforeEnable = "endpoint.bind-before-enable" => (Application, Standard),
         EnableBeforeUse = "endpoint.enable-before-use" => (Application, Standard),
@@ -298,6 +304,11 @@ impl Rule {
     /// Whether breaking it leaves something behind, rather than ending the run.
     pub fn is_leak(self) -> bool {
         self.name().starts_with("leak.") || self == Rule::HostNeverAwaited
+    }
+
+    /// Whether breaking it shows only in what a program computes, so that no step has a guard for it.
+    pub fn concerns_results(self) -> bool {
+        (Rule::AnySchedule..=Rule::InlineCallback).contains(&self)
     }
 
     /// Whether it guards what memory holds, and no handle. A call that fails cannot break it.

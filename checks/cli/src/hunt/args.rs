@@ -1,6 +1,6 @@
 //! The flags of `tenure hunt`.
 
-use crate::options::{Common, Waits, seconds};
+use crate::options::{Common, Conditions, seconds};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
@@ -49,7 +49,7 @@ pub struct Args {
     api: Option<Api>,
 
     #[command(flatten)]
-    pub waits: Waits,
+    pub conditions: Conditions,
 
     #[command(flatten)]
     pub common: Common,
@@ -68,7 +68,7 @@ fn api_parser() -> impl TypedValueParser<Value = Api> {
 
 impl Args {
     pub fn plan(&self) -> Plan {
-        let mut options = self.waits.options();
+        let mut options = self.conditions.options();
         options.profiles = self.common.profiles.clone();
         options.readings = self.common.readings.clone();
         let duration =

@@ -20,6 +20,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let Some(on) = drivers::choose(&launcher, selectors, |_| true, &mut results).pop() else {
         return Ok(results.conclude(&args.common));
     };
+    args.conditions.note_exceptions(std::slice::from_ref(&on));
     let mut plan = args.plan();
     if let (Some(api), []) = (plan.api, &plan.versions(&on)[..]) {
         results.reject("--api", format!("{} does not implement {}", on.driver.name, api.title()));

@@ -1,6 +1,6 @@
 //! The flags of `tenure replay`.
 
-use crate::options::{Common, Waits};
+use crate::options::{Common, Conditions};
 use crate::reports;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -28,7 +28,7 @@ pub struct Args {
     pub save: Option<PathBuf>,
 
     #[command(flatten)]
-    pub waits: Waits,
+    pub conditions: Conditions,
 
     #[command(flatten)]
     pub reports: reports::Args,

@@ -38,6 +38,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         return Ok(results.conclude(&args.common));
     }
 
+    args.conditions.note_exceptions(&drivers);
     let replayer = Replayer { launcher, args };
     if let Some(directory) = &args.save {
         let pairs = || scripts.iter().flat_map(|script| drivers.iter().map(move |on| (script, on)));

@@ -118,8 +118,8 @@ impl Replayer<'_> {
             run.header.scenario = Some(script.subject.clone());
             unsaved = unsaved.or(self.save(script, on, seed, &run).err());
             let earlier = entry.findings.len();
-            let Args { common, waits, .. } = self.args;
-            let command = replay_command(&script.subject, on, seed, 1, common, waits);
+            let Args { common, conditions, .. } = self.args;
+            let command = replay_command(&script.subject, on, seed, 1, common, conditions);
             add_findings(&mut entry, &run, expectation, &command);
             if self.args.reports.html.is_some() {
                 // The header is a trace's first line.
@@ -179,7 +179,7 @@ impl Replayer<'_> {
     }
 
     fn options(&self, script: &Script, on: &Probed, seed: u64) -> Options {
-        let mut options = self.args.waits.options();
+        let mut options = self.args.conditions.options();
         (options.seed, options.interrupted) = (seed, interrupt::flag());
         let semantics = self.semantics(script, on);
         options.profiles = semantics.profiles().to_vec();

@@ -156,12 +156,16 @@ impl Invocation<'_> {
         let [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = words;
         let platform = &self.vendor.platform;
         let object = loader::dispatching_object(&self.call, platform);
+        let chaos = self.call.function.slot().and_then(|slot| self.vendor.chaos.get(slot));
         // SAFETY: a scenario runs only if the driver's version has its functions. Every argument
         // and result is an integer or a pointer, which 64-bit Linux passes as one word, and its
         // calling conventions let a caller pass more than are taken. The handles are the
         // scenario's to get right, and what the other pointers lead to outlives the call.
         unsafe {
-            let entry = platform.dispatch.entry(object, self.call.function);
+            let entry = match chaos {
+                Some(&wrapper @ 1..) => with_exposed_provenance_mut(wrapper),
+                _ => platform.dispatch.entry(object, self.call.function),
+            };
             std::mem::transmute::<Pointer, Entry>(entry)(a, b, c, d, e, f, g, h, i, j, k, l, m, n)
         }
     }

@@ -169,6 +169,22 @@ impl Dispatch {
         entry.unwrap_or_else(|| super::give_up(&format!("a dispatch table has no {function}")))
     }
 
+    /// A table of the wanted functions, as this device or its platform has them. Others are 0.
+    ///
+    /// # Safety
+    /// The driver's version has each wanted function.
+    pub unsafe fn copy(&self, device: Pointer, wanted: impl Fn(Function) -> bool) -> Vec<usize> {
+        let mut copy = vec![0; size_of::<cl_icd_dispatch>() / size_of::<Pointer>()];
+        for (function, offset) in offsets().filter(|&(function, _)| wanted(function)) {
+            // SAFETY: the caller's promise.
+            copy[offset / size_of::<Pointer>()] = unsafe {
+                let is_there = self.table_with(device, offset).is_some();
+                if is_there { self.entry(device, function).expose_provenance() } else { 0 }
+            };
+        }
+        copy
+    }
+
     /// The wanted functions that the tables of this device and its platform show to be missing.
     ///
     /// # Safety

@@ -67,7 +67,10 @@ impl Host {
                 reference::stage(scenario, self.job.driver.fault.as_deref(), pipe.clone())
             }
             Loaded::Vendor(platform) => {
-                let vendor = Vendor::new(platform.clone(), self.job.driver.bare, scenario.clone())?;
+                let mut vendor = Vendor::new(platform.clone(), self.job.driver.bare, scenario.clone())?;
+                if script.chaos {
+                    vendor.put_under_chaos(header.version, script.seed);
+                }
                 // An OpenCL scenario releases what it has made, or else it has leaked.
                 (Runner::new(scenario, vendor, pipe.clone()), Box::new(|| ()))
             }

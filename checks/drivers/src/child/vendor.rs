@@ -4,6 +4,8 @@ use super::calls::Invocation;
 use super::library::Platform;
 use std::io;
 use std::sync::{Arc, LazyLock, OnceLock};
+use tenure_layer::chaos::Plan;
+use tenure_model::Version;
 use tenure_reference::{RawHandle, Returned, ThreadId};
 use tenure_runner::{Request, Target};
 use tenure_scenario::{Operand, Scenario};
@@ -27,6 +29,8 @@ pub(super) struct Vendor {
     pub staged: Staged,
     /// How often a long kernel spins.
     pub long_spins: usize,
+    /// The dispatch table of chaos, if that lies on top of the driver.
+    pub chaos: Vec<usize>,
 }
 
 impl Vendor {
@@ -39,7 +43,16 @@ impl Vendor {
         } else {
             0
         };
-        Ok(Vendor { platform, bare, staged, long_spins, scenario })
+        Ok(Vendor { platform, bare, staged, long_spins, scenario, chaos: Vec::new() })
+    }
+
+    pub fn put_under_chaos(&mut self, version: Version, seed: u64) {
+        let Platform { dispatch, first_device, .. } = &*self.platform;
+        // SAFETY: only the functions of the driver's version are read, each into its own slot.
+        self.chaos = unsafe {
+            let table = dispatch.copy(*first_device, |function| function.since() <= version);
+            tenure_layer::chaos::wrap(&table, Plan::new(seed, Plan::FOR_SCENARIOS))
+        };
     }
 }
 

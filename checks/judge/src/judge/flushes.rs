@@ -3,6 +3,9 @@
 //! On a driver that waits for the flush, another thread could still have supplied it. So such a wait
 //! is a warning at first. It is withdrawn if another thread does flush the queue, and becomes a fault
 //! if the process ends and there has been no other thread.
+//!
+//! Chaos does wait for the flush, for some seconds. A wait that has lasted all that time is a fault
+//! unless another thread flushes the queue afterwards.
 
 use super::ledger::{Doubt, Occasion};
 use super::process::Process;
@@ -17,6 +20,10 @@ pub(super) struct Flushes {
     /// the callback's command lacked a flush.
     premature: HashMap<Id, Lack>,
     suspects: HashMap<Suspect, Count>,
+    /// What was last withheld while no call waited for it, and for how many milliseconds.
+    withheld: Option<(Lack, u64)>,
+    /// The threads whose present wait has been charged before its end.
+    charged: Vec<u64>,
 }
 
 /// A flush that was missing.
@@ -38,6 +45,8 @@ struct Count {
     waits: u64,
     /// The thread was sure to wait, and no other has been about.
     is_proved: bool,
+    /// The thread did wait, for this many milliseconds.
+    waited_ms: Option<u64>,
 }
 
 impl Flushes {
@@ -91,6 +100,10 @@ impl Process {
     ) {
         if !(self.flushes.suspects.is_empty() && self.flushes.premature.is_empty()) {
             self.note_what_call_supplies(thread, call);
+        }
+        let has_ended = call.blocks() || reply.answer == Answer::Number(0);
+        if has_ended && self.flushes.charged.extract_if(.., |other| *other == thread).count() > 0 {
+            return;
         }
         if call.blocks() {
             if let Some(lack) = self.lack_behind_wait(thread) {
@@ -161,21 +174,70 @@ impl Process {
         Some(Lack { queue: state.parent(breach.about)?, breach })
     }
 
-    fn suspect(&mut self, line: usize, thread: u64, call: &Call, lack: Lack, doubt: Doubt) {
-        let Lack { mut breach, queue } = lack;
-        breach.call = Some((call.id, call.function));
-        self.add_finding(&breach, Occasion::at(line), Some(doubt));
-        let Some(entry) = self.ledger.counted else { return };
+    fn suspect(&mut self, line: usize, thread: u64, call: &Call, mut lack: Lack, doubt: Doubt) {
+        lack.breach.call = Some((call.id, call.function));
         let is_proved = doubt == Doubt::FlushByAnother && self.is_only_application_thread(thread);
-        let count = self.flushes.suspects.entry(Suspect { entry, queue, thread });
-        count.or_insert(Count { waits: 0, is_proved }).waits += 1;
+        self.add_suspect(line, thread, lack, doubt, Count { waits: 0, is_proved, waited_ms: None });
+    }
+
+    fn add_suspect(&mut self, line: usize, thread: u64, lack: Lack, doubt: Doubt, first: Count) {
+        self.add_finding(&lack.breach, Occasion::at(line), Some(doubt));
+        let Some(entry) = self.ledger.counted else { return };
+        let count = self.flushes.suspects.entry(Suspect { entry, queue: lack.queue, thread });
+        let waited_ms = first.waited_ms;
+        let count = count.or_insert(first);
+        (count.waits, count.waited_ms) = (count.waits + 1, count.waited_ms.or(waited_ms));
+    }
+
+    pub(super) fn note_withheld(&mut self, line: usize, thread: u64, ms: u64) {
+        let state = self.with_calls_done(self.state());
+        let stalled = |thread| {
+            let stall = state.stall(self.states.semantics(), Thread::Numbered(thread))?;
+            let queue = state.parent(stall.breach.about).filter(|_| stall.lacks_flush)?;
+            Some(Lack { breach: stall.breach, queue }).filter(|_| !self.coverage.misses_commands)
+        };
+        let lack = match self.call_on(thread) {
+            None => {
+                let lack = self.live_threads().into_iter().find_map(stalled);
+                self.flushes.withheld = lack.map(|lack| (lack, ms));
+                return;
+            }
+            Some(call) if call.blocks() => stalled(thread),
+            Some(call) => self.lack(&state, Vec::from_iter(call.subject())).map(|mut lack| {
+                lack.breach.call = Some((call.id, call.function));
+                lack
+            }),
+        };
+        if let Some(lack) = lack {
+            self.flushes.charged.push(thread);
+            self.charge_wait(line, thread, lack, ms);
+        }
+    }
+
+    pub(super) fn note_awaited(&mut self, line: usize, thread: u64) {
+        if let Some((lack, ms)) = self.flushes.withheld.take() {
+            self.charge_wait(line, thread, lack, ms);
+        }
+    }
+
+    fn charge_wait(&mut self, line: usize, thread: u64, lack: Lack, ms: u64) {
+        if thread == 0 || self.is_only_application_thread(thread) {
+            let finding = self.add_finding(&lack.breach, Occasion::at(line), None);
+            finding.into_iter().for_each(|finding| finding.waited_ms = Some(ms));
+        } else {
+            let count = Count { waits: 0, is_proved: false, waited_ms: Some(ms) };
+            self.add_suspect(line, thread, lack, Doubt::FlushByAnother, count);
+        }
     }
 
     /// No other thread can come any more.
     pub(super) fn settle_flushes(&mut self) {
-        for (suspect, _) in self.flushes.suspects.drain().filter(|(_, count)| count.is_proved) {
-            let finding = &mut self.ledger.entries[suspect.entry].finding;
-            (finding.warning, finding.caution) = (false, None);
+        for (suspect, count) in self.flushes.suspects.drain() {
+            if count.is_proved || count.waited_ms.is_some() {
+                let finding = &mut self.ledger.entries[suspect.entry].finding;
+                (finding.warning, finding.caution) = (false, None);
+                finding.waited_ms = finding.waited_ms.or(count.waited_ms);
+            }
         }
     }
 }

@@ -20,6 +20,8 @@ const NOTES: [&str; 25] = [
     "stack",
     "asleep",
     "silent",
+    "withheld",
+    "awaited",
     "crashed",
     "leaks",
     "native",
@@ -73,6 +75,8 @@ impl Fields<'_> {
             }
             "asleep" => Note::Asleep { thread: number("thread")?, timed: flag("timed")? },
             "silent" => Note::Silent { ms: number("ms")? },
+            "withheld" => Note::Withheld { thread: number("thread")?, ms: number("ms")? },
+            "awaited" => Note::Awaited { thread: number("thread")? },
             "crashed" => Note::Crashed { thread: number("thread")? },
             "native" => Note::Native { id: number("id")? },
             "native_return" => Note::NativeReturn { id: number("id")? },
