@@ -94,7 +94,9 @@ impl Conditions {
         let others = drivers.iter().filter(|on| !is_vendors(on)).map(|on| on.driver.name.as_str());
         let others = Vec::from_iter(others).join(", ");
         if self.chaos && !others.is_empty() {
-            note(&format!("--chaos is for OpenCL vendors' drivers, and does not apply to {others}"));
+            note(&format!(
+                "--chaos is for OpenCL vendors' drivers, and does not apply to {others}"
+            ));
         }
     }
 

@@ -20,9 +20,9 @@ pub mod breakpoint;
 mod callbacks;
 mod capture;
 mod census;
-mod current_test;
 #[doc(hidden)]
 pub mod chaos;
+mod current_test;
 mod error_callbacks;
 mod extensions;
 mod geometry;

@@ -58,8 +58,7 @@ unsafe extern "C" {
     fn syscall(number: c_long, ...) -> c_long;
     safe fn getpagesize() -> c_int;
     safe fn getauxval(name: usize) -> usize;
-    fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
-    fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
+    fn dlopen(path: *const c_char, flags: c_int) -> usize;
     fn clone(run: Entry, stack: *mut c_void, flags: c_int, data: *mut c_void, ...) -> c_int;
     fn fcntl(file: c_int, request: c_int, ...) -> c_int;
     pub fn mmap(
@@ -203,8 +202,8 @@ pub unsafe fn function_of(library: &CStr, name: &CStr) -> Option<usize> {
     const LAZY: c_int = 1;
     // SAFETY: both are C strings, and the rest is the caller's promise.
     unsafe {
-        let library = std::ptr::NonNull::new(dlopen(library.as_ptr(), LAZY))?;
-        Some(dlsym(library.as_ptr(), name.as_ptr()) as usize).filter(|&function| function != 0)
+        let library = Some(dlopen(library.as_ptr(), LAZY)).filter(|&library| library != 0)?;
+        Some(dlsym(library, name.as_ptr())).filter(|&function| function != 0)
     }
 }
 

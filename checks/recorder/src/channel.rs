@@ -1,5 +1,6 @@
 //! The reader's side of the file that holds the layer and its rings.
 
+use crate::chaos::{self, Plan};
 use crate::handle::ProcessHandle;
 use crate::os;
 use std::ffi::OsString;
@@ -16,12 +17,14 @@ pub(crate) const LAYER_FILE: &str = "tenure-layer";
 
 pub(crate) struct Channel {
     file: File,
+    /// Chaos's place in the list of layers.
+    copy: Option<File>,
     pub control: Mapped<Control>,
     requests_seen: u32,
 }
 
 impl Channel {
-    pub fn new(frames: u32, breaks: bool) -> io::Result<Channel> {
+    pub fn new(frames: u32, breaks: bool, plan: Option<&Plan>) -> io::Result<Channel> {
         if tenure_layer::IMAGE.is_empty() {
             return Err(io::Error::other("the layer needs glibc on x86-64 or AArch64"));
         }
@@ -30,22 +33,24 @@ impl Channel {
         let control = Mapped::control(&file)?;
         control.frames.store(frames, SeqCst);
         control.breaks.store(breaks.into(), SeqCst);
-        Ok(Channel { file, control, requests_seen: 0 })
-    }
-
-    /// The user's layers, then ours. A loader calls the last one first.
-    pub fn layers(&self) -> OsString {
-        let mut layers = std::env::var_os(LAYERS).unwrap_or_default();
-        if !layers.is_empty() {
-            layers.push(":");
+        let copy = plan.map(|_| chaos::copy_of_layer()).transpose()?;
+        let channel = Channel { file, copy, control, requests_seen: 0 };
+        if let Some((copy, plan)) = channel.copy.as_ref().zip(plan) {
+            chaos::write_plan(copy, &channel.layers(), plan)?;
         }
-        layers.push(self.path());
-        layers
+        Ok(channel)
     }
 
-    /// Through this process, so that no descendant needs to inherit a descriptor.
+    /// Chaos, the user's layers, and then the recorder. A loader calls the last one first.
+    pub fn layers(&self) -> OsString {
+        let users = std::env::var_os(LAYERS).filter(|layers| !layers.is_empty());
+        let chaos = self.copy.as_ref().map(|copy| path_of(copy).into());
+        let all = chaos.into_iter().chain(users).chain([self.path().into()]);
+        Vec::from_iter(all).join(":".as_ref())
+    }
+
     fn path(&self) -> String {
-        format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd())
+        path_of(&self.file)
     }
 
     /// False if a process was surely started without the layer in its environment.
@@ -106,6 +111,11 @@ impl Channel {
         self.control.slots[slot].free();
         Ok(())
     }
+}
+
+/// Through this process, so that no descendant needs to inherit a descriptor.
+fn path_of(file: &File) -> String {
+    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
 }
 
 impl Drop for Channel {

@@ -9,7 +9,8 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use tenure_judge::Frame;
-use tenure_layer::chaos::{Choice, Liberty, PLAN_OFFSET, Plan};
+use tenure_layer::chaos::PLAN_OFFSET;
+pub use tenure_layer::chaos::{Choice, Liberty, Plan, Rest, Scope};
 use tenure_layer::wire::Body;
 use tenure_model::Function;
 
@@ -39,9 +40,12 @@ pub(crate) struct Liberties {
 
 impl Liberties {
     pub fn add(&mut self, Body(words): Body) -> Result<(), Lost> {
-        let &[liberty, site, stack, row, ref party @ ..] = words else { return Err(Lost::Malformed) };
+        let &[liberty, site, stack, row, ref party @ ..] = words else {
+            return Err(Lost::Malformed);
+        };
         let call = |stack, row| Some((*Function::TABLE.get(row as usize)?, stack));
-        let (liberty, own) = Liberty::ALL.get(liberty as usize).zip(call(stack, row)).ok_or(Lost::Malformed)?;
+        let (liberty, own) =
+            Liberty::ALL.get(liberty as usize).zip(call(stack, row)).ok_or(Lost::Malformed)?;
         let choice = Choice { liberty: *liberty, site };
         let index = *self.indices.entry(choice).or_insert(self.taken.len());
         if index == self.taken.len() {

@@ -6,7 +6,9 @@ use crate::handle::ProcessHandle;
 use foldhash::HashMap;
 use procfs::process::{Process, Stat, StatFlags};
 use std::io::Read;
+use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
+use tenure_layer::chaos::THREAD_NAME;
 
 const INTERVAL: Duration = Duration::from_millis(100);
 const REPORT_INTERVAL: Duration = Duration::from_secs(1);
@@ -67,6 +69,13 @@ pub(crate) struct IdleClock {
     pub waited: Duration,
     /// At the last look. Ctrl-C leaves no time for another.
     pub sleepers: Vec<Sleeper>,
+    /// How long every thread has been asleep outside the API until another wakes it. Those of the
+    /// driver and of chaos may have timers.
+    pub asleep: Duration,
+    /// Chaos has something to do later, at the last look.
+    pub has_timers: bool,
+    /// A thread that waits for a mutex which it holds itself, at the last look.
+    pub self_locked: Option<u32>,
     /// For the unknown threads that have been asked about.
     is_drivers: HashMap<u32, bool>,
     /// How much of `waited` the judge has heard of.
@@ -77,7 +86,20 @@ impl IdleClock {
     pub fn new() -> IdleClock {
         let (now, (samples, silent, waited, sleepers, is_drivers, told)) =
             (Instant::now(), Default::default());
-        IdleClock { began: now, looked: now, samples, silent, waited, sleepers, is_drivers, told }
+        let (asleep, has_timers, self_locked) = Default::default();
+        IdleClock {
+            began: now,
+            looked: now,
+            samples,
+            silent,
+            waited,
+            sleepers,
+            asleep,
+            has_timers,
+            self_locked,
+            is_drivers,
+            told,
+        }
     }
 
     /// The wait so far, if it has grown enough to be worth a note.
@@ -117,6 +139,8 @@ impl IdleClock {
         }
 
         self.sleepers.clear();
+        (self.has_timers, self.self_locked) = (false, None);
+        let mut is_asleep = true;
         let before = std::mem::take(&mut self.samples);
         let (mut in_calls, mut unknown) = (Work::default(), Work::default());
         for stat in living {
@@ -130,9 +154,21 @@ impl IdleClock {
                 (ThreadState::Unknown, Some(&before)) => unknown.add(before, now),
                 _ => {}
             }
+            is_asleep &=
+                state == ThreadState::Unknown || state == ThreadState::Program && stat.state == 'S';
             if stat.state == 'S' && state != ThreadState::InCall {
                 let call = system_call(process, stat.pid).unwrap_or_default();
                 let is_timed = can_wake(&call, |thread| before.contains_key(&thread));
+                if state == ThreadState::Unknown && stat.comm == THREAD_NAME {
+                    self.has_timers |= is_timed;
+                    continue;
+                }
+                if state == ThreadState::Program
+                    && !is_timed
+                    && owner_of_mutex(process, &call) == Some(thread)
+                {
+                    self.self_locked = Some(thread);
+                }
                 let is_drivers = || drivers.is_on_stack(process, stack_pointer(&call)?);
                 // A thread that is unknown, and that only another can wake, changes nothing.
                 let counts = state == ThreadState::Program
@@ -146,6 +182,9 @@ impl IdleClock {
             self.silent = if unknown.is_real(elapsed) { Duration::ZERO } else { add(self.silent) };
             self.waited = if in_calls.is_real(elapsed) { Duration::ZERO } else { add(self.waited) };
             self.waited = self.waited.min(self.silent);
+            is_asleep &= !self.sleepers.is_empty() && self.sleepers.iter().all(|one| !one.is_timed);
+            self.asleep =
+                if is_asleep { add(self.asleep).min(self.silent) } else { Duration::ZERO };
         }
     }
 }
@@ -175,6 +214,15 @@ pub(crate) fn system_call(process: &Process, thread: i32) -> Option<String> {
 
 fn stack_pointer(call: &str) -> Option<u64> {
     hex(call.split_whitespace().nth_back(1)?)
+}
+
+/// If a thread waits for a futex that is a mutex of glibc's, this is the thread that holds it.
+fn owner_of_mutex(process: &Process, call: &str) -> Option<u32> {
+    const CONTENDED: u32 = 2;
+    let mut mutex = [0; 12];
+    process.mem().ok()?.read_exact_at(&mut mutex, hex(call.split_whitespace().nth(1)?)?).ok()?;
+    let word = |nth: usize| u32::from_ne_bytes(mutex.as_chunks().0[nth]);
+    (word(0) == CONTENDED).then(|| word(2))
 }
 
 /// The kernel writes every word after the call's number in this form.

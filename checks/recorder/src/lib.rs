@@ -20,6 +20,7 @@ mod attachment;
 mod breakpoints;
 mod calls;
 mod channel;
+pub mod chaos;
 mod ctest;
 mod current_test;
 mod driver_code;
@@ -35,6 +36,7 @@ mod signals;
 mod snapshot;
 mod stacks;
 mod stream;
+mod streams;
 mod supervisor;
 mod svm;
 mod symbols;
@@ -44,6 +46,7 @@ mod watchdog;
 
 pub use live::{Concern, Holder, Observer, Stage};
 pub use signals::end_like;
+pub use streams::{Input, Streams};
 
 use std::ffi::OsString;
 use std::process::ExitStatus;
@@ -73,12 +76,22 @@ pub struct Options {
     pub objects_at_exit: bool,
     pub objects_interval: Option<Duration>,
     pub objects_signal: Option<std::ffi::c_int>,
+    /// Puts chaos on top of the driver. A deadlock in a callback then stops the program.
+    pub chaos: Option<chaos::Plan>,
+    /// Whether to look up the source lines for [`Recording::liberties`].
+    pub locates_liberties: bool,
+    /// The program is known to end, so any deadlock is a hang, and so is this long with no call.
+    pub patience: Option<Duration>,
+    /// By default, the program has Tenure's own.
+    pub streams: Option<Streams>,
 }
 
 /// Why a program did not run to its own end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
     Timeout,
+    /// It has deadlocked under chaos, or used up its patience.
+    Hung,
     /// Ctrl-C came, and the program ended on it.
     Interrupted,
     /// Ctrl-C came, and the program stayed in its call until it was killed.
@@ -89,6 +102,7 @@ impl std::fmt::Display for Stop {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(match self {
             Stop::Timeout => "the program was stopped at the timeout",
+            Stop::Hung => "the program hung, and was stopped",
             Stop::Interrupted | Stop::Stuck => "the program was interrupted",
         })
     }
@@ -105,6 +119,14 @@ pub struct Recording {
     pub calls: u64,
     /// The driver behind the first context.
     pub driver: Option<Driver>,
+    /// How long it had made no call, other than to poll, when it was stopped.
+    pub silence: Duration,
+    /// A process has crashed or hung, and nothing shows that this was in the program's own code.
+    pub driver_may_have_failed: bool,
+    pub has_asked_of_events: bool,
+    /// What chaos has done, and on request where.
+    pub choices: Vec<chaos::Choice>,
+    pub liberties: Vec<chaos::Taken>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,17 +4,21 @@ use crate::Options;
 use crate::breakpoints::Breakpoints;
 use crate::calls::Lost;
 use crate::handle::{Death, ProcessHandle};
-use crate::idle::IdleClock;
+use crate::idle::{IdleClock, ThreadState};
 use crate::live::{Announcer, Holder, Stage};
 use crate::snapshot::{Camera, Pause, Snapshot};
 use crate::stream::{Sink, Stream};
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
 use tenure_judge::{End, Note};
 use tenure_layer::ring::{Ring, Writers};
 use tenure_layer::shared::Mapped;
-use tenure_layer::wire::Tag;
+use tenure_layer::wire::{Owner, Tag};
 use tenure_model::opencl::Tampering;
+
+/// How long threads must have slept, each until another wakes it, to count as deadlocked.
+const DEADLOCK: Duration = Duration::from_millis(600);
 
 /// How a process's records come to an end.
 #[derive(Clone, Copy, Debug)]
@@ -114,6 +118,9 @@ impl Process {
             if let Err(why) = selected.and_then(|()| stream.feed(header, body, sink)) {
                 *lost = Some(why);
             }
+            if header.tag == Tag::Withheld && idle_clock.asleep >= DEADLOCK && lost.is_none() {
+                *lost = sink.judge.note(Note::Awaited { thread: 0 }).err();
+            }
             if breaks {
                 let concern = self.announcer.announce(*number, Stage::Standing, sink);
                 self.breakpoints.note(header.thread, concern);
@@ -161,8 +168,23 @@ impl Process {
     }
 
     /// How long it has recorded nothing but polling.
-    pub fn silence(&self) -> std::time::Duration {
+    pub fn silence(&self) -> Duration {
         self.idle_clock.began.elapsed()
+    }
+
+    /// Only a signal could wake it now.
+    pub fn is_asleep_for_good(&self) -> bool {
+        self.idle_clock.asleep >= DEADLOCK && !self.idle_clock.has_timers
+    }
+
+    /// A callback inside a call has that thread to itself, so nothing that is still to come can help.
+    pub fn is_deadlocked_in_callback(&self) -> bool {
+        let IdleClock { asleep, self_locked, .. } = self.idle_clock;
+        self.stream.threads.in_callbacks().any(|(thread, is_inline)| {
+            self.is_asleep_for_good()
+                || is_inline && asleep >= DEADLOCK
+                || self_locked == Some(thread)
+        })
     }
 
     pub fn watch(&mut self) {
@@ -225,6 +247,11 @@ impl Process {
                 )
             }
             Ending::Stopped => {
+                let threads = &self.stream.threads;
+                sink.driver_may_have_failed |= threads.in_callbacks().next().is_none()
+                    && threads
+                        .calls()
+                        .any(|(thread, _)| threads.state(thread) == ThreadState::InCall);
                 for sleeper in &self.idle_clock.sleepers {
                     let thread = self.stream.threads.get(sleeper.thread).current();
                     sink.judge.note(Note::Asleep { thread, timed: sleeper.is_timed })?;
@@ -247,6 +274,8 @@ impl Process {
                 {
                     sink.judge.note(Note::Crashed { thread })?;
                 }
+                sink.driver_may_have_failed |=
+                    has_crashed && !self.is_programs_crash(main_thread_crashed);
                 if status.signal().is_some() && !has_crashed {
                     sink.killed.push((self.program.clone(), status));
                 }
@@ -282,9 +311,32 @@ impl Process {
         Ok(())
     }
 
+    /// Whether the thread that has crashed was in the program's own code, or in what that calls
+    /// besides OpenCL.
+    fn is_programs_crash(&self, main_thread_crashed: Option<bool>) -> bool {
+        let (threads, main) = (&self.stream.threads, self.handle.own_id);
+        let is_in_program = |thread| threads.state(thread) == ThreadState::Program;
+        let is_in_callback = |thread| threads.in_callbacks().any(|(other, _)| other == thread);
+        match (self.stream.crashed, main_thread_crashed) {
+            (Some((thread, _)), _) if is_in_callback(thread) => true,
+            (Some((_, owner)), _) if owner == Owner::Driver as u64 => false,
+            (Some((thread, owner)), _) => match threads.state(thread) {
+                ThreadState::Unknown => owner == Owner::Program as u64,
+                state => state == ThreadState::Program,
+            },
+            // The program has a handler of its own.
+            (None, Some(true)) => is_in_program(main),
+            (None, Some(false)) => threads.in_callbacks().any(|(thread, _)| thread != main),
+            (None, None) => threads.calls().next().is_none(),
+        }
+    }
+
     /// The thread that crashed, where that is known. 0 is one that was in no call.
     fn crashed_thread(&mut self, main_thread_crashed: Option<bool>) -> Option<u64> {
         let main = self.handle.own_id;
+        if let Some((thread, _)) = self.stream.crashed {
+            return Some(self.stream.threads.get(thread).current());
+        }
         if main_thread_crashed? {
             return Some(self.stream.threads.get(main).current());
         }

@@ -1,6 +1,7 @@
 //! Feeds the entries of one process to the judge.
 
 use crate::calls::{Lost, READ, Signatures, WRITE};
+use crate::chaos::Liberties;
 use crate::current_test::CurrentTest;
 use crate::driver_code::DriverCode;
 use crate::live::Observer;
@@ -34,6 +35,9 @@ pub(crate) struct Sink<'a> {
     /// The processes that a signal from outside has ended, with that signal.
     pub killed: Vec<(String, ExitStatus)>,
     pub watchdog: Watchdog,
+    pub liberties: Liberties,
+    pub driver_may_have_failed: bool,
+    pub has_asked_of_events: bool,
     signatures: Signatures,
     has_unrecorded_callback: bool,
     args: Vec<(Param, u64)>,
@@ -56,6 +60,9 @@ impl<'a> Sink<'a> {
             gap: None,
             killed: Vec::new(),
             watchdog: Watchdog::new(options.timeout),
+            liberties: Liberties::default(),
+            driver_may_have_failed: false,
+            has_asked_of_events: false,
             signatures,
             has_unrecorded_callback: false,
             args: Vec::new(),
@@ -86,6 +93,8 @@ pub(crate) struct Stream {
     pub has_progressed: bool,
     /// What the process passed to `exit`.
     pub exit_code: Option<i32>,
+    /// Under chaos, the thread that has crashed, and the [`Owner`](tenure_layer::wire::Owner) of its stack.
+    pub crashed: Option<(u32, u64)>,
 }
 
 impl Stream {
@@ -145,6 +154,7 @@ impl Stream {
             sink.judge.note(Note::SvmAtomics)?;
         }
         self.has_progressed |= function != Function::GetEventInfo;
+        sink.has_asked_of_events |= function == Function::GetEventInfo;
 
         let first = sink.args.first().copied();
         let on = self.threads.enter(header.thread, |on| Open::Call {
@@ -307,6 +317,24 @@ impl Stream {
             Tag::Threads => sink.judge.note(Note::Threads { others: word()? != 0 }),
             Tag::Test => self.test.update(&text(&mut body)?, sink.judge),
             Tag::Checkpoint => Ok(()),
+            Tag::Liberty => Ok(sink.liberties.add(body)?),
+            Tag::Withheld => {
+                let thread = self.threads.get(header.thread).current();
+                sink.judge.note(Note::Withheld { thread, ms: word()? })
+            }
+            Tag::Awaited => {
+                sink.judge.note(Note::Awaited { thread: self.threads.get(header.thread).current() })
+            }
+            Tag::GaveWay => sink.judge.note(Note::Unchecked {
+                what: "late commands".to_owned(),
+                why:
+                    "chaos stopped holding them, as it could not follow one of the program's calls"
+                        .to_owned(),
+            }),
+            Tag::Crashed => {
+                self.crashed.get_or_insert((header.thread, word()?));
+                Ok(())
+            }
             Tag::Jumped => Err(Lost::Jumped.into()),
             Tag::Extension => sink.judge.note(Note::Extension { name: text(&mut body)? }),
             Tag::ThreadExit => match self.threads.remove(header.thread) {

@@ -9,6 +9,7 @@ use crate::process::{Ending, Process};
 use crate::signals::Signals;
 use crate::snapshot::Pause;
 use crate::stream::Sink;
+use crate::streams::Echo;
 use crate::tree::ProcessTree;
 use crate::{Options, Recording, Stop};
 use std::collections::BTreeMap;
@@ -46,6 +47,9 @@ struct Supervisor<'a> {
     signals: Signals,
     /// The program's process.
     child: u32,
+    echo: Option<Echo>,
+    /// How long all processes had been silent when they were killed.
+    silence: Duration,
     tree: ProcessTree,
     next_scan: Instant,
     next_snapshot: Instant,
@@ -76,13 +80,21 @@ pub(crate) fn supervise(
 ) -> io::Result<Recording> {
     // Nothing shows how deep a library goes that the user names.
     let is_deep = options.stacks || !options.libraries.is_empty();
-    let channel = Channel::new(if is_deep { WHOLE_STACK } else { FRAMES }, options.breaks)?;
+    let channel = Channel::new(
+        if is_deep { WHOLE_STACK } else { FRAMES },
+        options.breaks,
+        options.chaos.as_ref(),
+    )?;
     let sites = Note::Sites { libraries: options.libraries.clone(), whole: options.stacks };
     judge.note(sites).map_err(io::Error::other)?;
     let signals = Signals::hold(options.objects_signal);
     let mut tree = ProcessTree::new()?;
-    let child =
-        signals.spawn(Command::new(program).args(arguments).env(LAYERS, channel.layers()))?;
+    let mut command = Command::new(program);
+    command.args(arguments).env(LAYERS, channel.layers());
+    let echo = options.streams.as_ref().map(|streams| streams.attach(&mut command)).transpose()?;
+    let child = signals.spawn(&mut command)?;
+    // It holds an end of the program's input open.
+    drop(command);
     tree.set_root(child);
     let mut supervisor = Supervisor {
         options,
@@ -90,6 +102,8 @@ pub(crate) fn supervise(
         channel,
         signals,
         child,
+        echo: echo.flatten(),
+        silence: Duration::ZERO,
         tree,
         next_scan: Instant::now(),
         next_snapshot: Instant::now(),
@@ -126,8 +140,10 @@ impl Supervisor<'_> {
             if now >= next_round {
                 self.sink.watchdog.reset(now);
                 self.discount_debugging(now - std::mem::replace(&mut last_round, now));
+                self.echo.iter_mut().for_each(Echo::catch_up);
                 self.check_processes()?;
                 if self.is_over() {
+                    self.echo.iter_mut().for_each(Echo::catch_up);
                     return Ok(());
                 }
                 if self.objects_due.is_some_and(|due| due <= Instant::now()) {
@@ -242,6 +258,7 @@ impl Supervisor<'_> {
         if self.killed.is_none()
             && let Some(stop) = self.reason_to_kill()
         {
+            self.silence = self.processes.iter().map(Process::silence).min().unwrap_or_default();
             self.take_snapshots(Pause::All);
             self.killed = Some((stop, Instant::now()));
         }
@@ -341,6 +358,9 @@ impl Supervisor<'_> {
         if self.options.timeout.is_some_and(|timeout| has_run >= timeout) {
             return Some(Stop::Timeout);
         }
+        if self.options.chaos.is_some() && self.has_hung() {
+            return Some(Stop::Hung);
+        }
         // A program that handles Ctrl-C is left to it, unless a call keeps it from doing so.
         let since = self.interrupted?.elapsed();
         // In a debugger, Ctrl-C is meant for the debugger.
@@ -349,6 +369,16 @@ impl Supervisor<'_> {
         };
         (since >= GRACE && (self.ended.is_some() || self.processes.iter().any(is_stuck)))
             .then_some(Stop::Stuck)
+    }
+
+    fn has_hung(&self) -> bool {
+        let is_out_of_patience = |patience| {
+            let is_stalled =
+                |process: &Process| process.silence() >= patience || process.is_asleep_for_good();
+            !self.processes.is_empty() && self.processes.iter().all(is_stalled)
+        };
+        self.processes.iter().any(Process::is_deadlocked_in_callback)
+            || self.options.patience.is_some_and(is_out_of_patience)
     }
 
     fn finish(&mut self, index: usize, ending: Ending) -> io::Result<()> {
@@ -377,8 +407,22 @@ impl Supervisor<'_> {
             let frames = self.sink.stacks.frames(site);
             self.sink.judge.note(Note::Site { site, frames }).map_err(io::Error::other)?;
         }
-        let Sink { calls, driver, .. } = self.sink;
-        Ok(Recording { status, stop, processes: self.attached, calls, driver })
+        let liberties = self
+            .options
+            .locates_liberties
+            .then(|| self.sink.liberties.resolve(|site| self.sink.frames(site)));
+        Ok(Recording {
+            status,
+            stop,
+            processes: self.attached,
+            calls: self.sink.calls,
+            silence: self.silence,
+            driver_may_have_failed: self.sink.driver_may_have_failed,
+            has_asked_of_events: self.sink.has_asked_of_events,
+            choices: self.sink.liberties.choices(),
+            liberties: liberties.unwrap_or_default(),
+            driver: self.sink.driver,
+        })
     }
 
     /// Why calls have gone unrecorded.

@@ -126,6 +126,13 @@ impl Threads {
         (around.next(), around.next())
     }
 
+    /// Each thread that is running the code of a callback, with whether that is inside a call.
+    pub fn in_callbacks(&self) -> impl Iterator<Item = (u32, bool)> {
+        let is_in_one =
+            |thread: &&Thread| matches!(thread.open.last(), Some(Open::Callback { .. }));
+        self.all.iter().filter(is_in_one).map(|thread| (thread.id, thread.call().is_some()))
+    }
+
     pub fn of_program(&self) -> impl Iterator<Item = u32> {
         self.all.iter().filter(|thread| thread.is_programs).map(|thread| thread.id)
     }

@@ -104,7 +104,8 @@ impl<'a> Report<'a> {
     fn entry(&self, subject: &str, cause: Cause, heading_lines: u32) -> Entry {
         let Cause { scenario, rate, seed, .. } = &cause;
         let Args { common, conditions, .. } = self.args;
-        let command = replay_command(subject, self.on, *seed, rate.runs_to_see(), common, conditions);
+        let command =
+            replay_command(subject, self.on, *seed, rate.runs_to_see(), common, conditions);
         let claim = |claim: &tenure_scenario::Claim| ClaimResult {
             claim: claim.text.clone(),
             line: claim.line + heading_lines,

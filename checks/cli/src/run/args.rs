@@ -6,6 +6,7 @@ use crate::verdict::Status;
 use crate::{libraries, reports, suppressions};
 use signal_hook::consts::{SIGHUP, SIGURG, SIGUSR1, SIGUSR2};
 use std::ffi::OsString;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 use tenure_recorder::Options;
@@ -28,6 +29,9 @@ pub struct Args {
     #[arg(long, value_name = "WHEN", value_enum, default_value = "auto")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "always")]
     leaks: Leaks,
+
+    #[command(flatten)]
+    pub(super) chaos: Chaos,
 
     /// Stop the program inside each faulty call, for a debugger that runs it
     #[arg(long = "break")]
@@ -65,6 +69,27 @@ pub struct Args {
     /// The program and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     pub(super) command: Vec<OsString>,
+}
+
+#[derive(clap::Args, Debug)]
+pub struct Chaos {
+    /// Make the driver as awkward as the standard allows: late commands, late or inline callbacks
+    #[arg(long = "chaos")]
+    pub is_on: bool,
+
+    /// Chooses what --chaos does; each later run takes the next seed [default: 0]
+    #[arg(long, value_name = "S", requires = "is_on")]
+    seed: Option<u64>,
+
+    /// Run the program plainly and then with N seeds, and narrow a failure down; 4 tries each style
+    #[arg(long, value_name = "N", requires = "is_on", conflicts_with = "breaks")]
+    pub runs: Option<NonZeroU32>,
+}
+
+impl Chaos {
+    pub fn seed(&self) -> u64 {
+        self.seed.unwrap_or(0)
+    }
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug)]
@@ -115,8 +140,13 @@ impl Args {
         options
     }
 
-    pub(super) fn reproduction(&self) -> String {
+    /// The command for a run under chaos with this `seed`, or for a plain one.
+    pub(super) fn reproduction(&self, seed: Option<u64>, runs: Option<u32>) -> String {
         let mut words = vec!["tenure".to_owned(), "run".to_owned()];
+        if let Some(seed) = seed {
+            words.extend(["--chaos".to_owned(), "--seed".to_owned(), seed.to_string()]);
+            words.extend(runs.into_iter().flat_map(|runs| ["--runs".to_owned(), runs.to_string()]));
+        }
         words.extend(self.common.flags().into_iter().map(String::from));
         words.extend(self.timeout.map(|timeout| format!("--timeout={}", timeout.as_secs_f64())));
         words.extend(matches!(self.leaks, Leaks::Always).then(|| "--leaks".to_owned()));

@@ -13,6 +13,8 @@ pub struct Live<'a> {
     args: &'a Args,
     suppressions: &'a Suppressions,
     printer: &'a mut Printer,
+    /// The command that repeats the run.
+    again: &'a str,
     /// What is left of `--expect`.
     baseline: Option<Baseline>,
     /// Whether each finding so far was expected.
@@ -22,9 +24,14 @@ pub struct Live<'a> {
 }
 
 impl<'a> Live<'a> {
-    pub fn new(args: &'a Args, suppressions: &'a Suppressions, printer: &'a mut Printer) -> Self {
+    pub fn new(
+        args: &'a Args,
+        suppressions: &'a Suppressions,
+        printer: &'a mut Printer,
+        again: &'a str,
+    ) -> Self {
         let (baseline, (expected, stops)) = (printer.baseline.clone(), Default::default());
-        Live { args, suppressions, printer, baseline, expected, stops }
+        Live { args, suppressions, printer, again, baseline, expected, stops }
     }
 }
 
@@ -34,8 +41,7 @@ impl Observer for Live<'_> {
     }
 
     fn found(&mut self, findings: Vec<Finding>, stage: Stage, driver: Option<&str>) -> Concern {
-        let (mut findings, _) =
-            program::sift(findings, self.suppressions, &self.args.reproduction());
+        let (mut findings, _) = program::sift(findings, self.suppressions, self.again);
         // Expected findings wait for the end, when it is known what room the new ones leave.
         if let Some(baseline) = &mut self.baseline {
             findings.retain(|finding| {

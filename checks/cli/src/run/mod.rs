@@ -1,6 +1,7 @@
 //! `tenure run`: records an unmodified program, and judges both it and its driver.
 
 mod args;
+mod chaos;
 mod live;
 mod objects;
 mod once;
@@ -47,8 +48,12 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 
     let (subject, mut printer) = (args.subject(), Printer::new(&results));
     let files = Vec::from_iter(trace.iter().map(Output::file).chain(&copy));
-    let outcome = once::record(args, &args.options(), &suppressions, &files, Some(&mut printer));
-    let Outcome { mut entry, recording, saved } = match outcome {
+    let outcome = match args.chaos.is_on {
+        true => chaos::run(args, &suppressions, &mut printer, !files.is_empty())
+            .map(|outcome| outcome.save_to(&files)),
+        false => once::record(args, &args.options(), &suppressions, &files, Some(&mut printer)),
+    };
+    let Outcome { mut entry, recording, saved, .. } = match outcome {
         Ok(outcome) => outcome,
         Err(error) => {
             results.reject(&subject, format!("cannot run it: {error}"));
@@ -99,5 +104,6 @@ fn summary(entry: &Entry, recording: &Recording) -> String {
         findings += &format!(" and {}", counted(warnings, "warning"));
     }
     let calls = counted(recording.calls as usize, "call");
-    format!("{}: {findings}{suppressed} in {calls}; {ending}", entry.verdict)
+    let seed = entry.seed.map_or(String::new(), |seed| format!("under chaos with seed {seed}, "));
+    format!("{}: {findings}{suppressed} in {calls}; {seed}{ending}", entry.verdict)
 }

@@ -89,7 +89,7 @@ impl Printer {
 
     /// Prints what a run's result adds to all that has been printed.
     pub fn conclude(&mut self, entry: &Entry) {
-        self.settle_provisional(entry);
+        self.settle(entry);
         for finding in &entry.findings {
             let printed = self.printed.get_mut(&Identity::of(finding));
             if let Some(printed) = printed.filter(|printed| **printed < count(finding)) {
@@ -101,7 +101,8 @@ impl Printer {
         findings::print_rest(entry, omitted, Stream::Error);
     }
 
-    fn settle_provisional(&mut self, entry: &Entry) {
+    /// Says what has become of the provisional findings of a run that has ended.
+    pub fn settle(&mut self, entry: &Entry) {
         let finals: HashMap<_, _> =
             entry.findings.iter().map(|finding| (Identity::of(finding), finding)).collect();
         for early in std::mem::take(&mut self.provisional) {

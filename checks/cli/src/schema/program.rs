@@ -28,7 +28,7 @@ pub struct Wait {
 }
 
 /// What a finding has only for a recorded program.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Sites {
     pub count: u64,
     pub object: Option<String>,
@@ -48,7 +48,7 @@ pub struct Sites {
 }
 
 /// Frames, innermost first.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Stack(pub Vec<Frame>);
 
 impl Serialize for Stack {

@@ -107,8 +107,12 @@ fn unquote(text: &str) -> Result<String, Mistake> {
 
 impl Suppressions {
     pub fn cover(&self, finding: &Finding) -> bool {
-        let (frames, site) = (finding.frames(), finding.site());
-        self.0.iter().any(|suppression| suppression.covers(finding.rule, frames, site))
+        self.cover_at(finding.rule, finding.frames())
+    }
+
+    pub fn cover_at(&self, rule: Rule, frames: &[Frame]) -> bool {
+        let site = frames.get(tenure_judge::site_depth(frames));
+        self.0.iter().any(|suppression| suppression.covers(rule, frames, site))
     }
 }
 

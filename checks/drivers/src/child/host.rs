@@ -67,7 +67,8 @@ impl Host {
                 reference::stage(scenario, self.job.driver.fault.as_deref(), pipe.clone())
             }
             Loaded::Vendor(platform) => {
-                let mut vendor = Vendor::new(platform.clone(), self.job.driver.bare, scenario.clone())?;
+                let mut vendor =
+                    Vendor::new(platform.clone(), self.job.driver.bare, scenario.clone())?;
                 if script.chaos {
                     vendor.put_under_chaos(header.version, script.seed);
                 }

@@ -106,7 +106,9 @@ impl Note {
                 json!({"note": "asleep", "thread": thread, "timed": timed})
             }
             Note::Silent { ms } => json!({"note": "silent", "ms": ms}),
-            Note::Withheld { thread, ms } => json!({"note": "withheld", "thread": thread, "ms": ms}),
+            Note::Withheld { thread, ms } => {
+                json!({"note": "withheld", "thread": thread, "ms": ms})
+            }
             Note::Awaited { thread } => json!({"note": "awaited", "thread": thread}),
             Note::Crashed { thread } => json!({"note": "crashed", "thread": thread}),
             Note::Leaks { report } => json!({"note": "leaks", "report": report}),

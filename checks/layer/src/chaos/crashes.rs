@@ -18,7 +18,9 @@ static DRIVERS: [OnceLock<Range<usize>>; 8] = [const { OnceLock::new() }; 8];
 pub fn watch(context: usize) {
     let program = Session::current().and_then(|_| Module::containing(sys::program_headers()));
     let Some(program) = program else { return };
-    if let Some(Module { addresses, .. }) = queries::function_of_driver(context).and_then(Module::containing) {
+    if let Some(Module { addresses, .. }) =
+        queries::function_of_driver(context).and_then(Module::containing)
+    {
         _ = DRIVERS.iter().any(|known| *known.get_or_init(|| addresses.clone()) == addresses);
     }
     if PROGRAM.set(program.addresses).is_ok() {
@@ -31,7 +33,9 @@ extern "C" fn on_crash(signal: c_int) {
     sys::restore_default(signal);
     let mut owner = Owner::Unknown;
     unwind::unwind(&mut |frame| {
-        let has_it = |file: &OnceLock<Range<usize>>| file.get().is_some_and(|all| all.contains(&frame.address));
+        let has_it = |file: &OnceLock<Range<usize>>| {
+            file.get().is_some_and(|all| all.contains(&frame.address))
+        };
         if DRIVERS.iter().any(has_it) {
             owner = Owner::Driver;
         } else if has_it(&PROGRAM) {
@@ -40,7 +44,8 @@ extern "C" fn on_crash(signal: c_int) {
         owner == Owner::Unknown
     });
     if let Some(session) = Session::current() {
-        session.write(Header { tag: Tag::Crashed, row: 0, thread: sys::thread_id() }, &[owner as u64]);
+        session
+            .write(Header { tag: Tag::Crashed, row: 0, thread: sys::thread_id() }, &[owner as u64]);
     }
     sys::raise(signal);
 }

@@ -34,7 +34,11 @@ impl Cause {
     pub fn of_hang(entry: &Entry) -> Option<Cause> {
         let place = |other: &Related| Some((Function::recorded(other.call)?, other.at.0.clone()));
         entry.run.iter().flat_map(|run| &run.waits).find_map(|wait| match &wait.related[..] {
-            [registration, outer] if wait.call.is_none() && registration.role == "registration" && outer.name == outer.call => {
+            [registration, outer]
+                if wait.call.is_none()
+                    && registration.role == "registration"
+                    && outer.name == outer.call =>
+            {
                 Some(Cause::InlineHang(place(registration)?, place(outer)?))
             }
             _ => None,
@@ -44,9 +48,10 @@ impl Cause {
 
 pub fn finding(args: &Args, attempt: &Attempt, symptom: &Symptom, cause: Cause) -> Finding {
     let clauses: Vec<Clause> = match &cause {
-        Cause::Liberties(all) => {
-            all.iter().map(|taken| clause(taken.choice.liberty, &taken.call, taken.party.as_ref())).collect()
-        }
+        Cause::Liberties(all) => all
+            .iter()
+            .map(|taken| clause(taken.choice.liberty, &taken.call, taken.party.as_ref()))
+            .collect(),
         Cause::InlineHang(call, party) => vec![clause(Liberty::InlineCallback, call, Some(party))],
         Cause::Erratic | Cause::Untried => Vec::new(),
     };
@@ -59,18 +64,25 @@ pub fn finding(args: &Args, attempt: &Attempt, symptom: &Symptom, cause: Cause) 
         0 => format!("under chaos with seed {seed}, all of whose choices the standard allows"),
         count => {
             let named = Vec::from_iter(clauses.iter().take(MAX_NAMED).map(|clause| &*clause.text));
-            let more = (count > MAX_NAMED).then(|| format!(", with {} more choices", count - MAX_NAMED));
-            format!("when {}{}, which the standard allows", named.join(", and "), more.unwrap_or_default())
+            let more =
+                (count > MAX_NAMED).then(|| format!(", with {} more choices", count - MAX_NAMED));
+            format!(
+                "when {}{}, which the standard allows",
+                named.join(", and "),
+                more.unwrap_or_default()
+            )
         }
     };
     let (effect, doubt) = effect(attempt, symptom, &cause);
     let (first, seen) = (clauses.first(), format!("the program fails {when}: it {effect}"));
-    let mut finding = Finding::new(rule, None, first.map(|first| first.call.0), seen, advice(rule).to_owned());
+    let mut finding =
+        Finding::new(rule, None, first.map(|first| first.call.0), seen, advice(rule).to_owned());
 
     let frames = first.map_or(&[][..], |first| &first.call.1);
     let site = site_of(frames).cloned();
     let others = clauses.iter().skip(1).take(MAX_NAMED - 1).map(|clause| clause.call);
-    finding.related = first.and_then(|first| first.party).into_iter().chain(others).map(related).collect();
+    finding.related =
+        first.and_then(|first| first.party).into_iter().chain(others).map(related).collect();
     finding.line = site.as_ref().and_then(|site| site.line);
     finding.warning = doubt.is_some();
     // Only several runs can show that the output differs.
@@ -109,10 +121,12 @@ fn effect(attempt: &Attempt, symptom: &Symptom, cause: &Cause) -> (String, Optio
 fn caution(cause: &Cause) -> Option<&'static str> {
     match cause {
         Cause::Liberties(_) | Cause::InlineHang(..) => None,
-        Cause::Erratic => Some("the failure comes and goes under the same choices, so chaos may not be its cause"),
-        Cause::Untried => {
-            Some("it may fail without chaos too; `--runs 1` finds that out, and which choice matters")
+        Cause::Erratic => {
+            Some("the failure comes and goes under the same choices, so chaos may not be its cause")
         }
+        Cause::Untried => Some(
+            "it may fail without chaos too; `--runs 1` finds that out, and which choice matters",
+        ),
     }
 }
 
@@ -123,29 +137,45 @@ fn clause<'a>(liberty: Liberty, call: &'a Place, party: Option<&'a Place>) -> Cl
         Operation::SetDestructor => format!("the destructor callback registered{}", at(call)),
         _ => format!("the callback of {own}"),
     };
-    let is_build = !matches!(call.0.operation(), Operation::SetEventCallback | Operation::SetDestructor);
+    let is_build =
+        !matches!(call.0.operation(), Operation::SetEventCallback | Operation::SetDestructor);
     let is_overtaken = party.is_some_and(|party| party.0.operation() == Operation::Enqueue);
     let (rule, text) = match (liberty, party.map(named)) {
         (Liberty::Poison, Some(party)) => {
             (Rule::HostInUse, format!("the destination of {own} holds garbage until {party}"))
         }
-        (Liberty::Poison, None) => {
-            (Rule::HostInUse, format!("the destination of {own} holds garbage until something waits for it"))
-        }
+        (Liberty::Poison, None) => (
+            Rule::HostInUse,
+            format!("the destination of {own} holds garbage until something waits for it"),
+        ),
         (Liberty::LateCommand, Some(party)) if is_overtaken => {
             (Rule::LateCommand, format!("{own} has not run by the time of {party}"))
         }
-        (Liberty::LateCommand, Some(party)) => (Rule::LateCommand, format!("{own} does not run until {party}")),
+        (Liberty::LateCommand, Some(party)) => {
+            (Rule::LateCommand, format!("{own} does not run until {party}"))
+        }
         (Liberty::LateCommand, None) => (Rule::LateCommand, format!("{own} runs late")),
-        (Liberty::Unflushed, _) => (Rule::FlushMissing, format!("{own} does not run until it is flushed")),
-        (Liberty::EarlyCommand, _) => (Rule::EarlyCommand, format!("{own} has run by the time that it returns")),
+        (Liberty::Unflushed, _) => {
+            (Rule::FlushMissing, format!("{own} does not run until it is flushed"))
+        }
+        (Liberty::EarlyCommand, _) => {
+            (Rule::EarlyCommand, format!("{own} has run by the time that it returns"))
+        }
         (Liberty::LateCallback, Some(party)) if is_build => {
             (Rule::LateCallback, format!("the build of {own} is still going on at {party}"))
         }
-        (Liberty::LateCallback, Some(party)) => (Rule::LateCallback, format!("{callback} comes after {party}")),
-        (Liberty::LateCallback, None) => (Rule::LateCallback, format!("{callback} comes late, on another thread")),
-        (Liberty::InlineCallback, Some(party)) => (Rule::InlineCallback, format!("{callback} runs inside {party}")),
-        (Liberty::InlineCallback, None) => (Rule::InlineCallback, format!("{callback} comes early")),
+        (Liberty::LateCallback, Some(party)) => {
+            (Rule::LateCallback, format!("{callback} comes after {party}"))
+        }
+        (Liberty::LateCallback, None) => {
+            (Rule::LateCallback, format!("{callback} comes late, on another thread"))
+        }
+        (Liberty::InlineCallback, Some(party)) => {
+            (Rule::InlineCallback, format!("{callback} runs inside {party}"))
+        }
+        (Liberty::InlineCallback, None) => {
+            (Rule::InlineCallback, format!("{callback} comes early"))
+        }
     };
     Clause { rule, text, call, party }
 }
@@ -155,8 +185,12 @@ fn advice(rule: Rule) -> &'static str {
         Rule::HostInUse => "waiting for the read before using its destination",
         Rule::FlushMissing => "clFlush before waiting",
         Rule::LateCommand => "waiting for the command, or putting its event in a wait list",
-        Rule::EarlyCommand => "having all ready before the enqueue, or holding the command back with a user event",
-        Rule::LateCallback => "waiting for the callback itself (clarification finish-and-callbacks)",
+        Rule::EarlyCommand => {
+            "having all ready before the enqueue, or holding the command back with a user event"
+        }
+        Rule::LateCallback => {
+            "waiting for the callback itself (clarification finish-and-callbacks)"
+        }
         Rule::InlineCallback => {
             "holding no lock that the callback takes, and having its data ready (clarification callback-threads)"
         }
@@ -184,6 +218,11 @@ fn at((_, frames): &Place) -> String {
 }
 
 fn related((function, frames): &Place) -> Related {
-    let (file, line) = site_of(frames).map(|site| (site.file.clone(), site.line)).unwrap_or_default();
-    Related { file, at: Stack(frames.clone()), ..Related::new(*function, function.to_string(), line) }
+    let (file, line) =
+        site_of(frames).map(|site| (site.file.clone(), site.line)).unwrap_or_default();
+    Related {
+        file,
+        at: Stack(frames.clone()),
+        ..Related::new(*function, function.to_string(), line)
+    }
 }

@@ -32,7 +32,10 @@ pub enum Failure {
 pub enum Symptom {
     Failure(Failure),
     /// It passes, but does not print what it does when every command and callback is prompt.
-    Output { right: Output, grain: Grain },
+    Output {
+        right: Output,
+        grain: Grain,
+    },
 }
 
 impl Ending {
@@ -55,8 +58,12 @@ impl Symptom {
     /// One bug may crash a run and fail another, so any failure will do.
     pub fn shows_in(&self, attempt: &Attempt) -> bool {
         match (self, attempt.ending) {
-            (Symptom::Failure(_), Ending::Failed(_)) => !attempt.outcome.recording.driver_may_have_failed,
-            (Symptom::Output { right, grain }, Ending::Passed) => grain.differ(&attempt.output, right),
+            (Symptom::Failure(_), Ending::Failed(_)) => {
+                !attempt.outcome.recording.driver_may_have_failed
+            }
+            (Symptom::Output { right, grain }, Ending::Passed) => {
+                grain.differ(&attempt.output, right)
+            }
             _ => false,
         }
     }

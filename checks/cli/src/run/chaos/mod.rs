@@ -29,7 +29,8 @@ pub fn run(
     printer: &mut Printer,
     keeps_trace: bool,
 ) -> io::Result<Outcome> {
-    let mut trial = Trial { runner: Runner::new(args, suppressions, keeps_trace)?, printer, shown: Vec::new() };
+    let mut trial =
+        Trial { runner: Runner::new(args, suppressions, keeps_trace)?, printer, shown: Vec::new() };
     let tried = match args.chaos.runs {
         None => trial.once(),
         Some(runs) => trial.several(runs.get()),
@@ -43,7 +44,8 @@ pub fn run(
         (Err(Error::Io(error)), _) => return Err(error),
         (Err(Error::Interrupted), None) => return Err(io::ErrorKind::Interrupted.into()),
     }
-    let (runs, mut outcomes) = (shown.len(), shown.into_iter().rev().map(|attempt| attempt.outcome));
+    let (runs, mut outcomes) =
+        (shown.len(), shown.into_iter().rev().map(|attempt| attempt.outcome));
     let mut last = outcomes.next().ok_or(io::ErrorKind::Interrupted)?;
     outcomes.for_each(|earlier| merge(&mut last.entry, earlier.entry));
     last.entry.runs = args.chaos.runs.map(|_| runs);
@@ -95,12 +97,16 @@ impl Trial<'_> {
         for seed in (0..runs).map(|nth| self.runner.args.chaos.seed().wrapping_add(nth.into())) {
             note(&format!("running it under chaos, with seed {seed}"));
             self.show(Some(seed))?;
-            let [plain, .., attempt] = &self.shown[..] else { unreachable!("there have been two runs") };
+            let [plain, .., attempt] = &self.shown[..] else {
+                unreachable!("there have been two runs")
+            };
             let known = &plain.outcome.entry.findings;
             let has_fault = new_findings(attempt, known).any(Finding::is_firm);
             match (attempt.ending, unexplained_failure(attempt, known)) {
                 (Ending::Interrupted, _) => return Err(Error::Interrupted),
-                (_, Some(failure)) => return self.investigate(self.shown.len() - 1, Symptom::Failure(failure)),
+                (_, Some(failure)) => {
+                    return self.investigate(self.shown.len() - 1, Symptom::Failure(failure));
+                }
                 (Ending::Passed, _) if !has_fault => {}
                 _ => return Ok(()),
             }
@@ -114,15 +120,23 @@ impl Trial<'_> {
         let Some(grain) = output::Grain::that_differs(&outputs) else { return Ok(()) };
         note("the output differs between the runs; finding out why");
         let seed = self.runner.args.chaos.seed();
-        let prompt = Plan { scope: Scope::Only(Vec::new(), Rest::Prompt), ..Plan::new(seed, Plan::FOR_PROGRAMS) };
+        let prompt = Plan {
+            scope: Scope::Only(Vec::new(), Rest::Prompt),
+            ..Plan::new(seed, Plan::FOR_PROGRAMS)
+        };
         let mut prompt_output = || -> Result<_, Error> {
             let attempt = self.runner.run(Some(prompt.clone()), None)?;
             Ok((attempt.ending == Ending::Passed).then_some(attempt.output))
         };
-        let (Some(right), Some(again)) = (prompt_output()?, prompt_output()?) else { return Ok(()) };
-        let is_wrong = |attempt: &Attempt| attempt.seed.is_some() && grain.differ(&attempt.output, &right);
+        let (Some(right), Some(again)) = (prompt_output()?, prompt_output()?) else {
+            return Ok(());
+        };
+        let is_wrong =
+            |attempt: &Attempt| attempt.seed.is_some() && grain.differ(&attempt.output, &right);
         match self.shown.iter().position(is_wrong) {
-            Some(index) if !grain.differ(&right, &again) => self.investigate(index, Symptom::Output { right, grain }),
+            Some(index) if !grain.differ(&right, &again) => {
+                self.investigate(index, Symptom::Output { right, grain })
+            }
             _ => Ok(()),
         }
     }
@@ -139,8 +153,12 @@ impl Trial<'_> {
             (Ok(Narrowed::Erratic), _) => self.blame(index, &symptom, Cause::Erratic),
             (Ok(Narrowed::NoLiberty { fails_plainly }), _) => {
                 let why = match fails_plainly {
-                    true => "the program also fails plainly, without chaos, though not in its first run",
-                    false => "the program fails under chaos even with no liberty taken, so the driver may be at fault",
+                    true => {
+                        "the program also fails plainly, without chaos, though not in its first run"
+                    }
+                    false => {
+                        "the program fails under chaos even with no liberty taken, so the driver may be at fault"
+                    }
                 };
                 self.shown[index].outcome.entry.cut_short(why.to_owned());
             }
@@ -174,14 +192,20 @@ impl Trial<'_> {
 
 fn new_findings<'a>(attempt: &'a Attempt, known: &[Finding]) -> impl Iterator<Item = &'a Finding> {
     let known = Vec::from_iter(known.iter().map(Identity::of));
-    attempt.outcome.entry.findings.iter().filter(move |finding| !known.contains(&Identity::of(finding)))
+    attempt
+        .outcome
+        .entry
+        .findings
+        .iter()
+        .filter(move |finding| !known.contains(&Identity::of(finding)))
 }
 
 /// A run's failure, unless a new finding explains it or the driver may have caused it.
 fn unexplained_failure(attempt: &Attempt, known: &[Finding]) -> Option<Failure> {
     let Ending::Failed(failure) = attempt.ending else { return None };
     let explains = |finding: &Finding| {
-        finding.blame == Party::Driver && !finding.disputed || finding.is_firm() && !finding.rule.is_leak()
+        finding.blame == Party::Driver && !finding.disputed
+            || finding.is_firm() && !finding.rule.is_leak()
     };
     let recording = &attempt.outcome.recording;
     let is_open = !recording.choices.is_empty() && !recording.driver_may_have_failed;

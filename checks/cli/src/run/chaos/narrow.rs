@@ -16,7 +16,9 @@ pub enum Narrowed {
     /// The failure comes and goes under the same liberties.
     Erratic,
     /// It needs none.
-    NoLiberty { fails_plainly: bool },
+    NoLiberty {
+        fails_plainly: bool,
+    },
 }
 
 struct Search<'a, 'b> {
@@ -74,7 +76,8 @@ impl Search<'_, '_> {
     /// The choices of the first liberty that is enough by itself, or else all of them if they are.
     fn first_kind(&mut self, all: &[Choice]) -> Result<Option<Vec<Choice>>, Error> {
         for liberty in Liberty::ALL {
-            let some = Vec::from_iter(all.iter().copied().filter(|choice| choice.liberty == liberty));
+            let some =
+                Vec::from_iter(all.iter().copied().filter(|choice| choice.liberty == liberty));
             if !some.is_empty() && self.shows(&some)?.is_some() {
                 return Ok(Some(some));
             }
@@ -115,7 +118,9 @@ mod tests {
 
     #[test]
     fn one_or_two_of_many_are_found_within_the_budget() {
-        for (count, needed) in [(1, &[0][..]), (2, &[1]), (3, &[2]), (5000, &[77]), (200, &[3, 190])] {
+        for (count, needed) in
+            [(1, &[0][..]), (2, &[1]), (3, &[2]), (5000, &[77]), (200, &[3, 190])]
+        {
             assert_eq!(minimised(count, needed), needed);
         }
     }

@@ -31,7 +31,13 @@ impl Output {
 
 impl From<&str> for Output {
     fn from(text: &str) -> Output {
-        Output(text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect())
+        Output(
+            text.split(['\n', '\r'])
+                .map(str::trim)
+                .filter(|line| !line.is_empty())
+                .map(str::to_owned)
+                .collect(),
+        )
     }
 }
 
@@ -81,7 +87,10 @@ mod tests {
     #[test]
     fn order_repeats_times_and_addresses_are_no_difference() {
         assert_eq!(grain(&["a\nb\n", "b\r\na\r\na"]), None);
-        assert_eq!(grain(&["took 900 us at 0x7f1a", "took  1.25 ms at 0x55c0", "took 3ms at 0x1"]), None);
+        assert_eq!(
+            grain(&["took 900 us at 0x7f1a", "took  1.25 ms at 0x55c0", "took 3ms at 0x1"]),
+            None
+        );
     }
 
     #[test]

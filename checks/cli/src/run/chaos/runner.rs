@@ -49,7 +49,11 @@ pub struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(args: &'a Args, suppressions: &'a Suppressions, keeps_trace: bool) -> io::Result<Self> {
+    pub fn new(
+        args: &'a Args,
+        suppressions: &'a Suppressions,
+        keeps_trace: bool,
+    ) -> io::Result<Self> {
         let input = args.chaos.runs.map(|_| Input::new().map(Arc::new)).transpose()?;
         Ok(Runner { args, suppressions, options: args.options(), input, keeps_trace })
     }
@@ -61,18 +65,24 @@ impl<'a> Runner<'a> {
     }
 
     /// Without a `printer` the run is unseen, and an interruption is an error.
-    pub fn run(&mut self, plan: Option<Plan>, printer: Option<&mut Printer>) -> Result<Attempt, Error> {
+    pub fn run(
+        &mut self,
+        plan: Option<Plan>,
+        printer: Option<&mut Printer>,
+    ) -> Result<Attempt, Error> {
         let (mut options, is_shown) = (self.options.clone(), printer.is_some());
         let seed = plan.as_ref().map(|plan| plan.seed);
         options.locates_liberties = plan.as_ref().is_some_and(|plan| plan.scope != Scope::All);
         options.chaos = plan;
         if let Some(input) = self.input.clone() {
-            options.streams = Some(Streams { input, output: Arc::new(tempfile::tempfile()?), is_shown });
+            options.streams =
+                Some(Streams { input, output: Arc::new(tempfile::tempfile()?), is_shown });
         }
         options.breaks &= is_shown;
 
         let (began, keeps_trace) = (Instant::now(), self.keeps_trace && is_shown);
-        let outcome = once::record_aside(self.args, &options, self.suppressions, keeps_trace, printer)?;
+        let outcome =
+            once::record_aside(self.args, &options, self.suppressions, keeps_trace, printer)?;
         let (ending, took) = (Ending::of(&outcome.recording), began.elapsed());
         if ending == Ending::Interrupted && !is_shown {
             return Err(Error::Interrupted);
