@@ -125,7 +125,7 @@ pub fn replay_command(
 ) -> String {
     let (driver, seed, runs) = (&on.driver.selector, seed.to_string(), runs.to_string());
     let replay = ["replay", subject, "--driver", driver, "--seed", &seed, "--runs", &runs];
-    [vec![common.command(&replay)], waits.flags()].concat().join(" ")
+    [vec![common.command(&replay)], conditions.flags()].concat().join(" ")
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {

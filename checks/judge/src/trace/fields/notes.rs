@@ -6,7 +6,7 @@ use serde_json::{Map, Value as Json};
 use tenure_model::Version;
 use tenure_model::opencl::Tampering;
 
-const NOTES: [&str; 25] = [
+const NOTES: [&str; 27] = [
     "process",
     "started",
     "command",
