@@ -76,7 +76,11 @@ pub struct Options {
     pub objects_at_exit: bool,
     pub objects_interval: Option<Duration>,
     pub objects_signal: Option<std::ffi::c_int>,
-    /// Puts chaos on top of the driver. A deadlock in a callback then stops the program.
+    /// Stop a program that has deadlocked in a callback.
+    pub stops_deadlocks: bool,
+    /// Stop a program that has seemed to wait for an unflushed command for this long.
+    pub stops_starving: Option<Duration>,
+    /// Puts chaos on top of the driver.
     pub chaos: Option<chaos::Plan>,
     /// Whether to look up the source lines for [`Recording::liberties`].
     pub locates_liberties: bool,
@@ -90,8 +94,10 @@ pub struct Options {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
     Timeout,
-    /// It has deadlocked under chaos, or used up its patience.
+    /// It has deadlocked, or used up its patience.
     Hung,
+    /// It seemed to be waiting for an unflushed command, but may have been busy with something else.
+    Starved,
     /// Ctrl-C came, and the program ended on it.
     Interrupted,
     /// Ctrl-C came, and the program stayed in its call until it was killed.
@@ -102,7 +108,7 @@ impl std::fmt::Display for Stop {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(match self {
             Stop::Timeout => "the program was stopped at the timeout",
-            Stop::Hung => "the program hung, and was stopped",
+            Stop::Hung | Stop::Starved => "the program hung, and was stopped",
             Stop::Interrupted | Stop::Stuck => "the program was interrupted",
         })
     }

@@ -177,14 +177,22 @@ impl Process {
         self.idle_clock.asleep >= DEADLOCK && !self.idle_clock.has_timers
     }
 
-    /// A callback inside a call has that thread to itself, so nothing that is still to come can help.
-    pub fn is_deadlocked_in_callback(&self) -> bool {
+    pub fn starves(&self, limit: Duration, sink: &Sink) -> bool {
+        self.idle_clock.silent >= limit
+            && self.lost.is_none()
+            && sink.judge.lacks_flush(self.number)
+    }
+
+    pub fn is_in_callback(&self) -> bool {
+        self.stream.threads.in_callbacks().next().is_some()
+    }
+
+    /// Whether a callback waits for a lock that nothing still to come will release.
+    pub fn is_stuck_in_callback(&self) -> bool {
         let IdleClock { asleep, self_locked, .. } = self.idle_clock;
-        self.stream.threads.in_callbacks().any(|(thread, is_inline)| {
-            self.is_asleep_for_good()
-                || is_inline && asleep >= DEADLOCK
-                || self_locked == Some(thread)
-        })
+        let is_stuck =
+            |(thread, is_inline)| is_inline && asleep >= DEADLOCK || self_locked == Some(thread);
+        self.stream.threads.in_callbacks().any(is_stuck)
     }
 
     pub fn watch(&mut self) {
@@ -248,7 +256,7 @@ impl Process {
             }
             Ending::Stopped => {
                 let threads = &self.stream.threads;
-                sink.driver_may_have_failed |= threads.in_callbacks().next().is_none()
+                sink.driver_may_have_failed |= !self.is_in_callback()
                     && threads
                         .calls()
                         .any(|(thread, _)| threads.state(thread) == ThreadState::InCall);

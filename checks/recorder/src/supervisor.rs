@@ -358,8 +358,13 @@ impl Supervisor<'_> {
         if self.options.timeout.is_some_and(|timeout| has_run >= timeout) {
             return Some(Stop::Timeout);
         }
-        if self.options.chaos.is_some() && self.has_hung() {
+        if self.options.stops_deadlocks && self.has_hung() {
             return Some(Stop::Hung);
+        }
+        let starves =
+            |limit| self.processes.iter().any(|process| process.starves(limit, &self.sink));
+        if self.options.stops_starving.is_some_and(starves) {
+            return Some(Stop::Starved);
         }
         // A program that handles Ctrl-C is left to it, unless a call keeps it from doing so.
         let since = self.interrupted?.elapsed();
@@ -372,12 +377,18 @@ impl Supervisor<'_> {
     }
 
     fn has_hung(&self) -> bool {
+        // Only chaos can tell that no callback is still to come.
+        let is_asleep =
+            |process: &Process| self.options.chaos.is_some() && process.is_asleep_for_good();
+        let is_deadlocked = |process: &Process| {
+            process.is_stuck_in_callback() || process.is_in_callback() && is_asleep(process)
+        };
         let is_out_of_patience = |patience| {
             let is_stalled =
-                |process: &Process| process.silence() >= patience || process.is_asleep_for_good();
+                |process: &Process| process.silence() >= patience || is_asleep(process);
             !self.processes.is_empty() && self.processes.iter().all(is_stalled)
         };
-        self.processes.iter().any(Process::is_deadlocked_in_callback)
+        self.processes.iter().any(is_deadlocked)
             || self.options.patience.is_some_and(is_out_of_patience)
     }
 

@@ -125,6 +125,7 @@ impl Args {
         options.timeout = self.timeout;
         options.stacks = self.stacks;
         options.breaks = self.breaks;
+        options.stops_deadlocks = self.chaos.is_on;
         options.allows_no_calls = self.allow_no_calls;
         options.lacks_driver = self.allow_no_calls
             && tenure_drivers::discover().drivers.iter().all(|driver| driver.library.is_none());

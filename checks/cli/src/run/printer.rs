@@ -31,6 +31,11 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// That of the same finding, were it no warning.
+    pub fn proved(&self) -> Identity {
+        Identity { is_warning: false, ..self.clone() }
+    }
+
     pub fn of(finding: &Finding) -> Identity {
         let sites = finding.sites.as_ref();
         let others = finding.related.iter().filter(|_| finding.rule.guards_contents());
@@ -107,7 +112,7 @@ impl Printer {
             entry.findings.iter().map(|finding| (Identity::of(finding), finding)).collect();
         for early in std::mem::take(&mut self.provisional) {
             let identity = Identity::of(&early);
-            let proved = Identity { is_warning: false, ..identity.clone() };
+            let proved = identity.proved();
             let outcomes = [(&identity, "stands"), (&proved, "is proved")];
             match outcomes.iter().find_map(|&(key, how)| Some((key, *finals.get(key)?, how))) {
                 Some((key, finding, how)) => {

@@ -189,13 +189,26 @@ impl Process {
         (count.waits, count.waited_ms) = (count.waits + 1, count.waited_ms.or(waited_ms));
     }
 
+    /// Whether some thread seems to be waiting for a command that nothing has flushed.
+    pub(super) fn lacks_flush(&self) -> bool {
+        let state = self.with_calls_done(self.state());
+        self.live_threads().into_iter().any(|thread| {
+            let polling =
+                self.threads.get(&thread).and_then(|known| known.polling.as_ref()?.awaited());
+            polling.is_some_and(|(event, _)| self.lack(&state, vec![event]).is_some())
+                || self.lack_behind_stall(&state, thread).is_some()
+        })
+    }
+
+    fn lack_behind_stall(&self, state: &State, thread: u64) -> Option<Lack> {
+        let stall = state.stall(self.states.semantics(), Thread::Numbered(thread))?;
+        let queue = state.parent(stall.breach.about).filter(|_| stall.lacks_flush)?;
+        Some(Lack { breach: stall.breach, queue }).filter(|_| !self.coverage.misses_commands)
+    }
+
     pub(super) fn note_withheld(&mut self, line: usize, thread: u64, ms: u64) {
         let state = self.with_calls_done(self.state());
-        let stalled = |thread| {
-            let stall = state.stall(self.states.semantics(), Thread::Numbered(thread))?;
-            let queue = state.parent(stall.breach.about).filter(|_| stall.lacks_flush)?;
-            Some(Lack { breach: stall.breach, queue }).filter(|_| !self.coverage.misses_commands)
-        };
+        let stalled = |thread| self.lack_behind_stall(&state, thread);
         let lack = match self.call_on(thread) {
             None => {
                 let lack = self.live_threads().into_iter().find_map(stalled);

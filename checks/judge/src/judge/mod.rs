@@ -200,6 +200,13 @@ impl Judge {
         self.current().is_some_and(Process::awaits_driver)
     }
 
+    /// Whether a thread of this process seems to be waiting for a command that nothing has flushed.
+    pub fn lacks_flush(&self, process: u64) -> bool {
+        self.processes
+            .get(&process)
+            .is_some_and(|process| !process.has_stopped() && process.lacks_flush())
+    }
+
     /// Whether every thread of the application has exited or waits.
     pub fn all_blocked(&self) -> bool {
         self.current().is_none_or(Process::all_blocked)

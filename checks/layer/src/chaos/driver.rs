@@ -5,6 +5,7 @@ use crate::table::{self, ROWS, SLOTS};
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 pub const SUCCESS: i32 = 0;
 pub const COMPLETE: i32 = 0;
@@ -116,8 +117,28 @@ pub fn flush(queue: usize) {
     succeeds(entry!(b"clFlush"), &[queue]);
 }
 
+/// The event of a marker that waits for all that the queue has.
+pub fn enqueue_marker(queue: usize) -> Option<usize> {
+    let mut event = 0_usize;
+    succeeds(entry!(b"clEnqueueMarkerWithWaitList"), &[queue, 0, 0, &raw mut event as usize])
+        .then_some(event)
+}
+
+/// It polls, since a wait in the driver could not be given up.
+pub fn ends_within(event: usize, limit: Duration) -> bool {
+    let began = Instant::now();
+    while !has_ended(event) {
+        let waited = began.elapsed();
+        if waited >= limit {
+            return false;
+        }
+        std::thread::sleep((waited / 8).clamp(Duration::from_micros(10), Duration::from_millis(2)));
+    }
+    true
+}
+
 /// A query that fails counts as an end, since there is nothing more to learn.
-pub fn has_ended(event: usize) -> bool {
+fn has_ended(event: usize) -> bool {
     let mut status = COMPLETE;
     let query = [event, EXECUTION_STATUS as usize, size_of::<i32>(), &raw mut status as usize, 0];
     !succeeds(entry!(b"clGetEventInfo"), &query) || status <= COMPLETE

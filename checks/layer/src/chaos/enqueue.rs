@@ -63,7 +63,7 @@ impl Call {
     /// After a failure, a driver may end a command without ever looking at its gate.
     fn context_for_gate(&self, state: &State) -> Option<usize> {
         let queue = state.objects.get(self.args[0]).filter(|queue| queue.class == Class::Queue)?;
-        let is_sound = queue.is_valid() && !state.objects.get(queue.context)?.has_failed;
+        let is_sound = queue.is_valid() && !state.has_failed(self.args[0]);
         (is_sound && !state.has_given_way && state.leaving.is_none()).then_some(queue.context)
     }
 

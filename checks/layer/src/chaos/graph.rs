@@ -83,6 +83,8 @@ pub struct Queue {
     /// When its unflushed commands start all the same.
     pub deadline: Option<Instant>,
     pub polled: Option<Polling>,
+    /// Chaos has flushed it of its own accord.
+    pub was_flushed: bool,
     /// How many calls are enqueuing on it or waiting for it.
     pub callers: u32,
     /// There have been several at once, so the driver's order of their commands is not known.

@@ -72,6 +72,11 @@ impl Plan {
         Plan { seed, delay, scope: Scope::All }
     }
 
+    /// The nearest seed, up to this one, with which every command and callback is late.
+    pub fn latest_style(seed: u64) -> u64 {
+        seed - seed % 4
+    }
+
     /// How long a flush may be missing before it is reported and supplied. It is no round number,
     /// so that a program's own sleep hardly ends at the same moment.
     pub fn patience(&self) -> Duration {

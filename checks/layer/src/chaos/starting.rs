@@ -11,8 +11,13 @@ use std::time::{Duration, Instant};
 impl Chaos {
     /// Opens the gates of all the commands that are needed and ready. `party` is the call that needs them.
     pub fn start(&'static self, party: Option<Site>) {
+        self.start_before_flush(party, &[]);
+    }
+
+    /// The same, in a call that goes on to flush these queues.
+    pub fn start_before_flush(&'static self, party: Option<Site>, queues: &[usize]) {
         // A callback may be on the very thread that runs the commands.
-        self.open_gates(party, !callbacks::is_inside());
+        self.open_gates(party, !callbacks::is_inside(), queues);
     }
 
     /// Says whether any command was held.
@@ -21,7 +26,7 @@ impl Chaos {
         let has_any = !state.graph.held.is_empty();
         state.graph.force_where(|_| true);
         drop(state);
-        self.open_gates(party, false);
+        self.open_gates(party, false, &[]);
         has_any
     }
 
@@ -32,7 +37,7 @@ impl Chaos {
         self.start_all(None);
     }
 
-    fn open_gates(&'static self, party: Option<Site>, may_wait: bool) {
+    fn open_gates(&'static self, party: Option<Site>, may_wait: bool, flushed_anyway: &[usize]) {
         let mut unflushed = Vec::new();
         loop {
             let mut state = self.lock();
@@ -52,7 +57,7 @@ impl Chaos {
             // The queue stays pinned until it has been flushed.
             unflushed.push(holds);
             if let Some((id, event, site)) = last {
-                self.flush_opened(&unflushed);
+                self.flush_opened(&unflushed, &[]);
                 let limit = self.lock().chooser.wait_limit(site);
                 if !self.await_end(id, event, limit) {
                     self.lock().chooser.note_vain_wait(site);
@@ -61,16 +66,20 @@ impl Chaos {
             }
         }
         if !unflushed.is_empty() {
-            self.flush_opened(&unflushed);
+            self.flush_opened(&unflushed, flushed_anyway);
             self.unpin_opened(unflushed);
         }
     }
 
-    fn flush_opened(&'static self, runs: &[Vec<(Id, Hold)>]) {
+    fn flush_opened(&'static self, runs: &[Vec<(Id, Hold)>], except: &[usize]) {
         self.changed.notify_all();
         let mut queues = Vec::from_iter(runs.iter().filter_map(|run| Some(run.first()?.1.queue)));
         queues.sort();
         queues.dedup();
+        queues.retain(|queue| !except.contains(queue));
+        for &queue in &queues {
+            self.lock().graph.queues.entry(queue).and_modify(|queue| queue.was_flushed = true);
+        }
         let targets = Vec::from_iter(runs.iter().filter_map(|run| Some(run.last()?.0)));
         self.watching(&targets, || queues.into_iter().for_each(driver::flush));
     }
@@ -86,20 +95,13 @@ impl Chaos {
         holds().flat_map(|hold| &hold.uses).for_each(|&object| objects.unpin(object));
     }
 
-    /// Waits for a command without blocking in the driver, and says whether it has ended in time.
+    /// Says whether the command has ended in time.
     pub fn await_end(&'static self, id: Id, event: usize, limit: Duration) -> bool {
-        let began = Instant::now();
-        while !driver::has_ended(event) {
-            let waited = began.elapsed();
-            if waited >= limit {
-                return false;
-            }
-            std::thread::sleep(
-                (waited / 8).clamp(Duration::from_micros(10), Duration::from_millis(2)),
-            );
+        let has_ended = driver::ends_within(event, limit);
+        if has_ended {
+            self.lock().retire(vec![id]);
         }
-        self.lock().retire(vec![id]);
-        true
+        has_ended
     }
 
     /// Makes a call that the driver has no cause to hold up, except for these commands.

@@ -62,10 +62,17 @@ impl Call {
         state.jobs.waits += u32::from(is_sure);
         drop(state);
         self.chaos.changed.notify_all();
-        self.chaos.start(Some(self.site));
+        self.chaos.start_before_flush(Some(self.site), queues);
         self.await_flushes(targets);
 
+        let marker = self.marker_for_finish(targets);
         let result = self.forward(&self.args, targets);
+        if let Some(marker) = marker {
+            if result as i32 == SUCCESS {
+                self.chaos.await_marker(marker, self.args[0], targets);
+            }
+            driver::release_event(marker);
+        }
         let mut state = self.chaos.lock();
         state.jobs.waits -= u32::from(is_sure);
         if self.code_of(result) == SUCCESS {
@@ -73,6 +80,20 @@ impl Call {
         }
         state.end_wait(self.site);
         result
+    }
+
+    /// Some drivers' `clFinish` overlooks commands that have been flushed before. That must not hit
+    /// a program for a flush which only chaos has made.
+    fn marker_for_finish(&self, targets: &[Id]) -> Option<usize> {
+        let state = self.chaos.lock();
+        let queue =
+            state.graph.queues.get(&self.args[0]).filter(|_| self.conduct.act == Act::Finish)?;
+        let is_needed = queue.was_flushed
+            && queue.has_markers
+            && !state.has_failed(self.args[0])
+            && targets.iter().any(|&id| !state.graph.has_ended(id));
+        drop(state);
+        is_needed.then(|| driver::enqueue_marker(self.args[0])).flatten()
     }
 
     /// Gives the program's other threads time to flush the queues that `targets` need.
@@ -147,6 +168,13 @@ impl Call {
 }
 
 impl Chaos {
+    fn await_marker(&'static self, marker: usize, queue: usize, targets: &[Id]) {
+        let limit = self.lock().chooser.plan.delay;
+        self.watching(targets, || {
+            while !driver::ends_within(marker, limit) && !self.lock().has_failed(queue) {}
+        });
+    }
+
     pub fn flush(&'static self, queue: usize, site: Site) {
         if !self.flush_held(queue, site) {
             self.watching(&[], || driver::flush(queue));
@@ -164,6 +192,12 @@ impl Chaos {
 }
 
 impl State {
+    /// Whether the program has made a user event fail in this object's context.
+    pub fn has_failed(&self, object: usize) -> bool {
+        let context = self.objects.get(object).and_then(|object| self.objects.get(object.context));
+        context.is_none_or(|context| context.has_failed)
+    }
+
     fn flush(&mut self, queue: usize) {
         for id in self.graph.take_unflushed(queue) {
             self.ripen(id);

@@ -6,7 +6,7 @@ mod report;
 mod unwind;
 
 use crate::handle::ProcessHandle;
-use crate::idle::{is_dying, own_number};
+use crate::idle::{ThreadState, is_dying, own_number};
 use crate::stream::Stream;
 use crate::threads::Open;
 use memory::Memory;
@@ -14,6 +14,7 @@ use procfs::process::Stat;
 use registers::{Registers, STACK_POINTER};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
+use tenure_layer::chaos::THREAD_NAME;
 use tenure_layer::python::{Interpreter, ScriptFrame};
 use unwind::Unwinder;
 
@@ -72,7 +73,9 @@ impl Camera {
         let tasks = handle.directory().tasks().ok()?.flatten().filter_map(|task| task.stat().ok());
         let living = tasks.filter(|stat| !is_dying(stat)).filter_map(|stat| {
             let id = own_number(handle, stat.pid)?;
-            Some(Subject { id, callback: callback(id), stat })
+            let is_idle =
+                stat.comm == THREAD_NAME && stream.threads.state(id) == ThreadState::Unknown;
+            (!is_idle).then(|| Subject { id, callback: callback(id), stat })
         });
         let living: Vec<Subject> = living.collect();
         // A main thread that has left before the others no longer shows the memory.

@@ -81,13 +81,17 @@ pub fn finding(args: &Args, attempt: &Attempt, symptom: &Symptom, cause: Cause) 
     let frames = first.map_or(&[][..], |first| &first.call.1);
     let site = site_of(frames).cloned();
     let others = clauses.iter().skip(1).take(MAX_NAMED - 1).map(|clause| clause.call);
-    finding.related =
-        first.and_then(|first| first.party).into_iter().chain(others).map(related).collect();
+    finding.related = first
+        .and_then(|first| first.party.filter(|&party| party != first.call))
+        .into_iter()
+        .chain(others)
+        .map(related)
+        .collect();
     finding.line = site.as_ref().and_then(|site| site.line);
     finding.warning = doubt.is_some();
-    // Only several runs can show that the output differs.
-    let runs = matches!(symptom, Symptom::Output { .. }).then_some(1);
-    finding.reproduce = Some(args.reproduction(attempt.seed, runs));
+    // It takes `--runs` to compare outputs, or to stop a plain run.
+    let runs = (matches!(symptom, Symptom::Output { .. }) || attempt.seed.is_none()).then_some(1);
+    finding.reproduce = Some(args.reproduction(Some(seed), runs));
     finding.sites = Some(Sites {
         count: 1,
         file: site.as_ref().and_then(|site| site.file.clone()),
@@ -169,6 +173,9 @@ fn clause<'a>(liberty: Liberty, call: &'a Place, party: Option<&'a Place>) -> Cl
         }
         (Liberty::LateCallback, None) => {
             (Rule::LateCallback, format!("{callback} comes late, on another thread"))
+        }
+        (Liberty::InlineCallback, Some(_)) if party == Some(call) => {
+            (Rule::InlineCallback, format!("{callback} runs inside that very {}", call.0))
         }
         (Liberty::InlineCallback, Some(party)) => {
             (Rule::InlineCallback, format!("{callback} runs inside {party}"))

@@ -43,7 +43,7 @@ impl Ending {
         let faults = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS];
         match (recording.stop, recording.status.code(), recording.status.signal()) {
             (Some(Stop::Timeout), ..) if recording.silence < SILENCE => Ending::TooSlow,
-            (Some(Stop::Timeout | Stop::Hung), ..) => Ending::Failed(Failure::Hang),
+            (Some(Stop::Timeout | Stop::Hung | Stop::Starved), ..) => Ending::Failed(Failure::Hang),
             (None, Some(0), _) => Ending::Passed,
             (None, Some(code), _) => Ending::Failed(Failure::Exit(code)),
             (None, _, Some(signal)) if faults.contains(&signal) => {

@@ -19,7 +19,8 @@ use narrow::Narrowed;
 use runner::{Attempt, Error, Runner};
 use std::io;
 use tenure_judge::Unchecked;
-use tenure_model::Party;
+use tenure_model::{Party, Rule};
+use tenure_recorder::Stop;
 use tenure_recorder::chaos::{Plan, Rest, Scope};
 
 /// The result of the run that matters most, with the findings of those before it.
@@ -72,7 +73,8 @@ impl Trial<'_> {
 
     fn once(&mut self) -> Result<(), Error> {
         let attempt = self.show(Some(self.runner.args.chaos.seed()))?;
-        if let Some(failure) = unexplained_failure(attempt, &[]) {
+        let has_done_nothing = attempt.outcome.recording.choices.is_empty();
+        if let Some(failure) = unexplained_failure(attempt, &[]).filter(|_| !has_done_nothing) {
             let cause = Cause::of_hang(&attempt.outcome.entry).unwrap_or(Cause::Untried);
             self.blame(self.shown.len() - 1, &Symptom::Failure(failure), cause);
         }
@@ -80,42 +82,116 @@ impl Trial<'_> {
     }
 
     fn several(&mut self, runs: u32) -> Result<(), Error> {
-        note("running it plainly");
-        let (ending, took) = self.show(None).map(|plain| (plain.ending, plain.took))?;
-        match ending {
-            Ending::Passed if self.shown[0].outcome.recording.processes > 0 => {}
-            Ending::Passed => return Ok(()),
-            Ending::Interrupted => return Err(Error::Interrupted),
-            Ending::Failed(_) | Ending::TooSlow => {
-                let why = format!("the program also fails plainly, without chaos: it {ending}");
-                self.shown[0].outcome.entry.unchecked.push(Unchecked::new("chaos", why));
-                return Ok(());
-            }
+        self.runner.stop_starving(true);
+        self.run_plainly()?;
+        self.runner.stop_starving(false);
+        if self.shown[0].outcome.recording.stop == Some(Stop::Starved) {
+            return self.follow_up_starving(runs);
         }
-        self.runner.expect_about(took);
+        self.try_seeds(runs)
+    }
 
-        for seed in (0..runs).map(|nth| self.runner.args.chaos.seed().wrapping_add(nth.into())) {
-            note(&format!("running it under chaos, with seed {seed}"));
-            self.show(Some(seed))?;
-            let [plain, .., attempt] = &self.shown[..] else {
-                unreachable!("there have been two runs")
-            };
-            let known = &plain.outcome.entry.findings;
-            let has_fault = new_findings(attempt, known).any(Finding::is_firm);
-            match (attempt.ending, unexplained_failure(attempt, known)) {
-                (Ending::Interrupted, _) => return Err(Error::Interrupted),
-                (_, Some(failure)) => {
+    fn run_plainly(&mut self) -> Result<(), Error> {
+        note("running it plainly");
+        match self.show(None)?.ending {
+            Ending::Interrupted => Err(Error::Interrupted),
+            _ => Ok(()),
+        }
+    }
+
+    /// Chaos can tell a wait from a long sleep, since it supplies the flush and sees what happens.
+    fn follow_up_starving(&mut self, runs: u32) -> Result<(), Error> {
+        let seed = Plan::latest_style(self.runner.args.chaos.seed());
+        note(&format!("it seems to lack a flush; running it under chaos, with seed {seed}"));
+        self.forget();
+        let found = &self.show(Some(seed))?.outcome.entry.findings;
+        let is_flush = |rule| matches!(rule, Rule::FlushMissing | Rule::FlushCrossQueue);
+        if found.iter().any(|finding| finding.is_firm() && is_flush(finding.rule)) {
+            note("the program also fails plainly, without chaos: it hangs");
+            return Ok(());
+        }
+        self.forget();
+        self.run_plainly()?;
+        self.try_seeds(runs)
+    }
+
+    /// The runs so far are not to be reported.
+    fn forget(&mut self) {
+        self.shown.drain(..).for_each(|attempt| self.printer.settle(&attempt.outcome.entry));
+    }
+
+    fn try_seeds(&mut self, runs: u32) -> Result<(), Error> {
+        let plain = &self.shown[0];
+        if plain.outcome.recording.processes == 0 {
+            return Ok(());
+        }
+        if plain.ending != Ending::Passed {
+            return self.look_into_plain_failure();
+        }
+        self.runner.expect_about(plain.took);
+        for nth in 0..runs {
+            let (ending, has_fault, failure) = self.try_seed(nth)?;
+            match failure {
+                Some(failure) => {
                     return self.investigate(self.shown.len() - 1, Symptom::Failure(failure));
                 }
-                (Ending::Passed, _) if !has_fault => {}
-                _ => return Ok(()),
+                None if ending == Ending::Passed && !has_fault => {}
+                None => return Ok(()),
             }
         }
         self.compare_outputs()
     }
 
+    /// How the run ends, whether it has a new fault, and its failure if that remains to be explained.
+    fn try_seed(&mut self, nth: u32) -> Result<(Ending, bool, Option<Failure>), Error> {
+        let seed = self.runner.args.chaos.seed().wrapping_add(nth.into());
+        note(&format!("running it under chaos, with seed {seed}"));
+        self.show(Some(seed))?;
+        let (plain, attempt) = (&self.shown[0], &self.shown[self.shown.len() - 1]);
+        let known = &plain.outcome.entry.findings;
+        let has_fault = new_findings(attempt, known).any(Finding::is_firm);
+        match attempt.ending {
+            Ending::Interrupted => Err(Error::Interrupted),
+            ending => Ok((ending, has_fault, unexplained_failure(attempt, known))),
+        }
+    }
+
+    /// The driver may have taken a liberty by itself. One seed is enough to find which.
+    fn look_into_plain_failure(&mut self) -> Result<(), Error> {
+        let plain = &self.shown[0];
+        let (took, failure) = (plain.took, unexplained_failure(plain, &[]));
+        let why = format!("the program also fails plainly, without chaos: it {}", plain.ending);
+        let (hang, check) =
+            (Cause::of_hang(&plain.outcome.entry), Unchecked::new("further seeds", why));
+        match (failure, hang) {
+            (Some(failure), Some(cause)) => self.blame(0, &Symptom::Failure(failure), cause),
+            (Some(_), None) => {
+                self.runner.expect_about(took);
+                let (_, has_fault, failure) = self.try_seed(0)?;
+                let symptom = failure.map(Symptom::Failure);
+                let narrow = |symptom| narrow::narrow(&mut self.runner, &self.shown[1], symptom);
+                match (symptom.as_ref().map(narrow).transpose()?, &symptom) {
+                    (Some(Narrowed::To(taken)), Some(symptom)) => {
+                        self.blame(1, symptom, Cause::Liberties(taken))
+                    }
+                    _ if has_fault => {}
+                    _ => self.shown.truncate(1),
+                }
+            }
+            (None, _) => {}
+        }
+        self.shown
+            .last_mut()
+            .into_iter()
+            .for_each(|last| last.outcome.entry.unchecked.push(check.clone()));
+        Ok(())
+    }
+
     /// Some programs print a wrong result and exit as if all were well.
     fn compare_outputs(&mut self) -> Result<(), Error> {
+        if self.shown[0].outcome.entry.findings.iter().any(explains_failure) {
+            return Ok(());
+        }
         let outputs = Vec::from_iter(self.shown.iter().map(|attempt| &attempt.output));
         let Some(grain) = output::Grain::that_differs(&outputs) else { return Ok(()) };
         note("the output differs between the runs; finding out why");
@@ -143,6 +219,10 @@ impl Trial<'_> {
 
     fn investigate(&mut self, index: usize, symptom: Symptom) -> Result<(), Error> {
         let attempt = &self.shown[index];
+        if let Some(cause) = Cause::of_hang(&attempt.outcome.entry) {
+            self.blame(index, &symptom, cause);
+            return Ok(());
+        }
         if let Symptom::Failure(failure) = symptom {
             note(&format!("it {failure}; running it again, unseen, to find out why"));
         }
@@ -200,23 +280,25 @@ fn new_findings<'a>(attempt: &'a Attempt, known: &[Finding]) -> impl Iterator<It
         .filter(move |finding| !known.contains(&Identity::of(finding)))
 }
 
+fn explains_failure(finding: &Finding) -> bool {
+    finding.blame == Party::Driver && !finding.disputed
+        || finding.is_firm() && !finding.rule.is_leak()
+}
+
 /// A run's failure, unless a new finding explains it or the driver may have caused it.
 fn unexplained_failure(attempt: &Attempt, known: &[Finding]) -> Option<Failure> {
     let Ending::Failed(failure) = attempt.ending else { return None };
-    let explains = |finding: &Finding| {
-        finding.blame == Party::Driver && !finding.disputed
-            || finding.is_firm() && !finding.rule.is_leak()
-    };
-    let recording = &attempt.outcome.recording;
-    let is_open = !recording.choices.is_empty() && !recording.driver_may_have_failed;
-    (is_open && !new_findings(attempt, known).any(explains)).then_some(failure)
+    let is_open = !attempt.outcome.recording.driver_may_have_failed;
+    (is_open && !new_findings(attempt, known).any(explains_failure)).then_some(failure)
 }
 
 /// Adds what only an earlier run has found. That run's trace is gone.
 fn merge(entry: &mut Entry, earlier: Entry) {
     for mut finding in earlier.findings {
         let identity = Identity::of(&finding);
+        let is_proved = entry.findings.iter().any(|own| Identity::of(own) == identity.proved());
         match entry.findings.iter_mut().find(|own| Identity::of(own) == identity) {
+            None if is_proved => {}
             // The simplest command that shows it.
             Some(own) => own.reproduce = finding.reproduce,
             None => {

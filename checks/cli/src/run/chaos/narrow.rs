@@ -9,7 +9,7 @@ const BUDGET: u32 = 40;
 /// How often a failure is tried for before it counts as gone.
 const TRIES: u32 = 3;
 /// How often the conclusion must hold, in runs with the liberties and runs without.
-const CONFIRMATIONS: u32 = 2;
+const CONFIRMATIONS: u32 = 3;
 
 pub enum Narrowed {
     To(Vec<Taken>),
@@ -38,6 +38,9 @@ pub fn narrow(runner: &mut Runner, failed: &Attempt, symptom: &Symptom) -> Resul
             let fails_plainly = search.runner.run(None, None)?.ending != Ending::Passed;
             return Ok(Narrowed::NoLiberty { fails_plainly });
         }
+    }
+    if failed.outcome.recording.choices.is_empty() {
+        return Ok(Narrowed::NoLiberty { fails_plainly: false });
     }
     let Some(choices) = search.first_kind(&failed.outcome.recording.choices)? else {
         return Ok(Narrowed::Erratic);

@@ -58,6 +58,11 @@ impl<'a> Runner<'a> {
         Ok(Runner { args, suppressions, options: args.options(), input, keeps_trace })
     }
 
+    /// Whether a plain run is stopped if it seems to lack a flush.
+    pub fn stop_starving(&mut self, stops: bool) {
+        self.options.stops_starving = stops.then(|| Plan::new(0, Plan::FOR_PROGRAMS).patience());
+    }
+
     /// The plain run shows how long is too long.
     pub fn expect_about(&mut self, plain: Duration) {
         self.options.patience = Some(PATIENCE + SILENCES * plain);
