@@ -60,6 +60,10 @@ fn compile(name: &str, flags: &[&str]) -> Result<String, String> {
     BUILT.lock().unwrap().entry(program).or_insert_with(compile).clone()
 }
 
+pub fn library_of(driver: &str) -> String {
+    Driver::named(driver).unwrap().library.unwrap().display().to_string()
+}
+
 /// A directory and an environment in which programs find one driver.
 pub struct Bench {
     directory: TempDir,
@@ -68,7 +72,7 @@ pub struct Bench {
 
 impl Bench {
     pub fn on(driver: &str) -> Bench {
-        Bench::on_library(&Driver::named(driver).unwrap().library.unwrap().display().to_string())
+        Bench::on_library(&library_of(driver))
     }
 
     pub fn on_library(library: &str) -> Bench {

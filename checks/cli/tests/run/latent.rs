@@ -5,14 +5,15 @@ use libtest_mimic::Trial;
 use serde_json::{Value, json};
 
 /// A comment at the end of a line of a case.
-struct Mark {
-    line: usize,
-    text: String,
+pub struct Mark {
+    pub line: usize,
+    pub text: String,
 }
 
-pub fn trials() -> Vec<Trial> {
+/// The name and the marks of each case in `PROGRAM.c`.
+pub fn cases(program: &str) -> Vec<(String, Vec<Mark>)> {
     let (mut cases, mut is_inside) = (Vec::<(String, Vec<Mark>)>::new(), false);
-    for (line, text) in (1..).zip(source("latent").lines()) {
+    for (line, text) in (1..).zip(source(program).lines()) {
         if let Some(name) = text.strip_prefix("CASE(").and_then(|rest| rest.strip_suffix(") {")) {
             cases.push((name.to_owned(), Vec::new()));
         }
@@ -24,10 +25,14 @@ pub fn trials() -> Vec<Trial> {
             marks.extend(texts.map(|text| Mark { line, text: text.to_owned() }));
         }
     }
+    cases
+}
+
+pub fn trials() -> Vec<Trial> {
     let to_trial = |(name, marks): (String, Vec<Mark>)| {
         trial("pocl", &format!("latent/{name}"), &[], move || is_as_marked(&name, &marks))
     };
-    cases.into_iter().map(to_trial).collect()
+    cases("latent").into_iter().map(to_trial).collect()
 }
 
 fn is_as_marked(case: &str, marks: &[Mark]) {

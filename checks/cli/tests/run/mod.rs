@@ -2,6 +2,7 @@
 
 mod bench;
 mod cases;
+mod chaos;
 mod extensions;
 mod faults;
 mod hangs;
@@ -30,6 +31,7 @@ pub(crate) use tests;
 pub fn trials() -> Vec<Trial> {
     let mut trials = cases::trials();
     trials.extend(latent::trials());
+    trials.extend(chaos::trials());
     let on_pocl = [
         extensions::TESTS,
         faults::TESTS,

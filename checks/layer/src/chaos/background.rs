@@ -81,7 +81,7 @@ impl Chaos {
             state.set_due(id, now);
         }
         // A destination may have been in a frame that has returned.
-        let is_safe = !state.graph.held.values().any(|hold| hold.writes_host);
+        let is_safe = !state.graph.held.values().any(|hold| hold.destination.is_some());
         let owed =
             state.graph.held.iter().filter(|(_, hold)| hold.is_observable && hold.ripe.is_some());
         let owed = Vec::from_iter(owed.map(|(&id, _)| id).filter(|_| is_safe));

@@ -371,7 +371,7 @@ impl Chaos {
             Work::Build { .. } if !hurries => return state,
             _ => {}
         }
-        let limit = state.chooser.wait_limit(site);
+        let limit = state.chooser.wait_limit(site, false);
         let is_raised = |state: &mut State| state.jobs.all.get(&id).is_none_or(|job| job.is_raised);
         let (mut state, is_raised) = self.wait_until(state, limit, is_raised);
         if !is_raised {
@@ -392,7 +392,7 @@ impl Chaos {
             state.objects.last_at(object).is_none_or(|gone| gone.destructors == 0)
         };
         while !has_all(&mut state) {
-            let limit = state.chooser.wait_limit(site) / 8;
+            let limit = state.chooser.wait_limit(site, false) / 8;
             let has_guest =
                 |state: &mut State| state.jobs.hosts[&object].is_some() || has_all(state);
             (state, _) = self.wait_until(state, limit, has_guest);

@@ -198,8 +198,9 @@ impl Chooser {
     }
 
     /// How long to wait for the driver on this site's behalf.
-    pub fn wait_limit(&mut self, site: Site) -> Duration {
-        self.plan.stall() / (1 << self.history(site).vain_waits)
+    pub fn wait_limit(&mut self, site: Site, is_vital: bool) -> Duration {
+        let limit = if is_vital { 3 * self.plan.patience() } else { self.plan.stall() };
+        limit / (1 << self.history(site).vain_waits)
     }
 
     pub fn note_vain_wait(&mut self, site: Site) {

@@ -6,7 +6,7 @@ use super::chooser::Timing;
 use super::driver::{Gate, SUCCESS};
 use super::graph::{Event, FOREIGN, Hold, Id, MAX_HELD};
 use super::objects::Object;
-use super::poison::{self, hull};
+use super::poison::{self, hull, overlap};
 use super::state::State;
 use crate::geometry::Region;
 use crate::peek;
@@ -33,6 +33,7 @@ impl Call {
         let list = enqueue.wait_list.map_or(Vec::new(), |at| peek::list(&self.args, at));
         let waits_for_all = enqueue.is_marker && list.is_empty();
 
+        self.fill_sources(enqueue, &list, waits_for_all);
         let mut state = self.chaos.lock();
         state.enter_queue(queue);
         let after = state.commands_of(&list);
@@ -58,6 +59,32 @@ impl Call {
         };
         self.chaos.lock().leave_queue(queue);
         result
+    }
+
+    /// Some drivers copy a source at the enqueue. So the earlier reads into it must be over by then,
+    /// as they may well be without chaos.
+    fn fill_sources(&self, enqueue: &Enqueue, list: &[usize], waits_for_all: bool) {
+        let Some(source) = enqueue.operands.iter().find(|one| one.owner == Owner::Source) else {
+            return;
+        };
+        let mut state = self.chaos.lock();
+        let region = source.layout.region(&self.args, |image| state.objects.get(image)?.shape);
+        let source = region.map_or(ANYWHERE, hull);
+        let fills = |hold: &Hold| {
+            hold.destination.as_ref().is_some_and(|written| overlap(written, &source))
+        };
+        if !state.graph.held.values().any(fills) {
+            return;
+        }
+        let earlier = state.graph.place(self.args[0], state.commands_of(list), waits_for_all).after;
+        let mut reads = Vec::from_iter(state.graph.held_behind(&earlier));
+        reads.retain(|id| fills(&state.graph.held[id]));
+        for id in &reads {
+            state.graph.held.entry(*id).and_modify(|hold| hold.must_end = true);
+        }
+        state.graph.force(&reads);
+        drop(state);
+        self.chaos.start(Some(self.site));
     }
 
     /// After a failure, a driver may end a command without ever looking at its gate.
@@ -117,7 +144,7 @@ impl Call {
         // A user event may stand for the host's own use of the memory.
         let poisonable = destination.filter(|&region| {
             let range = hull(region);
-            let is_read = sources.iter().any(|own| own.start < range.end && range.start < own.end);
+            let is_read = sources.iter().any(|own| overlap(own, &range));
             !(is_read
                 || place.awaits_program()
                 || state.graph.may_read(&range)
@@ -146,7 +173,8 @@ impl Call {
             timing,
             uses,
             is_observable: reach == Reach::Program,
-            writes_host: destination.is_some(),
+            destination: destination.map(hull),
+            must_end: false,
             ripe: None,
             timer: None,
             polls: 0,

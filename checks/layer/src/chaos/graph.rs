@@ -6,6 +6,7 @@
 use super::chooser::{Chooser, Site, Timing};
 use super::driver::Gate;
 use super::plan::Liberty;
+use super::poison::overlap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::Instant;
@@ -58,7 +59,10 @@ pub struct Hold {
     pub uses: Vec<usize>,
     /// The program can tell that it has run without making a call.
     pub is_observable: bool,
-    pub writes_host: bool,
+    /// The program's memory that it writes.
+    pub destination: Option<Range<usize>>,
+    /// Whoever opens its gate waits for its end, for as long as a slow kernel takes.
+    pub must_end: bool,
     /// When its delay runs out. `None` until it is flushed.
     pub ripe: Option<Instant>,
     pub timer: Option<Instant>,
@@ -225,8 +229,7 @@ impl Graph {
 
     /// Whether some command may yet read these addresses.
     pub fn may_read(&self, range: &Range<usize>) -> bool {
-        let overlaps = |source: &Range<usize>| source.start < range.end && range.start < source.end;
-        self.has_overflowed || self.sources.values().flatten().any(overlaps)
+        self.has_overflowed || self.sources.values().flatten().any(|source| overlap(source, range))
     }
 
     /// The held commands among these and what they wait for.

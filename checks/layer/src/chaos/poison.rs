@@ -66,12 +66,16 @@ impl Shared {
 
     pub fn overlaps(&self, range: &Range<usize>) -> bool {
         let overlaps = |(&(_, start), ends): (&(usize, usize), &Vec<usize>)| {
-            start < range.end && ends.iter().any(|&end| range.start < end)
+            ends.iter().any(|&end| overlap(&(start..end), range))
         };
         self.is_unbounded
             || self.allocation_in(range).is_some()
             || self.borrowed.iter().any(overlaps)
     }
+}
+
+pub fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
+    one.start < other.end && other.start < one.end
 }
 
 /// From a region's first byte to its last, gaps included.

@@ -44,9 +44,9 @@ impl Chaos {
             let State { graph, chooser, .. } = &mut *state;
             let Some(Run { mut holds, overtakes }) = graph.next_run(chooser, party) else { break };
             let last = holds.iter().rev().find_map(|(id, hold)| {
-                let is_awaited = may_wait && (overtakes || hold.timing.is_early);
+                let is_awaited = may_wait && (overtakes || hold.timing.is_early || hold.must_end);
                 let event = hold.event.filter(|_| is_awaited && !state.graph.awaits_program(*id));
-                Some((*id, event?.handle(), hold.site))
+                Some((*id, event?.handle(), hold.site, hold.must_end))
             });
             for (id, _) in holds.iter().filter(|(_, hold)| hold.is_observable) {
                 state.watch(*id, vec![*id]);
@@ -56,9 +56,9 @@ impl Chaos {
             holds.iter_mut().filter_map(|(_, hold)| hold.gate.take()).for_each(Gate::open);
             // The queue stays pinned until it has been flushed.
             unflushed.push(holds);
-            if let Some((id, event, site)) = last {
+            if let Some((id, event, site, must_end)) = last {
                 self.flush_opened(&unflushed, &[]);
-                let limit = self.lock().chooser.wait_limit(site);
+                let limit = self.lock().chooser.wait_limit(site, must_end);
                 if !self.await_end(id, event, limit) {
                     self.lock().chooser.note_vain_wait(site);
                 }

@@ -89,8 +89,12 @@ pub fn finding(args: &Args, attempt: &Attempt, symptom: &Symptom, cause: Cause) 
         .collect();
     finding.line = site.as_ref().and_then(|site| site.line);
     finding.warning = doubt.is_some();
-    // It takes `--runs` to compare outputs, or to stop a plain run.
-    let runs = (matches!(symptom, Symptom::Output { .. }) || attempt.seed.is_none()).then_some(1);
+    let runs = match symptom {
+        // One of any four seeds runs everything promptly, and so gives the other output.
+        Symptom::Output { .. } => Some(4),
+        // Without `--runs` there is no plain run.
+        Symptom::Failure(_) => attempt.seed.is_none().then_some(1),
+    };
     finding.reproduce = Some(args.reproduction(Some(seed), runs));
     finding.sites = Some(Sites {
         count: 1,
