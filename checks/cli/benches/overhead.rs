@@ -1,6 +1,6 @@
 //! What `tenure run` adds to a call, beside the bare driver and a peer layer.
 //!
-//! `cargo bench --bench overhead -- [calls|traffic] [--peer LAYER] [--runs N]`. See `docs/performance.md`.
+//! `cargo bench --bench overhead -- [calls|traffic|chaos] [--peer LAYER] [--runs N]`. See `docs/performance.md`.
 
 #[allow(dead_code, reason = "each benchmark reads only some of a run's figures")]
 #[path = "common/measure.rs"]
@@ -26,7 +26,7 @@ const TRAFFIC: [(&str, u32, u32); 4] = [
 #[derive(Parser)]
 struct Args {
     /// Runs only this part
-    #[arg(value_parser = ["calls", "traffic"])]
+    #[arg(value_parser = ["calls", "traffic", "chaos"])]
     part: Option<String>,
 
     /// Another loader layer to compare with
@@ -45,6 +45,8 @@ struct Args {
 enum Setting {
     Bare,
     Tenure,
+    /// With this seed.
+    Chaos(u8),
     Peer(PathBuf),
 }
 
@@ -63,6 +65,10 @@ impl Setting {
             Setting::Tenure => {
                 command = Command::new(env!("CARGO_BIN_EXE_tenure"));
                 command.args(["run", "--"]).arg(program);
+            }
+            Setting::Chaos(seed) => {
+                command = Command::new(env!("CARGO_BIN_EXE_tenure"));
+                command.args(["run", "--chaos", "--seed", &seed.to_string(), "--"]).arg(program);
             }
             Setting::Peer(layer) => drop(command.env("OPENCL_LAYERS", layer)),
         }
@@ -87,6 +93,9 @@ fn main() -> anyhow::Result<()> {
     }
     if wants("traffic") {
         traffic(args.runs)?;
+    }
+    if wants("chaos") {
+        chaos(args.runs)?;
     }
     Ok(())
 }
@@ -133,6 +142,29 @@ fn traffic(runs: u8) -> anyhow::Result<()> {
         }
         let [bare, tenure] = samples.map(median);
         println!("{name:<11}{threads:<9}{bare:<7.2}{tenure:<8.2}{:.2}", tenure / bare);
+    }
+    Ok(())
+}
+
+/// Chaos mostly costs waiting, which CPU time would not show.
+fn chaos(runs: u8) -> anyhow::Result<()> {
+    let program = compile("traffic")?;
+    let settings = Vec::from_iter(
+        [Setting::Bare, Setting::Tenure].into_iter().chain((0..4).map(Setting::Chaos)),
+    );
+    println!("\nSeconds from start to exit, and times that\n");
+    println!("loop       threads  bare   tenure  seeds 0 to 3");
+    for (name, threads, turns) in TRAFFIC {
+        let mut samples = vec![Vec::new(); settings.len()];
+        for _ in 0..runs {
+            for (setting, samples) in settings.iter().zip(&mut samples) {
+                samples.push(setting.run(&program, name, threads, turns / 4)?.seconds);
+            }
+        }
+        let times = Vec::from_iter(samples.into_iter().map(median));
+        let ratios: String =
+            times[1..].iter().map(|time| format!("{:<8.1}", time / times[0])).collect();
+        println!("{name:<11}{threads:<9}{:<7.2}{ratios}", times[0]);
     }
     Ok(())
 }

@@ -97,7 +97,7 @@ pub(crate) fn stub_for(
     found.unwrap_or_else(|| {
         // With no stub left, a call has to be assumed.
         unused.report_call(session);
-        chaos::give_way();
+        chaos::give_way(name);
         function
     })
 }
@@ -111,7 +111,7 @@ extern "C" fn resolve(within_stub: usize) -> usize {
     let destination = extension.destination();
     if destination == extension.function {
         extension.report_call(session);
-        chaos::give_way();
+        chaos::give_way(&extension.name);
     } else {
         // One wrapper serves every platform's version of the function.
         thread::local().stub_target.set(extension.function);

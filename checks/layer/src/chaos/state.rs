@@ -164,9 +164,11 @@ pub fn at_exit() {
     }
 }
 
-/// The program is about to call a function that may enqueue, wait or make objects unseen.
-pub fn give_way() {
-    if let Some(chaos) = Chaos::get() {
+/// The program is about to call a function that chaos does not know. Unless that is a query, it may
+/// enqueue, wait or make objects.
+pub fn give_way(function: &[u8]) {
+    let is_query = function.starts_with(b"clGet") || function.starts_with(b"clIcd");
+    if let Some(chaos) = Chaos::get().filter(|_| !is_query) {
         chaos.give_way();
     }
 }
