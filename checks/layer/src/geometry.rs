@@ -22,7 +22,7 @@ pub(crate) struct Shape {
     row_pitch: usize,
     slice_pitch: usize,
     /// Its second coordinate counts slices.
-    is_array_of_rows: bool,
+    pub is_array_of_rows: bool,
 }
 
 impl Region {

@@ -194,6 +194,13 @@ pub fn program_headers() -> usize {
     getauxval(AT_PHDR)
 }
 
+/// Keeps a library that is loaded from ever being unloaded.
+pub fn keep_loaded(library: &CStr) {
+    const LAZY_NO_LOAD_NO_DELETE: c_int = 0x1 | 0x4 | 0x1000;
+    // SAFETY: it is a C string, and nothing is loaded.
+    unsafe { dlopen(library.as_ptr(), LAZY_NO_LOAD_NO_DELETE) };
+}
+
 /// Loads a library for good, and finds a function in it.
 ///
 /// # Safety

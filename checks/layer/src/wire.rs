@@ -57,7 +57,7 @@ pub enum Tag {
     Liberty,
     /// For how many milliseconds chaos has held a command for want of a flush. It now supplies it.
     Withheld,
-    /// The program has gone on as soon as the callback came that was withheld.
+    /// The program has gone on soon after the callback came that was withheld: 1 if at once.
     Awaited,
     /// Chaos holds no more commands.
     GaveWay,

@@ -72,6 +72,8 @@ pub(crate) struct IdleClock {
     /// How long every thread has been asleep outside the API until another wakes it. Those of the
     /// driver and of chaos may have timers.
     pub asleep: Duration,
+    /// The threads that were at work or could wake by themselves, other than the driver's.
+    active: Vec<u32>,
     /// Chaos has something to do later, at the last look.
     pub has_timers: bool,
     /// A thread that waits for a mutex which it holds itself, at the last look.
@@ -86,7 +88,7 @@ impl IdleClock {
     pub fn new() -> IdleClock {
         let (now, (samples, silent, waited, sleepers, is_drivers, told)) =
             (Instant::now(), Default::default());
-        let (asleep, has_timers, self_locked) = Default::default();
+        let (asleep, active, has_timers, self_locked) = Default::default();
         IdleClock {
             began: now,
             looked: now,
@@ -95,6 +97,7 @@ impl IdleClock {
             waited,
             sleepers,
             asleep,
+            active,
             has_timers,
             self_locked,
             is_drivers,
@@ -109,6 +112,11 @@ impl IdleClock {
             self.told = self.waited;
             self.waited
         })
+    }
+
+    /// The threads that could have acted, if the process has been silent for long enough to tell.
+    pub fn active(&self) -> Option<Vec<u32>> {
+        (self.silent >= REPORT_INTERVAL).then(|| self.active.clone())
     }
 
     /// The answer is kept once there is one, since it takes reading the process's memory.
@@ -139,8 +147,8 @@ impl IdleClock {
         }
 
         self.sleepers.clear();
+        self.active.clear();
         (self.has_timers, self.self_locked) = (false, None);
-        let mut is_asleep = true;
         let before = std::mem::take(&mut self.samples);
         let (mut in_calls, mut unknown) = (Work::default(), Work::default());
         for stat in living {
@@ -154,8 +162,9 @@ impl IdleClock {
                 (ThreadState::Unknown, Some(&before)) => unknown.add(before, now),
                 _ => {}
             }
-            is_asleep &=
-                state == ThreadState::Unknown || state == ThreadState::Program && stat.state == 'S';
+            if state == ThreadState::InCall || state == ThreadState::Program && stat.state != 'S' {
+                self.active.push(thread);
+            }
             if stat.state == 'S' && state != ThreadState::InCall {
                 let call = system_call(process, stat.pid).unwrap_or_default();
                 let is_timed = can_wake(&call, |thread| before.contains_key(&thread));
@@ -174,6 +183,7 @@ impl IdleClock {
                 let counts = state == ThreadState::Program
                     || is_timed && !self.is_drivers(thread, is_drivers);
                 self.sleepers.extend(counts.then_some(Sleeper { thread, is_timed }));
+                self.active.extend((counts && is_timed).then_some(thread));
             }
         }
         if !before.is_empty() {
@@ -182,7 +192,7 @@ impl IdleClock {
             self.silent = if unknown.is_real(elapsed) { Duration::ZERO } else { add(self.silent) };
             self.waited = if in_calls.is_real(elapsed) { Duration::ZERO } else { add(self.waited) };
             self.waited = self.waited.min(self.silent);
-            is_asleep &= !self.sleepers.is_empty() && self.sleepers.iter().all(|one| !one.is_timed);
+            let is_asleep = self.active.is_empty() && !self.sleepers.is_empty();
             self.asleep =
                 if is_asleep { add(self.asleep).min(self.silent) } else { Duration::ZERO };
         }

@@ -125,6 +125,8 @@ pub struct Recording {
     pub calls: u64,
     /// The driver behind the first context.
     pub driver: Option<Driver>,
+    /// With [`Options::streams`], the first 16 MiB of its standard output.
+    pub output: Vec<u8>,
     /// How long it had made no call, other than to poll, when it was stopped.
     pub silence: Duration,
     /// A process has crashed or hung, and nothing shows that this was in the program's own code.

@@ -106,6 +106,9 @@ impl Process {
             if lost.is_some() {
                 return;
             }
+            if header.tag == Tag::Withheld {
+                stream.active = idle_clock.active().filter(|_| !stream.has_progressed);
+            }
             let mut select = || {
                 sink.judge.process(*number)?;
                 let idle = idle_clock
@@ -117,9 +120,6 @@ impl Process {
                 if std::mem::replace(&mut is_selected, true) { Ok(()) } else { select() };
             if let Err(why) = selected.and_then(|()| stream.feed(header, body, sink)) {
                 *lost = Some(why);
-            }
-            if header.tag == Tag::Withheld && idle_clock.asleep >= DEADLOCK && lost.is_none() {
-                *lost = sink.judge.note(Note::Awaited { thread: 0 }).err();
             }
             if breaks {
                 let concern = self.announcer.announce(*number, Stage::Standing, sink);

@@ -93,6 +93,8 @@ pub(crate) struct Stream {
     pub has_progressed: bool,
     /// What the process passed to `exit`.
     pub exit_code: Option<i32>,
+    /// The threads that could have acted when chaos last supplied a flush, if that is known.
+    pub active: Option<Vec<u32>>,
     /// Under chaos, the thread that has crashed, and the [`Owner`](tenure_layer::wire::Owner) of its stack.
     pub crashed: Option<(u32, u64)>,
 }
@@ -319,11 +321,18 @@ impl Stream {
             Tag::Checkpoint => Ok(()),
             Tag::Liberty => Ok(sink.liberties.add(body)?),
             Tag::Withheld => {
-                let thread = self.threads.get(header.thread).current();
-                sink.judge.note(Note::Withheld { thread, ms: word()? })
+                let (thread, alone) =
+                    (self.threads.get(header.thread).current(), self.was_alone(header.thread));
+                sink.judge.note(Note::Withheld { thread, ms: word()?, alone })?;
+                match self.active.as_deref() {
+                    Some([]) => sink.judge.note(Note::Awaited { thread: 0, sure: true }),
+                    _ => Ok(()),
+                }
             }
             Tag::Awaited => {
-                sink.judge.note(Note::Awaited { thread: self.threads.get(header.thread).current() })
+                let sure = word()? != 0 && self.was_alone(header.thread);
+                sink.judge
+                    .note(Note::Awaited { thread: self.threads.get(header.thread).current(), sure })
             }
             Tag::GaveWay => sink.judge.note(Note::Unchecked {
                 what: "late commands".to_owned(),
@@ -348,6 +357,10 @@ impl Stream {
             }
             Tag::Call | Tag::Return => unreachable!("`feed` takes these"),
         }
+    }
+
+    fn was_alone(&self, thread: u32) -> bool {
+        self.active.as_ref().is_some_and(|active| active.iter().all(|&other| other == thread))
     }
 
     fn read_driver(

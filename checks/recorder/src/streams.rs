@@ -3,18 +3,20 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, PipeWriter, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileExt, FileTypeExt};
+use std::os::unix::fs::FileTypeExt;
 use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 const CHUNK: usize = 64 << 10;
+const MAX_KEPT: usize = 16 << 20;
+const LINGER: Duration = Duration::from_millis(200);
 
 /// Every run gets the same input, and its output is kept.
 #[derive(Clone, Debug)]
 pub struct Streams {
     pub input: Arc<Input>,
-    /// An empty file for standard output.
-    pub output: Arc<File>,
     /// Whether the user sees this run's output and errors.
     pub is_shown: bool,
 }
@@ -73,16 +75,21 @@ impl Input {
     }
 }
 
-/// Passes on what a run has written to its file.
-pub(crate) struct Echo {
-    file: Arc<File>,
-    shown: u64,
+/// Passes a run's output on if it is shown, and keeps the start of it.
+pub(crate) struct Capture {
+    kept: Arc<Mutex<Vec<u8>>>,
+    /// It disconnects at the end of the output.
+    end: Receiver<()>,
 }
 
 impl Streams {
-    /// Call it while signals are held, since it may start a thread.
-    pub(crate) fn attach(&self, command: &mut Command) -> io::Result<Option<Echo>> {
+    /// Call it while signals are held, since it starts threads.
+    pub(crate) fn attach(&self, command: &mut Command) -> io::Result<Capture> {
         match self.input.kind {
+            // Nobody would see the prompt.
+            Kind::Live if !self.is_shown && self.input.file.is_terminal() => {
+                _ = command.stdin(Stdio::null())
+            }
             Kind::Live => {}
             Kind::Seekable(start) => _ = (&self.input.file).seek(SeekFrom::Start(start))?,
             Kind::Spooled { .. } => {
@@ -91,23 +98,35 @@ impl Streams {
                 command.stdin(reader);
             }
         }
-        command.stdout(self.output.try_clone()?);
+        let ((mut reader, writer), (running, end)) = (io::pipe()?, mpsc::channel());
+        command.stdout(writer);
         if !self.is_shown {
             command.stderr(Stdio::null());
         }
-        Ok(self.is_shown.then(|| Echo { file: self.output.clone(), shown: 0 }))
+        let (kept, is_shown) = (Arc::<Mutex<Vec<u8>>>::default(), self.is_shown);
+        let capture = Capture { kept: kept.clone(), end };
+        std::thread::Builder::new().spawn(move || {
+            let (_running, mut chunk) = (running, vec![0; CHUNK]);
+            while let Ok(length @ 1..) = reader.read(&mut chunk) {
+                // Output that nobody reads any more is dropped.
+                if is_shown {
+                    _ = io::stdout()
+                        .write_all(&chunk[..length])
+                        .and_then(|()| io::stdout().flush());
+                }
+                let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+                let room = MAX_KEPT - kept.len();
+                kept.extend(&chunk[..length.min(room)]);
+            }
+        })?;
+        Ok(capture)
     }
 }
 
-impl Echo {
-    /// Output that nobody reads any more is dropped.
-    pub fn catch_up(&mut self) {
-        let end = self.file.metadata().map_or(0, |file| file.len());
-        while self.shown < end {
-            let mut chunk = vec![0; CHUNK];
-            let Ok(length @ 1..) = self.file.read_at(&mut chunk, self.shown) else { return };
-            _ = io::stdout().write_all(&chunk[..length]).and_then(|()| io::stdout().flush());
-            self.shown += length as u64;
-        }
+impl Capture {
+    /// A descendant that lives on may keep the output open for ever.
+    pub fn finish(self, has_survivors: bool) -> Vec<u8> {
+        _ = self.end.recv_timeout(if has_survivors { LINGER } else { Duration::MAX });
+        std::mem::take(&mut self.kept.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

@@ -9,7 +9,7 @@ use crate::process::{Ending, Process};
 use crate::signals::Signals;
 use crate::snapshot::Pause;
 use crate::stream::Sink;
-use crate::streams::Echo;
+use crate::streams::Capture;
 use crate::tree::ProcessTree;
 use crate::{Options, Recording, Stop};
 use std::collections::BTreeMap;
@@ -47,7 +47,7 @@ struct Supervisor<'a> {
     signals: Signals,
     /// The program's process.
     child: u32,
-    echo: Option<Echo>,
+    capture: Option<Capture>,
     /// How long all processes had been silent when they were killed.
     silence: Duration,
     tree: ProcessTree,
@@ -91,9 +91,10 @@ pub(crate) fn supervise(
     let mut tree = ProcessTree::new()?;
     let mut command = Command::new(program);
     command.args(arguments).env(LAYERS, channel.layers());
-    let echo = options.streams.as_ref().map(|streams| streams.attach(&mut command)).transpose()?;
+    let capture =
+        options.streams.as_ref().map(|streams| streams.attach(&mut command)).transpose()?;
     let child = signals.spawn(&mut command)?;
-    // It holds an end of the program's input open.
+    // It holds ends of the program's pipes open.
     drop(command);
     tree.set_root(child);
     let mut supervisor = Supervisor {
@@ -102,7 +103,7 @@ pub(crate) fn supervise(
         channel,
         signals,
         child,
-        echo: echo.flatten(),
+        capture,
         silence: Duration::ZERO,
         tree,
         next_scan: Instant::now(),
@@ -140,10 +141,8 @@ impl Supervisor<'_> {
             if now >= next_round {
                 self.sink.watchdog.reset(now);
                 self.discount_debugging(now - std::mem::replace(&mut last_round, now));
-                self.echo.iter_mut().for_each(Echo::catch_up);
                 self.check_processes()?;
                 if self.is_over() {
-                    self.echo.iter_mut().for_each(Echo::catch_up);
                     return Ok(());
                 }
                 if self.objects_due.is_some_and(|due| due <= Instant::now()) {
@@ -428,6 +427,9 @@ impl Supervisor<'_> {
             processes: self.attached,
             calls: self.sink.calls,
             silence: self.silence,
+            output: self
+                .capture
+                .map_or(Vec::new(), |capture| capture.finish(!self.tree.members().is_empty())),
             driver_may_have_failed: self.sink.driver_may_have_failed,
             has_asked_of_events: self.sink.has_asked_of_events,
             choices: self.sink.liberties.choices(),

@@ -57,6 +57,15 @@ CASE(destination_read_after_a_sleep) {
     EXPECT(seen == 5);
 }
 
+CASE(wrong_number_is_only_printed) {
+    int value = 0;
+    OK(fill(q, m, 5, NULL) || clFinish(q));
+    OK(clEnqueueReadBuffer(q, m, CL_FALSE, 0, 4, &value, NO_EVENTS)); /* 0 host.in-use */
+    OK(clFlush(q) || usleep(20000));
+    printf("sum %d\nat %ld\n", value, (long)getpid());
+    OK(clFinish(q));
+}
+
 CASE(wrong_result_is_only_printed) {
     static int values[1 << 20];
     cl_mem large = new_buffer(sizeof values);
@@ -141,7 +150,7 @@ CASE(callback_awaited_without_flush) {
     cl_event event;
     OK(clEnqueueMarkerWithWaitList(q, 0, NULL, &event)); /* 0 flush.missing once */
     OK(clSetEventCallback(event, CL_COMPLETE, on_event, NULL));
-    while (!flag) usleep(1000);
+    await_flag(1);
     OK(clFinish(q) || clReleaseEvent(event));
 }
 
@@ -161,6 +170,16 @@ CASE(stale_buffer_with_a_destructor) {
     cl_mem new = new_buffer(64);
     EXPECT(clReleaseMemObject(old) == CL_INVALID_MEM_OBJECT); /* 0 handle.double-release once */
     OK(clReleaseMemObject(new));
+}
+
+CASE(stale_argument) {
+    static _Alignas(4096) int under[1024];
+    cl_kernel kernel = new_kernel();
+    cl_mem old = clCreateBuffer(ctx, CL_MEM_USE_HOST_PTR, sizeof under, under, NULL);
+    OK(clSetKernelArg(kernel, 0, sizeof old, &old) || clReleaseMemObject(old));
+    cl_int code = clEnqueueTask(q, kernel, NO_EVENTS); /* 0 kernel.argument-released once */
+    EXPECT(code == CL_INVALID_KERNEL_ARGS);
+    OK(clReleaseKernel(kernel));
 }
 
 CASE(stale_event) {
@@ -303,7 +322,11 @@ CASE(released_objects_leave_no_trace) {
 
     for (int round = 0; round < 2; round++) {
         OK(clBuildProgram(program, 1, &dev, "", NULL, NULL));
-        OK(clReleaseKernel(clCreateKernel(program, "seven", NULL)));
+        cl_event launched;
+        cl_kernel kernel = clCreateKernel(program, "seven", NULL);
+        OK(clSetKernelArg(kernel, 0, sizeof m, &m) || clEnqueueTask(q, kernel, 0, NULL, &launched));
+        OK(clFinish(q) || clReleaseEvent(launched) || clReleaseKernel(kernel));
+        usleep(50000); // rusticl's own thread lets go of the kernel a moment later
     }
     OK(clReleaseProgram(program));
 
@@ -330,6 +353,43 @@ static void say_goodbye(cl_mem memory, void *data) { puts("destroyed"); }
 
 CASE(callback_comes_before_the_exit) {
     OK(clSetMemObjectDestructorCallback(m, say_goodbye, NULL));
+}
+
+static void await_at_exit(void) { AWAIT(flag); EXPECT(flag); }
+
+CASE(exit_handler_awaits_a_read) {
+    static int value;
+    cl_event event;
+    OK(clEnqueueReadBuffer(q, m, CL_FALSE, 0, 4, &value, 0, NULL, &event));
+    OK(clSetEventCallback(event, CL_COMPLETE, on_event, NULL) || clReleaseEvent(event));
+    atexit(await_at_exit);
+}
+
+/* ---- Legal, but slow or changeable: `../run/chaos.rs` names each of these ---- */
+
+void shows_progress_without_a_flush(void) {
+    cl_event event = write_42(m, NULL);
+    for (int frame = 0; frame < 75; frame++) usleep(50000), status_of(event);
+    OK(clFinish(q) || clReleaseEvent(event));
+}
+
+static void *await_one(void *unused) { return await_flag(1), NULL; }
+
+void flushes_when_a_timer_runs_out(void) {
+    pthread_t thread;
+    cl_event event = write_42(m, NULL);
+    OK(clSetEventCallback(event, CL_COMPLETE, on_event, NULL));
+    pthread_create(&thread, NULL, await_one, NULL);
+    usleep(3700000);
+    OK((!flag && clFlush(q)) || pthread_join(thread, NULL) || clReleaseEvent(event));
+}
+
+void reports_when_its_callback_came(void) {
+    cl_event event = write_42(m, NULL);
+    OK(clSetEventCallback(event, CL_COMPLETE, on_event, NULL) || clFinish(q) || usleep(50000));
+    puts(flag ? "promptly" : "late");
+    await_flag(1);
+    OK(clReleaseEvent(event));
 }
 
 int main(int argc, char **argv) {

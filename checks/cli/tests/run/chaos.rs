@@ -10,6 +10,9 @@ use serde_json::{Value, json};
 tests![
     one_run_reports_a_failure_with_its_seed,
     a_program_that_fails_anyway_is_not_blamed,
+    a_wait_that_is_not_proved_is_no_fault,
+    other_output_alone_is_a_warning,
+    a_failure_that_does_not_repeat_is_inconclusive,
     every_run_gets_the_same_input,
     a_crash_of_the_driver_is_not_the_programs,
     the_programs_own_layer_sees_only_its_calls,
@@ -23,8 +26,8 @@ pub fn trials() -> Vec<Trial> {
             false => is_caught(&name, &marks),
         })
     };
-    // Its clFinish overlooks commands that were flushed before, and its flush waits for them.
-    let on_rusticl = ["images_and_svm", "callback_opens_a_gate"].map(|name| {
+    // Its clFinish overlooks commands that were flushed before, and its events keep kernels alive.
+    let on_rusticl = ["images_and_svm", "released_objects_leave_no_trace"].map(|name| {
         trial("rusticl", &format!("chaos/{name}"), &[], move || is_unharmed("rusticl", name))
     });
     let others =
@@ -98,9 +101,43 @@ fn a_program_that_fails_anyway_is_not_blamed() {
     later.complains(&["also fails plainly", "not in its first run"]);
 }
 
+fn a_wait_that_is_not_proved_is_no_fault() {
+    let [shows, flushes] =
+        ["shows_progress_without_a_flush", "flushes_when_a_timer_runs_out"].map(program);
+    let ran =
+        Bench::on("pocl").run_and_judge(&format!("--chaos -- sh -c '{shows} & {flushes}; wait'"));
+    assert_eq!(ran.status, Some(0), "{}", ran.stderr);
+    assert!(
+        findings(&ran).iter().all(|finding| finding["call"] != "clGetEventInfo"),
+        "{}",
+        ran.stderr
+    );
+}
+
+fn other_output_alone_is_a_warning() {
+    let ran = Bench::on("pocl")
+        .run(&format!("--chaos --runs 2 -- {}", program("reports_when_its_callback_came")));
+    assert_eq!(
+        (ran.status, rules(&ran)),
+        (Some(0), vec!["timing.late-callback"]),
+        "{}",
+        ran.stderr
+    );
+    ran.complains(&["warning: ", r#"prints "late" in place of "promptly""#]);
+}
+
+fn a_failure_that_does_not_repeat_is_inconclusive() {
+    let script = format!("{}; echo >>runs; test $(wc -l <runs) != 2", program("images_and_svm"));
+    let ran = Bench::on("pocl").run(&format!("--chaos --runs 4 -- sh -c '{script}'"));
+    assert_eq!((ran.status, rules(&ran)), (Some(3), vec![]), "{}", ran.stderr);
+    ran.complains(&["do not show that chaos is the cause"]);
+}
+
 fn every_run_gets_the_same_input() {
-    let run =
-        format!("$TENURE run --chaos --runs 2 -- sh -c \"{}; cat\"", program("images_and_svm"));
+    let run = format!(
+        "$TENURE run --chaos --runs 2 -- sh -c \"{}; cat >/dev/stdout\"",
+        program("images_and_svm")
+    );
     let script = format!(
         "export TENURE={}; echo piped | {run} && echo kept >input && {run} <input",
         crate::common::TENURE

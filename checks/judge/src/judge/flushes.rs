@@ -5,7 +5,7 @@
 //! if the process ends and there has been no other thread.
 //!
 //! Chaos does wait for the flush, for some seconds. A wait that has lasted all that time is a fault
-//! unless another thread flushes the queue afterwards.
+//! if no other thread could have acted. A loop that goes on asking after the command has ended was no wait.
 
 use super::ledger::{Doubt, Occasion};
 use super::process::Process;
@@ -22,8 +22,15 @@ pub(super) struct Flushes {
     suspects: HashMap<Suspect, Count>,
     /// What was last withheld while no call waited for it, and for how many milliseconds.
     withheld: Option<(Lack, u64)>,
-    /// The threads whose present wait has been charged before its end.
-    charged: Vec<u64>,
+    /// By thread, the waits that have been charged before their end.
+    charged: HashMap<u64, Charged>,
+}
+
+struct Charged {
+    /// Its place in the ledger.
+    entry: Option<usize>,
+    /// The event and the stack of the query that has found the command ended.
+    answered: Option<(Option<Id>, u64)>,
 }
 
 /// A flush that was missing.
@@ -45,7 +52,7 @@ struct Count {
     waits: u64,
     /// The thread was sure to wait, and no other has been about.
     is_proved: bool,
-    /// The thread did wait, for this many milliseconds.
+    /// The thread did wait, for this many milliseconds, and no other could have acted.
     waited_ms: Option<u64>,
 }
 
@@ -101,8 +108,7 @@ impl Process {
         if !(self.flushes.suspects.is_empty() && self.flushes.premature.is_empty()) {
             self.note_what_call_supplies(thread, call);
         }
-        let has_ended = call.blocks() || reply.answer == Answer::Number(0);
-        if has_ended && self.flushes.charged.extract_if(.., |other| *other == thread).count() > 0 {
+        if !self.flushes.charged.is_empty() && self.follow_charged_wait(thread, call, reply) {
             return;
         }
         if call.blocks() {
@@ -122,6 +128,30 @@ impl Process {
                 self.suspect(line, thread, call, lack, Doubt::PollMayEnd);
             }
         }
+    }
+
+    /// Says whether this call belongs to a wait that has been charged already.
+    fn follow_charged_wait(&mut self, thread: u64, call: &Call, reply: Reply) -> bool {
+        let Some(mut charged) = self.flushes.charged.remove(&thread) else { return false };
+        let query = (call.subject(), self.names.get(call.id).map_or(0, |entity| entity.site.stack));
+        match charged.answered {
+            None if call.blocks() => {}
+            None => {
+                let has_ended =
+                    call.info() == Some(Info::EventStatus) && reply.answer == Answer::Number(0);
+                charged.answered = has_ended.then_some(query);
+                self.flushes.charged.insert(thread, charged);
+            }
+            Some(answered) if answered == query => {
+                for (suspect, count) in self.flushes.suspects.extract_if(|suspect, _| {
+                    Some(suspect.entry) == charged.entry && suspect.thread == thread
+                }) {
+                    self.ledger.entries[suspect.entry].finding.count -= count.waits;
+                }
+            }
+            Some(_) => return false,
+        }
+        true
     }
 
     fn note_what_call_supplies(&mut self, thread: u64, call: &Call) {
@@ -206,41 +236,47 @@ impl Process {
         Some(Lack { breach: stall.breach, queue }).filter(|_| !self.coverage.misses_commands)
     }
 
-    pub(super) fn note_withheld(&mut self, line: usize, thread: u64, ms: u64) {
+    pub(super) fn note_withheld(&mut self, line: usize, thread: u64, ms: u64, alone: bool) {
         let state = self.with_calls_done(self.state());
         let stalled = |thread| self.lack_behind_stall(&state, thread);
-        let lack = match self.call_on(thread) {
-            None => {
-                let lack = self.live_threads().into_iter().find_map(stalled);
-                self.flushes.withheld = lack.map(|lack| (lack, ms));
-                return;
-            }
-            Some(call) if call.blocks() => stalled(thread),
-            Some(call) => self.lack(&state, Vec::from_iter(call.subject())).map(|mut lack| {
-                lack.breach.call = Some((call.id, call.function));
-                lack
-            }),
+        let Some(call) = self.call_on(thread) else {
+            let lack = self.live_threads().into_iter().find_map(stalled);
+            self.flushes.withheld = lack.map(|lack| (lack, ms));
+            return;
         };
-        if let Some(lack) = lack {
-            self.flushes.charged.push(thread);
-            self.charge_wait(line, thread, lack, ms);
-        }
-    }
-
-    pub(super) fn note_awaited(&mut self, line: usize, thread: u64) {
-        if let Some((lack, ms)) = self.flushes.withheld.take() {
-            self.charge_wait(line, thread, lack, ms);
-        }
-    }
-
-    fn charge_wait(&mut self, line: usize, thread: u64, lack: Lack, ms: u64) {
-        if thread == 0 || self.is_only_application_thread(thread) {
-            let finding = self.add_finding(&lack.breach, Occasion::at(line), None);
-            finding.into_iter().for_each(|finding| finding.waited_ms = Some(ms));
+        let is_poll = !call.blocks();
+        let lack = if is_poll {
+            self.lack(&state, Vec::from_iter(call.subject()))
         } else {
-            let count = Count { waits: 0, is_proved: false, waited_ms: Some(ms) };
-            self.add_suspect(line, thread, lack, Doubt::FlushByAnother, count);
+            stalled(thread)
+        };
+        let Some(mut lack) = lack else { return };
+        lack.breach.call = Some((call.id, call.function));
+        match alone || self.is_only_application_thread(thread) {
+            true if !is_poll => self.charge_wait(line, &lack, ms),
+            is_alone => {
+                let doubt = if is_poll { Doubt::PollMayEnd } else { Doubt::FlushByAnother };
+                let count = Count { waits: 0, is_proved: false, waited_ms: is_alone.then_some(ms) };
+                self.add_suspect(line, thread, lack, doubt, count);
+            }
         }
+        self.flushes.charged.insert(thread, Charged { entry: self.ledger.counted, answered: None });
+    }
+
+    pub(super) fn note_awaited(&mut self, line: usize, thread: u64, is_sure: bool) {
+        match self.flushes.withheld.take() {
+            Some((lack, ms)) if is_sure => self.charge_wait(line, &lack, ms),
+            Some((lack, _)) => {
+                let count = Count { waits: 0, is_proved: false, waited_ms: None };
+                self.add_suspect(line, thread, lack, Doubt::MayNotHaveWaited, count);
+            }
+            None => {}
+        }
+    }
+
+    fn charge_wait(&mut self, line: usize, lack: &Lack, ms: u64) {
+        let finding = self.add_finding(&lack.breach, Occasion::at(line), None);
+        finding.into_iter().for_each(|finding| finding.waited_ms = Some(ms));
     }
 
     /// No other thread can come any more.

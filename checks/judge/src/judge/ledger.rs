@@ -40,6 +40,7 @@ pub(crate) enum Doubt {
     AddressReused,
     FlushByAnother,
     PollMayEnd,
+    MayNotHaveWaited,
 }
 
 impl Doubt {
@@ -83,6 +84,9 @@ impl Doubt {
                 "another thread did not flush the queue, but might have if the wait had lasted"
             }
             Doubt::PollMayEnd => "the loop might have given up, or flushed, had it gone on",
+            Doubt::MayNotHaveWaited => {
+                "the thread may have been busy with other work, or another might have flushed"
+            }
         }
     }
 

@@ -155,8 +155,8 @@ impl Process {
             Note::Stack { thread, ref stack } => {
                 self.noted.stacks.insert(thread, ThreadStack::clone(stack));
             }
-            Note::Withheld { thread, ms } => self.note_withheld(line, thread, ms),
-            Note::Awaited { thread } => self.note_awaited(line, thread),
+            Note::Withheld { thread, ms, alone } => self.note_withheld(line, thread, ms, alone),
+            Note::Awaited { thread, sure } => self.note_awaited(line, thread, sure),
             Note::Silent { ms } => self.noted.silent_ms = ms,
             Note::Crashed { thread } => self.noted.crashed_thread = Some(thread),
             Note::Leaks { report } => self.noted.wants_leaks = Some(report),

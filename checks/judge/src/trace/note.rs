@@ -50,11 +50,13 @@ pub enum Note {
     /// that includes time in which the driver was at work.
     Silent { ms: u64 },
     /// The driver has held commands for this long because nothing has flushed them, and now starts
-    /// them. If `thread` is in a call, that call has been waiting for them.
-    Withheld { thread: u64, ms: u64 },
-    /// The process has shown that it was waiting, outside the API, for what was last withheld.
-    /// `thread` has gone on at once, or is 0 if no thread could have gone on without it.
-    Awaited { thread: u64 },
+    /// them. If `thread` is in a call, that call has been waiting for them. It is `alone` if no other
+    /// thread could have acted meanwhile.
+    Withheld { thread: u64, ms: u64, alone: bool },
+    /// The process has shown that it was waiting, outside the API, for what was last withheld:
+    /// `thread` has gone on soon after, or is 0 if none could have gone on without it. It is `sure`
+    /// unless that may be chance, or another thread could have acted.
+    Awaited { thread: u64, sure: bool },
     /// The thread that took the fatal signal.
     Crashed { thread: u64 },
     /// Leaks are to be reported whatever else has happened, or not at all.
@@ -106,10 +108,12 @@ impl Note {
                 json!({"note": "asleep", "thread": thread, "timed": timed})
             }
             Note::Silent { ms } => json!({"note": "silent", "ms": ms}),
-            Note::Withheld { thread, ms } => {
-                json!({"note": "withheld", "thread": thread, "ms": ms})
+            Note::Withheld { thread, ms, alone } => {
+                json!({"note": "withheld", "thread": thread, "ms": ms, "alone": alone})
             }
-            Note::Awaited { thread } => json!({"note": "awaited", "thread": thread}),
+            Note::Awaited { thread, sure } => {
+                json!({"note": "awaited", "thread": thread, "sure": sure})
+            }
             Note::Crashed { thread } => json!({"note": "crashed", "thread": thread}),
             Note::Leaks { report } => json!({"note": "leaks", "report": report}),
             Note::Native { id } => json!({"note": "native", "id": id}),

@@ -56,6 +56,18 @@ pub enum Act {
     },
 }
 
+impl Act {
+    /// Whether a driver might plausibly run a callback in it: it makes progress, or learns of some.
+    pub fn can_call_back(self) -> bool {
+        use Act::*;
+        let concerns_commands =
+            matches!(self, Enqueue(_) | EnqueueUnseen { .. } | Flush | Finish | Wait);
+        concerns_commands
+            || matches!(self, SetEventCallback | SetUserEventStatus | AskEvent | AskTimes)
+            || matches!(self, Build | Link | AskBuild | Release)
+    }
+}
+
 /// The most that a command can affect.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {

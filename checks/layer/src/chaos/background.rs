@@ -2,6 +2,7 @@
 
 use super::chooser::note_withheld;
 use super::jobs::Job;
+use super::poison::overlap;
 use super::state::{Chaos, Guard, Rescue, State};
 use crate::sys;
 use std::sync::PoisonError;
@@ -13,7 +14,7 @@ pub const THREAD_NAME: &str = "tenure-chaos";
 /// whatever the others are stuck in.
 const CALLERS: u32 = 2;
 const THREADS: u32 = CALLERS + 2;
-/// What a callback would have on a thread of the driver's.
+/// The usual size of a stack, which a callback may count on.
 const STACK: usize = 8 << 20;
 
 impl Chaos {
@@ -81,7 +82,11 @@ impl Chaos {
             state.set_due(id, now);
         }
         // A destination may have been in a frame that has returned.
-        let is_safe = !state.graph.held.values().any(|hold| hold.destination.is_some());
+        let here = &raw const now as usize;
+        let stack = here.saturating_sub(STACK)..here.saturating_add(STACK);
+        let mut destinations =
+            state.graph.held.values().filter_map(|hold| hold.destination.as_ref());
+        let is_safe = !destinations.any(|destination| overlap(destination, &stack));
         let owed =
             state.graph.held.iter().filter(|(_, hold)| hold.is_observable && hold.ripe.is_some());
         let owed = Vec::from_iter(owed.map(|(&id, _)| id).filter(|_| is_safe));
@@ -124,7 +129,7 @@ impl State {
         let watches = watches.map(|watch| watch.since + self.watch_limit());
         // A timed sleep tells the recorder that a callback is still to come.
         let is_coming = |job: &Job| job.command().is_none_or(|id| !self.graph.awaits_program(id));
-        let is_owed = self.jobs.all.values().any(is_coming);
+        let is_owed = self.jobs.all.values().filter(|job| !job.is_excused).any(is_coming);
         let tick = is_owed.then(|| Instant::now() + self.chooser.plan.patience());
         timers.map(|when| self.not_before(when)).chain(watches).chain(tick).min()
     }

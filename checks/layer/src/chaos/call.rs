@@ -10,7 +10,7 @@ use crate::table::{Capture, ROWS, Returns, Row};
 use crate::wire::Tag;
 use crate::{peek, sys};
 use std::cell::Cell;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// `CL_MEM_OBJECT_ALLOCATION_FAILURE`, `CL_OUT_OF_RESOURCES` and `CL_OUT_OF_HOST_MEMORY`.
 const EXHAUSTED: std::ops::RangeInclusive<i32> = -6..=-4;
@@ -58,7 +58,7 @@ impl Call {
         drop(state);
         let result = refusal.map_or_else(|| self.act(), |code| self.refuse(code));
         self.chaos.tidy(Some(self.site));
-        if is_outer {
+        if is_outer && self.conduct.act.can_call_back() {
             self.chaos.deliver_inline(self.site);
         }
         result
@@ -82,9 +82,8 @@ impl Call {
             Act::Wait => self.wait_for_events(),
             Act::Allocate { size, flags } => self.allocate(size, flags),
             Act::Free { blocks } => self.free(blocks),
-            Act::SetArgument | Act::SetPointer | Act::SetExecInfo | Act::LendAnything => {
-                self.lend()
-            }
+            Act::SetArgument => self.set_argument(),
+            Act::SetPointer | Act::SetExecInfo | Act::LendAnything => self.lend(),
             Act::Untracked => {
                 self.chaos.give_way();
                 self.pass_on()
@@ -94,9 +93,7 @@ impl Call {
     }
 
     fn refuse_dead(&self, state: &State) -> Option<i32> {
-        let is_dead = |&&(handle, object): &&(&Handle, usize)| {
-            state.objects.is_dead(object, handle.class, !state.has_given_way)
-        };
+        let is_dead = |&&(handle, object): &&(&Handle, usize)| state.is_dead(object, handle.class);
         self.named.iter().find(is_dead).map(|(handle, _)| handle.refusal)
     }
 
@@ -163,16 +160,21 @@ impl Call {
 }
 
 impl State {
+    pub fn is_dead(&self, handle: usize, class: Class) -> bool {
+        self.objects.is_dead(handle, class, !self.has_given_way)
+    }
+
     /// The program itself has made a call, or is exiting.
     pub fn note_activity(&mut self) {
         self.latest_call = Instant::now();
-        let has_waited = match self.rescue.take() {
-            Some(Rescue::InCallback) => true,
-            Some(Rescue::CalledBack(when)) => when.elapsed() < self.chooser.plan.delay * 3 / 4,
-            Some(Rescue::Flushed) | None => false,
+        let (lag, delay) = match self.rescue.take() {
+            Some(Rescue::InCallback) => (Duration::ZERO, self.chooser.plan.delay),
+            Some(Rescue::CalledBack(when)) => (when.elapsed(), self.chooser.plan.delay),
+            Some(Rescue::Flushed) | None => return,
         };
-        if has_waited {
-            note(Tag::Awaited, &[]);
+        // The longer the lag, the likelier it is that other work has just happened to end.
+        if lag < delay * 3 / 4 {
+            note(Tag::Awaited, &[(lag < delay / 5).into()]);
         }
     }
 }

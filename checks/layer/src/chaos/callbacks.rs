@@ -6,7 +6,6 @@ use super::chooser::{Delivery, Site};
 use super::driver::{self, COMPLETE, SUCCESS};
 use super::graph::Id;
 use super::jobs::{Destructor, Function, Job, Work};
-use super::objects::Life;
 use super::plan::Liberty;
 use super::state::{Chaos, Guard, Rescue, State};
 use std::cell::Cell;
@@ -58,6 +57,11 @@ impl Call {
         drop(state);
 
         let result = self.forward(&self.with_trampoline(on_event as *const (), id), &[]);
+        // Some drivers never call back for an event that has completed, as chaos may have made it.
+        let has_ended = command.is_some_and(|command| self.chaos.lock().graph.has_ended(command));
+        if result as i32 == SUCCESS && has_ended && driver::status(event) == Some(COMPLETE) {
+            on_event(event, self.args[1] as i32, id as usize);
+        }
         let mut state = self.chaos.lock();
         if result as i32 == SUCCESS {
             command.into_iter().for_each(|command| state.observe(command));
@@ -98,24 +102,23 @@ impl Call {
             if let Some(program) = state.objects.get_mut(program).filter(|_| is_late) {
                 program.build = Some(id);
             }
+            if self.code_of(result) != SUCCESS {
+                state.jobs.excuse(id);
+            }
             state.complete_registration(id);
         }
         result
     }
 
-    /// A program cannot be built while chaos keeps a kernel of it that the program has released.
+    /// A program cannot be built again while a kernel of it is alive, if only for a held launch or
+    /// that launch's event.
     fn detach_kernels(&self, program: usize) {
-        let mut state = self.chaos.lock();
-        state.objects.purge(|object| object.parent == program);
-        let is_kept = state
-            .objects
-            .iter()
-            .any(|kept| kept.parent == program && matches!(kept.life, Life::Released(_)));
+        let state = self.chaos.lock();
+        let program = state.objects.get(program).filter(|program| program.has_had_kernels);
+        let Some(context) = program.map(|program| program.context) else { return };
         drop(state);
-        if is_kept {
-            self.chaos.start_all(Some(self.site));
-            self.chaos.lock().objects.purge(|object| object.parent == program);
-        }
+        self.chaos.start_all(Some(self.site));
+        self.chaos.lock().objects.purge_holders(context);
         self.chaos.tidy(Some(self.site));
     }
 
@@ -195,7 +198,7 @@ impl State {
     }
 }
 
-unsafe extern "C-unwind" fn on_event(event: usize, status: i32, id: usize) {
+extern "C-unwind" fn on_event(event: usize, status: i32, id: usize) {
     let Some(chaos) = Chaos::get() else { return };
     let (id, mut state) = (id as Id, chaos.lock());
     if let Some(Job { work: Work::Event { status: passed, command, .. }, .. }) =
@@ -391,12 +394,12 @@ impl Chaos {
         let has_all = |state: &mut State| {
             state.objects.last_at(object).is_none_or(|gone| gone.destructors == 0)
         };
+        let guest_of = |state: &State| state.jobs.hosts.get(&object).copied().flatten();
         while !has_all(&mut state) {
             let limit = state.chooser.wait_limit(site, false) / 8;
-            let has_guest =
-                |state: &mut State| state.jobs.hosts[&object].is_some() || has_all(state);
+            let has_guest = |state: &mut State| guest_of(state).is_some() || has_all(state);
             (state, _) = self.wait_until(state, limit, has_guest);
-            let Some(guest) = state.jobs.hosts[&object] else {
+            let Some(guest) = guest_of(&state) else {
                 state.chooser.note_vain_wait(site);
                 break;
             };

@@ -14,6 +14,8 @@ use std::time::Duration;
 
 /// How often a site's delay is halved. From then on, it is also short enough to be asked away.
 const HALVINGS: u32 = 8;
+/// A program may reach one wait by very many stacks, so all delays shrink as sites use theirs up.
+const SITES_PER_HALVING: u32 = 16;
 
 /// Where a call comes from.
 #[derive(Clone, Copy, Debug, Default)]
@@ -85,6 +87,7 @@ struct History {
 pub struct Chooser {
     pub plan: Plan,
     sites: BTreeMap<u64, History>,
+    expired_sites: u32,
     /// Each choice that the recorder has heard of, with whether it has heard of the other party.
     told: BTreeSet<(Choice, bool)>,
 }
@@ -94,7 +97,7 @@ impl Chooser {
         if let Scope::Only(choices, _) = &mut plan.scope {
             choices.sort();
         }
-        Chooser { plan, sites: BTreeMap::new(), told: BTreeSet::new() }
+        Chooser { plan, sites: BTreeMap::new(), expired_sites: 0, told: BTreeSet::new() }
     }
 
     /// Any four seeds in a row have each of the four styles. The first four have them pure.
@@ -185,10 +188,13 @@ impl Chooser {
     /// It shrinks each time that it runs out, so a loop that waits for it does not crawl.
     pub fn delay(&mut self, site: Site) -> Duration {
         let sixteenths = if self.style().1 == 0 { 16 } else { 4 + self.roll(site, 13) as u32 };
-        self.plan.delay * sixteenths / (16 << self.history(site).expiries)
+        let halvings =
+            self.history(site).expiries.max((self.expired_sites / SITES_PER_HALVING).min(3));
+        self.plan.delay * sixteenths / (16 << halvings)
     }
 
     pub fn expire(&mut self, site: Site) {
+        self.expired_sites += u32::from(self.history(site).expiries == 0);
         let history = self.history(site);
         history.expiries = HALVINGS.min(history.expiries + 1);
     }

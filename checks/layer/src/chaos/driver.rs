@@ -113,6 +113,11 @@ pub fn release_program(program: usize) {
     succeeds(entry!(b"clReleaseProgram"), &[program]);
 }
 
+/// Whether a kernel's parameter is a buffer. Only that can be set to NULL, and then it is.
+pub fn clear_if_buffer(kernel: usize, index: u32) -> bool {
+    succeeds(entry!(b"clSetKernelArg"), &[kernel, index as usize, size_of::<usize>(), 0])
+}
+
 pub fn flush(queue: usize) {
     succeeds(entry!(b"clFlush"), &[queue]);
 }
@@ -127,7 +132,8 @@ pub fn enqueue_marker(queue: usize) -> Option<usize> {
 /// It polls, since a wait in the driver could not be given up.
 pub fn ends_within(event: usize, limit: Duration) -> bool {
     let began = Instant::now();
-    while !has_ended(event) {
+    // A query that fails counts as an end, since there is nothing more to learn.
+    while status(event).is_some_and(|status| status > COMPLETE) {
         let waited = began.elapsed();
         if waited >= limit {
             return false;
@@ -137,11 +143,10 @@ pub fn ends_within(event: usize, limit: Duration) -> bool {
     true
 }
 
-/// A query that fails counts as an end, since there is nothing more to learn.
-fn has_ended(event: usize) -> bool {
+pub fn status(event: usize) -> Option<i32> {
     let mut status = COMPLETE;
     let query = [event, EXECUTION_STATUS as usize, size_of::<i32>(), &raw mut status as usize, 0];
-    !succeeds(entry!(b"clGetEventInfo"), &query) || status <= COMPLETE
+    succeeds(entry!(b"clGetEventInfo"), &query).then_some(status)
 }
 
 /// Whether a device has markers with wait lists. An older driver's table may end before them.

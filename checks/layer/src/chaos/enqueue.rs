@@ -3,18 +3,19 @@
 use super::act::{Class, Reach};
 use super::call::Call;
 use super::chooser::Timing;
-use super::driver::{Gate, SUCCESS};
+use super::driver::{self, Gate, SUCCESS};
 use super::graph::{Event, FOREIGN, Hold, Id, MAX_HELD};
 use super::objects::Object;
 use super::poison::{self, hull, overlap};
 use super::state::State;
 use crate::geometry::Region;
 use crate::peek;
-use crate::table::{Enqueue, Owner, Part, Returns};
+use crate::table::{Enqueue, Layout, Owner, Part, Returns};
 use std::cell::Cell;
 use std::ops::Range;
 use std::time::Instant;
 
+const INVALID_KERNEL_ARGS: i32 = -52;
 const ANYWHERE: Range<usize> = 0..usize::MAX;
 
 /// A command that the driver has taken.
@@ -33,7 +34,11 @@ impl Call {
         let list = enqueue.wait_list.map_or(Vec::new(), |at| peek::list(&self.args, at));
         let waits_for_all = enqueue.is_marker && list.is_empty();
 
+        if enqueue.kernel.is_some_and(|at| self.has_dead_argument(self.args[at])) {
+            return self.refuse(INVALID_KERNEL_ARGS);
+        }
         self.fill_sources(enqueue, &list, waits_for_all);
+        self.get_ahead_of_user_events(&list);
         let mut state = self.chaos.lock();
         state.enter_queue(queue);
         let after = state.commands_of(&list);
@@ -59,6 +64,30 @@ impl Call {
         };
         self.chaos.lock().leave_queue(queue);
         result
+    }
+
+    fn has_dead_argument(&self, kernel: usize) -> bool {
+        let state = self.chaos.lock();
+        let arguments = state.objects.get(kernel).into_iter().flat_map(|kernel| &kernel.arguments);
+        let dead = arguments.filter(|&(_, &value)| state.is_dead(value, Class::Memory));
+        let dead = Vec::from_iter(dead.map(|(&index, _)| index));
+        drop(state);
+        dead.into_iter().any(|index| driver::clear_if_buffer(kernel, index))
+    }
+
+    /// Some drivers wait in a flush for all that it takes in, or hold callbacks back for it. So the
+    /// program's flush must reach the driver before a later command that waits for a user event.
+    fn get_ahead_of_user_events(&self, list: &[usize]) {
+        let mut state = self.chaos.lock();
+        if state.commands_of(list).into_iter().any(|id| state.graph.awaits_program(id)) {
+            let is_ahead = |hold: &Hold| hold.queue == self.args[0] && hold.ripe.is_some();
+            let ahead = Vec::from_iter(
+                state.graph.held.iter().filter(|(_, hold)| is_ahead(hold)).map(|(&id, _)| id),
+            );
+            state.graph.need(&ahead);
+            drop(state);
+            self.chaos.start(Some(self.site));
+        }
     }
 
     /// Some drivers copy a source at the enqueue. So the earlier reads into it must be over by then,
@@ -142,14 +171,15 @@ impl Call {
             && self.context_for_gate(state).is_some()
             && state.graph.queues.get(&queue).is_some_and(|queue| !queue.is_contended);
         // A user event may stand for the host's own use of the memory.
-        let poisonable = destination.filter(|&region| {
-            let range = hull(region);
-            let is_read = sources.iter().any(|own| overlap(own, &range));
-            !(is_read
-                || place.awaits_program()
-                || state.graph.may_read(&range)
-                || state.shared.overlaps(&range))
-        });
+        let poisonable =
+            destination.filter(|_| !self.is_layout_doubtful(state, enqueue)).filter(|&region| {
+                let range = hull(region);
+                let is_read = sources.iter().any(|own| overlap(own, &range));
+                !(is_read
+                    || place.awaits_program()
+                    || state.graph.may_read(&range)
+                    || state.shared.overlaps(&range))
+            });
         let is_free = state.graph.held_behind(&place.after).is_empty();
         let timing = match can_hold {
             true => state.chooser.timing(self.site, poisonable.is_some(), is_free),
@@ -183,6 +213,17 @@ impl Call {
         state.begin_to_hold(id, !can_hold || timing.is_early);
         drop(guard);
         self.chaos.start(Some(self.site));
+    }
+
+    /// Drivers disagree on which pitch lies between the rows of an array of them.
+    fn is_layout_doubtful(&self, state: &State, enqueue: &Enqueue) -> bool {
+        enqueue.operands.iter().any(|operand| match operand.layout {
+            Layout::Unpacked { image, pitch: Some(at), .. } => {
+                let shape = state.objects.get(self.args[image]).and_then(|image| image.shape);
+                shape.is_some_and(|shape| shape.is_array_of_rows) && self.args[at..at + 2] != [0, 0]
+            }
+            _ => false,
+        })
     }
 
     /// The objects that the command uses. An event in its wait list may be released at any time.

@@ -80,7 +80,15 @@ unsafe extern "C" fn tenure_init_chaos(
         let Some(plan) = Plan::from_words(std::slice::from_raw_parts(plan, words)) else {
             return table;
         };
-        let mut wrapped = wrap(std::slice::from_raw_parts(table, slots), plan);
+        let table = std::slice::from_raw_parts(table, slots);
+        // Chaos goes on calling the loader after the program may have closed it.
+        let loader = table.iter().find_map(|&function| Module::containing(function));
+        if let Some(Ok(name)) =
+            loader.map(|loader| CString::new(loader.name.as_os_str().as_bytes()))
+        {
+            sys::keep_loaded(&name);
+        }
+        let mut wrapped = wrap(table, plan);
         wrapped.resize(SLOTS, 0);
         wrapped.leak().as_ptr()
     }

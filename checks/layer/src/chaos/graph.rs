@@ -87,7 +87,9 @@ pub struct Queue {
     /// When its unflushed commands start all the same.
     pub deadline: Option<Instant>,
     pub polled: Option<Polling>,
-    /// Chaos has flushed it of its own accord.
+    /// The program has flushed it, and the driver has not been told yet.
+    pub is_owed_flush: bool,
+    /// Chaos has flushed it at a time of its own choosing.
     pub was_flushed: bool,
     /// How many calls are enqueuing on it or waiting for it.
     pub callers: u32,
@@ -156,6 +158,17 @@ impl Graph {
 
     pub fn tips(&self, queue: usize) -> Vec<Id> {
         self.queues.get(&queue).map_or(Vec::new(), |queue| queue.tips.iter().copied().collect())
+    }
+
+    /// Says whether the driver is to get a flush for gates that have opened. Some drivers wait in a
+    /// flush, so none is added to the program's own while a command waits for a user event.
+    pub fn take_flush(&mut self, queue: usize) -> bool {
+        let is_blocked = self.tips(queue).into_iter().any(|id| self.awaits_program(id));
+        self.queues.get_mut(&queue).is_none_or(|queue| {
+            let is_flushed = std::mem::take(&mut queue.is_owed_flush) || !is_blocked;
+            queue.was_flushed |= is_flushed;
+            is_flushed
+        })
     }
 
     /// With `waits_for_all`, the command follows every earlier one even in an out-of-order queue.

@@ -39,6 +39,8 @@ pub struct Job {
     /// It can run once the driver has called back, and the call that registers it has succeeded.
     pub is_raised: bool,
     pub is_registered: bool,
+    /// The driver need not call back.
+    pub is_excused: bool,
     due: Option<Instant>,
 }
 
@@ -71,7 +73,17 @@ pub struct Jobs {
 impl Job {
     pub fn new(work: Work, object: usize, site: Site, delivery: Delivery) -> Job {
         let (is_pinned, is_raised, is_registered) = (false, false, false);
-        Job { work, object, is_pinned, site, delivery, is_raised, is_registered, due: None }
+        Job {
+            work,
+            object,
+            is_pinned,
+            site,
+            delivery,
+            is_raised,
+            is_registered,
+            is_excused: false,
+            due: None,
+        }
     }
 
     pub fn command(&self) -> Option<Id> {
@@ -86,6 +98,14 @@ impl Job {
 impl Jobs {
     pub fn next_due(&self) -> Option<(Instant, Id)> {
         self.due.first().copied()
+    }
+
+    /// No call is to wait for it, unless it has come already.
+    pub fn excuse(&mut self, id: Id) {
+        if let Some(job) = self.all.get_mut(&id).filter(|job| !job.is_raised) {
+            job.is_excused = true;
+            self.inline.retain(|&other| other != id);
+        }
     }
 
     pub fn take(&mut self, id: Id) -> Option<Job> {

@@ -93,6 +93,13 @@ impl Call {
         };
         match class {
             Class::Memory => self.measure(state, &mut object),
+            Class::Kernel => {
+                state
+                    .objects
+                    .get_mut(object.parent)
+                    .into_iter()
+                    .for_each(|program| program.has_had_kernels = true);
+            }
             Class::Event => object.command = Some(state.graph.add_user_event()),
             _ => {}
         }
@@ -225,6 +232,30 @@ impl Call {
         self.forward(&self.args, &[])
     }
 
+    /// A value that equals a dead handle may be a number, so the driver is asked.
+    pub fn set_argument(&self) -> usize {
+        const INVALID_MEM_OBJECT: i32 = -38;
+        let (kernel, index) = (self.args[0], self.args[1] as u32);
+        let value = (self.args[2] == WORD).then(|| peek::word(self.args[3])).flatten().unwrap_or(0);
+        let is_dead = self.chaos.lock().is_dead(value, Class::Memory);
+        let is_refused = is_dead && driver::clear_if_buffer(kernel, index);
+        let result = if is_refused {
+            self.refuse(INVALID_MEM_OBJECT)
+        } else {
+            self.forward(&self.args, &[])
+        };
+        if let Some(kernel) = self
+            .chaos
+            .lock()
+            .objects
+            .get_mut(kernel)
+            .filter(|_| is_refused || result as i32 == SUCCESS)
+        {
+            kernel.arguments.insert(index, value);
+        }
+        result
+    }
+
     /// Passes on a call that gives a kernel or a command buffer something to use later.
     pub fn lend(&self) -> usize {
         const SVM_POINTERS: u32 = 0x11b6;
@@ -233,14 +264,8 @@ impl Call {
         if result as i32 != SUCCESS {
             return result;
         }
-        let (State { objects, shared, .. }, args) = (&mut *self.chaos.lock(), &self.args);
+        let (shared, args) = (&mut self.chaos.lock().shared, &self.args);
         match (self.conduct.act, args[1] as u32) {
-            (Act::SetArgument, index) => {
-                let value = (args[2] == WORD).then(|| peek::word(args[3])).flatten();
-                if let Some(kernel) = objects.get_mut(args[0]) {
-                    kernel.arguments.insert(index, value.unwrap_or(0));
-                }
-            }
             (Act::SetPointer, _) => shared.give_to_kernel(args[2]),
             (Act::SetExecInfo, SVM_POINTERS) => {
                 let pointers = peek::handles(args[3], args[2] / WORD);

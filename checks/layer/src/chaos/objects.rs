@@ -64,6 +64,8 @@ pub struct Object {
     pub host: Option<Range<usize>>,
     /// For a program, the callback until which its build seems to go on.
     pub build: Option<Id>,
+    /// For a program.
+    pub has_had_kernels: bool,
     /// For a context, how many destructor callbacks its released objects have yet to get.
     pub awaited: u32,
     /// For a context, whether the program has made a user event of it fail.
@@ -98,6 +100,7 @@ impl Object {
             shape: None,
             host: None,
             build: None,
+            has_had_kernels: false,
             awaited: 0,
             has_failed: false,
         }
@@ -122,6 +125,8 @@ pub struct Objects {
     all: BTreeMap<usize, Object>,
     quarantine: VecDeque<usize>,
     quarantined_weight: usize,
+    /// Some of the quarantine may be no leaves.
+    has_holders: bool,
     is_quarantine_over: bool,
     pub released_weight: usize,
     gone: VecDeque<usize>,
@@ -146,10 +151,6 @@ impl Objects {
     /// The same, or the last object that had this address.
     pub fn last_at(&mut self, handle: usize) -> Option<&mut Object> {
         self.all.get_mut(&handle)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Object> {
-        self.all.values().filter(|object| !matches!(object.life, Life::Gone))
     }
 
     pub fn add(&mut self, handle: usize, mut object: Object) {
@@ -211,8 +212,10 @@ impl Objects {
         if let Some(context) = self.last_at(context) {
             context.awaited += destructors;
         }
-        if is_watched {
-            self.purge(|other| other.context == context && (is_context || !other.is_leaf()));
+        match (is_watched, is_context) {
+            (true, true) => self.purge(|other| other.context == context),
+            (true, false) => self.purge_holders(context),
+            (false, _) => {}
         }
         for owner in [parent, context].into_iter().filter(|&owner| owner != handle) {
             self.pin(owner);
@@ -236,8 +239,10 @@ impl Objects {
         if !(is_harmless && object.has_pinned && object.host.is_none()) || self.is_quarantine_over {
             return self.delete(handle);
         }
+        let is_holder = !object.is_leaf();
         self.quarantined_weight += object.weight;
         self.quarantine.push_back(handle);
+        self.has_holders |= is_holder;
         self.leave_released(handle, Life::Quarantined(entry));
         while self.quarantined_weight > BUDGET
             && let Some(oldest) = self.quarantine.pop_front()
@@ -302,6 +307,14 @@ impl Objects {
         self.quarantined_weight -= object.weight;
         self.released_weight += object.weight;
         self.delete(handle);
+    }
+
+    /// Ends the quarantine of all that may keep another object of the context alive.
+    pub fn purge_holders(&mut self, context: usize) {
+        if self.has_holders {
+            self.purge(|object| object.context == context && !object.is_leaf());
+            self.has_holders = self.quarantine.iter().any(|handle| !self.all[handle].is_leaf());
+        }
     }
 
     pub fn end_quarantine(&mut self) {

@@ -76,10 +76,7 @@ impl Chaos {
         let mut queues = Vec::from_iter(runs.iter().filter_map(|run| Some(run.first()?.1.queue)));
         queues.sort();
         queues.dedup();
-        queues.retain(|queue| !except.contains(queue));
-        for &queue in &queues {
-            self.lock().graph.queues.entry(queue).and_modify(|queue| queue.was_flushed = true);
-        }
+        queues.retain(|queue| !except.contains(queue) && self.lock().graph.take_flush(*queue));
         let targets = Vec::from_iter(runs.iter().filter_map(|run| Some(run.last()?.0)));
         self.watching(&targets, || queues.into_iter().for_each(driver::flush));
     }

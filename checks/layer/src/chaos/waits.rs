@@ -66,7 +66,10 @@ impl Call {
         self.await_flushes(targets);
 
         let marker = self.marker_for_finish(targets);
-        let result = self.forward(&self.args, targets);
+        let mut result = self.forward(&self.args, targets);
+        if matches!(self.conduct.act, Act::Enqueue(_)) && self.is_worth_a_retry(result) {
+            result = self.forward(&self.args, targets);
+        }
         if let Some(marker) = marker {
             if result as i32 == SUCCESS {
                 self.chaos.await_marker(marker, self.args[0], targets);
@@ -183,11 +186,16 @@ impl Chaos {
 
     /// Says whether the driver can do without the flush, having had one for each gate that opened.
     fn flush_held(&'static self, queue: usize, site: Site) -> bool {
-        self.lock().flush(queue);
+        let mut state = self.lock();
+        state.flush(queue);
+        state.owe_flush(queue);
+        drop(state);
         self.changed.notify_all();
         self.start(Some(site));
-        let state = self.lock();
-        !state.graph.has_unseen && state.graph.held.values().any(|hold| hold.queue == queue)
+        let graph = &mut self.lock().graph;
+        let can_wait = !graph.has_unseen && graph.held.values().any(|hold| hold.queue == queue);
+        graph.queues.entry(queue).and_modify(|queue| queue.is_owed_flush = can_wait);
+        can_wait
     }
 }
 
@@ -202,9 +210,13 @@ impl State {
         for id in self.graph.take_unflushed(queue) {
             self.ripen(id);
         }
-        if self.is_fragile {
+        if self.is_fragile || self.leaving.is_some() {
             self.graph.force_where(|hold| hold.queue == queue);
         }
+    }
+
+    fn owe_flush(&mut self, queue: usize) {
+        self.graph.queues.entry(queue).and_modify(|queue| queue.is_owed_flush = true);
     }
 
     /// A call that waits will report the lack of this queue's flush by itself.
@@ -227,6 +239,9 @@ impl State {
         let ids = self.graph.take_unflushed(queue);
         for id in ids.iter().filter(|_| is_missed) {
             self.chooser.rescue(self.graph.held[id].site);
+        }
+        if is_missed {
+            self.owe_flush(queue);
         }
         self.graph.force(&ids);
     }

@@ -1,20 +1,20 @@
 //! The finding for a failure that chaos has provoked.
 
 use super::failure::Symptom;
-use super::output::Grain;
+use super::narrow::Culprits;
 use super::runner::Attempt;
 use crate::run::Args;
 use crate::schema::{Entry, Finding, Related, Sites, Stack};
 use tenure_judge::{Frame, site_depth};
 use tenure_model::{Function, Operation, Rule};
-use tenure_recorder::chaos::{Liberty, Place, Taken};
+use tenure_recorder::chaos::{Liberty, Place};
 
 /// No more liberties than this are spelt out.
 const MAX_NAMED: usize = 3;
 
 /// As much as is known of why the program fails.
 pub enum Cause {
-    Liberties(Vec<Taken>),
+    Liberties(Culprits),
     /// It has hung in a callback, inside a call: the registration, and that call.
     InlineHang(Place, Place),
     Erratic,
@@ -48,7 +48,8 @@ impl Cause {
 
 pub fn finding(args: &Args, attempt: &Attempt, symptom: &Symptom, cause: Cause) -> Finding {
     let clauses: Vec<Clause> = match &cause {
-        Cause::Liberties(all) => all
+        Cause::Liberties(culprits) => culprits
+            .taken
             .iter()
             .map(|taken| clause(taken.choice.liberty, &taken.call, taken.party.as_ref()))
             .collect(),
@@ -109,29 +110,37 @@ pub fn finding(args: &Args, attempt: &Attempt, symptom: &Symptom, cause: Cause) 
 
 /// What the program does, and why that may be no fault.
 fn effect(attempt: &Attempt, symptom: &Symptom, cause: &Cause) -> (String, Option<&'static str>) {
-    let (right, grain) = match symptom {
+    let (right, noise) = match symptom {
         Symptom::Failure(failure) => return (failure.to_string(), None),
-        Symptom::Output { right, grain } => (right, *grain),
+        Symptom::Output { right, noise } => (right, noise),
     };
-    let is_command = |taken: &Taken| taken.call.0.operation() == Operation::Enqueue;
-    let may_report_status = attempt.outcome.recording.has_asked_of_events
-        && matches!(cause, Cause::Liberties(all) if all.iter().any(is_command));
-    let (text, is_substitution) =
-        match (grain.only_in(&attempt.output, right), grain.only_in(right, &attempt.output)) {
-            (Some(wrong), Some(right)) => (format!("prints {wrong:?} in place of {right:?}"), true),
-            (Some(wrong), None) => (format!("also prints {wrong:?}"), false),
-            (None, right) => (format!("does not print {:?}", right.unwrap_or_default()), false),
-        };
-    let is_result = is_substitution && grain == Grain::Words && !may_report_status;
-    (text, (!is_result).then_some("the program may only be reporting how long it has waited"))
+    let text = match (noise.only_in(&attempt.output, right), noise.only_in(right, &attempt.output))
+    {
+        (Some(wrong), Some(right)) => format!("prints {wrong:?} in place of {right:?}"),
+        (Some(wrong), None) => format!("also prints {wrong:?}"),
+        (None, right) => format!("does not print {:?}", right.unwrap_or_default()),
+    };
+    // Without a query, only a look at its destination tells a program whether a read has run.
+    let has_looked = |Culprits { taken, prints_poison }: &Culprits| {
+        *prints_poison
+            || taken.iter().all(|taken| taken.choice.liberty == Liberty::Poison)
+                && attempt.output.has_other_words(right)
+                && !attempt.outcome.recording.has_asked_of_events
+    };
+    let is_result = matches!(cause, Cause::Liberties(culprits) if has_looked(culprits));
+    (
+        text,
+        (!is_result)
+            .then_some("the program may mean to report what it sees of the driver's timing"),
+    )
 }
 
 fn caution(cause: &Cause) -> Option<&'static str> {
     match cause {
         Cause::Liberties(_) | Cause::InlineHang(..) => None,
-        Cause::Erratic => {
-            Some("the failure comes and goes under the same choices, so chaos may not be its cause")
-        }
+        Cause::Erratic => Some(
+            "it fails only under chaos, but not every time, so no one choice could be shown to matter",
+        ),
         Cause::Untried => Some(
             "it may fail without chaos too; `--runs 1` finds that out, and which choice matters",
         ),

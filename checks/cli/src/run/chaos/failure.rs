@@ -1,6 +1,6 @@
 //! How a run has ended, and what counts as the same failure in another.
 
-use super::output::{Grain, Output};
+use super::output::{Noise, Output};
 use super::runner::Attempt;
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
 use std::fmt;
@@ -34,7 +34,7 @@ pub enum Symptom {
     /// It passes, but does not print what it does when every command and callback is prompt.
     Output {
         right: Output,
-        grain: Grain,
+        noise: Noise,
     },
 }
 
@@ -61,8 +61,8 @@ impl Symptom {
             (Symptom::Failure(_), Ending::Failed(_)) => {
                 !attempt.outcome.recording.driver_may_have_failed
             }
-            (Symptom::Output { right, grain }, Ending::Passed) => {
-                grain.differ(&attempt.output, right)
+            (Symptom::Output { right, noise }, Ending::Passed) => {
+                noise.differ(&attempt.output, right)
             }
             _ => false,
         }

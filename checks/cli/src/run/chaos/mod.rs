@@ -171,8 +171,8 @@ impl Trial<'_> {
                 let symptom = failure.map(Symptom::Failure);
                 let narrow = |symptom| narrow::narrow(&mut self.runner, &self.shown[1], symptom);
                 match (symptom.as_ref().map(narrow).transpose()?, &symptom) {
-                    (Some(Narrowed::To(taken)), Some(symptom)) => {
-                        self.blame(1, symptom, Cause::Liberties(taken))
+                    (Some(Narrowed::To(culprits)), Some(symptom)) => {
+                        self.blame(1, symptom, Cause::Liberties(culprits))
                     }
                     _ if has_fault => {}
                     _ => self.shown.truncate(1),
@@ -193,7 +193,11 @@ impl Trial<'_> {
             return Ok(());
         }
         let outputs = Vec::from_iter(self.shown.iter().map(|attempt| &attempt.output));
-        let Some(grain) = output::Grain::that_differs(&outputs) else { return Ok(()) };
+        let mut noise = output::Noise::default();
+        noise.add(&outputs);
+        if outputs.iter().all(|output| !noise.differ(output, outputs[0])) {
+            return Ok(());
+        }
         note("the output differs between the runs; finding out why");
         let seed = self.runner.args.chaos.seed();
         let prompt = Plan {
@@ -207,11 +211,12 @@ impl Trial<'_> {
         let (Some(right), Some(again)) = (prompt_output()?, prompt_output()?) else {
             return Ok(());
         };
+        noise.add(&[&right, &again]);
         let is_wrong =
-            |attempt: &Attempt| attempt.seed.is_some() && grain.differ(&attempt.output, &right);
+            |attempt: &Attempt| attempt.seed.is_some() && noise.differ(&attempt.output, &right);
         match self.shown.iter().position(is_wrong) {
-            Some(index) if !grain.differ(&right, &again) => {
-                self.investigate(index, Symptom::Output { right, grain })
+            Some(index) if !noise.differ(&right, &again) => {
+                self.investigate(index, Symptom::Output { right, noise })
             }
             _ => Ok(()),
         }
@@ -228,9 +233,15 @@ impl Trial<'_> {
         }
         let narrowed = narrow::narrow(&mut self.runner, attempt, &symptom);
         match (narrowed, &symptom) {
-            (Ok(Narrowed::To(taken)), _) => self.blame(index, &symptom, Cause::Liberties(taken)),
+            (Ok(Narrowed::To(culprits)), _) => {
+                self.blame(index, &symptom, Cause::Liberties(culprits))
+            }
             (Ok(_), Symptom::Output { .. }) => {}
             (Ok(Narrowed::Erratic), _) => self.blame(index, &symptom, Cause::Erratic),
+            (Ok(Narrowed::Unrepeatable), _) => {
+                let why = "the program has failed under chaos, but further runs do not show that chaos is the cause";
+                self.shown[index].outcome.entry.cut_short(why.to_owned());
+            }
             (Ok(Narrowed::NoLiberty { fails_plainly }), _) => {
                 let why = match fails_plainly {
                     true => {

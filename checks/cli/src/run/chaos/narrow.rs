@@ -12,13 +12,21 @@ const TRIES: u32 = 3;
 const CONFIRMATIONS: u32 = 3;
 
 pub enum Narrowed {
-    To(Vec<Taken>),
-    /// The failure comes and goes under the same liberties.
+    To(Culprits),
+    /// It fails again and again under chaos and never without, but not with every try.
     Erratic,
-    /// It needs none.
+    /// It fails at random, or not again.
+    Unrepeatable,
+    /// It needs no liberty.
     NoLiberty {
         fails_plainly: bool,
     },
+}
+
+pub struct Culprits {
+    pub taken: Vec<Taken>,
+    /// What the program prints depends on the poison itself, so it has surely read that.
+    pub prints_poison: bool,
 }
 
 struct Search<'a, 'b> {
@@ -26,11 +34,13 @@ struct Search<'a, 'b> {
     symptom: &'a Symptom,
     seed: u64,
     rest: Rest,
+    /// How many runs with liberties have shown the symptom.
+    repeats: u32,
 }
 
 pub fn narrow(runner: &mut Runner, failed: &Attempt, symptom: &Symptom) -> Result<Narrowed, Error> {
     let seed = failed.seed.unwrap_or_default();
-    let mut search = Search { runner, symptom, seed, rest: Rest::Prompt };
+    let mut search = Search { runner, symptom, seed, rest: Rest::Prompt, repeats: 0 };
     // A prompt run is the steadier one to compare with, but it takes liberties of its own.
     if matches!(symptom, Symptom::Failure(_)) && !search.passes_with_none()? {
         search.rest = Rest::Bare;
@@ -42,19 +52,29 @@ pub fn narrow(runner: &mut Runner, failed: &Attempt, symptom: &Symptom) -> Resul
     if failed.outcome.recording.choices.is_empty() {
         return Ok(Narrowed::NoLiberty { fails_plainly: false });
     }
-    let Some(choices) = search.first_kind(&failed.outcome.recording.choices)? else {
-        return Ok(Narrowed::Erratic);
-    };
+    let all = &failed.outcome.recording.choices;
+    let Some(choices) = search.first_kind(all)? else { return Ok(Narrowed::Unrepeatable) };
     let choices = minimise(choices, |some| Ok::<_, Error>(search.shows(some)?.is_some()))?;
 
-    let mut taken = Vec::new();
+    let mut confirmed = Vec::new();
     for _ in 0..CONFIRMATIONS {
-        match (search.shows_at_all(&choices)?, search.passes_with_none()?) {
-            (Some(attempt), true) => taken = attempt.outcome.recording.liberties,
-            _ => return Ok(Narrowed::Erratic),
+        confirmed.extend(search.shows_at_all(&choices)?);
+        if !search.passes_with_none()? {
+            return Ok(Narrowed::Unrepeatable);
         }
     }
-    Ok(if taken.is_empty() { Narrowed::Erratic } else { Narrowed::To(taken) })
+    let is_confirmed = confirmed.len() == CONFIRMATIONS as usize;
+    match confirmed
+        .pop()
+        .filter(|attempt| is_confirmed && !attempt.outcome.recording.liberties.is_empty())
+    {
+        Some(attempt) => {
+            let prints_poison = search.prints_poison(&attempt, &choices)?;
+            Ok(Narrowed::To(Culprits { taken: attempt.outcome.recording.liberties, prints_poison }))
+        }
+        None if search.repeats >= CONFIRMATIONS => Ok(Narrowed::Erratic),
+        None => Ok(Narrowed::Unrepeatable),
+    }
 }
 
 impl Search<'_, '_> {
@@ -69,7 +89,21 @@ impl Search<'_, '_> {
     }
 
     fn shows(&mut self, choices: &[Choice]) -> Result<Option<Attempt>, Error> {
-        Ok(Some(self.run(choices)?).filter(|attempt| self.symptom.shows_in(attempt)))
+        let attempt = Some(self.run(choices)?).filter(|attempt| self.symptom.shows_in(attempt));
+        self.repeats += u32::from(attempt.is_some());
+        Ok(attempt)
+    }
+
+    /// Compares the output with that of reads which are just as late, and have no poison.
+    fn prints_poison(&mut self, poisoned: &Attempt, choices: &[Choice]) -> Result<bool, Error> {
+        let Symptom::Output { noise, .. } = self.symptom else { return Ok(false) };
+        if choices.iter().any(|choice| choice.liberty != Liberty::Poison) {
+            return Ok(false);
+        }
+        let late = |choice: &Choice| Choice { liberty: Liberty::LateCommand, ..*choice };
+        let late = Vec::from_iter(choices.iter().map(late));
+        let (one, other) = (self.run(&late)?.output, self.run(&late)?.output);
+        Ok(!noise.differ(&one, &other) && noise.differ(&one, &poisoned.output))
     }
 
     fn shows_at_all(&mut self, choices: &[Choice]) -> Result<Option<Attempt>, Error> {

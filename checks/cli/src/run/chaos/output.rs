@@ -1,77 +1,69 @@
-//! Compares what two runs have printed, leaving aside what a legal program may vary: the order of
-//! its lines, how often each comes, and at first all numbers.
+//! Compares what runs have printed, leaving aside what a legal program may vary: the order of its
+//! lines, how often each comes, and numbers that are never the same twice, such as times.
 
-use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::collections::{BTreeMap, BTreeSet};
 
-/// Only so much of an output is compared.
-const MAX_BYTES: u64 = 16 << 20;
 /// Only so much of a line is quoted.
 const MAX_QUOTED: usize = 100;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Output(BTreeSet<String>);
+/// The lines, by their shape: their words without the numbers.
+#[derive(Clone, Debug, Default)]
+pub struct Output(BTreeMap<String, BTreeSet<String>>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Grain {
-    /// Any number is as good as another.
-    Words,
-    Exact,
-}
-
-impl Output {
-    pub fn read(mut file: &File) -> io::Result<Output> {
-        let mut bytes = Vec::new();
-        file.rewind()?;
-        file.take(MAX_BYTES).read_to_end(&mut bytes)?;
-        Ok(Output::from(&*String::from_utf8_lossy(&bytes)))
-    }
-}
+/// The shapes of the lines whose numbers do not count.
+#[derive(Clone, Debug, Default)]
+pub struct Noise(BTreeSet<String>);
 
 impl From<&str> for Output {
     fn from(text: &str) -> Output {
-        Output(
-            text.split(['\n', '\r'])
-                .map(str::trim)
-                .filter(|line| !line.is_empty())
-                .map(str::to_owned)
-                .collect(),
-        )
+        let mut output = Output::default();
+        for line in text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()) {
+            output.0.entry(shape(line)).or_default().insert(line.to_owned());
+        }
+        output
     }
 }
 
-impl Grain {
-    /// The coarsest at which some runs differ. If every run has its own numbers, they are times or addresses.
-    pub fn that_differs(outputs: &[&Output]) -> Option<Grain> {
-        let varies = |grain: Grain| outputs.iter().any(|output| grain.differ(output, outputs[0]));
-        let repeats = || (1..outputs.len()).any(|at| outputs[..at].contains(&outputs[at]));
-        match varies(Grain::Words) {
-            true => Some(Grain::Words),
-            false => (varies(Grain::Exact) && repeats()).then_some(Grain::Exact),
+/// A unit may change along with its number, and padding too.
+fn shape(line: &str) -> String {
+    let is_number = |word: &&str| word.contains(|c: char| c.is_ascii_digit());
+    let is_unit = |word: &&str| ["", "s", "ms", "us", "µs", "ns"].contains(word);
+    let words = line.split(|c: char| !c.is_alphanumeric());
+    Vec::from_iter(words.filter(|word| !is_number(word) && !is_unit(word))).join(" ")
+}
+
+impl Output {
+    /// Whether each has a line whose words the other lacks.
+    pub fn has_other_words(&self, other: &Output) -> bool {
+        let has_own =
+            |one: &Output, other: &Output| one.0.keys().any(|shape| !other.0.contains_key(shape));
+        has_own(self, other) && has_own(other, self)
+    }
+}
+
+impl Noise {
+    /// Adds the shapes for which no two of these runs have the same lines.
+    pub fn add(&mut self, outputs: &[&Output]) {
+        for shape in outputs.iter().flat_map(|output| output.0.keys()) {
+            let all = Vec::from_iter(outputs.iter().filter_map(|output| output.0.get(shape)));
+            if all.len() > 1 && BTreeSet::from_iter(&all).len() == all.len() {
+                self.0.insert(shape.clone());
+            }
         }
     }
 
-    fn view(self, line: &str) -> String {
-        if self == Grain::Exact {
-            return line.to_owned();
-        }
-        // A unit may change along with its number, and padding too.
-        let words = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        let is_number = |word: &&str| word.contains(|c: char| c.is_ascii_digit());
-        let is_unit = |word: &&str| ["s", "ms", "us", "µs", "ns"].contains(word);
-        Vec::from_iter(words.filter(|word| !is_number(word) && !is_unit(word))).join(" ")
-    }
-
-    pub fn differ(self, one: &Output, other: &Output) -> bool {
+    pub fn differ(&self, one: &Output, other: &Output) -> bool {
         self.only_in(one, other).or_else(|| self.only_in(other, one)).is_some()
     }
 
     /// The start of a line of `one` that `other` lacks.
-    pub fn only_in(self, one: &Output, other: &Output) -> Option<String> {
-        let known: BTreeSet<String> = other.0.iter().map(|line| self.view(line)).collect();
-        let line = one.0.iter().find(|line| !known.contains(&self.view(line)))?;
-        Some(line.chars().take(MAX_QUOTED).collect())
+    pub fn only_in(&self, one: &Output, other: &Output) -> Option<String> {
+        let line = one.0.iter().find_map(|(shape, lines)| match other.0.get(shape) {
+            None => lines.first(),
+            Some(_) if self.0.contains(shape) => None,
+            Some(others) => lines.difference(others).next(),
+        });
+        Some(line?.chars().take(MAX_QUOTED).collect())
     }
 }
 
@@ -79,24 +71,29 @@ impl Grain {
 mod tests {
     use super::*;
 
-    fn grain(texts: &[&str]) -> Option<Grain> {
-        let outputs = Vec::from_iter(texts.iter().copied().map(Output::from));
-        Grain::that_differs(&Vec::from_iter(&outputs))
+    /// What the second run has printed that the first has not.
+    fn difference(texts: &[&str]) -> Option<String> {
+        let (outputs, mut noise) =
+            (Vec::from_iter(texts.iter().copied().map(Output::from)), Noise::default());
+        noise.add(&Vec::from_iter(&outputs));
+        noise.only_in(&outputs[1], &outputs[0])
     }
 
     #[test]
     fn order_repeats_times_and_addresses_are_no_difference() {
-        assert_eq!(grain(&["a\nb\n", "b\r\na\r\na"]), None);
+        assert_eq!(difference(&["a\nb\n", "b\r\na\r\na"]), None);
         assert_eq!(
-            grain(&["took 900 us at 0x7f1a", "took  1.25 ms at 0x55c0", "took 3ms at 0x1"]),
+            difference(&["took 900 us at 0x7f1a", "took  1.25 ms at 0x55c0", "took 3ms at 0x1"]),
             None
         );
     }
 
     #[test]
     fn words_differ_whatever_the_numbers_and_numbers_only_if_they_can_repeat() {
-        assert_eq!(grain(&["right in 1 ms", "WRONG in 2 ms"]), Some(Grain::Words));
-        assert_eq!(grain(&["sum 5", "sum 0", "sum 5"]), Some(Grain::Exact));
-        assert_eq!(grain(&["sum 5.0", "sum nan"]), Some(Grain::Words));
+        assert_eq!(difference(&["right in 1 ms", "WRONG in 2 ms"]).unwrap(), "WRONG in 2 ms");
+        assert_eq!(
+            difference(&["sum 5\ntook 1", "sum 0\ntook 2", "sum 5\ntook 3"]).unwrap(),
+            "sum 0"
+        );
     }
 }

@@ -79,20 +79,18 @@ impl<'a> Runner<'a> {
         let seed = plan.as_ref().map(|plan| plan.seed);
         options.locates_liberties = plan.as_ref().is_some_and(|plan| plan.scope != Scope::All);
         options.chaos = plan;
-        if let Some(input) = self.input.clone() {
-            options.streams =
-                Some(Streams { input, output: Arc::new(tempfile::tempfile()?), is_shown });
-        }
+        options.streams = self.input.clone().map(|input| Streams { input, is_shown });
         options.breaks &= is_shown;
 
         let (began, keeps_trace) = (Instant::now(), self.keeps_trace && is_shown);
-        let outcome =
+        let mut outcome =
             once::record_aside(self.args, &options, self.suppressions, keeps_trace, printer)?;
         let (ending, took) = (Ending::of(&outcome.recording), began.elapsed());
         if ending == Ending::Interrupted && !is_shown {
             return Err(Error::Interrupted);
         }
-        let output = options.streams.map(|streams| Output::read(&streams.output)).transpose()?;
-        Ok(Attempt { outcome, seed, ending, output: output.unwrap_or_default(), took })
+        let output =
+            Output::from(&*String::from_utf8_lossy(&std::mem::take(&mut outcome.recording.output)));
+        Ok(Attempt { outcome, seed, ending, output, took })
     }
 }

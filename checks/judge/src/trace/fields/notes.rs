@@ -75,8 +75,12 @@ impl Fields<'_> {
             }
             "asleep" => Note::Asleep { thread: number("thread")?, timed: flag("timed")? },
             "silent" => Note::Silent { ms: number("ms")? },
-            "withheld" => Note::Withheld { thread: number("thread")?, ms: number("ms")? },
-            "awaited" => Note::Awaited { thread: number("thread")? },
+            "withheld" => Note::Withheld {
+                thread: number("thread")?,
+                ms: number("ms")?,
+                alone: flag("alone")?,
+            },
+            "awaited" => Note::Awaited { thread: number("thread")?, sure: flag("sure")? },
             "crashed" => Note::Crashed { thread: number("thread")? },
             "native" => Note::Native { id: number("id")? },
             "native_return" => Note::NativeReturn { id: number("id")? },
