@@ -241,6 +241,14 @@ CASE(images_and_svm) {
     clSVMFree(ctx, shared);
 }
 
+CASE(blocking_write_covers_earlier_reads) {
+    int value = 0;
+    OK(fill(q, m, 5, NULL) || clEnqueueReadBuffer(q, m, CL_FALSE, 0, 4, &value, NO_EVENTS) || usleep(10000));
+    OK(clEnqueueWriteBuffer(q, n, CL_TRUE, 0, 4, &(int){1}, NO_EVENTS));
+    EXPECT(value == 5);
+    OK(clFinish(q));
+}
+
 CASE(out_of_order_queue) {
     cl_command_queue loose = clCreateCommandQueue(ctx, dev, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
     if (!loose) return;

@@ -93,12 +93,17 @@ impl Gate {
 
     pub fn open(self) {
         succeeds(entry!(b"clSetUserEventStatus"), &[self.0, COMPLETE as usize]);
-        release_event(self.0);
+        drop(OwnEvent(self.0));
     }
 }
 
-pub fn release_event(event: usize) {
-    succeeds(entry!(b"clReleaseEvent"), &[event]);
+/// An event that chaos has asked for. To drop it is a call on the driver.
+pub struct OwnEvent(pub usize);
+
+impl Drop for OwnEvent {
+    fn drop(&mut self) {
+        succeeds(entry!(b"clReleaseEvent"), &[self.0]);
+    }
 }
 
 pub fn release_memory(memory: usize) {
@@ -123,10 +128,10 @@ pub fn flush(queue: usize) {
 }
 
 /// The event of a marker that waits for all that the queue has.
-pub fn enqueue_marker(queue: usize) -> Option<usize> {
+pub fn enqueue_marker(queue: usize) -> Option<OwnEvent> {
     let mut event = 0_usize;
     succeeds(entry!(b"clEnqueueMarkerWithWaitList"), &[queue, 0, 0, &raw mut event as usize])
-        .then_some(event)
+        .then(|| OwnEvent(event))
 }
 
 /// It polls, since a wait in the driver could not be given up.

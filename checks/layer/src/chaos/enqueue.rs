@@ -3,7 +3,7 @@
 use super::act::{Class, Reach};
 use super::call::Call;
 use super::chooser::Timing;
-use super::driver::{self, Gate, SUCCESS};
+use super::driver::{self, Gate, OwnEvent, SUCCESS};
 use super::graph::{Event, FOREIGN, Hold, Id, MAX_HELD};
 use super::objects::Object;
 use super::poison::{self, hull, overlap};
@@ -21,7 +21,7 @@ const ANYWHERE: Range<usize> = 0..usize::MAX;
 /// A command that the driver has taken.
 struct Enqueued {
     gate: Option<Gate>,
-    own_event: Option<usize>,
+    own_event: Option<OwnEvent>,
     /// The commands and user events of its wait list.
     after: Vec<Id>,
     waits_for_all: bool,
@@ -155,7 +155,7 @@ impl Call {
         if has_failed && self.is_worth_a_retry(result) {
             return self.forward(&self.args, &[]);
         }
-        command.own_event = Some(own_event.get()).filter(|&event| event != 0);
+        command.own_event = Some(own_event.get()).filter(|&event| event != 0).map(OwnEvent);
         result
     }
 
@@ -197,7 +197,7 @@ impl Call {
         }
         let hold = Hold {
             gate,
-            event: event.map(Event::Programs).or(own_event.map(Event::Own)),
+            event: event.map(Event::Programs).or(own_event.map(|own| Event::Own(own.into()))),
             queue,
             site: self.site,
             timing,

@@ -4,11 +4,12 @@
 //! open gate needs nothing more of chaos.
 
 use super::chooser::{Chooser, Site, Timing};
-use super::driver::Gate;
+use super::driver::{Gate, OwnEvent};
 use super::plan::Liberty;
 use super::poison::overlap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Instant;
 
 /// Commands and user events are numbered together, in the order of their making.
@@ -69,11 +70,11 @@ pub struct Hold {
     pub polls: u32,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Event {
     Programs(usize),
     /// The program has asked for none.
-    Own(usize),
+    Own(Arc<OwnEvent>),
 }
 
 #[derive(Default)]
@@ -364,8 +365,10 @@ impl Place {
 }
 
 impl Event {
-    pub fn handle(self) -> usize {
-        let (Event::Programs(handle) | Event::Own(handle)) = self;
-        handle
+    pub fn handle(&self) -> usize {
+        match self {
+            Event::Programs(handle) => *handle,
+            Event::Own(event) => event.0,
+        }
     }
 }

@@ -92,6 +92,9 @@ impl Call {
             _ => Object::new(class, 0, 0),
         };
         match class {
+            Class::Context | Class::Queue => {
+                object.parent = self.first_of(Class::Device).unwrap_or(0)
+            }
             Class::Memory => self.measure(state, &mut object),
             Class::Kernel => {
                 state
@@ -139,8 +142,8 @@ impl Call {
             let is_out_of_order =
                 lending::queue_flags(self.args[2], has_properties) & OUT_OF_ORDER != 0;
             state.graph.queues.insert(handle, Queue::new(is_out_of_order, has_markers));
-            // Gates are made in the context, for as long as the queue takes commands.
-            state.objects.pin(self.args[0]);
+            // Chaos makes calls of its own with these, for as long as the queue takes commands.
+            self.args[..2].iter().for_each(|&owner| _ = state.objects.pin(owner));
         }
     }
 
@@ -195,13 +198,14 @@ impl Call {
 
     fn release_last(&self, state: &mut State, handle: usize) {
         let Some(object) = state.objects.get(handle) else { return };
-        let (class, context, is_awaited) = (object.class, object.context, object.destructors > 0);
+        let (class, owners, is_awaited) =
+            (object.class, [object.parent, object.context], object.destructors > 0);
         if let Some(host) = &object.host {
             state.shared.take_back(handle, host.start);
         }
         state.objects.release(handle, self.entry);
         if class == Class::Queue {
-            state.objects.unpin(context);
+            owners.into_iter().for_each(|owner| state.objects.unpin(owner));
             state.graph.drop_queue_if_idle(handle);
         }
         if is_awaited {

@@ -3,7 +3,7 @@
 use super::callbacks;
 use super::chooser::{Site, note};
 use super::driver::{self, Gate};
-use super::graph::{Event, Hold, Id, Run};
+use super::graph::{Hold, Id, Run};
 use super::state::{Chaos, State, Watch};
 use crate::wire::Tag;
 use std::time::{Duration, Instant};
@@ -45,7 +45,8 @@ impl Chaos {
             let Some(Run { mut holds, overtakes }) = graph.next_run(chooser, party) else { break };
             let last = holds.iter().rev().find_map(|(id, hold)| {
                 let is_awaited = may_wait && (overtakes || hold.timing.is_early || hold.must_end);
-                let event = hold.event.filter(|_| is_awaited && !state.graph.awaits_program(*id));
+                let event =
+                    hold.event.as_ref().filter(|_| is_awaited && !state.graph.awaits_program(*id));
                 Some((*id, event?.handle(), hold.site, hold.must_end))
             });
             for (id, _) in holds.iter().filter(|(_, hold)| hold.is_observable) {
@@ -82,14 +83,14 @@ impl Chaos {
     }
 
     fn unpin_opened(&'static self, runs: Vec<Vec<(Id, Hold)>>) {
-        let holds = || runs.iter().flatten().map(|(_, hold)| hold);
-        for hold in holds() {
-            if let Some(Event::Own(event)) = hold.event {
-                driver::release_event(event);
-            }
-        }
-        let objects = &mut self.lock().objects;
-        holds().flat_map(|hold| &hold.uses).for_each(|&object| objects.unpin(object));
+        let mut state = self.lock();
+        runs.iter()
+            .flatten()
+            .flat_map(|(_, hold)| &hold.uses)
+            .for_each(|&object| state.objects.unpin(object));
+        // Their events are released as they are dropped.
+        drop(state);
+        drop(runs);
     }
 
     /// Says whether the command has ended in time.

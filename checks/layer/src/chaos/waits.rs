@@ -3,8 +3,8 @@
 use super::act::{Act, Class};
 use super::call::Call;
 use super::chooser::{Site, note_withheld};
-use super::driver::{self, COMPLETE, SUCCESS};
-use super::graph::{Id, Polling};
+use super::driver::{self, COMPLETE, OwnEvent, SUCCESS};
+use super::graph::{Event, Id, Polling};
 use super::state::{Chaos, State};
 use crate::lending::EXECUTION_STATUS;
 use crate::peek;
@@ -60,34 +60,50 @@ impl Call {
         // Callbacks can be put off until it has returned, unless it may be waiting for one.
         let is_sure = !targets.iter().any(|&id| state.graph.awaits_program(id));
         state.jobs.waits += u32::from(is_sure);
+        let mut events = if is_sure { state.pin_events(targets) } else { Vec::new() };
         drop(state);
         self.chaos.changed.notify_all();
         self.chaos.start_before_flush(Some(self.site), queues);
         self.await_flushes(targets);
 
-        let marker = self.marker_for_finish(targets);
+        events.extend(self.marker_for_finish(targets).map(|marker| Event::Own(marker.into())));
         let mut result = self.forward(&self.args, targets);
         if matches!(self.conduct.act, Act::Enqueue(_)) && self.is_worth_a_retry(result) {
             result = self.forward(&self.args, targets);
         }
-        if let Some(marker) = marker {
-            if result as i32 == SUCCESS {
-                self.chaos.await_marker(marker, self.args[0], targets);
-            }
-            driver::release_event(marker);
+        if self.code_of(result) == SUCCESS {
+            events.iter().for_each(|event| self.see_out(event.handle(), targets));
         }
         let mut state = self.chaos.lock();
         state.jobs.waits -= u32::from(is_sure);
+        for event in &events {
+            if let &Event::Programs(handle) = event {
+                state.objects.unpin(handle);
+            }
+        }
         if self.code_of(result) == SUCCESS {
             state.retire(targets.to_vec());
         }
         state.end_wait(self.site);
+        drop(state);
         result
     }
 
-    /// Some drivers' `clFinish` overlooks commands that have been flushed before. That must not hit
-    /// a program for a flush which only chaos has made.
-    fn marker_for_finish(&self, targets: &[Id]) -> Option<usize> {
+    /// Some drivers return from a wait too early. That goes unnoticed while they run commands at once,
+    /// and must not hit a program only because chaos has held its commands.
+    fn see_out(&self, event: usize, targets: &[Id]) {
+        let owner = self.named.first().map_or(0, |&(_, object)| object);
+        let mut state = self.chaos.lock();
+        let (limit, has_failed) =
+            (state.chooser.wait_limit(self.site, true), state.has_failed(owner));
+        drop(state);
+        if !has_failed && !self.chaos.watching(targets, || driver::ends_within(event, limit)) {
+            self.chaos.lock().chooser.note_vain_wait(self.site);
+        }
+    }
+
+    /// Stands for the commands that chaos has started earlier, whose events it no longer has.
+    fn marker_for_finish(&self, targets: &[Id]) -> Option<OwnEvent> {
         let state = self.chaos.lock();
         let queue =
             state.graph.queues.get(&self.args[0]).filter(|_| self.conduct.act == Act::Finish)?;
@@ -171,13 +187,6 @@ impl Call {
 }
 
 impl Chaos {
-    fn await_marker(&'static self, marker: usize, queue: usize, targets: &[Id]) {
-        let limit = self.lock().chooser.plan.delay;
-        self.watching(targets, || {
-            while !driver::ends_within(marker, limit) && !self.lock().has_failed(queue) {}
-        });
-    }
-
     pub fn flush(&'static self, queue: usize, site: Site) {
         if !self.flush_held(queue, site) {
             self.watching(&[], || driver::flush(queue));
@@ -200,6 +209,16 @@ impl Chaos {
 }
 
 impl State {
+    /// The events of those of these commands that are held.
+    fn pin_events(&mut self, ids: &[Id]) -> Vec<Event> {
+        let mut events =
+            Vec::from_iter(ids.iter().filter_map(|id| self.graph.held.get(id)?.event.clone()));
+        events.retain(
+            |event| !matches!(*event, Event::Programs(handle) if !self.objects.pin(handle)),
+        );
+        events
+    }
+
     /// Whether the program has made a user event fail in this object's context.
     pub fn has_failed(&self, object: usize) -> bool {
         let context = self.objects.get(object).and_then(|object| self.objects.get(object.context));
