@@ -357,6 +357,26 @@ CASE(memory_stays_bounded) {
     EXPECT(usage.ru_maxrss / 1024 < 800);
 }
 
+CASE(list_is_reused_at_once) {
+    cl_mem list[] = {m};
+    OK(clEnqueueMigrateMemObjects(q, 1, list, 0, NO_EVENTS));
+    list[0] = NULL;
+    OK(clFinish(q));
+}
+
+CASE(pointer_replaces_a_released_buffer) {
+    cl_program program = new_program();
+    OK(clBuildProgram(program, 1, &dev, "", NULL, NULL));
+    cl_kernel kernel = clCreateKernel(program, "seven", &err);
+    cl_mem memory = new_buffer(64);
+    void *shared = clSVMAlloc(ctx, CL_MEM_READ_WRITE, 64, 0);
+    OK(clSetKernelArg(kernel, 0, sizeof memory, &memory) || clReleaseMemObject(memory));
+    OK(clSetKernelArgSVMPointer(kernel, 0, shared));
+    OK(clEnqueueNDRangeKernel(q, kernel, 1, NULL, &(size_t){1}, NULL, NO_EVENTS) || clFinish(q));
+    clSVMFree(ctx, shared);
+    OK(clReleaseKernel(kernel) || clReleaseProgram(program));
+}
+
 static void say_goodbye(cl_mem memory, void *data) { puts("destroyed"); }
 
 CASE(callback_comes_before_the_exit) {

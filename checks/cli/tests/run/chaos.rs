@@ -15,6 +15,8 @@ tests![
     a_failure_that_does_not_repeat_is_inconclusive,
     every_run_gets_the_same_input,
     a_crash_of_the_driver_is_not_the_programs,
+    a_driver_that_reads_a_list_late_does_no_harm,
+    the_judge_allows_what_chaos_does,
     the_programs_own_layer_sees_only_its_calls,
     a_suppressed_failure_is_not_reported,
 ];
@@ -147,10 +149,14 @@ fn every_run_gets_the_same_input() {
     assert!(output.status.success());
 }
 
+fn on_fragile_driver() -> Bench {
+    let driver = build("fragile-driver", &["-shared", "-fPIC"]);
+    Bench::on_library(&driver).with("REAL_DRIVER", &super::bench::library_of("pocl"))
+}
+
 /// The one crash comes inside a call, and the other on a thread of chaos.
 fn a_crash_of_the_driver_is_not_the_programs() {
-    let driver = build("fragile-driver", &["-shared", "-fPIC"]);
-    let bench = Bench::on_library(&driver).with("REAL_DRIVER", &super::bench::library_of("pocl"));
+    let bench = on_fragile_driver();
     for case in ["images_and_svm", "waits_in_a_loop_do_not_crawl"] {
         let ran = bench.run(&format!("--chaos --runs 1 -- {}", program(case)));
         assert!(
@@ -161,6 +167,21 @@ fn a_crash_of_the_driver_is_not_the_programs() {
         ran.complains(&["under chaos with seed 0, the program was ended by signal: 6"]);
         assert!(matches!(ran.status, Some(1 | 3)), "{}", ran.stderr);
     }
+}
+
+fn a_driver_that_reads_a_list_late_does_no_harm() {
+    let bench = on_fragile_driver().with("LATE_LISTS", "1");
+    let ran = bench.run(&format!("--chaos -- {}", program("list_is_reused_at_once")));
+    assert_eq!((ran.status, rules(&ran)), (Some(0), vec![]), "{}", ran.stderr);
+}
+
+fn the_judge_allows_what_chaos_does() {
+    let suite = concat!(env!("CARGO_MANIFEST_DIR"), "/../../spec/scenarios");
+    let folders = ["timing", "destructor", "flush", "finish"].map(|name| format!("{suite}/{name}"));
+    let flags = "--driver pocl --chaos --runs 4";
+    let replay = format!("{} replay {} {flags}", crate::common::TENURE, folders.join(" "));
+    let output = Bench::on("pocl").command(&replay).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
 }
 
 fn the_programs_own_layer_sees_only_its_calls() {

@@ -5,7 +5,7 @@ use super::call::Call;
 use super::chooser::{Delivery, Site};
 use super::driver::{self, COMPLETE, SUCCESS};
 use super::graph::Id;
-use super::jobs::{Destructor, Function, Job, Work};
+use super::jobs::{Destructor, Function, Host, Job, Work};
 use super::plan::Liberty;
 use super::state::{Chaos, Guard, Rescue, State};
 use std::cell::Cell;
@@ -15,6 +15,8 @@ use std::time::{Duration, Instant};
 const INVALID_PROGRAM_EXECUTABLE: i32 = -45;
 const BUILD_STATUS: u32 = 0x1181;
 const BUILD_IN_PROGRESS: i32 = -3;
+/// A release that is not over this long after its destructor callback is taken to wait for that.
+const RELEASE_TIME: Duration = Duration::from_millis(10);
 
 thread_local! {
     /// How many callbacks this thread is in.
@@ -225,11 +227,16 @@ unsafe extern "C-unwind" fn on_build(program: usize, id: usize) {
 unsafe extern "C-unwind" fn on_deletion(object: usize, id: usize) {
     let Some(chaos) = Chaos::get() else { return };
     let (id, mut state) = (id as Id, chaos.lock());
-    if let Some(guest @ None) = state.jobs.hosts.get_mut(&object).filter(|_| !IS_HOST.get()) {
-        *guest = Some(id);
+    // The release may be waiting for this very thread.
+    let is_free = |state: &mut State| state.jobs.hosts.get(&object) != Some(&Host::Releasing);
+    if !IS_HOST.get() {
+        (state, _) = chaos.wait_until(state, RELEASE_TIME, is_free);
+    }
+    if let Some(host @ Host::Free) = state.jobs.hosts.get_mut(&object).filter(|_| !IS_HOST.get()) {
+        *host = Host::Given(id);
         chaos.changed.notify_all();
-        let has_left = |state: &mut State| state.jobs.hosts.get(&object) != Some(&Some(id));
-        drop(chaos.wait_until(state, Duration::MAX, has_left));
+        let has_run = |state: &mut State| state.jobs.hosts.get(&object) != Some(&Host::Given(id));
+        drop(chaos.wait_until(state, Duration::MAX, has_run));
     } else {
         drop(chaos.run_destructor(state, id, object));
     }
@@ -387,15 +394,20 @@ impl Chaos {
     /// Deletes an object, and runs its destructor callbacks on this thread even if the driver
     /// would run them on its own.
     fn host_deletion(&'static self, mut state: Guard, id: Id, object: usize, site: Site) -> Guard {
-        state.jobs.hosts.insert(object, None);
+        state.jobs.hosts.insert(object, Host::Releasing);
         IS_HOST.set(true);
         state = self.run(state, id);
         IS_HOST.set(false);
         let has_all = |state: &mut State| {
             state.objects.last_at(object).is_none_or(|gone| gone.destructors == 0)
         };
-        let guest_of = |state: &State| state.jobs.hosts.get(&object).copied().flatten();
+        let guest_of = |state: &State| match state.jobs.hosts.get(&object) {
+            Some(&Host::Given(guest)) => Some(guest),
+            _ => None,
+        };
         while !has_all(&mut state) {
+            state.jobs.hosts.insert(object, Host::Free);
+            self.changed.notify_all();
             let limit = state.chooser.wait_limit(site, false) / 8;
             let has_guest = |state: &mut State| guest_of(state).is_some() || has_all(state);
             (state, _) = self.wait_until(state, limit, has_guest);
@@ -404,10 +416,9 @@ impl Chaos {
                 break;
             };
             state = self.run_destructor(state, guest, object);
-            state.jobs.hosts.insert(object, None);
-            self.changed.notify_all();
         }
         state.jobs.hosts.remove(&object);
+        self.changed.notify_all();
         state
     }
 }

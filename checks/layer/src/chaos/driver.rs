@@ -118,6 +118,15 @@ pub fn release_program(program: usize) {
     succeeds(entry!(b"clReleaseProgram"), &[program]);
 }
 
+/// How many arguments a kernel takes, or 0 if the driver will not say.
+pub fn parameters(kernel: usize) -> usize {
+    const NUM_ARGS: usize = 0x1191;
+    let mut count = 0_u32;
+    let args = [kernel, NUM_ARGS, size_of::<u32>(), &raw mut count as usize, 0];
+    succeeds(entry!(b"clGetKernelInfo"), &args);
+    count as usize
+}
+
 /// Whether a kernel's parameter is a buffer. Only that can be set to NULL, and then it is.
 pub fn clear_if_buffer(kernel: usize, index: u32) -> bool {
     succeeds(entry!(b"clSetKernelArg"), &[kernel, index as usize, size_of::<usize>(), 0])

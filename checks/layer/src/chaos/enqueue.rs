@@ -10,7 +10,7 @@ use super::poison::{self, hull, overlap};
 use super::state::State;
 use crate::geometry::Region;
 use crate::peek;
-use crate::table::{Enqueue, Layout, Owner, Part, Returns};
+use crate::table::{Capture, Enqueue, Layout, Owner, Part, Returns};
 use std::cell::Cell;
 use std::ops::Range;
 use std::time::Instant;
@@ -25,6 +25,9 @@ struct Enqueued {
     /// The commands and user events of its wait list.
     after: Vec<Id>,
     waits_for_all: bool,
+    /// The copies that the driver got of the program's other lists. Behind a user event, some
+    /// drivers read them long after the call.
+    lists: Vec<Vec<usize>>,
 }
 
 impl Call {
@@ -36,6 +39,11 @@ impl Call {
 
         if enqueue.kernel.is_some_and(|at| self.has_dead_argument(self.args[at])) {
             return self.refuse(INVALID_KERNEL_ARGS);
+        }
+        // Behind a user event, some drivers put off the check that would refuse it.
+        let is_doubtful = enqueue.kernel.is_some_and(|at| self.lacks_argument(self.args[at]));
+        if is_doubtful {
+            self.chaos.start_all(Some(self.site));
         }
         self.fill_sources(enqueue, &list, waits_for_all);
         self.get_ahead_of_user_events(&list);
@@ -51,11 +59,13 @@ impl Call {
             }
             result
         } else {
-            let context = self.context_for_gate(&state).filter(|_| reach != Reach::OtherApi);
+            let context =
+                self.context_for_gate(&state).filter(|_| reach != Reach::OtherApi && !is_doubtful);
             let has_markers = state.graph.queues.get(&queue).is_some_and(|queue| queue.has_markers);
             drop(state);
             let gate = context.filter(|_| has_markers || !waits_for_all).and_then(Gate::new);
-            let mut command = Enqueued { gate, own_event: None, after, waits_for_all };
+            let mut command =
+                Enqueued { gate, own_event: None, after, waits_for_all, lists: Vec::new() };
             let result = self.enqueue_behind_gate(enqueue, list, &mut command);
             if self.code_of(result) == SUCCESS {
                 self.hold(enqueue, reach, command, result);
@@ -64,6 +74,11 @@ impl Call {
         };
         self.chaos.lock().leave_queue(queue);
         result
+    }
+
+    fn lacks_argument(&self, kernel: usize) -> bool {
+        let state = self.chaos.lock();
+        state.objects.get(kernel).is_some_and(|kernel| kernel.arguments.len() < kernel.parameters)
     }
 
     fn has_dead_argument(&self, kernel: usize) -> bool {
@@ -146,6 +161,15 @@ impl Call {
             }
             (Some(_), None) => false,
         };
+        for (at, &capture) in self.row.args.iter().enumerate() {
+            if capture == Capture::Handles && Some(at) != enqueue.wait_list {
+                let copy = peek::list(&args, at);
+                if !copy.is_empty() && copy.len() == args[at - 1] as u32 as usize {
+                    args[at] = copy.as_ptr() as usize;
+                    command.lists.push(copy);
+                }
+            }
+        }
         if let Some(at) = enqueue.event.filter(|&at| args[at] == 0 && enqueue.wait_list.is_some()) {
             args[at] = own_event.as_ptr() as usize;
         }
@@ -160,7 +184,7 @@ impl Call {
     }
 
     fn hold(&self, enqueue: &Enqueue, reach: Reach, command: Enqueued, result: usize) {
-        let Enqueued { gate, own_event, after, waits_for_all } = command;
+        let Enqueued { gate, own_event, after, waits_for_all, lists } = command;
         let (queue, mut guard) = (self.args[0], self.chaos.lock());
         let state = &mut *guard;
         let place = state.graph.place(queue, after, waits_for_all);
@@ -209,7 +233,7 @@ impl Call {
             timer: None,
             polls: 0,
         };
-        state.graph.add(id, place, enqueue.is_barrier, sources, hold);
+        state.graph.add(id, place, enqueue.is_barrier, sources, lists, hold);
         state.begin_to_hold(id, !can_hold || timing.is_early);
         drop(guard);
         self.chaos.start(Some(self.site));

@@ -48,6 +48,7 @@ struct Command {
     after: Vec<Id>,
     /// The user events that it waits for, directly or not.
     awaits: Vec<Id>,
+    _lists: Vec<Vec<usize>>,
 }
 
 pub struct Hold {
@@ -190,12 +191,14 @@ impl Graph {
         Place { queue, after, awaits, joins }
     }
 
+    /// The `lists` are kept until the command has ended.
     pub fn add(
         &mut self,
         id: Id,
         Place { queue, after, awaits, joins }: Place,
         is_barrier: bool,
         sources: Vec<Range<usize>>,
+        lists: Vec<Vec<usize>>,
         hold: Hold,
     ) {
         let known = self.queues.entry(queue).or_default();
@@ -207,7 +210,7 @@ impl Graph {
         known.unflushed.push(id);
         self.needed.extend((!hold.timing.awaits_need).then_some(id));
         self.sources.extend((!sources.is_empty()).then_some((id, sources)));
-        self.commands.insert(id, Command { queue, after, awaits });
+        self.commands.insert(id, Command { queue, after, awaits, _lists: lists });
         self.held.insert(id, hold);
 
         if self.commands.len() > MAX_COMMANDS

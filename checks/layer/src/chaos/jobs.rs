@@ -51,6 +51,15 @@ pub struct Destructor {
     pub context: usize,
 }
 
+/// A call that deletes an object, and would run its destructor callbacks.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Host {
+    Releasing,
+    Free,
+    /// A driver's thread has handed this callback over, and waits until it has run.
+    Given(Id),
+}
+
 #[derive(Default)]
 pub struct Jobs {
     pub all: BTreeMap<Id, Job>,
@@ -65,9 +74,8 @@ pub struct Jobs {
     /// How many run on the background threads.
     pub running: u32,
     pub destructors: BTreeMap<Id, Destructor>,
-    /// The objects that a call of the program's is deleting, each with the destructor callback
-    /// that a driver's thread has handed over to that call.
-    pub hosts: BTreeMap<usize, Option<Id>>,
+    /// The calls of the program's that are deleting an object, by that object.
+    pub hosts: BTreeMap<usize, Host>,
 }
 
 impl Job {

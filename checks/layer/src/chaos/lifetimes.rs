@@ -29,9 +29,16 @@ impl Call {
         }
         let result = self.avoid_deleted(result);
         let has_markers = class == Class::Queue && driver::is_1_2_or_later(self.args[1]);
+        let products = self.products(result);
+        let kernels = products.iter().filter(|_| class == Class::Kernel);
+        let mut parameters =
+            Vec::from_iter(kernels.map(|&one| driver::parameters(one))).into_iter();
         let mut state = self.chaos.lock();
-        for handle in self.products(result) {
+        for handle in products {
             self.add(&mut state, class, handle);
+            if let Some((kernel, count)) = state.objects.get_mut(handle).zip(parameters.next()) {
+                kernel.parameters = count;
+            }
             if class == Class::Queue {
                 self.add_queue(&mut state, handle, has_markers);
             }
@@ -268,9 +275,14 @@ impl Call {
         if result as i32 != SUCCESS {
             return result;
         }
-        let (shared, args) = (&mut self.chaos.lock().shared, &self.args);
+        let (State { shared, objects, .. }, args) = (&mut *self.chaos.lock(), &self.args);
         match (self.conduct.act, args[1] as u32) {
-            (Act::SetPointer, _) => shared.give_to_kernel(args[2]),
+            (Act::SetPointer, index) => {
+                shared.give_to_kernel(args[2]);
+                if let Some(kernel) = objects.get_mut(args[0]) {
+                    kernel.arguments.insert(index, 0);
+                }
+            }
             (Act::SetExecInfo, SVM_POINTERS) => {
                 let pointers = peek::handles(args[3], args[2] / WORD);
                 pointers.into_iter().for_each(|address| shared.give_to_kernel(address));

@@ -56,7 +56,9 @@ pub struct Object {
     pub destructor_site: Option<Site>,
     /// For an event.
     pub command: Option<Id>,
-    /// For a kernel, by index.
+    /// For a kernel, how many arguments it takes, and by index those that are set. One that cannot
+    /// be a handle is 0.
+    pub parameters: usize,
     pub arguments: BTreeMap<u32, usize>,
     /// For an image.
     pub shape: Option<Shape>,
@@ -96,6 +98,7 @@ impl Object {
             destructors: 0,
             destructor_site: None,
             command: None,
+            parameters: 0,
             arguments: BTreeMap::new(),
             shape: None,
             host: None,
