@@ -178,10 +178,9 @@ fn a_driver_that_reads_a_list_late_does_no_harm() {
 fn the_judge_allows_what_chaos_does() {
     let suite = concat!(env!("CARGO_MANIFEST_DIR"), "/../../spec/scenarios");
     let folders = ["timing", "destructor", "flush", "finish"].map(|name| format!("{suite}/{name}"));
-    let flags = "--driver pocl --chaos --runs 4";
-    let replay = format!("{} replay {} {flags}", crate::common::TENURE, folders.join(" "));
-    let output = Bench::on("pocl").command(&replay).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    let flags = "--driver only.icd --chaos --runs 4";
+    let output = Bench::on("pocl").output(&format!("tenure replay {} {flags}", folders.join(" ")));
+    assert!(output.status.success(), "{output:?}");
 }
 
 fn the_programs_own_layer_sees_only_its_calls() {
