@@ -67,9 +67,13 @@ fn rule(name: &str, top: &str, spec: &str) -> String {
         let target = format!("{top}{}{}{function}", file.display(), tenure_book::FUNCTION_ANCHOR);
         format!("[`{function}`]({target} \"include\")")
     };
-    let links: Vec<_> = guards::of(Rule::from_name(name).unwrap()).map(link).collect();
-    assert!(!links.is_empty(), "no function of the model names `{name}`");
+    let rule = Rule::from_name(name).unwrap();
     let scenario = tenure_spec::entry(name).unwrap().scenarios().next().unwrap();
+    if rule.concerns_results() {
+        return outcomes(scenario, spec);
+    }
+    let links: Vec<_> = guards::of(rule).map(link).collect();
+    assert!(!links.is_empty(), "no function of the model names `{name}`");
     format!("{}\nIn the model: {}.\n", outcomes(scenario, spec), links.join(",\n"))
 }
 
