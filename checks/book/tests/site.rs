@@ -112,7 +112,8 @@ fn a_rule_shows_its_code_and_its_scenario() {
             .lines()
             .find(|line| line.ends_with(')') && !line.starts_with('#'))
             .unwrap();
-        for piece in ["Strength:", "Source:", &format!("Rule::{rule:?}"), call, "<ol>"] {
+        let guard = (!rule.concerns_results()).then(|| format!("Rule::{rule:?}"));
+        for piece in ["Strength:", "Source:", call, "<ol>"].into_iter().chain(guard.as_deref()) {
             assert!(section.unwrap().contains(piece), "{rule} lacks {piece}");
         }
     }

@@ -61,7 +61,10 @@ fn a_hang_in_a_callback_names_its_function_registration_and_call() {
 fn ctrl_c_gives_the_stacks_of_a_hang_at_exit() {
     let (bench, program) = (Bench::on("pocl"), build(PROGRAM, &[]));
     let interrupt_after = |seconds| {
-        let mut command = bench.command(&format!("tenure run --json results.json {program} exit"));
+        // A shell has its background jobs ignore the signal.
+        let line =
+            format!("env --default-signal=INT tenure run --json results.json {program} exit");
+        let mut command = bench.command(&line);
         command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let mut tenure = command.spawn().unwrap();
         let mut said = BufReader::new(tenure.stdout.take().unwrap()).lines();
