@@ -2,6 +2,7 @@
 //! environment. To search that at every call would be slow, so a thread watches only the entries
 //! that would change.
 
+use crate::peek::WORD;
 use crate::peek::{self, Nearby};
 use crate::session::Session;
 use crate::thread::Local;
@@ -12,7 +13,6 @@ use std::sync::atomic::Ordering::Relaxed;
 const VARIABLE: &[u8] = b"PYTEST_CURRENT_TEST=";
 /// The most bytes of a name that are read.
 const MAX_NAME: usize = 4096;
-const WORD: usize = size_of::<usize>();
 
 unsafe extern "C" {
     safe static environ: AtomicUsize;

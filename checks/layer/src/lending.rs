@@ -3,7 +3,7 @@
 
 use crate::geometry::{Region, Shape};
 use crate::loans::{Enqueued, Object, Point};
-use crate::peek;
+use crate::peek::{self, WORD};
 use crate::sampling::{Watch, checksum};
 use crate::session::Session;
 use crate::table::{Enqueue, Owner, Part};
@@ -15,7 +15,6 @@ const QUEUE_PROPERTIES: u64 = 0x1093;
 pub(crate) const EXECUTION_STATUS: u32 = 0x11d3;
 /// Less than this is hardly ever unmapped.
 const PAGE: usize = 4096;
-const WORD: usize = size_of::<usize>();
 
 /// What is kept from a call's entry until its return.
 pub(crate) enum Lending {

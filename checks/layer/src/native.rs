@@ -3,14 +3,13 @@
 //! A native kernel has no user data, only a block of arguments that the driver copies. So the layer
 //! passes a longer block, which begins with what its trampoline needs.
 
-use crate::peek;
+use crate::peek::{self, WORD};
 use crate::registrations::Registration;
 use crate::session::Session;
 use crate::wire::Tag;
 
 /// Longer than it need be, so that the program's arguments are aligned as the driver's copy is.
 const PREFIX: usize = 128;
-const WORD: usize = size_of::<usize>();
 
 /// What the driver is given in place of the program's arguments. It must outlast the enqueue.
 pub(crate) struct Arguments {

@@ -7,6 +7,8 @@
 use crate::sys;
 use crate::wire::{Gap, MAX_LIST};
 
+pub(crate) const WORD: usize = size_of::<usize>();
+
 const PAGE: usize = 4096;
 
 /// The longest list of properties or name that is read, in bytes.

@@ -11,10 +11,9 @@ use super::poison::hull;
 use super::state::{Chaos, State};
 use crate::geometry::Region;
 use crate::lending::{self, OUT_OF_ORDER, USE_HOST_PTR};
-use crate::peek;
+use crate::peek::{self, WORD};
 use crate::table::{Capture, Part};
 
-const WORD: usize = size_of::<usize>();
 const FINE_GRAINED: usize = 1 << 10;
 
 impl Call {
@@ -29,15 +28,14 @@ impl Call {
         }
         let result = self.avoid_deleted(result);
         let has_markers = class == Class::Queue && driver::is_1_2_or_later(self.args[1]);
-        let products = self.products(result);
-        let kernels = products.iter().filter(|_| class == Class::Kernel);
-        let mut parameters =
-            Vec::from_iter(kernels.map(|&one| driver::parameters(one))).into_iter();
+        let parameters = |one| if class == Class::Kernel { driver::parameters(one) } else { 0 };
+        let products = self.products(result).into_iter();
+        let products = Vec::from_iter(products.map(|handle| (handle, parameters(handle))));
         let mut state = self.chaos.lock();
-        for handle in products {
+        for (handle, parameters) in products {
             self.add(&mut state, class, handle);
-            if let Some((kernel, count)) = state.objects.get_mut(handle).zip(parameters.next()) {
-                kernel.parameters = count;
+            if let Some(object) = state.objects.get_mut(handle) {
+                object.parameters = parameters;
             }
             if class == Class::Queue {
                 self.add_queue(&mut state, handle, has_markers);
