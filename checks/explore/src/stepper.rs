@@ -297,8 +297,9 @@ impl Stepper {
         note_errors(world, &step, &mut found.evidence);
         let abandons = matches!(step, Step::Abandon(_));
         let ends_at_once = match step {
-            Step::Complete { thread, operation, .. }
-                if self.plan.granularity.instant_operations.contains(&operation) =>
+            Step::Complete { thread, operation, ref completion }
+                if !completion.more
+                    && self.plan.granularity.instant_operations.contains(&operation) =>
             {
                 Some(Step::EndCallback(thread))
             }

@@ -248,6 +248,7 @@ impl<'a> Checks<'a> {
             }
             Fact::Receives(_, length) => format!("received({own}, {length})"),
             Fact::Overflows(_, length) => format!("overflowed({own}, {length})"),
+            Fact::CqData(_, data) => format!("carries_data({own}, {data:#x})"),
             Fact::Tagged(_, tag) => format!("tagged({own}, {tag:#x})"),
             _ => return None,
         })

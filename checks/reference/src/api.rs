@@ -15,6 +15,7 @@ pub type Callback = Arc<dyn Fn(RawHandle, Option<i32>) + Send + Sync>;
 /// Hands an operation's result to the application, which reacts on the calling thread.
 ///
 /// A `source` of zero is `FI_ADDR_NOTAVAIL`, and a `message` is the `id` of the call that sent it.
+/// A multi-receive buffer has it called for each entry, with `more` set in all but the last.
 pub type Completer = Arc<dyn Fn(Completion<RawHandle, Id>) + Send + Sync>;
 
 /// An implementation of the API, which synchronises only through `P`.

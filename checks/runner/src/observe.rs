@@ -189,7 +189,11 @@ impl<'a> Observer<'a> {
             }
             Record::Completion { id, completion, .. } => {
                 let routine = *self.callbacks.get(id)?;
-                let host = self.begin_callback(thread, routine);
+                let host = if completion.more {
+                    Host::Driver
+                } else {
+                    self.begin_callback(thread, routine)
+                };
                 let post = |sent: &u64| self.scenario.operation_of(*self.callbacks.get(sent)?);
                 let result = completion.map(|at| self.handle(at), |sent| Some(post(sent)?.call.id));
                 self.watch.completed(&mut self.notes, routine, host, &result);

@@ -116,6 +116,12 @@ impl<P: Primitives> Runner<P> {
         Arc::new(move |completion| {
             let Some(runner) = Self::still_running(&runner) else { return };
             let completion = recorded(&runner.scenario, &completion);
+            if completion.more {
+                let (id, host) = (routine as u64, runner.target.current_thread());
+                let mut journal = runner.journal();
+                let thread = journal.number(host);
+                return journal.write(Record::Completion { thread, id, completion });
+            }
             runner.run_callback(routine, None, |thread, id| Record::Completion {
                 thread,
                 id,

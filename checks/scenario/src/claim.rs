@@ -107,6 +107,8 @@ pub enum Fact {
     Carries(usize, usize),
     /// The operation with this routine reported this tag.
     Tagged(usize, u64),
+    /// The operation with this routine reported this remote completion data.
+    CqData(usize, u64),
     /// The callback or completion with this routine began more than once.
     Repeats(usize),
     /// The callback with this routine was passed this object's handle.

@@ -20,3 +20,5 @@ pub const MAX_FACTS: usize = 1_000;
 pub const MAX_COUNT: i32 = MAX_STATEMENTS as i32;
 /// Mistakes reported for one file.
 pub const MAX_DIAGNOSTICS: usize = 20;
+/// Bytes in a libfabric message or buffer.
+pub const MAX_MESSAGE: i32 = 1 << 26;

@@ -5,7 +5,7 @@
 use crate::inferred::{self, Inferred};
 use crate::{Action, Claim, Expected, Fact, Host, Operand, Role, Scenario, Subject};
 use std::fmt;
-use tenure_model::{Code, Handle, Info, Param, Stage, Type, Value};
+use tenure_model::{Code, Flag, Handle, Info, Param, Stage, Type, Value};
 
 impl fmt::Display for Scenario {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -112,6 +112,7 @@ pub fn value_text<'a>(
             let name = usize::try_from(index).ok().and_then(|index| names.get(index));
             name.map_or_else(|| index.to_string(), |&name| name.to_owned())
         }
+        (&Value::Bits(bits), Type::Flags) => format!("[{}]", commas(Flag::set_in(bits))),
         (&Value::Bits(bits), _) => bits_text(bits),
         (Value::Bytes(bytes), _) => quote(bytes),
         (Value::Region(region), _) => region.to_string(),
@@ -175,6 +176,7 @@ fn fact_text(scenario: &Scenario, claim: &Claim, fact: Fact) -> String {
         Fact::Carries(routine, index) => {
             format!("{} carries {}", callback(routine), quote(&claim.payloads[index]))
         }
+        Fact::CqData(routine, data) => format!("{} carries {}", callback(routine), bits_text(data)),
         Fact::Tagged(routine, tag) => format!("{} tagged {}", callback(routine), bits_text(tag)),
         Fact::Repeats(routine) => format!("{} repeats", callback(routine)),
         Fact::Given(routine, object) => {

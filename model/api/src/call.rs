@@ -268,7 +268,9 @@ impl<H> Call<H> {
         self.function.blocks()
             || builds && !self.flag(Param::Notify)
             || self.flag(Param::Blocking)
-            || self.get(Param::Until).or(self.get(Param::Awaiting)).is_some()
+            || self.args().any(|(param, _)| {
+                matches!(param, Param::Until | Param::UntilFound | Param::Awaiting)
+            })
     }
 
     /// Whether it registers a context's error callback, which may come any number of times.

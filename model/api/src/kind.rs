@@ -26,6 +26,7 @@ named! {
         Domain = "domain" => Class::Fid,
         AddressVector = "address-vector" => Class::Fid,
         CompletionQueue = "completion-queue" => Class::Fid,
+        Counter = "counter" => Class::Fid,
         Endpoint = "endpoint" => Class::Fid,
         Operation = "operation" => Class::Operation,
         Nic = "nic" => Class::Nic,

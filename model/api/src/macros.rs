@@ -18,6 +18,7 @@ macro_rules! named {
                 match self { $(Self::$variant => $name,)* }
             }
 
+            #[allow(unreachable_patterns, reason = "parameters of different APIs can share a name")]
             pub fn from_name(name: &str) -> Option<Self> {
                 match name { $($name => Some(Self::$variant),)* _ => None }
             }

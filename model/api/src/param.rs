@@ -57,6 +57,8 @@ pub enum Type {
     Choice(&'static [&'static str]),
     /// A tag or a mask.
     Bits,
+    /// A list of libfabric's [flags](crate::Flag). Its value is their bits.
+    Flags,
     /// At most this many bytes.
     Bytes(usize),
     /// Some of the bytes of a memory object or an allocation.
@@ -64,7 +66,7 @@ pub enum Type {
 }
 
 named! {
-    /// A parameter. One name has one type in every function.
+    /// A parameter. One name has one type in every function of an API.
     Param: Type {
         Platform = "platform" => Type::Handle(Class::Platform),
         Device = "device" => Type::Handle(Class::Device),
@@ -125,10 +127,25 @@ named! {
         To = "to" => Type::Handle(Class::Address),
         Tag = "tag" => Type::Bits,
         Ignore = "ignore" => Type::Bits,
-        Length = "len" => Type::UpTo(1 << 20),
+        Length = "len" => Type::UpTo(i32::MAX),
         Progress = "progress" => Type::Choice(&["FI_PROGRESS_MANUAL", "FI_PROGRESS_AUTO"]),
         Directed = "directed" => Type::Choice(&["false", "true"]),
         ByHand = "by_hand" => Type::Flag,
+        Counter = "cntr" => Type::Handle(Class::Fid),
+        Claim = "claim" => Type::Handle(Class::Operation),
+        Flags = "flags" => Type::Flags,
+        OpFlags = "op_flags" => Type::Flags,
+        Counted = "counts" => Type::Flags,
+        Selective = "selective" => Type::Flag,
+        InjectSize = "inject_size" => Type::UpTo(i32::MAX),
+        MinMultiRecv = "min_multi_recv" => Type::UpTo(i32::MAX),
+        Threshold = "threshold" => Type::UpTo(i32::MAX),
+        IovCount = "iov_count" => Type::UpTo(1024),
+        CqData = "data" => Type::Bits,
+        UntilFound = "until" => Type::Choice(&["found"]),
+        OpContext = "op_context" => Type::Bits,
+        ContextIsFree = "context_is_free" => Type::Flag,
+        Digest = "digest" => Type::Bits,
 
         Nic = "nic" => Type::Handle(Class::Nic),
         Datagram = "dgram" => Type::Handle(Class::Datagram),

@@ -27,7 +27,7 @@ impl Api {
     }
 
     pub fn functions(self) -> impl Iterator<Item = Function> {
-        Function::ALL.iter().copied().filter(move |function| function.api() == self)
+        Function::ALL.iter().copied().filter(move |function| function.belongs_to(self))
     }
 
     /// Every code that has a name.
@@ -113,7 +113,7 @@ impl Version {
     }
 
     pub fn has(self, function: Function) -> bool {
-        function.api() == self.api() && function.since() <= self
+        function.belongs_to(self.api()) && function.since() <= self
     }
 
     /// With its API, as in a sentence: `OpenCL 1.2`, `libfabric rdm`.

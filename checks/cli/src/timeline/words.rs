@@ -47,6 +47,7 @@ impl Words<'_> {
     pub fn details(&mut self, completion: &Completion<Handle, u64>) -> String {
         let message = match completion.message {
             Payload::Of(sent) => Some(format!("matching {}", self.callback(sent))),
+            Payload::Absent => Some("no message".to_owned()),
             Payload::Corrupt => Some("bytes that no one sent".to_owned()),
             _ => None,
         };

@@ -61,7 +61,8 @@ impl Stepper {
     /// by accident, this gives the same completion with each code that is named and one that is not.
     fn with_other_errors(&self, step: &Step) -> Vec<Step> {
         let &Step::Complete { thread, operation, ref completion } = step else { return Vec::new() };
-        let is_any_error = |code: &Code| !matches!(*code, Code::SUCCESS | Code::FI_ECANCELED);
+        let is_any_error =
+            |code: &Code| !matches!(*code, Code::SUCCESS | Code::FI_ECANCELED | Code::FI_ENOMSG);
         let routine = self.site(operation).1.callback.expect("an operation has a routine");
         let named: Vec<Code> = self.watch.named_statuses(routine).filter(is_any_error).collect();
         if named.is_empty() || !is_any_error(&completion.status) {

@@ -59,7 +59,9 @@ impl Stepper {
                 let routine = site.callback.expect("an operation has a routine");
                 let notes = after.notes_about(&self.watch, Subject::Routine(routine));
                 self.watch.completed(notes, routine, host(thread), completion);
-                after.set_progress(routine, Progress::At(0));
+                if !completion.more {
+                    after.set_progress(routine, Progress::At(0));
+                }
                 (Some(routine), Some(site.line))
             }
             Step::EndCallback(thread) => {

@@ -57,6 +57,7 @@ impl<W: World> Script<'_, '_, W> {
             Type::UpTo(_) => Value::Number(self.choices.pick(&[16, 0, 4, 128, 129, 3000])?),
             Type::Choice(names) => Value::Number(self.choices.up_to(names.len() - 1) as i32),
             Type::Bits => Value::Bits(self.choices.pick(&[0, 1, 2, u64::MAX])?),
+            Type::Flags => Value::Bits(0),
             Type::Bytes(_) => Value::Bytes(self.choices.bytes()),
             _ => Value::Flag(true),
         })

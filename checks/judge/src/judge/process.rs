@@ -202,7 +202,7 @@ impl Process {
 
     fn check_entry(&self, thread: u64, entry: &Entry) -> Result<(), String> {
         let (function, version) = (entry.call.function, self.states.semantics().version());
-        if function.api() != version.api() {
+        if !function.belongs_to(version.api()) {
             let (own, other) = (function.api().title(), version.api().title());
             return Err(format!("{function} is a function of {own}, and the header says {other}"));
         }

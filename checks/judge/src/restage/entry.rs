@@ -7,6 +7,7 @@ use tenure_model::{Api, Completion, Payload};
 pub(super) fn describe(completion: &Completion<String, &str>) -> String {
     let message = match completion.message {
         Payload::Of(sent) => Some(format!("matching {sent}")),
+        Payload::Absent => Some("none".to_owned()),
         Payload::Corrupt => Some("corrupt".to_owned()),
         _ => None,
     };

@@ -6,7 +6,7 @@ use super::record::FORMAT;
 use super::{completion, hex};
 use crate::{End, Header, Record};
 use serde_json::{Map, Value as Json};
-use tenure_model::{Api, Class, Operation, Value, Version};
+use tenure_model::{Api, Class, Flag, Operation, Value, Version};
 use tenure_model::{Call, Code, Function, Id, Info, Kind, Param, Profile, Reading, Region, Type};
 use tenure_scenario::suggest;
 
@@ -59,7 +59,7 @@ pub(crate) const INTEGER: Shape<i32> =
     Shape("a 32-bit integer", |json| json.as_i64()?.try_into().ok());
 const INDEX: Shape<i32> =
     Shape("a non-negative 32-bit integer", |json| json.as_u64()?.try_into().ok());
-const FLAG: Shape<bool> = Shape("true or false", Json::as_bool);
+pub(crate) const FLAG: Shape<bool> = Shape("true or false", Json::as_bool);
 const TRUE: Shape<()> = Shape("true", |json| json.as_bool()?.then_some(()));
 const HANDLE: Shape<Option<String>> = Shape("a string, or null for NULL", |json| {
     if json.is_null() { Some(None) } else { TEXT.1(json).map(Some) }
@@ -253,6 +253,12 @@ impl Fields<'_> {
             }
             Type::Region => Value::Region(self.required(key, REGION)?),
             Type::Bits => Value::Bits(self.required(key, BITS)?),
+            Type::Flags => {
+                let known = function.flags_for(param);
+                let flag = |name: &String| choose(key, "flag", name, all(known), Flag::name);
+                let names = self.required(key, TEXTS)?;
+                Flag::list(names.iter().map(flag).collect::<Result<Vec<_>, _>>()?)
+            }
             Type::Bytes(most) => match self.required(key, BYTES)? {
                 bytes if bytes.len() <= most => Value::Bytes(bytes),
                 _ => return Err(Fault::at(key, format!("`{key}` must be at most {most} bytes"))),

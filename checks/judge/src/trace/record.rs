@@ -4,7 +4,7 @@ use super::{completion, hex};
 use crate::Note;
 use serde_json::{Map, Value as Json, json};
 use tenure_model::{Call, Code, Param, Profile, Reading, Semantics, Value, Version};
-use tenure_model::{Completion, Operation, Type};
+use tenure_model::{Completion, Flag, Operation, Type};
 
 /// The version of the trace format.
 pub(crate) const FORMAT: u64 = 1;
@@ -222,6 +222,9 @@ fn arguments(call: &Call<Option<String>>, callback: Option<u64>) -> Map<String, 
         let json = match value {
             _ if param == Param::Notify => json!(callback),
             _ if matches!(param.ty(), Type::Choice(_)) => choice(call.choice(param)),
+            &Value::Bits(bits) if param.ty() == Type::Flags => {
+                Flag::set_in(bits).map(Flag::name).collect()
+            }
             Value::Bits(bits) => json!(hex::write_bits(*bits)),
             Value::Bytes(bytes) => json!(hex::write_bytes(bytes)),
             Value::Region(region) => json!(region.numbers()),

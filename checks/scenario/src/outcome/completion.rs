@@ -3,18 +3,32 @@
 use super::{Aspect, Note, Notes, Observation, Outcome, Watch};
 use crate::operation::Field;
 use crate::{Expected, Fact, Host, Scenario};
-use tenure_model::{Code, Completion, Handle, Id, Payload};
+use tenure_model::{Code, Completion, Flag, Handle, Id, Payload};
 
 impl Watch {
-    /// The operation with this routine completes. This includes [`Watch::began`].
+    /// The operation with this routine completes. This includes [`Watch::began`], unless more is
+    /// to come: of a multi-receive buffer's earlier entries, only the messages are recorded.
     pub fn completed(&self, notes: &mut Notes, routine: usize, host: Host, result: &Completion) {
+        let post = self.scenario.operation_of(routine).map(|site| &site.call);
+        let takes_many = post.is_some_and(|call| call.has_flag(Flag::MultiRecv));
+        let messages = Aspect::Report(routine, Field::Message);
+        if takes_many {
+            self.update(notes, |aspect, so_far| {
+                (aspect == messages).then(|| with_message(so_far, report(result, Field::Message)))
+            });
+        }
+        if result.more {
+            return;
+        }
         self.called_back(notes, routine, host, None);
         self.update(notes, |aspect, _| match aspect {
+            _ if takes_many && aspect == messages => None,
             Aspect::Status(watched) if watched == routine => {
                 // Providers differ in the code that they give for one cause, such as truncation.
-                let is_told_apart = matches!(result.status, Code::SUCCESS | Code::FI_ECANCELED)
-                    || result.status.0 < 0
-                    || self.named_statuses(routine).any(|named| named == result.status);
+                let is_told_apart =
+                    matches!(result.status, Code::SUCCESS | Code::FI_ECANCELED | Code::FI_ENOMSG)
+                        || result.status.0 < 0
+                        || self.named_statuses(routine).any(|named| named == result.status);
                 Some(if is_told_apart { Note::Code(result.status) } else { Note::OtherError })
             }
             Aspect::Report(watched, field) if watched == routine => Some(report(result, field)),
@@ -35,9 +49,26 @@ impl Watch {
     }
 }
 
+/// What a multi-receive buffer has taken, after one more entry.
+fn with_message(so_far: &Note, entry: Note) -> Note {
+    match (so_far.clone(), entry) {
+        (Note::Blank, entry) => entry,
+        (Note::Message(first), Note::Message(next)) => Note::Messages([first, next].into()),
+        (Note::Messages(mut all), Note::Message(next)) => {
+            all.insert(next);
+            Note::Messages(all)
+        }
+        (_, spoilt @ (Note::Corrupt | Note::Unrecorded)) => spoilt,
+        (so_far, _) => so_far,
+    }
+}
+
 fn report(completion: &Completion, field: Field) -> Note {
     let recorded = match field {
         _ if completion.status == Code::FI_ECANCELED => Some(Note::Cancelled),
+        _ if completion.status == Code::FI_ENOMSG || completion.message == Payload::Absent => {
+            Some(Note::Nothing)
+        }
         Field::Message => match completion.message {
             Payload::Of(send) => Some(Note::Message(send)),
             Payload::Corrupt => Some(Note::Corrupt),
@@ -53,6 +84,7 @@ fn report(completion: &Completion, field: Field) -> Note {
         }
         Field::Overflow => completion.overflow.map(Note::Size),
         Field::Tag => completion.tag.map(Note::Size),
+        Field::CqData => completion.cq_data.map(|data| data.map_or(Note::Nothing, Note::Size)),
         Field::Data => completion.data.as_deref().map(|data| Note::Bytes(data.into())),
     };
     recorded.unwrap_or(Note::Unrecorded)
@@ -61,8 +93,9 @@ fn report(completion: &Completion, field: Field) -> Note {
 impl Observation {
     /// An operation's thread and status, and all else that its completion reports.
     pub(crate) fn of_operation(scenario: &Scenario, routine: usize) -> Observation {
-        // The tag goes with the message.
-        let fields = Field::ALL.into_iter().filter(|&field| field != Field::Tag);
+        // These go with the message.
+        let fields =
+            Field::ALL.into_iter().filter(|field| !matches!(field, Field::Tag | Field::CqData));
         let fields = fields.filter_map(|field| asking(scenario, routine, field));
         let basics = [Fact::On(routine, Host::Driver), Fact::Gets(routine, Expected::Error)];
         Observation::of_facts(basics.into_iter().chain(fields))
@@ -87,5 +120,6 @@ pub(super) fn asking(scenario: &Scenario, routine: usize, field: Field) -> Optio
         Field::Overflow => Fact::Overflows(routine, 0),
         Field::Data => Fact::Carries(routine, 0),
         Field::Tag => Fact::Tagged(routine, 0),
+        Field::CqData => Fact::CqData(routine, 0),
     })
 }

@@ -148,8 +148,12 @@ impl Watch {
     fn report_text(&self, field: Field, note: &Note) -> String {
         match (note, field) {
             (&Note::Message(send), _) => self.message_text(send),
+            (Note::Messages(sends), _) => {
+                Vec::from_iter(sends.iter().map(|&send| self.message_text(send))).join(" and ")
+            }
+            (Note::Nothing, _) => "nothing".to_owned(),
             (&Note::Handle(peer), _) => source_text(&self.scenario, peer),
-            (&Note::Size(tag), Field::Tag) => bits_text(tag),
+            (&Note::Size(bits), Field::Tag | Field::CqData) => bits_text(bits),
             (Note::Size(size), _) => size.to_string(),
             (Note::Bytes(bytes), _) => quote(bytes),
             (Note::Corrupt, _) => "bytes that no one sent".to_owned(),

@@ -45,12 +45,14 @@ impl Watch {
             ) => expected == *code,
             (Fact::Gets(_, Expected::Error), Note::Code(code)) => *code != Code::SUCCESS,
             (Fact::Matches(_, expected), Note::Message(send)) => expected == *send,
+            (Fact::Matches(_, expected), Note::Messages(sends)) => sends.contains(&expected),
             (Fact::From(_, expected), Note::Handle(peer)) => expected == *peer,
             (Fact::Given(_, expected), Note::Handle(handle)) => Some(expected) == handle.id(),
             (
                 Fact::Receives(_, expected)
                 | Fact::Overflows(_, expected)
-                | Fact::Tagged(_, expected),
+                | Fact::Tagged(_, expected)
+                | Fact::CqData(_, expected),
                 Note::Size(size),
             ) => expected == *size,
             (Fact::Carries(_, index), Note::Bytes(bytes)) => *claim.payloads.get(index)? == **bytes,

@@ -79,6 +79,7 @@ impl Aspect {
             Fact::Overflows(routine, _) => Aspect::Report(routine, Field::Overflow),
             Fact::Carries(routine, _) => Aspect::Report(routine, Field::Data),
             Fact::Tagged(routine, _) => Aspect::Report(routine, Field::Tag),
+            Fact::CqData(routine, _) => Aspect::Report(routine, Field::CqData),
             Fact::Repeats(routine) => Aspect::Repeats(routine),
             Fact::Given(routine, _) => Aspect::Argument(routine),
             Fact::Crash => Aspect::Crash,
@@ -130,6 +131,10 @@ enum Note {
     OtherError,
     Handle(Handle),
     Message(Id),
+    /// Those that a multi-receive buffer has taken, if they are several.
+    Messages(BTreeSet<Id>),
+    /// The entry had no remote completion data, or no message.
+    Nothing,
     /// Bytes that no one sent.
     Corrupt,
     Size(u64),

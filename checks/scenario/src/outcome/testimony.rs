@@ -67,6 +67,9 @@ impl Watch {
             (Aspect::Status(routine), _) => Fact::Gets(routine, value?),
             (Aspect::Argument(routine), Note::Handle(handle)) => Fact::Given(routine, handle.id()?),
             (Aspect::Report(routine, _), &Note::Message(send)) => Fact::Matches(routine, send),
+            (Aspect::Report(routine, _), Note::Messages(sends)) => {
+                Fact::Matches(routine, *sends.last()?)
+            }
             (Aspect::Report(routine, _), &Note::Handle(peer)) => {
                 value.map(|_| Fact::From(routine, peer))?
             }
@@ -76,6 +79,9 @@ impl Watch {
             }
             (Aspect::Report(routine, Field::Overflow), &Note::Size(size)) => {
                 Fact::Overflows(routine, size)
+            }
+            (Aspect::Report(routine, Field::CqData), &Note::Size(data)) => {
+                Fact::CqData(routine, data)
             }
             (Aspect::Report(routine, Field::Tag), &Note::Size(size)) => Fact::Tagged(routine, size),
             _ => return None,

@@ -4,8 +4,8 @@ use super::cursor::{Cursor, Parsed, Word};
 use super::lexer::Lexeme;
 use super::values;
 use crate::Diagnostic;
-use crate::limits::MAX_INDEX;
-use tenure_model::{Call, Function, Id, Info, Kind, Param, Stage, Type, Value};
+use crate::limits::{MAX_INDEX, MAX_MESSAGE};
+use tenure_model::{Call, Flag, Function, Id, Info, Kind, Param, Stage, Type, Value};
 
 /// Reads `(arguments)`. Gives the call, and the name of the callback that it registers.
 pub(super) fn read<'a>(
@@ -27,15 +27,7 @@ pub(super) fn read<'a>(
         let message = format!("`until` can poll only {}", Info::EventStatus);
         return Err(function_name.mistake(message));
     }
-    if call.function == Function::FiEndpoint && call.get(Param::Domain).is_some() {
-        for (param, owner) in [(Param::Progress, "fi_domain"), (Param::ByHand, "fi_cq_open")] {
-            if call.get(param).is_some() {
-                let mistake =
-                    function_name.mistake(format!("only a bare endpoint takes `{param}`"));
-                return Err(mistake.help(format!("give it to `{owner}`")));
-            }
-        }
-    }
+    super::fabric::check(&call, function_name)?;
     if let Some(message) = mismatch_of_bytes(&call) {
         return Err(function_name.mistake(message).help(usage(function)));
     }
@@ -139,7 +131,15 @@ impl<'a> Arguments<'a> {
             }
             Type::Info => Value::Info(info(cursor, self.call.function)?),
             Type::Signature => Value::Signature(signature(cursor)?),
+            Type::Flags => {
+                let known = self.call.function.flags_for(param);
+                Flag::list(list(cursor, param, |cursor| {
+                    let flags = known.iter().map(|&flag| (flag.name(), flag));
+                    cursor.word("a flag")?.one_of("flag of this call", flags)
+                })?)
+            }
             Type::UpTo(most) => {
+                let most = most.min(MAX_MESSAGE);
                 Value::Number(cursor.number_in(&format!("a number for `{param}`"), 0..=most)?)
             }
             Type::Choice(names) => {

@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
             Diagnostic::new(&subject_span, format!("`{}` needs {wanted} before it", verb.text))
         };
         let operation = self.operation(subject);
-        if let Some(field) = Field::ALL.into_iter().find(|field| field.verb() == verb.text) {
+        if let Some(field) = Field::asked_by(verb.text, self.api()) {
             return match operation.filter(|posted| field.is_reported_by(posted.function)) {
                 Some(operation) => self.report(operation.routine, field),
                 None => Err(misfit(&self.reporters_of(field))),

@@ -3,6 +3,7 @@
 mod arguments;
 mod claims;
 mod cursor;
+mod fabric;
 mod header;
 mod lexer;
 mod names;

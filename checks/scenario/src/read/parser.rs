@@ -192,7 +192,7 @@ impl<'a> Parser<'a, '_> {
         }
         let api = self.version.api();
         if let Some(foreign) =
-            Function::from_name(word.text).filter(|function| function.api() != api)
+            Function::from_name(word.text).filter(|function| !function.belongs_to(api))
         {
             let help = format!("it belongs in a scenario that begins with `{}`", foreign.api());
             return Err(word.foreign_to(api).help(help));

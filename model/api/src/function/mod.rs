@@ -115,6 +115,11 @@ impl Function {
         self.since().api()
     }
 
+    /// Whether this API's scenarios and traces have it. libfabric shares the host's with OpenCL.
+    pub fn belongs_to(self, api: Api) -> bool {
+        self.api() == api || (self.group() == Group::Host && api == Api::Fabric)
+    }
+
     /// The arguments of an OpenCL function in C.
     pub fn args(self) -> &'static [Arg] {
         self.row().args
@@ -214,7 +219,7 @@ impl Function {
             .chain([Unseen])
     }
 
-    /// What only a program's trace says about the memory that a call concerns.
+    /// What only a program's trace says about a call, and the memory that it concerns.
     fn recorded_extents(self) -> impl Iterator<Item = Param> {
         use Param::*;
         let has_pointers =
@@ -224,6 +229,7 @@ impl Function {
             Operation::Create(Kind::SubBuffer) => &[Access],
             Operation::Create(Kind::Svm) => &[FineGrained],
             Operation::SetArgument => &[Access],
+            Operation::Post if self.direction().is_some() => &[Flags, ContextIsFree, Digest],
             Operation::Enqueue if has_pointers => {
                 &[Bytes, TargetBytes, Host, HostBytes, HostTargetBytes, Loan]
             }

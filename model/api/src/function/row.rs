@@ -71,6 +71,13 @@ pub enum Effect {
     Several,
     /// It returns a count or an id when it succeeds.
     Counts,
+    /// It posts a message.
+    Sends,
+    /// It posts a buffer for a message, or looks for one.
+    Receives,
+    Tagged,
+    /// Its buffer is free at once, and it has no completion unless it fails.
+    Injects,
     /// It does more than the model can follow, so a program that calls it loses some checks.
     Untracked,
 }
@@ -146,12 +153,12 @@ pub(super) struct Row {
 
 /// A set of parameters in a fixed order, which can be built at compile time.
 pub(super) struct Params {
-    list: [Param; 10],
+    list: [Param; 12],
     length: usize,
 }
 
 impl Params {
-    const NONE: Params = Params { list: [Param::Fail; 10], length: 0 };
+    const NONE: Params = Params { list: [Param::Fail; 12], length: 0 };
     /// A scenario may give options by position. These come first and in this order, then any others.
     const FIRST: [Param; 7] = {
         use Param::*;
@@ -162,10 +169,21 @@ impl Params {
         Params::NONE.with_args(args, Need::Required).with_all(needs)
     }
 
-    pub const fn optional(args: &[Arg], also: &[Param], operation: Operation) -> Params {
+    pub const fn optional(
+        args: &[Arg],
+        also: &[Param],
+        operation: Operation,
+        effects: u32,
+    ) -> Params {
         let mut all = Params::NONE.with_args(args, Need::Optional).with_all(also);
         if matches!(operation, Operation::Enqueue) {
             all = all.with(Param::Abort);
+        }
+        if effects & (1 << Effect::Sends as u32 | 1 << Effect::Receives as u32) != 0 {
+            all = all.with(Param::Host).with(Param::HostBytes);
+            if effects & 1 << Effect::Injects as u32 == 0 {
+                all = all.with(Param::OpContext);
+            }
         }
         let (mut sorted, mut at) = (Params::NONE, 0);
         while at < Params::FIRST.len() {
@@ -263,17 +281,18 @@ macro_rules! table {
         pub(super) static ROWS: [Row; Function::TABLE.len()] = [$($($({
             const ARGS: &[Arg] = &[$($($arg.arg()),*)?];
             let operation = Operation::$operation $((Kind::$kind))?;
+            let effects = 0 $(| 1 << Effect::$effect as u32)*;
             Row {
                 name: stringify!($name),
                 args: ARGS,
                 returns: table!(@returns $($returns)?),
                 operation,
-                effects: 0 $(| 1 << Effect::$effect as u32)*,
+                effects,
                 binding: $binding,
                 group: Group::$group,
                 callers: Callers::$callers,
                 required: Params::required(ARGS, &[$($(Param::$needs),*)?]),
-                optional: Params::optional(ARGS, &[$($(Param::$also),*)?], operation),
+                optional: Params::optional(ARGS, &[$($(Param::$also),*)?], operation, effects),
             }
         },)*)*)*];
     };

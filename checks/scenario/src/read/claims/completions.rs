@@ -63,6 +63,7 @@ impl Reader<'_> {
             Field::Length => Fact::Receives(routine, self.length()?),
             Field::Overflow => Fact::Overflows(routine, self.length()?),
             Field::Tag => Fact::Tagged(routine, values::bits(&mut self.cursor, "a tag")?),
+            Field::CqData => Fact::CqData(routine, values::bits(&mut self.cursor, "data")?),
             Field::Data => {
                 let Type::Bytes(limit) = Param::Data.ty() else { unreachable!("data is bytes") };
                 self.payloads.push(values::bytes(&mut self.cursor, limit)?);
