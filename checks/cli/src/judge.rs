@@ -127,7 +127,7 @@ fn judge(
         ..Entry::new(subject, &semantics)
     };
 
-    let records = read_ahead::feed(reader, may_stall, |line, record| judge.feed(line, record))?;
+    let records = read_ahead::feed(reader, may_stall, &mut judge)?;
     let mut judgement = judge.finish();
     if interrupt::is_requested() {
         judgement.inconclusive = Some(INTERRUPTED.to_owned());

@@ -41,7 +41,7 @@ pub enum Excuse {
 impl Excuse {
     /// The excuse that returning `code` from `call` amounts to. In GNI such codes have rules.
     pub fn of<H>(call: &Call<H>, code: Code, semantics: &Semantics) -> Option<Excuse> {
-        match call.function.api() {
+        match semantics.version().api() {
             Api::OpenCl => opencl::rules::returns::excuse(call, code, semantics.version()),
             Api::Fabric => fabric::rules::posting::excuse(call.function, code),
             Api::Gni => None,

@@ -9,7 +9,8 @@
 //! write the event's cell, yet they commute, because one writes its progress and the other its count.
 
 use crate::{
-    Api, Call, Function, Id, Kind, Operation, Param, Semantics, State, Topic, fabric, gni, opencl,
+    Api, Call, Effect, Function, Id, Kind, Operation, Param, Semantics, State, Topic, fabric, gni,
+    opencl,
 };
 use smallvec::SmallVec;
 
@@ -29,10 +30,10 @@ pub enum Part {
 impl Part {
     /// Whether a call starts any [`Part::Work`].
     pub fn has_work(call: &Call) -> bool {
-        use Function::{BoundPost, FiRecv, FiTrecv};
         call.function.operation() == Operation::Enqueue
             || call.built().is_some()
-            || matches!(call.function, FiRecv | FiTrecv | BoundPost)
+            || call.function.has(Effect::Receives)
+            || call.function == Function::BoundPost
     }
 }
 
@@ -67,6 +68,7 @@ pub enum Resource {
     /// The claims on the bytes of a [space](Program::space), and the buffers that are made from it.
     Bytes(Id),
     /// Which claims on bytes count: a user event may hold any back, and a failure may void any.
+    /// In libfabric, the buffers and contexts that operations have borrowed.
     Claims,
     /// The order of a queue's commands.
     Order(Id),
@@ -109,6 +111,8 @@ pub enum Resource {
     Cancels,
     /// The entries of the completion queues.
     Entries,
+    /// How many operations the counters may have counted.
+    Counters,
     /// Which completion queues are being read.
     Polling,
     /// A datagram's buffers, and whether it is posted.
@@ -211,7 +215,7 @@ impl Footprint {
             accesses.extend([(Resource::Handle(call.id), Access::Write)]);
             accesses.extend([(Resource::Threads, Access::Update)]);
         }
-        let described = match call.function.api() {
+        let described = match semantics.version().api() {
             Api::OpenCl => opencl::footprints::add(call, part, program, semantics, &mut accesses),
             Api::Fabric => fabric::footprints::add(call, part, program, semantics, &mut accesses),
             Api::Gni => gni::footprints::add(call, part, program, &mut accesses),

@@ -215,6 +215,31 @@ tenure_api::named! {
         CancelCompletes = "cancel.completes" => (Driver, Standard),
         CancelDespitePeer = "cancel.does-not-wait-for-peer" => (Driver, Disputed(Q::CancelUnderWay)),
         CancelOnRequest = "cancel.only-on-request" => (Driver, Standard),
+        OnlyOnRequest = "completion.only-on-request" => (Driver, Standard),
+        SilentIsNotAwaited = "completion.needs-request" => (Application, Standard),
+        InjectWithinLimit = "inject.within-limit" => (Application, Standard),
+        DataReachesEntry = "data.reaches-entry" => (Driver, Standard),
+        DataOnlyIfSent = "data.only-if-sent" => (Driver, Standard),
+        BufferInUse = "operation.buffer-in-use" => (Application, Standard),
+        ContextInUse = "operation.context-in-use" => (Application, Standard),
+        CounterCounts = "counter.counts-completions" => (Driver, Standard),
+        CounterWaitEnds = "counter.wait-ends" => (Driver, Standard),
+
+        PeekCompletes = "peek.completes" => (Driver, Standard),
+        PeekReportsMessage = "peek.reports-message" => (Driver, Standard),
+        PeekFindsArrived = "peek.finds-arrived" => (Driver, Standard),
+        PeekFindsWaiting = "peek.finds-waiting" => (Driver, Only(Version::Rdm)),
+        ClaimReserves = "claim.reserves" => (Driver, Standard),
+        ClaimGetsReserved = "claim.gets-reserved" => (Driver, Standard),
+        ClaimNeedsReservation = "claim.needs-reservation" => (Application, Standard),
+        LeakedClaim = "leak.claim" => (Application, Standard),
+
+        PoolPacksMessages = "multi-receive.packs-messages" => (Driver, Standard),
+        PoolIsKept = "multi-receive.kept-until-full" => (Driver, Standard),
+        PoolIsNotPassedOver = "multi-receive.not-passed-over" => (Driver, Disputed(Q::NoRoom)),
+        PoolIsReleased = "multi-receive.released-when-full" => (Driver, Standard),
+        ReleaseIsLast = "multi-receive.release-is-last" => (Driver, Standard),
+
         ProgressIsAutomatic = "progress.automatic" => (Driver, Only(Version::Rdm)),
         ProgressNeedsPolling = "progress.needs-polling" => (Application, Standard),
 
@@ -295,6 +320,7 @@ impl Rule {
         // The table has OpenCL's rules first, then libfabric's, then GNI's.
         match self {
             CallSucceeds | CallReturns | CallDoesNotCrash | ProgramDeadlock => true,
+            HostUseAfterFree => api != Api::Gni,
             _ if self < FidIsOpen => api == Api::OpenCl,
             _ if self <= ProgressNeedsPolling => api == Api::Fabric,
             _ => api == Api::Gni,
@@ -324,6 +350,8 @@ impl Rule {
                 | CommandNeedsOrder
                 | UnmapBeforeUse
                 | SvmUnmapNeedsMap
+                | BufferInUse
+                | ContextInUse
         )
     }
 

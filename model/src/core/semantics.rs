@@ -89,8 +89,8 @@ impl Semantics {
         Semantics { incidental_failures: true, ..self }
     }
 
-    /// Lets one state stand for every order of calls that overlap on a queue. See
-    /// `opencl/rules/order.rs`.
+    /// Lets one state stand for every order of calls that overlap on a queue or an endpoint. See
+    /// `opencl/rules/order.rs` and `fabric/precedence.rs`.
     pub fn with_unordered_enqueues(self) -> Self {
         Semantics { unordered_enqueues: true, ..self }
     }

@@ -46,6 +46,8 @@ pub enum Step {
     },
     /// An operation is withdrawn, as the application has asked.
     Withdraw(Id),
+    /// A peek gives up, or a multi-receive buffer is released.
+    Retire(Id),
     /// A finished post is taken from the kernel, by a call or by the thread of this NIC.
     Reap {
         operation: Id,
@@ -62,7 +64,7 @@ impl Step {
     pub fn continues(&self) -> Option<Id> {
         match *self {
             Step::TakeEffect(id) | Step::Advance(id, _) | Step::Terminate(id) => Some(id),
-            Step::Match { receive: id, .. } | Step::Withdraw(id) => Some(id),
+            Step::Match { receive: id, .. } | Step::Withdraw(id) | Step::Retire(id) => Some(id),
             Step::Reap { operation: id, .. } | Step::Lose(id) | Step::TimeOut(id) => Some(id),
             _ => None,
         }
@@ -78,6 +80,7 @@ impl Step {
             Step::Abandon(context) => format!("{context} becomes unusable"),
             Step::Match { receive, message } => format!("{receive} matches {message}"),
             Step::Withdraw(operation) => format!("{operation} is cancelled"),
+            Step::Retire(receive) => format!("{receive} stops looking for messages"),
             Step::Reap { operation, by } => format!("{by} reaps {operation}"),
             Step::Lose(operation) => format!("the request of {operation} is dropped"),
             Step::TimeOut(operation) => format!("{operation} times out"),
@@ -117,6 +120,10 @@ pub enum Presumption {
     NoAgreement,
     /// The program cared whether its command ran.
     ResultMatters,
+    /// The provider keeps something in an operation's context.
+    ContextIsUsed,
+    /// The program had no other way to learn that a silent operation had ended.
+    NoOtherNews,
 }
 
 impl Breach {
@@ -159,7 +166,10 @@ impl Breach {
                 | SvmUseAfterFree
                 | HostUseAfterFree
         );
-        self.is_misuse() && (lacks_object || !self.rule.concerns(Api::OpenCl))
+        let leaves_call_whole = self.rule.concerns(Api::OpenCl)
+            || self.rule.guards_contents()
+            || self.rule == InjectWithinLimit;
+        self.is_misuse() && (lacks_object || !leaves_call_whole)
     }
 
     /// The objects, calls and callbacks that it is about or that its text names.

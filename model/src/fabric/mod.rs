@@ -2,10 +2,16 @@
 
 mod choices;
 pub(crate) mod footprints;
+mod forgetting;
+mod loans;
+mod operations;
+mod precedence;
 pub(crate) mod rules;
 mod state;
 
-pub use choices::{matches_of, withdrawals};
+pub use choices::{exits, matches_of};
+pub use operations::*;
+pub use precedence::{Precedence, Senders};
 pub use state::*;
 
 use crate::core::datagram;
@@ -21,15 +27,20 @@ impl Rulebook for Rules {
     fn perform(&self, guards: Guards, call: &Call) -> Option<Expected> {
         use Function::*;
         let due = match call.function {
-            FiFabric | FiDomain | FiAvOpen | FiCqOpen | FiEndpoint => objects::open(guards, call),
+            FiFabric | FiDomain | FiAvOpen | FiCqOpen | FiCntrOpen | FiEndpoint | Malloc => {
+                objects::open(guards, call)
+            }
             FiEpBind => objects::bind(guards, call),
+            FiSetopt => pools::set_minimum(guards, call),
             FiEnable => objects::enable(guards, call),
             FiAvInsert => objects::insert_address(guards, call),
             FiClose => closing::close(guards, call),
-            FiRecv | FiTrecv => posting::receive(guards, call),
-            FiSend | FiTsend => posting::send(guards, call),
             FiCancel => posting::cancel(guards, call),
             FiCqRead | FiCqSread => queues::read(guards, call),
+            FiCntrRead | FiCntrWait => counters::read(guards, call),
+            Free | HostRead | HostWrite => memory::touch(guards, call),
+            function if function.has(Effect::Receives) => posting::receive(guards, call),
+            function if function.has(Effect::Sends) => posting::send(guards, call),
             _ => None,
         };
         due.map(Expected::Datagram)
@@ -42,12 +53,16 @@ impl Rulebook for Rules {
     fn check_return(&self, m: &mut Machine, activation: &Activation, reply: Reply) {
         let rule = |state: &State| posting::rule_against_failing(&state.fabric, &activation.call);
         datagram::check_return(m, activation, reply, rule);
+        counters::check_return(m, activation, reply);
+        precedence::note_overlaps(m, &activation.call);
     }
 
     fn advance(&self, m: &mut Machine, step: &Step) {
         match *step {
-            Step::Match { receive, message } => drop(matching::pair(m, receive, message)),
+            Step::Match { receive, message } => _ = matching::pair(m, receive, message),
             Step::Withdraw(operation) => posting::withdraw(m, operation),
+            Step::Retire(pool) if m.fabric.pools.contains(&pool) => pools::release(m, pool),
+            Step::Retire(peek) => peeks::miss(m, peek),
             Step::Abandon(object) => closing::abandon(m, object),
             Step::EndCallback(thread) => drop(m.leave_callback(thread)),
             _ => datagram::complete(m, step, queues::hand_over),
@@ -57,6 +72,11 @@ impl Rulebook for Rules {
     fn owe(&self, m: &Machine, scope: Scope, owed: &mut Vec<Obligation>) {
         datagram::owe_returns(m, scope, owed);
         progress::owe(m, scope, owed);
+        counters::owe_returns(m, scope, owed);
+    }
+
+    fn check_leaks(&self, m: &mut Machine) {
+        peeks::check_all_claimed(m);
     }
 
     fn explain_deadlock(&self, m: &mut Machine, awaited: &[Id], _: &dyn Fn(Id) -> bool) {
@@ -68,8 +88,8 @@ impl Rulebook for Rules {
         choices::progress(state, scope)
     }
 
-    fn replies(&self, _: &State, _: Freedom, call: &Activation) -> Vec<Reply> {
-        datagram::replies(call)
+    fn replies(&self, state: &State, _: Freedom, call: &Activation) -> Vec<Reply> {
+        choices::counts(&state.fabric, call).unwrap_or_else(|| datagram::replies(call))
     }
 
     fn callback_starts(&self, state: &State, _: Freedom, scope: Scope) -> Vec<Step> {

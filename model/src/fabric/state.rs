@@ -1,8 +1,11 @@
-//! What the model remembers about libfabric, and plain questions about it. No rule lives here.
+//! What the model remembers about libfabric, and plain questions about its objects. No rule lives
+//! here.
 
-use crate::core::datagram::matching::{Mailbox, Offer, Post, Priority};
+use super::loans::{Lent, Loan};
+use super::operations::{Pool, Receive, Reservation, Send};
+use crate::core::datagram::matching::Mailbox;
 use crate::core::store::{Member, Table};
-use crate::{Id, Kind, Scope, State};
+use crate::{Direction, Id, Kind, State};
 use imbl::OrdSet;
 use std::sync::Arc;
 
@@ -21,6 +24,20 @@ pub struct Fabric {
     pub sends: Table<Id, Send>,
     /// The objects whose close has been refused, even if they have been closed since.
     pub refused: Table<Id, Refusal>,
+    /// Two unmatched posts whose calls overlapped, so that either may have come first.
+    pub unordered: Table<(Id, Id)>,
+    /// By its peek, each message that the application knows to be reserved and has not claimed.
+    pub reservations: Table<Id, Reservation>,
+    /// The receives that have `FI_MULTI_RECV`.
+    pub pools: Table<Id, Pool>,
+    /// That of a ready-made endpoint has the endpoint's id, and is never closed.
+    pub counters: Table<Id, Counter>,
+    /// By endpoint and operation, the memory that the application has lent.
+    pub loans: Table<(Id, Id), Vec<Loan>>,
+    /// The same loans, by the memory that they are in.
+    pub lent: Table<Id, Lent>,
+    /// By endpoint, the silent operations among the borrowers.
+    pub unconfirmed: Table<(Id, Id)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,8 +47,8 @@ pub struct Fid {
     pub parent: Option<Id>,
     /// It, or what it was opened on, has automatic progress.
     pub automatic: bool,
-    /// For a completion queue: only the program's own calls read it.
-    pub by_hand: bool,
+    /// For a completion queue.
+    pub reader: Reader,
     /// For an address vector: the endpoints in it.
     pub addresses: OrdSet<Id>,
 }
@@ -50,8 +67,22 @@ pub struct Endpoint {
     pub directed: bool,
     /// A message to or from it has failed for being too long.
     pub overrun: bool,
-    pub queue: Option<Queue>,
+    pub transmit: Half,
+    pub receive: Half,
     pub peers: Peers,
+    /// Its default flags have `FI_COMPLETION`.
+    pub completes_by_default: bool,
+    pub inject_size: u32,
+    pub min_multi_recv: u32,
+}
+
+/// What one direction of an endpoint is bound to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Half {
+    pub queue: Option<Queue>,
+    /// The queue was bound with `FI_SELECTIVE_COMPLETION`.
+    pub selective: bool,
+    pub counter: Option<Id>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,7 +96,18 @@ pub enum Life {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Queue {
     pub id: Id,
-    pub by_hand: bool,
+    pub reader: Reader,
+}
+
+/// Who reads a completion queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reader {
+    /// One thread, all the time, for every such queue.
+    Background,
+    /// Only the application's own calls.
+    ByHand,
+    /// A program's calls, of which its trace need show only those that block.
+    Unseen,
 }
 
 /// Whose addresses an endpoint has.
@@ -76,59 +118,38 @@ pub enum Peers {
     Everyone,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Receive {
-    pub endpoint: Id,
-    pub capacity: u32,
-    /// The source that it named, on an endpoint that ignores sources.
-    pub ignored_source: Option<Id>,
-    /// A message that fits it was sent before it was posted.
-    pub late: bool,
-    pub cancelling: bool,
-    pub fate: Fate<Message>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Send {
-    pub to: Id,
-    pub message: Message,
-    pub cancelling: bool,
-    /// Once matched, whether it was truncated.
-    pub fate: Fate<bool>,
-    /// Once its completion has been read, whether that was a success.
-    pub succeeded: Option<bool>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Message {
-    pub offer: Offer,
-    pub length: u32,
-    /// When it was sent, the receiver did not have the sender's address.
-    pub from_stranger: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Fate<T> {
-    Unmatched,
-    Matched(T),
-    Cancelled,
-}
-
-/// Whose messages a directed receive is taken to recognise.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Senders {
-    /// Those whose address the endpoint had when they sent.
-    Known,
-    /// Also those whose address was inserted afterwards.
-    All,
+/// Nothing says when a counter changes, so the model keeps only the bounds of its value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Counter {
+    /// The most that the application has been shown.
+    pub shown: u32,
+    /// The most that it can have counted.
+    pub possible: u32,
+    /// How many of its operations have succeeded and been forgotten.
+    pub succeeded: u32,
+    /// One of its operations has been reported as failed.
+    pub has_failure: bool,
 }
 
 impl Member for Fid {}
 impl Member for Refusal {}
 impl Member for Endpoint {}
 impl Member for Mailbox {}
-impl Member for Receive {}
-impl Member for Send {}
+impl Member for Counter {}
+
+impl Endpoint {
+    pub fn half(&self, direction: Direction) -> Half {
+        if direction == Direction::Transmit { self.transmit } else { self.receive }
+    }
+
+    pub(crate) fn half_mut(&mut self, direction: Direction) -> &mut Half {
+        if direction == Direction::Transmit { &mut self.transmit } else { &mut self.receive }
+    }
+
+    pub fn queues(&self) -> impl Iterator<Item = Queue> + use<> {
+        self.transmit.queue.into_iter().chain(self.receive.queue)
+    }
+}
 
 impl State {
     pub(crate) fn fabric_mut(&mut self) -> &mut Fabric {
@@ -142,6 +163,7 @@ impl Fabric {
             || self.endpoints.contains(&id)
             || self.receives.contains(&id)
             || self.sends.contains(&id)
+            || self.reservations.contains(&id)
     }
 
     pub fn is_closed(&self, endpoint: Id) -> bool {
@@ -161,22 +183,32 @@ impl Fabric {
         }
     }
 
-    /// The queue that an endpoint's completions go to, unless that has been closed.
-    pub fn queue_of(&self, endpoint: Id) -> Option<Queue> {
-        let queue = self.endpoints.get(&endpoint)?.queue?;
+    /// The queue that one direction's completions go to, unless that has been closed.
+    pub fn queue_of(&self, endpoint: Id, direction: Direction) -> Option<Queue> {
+        let queue = self.endpoints.get(&endpoint)?.half(direction).queue?;
         (queue.id == endpoint || self.fids.contains(&queue.id)).then_some(queue)
+    }
+
+    pub fn counter_of(&self, endpoint: Id, direction: Direction) -> Option<Id> {
+        self.endpoints.get(&endpoint)?.half(direction).counter
+    }
+
+    /// Changes the counter of one direction, if it has one.
+    pub(crate) fn count(&mut self, endpoint: Id, direction: Direction, change: fn(&mut Counter)) {
+        if let Some(counter) = self.counter_of(endpoint, direction) {
+            self.counters.update(counter, change);
+        }
     }
 
     /// What an object was opened on or is bound to.
     pub fn resources(&self, id: Id) -> impl Iterator<Item = Id> {
-        let endpoint = self.endpoints.get(&id);
-        let queue = endpoint
-            .and_then(|entry| entry.queue)
-            .map(|bound| bound.id)
-            .filter(|&queue| queue != id);
-        let av = endpoint
-            .and_then(|entry| if let Peers::In(av) = entry.peers { Some(av) } else { None });
-        self.fids.get(&id).and_then(|fid| fid.parent).into_iter().chain(queue).chain(av)
+        let bound = self.endpoints.get(&id).into_iter().flat_map(|entry| {
+            let av = if let Peers::In(av) = entry.peers { Some(av) } else { None };
+            let others = [entry.transmit.counter, entry.receive.counter, av];
+            entry.queues().map(|queue| queue.id).chain(others.into_iter().flatten())
+        });
+        let parent = self.fids.get(&id).and_then(|fid| fid.parent);
+        parent.into_iter().chain(bound.filter(move |&resource| resource != id))
     }
 
     /// An open object that needs this one.
@@ -190,89 +222,5 @@ impl Fabric {
     /// Whether a close has been refused of this object, or of one that it needs.
     pub fn survived_close(&self, id: Id) -> bool {
         self.resources(id).chain([id]).any(|id| self.refused.contains(&id))
-    }
-
-    /// The endpoint of an operation whose completion has not been read.
-    pub fn poster(&self, operation: Id) -> Option<Id> {
-        let send = self.sends.get(&operation).filter(|send| send.succeeded.is_none());
-        let receive = self.receives.get(&operation);
-        receive.map(|receive| receive.endpoint).or(send.map(|send| send.message.offer.from))
-    }
-
-    /// The operations whose completions have not been read.
-    pub fn unread(&self, scope: Scope) -> impl Iterator<Item = Id> {
-        let sends = self.sends.within(scope).filter(|(_, send)| send.succeeded.is_none());
-        self.receives.within(scope).map(|(id, _)| id).chain(sends.map(|(id, _)| id))
-    }
-
-    /// The sends whose messages fit an unmatched receive.
-    pub fn sends_for(&self, receive: Id) -> impl Iterator<Item = Send> {
-        let mailbox = self.receives.get(&receive).map(|entry| &self.mailboxes[&entry.endpoint]);
-        let offers = mailbox.and_then(|mailbox| Some(mailbox.offers_for(mailbox.post(receive)?)));
-        offers.into_iter().flatten().map(|offer| self.sends[&offer.id])
-    }
-
-    /// Whether an unmatched message may have been lost with its sender, or by its send's failure.
-    pub fn is_in_doubt(&self, offer: Offer) -> bool {
-        self.is_closed(offer.from) || self.sends[&offer.id].succeeded == Some(false)
-    }
-
-    /// Whether a message fits a receive that recognises only these senders.
-    pub fn fits(&self, post: Post, offer: Offer, senders: Senders) -> bool {
-        let is_stranger = || self.sends[&offer.id].message.from_stranger;
-        post.fits(&offer) && (senders == Senders::All || post.from.is_none() || !is_stranger())
-    }
-
-    /// The first receive that has a better claim to a message than `post`.
-    pub fn older_receive(
-        &self,
-        mailbox: &Mailbox,
-        post: Post,
-        offer: Offer,
-        senders: Senders,
-    ) -> Option<Post> {
-        let claimants = mailbox.claimants(offer, Priority::Posted);
-        claimants.take_while(|older| *older != post).find(|&older| self.fits(older, offer, senders))
-    }
-
-    /// The unmatched messages that a message's sender sent to the same endpoint before it.
-    pub fn sent_before(&self, mailbox: &Mailbox, offer: Offer) -> impl Iterator<Item = Offer> {
-        let earlier = mailbox.offers.iter().copied().take_while(move |older| *older != offer);
-        earlier.filter(move |older| older.from == offer.from)
-    }
-
-    /// The first message of the same sender that has a better claim to a receive than `offer`.
-    pub fn older_message(
-        &self,
-        mailbox: &Mailbox,
-        post: Post,
-        offer: Offer,
-        senders: Senders,
-    ) -> Option<Offer> {
-        self.sent_before(mailbox, offer)
-            .find(|&older| self.fits(post, older, senders) && !self.is_in_doubt(older))
-    }
-
-    /// Takes an operation out of its mailbox, now that its fate is known.
-    pub(crate) fn settle_receive(&mut self, id: Id, fate: Fate<Message>) {
-        let Some(receive) = self.receives.get_mut(&id) else { return };
-        receive.fate = fate;
-        self.mailboxes[&receive.endpoint].remove(id);
-    }
-
-    pub(crate) fn settle_send(&mut self, id: Id, fate: Fate<bool>) {
-        let Some(send) = self.sends.get_mut(&id) else { return };
-        send.fate = fate;
-        self.mailboxes[&send.to].remove(id);
-        self.forget_if_done(id);
-    }
-
-    /// Forgets a send that has been reported and can match no more.
-    pub(crate) fn forget_if_done(&mut self, id: Id) {
-        let is_done =
-            |send: &Send| send.succeeded.is_some() && self.mailboxes[&send.to].offer(id).is_none();
-        if self.sends.get(&id).is_some_and(is_done) {
-            self.sends.remove(&id);
-        }
     }
 }

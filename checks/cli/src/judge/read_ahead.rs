@@ -1,42 +1,51 @@
 //! Parses a trace on one thread while another judges it.
 
 use crate::traces::malformed;
+use std::collections::VecDeque;
 use std::io::BufRead;
 use std::sync::mpsc::{channel, sync_channel};
-use tenure_judge::{Reader, Record, TraceError};
+use tenure_judge::{Judge, Reader, Record, TraceError};
+use tenure_model::Api;
 
 /// A batch ends once it has this much of the trace, so long lines cannot fill the memory.
 const BATCH_BYTES: usize = 64 << 10;
 const BATCHES_AHEAD: usize = 4;
+/// How far the judge of a libfabric trace sees ahead.
+const BATCHES_FORESEEN: usize = 32;
 
 type Entry = Result<(usize, Record), TraceError>;
 type Batch = Vec<Entry>;
 
-/// Gives `take` each record with its line, and counts them. A source that may stall, such as a pipe,
-/// is not read ahead, so that a mistake in it is reported as soon as it comes.
+/// Feeds the judge each record, and counts them. A source that may stall, such as a pipe, is not read
+/// ahead, so that a mistake in it is reported as soon as it comes. A libfabric program's trace has to
+/// be, wherever it comes from.
 pub fn feed(
     reader: Reader<impl BufRead + Send>,
     may_stall: bool,
-    mut take: impl FnMut(usize, &Record) -> Result<(), String>,
+    judge: &mut Judge,
 ) -> Result<usize, TraceError> {
-    let mut records = 0;
-    let mut judge = |entry: &Entry| {
-        let (line, record) = entry.as_ref().map_err(TraceError::clone)?;
-        records += 1;
-        take(*line, record).map_err(|message| malformed(*line, message))
-    };
-    if may_stall {
-        reader.into_iter().try_for_each(|entry| judge(&entry))?;
-    } else {
-        read_ahead(reader, judge)?;
+    let is_fabric = reader.header().version.api() == Api::Fabric;
+    if may_stall && !(is_fabric && reader.header().program.is_some()) {
+        return reader
+            .into_iter()
+            .try_fold(0, |records, entry| Ok(records + take(judge, &[entry])?));
     }
-    Ok(records)
+    read_ahead(reader, judge, if is_fabric { BATCHES_FORESEEN } else { 0 })
+}
+
+fn take(judge: &mut Judge, batch: &[Entry]) -> Result<usize, TraceError> {
+    for entry in batch {
+        let (line, record) = entry.as_ref().map_err(TraceError::clone)?;
+        judge.feed(*line, record).map_err(|message| malformed(*line, message))?;
+    }
+    Ok(batch.len())
 }
 
 fn read_ahead(
     mut reader: Reader<impl BufRead + Send>,
-    mut judge: impl FnMut(&Entry) -> Result<(), TraceError>,
-) -> Result<(), TraceError> {
+    judge: &mut Judge,
+    batches_foreseen: usize,
+) -> Result<usize, TraceError> {
     let (full, filled) = sync_channel::<Batch>(BATCHES_AHEAD);
     // Batches go back, because memory is freed fastest by the thread that has allocated it.
     let (spent, used) = channel::<Batch>();
@@ -57,11 +66,16 @@ fn read_ahead(
     };
     std::thread::scope(|scope| {
         scope.spawn(read);
-        filled.into_iter().try_for_each(|batch| {
-            batch.iter().try_for_each(&mut judge)?;
-            // The other thread may have ended.
-            let _ = spent.send(batch);
-            Ok(())
-        })
+        let (mut window, mut records) = (VecDeque::new(), 0);
+        for batch in filled {
+            batch.iter().flatten().for_each(|(_, record)| judge.foresee(record));
+            window.push_back(batch);
+            for due in window.drain(..window.len().saturating_sub(batches_foreseen)) {
+                records += take(judge, &due)?;
+                // The other thread may have ended.
+                let _ = spent.send(due);
+            }
+        }
+        window.iter().try_fold(records, |records, batch| Ok(records + take(judge, batch)?))
     })
 }

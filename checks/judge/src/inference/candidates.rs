@@ -4,7 +4,7 @@
 //! pending step depends on it. Only dependent steps make more than one candidate.
 
 use super::hypothesis::{Hypothesis, Observed};
-use super::{Charge, Forks, StateSet, TooAmbiguous};
+use super::{Charge, Forks, Sight, StateSet, TooAmbiguous};
 use tenure_model::{Activity, Breach, Code, Id, Rule, Semantics, State, Step};
 
 /// The most states that the judge keeps at once.
@@ -67,16 +67,16 @@ impl StateSet for Candidates {
         Ok(blameless.flat_map(|candidate| candidate.state.hazards(&self.semantics, call)).collect())
     }
 
-    fn observe(&mut self, visible: &Step, line: usize) -> Forks<Charge> {
+    fn observe(&mut self, visible: &Step, line: usize, sight: Sight) -> Forks<Charge> {
         if let [only] = self.all.as_mut_slice()
-            && let Some(breaches) = only.state.observe_in_place(&self.semantics, visible)
+            && let Some(breaches) = only.state.observe_in_place(&self.semantics, visible, sight)
         {
             return Ok(breaches.into_iter().map(|breach| (breach, line)).collect());
         }
         self.advance(line, |this, state| {
             let mut outcomes = Vec::new();
             for start in this.before(state, visible)? {
-                outcomes.extend(this.explain(start, visible)?);
+                outcomes.extend(this.explain(start, visible, sight)?);
             }
             // The search gives none if it has too many orders of its own to try.
             if outcomes.is_empty() { Err(TooAmbiguous(MAX_CANDIDATES)) } else { Ok(outcomes) }
@@ -108,9 +108,9 @@ impl StateSet for Candidates {
         self.all.iter().any(|candidate| !candidate.charges.is_empty())
     }
 
-    fn compact(&mut self) {
+    fn compact(&mut self, is_recent: &dyn Fn(Id) -> bool) {
         for candidate in &mut self.all {
-            candidate.state.end_unobservable_commands(&self.semantics);
+            candidate.state.compact(&self.semantics, is_recent);
         }
     }
 }
@@ -199,13 +199,13 @@ impl Candidates {
     }
 
     /// Takes a visible step, after the fewest pending steps that make it as legal as it can be.
-    fn explain(&self, state: Hypothesis, visible: &Step) -> Forks<Observed> {
+    fn explain(&self, state: Hypothesis, visible: &Step, sight: Sight) -> Forks<Observed> {
         if !state.pending_steps().iter().any(|step| state.may_enable(step)) {
-            return Ok(state.observe(&self.semantics, visible));
+            return Ok(state.observe(&self.semantics, visible, sight));
         }
         let after = |steps: &[Step]| -> Forks<Observed> {
             let states = self.take_all(state.clone(), steps, Self::take_as_helper)?.into_iter();
-            Ok(states.flat_map(|state| state.observe(&self.semantics, visible)).collect())
+            Ok(states.flat_map(|state| state.observe(&self.semantics, visible, sight)).collect())
         };
         let direct = after(&[])?;
         if mildest(&direct).1.is_empty() {

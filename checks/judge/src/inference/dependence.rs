@@ -21,19 +21,19 @@ impl Stake {
         use Resource::*;
         match resource {
             Handle(_) | Count(_) | Destructors(_) | Status(_) => Stake::Result,
-            Life(_) | Dependants | Addresses | Posts(_) | Channel(..) => Stake::Result,
+            Life(_) | Dependants | Addresses => Stake::Result,
             Datagram(_) | Pools(_) => Stake::Result,
             Validity(_) | Users(_) | Gates | Endpoints => Stake::Misuse,
             Arguments(_) | Build(_) | Mapping(_) => Stake::Both,
-            // The model keeps the partial order of calls that overlap on a queue.
-            Order(_) | Unflushed(_) => Stake::Deferred,
+            // The model keeps the partial order of calls that overlap on a queue or an endpoint.
+            Order(_) | Unflushed(_) | Posts(_) | Channel(..) => Stake::Deferred,
             // These only choose among rules against a call that is misuse anyway.
             LastRelease(_) | Existence(_) | Recovery(_) => Stake::Deferred,
             // Most calls on one space use different bytes, as `State::may_contend` can tell.
             Bytes(_) | Claims => Stake::Deferred,
             Threads | Progress(_) | Stages(_) | Fate(_) | Gated(_) | Events(_) => Stake::Deferred,
             Requests(_) | Crossing(..) | Cancelled(_) | Cancels => Stake::Deferred,
-            Entries | Polling => Stake::Deferred,
+            Entries | Counters | Polling => Stake::Deferred,
         }
     }
 

@@ -1,8 +1,10 @@
 //! One explanation of a trace: a state of the model, and what the judge has inferred to get there.
 
+use super::datagram::{Choice, Sight};
 use super::opencl::{Digests, Inferences};
 use super::undo::UndoLog;
 use super::{datagram, opencl};
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 use tenure_model::*;
@@ -15,6 +17,8 @@ pub struct Hypothesis {
     pub(super) state: State,
     pub(super) inferences: Inferences,
     pub(super) digests: Digests,
+    /// The libfabric endpoints at which messages that cannot be told apart may have been mixed up.
+    guesses: BTreeMap<Id, Choice>,
     undo: Arc<UndoLog>,
 }
 
@@ -22,7 +26,13 @@ impl Hypothesis {
     pub fn new(mut state: State, semantics: &Semantics) -> Hypothesis {
         let (undo, digests) = (Arc::new(UndoLog::default()), Digests::of(&state, semantics));
         state.attach(undo.clone());
-        Hypothesis { state, inferences: Inferences::default(), digests, undo }
+        Hypothesis {
+            state,
+            inferences: Inferences::default(),
+            digests,
+            guesses: BTreeMap::new(),
+            undo,
+        }
     }
 
     /// Takes a step, and gives the rules that it breaks.
@@ -36,36 +46,97 @@ impl Hypothesis {
 
     /// Makes the least progress that `visible` needs, as far as the rules allow, then takes it.
     /// There is a result for each way to do so, and none if there are too many ways to try.
-    pub fn observe(self, semantics: &Semantics, visible: &Step) -> Vec<Observed> {
+    pub fn observe(mut self, semantics: &Semantics, visible: &Step, sight: Sight) -> Vec<Observed> {
         if is_opencl(semantics) {
             return opencl::observe(self, semantics, visible);
         }
+        if let Some(breaches) = self.observe_in_place(semantics, visible, sight) {
+            return vec![(self, breaches)];
+        }
+        let is_guess =
+            self.receiver(visible).is_some_and(|endpoint| self.guesses.contains_key(&endpoint));
+        let mut found = datagram::explain(&self.state, semantics, visible, sight);
+        // The guess may be what is wrong.
+        found.retain(|(_, breaches)| breaches.is_empty() || !is_guess);
         let with_state = |(state, breaches)| (Hypothesis { state, ..self.clone() }, breaches);
-        datagram::explain(self.state.clone(), semantics, visible)
-            .into_iter()
-            .map(with_state)
-            .collect()
+        found.into_iter().map(with_state).collect()
     }
 
     /// Takes a visible step without copying the state, if there is plainly one way to explain it.
     /// Gives what [`Hypothesis::observe`] would, or else changes nothing.
-    pub fn observe_in_place(&mut self, semantics: &Semantics, step: &Step) -> Option<Vec<Breach>> {
-        if let (&Step::Return(thread, reply), true) = (step, is_opencl(semantics)) {
-            return self.return_in_place(semantics, thread, reply);
+    pub fn observe_in_place(
+        &mut self,
+        semantics: &Semantics,
+        step: &Step,
+        sight: Sight,
+    ) -> Option<Vec<Breach>> {
+        match *step {
+            _ if !is_opencl(semantics) => {
+                let mut tactics = datagram::tactics(sight).iter();
+                tactics.find_map(|&tactic| self.exchange_in_place(semantics, step, (sight, tactic)))
+            }
+            Step::Return(thread, reply) => self.return_in_place(semantics, thread, reply),
+            _ => self.or_undo(|this| this.call_back_in_place(semantics, step)).map(|()| Vec::new()),
         }
+    }
+
+    fn or_undo<T>(&mut self, attempt: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let inferences = self.inferences.clone();
         self.undo.begin();
-        let attempt = match is_opencl(semantics) {
-            true => self.call_back_in_place(semantics, step),
-            false => datagram::step_in_place(&mut self.state, semantics, step),
-        };
-        if attempt.is_some() {
+        let result = attempt(self);
+        if result.is_some() {
             self.undo.commit();
         } else {
             self.undo.roll_back(&mut self.state);
             self.inferences = inferences;
         }
-        attempt.map(|()| Vec::new())
+        result
+    }
+
+    fn exchange_in_place(
+        &mut self,
+        semantics: &Semantics,
+        step: &Step,
+        way: (Sight, bool),
+    ) -> Option<Vec<Breach>> {
+        let receiver = self.receiver(step);
+        let earlier = receiver.and_then(|endpoint| self.guesses.get(&endpoint).copied());
+        let may_be_mixed_up = |breach: &Breach| {
+            earlier == Some(Choice::GuessedForClaim) && breach.rule == Rule::MessageIsIntact
+        };
+        let (breaches, choice) = self.or_undo(|this| {
+            let taken = datagram::step_in_place(&mut this.state, semantics, step, way);
+            taken.filter(|(breaches, _)| !breaches.iter().any(may_be_mixed_up))
+        })?;
+        if let Some(endpoint) = receiver {
+            // Once every message has been taken, it no longer matters which went where.
+            let is_drained = || self.fabric.mailboxes[&endpoint].offers.iter().next().is_none();
+            match choice.max(earlier.unwrap_or(Choice::Forced)) {
+                Choice::Forced => None,
+                Choice::Guessed if is_drained() => self.guesses.remove(&endpoint),
+                guess => self.guesses.insert(endpoint, guess),
+            };
+        }
+        Some(breaches)
+    }
+
+    /// The endpoint of the receive that a step completes.
+    fn receiver(&self, step: &Step) -> Option<Id> {
+        let &Step::Complete { operation, .. } = step else { return None };
+        let posting = || {
+            self.activation(operation)
+                .filter(|(_, open)| open.call.function.has(Effect::Receives))?
+                .1
+                .subject
+        };
+        self.fabric.receives.get(&operation).map(|receive| receive.endpoint).or_else(posting)
+    }
+
+    /// Frees the memory of what no later record can tell of.
+    pub(super) fn compact(&mut self, semantics: &Semantics, is_recent: &dyn Fn(Id) -> bool) {
+        self.end_unobservable_commands(semantics);
+        self.state.forget_finished_transfers(is_recent);
+        self.guesses.retain(|endpoint, _| self.state.fabric.endpoints.contains(endpoint));
     }
 
     /// The application's breaches in the worst orders of the calls now in progress, of which
@@ -78,7 +149,7 @@ impl Hypothesis {
         let mut found = match is_opencl(semantics) {
             _ if is_isolated => self.state.check_guards(semantics, newest).breaches,
             true => self.hazards_of_pending(semantics, newest),
-            false => datagram::hazards(self, semantics, newest),
+            false => datagram::hazards(&mut self.state, semantics, newest),
         };
         found.retain(|breach| breach.rule.party() == Party::Application);
         found
@@ -91,7 +162,8 @@ impl Hypothesis {
     pub fn fall_silent(&mut self, semantics: &Semantics) -> Option<Vec<Breach>> {
         match is_opencl(semantics) {
             true => Some(self.overdue(semantics)),
-            false => datagram::fall_silent(&mut self.state, semantics),
+            false => datagram::fall_silent(&mut self.state, semantics)
+                .filter(|overdue| overdue.is_empty() || self.guesses.is_empty()),
         }
     }
 }

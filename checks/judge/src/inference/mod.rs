@@ -12,6 +12,7 @@ mod plain;
 mod undo;
 
 pub(crate) use candidates::Candidates;
+pub use datagram::Sight;
 pub use hypothesis::Hypothesis;
 pub(crate) use plain::Plain;
 
@@ -51,7 +52,7 @@ pub(crate) trait StateSet: Send {
     fn hazards(&mut self, call: Id) -> Forks<Breach>;
 
     /// Takes a visible step of the driver. Gives the charges that no state escapes.
-    fn observe(&mut self, visible: &Step, line: usize) -> Forks<Charge>;
+    fn observe(&mut self, visible: &Step, line: usize, sight: Sight) -> Forks<Charge>;
 
     /// Takes note that a command is running, and gives the breaches on the way there.
     fn observe_running(&mut self, command: Id) -> Vec<Breach>;
@@ -65,5 +66,5 @@ pub(crate) trait StateSet: Send {
     }
 
     /// Frees the memory of what no later record can tell of.
-    fn compact(&mut self) {}
+    fn compact(&mut self, _is_recent: &dyn Fn(Id) -> bool) {}
 }

@@ -3,7 +3,7 @@
 //! It explodes on all but small traces, and serves as the oracle for the judge that people use.
 //! It is exact up to the first fault, and only with every question settled.
 
-use super::{Charge, Forks, Hypothesis, StateSet, TooAmbiguous};
+use super::{Charge, Forks, Hypothesis, Sight, StateSet, TooAmbiguous};
 use std::collections::HashSet;
 use tenure_model::{Answer, Breach, Code, Id, Party, Rule, Semantics, Stage, State, Step};
 
@@ -134,7 +134,7 @@ impl StateSet for Plain {
         self.close(&[])
     }
 
-    fn observe(&mut self, visible: &Step, line: usize) -> Forks<Charge> {
+    fn observe(&mut self, visible: &Step, line: usize, _: Sight) -> Forks<Charge> {
         self.close(&self.failures_behind(visible))?;
         let semantics = self.semantics.clone();
         Ok(self.keep(line, |state| state.step(&semantics, visible).breaches))

@@ -66,6 +66,12 @@ impl Doubt {
             Doubt::Presumed(Presumption::ResultMatters) => {
                 "the program may have no use for the result"
             }
+            Doubt::Presumed(Presumption::ContextIsUsed) => {
+                "this provider asks for no FI_CONTEXT, so only the program depends on it"
+            }
+            Doubt::Presumed(Presumption::NoOtherNews) => {
+                "the program may have learnt in some other way that the silent operation had ended"
+            }
             Doubt::UnseenWriter => "a kernel may have written that memory, and not the host",
             Doubt::WriteBack => {
                 "the driver may have written back its copy of a buffer on that memory"

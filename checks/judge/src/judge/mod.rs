@@ -32,7 +32,7 @@ use crate::{
 };
 use coverage::Source;
 use names::{Address, Given, Site};
-use process::{Entry, Exit, Process};
+use process::{Entry, Exit, Foreseen, Process};
 use recording::Transcript;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use tenure_model::{Call, Code, Excuse, Function, Id, Param, Region, Semantics};
@@ -54,6 +54,7 @@ pub struct Judge {
     next_stack: u64,
     may_be_empty: bool,
     transcript: Transcript,
+    foreseen: Foreseen,
 }
 
 impl Judge {
@@ -99,6 +100,17 @@ impl Judge {
             next_stack: 0,
             may_be_empty: false,
             transcript: Transcript::default(),
+            foreseen: Foreseen::default(),
+        }
+    }
+
+    /// Takes note of a record that is to be fed later. A receive may complete before older ones,
+    /// and then what they turn out to have taken spares the judge a search of all that they could.
+    pub fn foresee(&mut self, record: &Record) {
+        if let Record::Completion { id, completion, .. } = record
+            && !completion.more
+        {
+            self.foreseen.entry(*id).or_insert_with(|| completion.clone());
         }
     }
 
@@ -116,7 +128,13 @@ impl Judge {
             Record::Call { .. } => std::mem::take(&mut self.next_stack),
             _ => 0,
         };
-        let process = self.running()?;
+        if let Record::Completion { id, completion, .. } = record
+            && !completion.more
+        {
+            self.foreseen.remove(id);
+        }
+        self.running()?;
+        let process = self.processes.get_mut(&self.current).expect("it is running");
         match *record {
             Record::End { how, waited_ms, ref detail } => {
                 process.end(line, how, waited_ms, detail.as_deref());
@@ -136,7 +154,7 @@ impl Judge {
                 process.begin_callback(line, thread, id, passed, status);
             }
             Record::Completion { thread, id, ref completion } => {
-                process.complete(line, thread, id, completion)?;
+                process.complete(line, thread, id, completion, &self.foreseen)?;
             }
             Record::CallbackReturn { thread, id } => process.end_callback(thread, id)?,
             Record::Exit { thread } => process.exit(thread),

@@ -117,6 +117,8 @@ pub(super) struct Entity {
     pub released_by: Option<Function>,
     pub has_destructor: bool,
     pub destroyed: Option<usize>,
+    /// The trace's number for its callback or operation.
+    pub number: Option<u64>,
     /// For a callback, the object that it was registered on, and that object's address.
     pub target: Option<(Id, Address)>,
     /// The call was given a handle of unknown origin.
@@ -223,6 +225,7 @@ impl Names {
             released_by: None,
             has_destructor: false,
             destroyed: None,
+            number: None,
             target: None,
             is_unseen: false,
             is_void: false,
@@ -358,6 +361,11 @@ impl Names {
             has_destructor: entity.has_destructor,
             destroyed: entity.destroyed,
         })
+    }
+
+    /// Whether a sweep would keep it even if nothing else did.
+    pub fn is_recent(&self, id: Id) -> bool {
+        self.get(id).is_some_and(|entity| entity.touched >= self.calls.saturating_sub(RECENT_CALLS))
     }
 
     pub fn needs_sweep(&self) -> bool {

@@ -9,12 +9,15 @@ use super::names::{Address, Given, Names, Site};
 use super::resolve::may_be_number;
 use super::threads::{ThreadState, Wait};
 use super::unmaps::Unmaps;
-use crate::inference::{Forks, StateSet};
+use crate::inference::{Forks, Sight, StateSet};
 use crate::trace::completion::Recorded;
 use crate::{Finding, Note, ThreadStack, Waiting};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use tenure_model::*;
+
+/// The completions that have been read ahead, by the numbers of their operations.
+pub(super) type Foreseen = foldhash::HashMap<u64, Recorded>;
 
 /// A call's entry.
 pub(super) struct Entry {
@@ -409,22 +412,27 @@ impl Process {
         thread: u64,
         number: u64,
         recorded: &Recorded,
+        foreseen: &Foreseen,
     ) -> Result<(), String> {
         let api = self.states.semantics().version().api();
         if api == Api::OpenCl {
             return Err(format!("{} has callbacks, and no completions", api.title()));
         }
         let operation = self.callback_or_stray(number);
-        let mut completion = recorded.map(|_| Handle::Null, |&sent| self.names.callback(sent));
-        if let Some(Some(source)) = &recorded.source {
-            let message =
-                if let Payload::Of(sent) = completion.message { Some(sent) } else { None };
-            completion.source = self.source(&Address::of_text(source), message);
+        let (names, thread) = (&self.names, Thread::Numbered(thread));
+        let completion = Arc::new(names.completion(recorded, None));
+        let entry_of = |id| {
+            let later = foreseen.get(&names.get(id)?.number?).filter(|_| id != operation)?;
+            Some(names.completion(later, Some(Id::NOTHING)))
+        };
+        let sight = Sight { entry_of: &entry_of, may_guess: names.source == Source::Program };
+        let charges =
+            self.states.observe(&Step::Complete { thread, operation, completion }, line, sight);
+        self.charge_all(charges, operation);
+        if recorded.more {
+            return Ok(());
         }
-
-        let (thread, completion) = (Thread::Numbered(thread), Arc::new(completion));
         self.nest();
-        self.observe(&Step::Complete { thread, operation, completion }, operation, line);
         if self.names.get(operation).is_some_and(|entity| entity.released.is_none()) {
             self.names.note_release(operation, Site { record: line, line: None, stack: 0 });
         }
@@ -462,7 +470,11 @@ impl Process {
     }
 
     fn observe(&mut self, visible: &Step, during: Id, line: usize) {
-        let charges = self.states.observe(visible, line);
+        let charges = self.states.observe(visible, line, Sight::NONE);
+        self.charge_all(charges, during);
+    }
+
+    fn charge_all(&mut self, charges: Forks<(Breach, usize)>, during: Id) {
         for (breach, line) in self.within_limit(charges) {
             self.charge(&[breach], Occasion::during(during, line));
         }
@@ -506,7 +518,7 @@ impl Process {
 
     fn sweep_if_due(&mut self) {
         if self.names.needs_sweep() {
-            self.states.compact();
+            self.states.compact(&|id| self.names.is_recent(id));
             let states: Vec<&State> = self.states.states().collect();
             let arguments = states.iter().flat_map(|state| state.kernel_arguments()).collect();
             let is_alive = |id| states.iter().any(|state| state.remembers(id));

@@ -1,8 +1,9 @@
 //! From a trace's addresses and names to the model's calls and answers.
 
 use super::coverage::Source;
-use super::names::{Address, Noun};
+use super::names::{Address, Names, Noun};
 use super::process::{Entry, Exit, Process};
+use crate::trace::completion::Recorded;
 use tenure_model::*;
 
 impl Process {
@@ -190,6 +191,7 @@ impl Process {
             return;
         }
         self.names.callbacks.insert(number, call.id);
+        self.names.update(call.id, |entity| entity.number = Some(number));
         if call.function.operation() == Operation::Post {
             // The application chooses an operation's context, so it can use it during the post.
             self.names.classify(call.id, Noun::Object(Kind::Operation));
@@ -357,17 +359,30 @@ impl Process {
             || self.names.at(Class::Memory, passed).flatten().map_or(Handle::Garbage, Handle::Of);
         Some(if address == passed { Handle::Of(object) } else { other() })
     }
+}
+
+impl Names {
+    /// A completion as the model sees it. `unsent` stands for a message that has no post so far.
+    pub(super) fn completion(&self, recorded: &Recorded, unsent: Option<Id>) -> Completion {
+        let mut completion = recorded.map(|_| Handle::Null, |&sent| self.callback(sent).or(unsent));
+        if let Some(Some(source)) = &recorded.source {
+            let message =
+                if let Payload::Of(sent) = completion.message { Some(sent) } else { None };
+            completion.source = self.source(&Address::of_text(source), message);
+        }
+        completion
+    }
 
     /// The peer that a completion reports, unless that is in doubt. A message may outlive its
     /// sender, so an address that has been reused is good only if it was that of `message`'s.
-    pub(super) fn source(&self, address: &Address, message: Option<Id>) -> Option<Handle> {
-        let sender = message.and_then(|sent| self.names.get(sent)?.target.as_ref());
+    fn source(&self, address: &Address, message: Option<Id>) -> Option<Handle> {
+        let sender = message.and_then(|sent| self.get(sent)?.target.as_ref());
         if let Some((sender, _)) = sender.filter(|(_, own)| own == address) {
             return Some(Handle::Of(*sender));
         }
-        let newest = self.names.occupant(Class::Fid, address).and_then(|id| self.names.get(id?));
+        let newest = self.occupant(Class::Fid, address).and_then(|id| self.get(id?));
         let is_reused = newest.is_some_and(|entity| entity.reuses_address);
-        let peer = self.names.at(Class::Fid, address).flatten();
+        let peer = self.at(Class::Fid, address).flatten();
         (!is_reused).then_some(peer.map_or(Handle::Garbage, Handle::Of))
     }
 }

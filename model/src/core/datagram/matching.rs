@@ -2,6 +2,7 @@
 //!
 //! libfabric and GNI agree on what fits what. They differ on who comes first.
 
+use super::offers::Offers;
 use super::posts::Posts;
 use crate::Id;
 
@@ -60,7 +61,7 @@ impl Post {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Mailbox {
     pub posts: Posts,
-    pub offers: Vec<Offer>,
+    pub offers: Offers,
 }
 
 impl Mailbox {
@@ -74,7 +75,7 @@ impl Mailbox {
 
     /// The messages that fit a post, oldest first.
     pub fn offers_for(&self, post: Post) -> impl Iterator<Item = Offer> {
-        self.offers.iter().copied().filter(move |offer| post.fits(offer))
+        self.offers.iter().filter(move |offer| post.fits(offer))
     }
 
     pub fn post(&self, id: Id) -> Option<Post> {
@@ -82,12 +83,12 @@ impl Mailbox {
     }
 
     pub fn offer(&self, id: Id) -> Option<Offer> {
-        self.offers.iter().copied().find(|offer| offer.id == id)
+        self.offers.get(id)
     }
 
     /// Takes out the post or the message that has this id.
     pub fn remove(&mut self, id: Id) {
         self.posts.remove(id);
-        self.offers.retain(|offer| offer.id != id);
+        self.offers.remove(id);
     }
 }

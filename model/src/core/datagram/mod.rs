@@ -2,6 +2,8 @@
 
 pub mod matching;
 
+mod lanes;
+mod offers;
 mod posts;
 
 use crate::core::machine::Machine;
@@ -57,7 +59,7 @@ pub(crate) fn check_return(
     unless_excused: impl FnOnce(&State) -> Option<Rule>,
 ) {
     let call = &*activation.call;
-    let (function, api) = (call.function, call.function.api());
+    let (function, api) = (call.function, m.semantics.version().api());
     let returned = || format!("{function} returned {}", api.describe(code));
 
     if activation.result.is_none()
@@ -126,7 +128,9 @@ pub(crate) fn complete(
         _ => return,
     };
     check(m, thread, operation, completion);
-    m.enter_callback(thread, operation, None);
+    if !completion.more {
+        m.enter_callback(thread, operation, None);
+    }
 }
 
 /// A deadlock shows in the first call that is blocked.

@@ -1,63 +1,45 @@
 //! The buffers that wait in one mailbox, in the order of their posts.
-//!
-//! An application may keep thousands posted. So they are found by id and by tag without a scan, and
-//! a copy costs the same at any size.
 
+use super::lanes::Lanes;
 use super::matching::{Offer, Post};
 use crate::Id;
-use imbl::OrdMap;
 use itertools::Itertools;
 use std::hash::{Hash, Hasher};
 
-/// The one tag that a post takes, if there is just one, and a number that grows with each post.
-type Place = (Option<u64>, u64);
-
+/// A post's lane is the one tag that it takes, if there is just one.
 #[derive(Clone, Debug, Default)]
-pub struct Posts {
-    by_place: OrdMap<Place, Post>,
-    places: OrdMap<Id, Place>,
-    posted: u64,
-}
+pub struct Posts(Lanes<Option<u64>, Post>);
 
 impl Posts {
     pub fn push(&mut self, post: Post) {
-        let place =
-            (post.filter.filter(|filter| filter.ignore == 0).map(|filter| filter.tag), self.posted);
-        self.posted += 1;
-        self.by_place.insert(place, post);
-        self.places.insert(post.id, place);
+        let tag = post.filter.filter(|filter| filter.ignore == 0).map(|filter| filter.tag);
+        self.0.push(tag, post.id, post);
     }
 
     pub fn get(&self, id: Id) -> Option<Post> {
-        self.by_place.get(self.places.get(&id)?).copied()
+        self.0.get(id)
     }
 
     pub fn remove(&mut self, id: Id) {
-        // Removing copies the nodes that are shared, even if the key is not there.
-        if let Some(&place) = self.places.get(&id) {
-            self.places.remove(&id);
-            self.by_place.remove(&place);
-        }
+        self.0.remove(id);
     }
 
     /// Oldest first.
     pub fn iter(&self) -> impl Iterator<Item = Post> {
-        self.by_place.iter().sorted_unstable_by_key(|(place, _)| place.1).map(|(_, &post)| post)
+        self.0.all().sorted_unstable_by_key(|(place, _)| place.1).map(|(_, &post)| post)
     }
 
     /// Those that fit a message, oldest first.
     pub fn fitting(&self, offer: Offer) -> impl Iterator<Item = Post> {
-        let taking = |tag| self.by_place.range((tag, 0)..=(tag, u64::MAX));
-        let exact = offer.tag.map(|tag| taking(Some(tag))).into_iter().flatten();
-        let candidates = taking(None).merge_by(exact, |(a, _), (b, _)| a.1 < b.1);
+        let exact = offer.tag.map(|tag| self.0.lane(Some(tag))).into_iter().flatten();
+        let candidates = self.0.lane(None).merge_by(exact, |(a, _), (b, _)| a.1 < b.1);
         candidates.map(|(_, &post)| post).filter(move |post| post.fits(&offer))
     }
 }
 
 impl PartialEq for Posts {
     fn eq(&self, other: &Posts) -> bool {
-        self.places.len() == other.places.len()
-            && (self.by_place.ptr_eq(&other.by_place) || self.iter().eq(other.iter()))
+        self.0.is_plainly_equal(&other.0).unwrap_or_else(|| self.iter().eq(other.iter()))
     }
 }
 
@@ -65,7 +47,7 @@ impl Eq for Posts {}
 
 impl Hash for Posts {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hasher.write_usize(self.places.len());
+        hasher.write_usize(self.0.len());
         self.iter().for_each(|post| post.hash(hasher));
     }
 }

@@ -175,13 +175,16 @@ impl State {
 
     /// The patterns name every field, so that a new one cannot be left out.
     #[rustfmt::skip]
-    fn collections(&mut self) -> [&mut dyn Collection; 31] {
+    fn collections(&mut self) -> [&mut dyn Collection; 38] {
         let State { frames, opencl, fabric, gni } = self;
         let OpenCl {
             objects, holds, callbacks, unreturned, unflushed, gates, builds, queued_frees, spoiled,
             queue_threads, readers, writers, held_back, mapped, wrappers, maybe_unneeded: _,
         } = opencl;
-        let Fabric { fids, endpoints, mailboxes, receives, sends, refused } = Arc::make_mut(fabric);
+        let Fabric {
+            fids, endpoints, mailboxes, receives, sends, refused, unordered, reservations, pools,
+            counters, loans, lent, unconfirmed,
+        } = Arc::make_mut(fabric);
         let Gni {
             nics, datagrams, used_slots, reapers, posts, transfers, unpacks, silenced, abandoned,
         } = Arc::make_mut(gni);
@@ -189,7 +192,8 @@ impl State {
             frames, objects, holds, callbacks, unreturned, unflushed, gates, builds, queued_frees,
             spoiled, queue_threads, readers, writers, held_back, mapped, wrappers, fids, endpoints,
             mailboxes, receives, sends, refused, nics, datagrams, used_slots, reapers, posts,
-            transfers, unpacks, silenced, abandoned,
+            transfers, unpacks, silenced, abandoned, unordered, reservations, pools, counters, loans,
+            lent, unconfirmed,
         ]
     }
 }

@@ -3,11 +3,17 @@
 use super::objects::fid;
 use crate::core::datagram::Due;
 use crate::core::machine::{Guards, Machine};
-use crate::fabric::state::{Life, Refusal};
+use crate::fabric::{Life, Refusal};
 use crate::*;
 
-const CLOSABLE: &[Kind] =
-    &[Kind::Fabric, Kind::Domain, Kind::AddressVector, Kind::CompletionQueue, Kind::Endpoint];
+const CLOSABLE: &[Kind] = &[
+    Kind::Fabric,
+    Kind::Domain,
+    Kind::AddressVector,
+    Kind::CompletionQueue,
+    Kind::Counter,
+    Kind::Endpoint,
+];
 
 pub(crate) fn close(mut m: Guards, call: &Call) -> Option<Due> {
     let id = fid(&mut m, call, Param::Fid, CLOSABLE)?;
@@ -18,14 +24,27 @@ pub(crate) fn close(mut m: Guards, call: &Call) -> Option<Due> {
             seen: "{id} was closed while {domain} was open", allowed: "closing its domains first");
     } else if dependant.is_some() {
         m.refuse_if(true, -Code::FI_EBUSY, Rule::CloseIsRefused);
-    } else if kind == Kind::CompletionQueue {
-        require!(m, Rule::FidIsOpen, id, m.activations().all(|(_, open)| open.call.object(Param::CompletionQueue) != Some(id)),
+    } else {
+        // A ready-made endpoint's queue and counter outlive it.
+        let waits_on_it = |open: &Call| match kind {
+            Kind::Endpoint => {
+                open.get(Param::UntilFound).is_some() && m.fabric.receives.contains(&open.id)
+            }
+            _ => open.function.operation() == Operation::Poll,
+        };
+        require!(m, Rule::FidIsOpen, id, !m.calls_on(id).any(|(_, open)| waits_on_it(&open.call)),
             seen: "{id} was closed while it was being read", allowed: "letting the read return first");
     }
     let due = success(&m, call);
     let state = m.proceed()?;
 
     state.fabric_mut().fids.remove(&id);
+    if kind == Kind::Counter {
+        state.fabric_mut().counters.remove(&id);
+    }
+    for borrower in Vec::from_iter(state.fabric.loans.partners(id)) {
+        state.fabric_mut().take_back(id, borrower);
+    }
     // Its mailbox stays as it is: nothing shows whether a match came before the close or not.
     if let Some(endpoint) = state.fabric_mut().endpoints.get_mut(&id) {
         endpoint.life = Life::Closed;
@@ -85,7 +104,9 @@ impl Machine<'_> {
         // The close itself must return its code. A trace does not say on which thread a crash was.
         let has_company = || {
             self.activations().count() > 1
-                || fabric.endpoints.keys().any(|&endpoint| self.is_driven(endpoint))
+                || fabric.endpoints.keys().any(|&endpoint| {
+                    Direction::BOTH.iter().any(|&half| self.is_driven(endpoint, half))
+                })
         };
         let culprit = self.call.filter(|_| rule != Rule::CallDoesNotCrash || !has_company());
         closes.any(|close| culprit.is_none_or(|(call, _)| call != close)).then_some(stance)

@@ -1,19 +1,22 @@
 //! Which receive takes which message.
 //!
 //! A message is unmatched from its send until it is taken. Whether it is on its way, buffered as
-//! unexpected, or being retried makes no difference that a program can see.
+//! unexpected, or being retried shows only to a peek.
 
-use super::is_reliable;
+use super::{is_reliable, peeks, pools};
 use crate::core::datagram::matching::{Offer, Post};
 use crate::core::machine::Machine;
-use crate::fabric::state::{Fate, Message, Receive, Senders};
+use crate::fabric::{Delivery, Fabric, Fate, Message, Precedence, Receive, Senders};
 use crate::*;
 
 /// Gives the message, unless it was not there for the receive to take.
 pub(crate) fn pair(m: &mut Machine, receive: Id, message: Id) -> Option<Message> {
-    let &Receive { endpoint, capacity, .. } = m.fabric.receives.get(&receive)?;
+    let endpoint = m.fabric.receives.get(&receive)?.endpoint;
     let mailbox = &m.fabric.mailboxes[&endpoint];
     let (post, offer) = (mailbox.post(receive)?, mailbox.offer(message));
+    if offer.is_none() && !peeks::check_unreserved(m, receive, message) {
+        return None;
+    }
     require!(m, Rule::DeliveredOnce, receive, offer.is_some(),
         seen: "{receive} got {message}, which was not waiting at {endpoint}",
         allowed: "each message once, at the endpoint that it was sent to");
@@ -24,10 +27,26 @@ pub(crate) fn pair(m: &mut Machine, receive: Id, message: Id) -> Option<Message>
     }
 
     let taken = m.fabric.sends[&message].message;
-    let truncated = taken.length > capacity;
-    m.fabric_mut().settle_receive(receive, Fate::Matched(taken));
-    m.fabric_mut().settle_send(message, Fate::Matched(truncated));
+    deliver(m.fabric_mut(), receive, taken);
     Some(taken)
+}
+
+/// A receive does with a message what it was posted to do.
+pub(crate) fn deliver(fabric: &mut Fabric, receive: Id, message: Message) {
+    let Receive { endpoint, intent, capacity, .. } = fabric.receives[&receive];
+    fabric.count(endpoint, Direction::Receive, |counter| counter.possible += 1);
+    match intent {
+        Intent::TakeMany => pools::pack(fabric, receive, message),
+        _ => fabric.settle_receive(receive, Fate::Matched(message)),
+    }
+    match intent {
+        Intent::Peek => {}
+        Intent::Reserve => fabric.settle_send(message.offer.id, Delivery::Reserved),
+        _ => fabric.settle_send(
+            message.offer.id,
+            Delivery::Matched { truncated: message.length > capacity },
+        ),
+    }
 }
 
 fn check_fit(m: &mut Machine, post: Post, offer: Offer) -> bool {
@@ -51,11 +70,9 @@ fn check_fit(m: &mut Machine, post: Post, offer: Offer) -> bool {
 
 fn check_order(m: &mut Machine, endpoint: Id, post: Post, offer: Offer) {
     let (receive, message, sender) = (post.id, offer.id, offer.from);
-    let mailbox = &m.fabric.mailboxes[&endpoint];
-    let older_receive =
-        m.fabric.older_receive(mailbox, post, offer, Senders::Known).map(|older| older.id);
-    let older_message =
-        m.fabric.older_message(mailbox, post, offer, Senders::Known).map(|older| older.id);
+    let order = Precedence::at(m, m.semantics, endpoint, Senders::Known);
+    let older_receive = order.older_receive(post, offer).map(|older| older.id);
+    let older_message = order.older_message(post, offer).map(|older| older.id);
 
     let first = older_receive.unwrap_or(receive);
     let names_another =
@@ -74,11 +91,10 @@ fn check_order(m: &mut Machine, endpoint: Id, post: Post, offer: Offer) {
 /// Under one reading, both orders also hold for what was sent before its sender was inserted.
 fn check_order_of_late_senders(m: &mut Machine, endpoint: Id, post: Post, offer: Offer) {
     let (receive, message, sender) = (post.id, offer.id, offer.from);
-    let mailbox = &m.fabric.mailboxes[&endpoint];
     let passed = |senders| {
-        let older_receive =
-            m.fabric.older_receive(mailbox, post, offer, senders).map(|older| older.id);
-        older_receive.or_else(|| Some(m.fabric.older_message(mailbox, post, offer, senders)?.id))
+        let order = Precedence::at(m, m.semantics, endpoint, senders);
+        let older_receive = order.older_receive(post, offer).map(|older| older.id);
+        older_receive.or_else(|| Some(order.older_message(post, offer)?.id))
     };
     let passed =
         passed(Senders::All).filter(|_| is_reliable(m) && passed(Senders::Known).is_none());

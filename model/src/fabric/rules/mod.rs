@@ -1,9 +1,13 @@
 //! libfabric's rules, a file for each subject.
 
 pub(crate) mod closing;
+pub(crate) mod counters;
 pub(crate) mod deadlock;
 pub(crate) mod matching;
+pub(crate) mod memory;
 pub(crate) mod objects;
+pub(crate) mod peeks;
+pub(crate) mod pools;
 pub(crate) mod posting;
 pub(crate) mod progress;
 pub(crate) mod queues;

@@ -3,7 +3,7 @@
 use super::closing::success;
 use crate::core::datagram::Due;
 use crate::core::machine::Guards;
-use crate::fabric::state::{Endpoint, Fid, Life, Peers, Queue};
+use crate::fabric::{Counter, Endpoint, Fid, Half, Life, Peers, Queue, Reader};
 use crate::*;
 
 /// The open object, of one of these kinds, that a call was given. libfabric checks none of this.
@@ -46,33 +46,64 @@ pub(crate) fn open(mut m: Guards, call: &Call) -> Option<Due> {
         Some(domain) => state.fabric.fids[&domain].automatic,
         None => call.choice(Param::Progress) == Some("FI_PROGRESS_AUTO"),
     };
-    let (by_hand, addresses) = (call.flag(Param::ByHand), Default::default());
-    let opened = Fid { kind, parent, automatic, by_hand, addresses };
-    state.fabric_mut().fids.insert(call.id, opened);
+    let reader = match call.flag(Param::ByHand) {
+        _ if call.has_unknown_arguments => Reader::Unseen,
+        true => Reader::ByHand,
+        false => Reader::Background,
+    };
+    let fabric = state.fabric_mut();
+    let opened = Fid { kind, parent, automatic, reader, addresses: Default::default() };
+    fabric.fids.insert(call.id, opened);
+    if kind == Kind::Counter || call.bits(Param::Counted) != 0 {
+        fabric.counters.insert(call.id, Counter::default());
+    }
     if kind == Kind::Endpoint {
         // With no domain named, it comes ready-made: bound, enabled and knowing everyone.
-        let (life, queue, peers) = match parent {
-            None => (Life::Enabled, Some(Queue { id: call.id, by_hand }), Peers::Everyone),
-            Some(_) => (Life::Disabled, None, Peers::Unbound),
+        let ready_made = |direction| Half {
+            queue: Some(Queue { id: call.id, reader }),
+            selective: call.flag(Param::Selective),
+            counter: call.names(Param::Counted, direction).then_some(call.id),
         };
-        let endpoint = Endpoint { life, automatic, directed, overrun: false, queue, peers };
-        state.fabric_mut().endpoints.insert(call.id, endpoint);
-        state.fabric_mut().mailboxes.insert(call.id, Default::default());
+        let (life, [transmit, receive], peers) = match parent {
+            None => (Life::Enabled, Direction::BOTH.map(ready_made), Peers::Everyone),
+            Some(_) => (Life::Disabled, Default::default(), Peers::Unbound),
+        };
+        let endpoint = Endpoint {
+            life,
+            automatic,
+            directed,
+            overrun: false,
+            transmit,
+            receive,
+            peers,
+            completes_by_default: call.bits(Param::OpFlags) & Flag::Completion.bit() != 0,
+            inject_size: call.inject_size(),
+            min_multi_recv: MIN_MULTI_RECV,
+        };
+        fabric.endpoints.insert(call.id, endpoint);
+        fabric.mailboxes.insert(call.id, Default::default());
     }
     Some(due)
 }
 
 pub(crate) fn bind(mut m: Guards, call: &Call) -> Option<Due> {
+    const BINDABLE: &[Kind] = &[Kind::AddressVector, Kind::CompletionQueue, Kind::Counter];
     let id = fid(&mut m, call, Param::Endpoint, &[Kind::Endpoint])?;
-    let resource = fid(&mut m, call, Param::Fid, &[Kind::AddressVector, Kind::CompletionQueue])?;
-    let Fid { kind, parent, by_hand, .. } = m.fabric.fids[&resource];
+    let resource = fid(&mut m, call, Param::Fid, BINDABLE)?;
+    let Fid { kind, parent, reader, .. } = m.fabric.fids[&resource];
+    let directions = || Direction::BOTH.into_iter().filter(|&direction| call.binds(direction));
     let endpoint = &m.fabric.endpoints[&id];
-    let has_one = match kind {
+    let is_enabled = endpoint.life == Life::Enabled;
+    let has_one = directions().any(|direction| match kind {
         Kind::AddressVector => endpoint.peers != Peers::Unbound,
-        _ => endpoint.queue.is_some(),
-    };
+        Kind::Counter => endpoint.half(direction).counter.is_some(),
+        _ => endpoint.half(direction).queue.is_some(),
+    });
     require!(m, Rule::BindBeforeEnable, id, !has_one,
         seen: "{id} was bound to a second {kind}", allowed: "one, before fi_enable");
+    m.go_on()?;
+    require!(m, Rule::BindBeforeEnable, id, !is_enabled,
+        seen: "{id} was bound to {resource} after it had been enabled", allowed: "binding before fi_enable");
     m.go_on()?;
     require!(m, Rule::BindBeforeEnable, id, parent == m.fabric.fids[&id].parent,
         seen: "{id} was bound to {resource}, of another domain", allowed: "a {kind} of its own domain");
@@ -80,19 +111,27 @@ pub(crate) fn bind(mut m: Guards, call: &Call) -> Option<Due> {
     let state = m.proceed()?;
 
     let endpoint = &mut state.fabric_mut().endpoints[&id];
-    match kind {
-        Kind::AddressVector => endpoint.peers = Peers::In(resource),
-        _ => endpoint.queue = Some(Queue { id: resource, by_hand }),
+    for direction in directions() {
+        match kind {
+            Kind::AddressVector => endpoint.peers = Peers::In(resource),
+            Kind::Counter => endpoint.half_mut(direction).counter = Some(resource),
+            _ => {
+                let half = endpoint.half_mut(direction);
+                half.queue = Some(Queue { id: resource, reader });
+                half.selective = call.has_flag(Flag::SelectiveCompletion);
+            }
+        }
     }
     Some(due)
 }
 
 pub(crate) fn enable(mut m: Guards, call: &Call) -> Option<Due> {
     let id = fid(&mut m, call, Param::Endpoint, &[Kind::Endpoint])?;
-    let Endpoint { life, queue, peers, .. } = m.fabric.endpoints[&id];
-    require!(m, Rule::BindBeforeEnable, id, queue.is_some() && peers != Peers::Unbound,
+    let Endpoint { life, transmit, receive, peers, .. } = m.fabric.endpoints[&id];
+    let has_queues = transmit.queue.is_some() && receive.queue.is_some();
+    require!(m, Rule::BindBeforeEnable, id, has_queues && peers != Peers::Unbound,
         seen: "{id} was enabled before it was fully bound",
-        allowed: "binding an address vector and a completion queue first");
+        allowed: "binding an address vector, and a completion queue for each direction, first");
     let due = success(&m, call);
     let state = m.proceed()?;
 

@@ -1,20 +1,19 @@
 //! What a message that is too long for its receive may do to the two endpoints.
 
 use super::weaker;
-use crate::core::datagram::matching::Priority;
 use crate::core::machine::Machine;
-use crate::fabric::state::{Fabric, Fate, Receive, Send};
+use crate::fabric::{Delivery, Fabric, Fate, Packed, Pool, Receive, Send};
 use crate::*;
 
 /// A provider may fail the send for it, and then need not use up the receive.
-pub(crate) fn may_be_truncated(fabric: &Fabric, Send { to, message, fate, .. }: Send) -> bool {
-    let mut claimants = fabric.mailboxes[&to].claimants(message.offer, Priority::Posted);
-    match fate {
-        Fate::Unmatched => {
+pub(crate) fn may_be_truncated(fabric: &Fabric, Send { to, message, delivery, .. }: Send) -> bool {
+    let mut claimants = fabric.mailboxes[&to].posts.fitting(message.offer);
+    match delivery {
+        Delivery::Unmatched { .. } => {
             claimants.any(|post| fabric.receives[&post.id].capacity < message.length)
         }
-        Fate::Matched(truncated) => truncated,
-        Fate::Cancelled => false,
+        Delivery::Matched { truncated } => truncated,
+        Delivery::Reserved | Delivery::Cancelled => false,
     }
 }
 
@@ -44,13 +43,24 @@ pub(crate) fn failure_under(fabric: &Fabric, endpoint: Id, rule: Rule) -> Rule {
             matched.length > receive.capacity
                 && [receive.endpoint, matched.offer.from].contains(&endpoint)
         }
-        Fate::Unmatched | Fate::Cancelled => false,
+        Fate::Unmatched | Fate::Retired | Fate::Cancelled => false,
+    };
+    let pool_cuts = |(id, pool): (&Id, &Pool)| {
+        let is_cut = |Packed { message, room }: &Packed| {
+            cuts(&Receive {
+                capacity: *room.start(),
+                fate: Fate::Matched(*message),
+                ..fabric.receives[id]
+            })
+        };
+        pool.unreported.iter().any(is_cut)
     };
     let is_cut = |&send: &Send| {
         [send.to, send.message.offer.from].contains(&endpoint) && may_be_truncated(fabric, send)
     };
     let is_overrun = fabric.endpoints.get(&endpoint).is_some_and(|entry| entry.overrun)
         || fabric.receives.values().any(cuts)
+        || fabric.pools.iter().any(pool_cuts)
         || fabric.sends.values().any(is_cut);
     if is_overrun { Rule::EndpointSurvives } else { rule }
 }

@@ -4,19 +4,20 @@ use super::closing::check_silent;
 use super::objects::fid;
 use super::overrun::{failure_under, may_overflow};
 use super::posting::may_withdraw;
-use super::{receives, sends, spell};
+use super::{memory, pools, receives, sends, spell};
 use crate::core::datagram::Due;
 use crate::core::machine::{Guards, Machine};
-use crate::fabric::state::{Endpoint, Fate, Life, Queue};
+use crate::fabric::{Delivery, Endpoint, Fate, Life, Queue, Reader};
 use crate::*;
 
 /// A read that does not block may always find nothing, since nothing says how soon entries come.
 pub(crate) fn read(mut m: Guards, call: &Call) -> Option<Due> {
-    let is_ready_made = |id| m.fabric.queue_of(id).is_some_and(|queue| queue.id == id);
+    let is_ready_made =
+        |id| m.fabric.queue_of(id, Direction::Receive).is_some_and(|queue| queue.id == id);
     if !call.subject().is_some_and(is_ready_made) {
         let id = fid(&mut m, call, Param::CompletionQueue, &[Kind::CompletionQueue])?;
         let feeds_it = |endpoint: &Endpoint| {
-            endpoint.life == Life::Enabled && endpoint.queue.is_some_and(|queue| queue.id == id)
+            endpoint.life == Life::Enabled && endpoint.queues().any(|queue| queue.id == id)
         };
         require!(m, Rule::ReadNeedsEndpoint, id, m.fabric.endpoints.values().any(feeds_it),
             seen: "{id} was read while no enabled endpoint was bound to it",
@@ -30,25 +31,28 @@ pub(crate) fn read(mut m: Guards, call: &Call) -> Option<Due> {
 }
 
 pub(crate) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &Completion) {
-    let endpoint = m.fabric.poster(operation);
-    require!(m, Rule::CompletionOnce, operation, endpoint.is_some(),
+    let poster = m.fabric.poster(operation);
+    require!(m, Rule::CompletionOnce, operation, poster.is_some(),
         seen: "{operation} completed again, or without having been posted",
         allowed: "one completion for each operation");
 
     let is_reading = |open: &&Activation| {
-        open.datagram_due().is_some() && open.call.function.operation() == Operation::Poll
+        open.datagram_due().is_some() && open.call.get(Param::CompletionQueue).is_some()
     };
     let read = m.current_call(thread).filter(is_reading).map(|read| (read.id, read.subject));
     if let Some((call, _)) = read {
         m.set_due(call, Due::success(Rule::CompletionQueue));
     }
-    let Some(endpoint) = endpoint else { return };
+    let Some((endpoint, direction)) = poster else { return };
     let is_its_own = |queue: Queue| match read {
         Some((_, read)) => read == Some(queue.id),
         // The background thread may have taken the entry just before the queue was closed.
-        None => !queue.by_hand && m.current_call(thread).is_none_or(|open| open.result.is_some()),
+        None => {
+            queue.reader != Reader::ByHand
+                && m.current_call(thread).is_none_or(|open| open.result.is_some())
+        }
     };
-    require!(m, Rule::CompletionQueue, operation, m.fabric.endpoints[&endpoint].queue.is_some_and(is_its_own),
+    require!(m, Rule::CompletionQueue, operation, m.fabric.endpoints[&endpoint].half(direction).queue.is_some_and(is_its_own),
         seen: "the completion of {operation} came from somewhere else",
         allowed: "a read of the queue that {endpoint} is bound to");
 
@@ -59,10 +63,49 @@ pub(crate) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &
             seen: "{operation} completed with {status}", allowed: "{error}");
     }
     let entry = &Completion { status: positive, ..entry.clone() };
-    if m.fabric.receives.contains(&operation) {
-        receives::complete(m, operation, entry);
+    if m.fabric.pools.contains(&operation) {
+        pools::complete(m, operation, entry);
     } else {
-        sends::complete(m, operation, entry.status);
+        complete_once(m, operation, (endpoint, direction), entry);
+    }
+
+    let fabric = m.fabric_mut();
+    if entry.status != Code::SUCCESS {
+        fabric.count(endpoint, direction, |counter| counter.has_failure = true);
+    }
+    if !entry.more {
+        memory::hand_back(fabric, endpoint, operation);
+    }
+    memory::confirm_silent(fabric, endpoint);
+}
+
+/// The entry of anything but a multi-receive buffer.
+fn complete_once(
+    m: &mut Machine,
+    id: Id,
+    (endpoint, direction): (Id, Direction),
+    entry: &Completion,
+) {
+    let intent = m.fabric.receives.get(&id).map_or(Intent::Take, |receive| receive.intent);
+    // A peek's entry is its whole purpose, so a provider may write one unasked.
+    if entry.status == Code::SUCCESS && !intent.peeks() {
+        require!(m, Rule::OnlyOnRequest, id, !m.fabric.is_silent(id),
+            seen: "{id} had an entry for its success, though it had asked for none", allowed: "an entry only if it fails");
+    }
+    match direction {
+        Direction::Receive => receives::complete(m, id, entry),
+        Direction::Transmit => {
+            memory::check_unchanged(m, id, entry);
+            sends::complete(m, id, entry.status);
+        }
+    }
+
+    if entry.status == Code::SUCCESS && intent.has_buffer() {
+        m.fabric_mut().count(endpoint, direction, |counter| counter.succeeded += 1);
+    }
+    // A call that repeats a peek ends with that peek's answer.
+    if m.activation(id).is_some_and(|(_, call)| call.is_waiting()) {
+        m.set_due(id, Due::success(Rule::CallSucceeds));
     }
 }
 
@@ -70,7 +113,7 @@ pub(crate) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &
 pub(crate) fn check_error(m: &mut Machine, id: Id, endpoint: Id, error: Code, is_explained: bool) {
     let was_withdrawn =
         m.fabric.receives.get(&id).is_some_and(|receive| receive.fate == Fate::Cancelled)
-            || m.fabric.sends.get(&id).is_some_and(|send| send.fate == Fate::Cancelled);
+            || m.fabric.sends.get(&id).is_some_and(|send| send.delivery == Delivery::Cancelled);
     let is_cancelled = error == Code::FI_ECANCELED;
     let has_cause =
         is_explained || (is_cancelled && (was_withdrawn || may_withdraw(&m.fabric, id)));

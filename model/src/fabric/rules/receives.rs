@@ -3,14 +3,37 @@
 use super::closing::check_silent;
 use super::matching::pair;
 use super::overrun::note_overrun;
+use super::peeks;
 use super::queues::check_error;
 use crate::core::machine::Machine;
-use crate::fabric::state::{Fate, Message, Peers, Receive};
+use crate::fabric::{Fate, Message, Peers, Receive};
 use crate::*;
 
 pub(crate) fn complete(m: &mut Machine, id: Id, entry: &Completion) {
     let receive = m.fabric.receives[&id];
-    let message = match (receive.fate, entry.message) {
+    if receive.intent.peeks() && entry.status == Code::FI_ENOMSG {
+        check_miss(m, id, receive);
+    } else {
+        let message = message_of(m, id, receive, entry);
+        check_entry(m, id, receive, message, entry);
+    }
+
+    m.fabric_mut().settle_receive(id, Fate::Cancelled);
+    m.fabric_mut().receives.remove(&id);
+}
+
+fn check_miss(m: &mut Machine, id: Id, receive: Receive) {
+    match receive.fate {
+        Fate::Unmatched => peeks::miss(m, id),
+        fate => {
+            _ = require!(m, Rule::PostedOrder, id, fate == Fate::Retired,
+            seen: "{id} found no message", allowed: "another end, without which later receives matched out of turn")
+        }
+    }
+}
+
+fn message_of(m: &mut Machine, id: Id, receive: Receive, entry: &Completion) -> Option<Message> {
+    match (receive.fate, entry.message) {
         // A cancelled receive's buffer may hold anything.
         (Fate::Unmatched, _) if entry.status == Code::FI_ECANCELED => None,
         (Fate::Matched(message), _) if entry.status == Code::FI_ECANCELED => Some(message),
@@ -18,17 +41,25 @@ pub(crate) fn complete(m: &mut Machine, id: Id, entry: &Completion) {
         (Fate::Unmatched, Payload::Of(sent)) => take(m, id, receive, sent, entry.status),
         (Fate::Unmatched, _) if entry.status != Code::SUCCESS => None,
         _ => check_fate(m, id, receive, entry),
-    };
+    }
+}
+
+/// What an entry says of the message that its receive has matched, if any.
+pub(crate) fn check_entry(
+    m: &mut Machine,
+    id: Id,
+    receive: Receive,
+    message: Option<Message>,
+    entry: &Completion,
+) {
     match message {
-        Some(message) if entry.status == Code::SUCCESS => {
+        _ if entry.status != Code::SUCCESS => check_failure(m, id, receive, message, entry),
+        Some(message) if receive.intent.peeks() => peeks::report(m, id, receive, message, entry),
+        Some(message) if receive.intent.has_buffer() => {
             check_success(m, id, receive, message, entry)
         }
-        _ if entry.status != Code::SUCCESS => check_failure(m, id, receive, message, entry),
         _ => {}
     }
-
-    m.fabric_mut().settle_receive(id, Fate::Cancelled);
-    m.fabric_mut().receives.remove(&id);
 }
 
 fn take(m: &mut Machine, id: Id, receive: Receive, sent: Id, status: Code) -> Option<Message> {
@@ -42,6 +73,12 @@ fn take(m: &mut Machine, id: Id, receive: Receive, sent: Id, status: Code) -> Op
 /// Other completions may have left this receive only one way to end.
 fn check_fate(m: &mut Machine, id: Id, receive: Receive, entry: &Completion) -> Option<Message> {
     match (receive.fate, entry.message) {
+        (Fate::Matched(message), Payload::Of(got)) if receive.intent.claims() => {
+            let due = message.offer.id;
+            require!(m, Rule::ClaimGetsReserved, id, got == due,
+                seen: "{id} got {got}", allowed: "{due}, which was reserved for it")
+            .then_some(message)
+        }
         (Fate::Matched(message), Payload::Of(got)) => {
             let due = message.offer.id;
             require!(m, Rule::PostedOrder, id, got == due,
@@ -49,9 +86,10 @@ fn check_fate(m: &mut Machine, id: Id, receive: Receive, entry: &Completion) -> 
             .then_some(message)
         }
         (Fate::Matched(message), _) => Some(message),
-        (Fate::Cancelled, _) => {
+        (fate @ (Fate::Cancelled | Fate::Retired), _) => {
+            let error = if fate == Fate::Retired { "FI_ENOMSG" } else { "FI_ECANCELED" };
             require!(m, Rule::PostedOrder, id, entry.status != Code::SUCCESS,
-                seen: "{id} got a message", allowed: "FI_ECANCELED, without which later receives matched out of turn");
+                seen: "{id} got a message", allowed: "{error}, without which later receives matched out of turn");
             None
         }
         (Fate::Unmatched, _) => {
@@ -64,7 +102,10 @@ fn check_fate(m: &mut Machine, id: Id, receive: Receive, entry: &Completion) -> 
 
 fn check_success(m: &mut Machine, id: Id, receive: Receive, message: Message, entry: &Completion) {
     let (sent, size, capacity) = (message.offer.id, message.length, receive.capacity);
-    require!(m, Rule::MessageIsIntact, id, entry.message != Payload::Corrupt,
+    let digests = message.digest.zip(entry.digest).filter(|_| size <= capacity);
+    let is_intact =
+        entry.message != Payload::Corrupt && digests.is_none_or(|(ours, got)| ours == got);
+    require!(m, Rule::MessageIsIntact, id, is_intact,
         seen: "the buffer of {id} held bytes that no one had sent", allowed: "those of {sent}");
     if let Some(length) = entry.length {
         let rule = if size > capacity { Rule::TruncatedLength } else { Rule::MessageIsIntact };
@@ -76,12 +117,40 @@ fn check_success(m: &mut Machine, id: Id, receive: Receive, message: Message, en
         require!(m, Rule::ReportsTag, id, reported == tag,
             seen: "{id} reported the tag {reported:#x}", allowed: "{tag:#x}, the tag of {sent}");
     }
-    if let Some(source) = entry.source {
-        check_source(m, id, receive.endpoint, message, source);
-    }
+    check_data(m, id, message, entry, Rule::DataReachesEntry);
+    check_source(m, id, receive.endpoint, message, entry);
 }
 
-fn check_source(m: &mut Machine, id: Id, endpoint: Id, message: Message, source: Handle) {
+/// `rule` is the one under which this entry must have the data that was sent.
+pub(crate) fn check_data(
+    m: &mut Machine,
+    id: Id,
+    message: Message,
+    entry: &Completion,
+    rule: Rule,
+) {
+    let (sent, Some(reported)) = (message.offer.id, entry.cq_data) else { return };
+    let what = || {
+        reported.map_or("no remote data".to_owned(), |data| format!("the remote data {data:#x}"))
+    };
+    match message.data {
+        Some(data) => m.require(rule, id, reported == Some(data), || {
+            (format!("{id} reported {}", what()), format!("{data:#x}, that of {sent}"))
+        }),
+        None => m.require(Rule::DataOnlyIfSent, id, reported.is_none(), || {
+            (format!("{id} reported {}", what()), format!("none, as {sent} had none"))
+        }),
+    };
+}
+
+pub(crate) fn check_source(
+    m: &mut Machine,
+    id: Id,
+    endpoint: Id,
+    message: Message,
+    entry: &Completion,
+) {
+    let Some(source) = entry.source else { return };
     let (sent, sender) = (message.offer.id, message.offer.from);
     let reported = match source {
         Handle::Null => "FI_ADDR_NOTAVAIL".to_owned(),

@@ -4,13 +4,13 @@ use super::overrun::{may_be_truncated, note_overrun};
 use super::posting::may_withdraw;
 use super::queues::check_error;
 use crate::core::machine::Machine;
-use crate::fabric::state::Fate;
+use crate::fabric::Delivery;
 use crate::*;
 
 pub(crate) fn complete(m: &mut Machine, id: Id, status: Code) {
     let send = m.fabric.sends[&id];
     if status == Code::SUCCESS {
-        require!(m, Rule::SenderOrder, id, send.fate != Fate::Cancelled,
+        require!(m, Rule::SenderOrder, id, send.delivery != Delivery::Cancelled,
             seen: "{id} was sent", allowed: "FI_ECANCELED, without which later messages overtook it");
     } else {
         let is_too_long = status != Code::FI_ECANCELED && may_be_truncated(&m.fabric, send);
@@ -24,7 +24,7 @@ pub(crate) fn complete(m: &mut Machine, id: Id, status: Code) {
     let is_withdrawn = status == Code::FI_ECANCELED && may_withdraw(&m.fabric, id);
     let fabric = m.fabric_mut();
     if is_withdrawn && !fabric.is_closed(send.to) {
-        fabric.settle_send(id, Fate::Cancelled);
+        fabric.settle_send(id, Delivery::Cancelled);
     }
     fabric.sends[&id].succeeded = Some(status == Code::SUCCESS);
     fabric.forget_if_done(id);

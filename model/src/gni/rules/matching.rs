@@ -70,7 +70,7 @@ pub(crate) fn lose(m: &mut Machine, request: Id) {
         seen: "the request of {request} was dropped", allowed: "keeping it until a post takes it");
 
     if let Some(target) = target {
-        m.gni_mut().nic_mut(target).mailbox.offers.retain(|offer| offer.id != request);
+        m.gni_mut().nic_mut(target).mailbox.offers.remove(request);
     }
 }
 
@@ -100,5 +100,5 @@ pub(crate) fn owe(m: &Machine, scope: Scope, owed: &mut Vec<Obligation>) {
 pub(crate) fn requests(gni: &Gni, scope: Scope) -> impl Iterator<Item = (Id, Offer)> {
     gni.nics
         .within(scope)
-        .flat_map(|(id, nic)| nic.mailbox.offers.iter().map(move |&offer| (id, offer)))
+        .flat_map(|(id, nic)| nic.mailbox.offers.iter().map(move |offer| (id, offer)))
 }

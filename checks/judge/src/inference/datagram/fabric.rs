@@ -1,8 +1,9 @@
 //! Which of libfabric's hidden steps need be tried before a visible one.
 
+use super::Sight;
 use crate::inference::dependence::{footprint, order_shows};
-use tenure_model::datagram::matching::{Post, Priority};
-use tenure_model::fabric::{Fabric, Senders, matches_of, withdrawals};
+use tenure_model::datagram::matching::{Offer, Post, Priority};
+use tenure_model::fabric::{Fate, Precedence, Senders, exits, matches_of};
 use tenure_model::*;
 
 /// Matches are put off until a completion needs them: a later call never takes one away.
@@ -33,11 +34,67 @@ pub(super) fn steps_bearing_on(state: &State, semantics: &Semantics, visible: &S
             dependent_calls(state, semantics, &pending, call).iter().map(effect).collect()
         }
         (None, Some((operation, sent))) => {
-            let settling = steps_settling(&state.fabric, operation, sent).unwrap_or_default();
-            settling.into_iter().chain(pending.iter().map(effect)).collect()
+            let settling = steps_settling(state, semantics, operation, sent).unwrap_or_default();
+            let ends = ends_of(state, operation);
+            let concerns_it = |call: &&&Call| {
+                call.function.direction().is_none()
+                    || call.mentioned().any(|id| ends.contains(&Some(id)))
+            };
+            settling.into_iter().chain(pending.iter().filter(concerns_it).map(effect)).collect()
         }
-        (None, None) => Vec::new(),
+        // A count may tell of any step.
+        (None, None) => match state.current_call(thread) {
+            Some(read) if read.call.get(Param::Counter).is_some() => state.hidden_steps(semantics),
+            _ => Vec::new(),
+        },
     }
+}
+
+/// The endpoint of an operation, and its peer if that is known.
+fn ends_of(state: &State, operation: Id) -> [Option<Id>; 2] {
+    let fabric = &state.fabric;
+    let sender = fabric.receives.get(&operation).and_then(|receive| match receive.fate {
+        Fate::Matched(message) => Some(message.offer.from),
+        _ => None,
+    });
+    let peer = fabric.sends.get(&operation).map(|send| send.to).or(sender);
+    [fabric.poster(operation).map(|(endpoint, _)| endpoint), peer]
+}
+
+/// Whether a hidden step agrees with the entry that its receive is to have.
+pub(super) fn is_foreseen(state: &State, sight: Sight, step: &Step) -> bool {
+    let fabric = &state.fabric;
+    let entry = step.continues().filter(|id| !fabric.pools.contains(id)).and_then(sight.entry_of);
+    entry.is_none_or(|entry| match *step {
+        Step::Match { receive, message } => {
+            fabric.sends[&message].message.may_explain(&entry, fabric.receives[&receive].capacity)
+        }
+        Step::Retire(_) => entry.status == Code::FI_ENOMSG,
+        Step::Withdraw(_) => entry.status == Code::FI_ECANCELED,
+        _ => true,
+    })
+}
+
+/// Whether nothing that is in progress could make a difference by taking effect before this call.
+pub(super) fn is_independent(state: &State, semantics: &Semantics, call: &Call) -> bool {
+    let is_traffic = |call: &Call| call.function.direction().is_some() && !call.blocks();
+    state
+        .pending_calls()
+        .all(|other| other.id == call.id || (is_traffic(call) && is_traffic(other)))
+        || dependent_calls(state, semantics, &Vec::from_iter(state.pending_calls()), call).len()
+            == 1
+}
+
+/// Whether one of two calls could be misuse because the other has just taken effect.
+pub(super) fn may_clash(one: &Call, other: &Call) -> bool {
+    let is_routine = |call: &Call| {
+        matches!(call.function.operation(), Operation::Post | Operation::Poll | Operation::Cancel)
+    };
+    let share = |param| one.get(param).is_some() && one.get(param) == other.get(param);
+    let buffers = one.region(Param::HostBytes).zip(other.region(Param::HostBytes));
+    !(is_routine(one) && is_routine(other))
+        || [Param::Host, Param::OpContext, Param::Claim].into_iter().any(share)
+        || buffers.is_some_and(|(ours, theirs)| ours.overlaps(theirs))
 }
 
 /// A call, and those in progress whose order against it matters, directly or through one another.
@@ -60,8 +117,15 @@ fn dependent_calls<'a>(
 }
 
 /// The steps that lead towards `receive` taking `sent`, or towards its taking any message.
-fn steps_settling(fabric: &Fabric, receive: Id, sent: Payload) -> Option<Vec<Step>> {
-    let mailbox = &fabric.mailboxes[&fabric.receives.get(&receive)?.endpoint];
+fn steps_settling(
+    state: &State,
+    semantics: &Semantics,
+    receive: Id,
+    sent: Payload,
+) -> Option<Vec<Step>> {
+    let fabric = &state.fabric;
+    let endpoint = fabric.receives.get(&receive)?.endpoint;
+    let mailbox = &fabric.mailboxes[&endpoint];
     let post = mailbox.post(receive)?;
     let ahead_of = |post: Post, offer| {
         mailbox.claimants(offer, Priority::Posted).take_while(move |older| *older != post)
@@ -70,15 +134,17 @@ fn steps_settling(fabric: &Fabric, receive: Id, sent: Payload) -> Option<Vec<Ste
     // Every way there removes the first obstacle, so the others can wait. Which is the first
     // depends on the reading.
     let mut posts = match sent {
-        Payload::Of(id) => {
+        // A multi-receive buffer may have to take any number of messages before it is full.
+        Payload::Of(id) if !fabric.pools.contains(&receive) => {
             let offer = mailbox.offer(id).filter(|offer| post.fits(offer))?;
             let mut posts = Vec::new();
             for senders in [Senders::Known, Senders::All] {
-                if let Some(older) = fabric.older_receive(mailbox, post, offer, senders) {
+                let order = Precedence::at(state, semantics, endpoint, senders);
+                if let Some(older) = order.older_receive(post, offer) {
                     posts.push(older);
-                } else if let Some(older) = fabric.older_message(mailbox, post, offer, senders) {
-                    steps.extend(withdrawals(fabric, std::iter::once(older.id)));
-                    posts.extend(ahead_of(post, older));
+                } else if let Some(older) = order.older_message(post, offer) {
+                    steps.extend(exits(fabric, std::iter::once(older.id)));
+                    posts.extend(ahead_of(post, older).chain(beside(order, post, older)));
                 }
             }
             steps.dedup();
@@ -92,8 +158,11 @@ fn steps_settling(fabric: &Fabric, receive: Id, sent: Payload) -> Option<Vec<Ste
     while let Some(&post) = posts.get(next) {
         let offers = || mailbox.offers_for(post);
         steps.extend(matches_of(mailbox, post));
-        steps.extend(withdrawals(fabric, offers().map(|each| each.id).chain([post.id])));
-        for older in offers().flat_map(|offer| ahead_of(post, offer)) {
+        steps.extend(exits(fabric, offers().map(|each| each.id).chain([post.id])));
+        let order = Precedence::at(state, semantics, endpoint, Senders::All);
+        for older in
+            offers().flat_map(|offer| ahead_of(post, offer).chain(beside(order, post, offer)))
+        {
             if !posts.contains(&older) {
                 posts.push(older);
             }
@@ -101,4 +170,10 @@ fn steps_settling(fabric: &Fabric, receive: Id, sent: Payload) -> Option<Vec<Ste
         next += 1;
     }
     Some(steps)
+}
+
+/// The receives behind `post` that could take a message all the same.
+fn beside(order: Precedence, post: Post, offer: Offer) -> impl Iterator<Item = Post> {
+    let behind = order.claimants(offer).skip_while(move |other| *other != post).skip(1);
+    behind.filter(move |&other| order.may_pass(other, post))
 }

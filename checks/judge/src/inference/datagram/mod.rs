@@ -3,9 +3,28 @@
 
 mod fabric;
 mod gni;
+mod settling;
+mod shortcut;
+
+pub(super) use settling::Choice;
+pub(super) use shortcut::{step_in_place, tactics};
 
 use std::collections::{HashSet, VecDeque};
 use tenure_model::*;
+
+/// What the judge knows of a trace besides the records so far.
+#[derive(Clone, Copy)]
+pub struct Sight<'a> {
+    /// The entry that an operation has later in the trace, if that has been read ahead.
+    pub entry_of: &'a dyn Fn(Id) -> Option<Completion>,
+    /// The trace is a program's. It names no messages, and is too long to keep a state for each
+    /// that an entry could be about.
+    pub may_guess: bool,
+}
+
+impl Sight<'_> {
+    pub const NONE: Sight<'static> = Sight { entry_of: &|_| None, may_guess: false };
+}
 
 /// A state, with the rules broken on the way there.
 type Observed = (State, Vec<Breach>);
@@ -28,7 +47,25 @@ const LAST_RESORTS: &[Rule] = &[
 
 /// The least advanced states in which `visible` is legal, each after it. If there are none,
 /// those in which it is least wrong. Gives nothing if the search is too large.
-pub(super) fn explain(state: State, semantics: &Semantics, visible: &Step) -> Vec<Observed> {
+pub(super) fn explain(
+    state: &State,
+    semantics: &Semantics,
+    visible: &Step,
+    sight: Sight,
+) -> Vec<Observed> {
+    let named = shortcut::with_message(state, visible, sight);
+    let search = |sight| search(state.clone(), semantics, named.as_ref().unwrap_or(visible), sight);
+    if sight.may_guess {
+        let mut found = search(sight);
+        let is_wrong = |(_, breaches): &Observed| !breaches.iter().all(Breach::is_disputed);
+        found.truncate(if found.first().is_some_and(is_wrong) { 1 } else { found.len() });
+        return found;
+    }
+    // With no sight, a fault is found at the first record that proves it, however the trace is read.
+    Some(search(Sight::NONE)).filter(|found| !found.is_empty()).unwrap_or_else(|| search(sight))
+}
+
+fn search(state: State, semantics: &Semantics, visible: &Step, sight: Sight) -> Vec<Observed> {
     let (mut legal, mut wrong) = (Vec::new(), Vec::new());
     let (mut seen, mut frontier) = (HashSet::new(), VecDeque::from([(state, Vec::new())]));
     while let Some((state, disputes)) = frontier.pop_front() {
@@ -45,10 +82,11 @@ pub(super) fn explain(state: State, semantics: &Semantics, visible: &Step) -> Ve
             continue;
         }
         // Any other hidden step is just as possible after `visible`, with the same result.
-        let steps = match semantics.version().api() {
+        let mut steps = match semantics.version().api() {
             Api::Gni => gni::steps_bearing_on(&state, semantics, visible),
             _ => fabric::steps_bearing_on(&state, semantics, visible),
         };
+        steps.retain(|step| fabric::is_foreseen(&state, sight, step));
         // Hidden steps never lead back, and hashing a large state costs more than all the rest.
         let is_only_way = frontier.is_empty() && steps.len() == 1;
         for step in steps {
@@ -73,27 +111,6 @@ pub(super) fn explain(state: State, semantics: &Semantics, visible: &Step) -> Ve
         .collect()
 }
 
-/// Takes a visible step if it needs no search and breaks no rule. If it gives `None`, its changes
-/// must be undone.
-pub(super) fn step_in_place(
-    state: &mut State,
-    semantics: &Semantics,
-    visible: &Step,
-) -> Option<()> {
-    let mut effect = None;
-    if let Step::Return(thread, reply) = *visible
-        && let Some(own) = state.current_call(thread).filter(|own| own.result.is_none())
-    {
-        // With no other call to order it against, libfabric's search would try only this.
-        let is_only_way = reply.code == Code::SUCCESS
-            && own.call.function.api() == Api::Fabric
-            && state.pending_calls().count() == 1;
-        effect = Some(is_only_way.then_some(Step::TakeEffect(own.id))?);
-    }
-    let mut steps = effect.iter().chain([visible]);
-    steps.all(|step| state.step(semantics, step).breaches.is_empty()).then_some(())
-}
-
 /// That an operation was not posted says least of all, when its post may have taken effect.
 fn severity(breaches: &[Breach]) -> (bool, bool, usize) {
     let breaks = |rules: &[Rule]| breaches.iter().any(|breach| rules.contains(&breach.rule));
@@ -110,15 +127,18 @@ fn attempt(state: &State, semantics: &Semantics, step: &Step) -> Option<Observed
 }
 
 /// Misuse by one call in progress, alone or straight after another.
-pub(super) fn hazards(state: &State, semantics: &Semantics, newest: Id) -> Vec<Breach> {
+pub(super) fn hazards(state: &mut State, semantics: &Semantics, newest: Id) -> Vec<Breach> {
+    let own = state.activation(newest).filter(|_| semantics.version().api() == Api::Fabric);
+    let may_clash = |call: &&Call| own.is_none_or(|(_, own)| fabric::may_clash(&own.call, call));
+    let others = state.pending_calls().filter(|call| call.id != newest).filter(may_clash);
+    let others = Vec::from_iter(others.map(|call| Step::TakeEffect(call.id)));
+    let mut found = state.check_guards(semantics, newest).breaches;
     let newest = Step::TakeEffect(newest);
     let last_of = |steps: &[&Step]| {
         let mut state = state.clone();
         steps.iter().fold(Vec::new(), |_, step| state.step(semantics, step).breaches)
     };
-    let mut found = last_of(&[&newest]);
-    let effects = state.pending_calls().map(|call| Step::TakeEffect(call.id));
-    for other in effects.filter(|other| *other != newest) {
+    for other in others {
         found.extend(last_of(&[&other, &newest]));
         found.extend(last_of(&[&newest, &other]));
     }

@@ -2,6 +2,7 @@
 
 use super::run::*;
 use std::sync::Arc;
+use tenure_judge::inference::Sight;
 use tenure_model::*;
 
 /// `a` and `b` are polled in the background, and `h` by hand.
@@ -25,7 +26,7 @@ fn a_bare_callback_is_given_the_match_that_it_needs() {
     let run = reliable(PAIR);
     let bare =
         Step::BeginCallback { thread: MAIN, callback: run.id("r"), handle: None, status: None };
-    assert_eq!(run.hypothesis().observe(&run.semantics, &bare)[0].1, []);
+    assert_eq!(run.hypothesis().observe(&run.semantics, &bare, Sight::NONE)[0].1, []);
 }
 
 #[test]
@@ -43,8 +44,11 @@ fn a_return_keeps_two_orders_open_only_against_a_dependent_call() {
         ("fi_close fid=q", -Code::FI_EBUSY, "fi_cq_read cq=h", 1),
     ] {
         let run = run.then(&format!("@1 {own}; @2 {other}"));
-        let found =
-            run.hypothesis().observe(&run.semantics, &Step::Return(OTHER, Reply::code(code)));
+        let found = run.hypothesis().observe(
+            &run.semantics,
+            &Step::Return(OTHER, Reply::code(code)),
+            Sight::NONE,
+        );
         assert_eq!(found.len(), orders, "{own}; {other}");
     }
 }
@@ -54,7 +58,7 @@ fn a_completion_takes_the_effects_of_its_own_calls_and_no_others() {
     let run = reliable("@1 s = fi_send endpoint=b to=a; @2 fi_recv endpoint=h");
     let completion = Arc::new(Completion::new(Code::SUCCESS));
     let sent = Step::Complete { thread: Thread::Numbered(9), operation: run.id("s"), completion };
-    assert_eq!(run.hypothesis().observe(&run.semantics, &sent).len(), 1);
+    assert_eq!(run.hypothesis().observe(&run.semantics, &sent, Sight::NONE).len(), 1);
 }
 
 #[test]
@@ -77,9 +81,11 @@ fn a_return_keeps_no_order_open_against_what_cannot_bear_on_it() {
     ] {
         let own = "@1 _gnix_dgram_alloc nic=m type=GNIX_DGRAM_WC";
         let run = Run::of(Version::Gni, NICS).then(&format!("{before}; {own}; @2 {other}"));
-        let found = run
-            .hypothesis()
-            .observe(&run.semantics, &Step::Return(OTHER, Reply::code(Code::SUCCESS)));
+        let found = run.hypothesis().observe(
+            &run.semantics,
+            &Step::Return(OTHER, Reply::code(Code::SUCCESS)),
+            Sight::NONE,
+        );
         assert_eq!(found.len() > 1, is_open, "{before}; {other}");
     }
 }
@@ -90,7 +96,8 @@ fn a_wait_that_runs_out_of_memory_shows_no_progress() {
     let mut run = Run::new(standard().with_incidental_failures(), script);
     let owed = run.obligations();
     let failure = Step::Return(OTHER, Reply::code(Code::OUT_OF_HOST_MEMORY));
-    let (state, breaches) = run.hypothesis().observe(&run.semantics, &failure).remove(0);
+    let (state, breaches) =
+        run.hypothesis().observe(&run.semantics, &failure, Sight::NONE).remove(0);
     run.state = State::clone(&state);
     assert_eq!(breaches, []);
     assert_eq!(owed, ["e reaches CL_COMPLETE: flush.on-blocking-call"]);

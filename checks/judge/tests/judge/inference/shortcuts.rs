@@ -1,6 +1,7 @@
 //! When a judge may skip work. A shortcut that is missed shows only as time or memory.
 
 use super::run::{KERNEL, MAIN, Run, standard};
+use tenure_judge::inference::Sight;
 use tenure_model::*;
 
 const GATE: &str = "g = CreateUserEvent context=c";
@@ -53,9 +54,11 @@ fn a_call_is_taken_in_place_unless_another_order_might_explain_its_return() {
     ] {
         let mut run = run.then(before);
         run.enter(MAIN, text);
-        let breaches = run
-            .hypothesis()
-            .observe_in_place(&run.semantics, &Step::Return(MAIN, Reply::success(answer)));
+        let breaches = run.hypothesis().observe_in_place(
+            &run.semantics,
+            &Step::Return(MAIN, Reply::success(answer)),
+            Sight::NONE,
+        );
         assert_eq!(breaches, is_in_place.then(Default::default), "{before}; {text}");
     }
 }
@@ -66,9 +69,9 @@ fn an_address_that_a_queued_free_may_have_given_back_takes_the_long_way() {
     run.enter(MAIN, "SVMAlloc context=c");
     let reply = Reply::success(Answer::Created { reuses: Some(run.id("v")) });
     let (mut hypothesis, step) = (run.hypothesis(), Step::Return(MAIN, reply));
-    assert_eq!(hypothesis.observe_in_place(&run.semantics, &step), None);
+    assert_eq!(hypothesis.observe_in_place(&run.semantics, &step, Sight::NONE), None);
     hypothesis.step(&run.semantics, &hypothesis.pending_steps()[0]);
-    assert_eq!(hypothesis.observe(&run.semantics, &step)[0].1, []);
+    assert_eq!(hypothesis.observe(&run.semantics, &step, Sight::NONE)[0].1, []);
 }
 
 #[test]
@@ -79,7 +82,7 @@ fn a_callback_that_cannot_be_taken_in_place_leaves_no_mark() {
     let (thread, callback) = (Thread::Numbered(9), run.id("x"));
     let early = Step::BeginCallback { thread, callback, handle: None, status: None };
     let mut hypothesis = run.hypothesis();
-    assert_eq!(hypothesis.observe_in_place(&run.semantics, &early), None);
+    assert_eq!(hypothesis.observe_in_place(&run.semantics, &early, Sight::NONE), None);
     assert!(hypothesis == run.hypothesis());
 }
 

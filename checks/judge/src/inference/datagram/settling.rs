@@ -1,0 +1,227 @@
+//! Finds the matches behind a libfabric completion directly, where a search would have too many
+//! to try.
+//!
+//! A receive can take a message only once the older receives that fit it, and the sender's older
+//! messages, are out of its way. What those took is in their own entries, which come later in the
+//! trace. With [`Sight`] of them, each obstacle has one way to go.
+
+use super::Sight;
+use tenure_model::datagram::matching::Post;
+use tenure_model::fabric::{Fate, Message, Precedence, Senders};
+use tenure_model::*;
+
+/// The longest chain of receives that wait for one another.
+const MAX_CHAIN: usize = 1024;
+
+/// How the matches were chosen.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::inference) enum Choice {
+    /// There was no other way.
+    Forced,
+    /// Some messages could not be told apart.
+    Guessed,
+    /// Nor can their bytes be, once they are claimed.
+    GuessedForClaim,
+}
+
+pub(super) struct Settler<'a> {
+    pub state: &'a mut State,
+    pub semantics: &'a Semantics,
+    pub sight: Sight<'a>,
+    /// Of receives that were posted at once and have like entries, the first to return gets the first
+    /// message. That leaves the most room for those that were posted after it.
+    pub serves_earliest: bool,
+    pub choice: Choice,
+}
+
+/// What a receive needs next.
+enum Need {
+    Nothing,
+    Step(Step),
+    /// Another receive must go first, and has this entry.
+    Other(Id, Completion),
+}
+
+/// The messages at an endpoint, and those on the point of being sent to it, that a receive's entry
+/// could be about: up to two of each sender, oldest first. Those that do not fit count if `post` is
+/// `None`.
+pub(super) fn suspects(
+    state: &State,
+    receive: Id,
+    post: Option<Post>,
+    entry: &Completion,
+) -> Vec<Message> {
+    let fabric = &state.fabric;
+    let Some(own) = fabric.receives.get(&receive) else { return Vec::new() };
+    let offers = &fabric.mailboxes[&own.endpoint].offers;
+    let explains = |message: &Message| {
+        post.is_none_or(|post| post.fits(&message.offer))
+            && message.may_explain(entry, own.capacity)
+    };
+    let message = |id| fabric.sends[&id].message;
+    let mut found = Vec::new();
+    match (entry.message, post.and_then(|post| post.from).or(entry.source.and_then(Handle::id))) {
+        (Payload::Of(sent), _) => {
+            found.extend(offers.get(sent).map(|_| message(sent)).filter(explains))
+        }
+        (_, named) => {
+            for sender in
+                offers.senders().filter(|&sender| named.is_none_or(|named| named == sender))
+            {
+                found.extend(
+                    offers.sent_by(sender).map(|offer| message(offer.id)).filter(explains).take(2),
+                );
+            }
+        }
+    }
+    let unsent = state.pending_calls().filter(|call| call.object(Param::To) == Some(own.endpoint));
+    let unsent =
+        unsent.filter_map(|call| Some(Message::of(fabric, call, call.subject()?, own.endpoint)));
+    found.extend(unsent.filter(explains));
+    found
+}
+
+impl Settler<'_> {
+    /// Takes the hidden steps that `receive` needs before this entry. After `None`, they must be undone.
+    pub fn settle(&mut self, receive: Id, entry: &Completion) -> Option<()> {
+        let mut chain = vec![(receive, entry.clone())];
+        while let Some((id, entry)) = chain.last() {
+            match self.need_of(*id, entry)? {
+                Need::Nothing => drop(chain.pop()),
+                Need::Step(step) => self.take(&step)?,
+                Need::Other(other, entry) => {
+                    let is_new =
+                        chain.len() < MAX_CHAIN && chain.iter().all(|(id, _)| *id != other);
+                    is_new.then(|| chain.push((other, entry)))?;
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// The application's breaches were found when its call was entered.
+    fn take(&mut self, step: &Step) -> Option<()> {
+        let breaches = self.state.step(self.semantics, step).breaches;
+        breaches.iter().all(|breach| breach.rule.party() == Party::Application).then_some(())
+    }
+
+    fn need_of(&mut self, id: Id, entry: &Completion) -> Option<Need> {
+        let (state, fabric) = (&*self.state, &self.state.fabric);
+        if is_pending(state, id) {
+            return Some(Need::Step(Step::TakeEffect(id)));
+        }
+        let receive = fabric.receives.get(&id)?;
+        let is_packed = fabric.pools.get(&id).is_some_and(|pool| pool.position(entry).is_some());
+        if receive.fate != Fate::Unmatched || is_packed {
+            return Some(Need::Nothing);
+        }
+        match entry.status {
+            Code::FI_ENOMSG if receive.intent.peeks() => return Some(Need::Step(Step::Retire(id))),
+            Code::FI_ECANCELED if receive.cancelling => {
+                return Some(Need::Step(Step::Withdraw(id)));
+            }
+            Code::FI_ECANCELED => {
+                let cancel =
+                    state.pending_calls().find(|call| call.object(Param::Posted) == Some(id))?;
+                return Some(Need::Step(Step::TakeEffect(cancel.id)));
+            }
+            _ => {}
+        }
+
+        let order = Precedence::at(state, self.semantics, receive.endpoint, Senders::Known);
+        let post = order.mailbox.post(id)?;
+        let suspects = suspects(state, id, Some(post), entry);
+        let message = *suspects
+            .iter()
+            .min_by_key(|message| (is_pending(state, message.offer.id), message.offer.id))?;
+        let offer = message.offer;
+        let is_plain =
+            |other: &Message| other.offer.from == offer.from && !is_pending(state, other.offer.id);
+        let is_forced = suspects.len() == 1
+            || (suspects.iter().all(is_plain)
+                && fabric.unordered.is_empty()
+                && state.activations().count() < 2);
+        if !is_forced {
+            self.sight.may_guess.then_some(())?;
+            let guess = if receive.intent == Intent::Reserve {
+                Choice::GuessedForClaim
+            } else {
+                Choice::Guessed
+            };
+            self.choice = self.choice.max(guess);
+        }
+
+        if is_pending(state, offer.id) {
+            Some(Need::Step(Step::TakeEffect(offer.id)))
+        } else if let Some(older) = order.older_receive(post, offer) {
+            Some(Need::Other(older.id, self.entry_of(older.id)?))
+        } else if let Some(older) = order.older_message(post, offer) {
+            self.taker_of(order, fabric.sends[&older.id].message, receive.endpoint)
+        } else {
+            let rival = (self.serves_earliest && !is_forced)
+                .then(|| self.ready_taker(order, message))
+                .flatten();
+            let is_earlier = |(rival, _): &(Id, Completion)| {
+                order
+                    .claimants(offer)
+                    .take_while(|other| other.id != id)
+                    .any(|other| other.id == *rival)
+            };
+            Some(match rival.filter(is_earlier) {
+                Some((rival, _)) => Need::Step(Step::Match { receive: rival, message: offer.id }),
+                None => Need::Step(Step::Match { receive: id, message: offer.id }),
+            })
+        }
+    }
+
+    /// The one entry that a receive is to have.
+    fn entry_of(&self, id: Id) -> Option<Completion> {
+        (self.sight.entry_of)(id).filter(|_| !self.state.fabric.pools.contains(&id))
+    }
+
+    /// The first receive that could take a message now, and whose entry says that it does.
+    fn ready_taker(&self, order: Precedence, message: Message) -> Option<(Id, Completion)> {
+        let mut ready = order.claimants(message.offer).take(MAX_CHAIN).take_while(|&post| {
+            order.older_receive(post, message.offer).is_none()
+                || !self.state.fabric.unordered.is_empty()
+        });
+        ready.find_map(|post| {
+            let capacity = self.state.fabric.receives[&post.id].capacity;
+            let entry =
+                self.entry_of(post.id).filter(|entry| message.may_explain(entry, capacity))?;
+            order.older_receive(post, message.offer).is_none().then_some((post.id, entry))
+        })
+    }
+
+    /// What gets a message out of the way.
+    fn taker_of(&self, order: Precedence, message: Message, endpoint: Id) -> Option<Need> {
+        let first = order.claimants(message.offer).next()?;
+        if self.state.fabric.pools.contains(&first.id) {
+            let older = order.older_message(first, message.offer).unwrap_or(message.offer);
+            let is_sure_to_fit = self.state.fabric.receives[&first.id].capacity
+                >= self.state.fabric.sends[&older.id].message.length;
+            return (is_sure_to_fit || self.sight.may_guess)
+                .then_some(Need::Step(Step::Match { receive: first.id, message: older.id }));
+        }
+        let unposted = || {
+            let mut posts = self.state.pending_calls().filter(|call| {
+                call.subject() == Some(endpoint) && call.function.has(Effect::Receives)
+            });
+            posts.find_map(|call| {
+                let entry = self
+                    .entry_of(call.id)
+                    .filter(|entry| message.may_explain(entry, call.length()))?;
+                Post::of(call, call.object(Param::From))
+                    .fits(&message.offer)
+                    .then_some((call.id, entry))
+            })
+        };
+        let (taker, entry) = (self.ready_taker(order, message).or_else(unposted))
+            .or_else(|| Some((first.id, self.entry_of(first.id)?)))?;
+        Some(Need::Other(taker, entry))
+    }
+}
+
+fn is_pending(state: &State, call: Id) -> bool {
+    state.activation(call).is_some_and(|(_, open)| open.result.is_none())
+}

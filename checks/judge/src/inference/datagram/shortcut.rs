@@ -1,0 +1,119 @@
+//! Takes a visible step of libfabric or GNI with no search, where that gives what a search would.
+
+use super::Sight;
+use super::fabric::is_independent;
+use super::settling::{Choice, Settler, suspects};
+use std::sync::Arc;
+use tenure_model::fabric::Fate;
+use tenure_model::*;
+
+/// The ways to try, as values of [`Settler::serves_earliest`].
+pub(in crate::inference) fn tactics(sight: Sight) -> &'static [bool] {
+    if sight.may_guess { &[true, false] } else { &[false] }
+}
+
+/// Gives the breaches that are left when nothing about the matches is in doubt. If it gives `None`,
+/// its changes must be undone.
+pub(in crate::inference) fn step_in_place(
+    state: &mut State,
+    semantics: &Semantics,
+    visible: &Step,
+    (sight, serves_earliest): (Sight, bool),
+) -> Option<(Vec<Breach>, Choice)> {
+    let mut choice = Choice::Forced;
+    match *visible {
+        _ if semantics.version().api() == Api::Gni => {
+            let is_early =
+                |thread| state.current_call(thread).is_some_and(|own| own.result.is_none());
+            (!matches!(*visible, Step::Return(thread, _) if is_early(thread))).then_some(())?;
+        }
+        Step::Return(thread, reply) => {
+            let own = state.current_call(thread)?;
+            // A post that is turned down has done nothing.
+            if reply.code == Code::SUCCESS || own.call.function.operation() != Operation::Post {
+                (own.result.is_some() || reply.code == Code::SUCCESS).then_some(())?;
+                take_effect(state, semantics, own.id)?;
+            }
+        }
+        Step::Complete { thread, operation, ref completion } => {
+            for call in
+                state.current_call(thread).map(|read| read.id).into_iter().chain([operation])
+            {
+                take_effect(state, semantics, call)?;
+            }
+            let receive = state.fabric.receives.get(&operation);
+            if receive.is_some_and(|receive| receive.fate == Fate::Unmatched)
+                && completion.message != Payload::Absent
+            {
+                let entry = likeliest(state, operation, completion, sight);
+                let mut settler = Settler { state, semantics, sight, serves_earliest, choice };
+                settler.settle(operation, &entry)?;
+                choice = settler.choice;
+            }
+        }
+        _ => {}
+    }
+    let breaches = state.step(semantics, visible).breaches;
+    let is_about_entry = |breach: &Breach| {
+        use Rule::*;
+        sight.may_guess
+            && matches!(
+                breach.rule,
+                MessageIsIntact
+                    | DataReachesEntry
+                    | DataOnlyIfSent
+                    | PeekReportsMessage
+                    | SourceNamesSender
+                    | SourceOfStranger
+                    | TruncatedOverflow
+                    | BufferInUse
+                    | OnlyOnRequest
+                    | PoolPacksMessages
+            )
+    };
+    breaches.iter().all(is_about_entry).then_some((breaches, choice))
+}
+
+/// Has a call take effect, unless it has already.
+fn take_effect(state: &mut State, semantics: &Semantics, id: Id) -> Option<()> {
+    let Some((_, open)) = state.activation(id).filter(|(_, open)| open.result.is_none()) else {
+        return Some(());
+    };
+    is_independent(state, semantics, &open.call).then_some(())?;
+    let breaches = state.step(semantics, &Step::TakeEffect(id)).breaches;
+    // The application's were found when its call was entered.
+    breaches.iter().all(|breach| breach.rule.party() == Party::Application).then_some(())
+}
+
+/// An entry, less the fewest fields that keep it from being about any message.
+fn likeliest(state: &State, receive: Id, entry: &Completion, sight: Sight) -> Completion {
+    const BLANKS: [fn(&mut Completion); 4] = [
+        |entry| entry.source = None,
+        |entry| entry.digest = None,
+        |entry| entry.length = None,
+        |entry| entry.cq_data = None,
+    ];
+    let mut less = entry.clone();
+    if sight.may_guess && entry.status == Code::SUCCESS {
+        for blank in BLANKS {
+            if !suspects(state, receive, None, &less).is_empty() {
+                break;
+            }
+            blank(&mut less);
+        }
+    }
+    less
+}
+
+/// A program's completion with its message named, if only one can be meant. The rules can then say
+/// what is wrong with that match.
+pub(super) fn with_message(state: &State, visible: &Step, sight: Sight) -> Option<Step> {
+    let &Step::Complete { thread, operation, ref completion } = visible else { return None };
+    let is_open = state.fabric.receives.get(&operation)?.fate == Fate::Unmatched;
+    (sight.may_guess && is_open && completion.message == Payload::Unknown).then_some(())?;
+    let entry = likeliest(state, operation, completion, sight);
+    let [only] = suspects(state, operation, None, &entry)[..] else { return None };
+    let completion =
+        Completion { message: Payload::Of(only.offer.id), ..Completion::clone(completion) };
+    Some(Step::Complete { thread, operation, completion: Arc::new(completion) })
+}
