@@ -4,7 +4,7 @@ use crate::terminal::{note, shell_command};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;
 use std::time::Duration;
-use tenure_drivers::{Options, Probed};
+use tenure_drivers::{Driver, Options, Probed};
 use tenure_model::{Profile, Reading, Semantics, Version};
 
 #[derive(clap::Args, Debug)]
@@ -70,6 +70,10 @@ pub struct Conditions {
     #[arg(long)]
     chaos: bool,
 
+    /// Give each libfabric endpoint a process of its own, as far as it shares no fabric, and let calls overlap
+    #[arg(long)]
+    separate: bool,
+
     /// How long an idle driver may owe a return or a callback [default: 2]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     patience: Option<Duration>,
@@ -83,20 +87,28 @@ impl Conditions {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         options.chaos = self.chaos;
+        options.separate = self.separate;
         options.patience = self.patience.unwrap_or(options.patience);
         options.deadline = self.deadline.unwrap_or(options.deadline);
         options
     }
 
-    /// Tells of the drivers to which `--chaos` makes no difference.
+    /// Tells of the drivers to which `--chaos` or `--separate` makes no difference.
     pub fn note_exceptions(&self, drivers: &[Probed]) {
-        let is_vendors = |on: &&Probed| on.driver.library.is_some() && on.driver.provider.is_none();
-        let others = drivers.iter().filter(|on| !is_vendors(on)).map(|on| on.driver.name.as_str());
-        let others = Vec::from_iter(others).join(", ");
-        if self.chaos && !others.is_empty() {
-            note(&format!(
-                "--chaos is for OpenCL vendors' drivers, and does not apply to {others}"
-            ));
+        let note_others = |flag: &str, meant: &str, is_meant: fn(&Driver) -> bool| {
+            let others = drivers.iter().map(|on| &on.driver).filter(|driver| !is_meant(driver));
+            let others = Vec::from_iter(others.map(|driver| driver.name.as_str())).join(", ");
+            if !others.is_empty() {
+                note(&format!("{flag} is for {meant}, and does not apply to {others}"));
+            }
+        };
+        if self.chaos {
+            let is_vendors =
+                |driver: &Driver| driver.library.is_some() && driver.provider.is_none();
+            note_others("--chaos", "OpenCL vendors' drivers", is_vendors);
+        }
+        if self.separate {
+            note_others("--separate", "libfabric's providers", |driver| driver.provider.is_some());
         }
     }
 
@@ -110,6 +122,7 @@ impl Conditions {
             .filter_map(flag)
             .flatten()
             .chain(self.chaos.then(|| "--chaos".to_owned()))
+            .chain(self.separate.then(|| "--separate".to_owned()))
             .collect()
     }
 }

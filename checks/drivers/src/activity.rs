@@ -33,7 +33,7 @@ impl Sample {
 
 /// Only these are opened, since a machine may have thousands of other processes.
 #[allow(unsafe_code)]
-fn members(group: u32) -> impl Iterator<Item = Process> {
+pub(crate) fn members(group: u32) -> impl Iterator<Item = Process> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     // SAFETY: no memory is involved.

@@ -20,8 +20,19 @@ pub(crate) const TURN_WAIT: Duration = Duration::from_millis(500);
 /// What the driver can do, or why it cannot be used.
 pub(crate) type Handshake = Result<Capabilities, String>;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Role {
+    /// It only says what the driver can do.
+    Probe,
+    /// It runs scripts.
+    Host,
+    /// It holds some of a host's libfabric objects, and speaks only with that host.
+    Rank,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Job {
+    pub role: Role,
     /// The process that the child must not outlive.
     pub parent: u32,
     pub driver: Driver,
@@ -36,18 +47,20 @@ pub(crate) struct Script {
     lines: Vec<u32>,
     pub seed: u64,
     pub chaos: bool,
+    pub separate: bool,
     pub order: Vec<Turn>,
     pub patience: Duration,
 }
 
 impl Script {
-    pub fn new(scenario: &Scenario, options: &Options) -> Script {
+    pub fn new(scenario: &Scenario, options: &Options, on: &Capabilities) -> Script {
         let lines = scenario.sites.iter().map(|site| site.line).collect();
         Script {
             text: scenario.to_string(),
             lines,
             seed: options.seed,
             chaos: options.chaos,
+            separate: on.separates(options),
             order: options.order.clone(),
             patience: options.patience,
         }

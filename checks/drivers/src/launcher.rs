@@ -1,6 +1,6 @@
 //! The parent's side: probing a driver and running a scenario on it.
 
-use crate::job::Job;
+use crate::job::{Job, Role};
 use crate::process::Process;
 use crate::shared_memory::FilePrefix;
 use crate::{Capabilities, Driver, Error, Probed, Session};
@@ -27,6 +27,8 @@ pub struct Options {
     pub seed: u64,
     /// Puts chaos on top of an OpenCL vendor's driver. The seed chooses its liberties too.
     pub chaos: bool,
+    /// Gives each libfabric fabric and bare endpoint a process of its own, and lets calls overlap.
+    pub separate: bool,
     /// Profiles on top of the scenario's own.
     pub profiles: Vec<Profile>,
     /// Readings on top of the scenario's own.
@@ -46,6 +48,7 @@ impl Default for Options {
         Options {
             seed: 0,
             chaos: false,
+            separate: false,
             profiles: Vec::new(),
             readings: Vec::new(),
             order: Vec::new(),
@@ -84,7 +87,7 @@ impl Launcher {
 
     /// Asks a driver for its version and features. One with no device is [`Error::Unusable`].
     pub fn probe(&self, driver: &Driver) -> Result<Probed, Error> {
-        let (_, capabilities) = self.start(driver)?;
+        let (_, capabilities) = self.start(driver, Role::Probe)?;
         Ok(Probed { driver: driver.clone(), capabilities })
     }
 
@@ -98,9 +101,17 @@ impl Launcher {
         Session::fresh(self, on).run(scenario, options)
     }
 
-    pub(crate) fn start(&self, driver: &Driver) -> Result<(Process, Capabilities), Error> {
-        let job =
-            Job { parent: std::process::id(), driver: driver.clone(), prefix: FilePrefix::fresh() };
+    pub(crate) fn start(
+        &self,
+        driver: &Driver,
+        role: Role,
+    ) -> Result<(Process, Capabilities), Error> {
+        let job = Job {
+            role,
+            parent: std::process::id(),
+            driver: driver.clone(),
+            prefix: FilePrefix::fresh(),
+        };
         let mut process = Process::start(&self.program, &self.args, &job)?;
         match process.handshake() {
             Ok(capabilities) => Ok((process, capabilities)),

@@ -2,9 +2,12 @@
 
 use crate::support::version_by_name;
 use serde::{Deserialize, Serialize};
-use tenure_model::{Function, Operation, Param, Version};
+use tenure_model::{Direction, Effect, Flag, Function, Operation, Param, Version};
 use tenure_scenario::{Scenario, Site};
 use tenure_staging::{MAX_FOOTPRINT, is_automatic, is_directed, maker};
+
+/// The most processes that a scenario's endpoints are given.
+pub(crate) const MAX_RANKS: usize = 64;
 
 /// The provider that libfabric really gave.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +28,19 @@ pub(crate) struct Offer {
     pub directed: bool,
     pub source: bool,
     pub automatic: bool,
-    pub max_message: u64,
+    pub multi_receive: bool,
+    pub counters: bool,
+    pub limits: Limits,
+}
+
+/// The most that a post may have, in bytes or in pieces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Limits {
+    pub message: usize,
+    pub inject: usize,
+    pub cq_data: usize,
+    pub send_pieces: usize,
+    pub receive_pieces: usize,
 }
 
 impl Provider {
@@ -37,6 +52,9 @@ impl Provider {
                 (offer.directed, "FI_DIRECTED_RECV"),
                 (offer.source, "FI_SOURCE"),
                 (offer.automatic, "FI_PROGRESS_AUTO"),
+                (offer.multi_receive, "FI_MULTI_RECV"),
+                (offer.limits.cq_data > 0, "FI_REMOTE_CQ_DATA"),
+                (offer.counters, "counters"),
             ];
             let names = capabilities.into_iter().filter_map(|(has, name)| has.then_some(name));
             (offer.version, names.collect())
@@ -64,20 +82,47 @@ impl Provider {
 impl Offer {
     fn lacks(&self, scenario: &Scenario, site: &Site) -> Option<&'static str> {
         let call = &site.call;
-        let is_tagged = matches!(call.function, Function::FiTrecv | Function::FiTsend);
+        let is_tagged = call.function.has(Effect::Tagged);
         let endpoint = maker(scenario, site, Param::Endpoint).map(|at| &scenario.sites[at].call);
         let filters = call.get(Param::From).is_some()
             && endpoint.is_some_and(|endpoint| is_directed(endpoint, self.version));
-        let is_too_long =
-            call.get(Param::To).is_some() && u64::from(call.length()) > self.max_message;
+        let Limits { message, inject, cq_data, send_pieces, receive_pieces } = self.limits;
+        let sends = call.function.direction() == Some(Direction::Transmit);
+        let inject_size = endpoint.filter(|_| call.injects()).map_or(0, |own| own.inject_size());
+        let pieces = call.number(Param::IovCount).unwrap_or(0) as usize;
+        let data_bytes = call.cq_data().map(|data| (u64::BITS - data.leading_zeros()).div_ceil(8));
+        let counts = call.function == Function::FiCntrOpen || call.bits(Param::Counted) != 0;
         [
             (is_tagged && self.tag_bits.is_none(), "FI_TAGGED"),
             (self.tag_bits.is_some_and(|bits| call.bits(Param::Tag) & !bits != 0), "wider tags"),
             (filters && !self.directed, "FI_DIRECTED_RECV"),
             (is_automatic(call) && !self.automatic, "FI_PROGRESS_AUTO"),
-            (is_too_long, "longer messages"),
+            (sends && call.length() as usize > message, "longer messages"),
+            (inject_size as usize > inject, "a larger inject_size"),
+            (pieces > if sends { send_pieces } else { receive_pieces }, "a larger iov_limit"),
+            (data_bytes.is_some() && cq_data == 0, "FI_REMOTE_CQ_DATA"),
+            (data_bytes.is_some_and(|bytes| bytes as usize > cq_data), "a larger cq_data_size"),
+            (concerns_multi_receive(site) && !self.multi_receive, "FI_MULTI_RECV"),
+            (counts && !self.counters, "counters"),
         ]
         .into_iter()
         .find_map(|(applies, lacking)| applies.then_some(lacking))
     }
+}
+
+fn concerns_multi_receive(Site { call, .. }: &Site) -> bool {
+    call.has_flag(Flag::MultiRecv) || call.function == Function::FiSetopt
+}
+
+pub(crate) fn uses_multi_receive(scenario: &Scenario) -> bool {
+    scenario.sites.iter().any(concerns_multi_receive)
+}
+
+/// How many separate processes it takes: one for each fabric, a bare endpoint's included.
+pub(crate) fn ranks_of(scenario: &Scenario) -> usize {
+    let opens_fabric = |Site { call, .. }: &&Site| match call.function {
+        Function::FiEndpoint => call.get(Param::Domain).is_none(),
+        function => function == Function::FiFabric,
+    };
+    scenario.sites.iter().filter(opens_fabric).count()
 }

@@ -1,6 +1,6 @@
 //! A child process, seen as a stream of messages.
 
-use crate::activity::{Allowance, Silence};
+use crate::activity::{Allowance, Silence, members};
 use crate::job::{Handshake, Job, Script};
 use crate::shared_memory::FilePrefix;
 use crate::{Error, providers};
@@ -40,6 +40,8 @@ pub(crate) struct Process {
     child: Child,
     orders: ChildStdin,
     prefix: FilePrefix,
+    /// Whether it may have started processes for its endpoints.
+    has_ranks: bool,
     is_stopped: bool,
     /// How it ended, unless something else in this process has reaped it.
     status: Option<ExitStatus>,
@@ -73,8 +75,16 @@ impl Process {
         let (output_sender, output) = mpsc::channel();
         thread::spawn(move || forward(stdout, &message_sender));
         thread::spawn(move || output_sender.send(tail(stderr)));
-        let mut process =
-            Process { child, orders, prefix, is_stopped: false, status: None, messages, output };
+        let mut process = Process {
+            child,
+            orders,
+            prefix,
+            has_ranks: false,
+            is_stopped: false,
+            status: None,
+            messages,
+            output,
+        };
         process.order(job).map_err(Error::Child)?;
         Ok(process)
     }
@@ -114,11 +124,14 @@ impl Process {
         }
     }
 
-    /// Its resident memory, in bytes.
+    /// Its resident memory and that of its ranks, in bytes.
     pub fn size(&self) -> u64 {
-        let pages =
-            procfs::process::Process::new(self.child.id() as i32).and_then(|child| child.statm());
-        pages.map_or(0, |pages| pages.resident * procfs::page_size())
+        let processes = match self.has_ranks {
+            true => Vec::from_iter(members(self.group())),
+            false => Vec::from_iter(procfs::process::Process::new(self.child.id() as i32)),
+        };
+        let pages = processes.iter().filter_map(|process| Some(process.statm().ok()?.resident));
+        pages.sum::<u64>() * procfs::page_size()
     }
 
     /// Waits until the child has loaded its driver, or says why it has not.
@@ -131,6 +144,10 @@ impl Process {
 
     /// Hands over a script, and waits until its trace begins. An earlier run's late records go.
     pub fn begin(&mut self, script: &Script, is_first: bool) -> Result<(), String> {
+        if script.separate {
+            self.has_ranks = true;
+            adopt_orphans();
+        }
         self.order(script)?;
         let allowance = if is_first { START_UP } else { CLEAN_UP };
         self.wait_for(allowance, |message| matches!(message, Message::Began).then_some(()))
@@ -174,10 +191,19 @@ impl Process {
                 // A driver may have moved it to another group.
                 let _ = self.child.kill();
                 self.status = self.child.wait().ok();
+                self.reap_ranks();
             }
             self.prefix.remove_files();
         }
         self.status
+    }
+
+    /// Waits until they are dead too, so that none makes a file after the files have been removed.
+    #[allow(unsafe_code)]
+    fn reap_ranks(&self) {
+        let group = self.group() as i32;
+        // SAFETY: no memory is involved.
+        while self.has_ranks && unsafe { libc::waitpid(-group, std::ptr::null_mut(), 0) } > 0 {}
     }
 
     /// Until it is reaped, no other process or group can get its id.
@@ -219,6 +245,14 @@ fn keep_dead_children() {
             libc::signal(libc::SIGCHLD, libc::SIG_DFL);
         }
     }
+}
+
+/// A child's ranks become this process's when the child dies, since a container's first process may
+/// never reap them.
+#[allow(unsafe_code)]
+fn adopt_orphans() {
+    // SAFETY: no memory is involved.
+    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong) };
 }
 
 pub(crate) fn describe(status: ExitStatus) -> String {

@@ -1,6 +1,6 @@
 //! Many runs on one driver, in as few processes as it allows.
 
-use crate::job::Script;
+use crate::job::{Role, Script};
 use crate::process::Process;
 use crate::{Error, Launcher, Options, Probed, Replay, supervisor};
 use tenure_judge::Header;
@@ -40,7 +40,7 @@ impl<'a> Session<'a> {
     /// Runs a scenario once, and judges it by the rules of the driver's version.
     pub fn run(&mut self, scenario: &Scenario, options: &Options) -> Result<Replay, Error> {
         let Probed { driver, capabilities } = self.on;
-        if let Some(reason) = capabilities.lacks(scenario) {
+        if let Some(reason) = capabilities.lacks_with(scenario, options) {
             return Ok(Replay::Unsupported(reason));
         }
         let semantics = (capabilities.semantics(scenario))
@@ -56,7 +56,8 @@ impl<'a> Session<'a> {
         header.profiles = semantics.profiles().to_vec();
         header.readings = semantics.readings().to_vec();
 
-        let (mut process, first_size) = self.begin(&Script::new(scenario, options))?;
+        let (mut process, first_size) =
+            self.begin(&Script::new(scenario, options, capabilities))?;
         let replay = supervisor::supervise(
             &mut process,
             self.keeps_process,
@@ -80,7 +81,7 @@ impl<'a> Session<'a> {
         {
             return Ok((process, Some(first_size)));
         }
-        let (mut process, _) = self.launcher.start(&self.on.driver)?;
+        let (mut process, _) = self.launcher.start(&self.on.driver, Role::Host)?;
         let unusable = |reason| Error::Unusable { driver: self.on.driver.selector.clone(), reason };
         process.begin(script, true).map_err(unusable)?;
         Ok((process, None))

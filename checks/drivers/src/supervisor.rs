@@ -147,7 +147,9 @@ impl Supervisor {
     }
 
     fn take(&mut self, record: Record) -> Result<(), Error> {
-        match record {
+        match &record {
+            // It begins no callback.
+            Record::Completion { completion, .. } if completion.more => {}
             Record::Spawn { .. } | Record::Callback { .. } | Record::Completion { .. } => {
                 self.running += 1;
             }

@@ -1,6 +1,7 @@
 //! What a driver can do, and whether that is enough for a scenario.
 
-use crate::{Driver, Provider};
+use crate::offers::{MAX_RANKS, ranks_of};
+use crate::{Driver, Options, Provider};
 use serde::{Deserialize, Serialize};
 use tenure_model::{Api, Call, Function, Kind, Param, Profile, Semantics, Version};
 use tenure_scenario::{Operand, Scenario};
@@ -123,6 +124,18 @@ impl Capabilities {
             let missing = sites().map(|site| site.call.function.name()).find(is_missing)?;
             Some(format!("needs {missing}"))
         })
+    }
+
+    /// The same, for a run with these options.
+    pub fn lacks_with(&self, scenario: &Scenario, options: &Options) -> Option<String> {
+        let is_crowded = self.separates(options) && ranks_of(scenario) > MAX_RANKS;
+        let crowded = || is_crowded.then(|| format!("needs more than {MAX_RANKS} processes"));
+        self.lacks(scenario).or_else(crowded)
+    }
+
+    /// Whether these options put its endpoints in separate processes.
+    pub fn separates(&self, options: &Options) -> bool {
+        options.separate && self.provider.is_some()
     }
 
     /// Why this device is too small for the scenario, or no device could run it.

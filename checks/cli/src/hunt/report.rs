@@ -93,6 +93,8 @@ impl<'a> Report<'a> {
                 self.plan.seed
             ),
         ];
+        let is_separate = capabilities.separates(&self.plan.options);
+        lines.extend(is_separate.then(|| "It was run with --separate.".to_owned()));
         lines.extend((!cause.is_minimal).then(|| "The shrinking was cut short.".to_owned()));
         lines.extend(cause.scenario.claims.is_empty().then(|| NO_CLAIM.to_owned()));
         // A driver's own words must stay inside the comment.
@@ -122,7 +124,12 @@ impl<'a> Report<'a> {
                 found_in: cause.found_in,
                 scenario: scenario.to_string(),
             }),
-            ..Entry::on(subject, self.on, &self.plan.semantics(self.on, cause.version))
+            ..Entry::on(
+                subject,
+                self.on,
+                &self.plan.options,
+                &self.plan.semantics(self.on, cause.version),
+            )
         };
         entry.add(Finding {
             line: cause.finding.line.map(|line| line + heading_lines),
@@ -146,9 +153,14 @@ impl<'a> Report<'a> {
         let seconds = tally.elapsed.as_secs_f64();
         let is_interrupted = self.plan.options.interrupted.load(Relaxed);
         say!(
-            "\n{} on {} in {seconds:.1} s{}: {}",
+            "\n{} on {}{} in {seconds:.1} s{}: {}",
             counted(tally.scenarios as usize, "scenario"),
             self.on.driver.name,
+            if self.on.capabilities.separates(&self.plan.options) {
+                " with --separate"
+            } else {
+                ""
+            },
             if is_interrupted { ", then interrupted" } else { "" },
             counted(self.found.len(), "fault")
         );
@@ -189,8 +201,10 @@ impl<'a> Report<'a> {
         }));
         if self.found.is_empty() {
             let semantics = self.plan.semantics(self.on, self.plan.versions(self.on)[0]);
-            let mut entry =
-                Entry { seed: Some(self.plan.seed), ..Entry::on("hunt", self.on, &semantics) };
+            let mut entry = Entry {
+                seed: Some(self.plan.seed),
+                ..Entry::on("hunt", self.on, &self.plan.options, &semantics)
+            };
             if is_interrupted {
                 entry.cut_short("the hunt was interrupted".to_owned());
             } else if 2 * inconclusive >= tally.scenarios {

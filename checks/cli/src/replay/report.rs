@@ -67,10 +67,11 @@ fn verdicts(heading: &[String], rows: &[Vec<DriverResult>]) -> String {
 /// libfabric may give another provider than the one asked for.
 fn print_providers(rows: &[Vec<DriverResult>]) {
     let entries = rows.iter().flatten().map(|result| &result.entry);
-    let given: BTreeSet<_> = (entries.filter(|entry| entry.provider.is_some()))
-        .filter_map(|entry| entry.driver.as_ref().zip(entry.driver_version.as_ref()))
-        .collect();
-    let lines: String = given.iter().map(|(name, what)| format!("\n{name} is {what}")).collect();
+    let describe = |entry: &Entry| {
+        let mode = if entry.separate? { ", in separate processes" } else { "" };
+        Some(format!("\n{} is {}{mode}", entry.driver.as_ref()?, entry.driver_version.as_ref()?))
+    };
+    let lines: String = BTreeSet::from_iter(entries.filter_map(describe)).into_iter().collect();
     if !lines.is_empty() {
         say!("{lines}");
     }

@@ -79,7 +79,7 @@ impl Replayer<'_> {
             Some(profile) => {
                 Some(format!("needs --profile {profile}, if the driver promises that"))
             }
-            None => on.capabilities.lacks(&script.scenario),
+            None => on.capabilities.lacks_with(&script.scenario, &self.args.conditions.options()),
         }
     }
 
@@ -92,7 +92,12 @@ impl Replayer<'_> {
         let mut entry = Entry {
             seed: Some(self.args.seed),
             origin: script.origin.clone(),
-            ..Entry::on(&script.subject, on, &self.semantics(script, on))
+            ..Entry::on(
+                &script.subject,
+                on,
+                &self.args.conditions.options(),
+                &self.semantics(script, on),
+            )
         };
         let (mut runs, mut seen, mut unsaved) = (0, BTreeMap::new(), None);
         let mut unsupported = self.unsupported(script, on);

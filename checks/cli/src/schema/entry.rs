@@ -5,7 +5,7 @@ use super::program::Run;
 use crate::verdict::Verdict;
 use serde::Serialize;
 use std::sync::Arc;
-use tenure_drivers::Probed;
+use tenure_drivers::{Options, Probed};
 use tenure_judge::Unchecked;
 use tenure_model::Semantics;
 
@@ -32,6 +32,9 @@ pub struct Entry {
     /// The provider that libfabric really gave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<String>,
+    /// Whether that provider's endpoints were in separate processes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub separate: Option<bool>,
     pub seed: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runs: Option<usize>,
@@ -77,12 +80,13 @@ impl Entry {
     }
 
     /// The same, for a subject that is run on a driver.
-    pub fn on(subject: &str, on: &Probed, semantics: &Semantics) -> Entry {
+    pub fn on(subject: &str, on: &Probed, options: &Options, semantics: &Semantics) -> Entry {
         Entry {
             driver: Some(on.driver.name.clone()),
             driver_version: Some(on.capabilities.driver_version.clone()),
             device: on.capabilities.provider.is_none().then(|| on.capabilities.device.clone()),
             provider: on.capabilities.provider.as_ref().map(|provider| provider.name.clone()),
+            separate: on.capabilities.provider.as_ref().map(|_| options.separate),
             ..Entry::new(subject, semantics)
         }
     }

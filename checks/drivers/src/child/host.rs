@@ -1,16 +1,17 @@
 //! A loaded driver, and the stage that is set on it for each scenario.
 
-use super::fabric::{self, Fabric, Guard, Settling, Setup};
+use super::fabric::{self, Fabric, Guard, Obey, Plan, Pool, Rank, Settling};
 use super::library::Platform;
 use super::pacing::Pacing;
 use super::pipe::Pipe;
 use super::vendor::Vendor;
 use super::{probe, reference};
 use crate::Capabilities;
-use crate::job::{Job, Script};
+use crate::job::{Job, Role, Script};
+use crate::offers::ranks_of;
 use std::fs::File;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use tenure_judge::Header;
 use tenure_reference::Std;
 use tenure_runner::Runner;
@@ -24,7 +25,7 @@ pub(super) struct Host {
 enum Loaded {
     Reference,
     Vendor(Arc<Platform>),
-    Provider(fabric::Library, Guard),
+    Provider(fabric::Library, Guard, Pool),
 }
 
 /// Undoes what a scenario may leave behind.
@@ -46,8 +47,10 @@ impl Host {
                 probe::open(path).map(|(platform, can)| (Loaded::Vendor(platform.into()), can))?
             }
             (Some(path), Some(provider)) => {
-                let (library, capabilities) = fabric::open(path, provider)?;
-                (Loaded::Provider(library, Guard::new(job.prefix.clone())?), capabilities)
+                let (library, capabilities) =
+                    fabric::open(path, provider, job.role == Role::Probe)?;
+                let guard = Guard::new(job.prefix.clone())?;
+                (Loaded::Provider(library, guard, Pool::default()), capabilities)
             }
         };
         if job.driver.fault.is_some() {
@@ -58,11 +61,11 @@ impl Host {
     }
 
     /// Prepares the process's run with this number, whose trace goes to `out`.
-    pub fn stage(&self, script: &Script, number: usize, out: File) -> io::Result<Stage> {
+    pub fn stage(&mut self, script: &Script, number: usize, out: File) -> io::Result<Stage> {
         let scenario = Arc::new(script.scenario().map_err(io::Error::other)?);
         let header = Header::new(self.capabilities.semantics(&scenario).version());
         let pipe = Arc::new(Pipe::new(out, Pacing::new(script.seed, &script.order)));
-        let (runner, teardown): (_, Teardown) = match &self.loaded {
+        let (runner, teardown): (_, Teardown) = match &mut self.loaded {
             Loaded::Reference => {
                 reference::stage(scenario, self.job.driver.fault.as_deref(), pipe.clone())
             }
@@ -75,11 +78,17 @@ impl Host {
                 // An OpenCL scenario releases what it has made, or else it has leaked.
                 (Runner::new(scenario, vendor, pipe.clone()), Box::new(|| ()))
             }
-            Loaded::Provider(library, guard) => {
+            Loaded::Provider(library, guard, pool) => {
                 let prefix = self.job.prefix.of_run(number);
-                let setup =
-                    Setup::new(*library, &self.capabilities, &scenario, prefix, guard.clone());
-                let fabric = Fabric::start(setup.map_err(io::Error::other)?, script.patience);
+                let plan =
+                    Plan::new(&self.capabilities, &scenario, prefix).map_err(io::Error::other)?;
+                let ranks: Vec<Arc<dyn Obey>> = match script.separate {
+                    true => pool.ranks(ranks_of(&scenario), &self.job, &plan)?,
+                    false => {
+                        vec![Arc::new(Mutex::new(Rank::new(*library, guard.clone(), plan.clone())))]
+                    }
+                };
+                let fabric = Fabric::start(scenario.clone(), script, &plan, ranks);
                 let recorder = Settling::new(pipe.clone(), fabric.clone(), &scenario, script.seed);
                 let runner =
                     Runner::new(scenario, fabric::Calls(fabric.clone()), Arc::new(recorder));

@@ -19,7 +19,7 @@ mod probe;
 mod reference;
 mod vendor;
 
-use crate::job::{Handshake, INTERNAL_ERROR, Job, Script};
+use crate::job::{Handshake, INTERNAL_ERROR, Job, Role, Script};
 use crate::providers::shares_memory;
 use host::{Host, Stage};
 pub(crate) use reference::has_fault;
@@ -38,10 +38,14 @@ pub fn child_main() -> ! {
 }
 
 fn work() -> io::Result<()> {
-    let mut orders = io::stdin().lines();
-    let job: Job = serde_json::from_str(&orders.next().unwrap_or(Ok(String::new()))?)?;
+    let mut first_line = String::new();
+    io::stdin().read_line(&mut first_line)?;
+    let job: Job = serde_json::from_str(&first_line)?;
     let mut out = isolate(&job)?;
-    let host = match Host::load(job) {
+    if job.role == Role::Rank {
+        return fabric::serve(&job, out).map_err(io::Error::other);
+    }
+    let mut host = match Host::load(job) {
         Ok(host) => host,
         Err(reason) => return send_handshake(&mut out, Err(reason)),
     };
@@ -49,7 +53,7 @@ fn work() -> io::Result<()> {
 
     // Callbacks may outlive a scenario's threads. The parent decides when a run is over.
     let mut previous: Option<Stage> = None;
-    for (number, order) in orders.enumerate() {
+    for (number, order) in io::stdin().lines().enumerate() {
         let script: Script = serde_json::from_str(&order?)?;
         previous.take().into_iter().for_each(Stage::clear);
         let stage = host.stage(&script, number, out.try_clone()?)?;

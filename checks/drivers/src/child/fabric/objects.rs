@@ -1,236 +1,352 @@
-//! A scenario's fabrics, domains, address vectors, queues and endpoints.
-//!
-//! A handle that is not open or not of the right kind never reaches the provider, which might
-//! read an address out of freed memory and send to it.
+//! A scenario's objects: which rank has each, what it is bound to, and whose address it knows.
 
-use super::abi::*;
-use super::fids::Open;
-use super::setup::Setup;
-use super::{INVALID, give_up, loopback};
+use super::orders::{Answer, Obey, Opening, Order, Plan, Traits};
+use super::rank::{FI_RECV, FI_TRANSMIT};
+use super::{INVALID, UNPOISONED, handle_of, or_give_up};
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::fd::OwnedFd;
-use tenure_model::{Api, Code};
+use std::sync::{Arc, RwLock};
+use tenure_model::{Call, Code, Direction, Flag, Function, Kind, MIN_MULTI_RECV, Param};
 use tenure_reference::RawHandle;
+use tenure_scenario::Scenario;
+use tenure_staging::{is_automatic, is_directed, maker};
 
-/// Added to a bare endpoint's handle, it stands for the endpoint that takes its place.
-const PLACEHOLDER: RawHandle = 1 << 32;
+/// What Tenure opens for a bare endpoint. A scenario cannot name these.
+#[derive(Clone, Copy)]
+enum Part {
+    Fabric = 1,
+    Domain,
+    Vector,
+    Queue,
+    Counter,
+    /// The idle endpoint that takes its place.
+    Understudy,
+    UnderstudysVector,
+}
 
-/// A bare endpoint's address vector and queue are kept under the endpoint's own handle.
+impl Part {
+    fn of(self, bare: RawHandle) -> RawHandle {
+        bare + ((self as RawHandle) << 32)
+    }
+}
+
+/// Each after those that use it.
+const CLOSING_ORDER: [Kind; 6] = [
+    Kind::Endpoint,
+    Kind::CompletionQueue,
+    Kind::Counter,
+    Kind::AddressVector,
+    Kind::Domain,
+    Kind::Fabric,
+];
+
 pub struct Objects {
-    pub setup: Setup,
-    fabrics: BTreeMap<RawHandle, Open<fid_fabric>>,
-    domains: BTreeMap<RawHandle, Domain>,
-    vectors: BTreeMap<RawHandle, Open<fid_av>>,
+    scenario: Arc<Scenario>,
+    /// Whether endpoints need `FI_OPT_MIN_MULTI_RECV`.
+    multi_receive: bool,
+    ranks: Vec<Arc<dyn Obey>>,
+    /// How many fabrics have been opened. Each goes to the next rank.
+    fabrics: usize,
+    /// The kind of each object that is open.
+    open: BTreeMap<RawHandle, Kind>,
+    /// The rank of each object, open or closed.
+    homes: BTreeMap<RawHandle, usize>,
     pub queues: BTreeMap<RawHandle, Queue>,
     pub endpoints: BTreeMap<RawHandle, Endpoint>,
     /// The endpoints that were made bare, closed ones included.
-    bare: Vec<RawHandle>,
+    bare: BTreeSet<RawHandle>,
     /// The checked name of each endpoint that has ever been enabled.
     names: BTreeMap<RawHandle, Vec<u8>>,
     /// What each vector, open or closed, calls each endpoint that it knows.
     addresses: BTreeMap<(RawHandle, RawHandle), u64>,
-    placeholders: Vec<Open<fid_ep>>,
-    /// What keeps the ports of closed endpoints taken.
-    held_ports: Vec<OwnedFd>,
-}
-
-struct Domain {
-    fid: Open<fid_domain>,
-    automatic: bool,
 }
 
 pub struct Queue {
-    pub fid: Open<fid_cq>,
     pub by_hand: bool,
     /// The enabled endpoints that are bound to it.
     users: BTreeSet<RawHandle>,
+    pub reader: Reader,
+}
+
+/// The way to read a queue, with no other lock held.
+#[derive(Clone)]
+pub struct Reader {
+    pub queue: RawHandle,
+    pub home: usize,
+    rank: Arc<dyn Obey>,
+    /// fi_cq(3) allows a read only while the queue has an enabled endpoint.
+    is_allowed: Arc<RwLock<bool>>,
+}
+
+#[derive(Default)]
+pub struct Endpoint {
+    pub traits: Traits,
+    pub inject_size: u32,
+    pub vector: Option<RawHandle>,
+    pub queues: BTreeMap<Direction, Binding>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Binding {
+    pub queue: RawHandle,
+    pub is_selective: bool,
 }
 
 impl Queue {
-    /// fi_cq(3) allows a read only while the queue has an enabled endpoint.
     pub fn is_readable(&self) -> bool {
         !self.users.is_empty()
     }
 }
 
-pub struct Endpoint {
-    pub fid: Open<fid_ep>,
-    pub vector: Option<RawHandle>,
-    pub queue: Option<RawHandle>,
-    pub directed: bool,
+impl Reader {
+    /// None if the queue may not be read.
+    pub fn obey(&self, order: Order) -> Option<Result<Answer, Code>> {
+        let is_allowed = self.is_allowed.read().expect(UNPOISONED);
+        is_allowed.then(|| self.rank.obey(order))
+    }
+
+    /// Waits for the reads that are in progress.
+    fn allow(&self, is_allowed: bool) {
+        *self.is_allowed.write().expect(UNPOISONED) = is_allowed;
+    }
+}
+
+fn in_c(direction: Direction) -> u64 {
+    if direction == Direction::Transmit { FI_TRANSMIT } else { FI_RECV }
 }
 
 impl Objects {
-    pub fn new(setup: Setup) -> Objects {
-        let (fabrics, domains, vectors, queues, endpoints, bare, names, addresses) =
-            Default::default();
-        let (placeholders, held_ports) = Default::default();
+    pub fn new(scenario: Arc<Scenario>, plan: &Plan, ranks: Vec<Arc<dyn Obey>>) -> Objects {
+        let (open, homes, queues, endpoints, bare, names, addresses) = Default::default();
         Objects {
-            setup,
-            fabrics,
-            domains,
-            vectors,
+            scenario,
+            multi_receive: plan.multi_receive,
+            ranks,
+            fabrics: 0,
+            open,
+            homes,
             queues,
             endpoints,
             bare,
             names,
             addresses,
-            placeholders,
-            held_ports,
         }
     }
 
-    pub fn open_fabric(&mut self, new: RawHandle) -> Result<(), Code> {
-        self.fabrics.insert(new, self.setup.open_fabric()?);
+    pub fn home(&self, handle: RawHandle) -> Result<usize, Code> {
+        self.homes.get(&handle).copied().ok_or(INVALID)
+    }
+
+    pub fn rank(&self, handle: RawHandle) -> Result<Arc<dyn Obey>, Code> {
+        Ok(self.ranks[self.home(handle)?].clone())
+    }
+
+    fn tell(&self, owner: RawHandle, order: Order) -> Result<Answer, Code> {
+        self.rank(owner)?.obey(order)
+    }
+
+    /// A bare endpoint stands for its own queue.
+    pub fn as_queue(&self, handle: RawHandle) -> RawHandle {
+        if self.bare.contains(&handle) { Part::Queue.of(handle) } else { handle }
+    }
+
+    /// And for its own counter.
+    pub fn as_counter(&self, handle: RawHandle) -> RawHandle {
+        if self.bare.contains(&handle) { Part::Counter.of(handle) } else { handle }
+    }
+
+    /// Makes a call that opens an object.
+    pub fn create(&mut self, new: RawHandle, call: &Call<RawHandle>) -> Result<(), Code> {
+        let parent = |param| call.handles(param).first().copied().unwrap_or(0);
+        let domain = parent(Param::Domain);
+        match call.function {
+            Function::FiFabric => self.open(new, 0, Opening::Fabric),
+            Function::FiDomain => {
+                let directed = self.has_directed_endpoint(new);
+                let traits = Traits { directed, ..self.traits(call) };
+                self.open(new, parent(Param::Fabric), Opening::Domain(traits))
+            }
+            Function::FiAvOpen => self.open(new, domain, Opening::Vector),
+            Function::FiCqOpen => self.open_queue(new, domain, call.flag(Param::ByHand)),
+            Function::FiCntrOpen => self.open_counter(new, domain),
+            _ if call.get(Param::Domain).is_some() => self.open_endpoint(new, domain, call),
+            _ => self.open_bare(new, call),
+        }
+    }
+
+    fn traits(&self, call: &Call<RawHandle>) -> Traits {
+        Traits {
+            automatic: is_automatic(call),
+            directed: is_directed(call, self.scenario.version),
+            completes: call.bits(Param::OpFlags) & Flag::Completion.bit() != 0,
+        }
+    }
+
+    /// Some providers go by the domain's capabilities alone.
+    fn has_directed_endpoint(&self, domain: RawHandle) -> bool {
+        self.scenario.sites.iter().any(|site| {
+            site.call.function == Function::FiEndpoint
+                && is_directed(&site.call, self.scenario.version)
+                && maker(&self.scenario, site, Param::Domain).map(handle_of) == Some(domain)
+        })
+    }
+
+    fn scenario_calls(&self, function: Function) -> bool {
+        self.scenario.sites.iter().any(|site| site.call.function == function)
+    }
+
+    fn open(&mut self, new: RawHandle, parent: RawHandle, object: Opening) -> Result<(), Code> {
+        let kind = match object {
+            Opening::Fabric => Kind::Fabric,
+            Opening::Domain(_) => Kind::Domain,
+            Opening::Vector => Kind::AddressVector,
+            Opening::Queue { .. } => Kind::CompletionQueue,
+            Opening::Counter { .. } => Kind::Counter,
+            Opening::Endpoint(_) => Kind::Endpoint,
+        };
+        let is_root = kind == Kind::Fabric;
+        let home = if is_root { self.fabrics % self.ranks.len() } else { self.home(parent)? };
+        self.fabrics += usize::from(is_root);
+        self.ranks[home].obey(Order::Open { new, parent, object })?;
+        self.open.insert(new, kind);
+        self.homes.insert(new, home);
         Ok(())
     }
 
-    pub fn open_domain(
-        &mut self,
-        new: RawHandle,
-        fabric: RawHandle,
-        automatic: bool,
-    ) -> Result<(), Code> {
-        let fid = self.setup.open_domain(self.visible(&self.fabrics, fabric)?, new, automatic)?;
-        self.domains.insert(new, Domain { fid, automatic });
+    fn open_queue(&mut self, new: RawHandle, domain: RawHandle, by_hand: bool) -> Result<(), Code> {
+        let can_block = by_hand && self.scenario_calls(Function::FiCqSread);
+        self.open(new, domain, Opening::Queue { can_block })?;
+        let (home, rank) = (self.home(new)?, self.rank(new)?);
+        let reader = Reader { queue: new, home, rank, is_allowed: Arc::default() };
+        self.queues.insert(new, Queue { by_hand, users: BTreeSet::new(), reader });
         Ok(())
     }
 
-    pub fn open_vector(&mut self, new: RawHandle, domain: RawHandle) -> Result<(), Code> {
-        let fid = self.setup.open_vector(&self.visible(&self.domains, domain)?.fid)?;
-        self.vectors.insert(new, fid);
-        Ok(())
+    fn open_counter(&mut self, new: RawHandle, domain: RawHandle) -> Result<(), Code> {
+        let can_block = self.scenario_calls(Function::FiCntrWait);
+        self.open(new, domain, Opening::Counter { can_block })
     }
 
-    pub fn open_queue(
+    fn open_endpoint(
         &mut self,
         new: RawHandle,
         domain: RawHandle,
-        by_hand: bool,
+        call: &Call<RawHandle>,
     ) -> Result<(), Code> {
-        let fid = self.setup.open_queue(&self.visible(&self.domains, domain)?.fid, by_hand)?;
-        self.queues.insert(new, Queue { fid, by_hand, users: BTreeSet::new() });
+        let (traits, inject_size) = (self.traits(call), call.inject_size());
+        self.open(new, domain, Opening::Endpoint(traits))?;
+        self.endpoints.insert(new, Endpoint { traits, inject_size, ..Endpoint::default() });
+        if self.multi_receive {
+            let set = self.set_min_multi_recv(new, MIN_MULTI_RECV as usize);
+            unless_lacking("set FI_OPT_MIN_MULTI_RECV", set)?;
+        }
         Ok(())
     }
 
-    pub fn open_endpoint(
-        &mut self,
-        new: RawHandle,
-        domain: RawHandle,
-        directed: bool,
-    ) -> Result<(), Code> {
-        let Domain { fid, automatic } = self.visible(&self.domains, domain)?;
-        let fid = self.setup.open_endpoint(fid, new, *automatic, directed)?;
-        self.endpoints.insert(new, Endpoint { fid, vector: None, queue: None, directed });
-        Ok(())
-    }
-
-    /// The scenario does not make these calls, so a failure among them accuses no one.
-    pub fn open_bare(
-        &mut self,
-        new: RawHandle,
-        automatic: bool,
-        directed: bool,
-        by_hand: bool,
-    ) -> Result<(), Code> {
+    fn open_bare(&mut self, new: RawHandle, call: &Call<RawHandle>) -> Result<(), Code> {
+        let [fabric, domain, vector, queue, counter] =
+            [Part::Fabric, Part::Domain, Part::Vector, Part::Queue, Part::Counter]
+                .map(|part| part.of(new));
+        let counted = Direction::BOTH.into_iter().filter(|&half| call.names(Param::Counted, half));
+        let counted = Vec::from_iter(counted);
         let mut open = || {
-            self.open_fabric(new)?;
-            self.open_domain(new, new, automatic)?;
-            self.open_vector(new, new)?;
-            self.open_queue(new, new, by_hand)?;
-            self.open_endpoint(new, new, directed)?;
-            self.bind_vector(new, new)?;
-            self.bind_queue(new, new)?;
+            self.open(fabric, 0, Opening::Fabric)?;
+            self.open(domain, fabric, Opening::Domain(self.traits(call)))?;
+            self.open(vector, domain, Opening::Vector)?;
+            self.open_queue(queue, domain, call.flag(Param::ByHand))?;
+            self.open_endpoint(new, domain, call)?;
+            self.bind(new, vector, &[], false)?;
+            self.bind(new, queue, &Direction::BOTH, call.flag(Param::Selective))?;
+            if !counted.is_empty() {
+                self.open_counter(counter, domain)?;
+                self.bind(new, counter, &counted, false)?;
+            }
             self.enable(new)
         };
-        match open() {
-            Err(code) if code == -Code::FI_ENODATA => return Err(code),
-            result => or_give_up("set up an endpoint", result),
-        }
-        self.bare.push(new);
-        for peer in self.enabled() {
-            or_give_up("insert an address", self.learn(new, peer));
+        unless_lacking("set up an endpoint", open())?;
+        self.bare.insert(new);
+        for peer in Vec::from_iter(self.names.keys().copied().filter(|&peer| self.is_enabled(peer)))
+        {
+            or_give_up("insert an address", self.insert(vector, peer));
         }
         Ok(())
     }
 
-    /// What a scenario may name: not the hidden parts of a bare endpoint.
-    fn visible<'a, T>(
-        &self,
-        all: &'a BTreeMap<RawHandle, T>,
-        handle: RawHandle,
-    ) -> Result<&'a T, Code> {
-        all.get(&handle).filter(|_| !self.bare.contains(&handle)).ok_or(INVALID)
-    }
-
-    pub fn bind(&mut self, endpoint: RawHandle, other: RawHandle) -> Result<(), Code> {
-        if self.visible(&self.queues, other).is_ok() {
-            return self.bind_queue(endpoint, other);
+    pub fn bind(
+        &mut self,
+        endpoint: RawHandle,
+        other: RawHandle,
+        directions: &[Direction],
+        is_selective: bool,
+    ) -> Result<(), Code> {
+        let (rank, kind) = (self.rank(endpoint)?, *self.open.get(&other).ok_or(INVALID)?);
+        let bound = self.endpoints.get_mut(&endpoint).ok_or(INVALID)?;
+        let selective = is_selective.then_some(Flag::SelectiveCompletion.in_c());
+        let flags = match kind {
+            // With two vectors, an address could be looked up in the one that lacks it.
+            Kind::AddressVector if bound.vector.is_some() => return Err(INVALID),
+            Kind::AddressVector => 0,
+            _ => directions.iter().copied().map(in_c).chain(selective).sum(),
+        };
+        rank.obey(Order::Bind { endpoint, other, flags })?;
+        match kind {
+            Kind::AddressVector => bound.vector = Some(other),
+            Kind::CompletionQueue => {
+                let binding = Binding { queue: other, is_selective };
+                bound.queues.extend(directions.iter().map(|&direction| (direction, binding)));
+            }
+            _ => {}
         }
-        self.visible(&self.vectors, other)?;
-        self.bind_vector(endpoint, other)
-    }
-
-    fn bind_vector(&mut self, endpoint: RawHandle, vector: RawHandle) -> Result<(), Code> {
-        let endpoint = self.endpoints.get_mut(&endpoint).ok_or(INVALID)?;
-        // With two vectors, an address could be looked up in the one that lacks it.
-        if endpoint.vector.is_some() {
-            return Err(INVALID);
-        }
-        endpoint.fid.bind(&self.vectors[&vector], 0)?;
-        endpoint.vector = Some(vector);
         Ok(())
     }
 
-    fn bind_queue(&mut self, endpoint: RawHandle, queue: RawHandle) -> Result<(), Code> {
-        let endpoint = self.endpoints.get_mut(&endpoint).ok_or(INVALID)?;
-        endpoint.fid.bind(&self.queues[&queue].fid, FI_TRANSMIT | FI_RECV)?;
-        endpoint.queue = Some(queue);
-        Ok(())
+    pub fn set_min_multi_recv(&self, endpoint: RawHandle, bytes: usize) -> Result<(), Code> {
+        self.tell(endpoint, Order::SetMinMultiRecv { endpoint, bytes }).map(drop)
     }
 
     pub fn enable(&mut self, handle: RawHandle) -> Result<(), Code> {
-        let Endpoint { fid, queue, .. } = self.endpoints.get(&handle).ok_or(INVALID)?;
-        fid.enable()?;
-        if let Some(queue) = queue.and_then(|queue| self.queues.get_mut(&queue)) {
-            queue.users.insert(handle);
-        }
-        let name = or_give_up("learn an endpoint's name", fid.name());
-        self.setup.require_local(&name);
+        let name = self.enable_unannounced(handle)?;
         self.names.insert(handle, name);
-        let open = |bare: &RawHandle| self.endpoints.contains_key(bare);
-        for bare in self.bare.iter().copied().filter(open).collect::<Vec<_>>() {
-            or_give_up("insert an address", self.learn(bare, handle));
+        let open = self.bare.iter().copied().filter(|bare| self.endpoints.contains_key(bare));
+        for bare in Vec::from_iter(open) {
+            or_give_up("insert an address", self.insert(Part::Vector.of(bare), handle));
         }
         Ok(())
+    }
+
+    /// Gives the endpoint's name.
+    fn enable_unannounced(&mut self, handle: RawHandle) -> Result<Vec<u8>, Code> {
+        let name = self.tell(handle, Order::Enable(handle))?.name();
+        for binding in self.endpoints[&handle].queues.values() {
+            if let Some(queue) = self.queues.get_mut(&binding.queue) {
+                queue.users.insert(handle);
+                queue.reader.allow(true);
+            }
+        }
+        Ok(name)
     }
 
     pub fn is_enabled(&self, endpoint: RawHandle) -> bool {
         self.endpoints.contains_key(&endpoint) && self.names.contains_key(&endpoint)
     }
 
-    fn enabled(&self) -> Vec<RawHandle> {
-        self.names.keys().copied().filter(|&endpoint| self.is_enabled(endpoint)).collect()
-    }
-
     pub fn insert(&mut self, vector: RawHandle, peer: RawHandle) -> Result<(), Code> {
-        self.visible(&self.vectors, vector)?;
-        self.learn(vector, peer)
-    }
-
-    fn learn(&mut self, vector: RawHandle, peer: RawHandle) -> Result<(), Code> {
+        if !self.open.contains_key(&vector) {
+            return Err(INVALID);
+        }
         if !self.addresses.contains_key(&(vector, peer)) {
-            let (fid, name) =
-                self.vectors.get(&vector).zip(self.names.get(&peer)).ok_or(INVALID)?;
-            self.addresses.insert((vector, peer), fid.insert(name)?);
+            let name = self.names.get(&peer).ok_or(INVALID)?.clone();
+            let address = self.tell(vector, Order::Insert { vector, name })?.number();
+            self.addresses.insert((vector, peer), address);
         }
         Ok(())
     }
 
-    pub fn address(&mut self, vector: RawHandle, peer: RawHandle) -> Option<u64> {
+    /// What an open endpoint calls a peer.
+    pub fn address(&mut self, endpoint: RawHandle, peer: RawHandle) -> Option<u64> {
+        let vector = self.endpoints.get(&endpoint)?.vector?;
         // A bare endpoint also knows those that were closed before it was made.
-        if self.bare.contains(&vector) && self.names.contains_key(&peer) {
-            or_give_up("insert an address", self.learn(vector, peer));
+        if self.bare.contains(&endpoint) && self.names.contains_key(&peer) {
+            or_give_up("insert an address", self.insert(vector, peer));
         }
         self.addresses.get(&(vector, peer)).copied()
     }
@@ -242,72 +358,55 @@ impl Objects {
 
     /// A bare endpoint's queue outlives it, so an idle endpoint that no one knows is left on it.
     fn enable_understudy(&mut self, bare: RawHandle) -> Result<(), Code> {
-        let (Domain { fid, automatic }, new) = (&self.domains[&bare], bare + PLACEHOLDER);
-        let directed = self.endpoints[&bare].directed;
-        let placeholder = self.setup.open_endpoint(fid, new, *automatic, directed)?;
+        let [domain, queue, new, vector] =
+            [Part::Domain, Part::Queue, Part::Understudy, Part::UnderstudysVector]
+                .map(|part| part.of(bare));
+        // Some providers crash if a queue is read while it has a disabled endpoint.
+        self.queues[&queue].reader.allow(false);
+        self.open(new, domain, Opening::Endpoint(self.endpoints[&bare].traits))?;
+        self.endpoints.insert(new, Endpoint::default());
         // An empty one, since enabling it beside a closed peer could crash on Tenure's account.
-        self.vectors.insert(new, self.setup.open_vector(fid)?);
-        let queue = self.queues.get_mut(&bare).ok_or(INVALID)?;
-        placeholder.bind(&self.vectors[&new], 0)?;
-        placeholder.bind(&queue.fid, FI_TRANSMIT | FI_RECV)?;
-        placeholder.enable()?;
-        self.setup.require_local(&placeholder.name()?);
-        queue.users.insert(new);
-        self.placeholders.push(placeholder);
-        Ok(())
+        self.open(vector, domain, Opening::Vector)?;
+        self.bind(new, vector, &[], false)?;
+        self.bind(new, queue, &Direction::BOTH, false)?;
+        self.enable_unannounced(new).map(drop)
     }
 
     pub fn close(&mut self, handle: RawHandle) -> Result<(), Code> {
         if self.bare.contains(&handle) && self.is_enabled(handle) {
             or_give_up("keep a queue readable", self.enable_understudy(handle));
         }
-        if let Some(closed) = close_in(&mut self.endpoints, handle, |endpoint| &endpoint.fid) {
-            closed?;
-            self.queues.values_mut().for_each(|queue| _ = queue.users.remove(&handle));
-            let name = self.names.get(&handle);
-            self.held_ports.extend(name.into_iter().flat_map(|name| loopback::hold_port(name)));
-            return Ok(());
-        }
-        if self.bare.contains(&handle) {
-            return Err(INVALID);
-        }
-        close_in(&mut self.queues, handle, |queue| &queue.fid)
-            .or_else(|| close_in(&mut self.vectors, handle, |vector| vector))
-            .or_else(|| close_in(&mut self.domains, handle, |domain| &domain.fid))
-            .or_else(|| close_in(&mut self.fabrics, handle, |fabric| fabric))
-            .unwrap_or(Err(INVALID))
-    }
-
-    /// Closes what the scenario has left open, each object after those that use it.
-    pub fn close_all(&mut self) -> Result<(), Code> {
-        self.bare.clear();
-        for placeholder in self.placeholders.drain(..) {
-            // SAFETY: it is forgotten.
-            unsafe { placeholder.close() }?;
-        }
-        let users = self.endpoints.keys().chain(self.queues.keys()).chain(self.vectors.keys());
-        let open: Vec<_> =
-            users.chain(self.domains.keys()).chain(self.fabrics.keys()).copied().collect();
-        // The parts of a bare endpoint share its handle, and go one with each close.
-        open.into_iter().try_for_each(|handle| self.close(handle))?;
-        self.held_ports.clear();
+        let is_last_user = |queue: &&Queue| queue.users.iter().eq([&handle]);
+        let deserted = || self.queues.values().filter(is_last_user);
+        deserted().for_each(|queue| queue.reader.allow(false));
+        (self.tell(handle, Order::Close(handle)))
+            .inspect_err(|_| deserted().for_each(|queue| queue.reader.allow(true)))?;
+        self.open.remove(&handle);
+        self.endpoints.remove(&handle);
+        self.queues.remove(&handle);
+        self.queues.values_mut().for_each(|queue| _ = queue.users.remove(&handle));
         Ok(())
     }
+
+    /// Closes what the scenario has left open.
+    pub fn close_all(&mut self) -> Result<(), Code> {
+        self.bare.clear();
+        self.queues.values().for_each(|queue| queue.reader.allow(false));
+        let mut open = Vec::from_iter(self.open.clone());
+        open.sort_by_key(|(_, kind)| CLOSING_ORDER.iter().position(|other| other == kind));
+        open.into_iter().try_for_each(|(handle, _)| self.close(handle))
+    }
 }
 
-fn close_in<O, T>(
-    all: &mut BTreeMap<RawHandle, O>,
-    handle: RawHandle,
-    fid: fn(&O) -> &Open<T>,
-) -> Option<Result<(), Code>> {
-    // SAFETY: an object that closes is forgotten.
-    let closed = unsafe { fid(all.get(&handle)?).close() };
-    Some(closed.map(|()| drop(all.remove(&handle))))
-}
-
-/// The result of a call that is Tenure's own and not the scenario's. An error ends the process.
-pub fn or_give_up<T>(purpose: &str, result: Result<T, Code>) -> T {
-    result.unwrap_or_else(|code| {
-        give_up(&format!("cannot {purpose}: {}", Api::Fabric.describe(code)))
-    })
+/// The scenario does not make these calls, so a failure accuses no one. It ends the process, unless
+/// it says that the provider lacks a feature.
+fn unless_lacking(purpose: &str, result: Result<(), Code>) -> Result<(), Code> {
+    match result.map_err(|code| -code) {
+        Err(Code::FI_ENODATA | Code::FI_ENOSYS | Code::FI_EOPNOTSUPP) => result,
+        Err(Code::FI_ENOPROTOOPT) => Err(-Code::FI_ENOSYS),
+        _ => {
+            or_give_up(purpose, result);
+            Ok(())
+        }
+    }
 }

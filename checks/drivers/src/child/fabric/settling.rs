@@ -3,7 +3,6 @@
 
 use super::{Fabric, handle_of};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 use tenure_judge::{Record, Turn};
 use tenure_model::Operation;
 use tenure_runner::Recorder;
@@ -32,7 +31,9 @@ fn choose(scenario: &Scenario, seed: u64) -> Vec<bool> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut settles: Vec<bool> = (scenario.sites.iter())
         .map(|site| site.call.function.operation())
-        .map(|operation| !matches!(operation, Operation::Create(_) | Operation::Configure))
+        .map(|operation| {
+            !matches!(operation, Operation::Create(_) | Operation::Configure | Operation::Touch)
+        })
         .map(|moves_messages| moves_messages && (seed == 0 || random.bool()))
         .collect();
     // The parent ends a run once the provider has nothing left to do, so a match that should not
@@ -51,7 +52,9 @@ impl<R: Recorder> Recorder for Settling<R> {
     fn write(&self, record: Record) {
         let is_completion = matches!(record, Record::Completion { .. });
         self.recorder.write(record);
-        self.fabric.unrecorded.fetch_sub(is_completion.into(), SeqCst);
+        if is_completion {
+            self.fabric.reads.end();
+        }
     }
 
     fn pace(&self, turn: Turn, take: &mut dyn FnMut()) {

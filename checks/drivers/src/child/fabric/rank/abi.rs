@@ -6,6 +6,7 @@
 
 #![allow(non_camel_case_types)]
 
+use libc::iovec;
 use std::ffi::{c_char, c_int, c_void};
 
 pub type Pointer = *mut c_void;
@@ -56,6 +57,9 @@ constants! {
     FI_TAGGED: u64 = 1 << 3,
     FI_RECV: u64 = 1 << 10,
     FI_TRANSMIT: u64 = 1 << 11,
+    FI_MULTI_RECV: u64 = 1 << 16,
+    FI_REMOTE_CQ_DATA: u64 = 1 << 17,
+    FI_COMPLETION: u64 = 1 << 24,
     FI_SOURCE: u64 = 1 << 57,
     FI_DIRECTED_RECV: u64 = 1 << 59,
     FI_CONTEXT: u64 = 1 << 59,
@@ -76,11 +80,16 @@ constants! {
     FI_WAIT_NONE: c_int = 0,
     FI_WAIT_UNSPEC: c_int = 1,
     FI_ENABLE: c_int = 6,
+    FI_CNTR_EVENTS_COMP: c_int = 0,
+    FI_OPT_ENDPOINT: c_int = 0,
+    FI_OPT_MIN_MULTI_RECV: c_int = 0,
 }
 
 /// Makes a child of a `P` from attributes `A`.
 pub type Opener<P, A, T> = unsafe extern "C" fn(*mut P, *mut A, *mut *mut T, Pointer) -> c_int;
-type Transfer = unsafe extern "C" fn(*mut fid_ep, Pointer, usize, Pointer, u64, Pointer) -> isize;
+type Ep = *mut fid_ep;
+type Pieces = *const iovec;
+type Descriptors = *mut Pointer;
 
 structs! {
     prefix fi_info {
@@ -99,8 +108,26 @@ structs! {
         domain_attr: *mut fi_domain_attr,
         fabric_attr: *mut fi_fabric_attr,
     }
-    prefix fi_tx_attr { caps: u64, mode: u64, op_flags: u64, msg_order: u64, }
-    prefix fi_rx_attr { caps: u64, mode: u64, op_flags: u64, msg_order: u64, }
+    prefix fi_tx_attr {
+        caps: u64,
+        mode: u64,
+        op_flags: u64,
+        msg_order: u64,
+        comp_order: u64,
+        inject_size: usize,
+        size: usize,
+        iov_limit: usize,
+    }
+    prefix fi_rx_attr {
+        caps: u64,
+        mode: u64,
+        op_flags: u64,
+        msg_order: u64,
+        comp_order: u64,
+        total_buffered_recv: usize,
+        size: usize,
+        iov_limit: usize,
+    }
     prefix fi_ep_attr {
         r#type: c_int,
         protocol: u32,
@@ -120,6 +147,9 @@ structs! {
         data_progress: c_int,
         resource_mgmt: c_int,
         av_type: c_int,
+        mr_mode: c_int,
+        mr_key_size: usize,
+        cq_data_size: usize,
     }
     prefix fi_fabric_attr { fabric: *mut fid_fabric, name: *mut c_char, prov_name: *mut c_char, }
 
@@ -140,6 +170,8 @@ structs! {
         av_open: Opener<fid_domain, Padded<fi_av_attr>, fid_av>,
         cq_open: Opener<fid_domain, Padded<fi_cq_attr>, fid_cq>,
         endpoint: Opener<fid_domain, fi_info, fid_ep>,
+        scalable_ep: Unused,
+        cntr_open: Opener<fid_domain, Padded<fi_cntr_attr>, fid_cntr>,
     }
 
     growing fi_av_attr {
@@ -195,6 +227,17 @@ structs! {
             unsafe extern "C" fn(*mut fid_cq, Pointer, usize, *mut u64, Pointer, c_int) -> isize,
     }
 
+    growing fi_cntr_attr { events: c_int, wait_obj: c_int, wait_set: Pointer, flags: u64, }
+    prefix fid_cntr { fid: fid, ops: *const fi_ops_cntr, }
+    prefix fi_ops_cntr {
+        size: usize,
+        read: unsafe extern "C" fn(*mut fid_cntr) -> u64,
+        readerr: unsafe extern "C" fn(*mut fid_cntr) -> u64,
+        add: Unused,
+        set: Unused,
+        wait: unsafe extern "C" fn(*mut fid_cntr, u64, c_int) -> c_int,
+    }
+
     prefix fid_ep {
         fid: fid,
         ops: *const fi_ops_ep,
@@ -203,27 +246,62 @@ structs! {
         rma: Unused,
         tagged: *const fi_ops_tagged,
     }
-    prefix fi_ops_ep { size: usize, cancel: unsafe extern "C" fn(*mut fid, Pointer) -> isize, }
+    prefix fi_ops_ep {
+        size: usize,
+        cancel: unsafe extern "C" fn(*mut fid, Pointer) -> isize,
+        getopt: Unused,
+        setopt: unsafe extern "C" fn(*mut fid, c_int, c_int, *const usize, usize) -> c_int,
+    }
     prefix fi_ops_cm {
         size: usize,
         setname: Unused,
         getname: unsafe extern "C" fn(*mut fid, *mut u8, *mut usize) -> c_int,
     }
+
+    whole fi_msg {
+        msg_iov: Pieces,
+        desc: Descriptors,
+        iov_count: usize,
+        addr: u64,
+        context: Pointer,
+        data: u64,
+    }
     prefix fi_ops_msg {
         size: usize,
-        recv: Transfer,
-        recvv: Unused,
-        recvmsg: Unused,
-        send: Transfer,
+        recv: unsafe extern "C" fn(Ep, Pointer, usize, Pointer, u64, Pointer) -> isize,
+        recvv: unsafe extern "C" fn(Ep, Pieces, Descriptors, usize, u64, Pointer) -> isize,
+        recvmsg: unsafe extern "C" fn(Ep, *const fi_msg, u64) -> isize,
+        send: unsafe extern "C" fn(Ep, Pointer, usize, Pointer, u64, Pointer) -> isize,
+        sendv: unsafe extern "C" fn(Ep, Pieces, Descriptors, usize, u64, Pointer) -> isize,
+        sendmsg: unsafe extern "C" fn(Ep, *const fi_msg, u64) -> isize,
+        inject: unsafe extern "C" fn(Ep, Pointer, usize, u64) -> isize,
+        senddata: unsafe extern "C" fn(Ep, Pointer, usize, Pointer, u64, u64, Pointer) -> isize,
+        injectdata: unsafe extern "C" fn(Ep, Pointer, usize, u64, u64) -> isize,
+    }
+
+    whole fi_msg_tagged {
+        msg_iov: Pieces,
+        desc: Descriptors,
+        iov_count: usize,
+        addr: u64,
+        tag: u64,
+        ignore: u64,
+        context: Pointer,
+        data: u64,
     }
     prefix fi_ops_tagged {
         size: usize,
-        recv: unsafe extern "C" fn(
-            *mut fid_ep, Pointer, usize, Pointer, u64, u64, u64, Pointer,
-        ) -> isize,
-        recvv: Unused,
-        recvmsg: Unused,
-        send: unsafe extern "C" fn(*mut fid_ep, Pointer, usize, Pointer, u64, u64, Pointer) -> isize,
+        recv: unsafe extern "C" fn(Ep, Pointer, usize, Pointer, u64, u64, u64, Pointer) -> isize,
+        recvv:
+            unsafe extern "C" fn(Ep, Pieces, Descriptors, usize, u64, u64, u64, Pointer) -> isize,
+        recvmsg: unsafe extern "C" fn(Ep, *const fi_msg_tagged, u64) -> isize,
+        send: unsafe extern "C" fn(Ep, Pointer, usize, Pointer, u64, u64, Pointer) -> isize,
+        sendv: unsafe extern "C" fn(Ep, Pieces, Descriptors, usize, u64, u64, Pointer) -> isize,
+        sendmsg: unsafe extern "C" fn(Ep, *const fi_msg_tagged, u64) -> isize,
+        inject: unsafe extern "C" fn(Ep, Pointer, usize, u64, u64) -> isize,
+        senddata:
+            unsafe extern "C" fn(Ep, Pointer, usize, Pointer, u64, u64, u64, Pointer) -> isize,
+        injectdata: unsafe extern "C" fn(Ep, Pointer, usize, u64, u64, u64) -> isize,
     }
 }
 
@@ -244,7 +322,7 @@ impl<T> Padded<T> {
 mod tests {
     use super::*;
     use std::process::Command;
-    use tenure_model::Api;
+    use tenure_model::{Api, Flag};
 
     /// The C compiler's complaints about these facts. `CPATH` selects another release's headers.
     fn complaints(facts: &[String]) -> Result<(), String> {
@@ -266,7 +344,8 @@ mod tests {
             return eprintln!("skipped, for want of libfabric's headers: {reason}");
         }
         let codes = Api::Fabric.codes().iter().map(|&(name, code)| (name, code.0 as u64));
-        let constants = CONSTANTS.iter().copied().chain(codes);
+        let flags = Flag::ALL.iter().map(|flag| (flag.name(), flag.in_c()));
+        let constants = CONSTANTS.iter().copied().chain(codes).chain(flags);
         let mut facts = layout();
         facts.extend(constants.map(|(name, value)| format!("{name} == {value}ULL")));
         facts.push(format!("sizeof(struct fi_context2) == {}", size_of::<Context>()));

@@ -2,6 +2,7 @@
 
 use super::abi::*;
 use super::fids::Open;
+use crate::offers::Limits;
 use crate::providers::shares_memory;
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::mem::transmute_copy;
@@ -33,6 +34,8 @@ pub struct Wanted<'a> {
     pub version: Version,
     pub capabilities: u64,
     pub automatic: bool,
+    /// Whether the endpoint's `op_flags` have `FI_COMPLETION`.
+    pub completes: bool,
     /// The endpoint's name, if the provider shares memory.
     pub file: &'a str,
 }
@@ -88,6 +91,10 @@ impl Library {
             domain.av_type = FI_AV_TABLE;
             domain.data_progress =
                 if wanted.automatic { FI_PROGRESS_AUTO } else { FI_PROGRESS_MANUAL };
+            if wanted.completes {
+                (*hints.tx_attr).op_flags = FI_COMPLETION;
+                (*hints.rx_attr).op_flags = FI_COMPLETION;
+            }
             (*hints.ep_attr).r#type = FI_EP_DGRAM;
             if wanted.version == Version::Rdm {
                 (*hints.ep_attr).r#type = FI_EP_RDM;
@@ -130,9 +137,18 @@ impl Info {
         unsafe { text((*self.get().fabric_attr).prov_name) }
     }
 
-    pub fn max_message(&self) -> u64 {
+    pub fn limits(&self) -> Limits {
+        let info = self.get();
         // SAFETY: an answer has all its attributes.
-        unsafe { (*self.get().ep_attr).max_msg_size as u64 }
+        unsafe {
+            Limits {
+                message: (*info.ep_attr).max_msg_size,
+                inject: (*info.tx_attr).inject_size,
+                send_pieces: (*info.tx_attr).iov_limit,
+                receive_pieces: (*info.rx_attr).iov_limit,
+                cq_data: (*info.domain_attr).cq_data_size,
+            }
+        }
     }
 
     /// The bits of a tag that are the application's. A provider may keep the upper ones.
@@ -144,10 +160,14 @@ impl Info {
 
     /// A provider may leave out a secondary capability instead of giving no answer.
     pub fn grants(&self, wanted: Wanted) -> bool {
+        let info = self.get();
         // SAFETY: an answer has all its attributes.
-        let progress = unsafe { (*self.get().domain_attr).data_progress };
-        self.get().caps & wanted.capabilities == wanted.capabilities
-            && (progress == FI_PROGRESS_AUTO || !wanted.automatic)
+        let (domain, op_flags) =
+            unsafe { (&*info.domain_attr, [(*info.tx_attr).op_flags, (*info.rx_attr).op_flags]) };
+        info.caps & wanted.capabilities == wanted.capabilities
+            && domain.threading == FI_THREAD_SAFE
+            && (domain.data_progress == FI_PROGRESS_AUTO || !wanted.automatic)
+            && op_flags.iter().all(|flags| (flags & FI_COMPLETION != 0) == wanted.completes)
     }
 
     /// The address that an endpoint would bind to.

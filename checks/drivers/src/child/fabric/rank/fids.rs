@@ -2,7 +2,8 @@
 
 use super::abi::*;
 use super::library::Info;
-use super::payload::Buffer;
+use crate::child::fabric::orders::{Form, Outcome, Post};
+use libc::iovec;
 use std::ffi::c_int;
 use std::ptr::{NonNull, null, null_mut};
 use tenure_model::Code;
@@ -15,26 +16,11 @@ pub struct Open<T>(NonNull<T>);
 
 // SAFETY: every domain is opened with FI_THREAD_SAFE.
 unsafe impl<T> Send for Open<T> {}
+// SAFETY: the same.
+unsafe impl<T> Sync for Open<T> {}
 
-/// Which way a message goes, and what it is matched by.
-#[derive(Clone, Copy)]
-pub enum Envelope {
-    Send { to: u64, tag: Option<u64> },
-    Receive { from: u64, tag: Option<u64>, ignore: u64 },
-}
-
-/// An entry of a completion queue.
-pub struct Entry {
-    pub context: usize,
-    pub length: usize,
-    pub tag: u64,
-    pub outcome: Outcome,
-}
-
-pub enum Outcome {
-    Success { source: u64 },
-    Error { code: Code, overflow: usize },
-}
+/// An entry of a completion queue, whether or not it is an error's.
+pub type RawEntry = (fi_cq_tagged_entry, Outcome);
 
 fn check(code: impl TryInto<i32>) -> Result<(), Code> {
     match code.try_into().map_or(-Code::FI_EOTHER, Code) {
@@ -104,7 +90,7 @@ impl Open<fid_domain> {
             size,
             flags: 0,
             format: FI_CQ_FORMAT_TAGGED,
-            wait_obj: if can_block { FI_WAIT_UNSPEC } else { FI_WAIT_NONE },
+            wait_obj: wait_object(can_block),
             signaling_vector: 0,
             wait_cond: 0,
             wait_set: null_mut(),
@@ -112,9 +98,23 @@ impl Open<fid_domain> {
         open_child!(self, cq_open, &raw mut attributes)
     }
 
+    pub fn open_counter(&self, can_block: bool) -> Result<Open<fid_cntr>, Code> {
+        let mut attributes = Padded::new(fi_cntr_attr {
+            events: FI_CNTR_EVENTS_COMP,
+            wait_obj: wait_object(can_block),
+            wait_set: null_mut(),
+            flags: 0,
+        });
+        open_child!(self, cntr_open, &raw mut attributes)
+    }
+
     pub fn open_endpoint(&self, info: &Info) -> Result<Open<fid_ep>, Code> {
         open_child!(self, endpoint, info.raw())
     }
+}
+
+fn wait_object(can_block: bool) -> c_int {
+    if can_block { FI_WAIT_UNSPEC } else { FI_WAIT_NONE }
 }
 
 impl Open<fid_av> {
@@ -141,7 +141,7 @@ impl Open<fid_cq> {
     }
 
     /// The next entry, if there is one. With a timeout in milliseconds, the read is a blocking one.
-    pub fn read(&self, timeout: Option<c_int>) -> Result<Option<Entry>, Code> {
+    pub fn read(&self, timeout: Option<c_int>) -> Result<Option<RawEntry>, Code> {
         let (cq, mut source) = (self.raw(), FI_ADDR_NOTAVAIL);
         // SAFETY: an entry is plain data. The queue is open, and there is room for one entry.
         let (count, entry) = unsafe {
@@ -156,24 +156,23 @@ impl Open<fid_cq> {
         if count == -Code::FI_EAVAIL.0 as isize {
             return self.read_error();
         }
-        let (context, outcome) = (entry.op_context.addr(), Outcome::Success { source });
-        one_or_none(count, Entry { context, length: entry.len, tag: entry.tag, outcome })
+        one_or_none(count, (entry, Outcome::Success { source }))
     }
 
-    fn read_error(&self) -> Result<Option<Entry>, Code> {
+    fn read_error(&self) -> Result<Option<RawEntry>, Code> {
         let cq = self.raw();
         // SAFETY: an entry is plain data. The queue is open, and there is room for any release's.
         let (count, entry) = unsafe {
             let mut room = std::mem::zeroed::<Padded<fi_cq_err_entry>>();
             (((*(*cq).ops).readerr)(cq, &raw mut room, 0), room.0)
         };
-        let outcome = Outcome::Error { code: Code(entry.err), overflow: entry.olen };
-        let context = entry.op_context.addr();
-        one_or_none(count, Entry { context, length: entry.len, tag: entry.tag, outcome })
+        let fi_cq_err_entry { op_context, flags, len, buf, data, tag, olen, err } = entry;
+        let entry = fi_cq_tagged_entry { op_context, flags, len, buf, data, tag };
+        one_or_none(count, (entry, Outcome::Error { code: err, overflow: olen }))
     }
 }
 
-fn one_or_none(count: isize, entry: Entry) -> Result<Option<Entry>, Code> {
+fn one_or_none(count: isize, entry: RawEntry) -> Result<Option<RawEntry>, Code> {
     match check(count) {
         _ if count > 0 => Ok(Some(entry)),
         // The timeout is Tenure's and not the scenario's, so either way of reporting it will do.
@@ -182,10 +181,35 @@ fn one_or_none(count: isize, entry: Entry) -> Result<Option<Entry>, Code> {
     }
 }
 
+impl Open<fid_cntr> {
+    pub fn read(&self) -> u64 {
+        // SAFETY: the counter is open.
+        unsafe { ((*(*self.raw()).ops).read)(self.raw()) }
+    }
+
+    pub fn read_errors(&self) -> u64 {
+        // SAFETY: the counter is open.
+        unsafe { ((*(*self.raw()).ops).readerr)(self.raw()) }
+    }
+
+    pub fn wait(&self, threshold: u64, timeout: c_int) -> Result<(), Code> {
+        // SAFETY: the counter is open.
+        check(unsafe { ((*(*self.raw()).ops).wait)(self.raw(), threshold, timeout) })
+    }
+}
+
 impl Open<fid_ep> {
     pub fn bind<T>(&self, other: &Open<T>, flags: u64) -> Result<(), Code> {
         // SAFETY: both are open.
         check(unsafe { ((*(*self.fid()).ops).bind)(self.fid(), other.fid(), flags) })
+    }
+
+    pub fn set_min_multi_recv(&self, bytes: usize) -> Result<(), Code> {
+        let (level, name) = (FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV);
+        // SAFETY: the endpoint is open, and the value outlives the call.
+        check(unsafe {
+            ((*(*self.raw()).ops).setopt)(self.fid(), level, name, &bytes, size_of::<usize>())
+        })
     }
 
     pub fn enable(&self) -> Result<(), Code> {
@@ -202,32 +226,70 @@ impl Open<fid_ep> {
         Ok(name)
     }
 
-    pub fn post(&self, envelope: Envelope, buffer: &Buffer) -> Result<(), Code> {
-        let (ep, no_descriptor) = (self.raw(), null_mut());
-        let (bytes, length, context) = (buffer.start(), buffer.length(), buffer.context());
-        // SAFETY: the endpoint is open, and neither a buffer nor its context is ever freed.
+    /// # Safety
+    /// The bytes of `pieces` and the `context` are never freed.
+    pub unsafe fn post(&self, post: &Post, pieces: &[iovec], context: Pointer) -> Result<(), Code> {
+        let Post { address: addr, ignore, flags, .. } = *post;
+        let (ep, desc, iov_count) = (self.raw(), null_mut::<Pointer>(), pieces.len());
+        let msg_iov = if pieces.is_empty() { null() } else { pieces.as_ptr() };
+        let (bytes, len) =
+            pieces.first().map_or((null_mut(), 0), |one| (one.iov_base, one.iov_len));
+        let (no_desc, data) = (null_mut(), post.data.unwrap_or(0));
+        let form = (post.message.is_some(), post.form, post.data.is_some());
+        // SAFETY: the endpoint is open. The rest is the caller's promise.
         check(unsafe {
-            match envelope {
-                Envelope::Send { to, tag: None } => {
-                    ((*(*ep).msg).send)(ep, bytes, length, no_descriptor, to, context)
+            if let Some(tag) = post.tag {
+                let ops = &*(*ep).tagged;
+                let msg =
+                    fi_msg_tagged { msg_iov, desc, iov_count, addr, tag, ignore, context, data };
+                match form {
+                    (false, Form::Message, _) => (ops.recvmsg)(ep, &msg, flags),
+                    (false, Form::Vector, _) => {
+                        (ops.recvv)(ep, msg_iov, desc, iov_count, addr, tag, ignore, context)
+                    }
+                    (false, ..) => (ops.recv)(ep, bytes, len, no_desc, addr, tag, ignore, context),
+                    (_, Form::Message, _) => (ops.sendmsg)(ep, &msg, flags),
+                    (_, Form::Vector, _) => {
+                        (ops.sendv)(ep, msg_iov, desc, iov_count, addr, tag, context)
+                    }
+                    (_, Form::Inject, false) => (ops.inject)(ep, bytes, len, addr, tag),
+                    (_, Form::Inject, true) => (ops.injectdata)(ep, bytes, len, data, addr, tag),
+                    (_, Form::Plain, false) => {
+                        (ops.send)(ep, bytes, len, no_desc, addr, tag, context)
+                    }
+                    (_, Form::Plain, true) => {
+                        (ops.senddata)(ep, bytes, len, no_desc, data, addr, tag, context)
+                    }
                 }
-                Envelope::Send { to, tag: Some(tag) } => {
-                    ((*(*ep).tagged).send)(ep, bytes, length, no_descriptor, to, tag, context)
-                }
-                Envelope::Receive { from, tag: None, .. } => {
-                    ((*(*ep).msg).recv)(ep, bytes, length, no_descriptor, from, context)
-                }
-                Envelope::Receive { from, tag: Some(tag), ignore } => {
-                    let receive = (*(*ep).tagged).recv;
-                    receive(ep, bytes, length, no_descriptor, from, tag, ignore, context)
+            } else {
+                let ops = &*(*ep).msg;
+                let msg = fi_msg { msg_iov, desc, iov_count, addr, context, data };
+                match form {
+                    (false, Form::Message, _) => (ops.recvmsg)(ep, &msg, flags),
+                    (false, Form::Vector, _) => {
+                        (ops.recvv)(ep, msg_iov, desc, iov_count, addr, context)
+                    }
+                    (false, ..) => (ops.recv)(ep, bytes, len, no_desc, addr, context),
+                    (_, Form::Message, _) => (ops.sendmsg)(ep, &msg, flags),
+                    (_, Form::Vector, _) => {
+                        (ops.sendv)(ep, msg_iov, desc, iov_count, addr, context)
+                    }
+                    (_, Form::Inject, false) => (ops.inject)(ep, bytes, len, addr),
+                    (_, Form::Inject, true) => (ops.injectdata)(ep, bytes, len, data, addr),
+                    (_, Form::Plain, false) => (ops.send)(ep, bytes, len, no_desc, addr, context),
+                    (_, Form::Plain, true) => {
+                        (ops.senddata)(ep, bytes, len, no_desc, data, addr, context)
+                    }
                 }
             }
         })
     }
 
-    pub fn cancel(&self, buffer: &Buffer) -> Result<(), Code> {
-        // SAFETY: the endpoint is open, and a context is never freed.
-        check(unsafe { ((*(*self.raw()).ops).cancel)(self.fid(), buffer.context()) })
+    /// # Safety
+    /// The `context` is never freed.
+    pub unsafe fn cancel(&self, context: Pointer) -> Result<(), Code> {
+        // SAFETY: the endpoint is open. The rest is the caller's promise.
+        check(unsafe { ((*(*self.raw()).ops).cancel)(self.fid(), context) })
     }
 }
 
@@ -263,11 +325,14 @@ mod tests {
             av_open: copy_whole,
             cq_open: copy_whole,
             endpoint: no_endpoint,
+            scalable_ep: null(),
+            cntr_open: copy_whole,
         };
         let mut domain =
             fid_domain { fid: fid { fclass: 0, context: null_mut(), ops: null() }, ops: &ops };
         let domain = Open(NonNull::from(&mut domain));
         assert_eq!(domain.open_vector(1).err(), Some(Code(-1)));
         assert_eq!(domain.open_queue(1, false).err(), Some(Code(-1)));
+        assert_eq!(domain.open_counter(false).err(), Some(Code(-1)));
     }
 }
