@@ -148,6 +148,7 @@ impl Tape {
     /// Ends the trace, now that no thread can move. Tells whether the application has finished.
     pub fn end(&self) -> bool {
         let change = |record: &Record| match record {
+            Record::Completion { completion, .. } if completion.more => 0,
             Record::Spawn { .. } | Record::Callback { .. } | Record::Completion { .. } => 1,
             Record::Exit { .. } | Record::CallbackReturn { .. } => -1,
             _ => 0,

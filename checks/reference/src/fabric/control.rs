@@ -1,14 +1,15 @@
 //! Opening, binding and closing. Each call holds the table throughout, so none sees half of another.
 
 use super::address_vector::AddressVector;
+use super::counter::Counter;
 use super::decisions::Decisions;
-use super::endpoint::{Endpoint, Life, Packet, Progress};
+use super::endpoint::{Bindings, Endpoint, Life, Packet, Progress};
 use super::fids::Fid;
 use super::queue::{Queue, Reader};
-use super::{FabricReference, Fallible};
+use super::{FabricReference, Fallible, handle};
 use crate::{Mutex, Primitives, RawHandle};
 use std::sync::Arc;
-use tenure_api::{Call, Code, Completion, Param};
+use tenure_api::{Call, Code, Completion, Direction, Flag, Param};
 
 fn progress(call: &Call<RawHandle>) -> Progress {
     match call.choice(Param::Progress) {
@@ -19,6 +20,20 @@ fn progress(call: &Call<RawHandle>) -> Progress {
 
 fn reader(call: &Call<RawHandle>) -> Reader {
     if call.flag(Param::ByHand) { Reader::Application } else { Reader::Background }
+}
+
+/// Gives each direction that the call names the same resource, unless one of them has one.
+fn bind_halves<T: Clone>(
+    slots: &mut [Option<T>; 2],
+    call: &Call<RawHandle>,
+    resource: &T,
+) -> Fallible<()> {
+    let named = || Direction::BOTH.into_iter().filter(|&direction| call.binds(direction));
+    if named().any(|direction| slots[direction as usize].is_some()) {
+        return Err(Code::FI_EINVAL);
+    }
+    named().for_each(|direction| slots[direction as usize] = Some(resource.clone()));
+    Ok(())
 }
 
 impl<P: Primitives, D: Decisions> FabricReference<P, D> {
@@ -48,6 +63,10 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         self.open_in(domain, Fid::Queue(Queue::new(reader(call))))
     }
 
+    pub(super) fn open_counter(&self, domain: RawHandle) -> Fallible<RawHandle> {
+        self.open_in(domain, Fid::Counter(Counter::new()))
+    }
+
     fn open_in(&self, domain: RawHandle, fid: Fid<P>) -> Fallible<RawHandle> {
         let mut fids = self.fids.lock();
         fids.domain(domain)?;
@@ -61,36 +80,61 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         let mut fids = self.fids.lock();
         let address = fids.next_handle();
         let endpoint = if let Some(domain) = domain {
-            let life = Life::Disabled { peers: None, queue: None };
-            Endpoint::new(address, is_directed, fids.domain(domain)?, life)
+            let life = Life::Disabled(Bindings::default());
+            Endpoint::new(address, is_directed, fids.domain(domain)?, call, life)
         } else {
             let queue = Queue::new(reader(call));
             fids.hidden_queues.insert(address, queue.clone());
-            let life = Life::enabled(self.everyone.clone(), queue);
-            let endpoint = Endpoint::new(address, is_directed, progress(call), life);
+            let counters = Direction::BOTH.map(|direction| {
+                let own =
+                    || fids.hidden_counters.entry(address).or_insert_with(Counter::new).clone();
+                call.names(Param::Counted, direction).then(own)
+            });
+            let bindings = Bindings {
+                peers: Some(self.everyone.clone()),
+                queues: [(); 2].map(|()| Some((queue.clone(), call.flag(Param::Selective)))),
+                counters,
+                ..Bindings::default()
+            };
+            let life = bindings.enabled()?;
+            let endpoint = Endpoint::new(address, is_directed, progress(call), call, life);
             self.everyone.insert(&endpoint);
             endpoint
         };
         Ok(fids.add(Fid::Endpoint(endpoint), domain))
     }
 
-    pub(super) fn bind(&self, handle: RawHandle, resource: RawHandle) -> Fallible<()> {
+    pub(super) fn bind(&self, call: &Call<RawHandle>) -> Fallible<()> {
+        let (own, resource) = (handle(call, Param::Endpoint), handle(call, Param::Fid));
         let mut fids = self.fids.lock();
-        let (endpoint, entry) = (fids.endpoint(handle)?, fids.get(resource)?);
-        if entry.parent != fids.get(handle)?.parent {
+        let (endpoint, entry) = (fids.endpoint(own)?, fids.get(resource)?);
+        if entry.parent != fids.get(own)?.parent {
             return Err(Code::FI_EINVAL);
         }
-        match (&mut *endpoint.lock(), &entry.fid) {
-            (Life::Disabled { peers: slot @ None, .. }, Fid::AddressVector(peers)) => {
-                *slot = Some(peers.clone());
+        let mut life = endpoint.lock();
+        let Life::Disabled(bindings) = &mut *life else { return Err(Code::FI_EOPBADSTATE) };
+        match &entry.fid {
+            Fid::AddressVector(peers) if bindings.peers.is_none() => {
+                bindings.peers = Some(peers.clone());
             }
-            (Life::Disabled { queue: slot @ None, .. }, Fid::Queue(queue)) => {
-                *slot = Some(queue.clone());
+            Fid::Queue(queue) => {
+                let bound = (queue.clone(), call.has_flag(Flag::SelectiveCompletion));
+                bind_halves(&mut bindings.queues, call, &bound)?;
             }
-            (Life::Disabled { .. }, _) => return Err(Code::FI_EINVAL),
-            _ => return Err(Code::FI_EOPBADSTATE),
+            Fid::Counter(counter) => bind_halves(&mut bindings.counters, call, counter)?,
+            _ => return Err(Code::FI_EINVAL),
         }
-        fids.note_binding(handle, resource);
+        fids.note_binding(own, resource);
+        Ok(())
+    }
+
+    pub(super) fn set_minimum(&self, handle: RawHandle, minimum: u64) -> Fallible<()> {
+        let endpoint = self.fids.lock().endpoint(handle)?;
+        let minimum = self.decisions.accepted_minimum(minimum);
+        match &mut *endpoint.lock() {
+            Life::Disabled(bindings) => bindings.min_multi_recv = minimum,
+            life => life.active()?.min_multi_recv = minimum,
+        }
         Ok(())
     }
 
@@ -98,9 +142,8 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         let fids = self.fids.lock();
         let endpoint = fids.endpoint(handle)?;
         let mut life = endpoint.lock();
-        if let Life::Disabled { peers, queue } = &*life {
-            let peers = peers.clone().ok_or(Code::FI_ENOAV)?;
-            *life = Life::enabled(peers, queue.clone().ok_or(Code::FI_ENOCQ)?);
+        if let Life::Disabled(bindings) = &*life {
+            *life = bindings.enabled()?;
             self.everyone.insert(&endpoint);
         }
         Ok(())
@@ -134,12 +177,17 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
     fn close_endpoint(self: &Arc<Self>, endpoint: &Endpoint<P>) {
         let Life::Enabled(active) = endpoint.close() else { return };
         if let Some(status) = self.decisions.status_of_discarded() {
-            for receive in active.posted {
-                self.write(&active.queue, receive.complete, Completion::new(status));
+            for receive in &active.posted {
+                self.report(
+                    active.half(Direction::Receive),
+                    &receive.request,
+                    Completion::new(status),
+                );
             }
         }
         let on_the_wire = active.wire.into_iter().filter_map(Packet::into_message);
-        for message in active.unexpected.into_iter().chain(on_the_wire) {
+        let arrived = active.reserved.into_values().chain(active.unexpected);
+        for message in arrived.chain(on_the_wire) {
             self.acknowledge(&message, Code::FI_ECONNREFUSED);
         }
     }

@@ -5,11 +5,13 @@
 
 use super::Fallible;
 use super::address_vector::{ADDR_NOTAVAIL, AddressVector};
+use super::counter::Counter;
 use super::endpoint::{Endpoint, Life, Progress};
 use super::matching::{Message, Pattern, Receive};
+use super::reporting::Request;
 use crate::{Correct, Guard, Primitives, RawHandle};
-use std::collections::VecDeque;
-use tenure_api::{Code, Id, Payload};
+use std::collections::{BTreeMap, VecDeque};
+use tenure_api::{Call, Code, Completion, Direction, Effect, Id, Payload};
 
 impl Decisions for Correct {}
 
@@ -74,7 +76,140 @@ pub trait Decisions: Sized + Send + Sync + 'static {
         contents
     }
 
+    fn buffered_data(&self, data: Option<u64>) -> Option<u64> {
+        data
+    }
+
+    // What is posted
+
+    /// That of all the pieces of a vector together.
+    fn total_length(&self, post: &Call<RawHandle>) -> u64 {
+        post.length().into()
+    }
+
+    /// An injected message keeps its bytes, though the application uses their buffer again.
+    fn sent(&self, send: &Call<RawHandle>) -> Payload<Id> {
+        Payload::Of(send.id)
+    }
+
+    /// `FI_INJECT` as a flag makes no send silent.
+    fn is_silent(&self, post: &Call<RawHandle>, is_selective: bool, asks_by_default: bool) -> bool {
+        post.function.has(Effect::Injects)
+            || (is_selective && !post.asks_for_completion(asks_by_default))
+    }
+
+    // Peeking and claiming
+
+    /// A peek looks for what a receive would take.
+    fn peeked_pattern(&self, pattern: Pattern) -> Pattern {
+        pattern
+    }
+
+    /// The whole message's, though a peek has no buffer.
+    fn peeked_length(&self, length: u64) -> u64 {
+        length
+    }
+
+    fn peeked_data(&self, data: Option<u64>) -> Option<u64> {
+        data
+    }
+
+    fn reports_miss(&self) -> bool {
+        true
+    }
+
+    /// The lock is the one under which the message was found, or a receive could take it too.
+    fn reserve<P: Primitives>(
+        &self,
+        _: &Endpoint<P>,
+        mut life: Guard<'_, P, Life<P>>,
+        peek: RawHandle,
+        place: usize,
+    ) -> Fallible<()> {
+        let active = life.active()?;
+        active.reserved.extend(active.unexpected.remove(place).map(|message| (peek, message)));
+        Ok(())
+    }
+
+    fn take_claimed<P: Primitives>(
+        &self,
+        reserved: &mut BTreeMap<RawHandle, Message<P>>,
+        peek: RawHandle,
+    ) -> Option<Message<P>> {
+        reserved.remove(&peek)
+    }
+
+    fn take_discarded<P: Primitives>(
+        &self,
+        unexpected: &mut VecDeque<Message<P>>,
+        place: usize,
+    ) -> Option<Message<P>> {
+        unexpected.remove(place)
+    }
+
+    fn acknowledges_discarded(&self) -> bool {
+        true
+    }
+
+    // Multi-receive buffers
+
+    fn accepted_minimum(&self, minimum: u64) -> u64 {
+        minimum
+    }
+
+    /// Whether a buffer that has taken so many unexpected messages looks for another.
+    fn searches_after(&self, _taken: usize) -> bool {
+        true
+    }
+
+    /// A buffer that stays posted keeps its place among the others.
+    fn place_of_kept(&self, place: usize, _others: usize) -> usize {
+        place
+    }
+
+    fn reported_offset(&self, offset: u64) -> u64 {
+        offset
+    }
+
+    /// Only the minimum counts, and not the length of a message that is waiting.
+    fn is_full(&self, room: u64, minimum: u64, _waiting: Option<u64>) -> bool {
+        room < minimum
+    }
+
+    /// Whether an entry leaves `FI_MULTI_RECV` clear.
+    fn promises_more(&self, has_more: bool) -> bool {
+        has_more
+    }
+
+    // Counting
+
+    /// What an operation adds to its counter, whether or not it has an entry.
+    fn counts(&self, _: &Request) -> usize {
+        1
+    }
+
+    fn increment<P: Primitives>(&self, counter: &Counter<P>) {
+        counter.lock().successes += 1;
+    }
+
+    fn has_reached(&self, count: i32, threshold: i32) -> bool {
+        count >= threshold
+    }
+
     // What is reported
+
+    /// Behind those that the queue has, so that a buffer's release follows its messages.
+    fn place_of_entry(&self, _: &Completion<RawHandle, Id>, entries: usize) -> usize {
+        entries
+    }
+
+    fn half_for_sends(&self) -> Direction {
+        Direction::Transmit
+    }
+
+    fn reported_data(&self, data: Option<u64>) -> Option<u64> {
+        data
+    }
 
     /// The sender's, with the bits that the receive ignored.
     fn reported_tag(&self, _: Option<Pattern>, sent: Option<u64>) -> Option<u64> {
@@ -142,6 +277,14 @@ pub trait Decisions: Sized + Send + Sync + 'static {
 
     /// A blocked reader is the one who must make the progress that it waits for.
     fn traffic_wakes_readers(&self) -> bool {
+        true
+    }
+
+    fn traffic_wakes_counters(&self) -> bool {
+        true
+    }
+
+    fn arrival_wakes_peeks(&self) -> bool {
         true
     }
 

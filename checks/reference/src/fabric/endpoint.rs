@@ -2,12 +2,14 @@
 
 use super::Fallible;
 use super::address_vector::AddressVector;
+use super::counter::Counter;
 use super::matching::{Message, Receive};
 use super::queue::Queue;
-use crate::{Completer, Guard, Mutex, Primitives, RawHandle};
+use super::reporting::{Half, Request};
+use crate::{Condvar, Guard, Mutex, Primitives, RawHandle};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use tenure_api::Code;
+use tenure_api::{Call, Code, Direction, Flag, MIN_MULTI_RECV, Param};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
@@ -20,25 +22,44 @@ pub struct Endpoint<P: Primitives> {
     /// Whether it has `FI_DIRECTED_RECV`.
     pub is_directed: bool,
     pub progress: Progress,
+    /// Its `op_flags` have `FI_COMPLETION`.
+    pub asks_by_default: bool,
+    pub inject_size: u32,
     life: P::Mutex<Life<P>>,
+    /// For peeks that wait for a message to join the unexpected ones.
+    pub arrived: P::Condvar,
 }
 
 pub enum Life<P: Primitives> {
-    Disabled { peers: Option<Arc<AddressVector<P>>>, queue: Option<Arc<Queue<P>>> },
+    Disabled(Bindings<P>),
     Enabled(Active<P>),
     Closed,
+}
+
+/// What an endpoint is given before it is enabled. The arrays go by direction.
+pub struct Bindings<P: Primitives> {
+    pub peers: Option<Arc<AddressVector<P>>>,
+    /// Each with whether it is selective.
+    pub queues: [Option<(Arc<Queue<P>>, bool)>; 2],
+    pub counters: [Option<Arc<Counter<P>>>; 2],
+    pub min_multi_recv: u64,
 }
 
 /// No receive in `posted` fits a message in `unexpected`. Each list has its oldest first.
 pub struct Active<P: Primitives> {
     pub peers: Arc<AddressVector<P>>,
-    pub queue: Arc<Queue<P>>,
+    halves: [Half<P>; 2],
+    pub min_multi_recv: u64,
     /// What has been sent here and not yet looked at.
     pub wire: VecDeque<Packet<P>>,
     pub posted: VecDeque<Receive>,
     pub unexpected: VecDeque<Message<P>>,
+    /// The messages that wait for a claim, by the peeks that reserved them.
+    pub reserved: BTreeMap<RawHandle, Message<P>>,
+    /// Some peek has waited here, and may be waiting now.
+    pub is_watched: bool,
     /// The long sends whose messages have not yet been taken, each with its target's address.
-    pub unacknowledged: BTreeMap<RawHandle, (RawHandle, Completer)>,
+    pub unacknowledged: BTreeMap<RawHandle, (RawHandle, Request)>,
     operations: RawHandle,
 }
 
@@ -53,9 +74,18 @@ impl<P: Primitives> Endpoint<P> {
         address: RawHandle,
         is_directed: bool,
         progress: Progress,
+        call: &Call<RawHandle>,
         life: Life<P>,
     ) -> Arc<Self> {
-        Arc::new(Endpoint { address, is_directed, progress, life: Mutex::new(life) })
+        Arc::new(Endpoint {
+            address,
+            is_directed,
+            progress,
+            asks_by_default: call.bits(Param::OpFlags) & Flag::Completion.bit() != 0,
+            inject_size: call.inject_size(),
+            life: Mutex::new(life),
+            arrived: Condvar::new(),
+        })
     }
 
     pub fn lock(&self) -> Guard<'_, P, Life<P>> {
@@ -64,24 +94,45 @@ impl<P: Primitives> Endpoint<P> {
 
     /// Gives what the endpoint held. Dropping that discards its operations.
     pub fn close(&self) -> Life<P> {
-        std::mem::replace(&mut self.lock(), Life::Closed)
+        let held = std::mem::replace(&mut *self.lock(), Life::Closed);
+        if matches!(&held, Life::Enabled(active) if active.is_watched) {
+            self.arrived.notify_all();
+        }
+        held
+    }
+}
+
+impl<P: Primitives> Default for Bindings<P> {
+    fn default() -> Self {
+        let (peers, queues, counters) = Default::default();
+        Bindings { peers, queues, counters, min_multi_recv: MIN_MULTI_RECV.into() }
+    }
+}
+
+impl<P: Primitives> Bindings<P> {
+    pub fn enabled(&self) -> Fallible<Life<P>> {
+        let peers = self.peers.clone().ok_or(Code::FI_ENOAV)?;
+        let [transmit, receive] = [0, 1].map(|half| {
+            let (queue, is_selective) = self.queues[half].clone().ok_or(Code::FI_ENOCQ)?;
+            Ok(Half { queue, is_selective, counter: self.counters[half].clone() })
+        });
+        let (wire, posted, unexpected, reserved, unacknowledged) = Default::default();
+        Ok(Life::Enabled(Active {
+            peers,
+            halves: [transmit?, receive?],
+            min_multi_recv: self.min_multi_recv,
+            wire,
+            posted,
+            unexpected,
+            reserved,
+            is_watched: false,
+            unacknowledged,
+            operations: 0,
+        }))
     }
 }
 
 impl<P: Primitives> Life<P> {
-    pub fn enabled(peers: Arc<AddressVector<P>>, queue: Arc<Queue<P>>) -> Self {
-        let (wire, posted, unexpected, unacknowledged) = Default::default();
-        Life::Enabled(Active {
-            peers,
-            queue,
-            wire,
-            posted,
-            unexpected,
-            unacknowledged,
-            operations: 0,
-        })
-    }
-
     pub fn active(&mut self) -> Fallible<&mut Active<P>> {
         let Life::Enabled(active) = self else { return Err(Code::FI_EOPBADSTATE) };
         Ok(active)
@@ -89,6 +140,10 @@ impl<P: Primitives> Life<P> {
 }
 
 impl<P: Primitives> Active<P> {
+    pub fn half(&self, direction: Direction) -> &Half<P> {
+        &self.halves[direction as usize]
+    }
+
     /// The handle of a new operation of `endpoint`.
     pub fn next_operation(&mut self, endpoint: &Endpoint<P>) -> RawHandle {
         self.operations += 1;
@@ -108,6 +163,14 @@ impl<P: Primitives> Active<P> {
 }
 
 impl<P: Primitives> Packet<P> {
+    /// The half of its target that it is for.
+    pub fn direction(&self) -> Direction {
+        match self {
+            Packet::Message(_) => Direction::Receive,
+            Packet::Acknowledgement(..) => Direction::Transmit,
+        }
+    }
+
     pub fn into_message(self) -> Option<Message<P>> {
         let Packet::Message(message) = self else { return None };
         Some(message)

@@ -5,6 +5,7 @@
 
 use super::Fallible;
 use super::address_vector::AddressVector;
+use super::counter::Counter;
 use super::endpoint::{Endpoint, Progress};
 use super::queue::Queue;
 use crate::{Primitives, RawHandle};
@@ -23,6 +24,7 @@ pub enum Fid<P: Primitives> {
     Domain(Progress),
     AddressVector(Arc<AddressVector<P>>),
     Queue(Arc<Queue<P>>),
+    Counter(Arc<Counter<P>>),
     Endpoint(Arc<Endpoint<P>>),
 }
 
@@ -40,12 +42,14 @@ pub struct Fids<P: Primitives> {
     open: BTreeMap<RawHandle, Entry<P>>,
     /// The queue of each bare endpoint, which can still be read once that is closed.
     pub hidden_queues: BTreeMap<RawHandle, Arc<Queue<P>>>,
+    pub hidden_counters: BTreeMap<RawHandle, Arc<Counter<P>>>,
     newest: RawHandle,
 }
 
 impl<P: Primitives> Default for Fids<P> {
     fn default() -> Self {
-        Fids { open: BTreeMap::new(), hidden_queues: BTreeMap::new(), newest: 0 }
+        let (open, hidden_queues, hidden_counters, newest) = Default::default();
+        Fids { open, hidden_queues, hidden_counters, newest }
     }
 }
 
@@ -54,8 +58,13 @@ impl<P: Primitives> Fids<P> {
         self.newest + STRIDE
     }
 
-    pub fn add(&mut self, fid: Fid<P>, parent: Option<RawHandle>) -> RawHandle {
+    pub fn take_handle(&mut self) -> RawHandle {
         self.newest = self.next_handle();
+        self.newest
+    }
+
+    pub fn add(&mut self, fid: Fid<P>, parent: Option<RawHandle>) -> RawHandle {
+        self.take_handle();
         self.count_users(parent, 1);
         self.open.insert(self.newest, Entry { fid, parent, bound: Vec::new(), users: 0 });
         self.newest
@@ -102,9 +111,17 @@ impl<P: Primitives> Fids<P> {
         }
     }
 
+    pub fn counter(&self, handle: RawHandle) -> Fallible<Arc<Counter<P>>> {
+        match self.open.get(&handle) {
+            Some(Entry { fid: Fid::Counter(counter), .. }) => Ok(counter.clone()),
+            _ => self.hidden_counters.get(&handle).cloned().ok_or(Code::FI_EINVAL),
+        }
+    }
+
     pub fn tear_down(self) {
         self.open.into_values().for_each(|entry| entry.fid.tear_down());
         self.hidden_queues.values().for_each(|queue| queue.close());
+        self.hidden_counters.values().for_each(|counter| counter.close());
     }
 }
 
@@ -115,6 +132,7 @@ impl<P: Primitives> Fid<P> {
             Fid::Fabric | Fid::Domain(_) => {}
             Fid::AddressVector(peers) => peers.clear(),
             Fid::Queue(queue) => queue.close(),
+            Fid::Counter(counter) => counter.close(),
             Fid::Endpoint(endpoint) => drop(endpoint.close()),
         }
     }

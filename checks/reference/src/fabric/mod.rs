@@ -1,20 +1,25 @@
 //! A libfabric provider. `docs/reference-libfabric.md` gives an order in which to read it.
 //!
 //! A send only puts a packet on its target's wire. Matching is *progress*: it happens when the
-//! target's completion queue is read, or on the provider's own thread if progress is automatic.
+//! target's completion queue or counter is read, or on the provider's own thread if progress is
+//! automatic.
 //!
-//! Locks are taken in this order: the table of fids, one endpoint, an address vector or a
-//! completion queue, the background threads' list of jobs. None is held while the application runs.
+//! Locks are taken in this order: the table of fids, one endpoint, an address vector, a counter or
+//! a completion queue, the background threads' list of jobs. None is held while the application runs.
 
 pub(crate) mod address_vector;
 mod background;
 mod control;
+pub(crate) mod counter;
 pub(crate) mod decisions;
 pub(crate) mod endpoint;
 mod fids;
 pub(crate) mod matching;
+mod multi_receive;
+mod peek;
 mod progress;
 pub(crate) mod queue;
+pub(crate) mod reporting;
 mod transfer;
 
 use crate::{Callback, Completer, Correct, Driver, Mutex, Primitives, RawHandle, Returned};
@@ -23,7 +28,7 @@ use background::Background;
 use decisions::Decisions;
 use fids::Fids;
 use std::sync::Arc;
-use tenure_api::{Call, Code, Function, Param, Version};
+use tenure_api::{Call, Code, Direction, Function, Param, Version};
 
 /// A value, or the code for it, which the call will negate.
 type Fallible<T> = Result<T, Code>;
@@ -66,14 +71,19 @@ impl<P: Primitives, D: Decisions + Default> Driver<P> for FabricReference<P, D> 
 
     fn call(self: &Arc<Self>, call: &Call<RawHandle>, _: Option<Callback>) -> Returned {
         let subject = call.first_handle().copied().unwrap_or(0);
+        let number = |param| call.number(param).unwrap_or(0);
         let nothing = |()| 0;
         answer(match call.function {
             Function::FiFabric => Ok(self.open_fabric()),
             Function::FiDomain => self.open_domain(subject, call),
             Function::FiAvOpen => self.open_address_vector(subject),
             Function::FiCqOpen => self.open_queue(subject, call),
+            Function::FiCntrOpen => self.open_counter(subject),
             Function::FiEndpoint => self.open_endpoint(call),
-            Function::FiEpBind => self.bind(subject, handle(call, Param::Fid)).map(nothing),
+            Function::FiEpBind => self.bind(call).map(nothing),
+            Function::FiSetopt => self
+                .set_minimum(subject, number(Param::MinMultiRecv).unsigned_abs().into())
+                .map(nothing),
             Function::FiEnable => self.enable(subject).map(nothing),
             Function::FiAvInsert => {
                 self.insert(subject, handle(call, Param::Endpoint)).map(nothing)
@@ -82,15 +92,26 @@ impl<P: Primitives, D: Decisions + Default> Driver<P> for FabricReference<P, D> 
             Function::FiCancel => self.cancel(call).map(nothing),
             Function::FiCqRead => self.read(subject).map(nothing),
             Function::FiCqSread => self.read_blocking(subject).map(nothing),
+            Function::FiCntrRead => {
+                return self
+                    .read_counter(subject)
+                    .map_or_else(|code| answer(Err(code)), Returned::value);
+            }
+            Function::FiCntrWait => {
+                self.wait_for_count(subject, number(Param::Threshold)).map(nothing)
+            }
+            // No bytes are copied, so the host's memory is only a name.
+            Function::Malloc => Ok(self.fids.lock().take_handle()),
+            Function::Free | Function::HostRead | Function::HostWrite => Ok(0),
             _ => Err(Code::FI_ENOSYS),
         })
     }
 
     fn post(self: &Arc<Self>, call: &Call<RawHandle>, complete: Completer) -> Returned {
-        answer(match call.function {
-            Function::FiRecv | Function::FiTrecv => self.receive(call, complete),
-            Function::FiSend | Function::FiTsend => self.send(call, complete),
-            _ => Err(Code::FI_ENOSYS),
+        answer(match call.function.direction() {
+            Some(Direction::Receive) => self.receive(call, complete),
+            Some(Direction::Transmit) => self.send(call, complete),
+            None => Err(Code::FI_ENOSYS),
         })
     }
 

@@ -5,23 +5,30 @@ use super::background::Job;
 use super::decisions::Decisions;
 use super::endpoint::{Active, Endpoint, Packet};
 use super::matching::{Message, Receive};
-use crate::{Assertion, Primitives};
+use crate::{Assertion, Condvar, Primitives};
 use std::sync::Arc;
-use tenure_api::{Code, Completion};
+use tenure_api::{Code, Completion, Direction, Intent};
 
 impl<P: Primitives, D: Decisions> FabricReference<P, D> {
     /// Gives whether the target was still open. The caller holds no endpoint's lock.
     pub(super) fn transmit(self: &Arc<Self>, target: &Arc<Endpoint<P>>, packet: Packet<P>) -> bool {
         let mut life = target.lock();
         let Ok(active) = life.active() else { return false };
+        // Progress empties the wire, so only the first packet needs to ask for it. Under manual
+        // progress that is the first of each direction, since only one of them may be driven.
+        let (direction, was_empty) = (packet.direction(), active.wire.is_empty());
+        let is_first = active.wire.iter().all(|other| other.direction() != direction);
         active.wire.push_back(packet);
-        // Progress empties the wire, so only the first packet needs to ask for it.
-        if active.wire.len() == 1 {
-            if self.decisions.has_progress_thread(target.progress) {
+        if self.decisions.has_progress_thread(target.progress) {
+            if was_empty {
                 self.schedule(Job::Progress(target.clone()));
-            } else {
-                self.announce_traffic(&active.queue, target);
             }
+        } else if is_first {
+            let half = active.half(direction);
+            self.announce_traffic(&half.queue, target);
+            half.counter
+                .iter()
+                .for_each(|counter| counter.announce_traffic(target, &self.decisions));
         }
         true
     }
@@ -34,12 +41,16 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
             match active.wire.pop_front() {
                 Some(Packet::Message(message)) => taken.extend(self.admit(active, message)),
                 Some(Packet::Acknowledgement(send, status)) => {
-                    if let Some((_, complete)) = active.unacknowledged.remove(&send) {
-                        self.write(&active.queue, complete, Completion::new(status));
+                    if let Some((_, request)) = active.unacknowledged.remove(&send) {
+                        let half = active.half(self.decisions.half_for_sends());
+                        self.report(half, &request, Completion::new(status));
                     }
                 }
                 None => {}
             }
+        }
+        if active.is_watched && self.decisions.arrival_wakes_peeks() {
+            endpoint.arrived.notify_all();
         }
         drop(life);
         taken.iter().for_each(|message| self.acknowledge(message, Code::SUCCESS));
@@ -55,29 +66,33 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         let Some(place) = self.decisions.choose_receive(&active.posted, fits) else {
             if self.is_reliable {
                 message.contents = self.decisions.buffered(message.contents);
+                message.data = self.decisions.buffered_data(message.data);
                 active.unexpected.push_back(message);
             }
             return None;
         };
         Assertion::MatchedReceiveIsPosted.check(place < active.posted.len());
-        let receive = active.posted.remove(place)?;
-        self.deliver(active, receive, &message);
+        let mut receive = active.posted.remove(place)?;
+        if self.deliver(active, &mut receive, &message) {
+            let place = self.decisions.place_of_kept(place, active.posted.len());
+            active.posted.insert(place, receive);
+        }
         Some(message)
     }
 
+    /// Gives whether the receive stays posted.
     pub(super) fn deliver(
         self: &Arc<Self>,
         active: &Active<P>,
-        receive: Receive,
+        receive: &mut Receive,
         message: &Message<P>,
-    ) {
-        let mut completion = receive.fill(message, self.is_reliable, &self.decisions);
-        // An error entry has no room for a source.
-        if completion.status == Code::SUCCESS {
-            completion.source =
-                Some(self.decisions.reported_source(message.sender.address, &active.peers));
+    ) -> bool {
+        let completion = receive.fill(message, &active.peers, self.is_reliable, &self.decisions);
+        if receive.intent == Intent::TakeMany {
+            return self.pack(active, receive, completion);
         }
-        self.write(&active.queue, receive.complete, completion);
+        self.report(active.half(Direction::Receive), &receive.request, completion);
+        false
     }
 
     /// Lets a long send complete, now that the fate of its message is known.

@@ -68,7 +68,8 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         completion: Completion<RawHandle, Id>,
     ) {
         self.fill(queue, true, |contents| {
-            contents.entries.push_back(Entry { complete, completion })
+            let place = self.decisions.place_of_entry(&completion, contents.entries.len());
+            contents.entries.insert(place, Entry { complete, completion });
         });
     }
 
@@ -127,7 +128,9 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         }
         let nothing = if contents.is_closed { Code::FI_EINVAL } else { Code::FI_EAGAIN };
         let Entry { complete, completion } = contents.entries.pop_front().ok_or(nothing)?;
-        drop(contents);
+        // The lock keeps another reader from handing over a buffer's release before its messages.
+        // Their entries run none of the application's code.
+        let _held = completion.more.then_some(contents);
         complete(completion);
         Ok(())
     }

@@ -53,6 +53,7 @@ pub fn trials() -> Vec<Trial> {
         "planted_faults";
         only_loom_sees_a_relaxed_decrement,
         loom_too_catches_each_fault_in_the_history_of_gni,
+        loom_too_catches_the_races_of_peeks_and_counters,
     ];
     trials.extend(of_table::<Fault>("opencl"));
     trials.extend(of_table::<FabricFault>("libfabric"));
@@ -151,5 +152,12 @@ fn only_loom_sees_a_relaxed_decrement() {
 fn loom_too_catches_each_fault_in_the_history_of_gni() {
     use GniFault::*;
     let faults = [LostRaceIsAnError, SleepsOnBacklog, RequestAndReply, ReleaseBeforeCancel];
+    assert_none(faults.map(|fault| complaint(fault, under_loom(fault))));
+}
+
+fn loom_too_catches_the_races_of_peeks_and_counters() {
+    use FabricFault::*;
+    let faults =
+        [ReserveRacesReceive, ArrivalMissesPeek, CountRacesCount, CounterSleepsThroughTraffic];
     assert_none(faults.map(|fault| complaint(fault, under_loom(fault))));
 }
