@@ -23,7 +23,7 @@ enum Change {
 impl<'a> Arbitrary<'a> for Damage {
     fn arbitrary(bytes: &mut Unstructured<'a>) -> Result<Self> {
         let distance = bytes.int_in_range(-16..=16)?;
-        let number = *bytes.choose(&[0, 1, 2, 3, -1, -3, -5, -6, -11, -14, -16, -45, -59])?;
+        let number = *bytes.choose(&[0, 1, 2, 3, -1, -3, -5, -6, -11, -14, -16, -42, -45, -59])?;
         let changes = [Change::Move(distance), Change::Alter(number), Change::Drop, Change::Double];
         Ok(Damage { change: *bytes.choose(&changes)?, place: bytes.arbitrary()? })
     }
@@ -71,7 +71,13 @@ fn alter(completion: &mut Completion<Option<String>, u64>, number: i32) {
         (-6, _) => completion.message = Payload::Corrupt,
         (-11, _) => completion.source = Some(None),
         (-14, _) => completion.length = Some(1),
-        (-16, _) => completion.data.iter_mut().flatten().for_each(|byte| *byte ^= 1),
+        (-16, _) => {
+            completion.data.iter_mut().flatten().for_each(|byte| *byte ^= 1);
+            completion.cq_data = completion.cq_data.map(|data| data.xor(Some(1)));
+        }
+        (-42, _) => *completion = Completion::new(Code::FI_ENOMSG),
+        (-45, _) if completion.offset.is_some() => completion.offset = Some(0),
+        (-59, _) if completion.more => completion.message = Payload::Absent,
         _ => completion.status = Code(number),
     }
 }

@@ -1,10 +1,12 @@
 //! Failures, and when two have the same cause.
 
+use crate::posts::{self, Mechanism};
 use crate::shrink::simpler;
+use std::collections::BTreeSet;
 use std::fmt;
 use tenure_drivers::Run;
 use tenure_judge::{End, Finding, Record};
-use tenure_model::{Api, Call, Operation, Param, Party, Rule, Type, Value, Version};
+use tenure_model::{Api, Call, Effect, Operation, Param, Party, Rule, Type, Value, Version};
 use tenure_scenario::{Operand, Scenario};
 
 /// A fault of the driver, with the smallest scenario that was found to show it.
@@ -124,6 +126,10 @@ impl Pattern {
         })
     }
 
+    pub fn mechanisms(&self) -> BTreeSet<Mechanism> {
+        self.significant.iter().flat_map(Mechanism::used_by).collect()
+    }
+
     /// Whether `other` also makes them in the same order, the creation of objects aside.
     pub fn is_in_order_in(&self, other: &Pattern) -> bool {
         let mut rest = other.significant.iter();
@@ -144,11 +150,17 @@ fn is_like(wanted: &Call<Operand>, call: &Call<Operand>) -> bool {
             value.handles().contains(&Operand::Null) == own.handles().contains(&Operand::Null)
                 && value.handles().is_empty() == own.handles().is_empty()
         }
+        (Type::Flags, Some(_)) => wanted.bits(param) & !call.bits(param) == 0,
+        // Shrinking leaves a message long only if the fault needs that.
+        (_, Some(_)) if param == Param::Length && wanted.function.has(Effect::Sends) => {
+            wanted.length() <= call.length()
+        }
         (Type::Bits | Type::Bytes(_) | Type::UpTo(_) | Type::Signature, Some(_)) => true,
         (_, Some(own)) => own == value,
     };
-    (is_same_function || simpler(call.function).contains(&wanted.function))
+    posts::does_as_much(wanted, call)
         && wanted.args().all(has)
+        && (is_same_function || simpler(call.function).contains(&wanted.function))
 }
 
 #[cfg(test)]
@@ -181,6 +193,23 @@ mod tests {
         let twice = pattern(&set("CL_COMPLETE").repeat(2));
         assert!(twice.is_in(&pattern(&set("CL_COMPLETE").repeat(3))));
         assert!(!twice.is_in(&pattern(&(set("CL_COMPLETE") + &set("CL_RUNNING")))));
+    }
+
+    #[test]
+    fn a_post_is_like_one_in_a_simpler_form_that_does_no_more() {
+        let pattern = |post: &str| {
+            let text = format!("libfabric rdm; a = fi_endpoint(); {post}");
+            Pattern::of(&tenure_scenario::parse(&text).unwrap())
+        };
+        for (minimal, larger, other) in [
+            ("fi_inject(a, a)", "fi_tsendmsg(a, a, flags: [FI_INJECT])", "fi_tsendmsg(a, a)"),
+            ("fi_senddata(a, a, 1)", "fi_injectdata(a, a, 2)", "fi_sendmsg(a, a)"),
+            ("fi_send(a, a, len: 5000)", "fi_sendv(a, a, len: 9000)", "fi_send(a, a, len: 64)"),
+            ("fi_recv(a)", "fi_trecvmsg(a)", "fi_trecvmsg(a, flags: [FI_PEEK])"),
+        ] {
+            assert!(pattern(minimal).is_in(&pattern(larger)), "{larger}");
+            assert!(!pattern(minimal).is_in(&pattern(other)), "{other}");
+        }
     }
 
     #[test]

@@ -31,6 +31,7 @@ mod coverage;
 mod legality;
 mod naming;
 mod plan;
+mod posts;
 mod reducer;
 mod shrink;
 mod stream;

@@ -2,7 +2,7 @@
 
 use crate::shrink::reparse;
 use std::collections::BTreeMap;
-use tenure_model::{Function, Kind, Operation, Param};
+use tenure_model::{Effect, Function, Intent, Kind, Operation, Param};
 use tenure_scenario::{Role, Scenario, Site};
 
 /// Names each thing after its kind, with a number only where there are several.
@@ -44,13 +44,24 @@ fn numbered(stems: Vec<String>) -> Vec<String> {
 fn variable_stem(scenario: &Scenario, variable: usize) -> String {
     let call = &scenario.sites[scenario.variables[variable].site].call;
     match (scenario.kind_of(variable), call.function) {
-        (_, Function::FiRecv | Function::FiTrecv) => "receive".to_owned(),
+        (_, function) if function.has(Effect::Receives) => receive_stem(call.intent()).to_owned(),
+        (_, function) if function.has(Effect::Injects) => "inject".to_owned(),
         (_, Function::DgramUnpack) => "unpacked".to_owned(),
         (_, Function::VcConnect) => "connect".to_owned(),
         (_, Function::WildcardPost) => "listen".to_owned(),
         (Some(Kind::Operation), _) => "send".to_owned(),
         (Some(kind), _) => kind.name().to_lowercase().replace(['-', ' '], "_"),
         (None, _) => "answer".to_owned(),
+    }
+}
+
+fn receive_stem(intent: Option<Intent>) -> &'static str {
+    match intent {
+        Some(Intent::TakeMany) => "pool",
+        Some(Intent::Peek | Intent::Reserve) => "peek",
+        Some(Intent::PeekAndDiscard | Intent::ClaimAndDiscard) => "discard",
+        Some(Intent::Claim) => "claim",
+        Some(Intent::Take) | None => "receive",
     }
 }
 
@@ -67,6 +78,8 @@ fn callback_stem(registration: &Site) -> &'static str {
 fn label_stem(site: &Site) -> &'static str {
     match site.call.function.operation() {
         _ if site.call.info().is_some_and(|info| info.is_count()) => "count",
+        _ if site.call.function == Function::FiCntrRead => "count",
+        _ if site.call.function == Function::FiCntrWait => "wait",
         Operation::Query => "query",
         Operation::Create(_) | Operation::Discover(_) => "create",
         Operation::Retain => "retain",

@@ -124,7 +124,9 @@ impl Triage {
     /// The cause that a shrunk failure shares, if any.
     fn cause_of(&self, symptom: Symptom, shrunk: &Pattern) -> Option<usize> {
         let is_related = |known: &&KnownFailure| {
-            !symptom.is_generic() || known.pattern.is_in(shrunk) || shrunk.is_in(&known.pattern)
+            let is_precise =
+                !symptom.is_generic() && known.pattern.mechanisms() == shrunk.mechanisms();
+            is_precise || known.pattern.is_in(shrunk) || shrunk.is_in(&known.pattern)
         };
         self.known
             .iter()
@@ -223,5 +225,16 @@ mod tests {
         assert_eq!(enter_all(CRASH), [(true, 0), (true, 1), (true, 0)]);
         let precise = Symptom { rule: Rule::NullIsRefused, ..CRASH };
         assert_eq!(enter_all(precise), [(true, 0), (true, 0), (false, 0)]);
+    }
+
+    #[test]
+    fn one_rule_broken_through_different_mechanisms_has_a_cause_for_each() {
+        let (mut triage, symptom) = (Triage::new(1), Symptom { rule: Rule::PostedOrder, ..CRASH });
+        let multi = "fi_recvmsg(NULL, flags: [FI_MULTI_RECV])";
+        let causes = ["fi_trecv(NULL)", multi, "fi_recv(NULL); fi_recv(NULL)"].map(|posts| {
+            let scenario = tenure_scenario::parse(&format!("libfabric rdm; {posts}")).unwrap();
+            triage.enter(symptom, Pattern::of(&scenario))
+        });
+        assert_eq!(causes, [0, 1, 0]);
     }
 }

@@ -5,7 +5,11 @@
 //! what its endpoint's [`ledger`] shows to be certain. No other thread ever waits.
 
 mod ledger;
+mod lending;
+mod multi_receive;
 mod objects;
+mod peeks;
+mod posts;
 mod traffic;
 mod waiting;
 
@@ -14,19 +18,41 @@ use crate::choices::Choices;
 use crate::routine::Var;
 use crate::script::{Action, Actor, Script, World};
 use ledger::Ledger;
+use lending::Loans;
 use std::collections::BTreeMap;
-use tenure_model::Version;
+use tenure_model::{Direction, Version};
 
 type Draft<'a, 'bytes> = Script<'a, 'bytes, Fabric>;
 
+/// What the language supplies where a call gives none.
+const USUAL_LENGTH: i32 = 16;
+const USUAL_INJECT_SIZE: i32 = 64;
+
 pub(crate) struct Fabric {
     is_reliable: bool,
-    /// Providers lack these, so a scenario that does without them runs on more.
-    uses_tags: bool,
-    uses_automatic_progress: bool,
+    uses: Features,
+    /// That of every endpoint.
+    inject_size: i32,
+    loans: Loans,
     fids: BTreeMap<Var, Fid>,
     /// The endpoints, all of which have been enabled.
     endpoints: BTreeMap<Var, Endpoint>,
+}
+
+/// Providers lack some of these, so a scenario that does without them runs on more. It also fails
+/// for fewer known reasons, and so gets further.
+struct Features {
+    tags: bool,
+    automatic_progress: bool,
+    /// The vector and `msg` forms, where a plain one would do.
+    forms: bool,
+    injects: bool,
+    data: bool,
+    selective_completion: bool,
+    counters: bool,
+    separate_queues: bool,
+    /// Buffers and contexts that the scenario names.
+    loans: bool,
 }
 
 /// Anything that can be closed.
@@ -46,10 +72,26 @@ struct Fid {
 struct Endpoint {
     /// A bare endpoint has none, and knows everyone.
     vector: Option<Var>,
-    /// A bare endpoint stands for its own.
-    queue: Var,
+    /// By direction.
+    halves: [Half; 2],
+    /// Its `op_flags` have `FI_COMPLETION`.
+    asks_by_default: bool,
     is_directed: bool,
     ledger: Ledger,
+}
+
+/// Where one direction of an endpoint reports. A bare endpoint stands for its queue and counter.
+#[derive(Clone, Copy)]
+struct Half {
+    queue: Var,
+    is_selective: bool,
+    counter: Option<Var>,
+}
+
+impl Endpoint {
+    fn half(&self, direction: Direction) -> &Half {
+        &self.halves[direction as usize]
+    }
 }
 
 /// What a thread or a callback may do.
@@ -61,6 +103,8 @@ const ERRANDS: &[(usize, Action<Fabric>)] = &[
     (3, |draft| draft.read()),
     (1, |draft| draft.insert_any()),
     (2, |draft| draft.close_any()),
+    (2, |draft| draft.glance()),
+    (1, |draft| draft.fill_buffer()),
 ];
 
 impl World for Fabric {
@@ -78,14 +122,29 @@ impl World for Fabric {
         (6, |draft| draft.spawn()),
         (2, |draft| draft.join_one()),
         (2, |draft| draft.receive_with_callback()),
+        (12, |draft| draft.probe()),
+        (3, |draft| draft.glance()),
+        (6, |draft| draft.fill_buffer()),
     ];
 
     fn new(choices: &mut Choices, bounds: Bounds) -> Fabric {
         let is_reliable = bounds.version == Version::Rdm;
+        let uses = Features {
+            tags: choices.one_in(4) != is_reliable,
+            automatic_progress: choices.one_in(4),
+            forms: choices.one_in(3),
+            injects: choices.one_in(3),
+            data: choices.one_in(3),
+            selective_completion: choices.one_in(5),
+            counters: choices.one_in(3),
+            separate_queues: choices.one_in(3),
+            loans: choices.one_in(10),
+        };
         Fabric {
             is_reliable,
-            uses_tags: choices.one_in(4) != is_reliable,
-            uses_automatic_progress: choices.one_in(4),
+            inject_size: if uses.injects && choices.one_in(8) { 1200 } else { USUAL_INJECT_SIZE },
+            uses,
+            loans: Loans::default(),
             fids: BTreeMap::new(),
             endpoints: BTreeMap::new(),
         }

@@ -1,11 +1,15 @@
 //! Opening and closing. Only `main` opens anything, or closes anything but an endpoint.
 
-use super::{Draft, Endpoint, Fid};
+use super::ledger::Ledger;
+use super::{Draft, Endpoint, Fid, Half, USUAL_INJECT_SIZE};
 use crate::draft::{call_on, one};
 use crate::routine::Var;
 use crate::script::{MAIN, choice, progress};
-use tenure_model::{Call, Function, Kind, Param, Value};
+use tenure_model::{Call, Flag, Function, Kind, MIN_MULTI_RECV, Param, Value};
 use tenure_scenario::Operand;
+
+/// The flag that names each direction.
+const DIRECTIONS: [Flag; 2] = [Flag::Send, Flag::Recv];
 
 impl Draft<'_, '_> {
     pub(super) fn fid(&mut self, object: Var) -> &mut Fid {
@@ -41,34 +45,101 @@ impl Draft<'_, '_> {
         if is_directed != self.world.is_reliable {
             call.set(Param::Directed, choice(Param::Directed, &is_directed.to_string()));
         }
+        let asks_by_default = self.world.uses.selective_completion && self.choices.one_in(2);
+        if asks_by_default {
+            call.set(Param::OpFlags, Flag::list([Flag::Completion]));
+        }
+        if self.world.inject_size != USUAL_INJECT_SIZE {
+            call.set(Param::InjectSize, Value::Number(self.world.inject_size));
+        }
         // A scenario with one explicit domain is more telling if that has several endpoints.
-        let rarity = if self.choose_open(Kind::Domain).is_some() { 2 } else { 5 };
-        let (endpoint, vector, queue) = if self.choices.one_in(rarity) {
-            self.assemble(call)
-        } else {
-            let endpoint = self.open_object("ep", call, None);
-            (endpoint, None, endpoint)
+        let is_rare = self.choose_open(Kind::Domain).is_none() && !self.world.uses.separate_queues;
+        let (endpoint, vector, halves) = match self.choices.one_in(if is_rare { 8 } else { 2 }) {
+            true => self.assemble(call),
+            false => self.open_bare(call),
         };
-        let ledger = Default::default();
-        self.world.endpoints.insert(endpoint, Endpoint { vector, queue, is_directed, ledger });
+        let ledger = Ledger { minimum: self.choose_minimum(endpoint), ..Ledger::default() };
+        if vector.is_some() && !self.slips() {
+            self.call(&call_on(Function::FiEnable, &[endpoint]));
+        }
+        let entry = Endpoint { vector, halves, asks_by_default, is_directed, ledger };
+        self.world.endpoints.insert(endpoint, entry);
         Some(())
     }
 
-    /// Gives the endpoint, its address vector and its queue.
-    fn assemble(&mut self, call: Call<Operand>) -> (Var, Option<Var>, Var) {
+    fn choose_minimum(&mut self, endpoint: Var) -> i32 {
+        let minimum = self.choices.one_in(16).then(|| self.choices.pick(&[16, 1, 256, 1024]));
+        let Some(minimum) = minimum.flatten() else { return MIN_MULTI_RECV as i32 };
+        let call = call_on(Function::FiSetopt, &[endpoint]);
+        self.call(&call.with(Param::MinMultiRecv, Value::Number(minimum)));
+        minimum
+    }
+
+    fn choose_selective(&mut self) -> bool {
+        self.world.uses.selective_completion && !self.choices.one_in(4)
+    }
+
+    /// Which directions have a counter.
+    fn choose_counted(&mut self) -> [bool; 2] {
+        let choices = [[true, true], [true, false], [false, true], [false, false]];
+        self.world.uses.counters.then(|| self.choices.pick(&choices)).flatten().unwrap_or_default()
+    }
+
+    /// Gives the endpoint, no address vector, and its halves.
+    fn open_bare(&mut self, mut call: Call<Operand>) -> (Var, Option<Var>, [Half; 2]) {
+        let (is_selective, counted) = (self.choose_selective(), self.choose_counted());
+        if is_selective {
+            call.set(Param::Selective, Value::Flag(true));
+        }
+        if counted.contains(&true) {
+            let flags = DIRECTIONS.into_iter().zip(counted).filter(|&(_, counts)| counts);
+            call.set(Param::Counted, Flag::list(flags.map(|(flag, _)| flag)));
+        }
+        let endpoint = self.open_object("ep", call, None);
+        let half = |counts: bool| Half {
+            queue: endpoint,
+            is_selective,
+            counter: counts.then_some(endpoint),
+        };
+        (endpoint, None, counted.map(half))
+    }
+
+    /// Gives the endpoint, which is bound and not yet enabled, its address vector and its halves.
+    fn assemble(&mut self, call: Call<Operand>) -> (Var, Option<Var>, [Half; 2]) {
         let fabric = self.provide("fabric", Function::FiFabric, None);
         let domain = self.provide("domain", Function::FiDomain, Some(fabric));
         let vector = self.provide("av", Function::FiAvOpen, Some(domain));
-        let queue = self.provide("cq", Function::FiCqOpen, Some(domain));
+        let halves = self.choose_halves(domain);
         let endpoint = self.open_object("ep", call.with(Param::Domain, one(domain)), Some(domain));
-        for resource in self.choices.shuffled(vec![vector, queue]) {
-            self.call(&call_on(Function::FiEpBind, &[endpoint, resource]));
+
+        let queues = halves.map(|half| Some((half.queue, half.is_selective)));
+        let counters = halves.map(|half| Some((half.counter?, false)));
+        let all =
+            [(vector, Vec::new())].into_iter().chain(bindings(queues)).chain(bindings(counters));
+        for (resource, flags) in self.choices.shuffled(all.collect()) {
+            let mut call = call_on(Function::FiEpBind, &[endpoint, resource]);
+            if !flags.is_empty() {
+                call.set(Param::Flags, Flag::list(flags));
+            }
+            self.call(&call);
             self.fid(endpoint).needs.push(resource);
         }
-        if !self.slips() {
-            self.call(&call_on(Function::FiEnable, &[endpoint]));
+        (endpoint, Some(vector), halves)
+    }
+
+    fn choose_halves(&mut self, domain: Var) -> [Half; 2] {
+        let queue = self.provide("cq", Function::FiCqOpen, Some(domain));
+        let mut halves = [Half { queue, is_selective: self.choose_selective(), counter: None }; 2];
+        if self.world.uses.separate_queues && !self.choices.one_in(4) {
+            let queue =
+                self.open_object("cq", call_on(Function::FiCqOpen, &[domain]), Some(domain));
+            halves[self.choices.up_to(1)] =
+                Half { queue, is_selective: self.choose_selective(), counter: None };
         }
-        (endpoint, Some(vector), queue)
+        for (half, counts) in halves.iter_mut().zip(self.choose_counted()) {
+            half.counter = counts.then(|| self.provide("cntr", Function::FiCntrOpen, Some(domain)));
+        }
+        halves
     }
 
     /// Mostly one that is already open on `parent`.
@@ -88,7 +159,7 @@ impl Draft<'_, '_> {
         let mut fid = Fid { needs: Vec::from_iter(parent), ..Fid::default() };
         fid.is_automatic = parent.is_some_and(|parent| self.world.fids[&parent].is_automatic);
         let chooses_progress = is_bare || call.function == Function::FiDomain;
-        if chooses_progress && self.world.uses_automatic_progress && !self.choices.one_in(3) {
+        if chooses_progress && self.world.uses.automatic_progress && !self.choices.one_in(3) {
             fid.is_automatic = true;
             call.set(Param::Progress, progress(true));
         }
@@ -161,4 +232,17 @@ impl Draft<'_, '_> {
         self.call(&call_on(Function::FiClose, &[object]));
         Some(())
     }
+}
+
+/// The bindings that give each direction its resource, selective or not, each with its flags.
+fn bindings(resources: [Option<(Var, bool)>; 2]) -> Vec<(Var, Vec<Flag>)> {
+    let binding = |(resource, is_selective): (Var, bool), direction: Option<Flag>| {
+        let selective = is_selective.then_some(Flag::SelectiveCompletion);
+        (resource, direction.into_iter().chain(selective).collect())
+    };
+    if resources[0] == resources[1] {
+        return Vec::from_iter(resources[0].map(|both| binding(both, None)));
+    }
+    let each = resources.into_iter().zip(DIRECTIONS);
+    each.filter_map(|(resource, direction)| Some(binding(resource?, Some(direction)))).collect()
 }

@@ -1,17 +1,24 @@
 //! Sends, receives and cancels. Tags come from a small set, so that they often compete.
 
-use super::ledger::{Entry, Letter, Side, Wanted};
-use super::{Draft, ERRANDS, Endpoint};
-use crate::draft::{call_on, one};
+use super::ledger::{Letter, Side, Wanted};
+use super::{Draft, ERRANDS, Endpoint, USUAL_LENGTH};
+use crate::draft::call_on;
 use crate::routine::Var;
 use crate::script::MAIN;
-use tenure_model::{Function, Kind, Param, Value};
+use tenure_model::{Function, Intent, Kind};
 
-/// The length that the language supplies.
-const USUAL: i32 = 16;
-/// Providers change protocol as messages grow.
-const LENGTHS: &[(usize, i32)] =
-    &[(24, USUAL), (2, 0), (2, 64), (2, 1200), (1, 20_000), (1, 300_000)];
+/// Providers change protocol as messages grow: from a command's own bytes to a bounce buffer, to
+/// segments, to a rendezvous. The longest fills a socket's buffers too, so its sender must wait.
+const LENGTHS: &[(usize, i32)] = &[
+    (48, USUAL_LENGTH),
+    (4, 0),
+    (4, 64),
+    (4, 1200),
+    (1, 5000),
+    (2, 20_000),
+    (2, 300_000),
+    (1, 5_000_000),
+];
 /// Some providers keep the highest bits of a tag for themselves.
 const TAGS: &[u64] = &[1, 1, 2, 3, 0, 1 << 32 | 1];
 const MASKS: &[u64] = &[0, 0, 0, 1, 3, 0xff_ffff_ffff];
@@ -30,8 +37,8 @@ impl Draft<'_, '_> {
     fn await_short_receive(&mut self) -> Option<()> {
         let target = self.choose_open(Kind::Endpoint)?;
         let letter = self.letter(target, false)?;
-        let receive =
-            self.post(target, Side::Receive(Wanted { from: None, pattern: None, capacity: 1 }))?;
+        let short = Wanted { from: None, capacity: 1, ..self.wanted_for(letter) };
+        let receive = self.post(target, Side::Receive(short))?;
         self.post(target, Side::Send(letter));
         self.await_operation(receive);
         Some(())
@@ -51,6 +58,11 @@ impl Draft<'_, '_> {
         let wanted = letters.iter().cycle().take(receives).map(|&letter| self.wanted_for(letter));
         let wanted: Vec<_> = wanted.map(Side::Receive).collect();
         let sides = wanted.into_iter().chain(letters.into_iter().map(Side::Send)).collect();
+        self.post_shuffled(target, sides);
+        Some(())
+    }
+
+    pub(super) fn post_shuffled(&mut self, target: Var, sides: Vec<Side>) {
         for side in self.choices.shuffled(sides) {
             if let Some(operation) = self.post(target, side)
                 && self.slips()
@@ -58,12 +70,7 @@ impl Draft<'_, '_> {
                 self.await_operation(operation);
             }
         }
-        if self.actor == MAIN {
-            for _ in 0..self.choices.up_to(2) {
-                self.wait();
-            }
-        }
-        Some(())
+        self.wait_a_little();
     }
 
     /// Now and then its target has been closed.
@@ -92,90 +99,29 @@ impl Draft<'_, '_> {
         self.post(target, Side::Send(letter)).map(drop)
     }
 
-    fn letter(&mut self, target: Var, is_tagged: bool) -> Option<Letter> {
+    pub(super) fn letter(&mut self, target: Var, is_tagged: bool) -> Option<Letter> {
         let may_be_self = self.choices.one_in(4);
         let from = self.choose(|draft, object| {
             draft.kind(object) == Kind::Endpoint
                 && draft.is_open(object)
                 && (may_be_self || object != target)
         })?;
-        let tag = self.choices.pick(TAGS).filter(|_| is_tagged && self.world.uses_tags);
+        let tag = self.choices.pick(TAGS).filter(|_| is_tagged && self.world.uses.tags);
         // A datagram must fit in one packet.
         let lengths = if self.world.is_reliable { LENGTHS } else { &LENGTHS[..4] };
         Some(Letter { from, tag, length: self.choices.weighted(lengths)? })
     }
 
     /// A receive that fits, though it may be too short.
-    fn wanted_for(&mut self, Letter { from, tag, length }: Letter) -> Wanted {
+    pub(super) fn wanted_for(&mut self, Letter { from, tag, length }: Letter) -> Wanted {
         let pattern = tag.map(|tag| {
             let ignore = self.choices.pick(MASKS).unwrap_or(0);
             (if self.choices.one_in(2) { tag ^ ignore } else { tag }, ignore)
         });
-        let capacities = [(10, length.max(USUAL)), (1, 2 * length), (1, length / 4)];
+        let capacities = [(10, length.max(USUAL_LENGTH)), (1, 2 * length), (1, length / 4)];
         let capacity = self.choices.weighted(&capacities).unwrap_or(length);
-        Wanted { from: self.choices.one_in(2).then_some(from), pattern, capacity }
-    }
-
-    fn post(&mut self, target: Var, side: Side) -> Option<Var> {
-        let (operation, side) = match side {
-            Side::Receive(wanted) => self.write_receive(target, wanted),
-            Side::Send(letter) => (self.write_send(target, letter)?, side),
-        };
-        self.note_use(side.sender().unwrap_or(target));
-
-        let entries = &self.world.endpoints[&target].ledger.entries;
-        let mut before = entries.iter().filter(|entry| entry.side.sender() == side.sender());
-        let is_in_doubt =
-            self.is_in_callback() || before.any(|entry| !self.comes_after(entry.poster));
-        let entry =
-            Entry { operation, side, poster: self.actor, is_cancelled: false, is_awaited: false };
-        let ledger = &mut self.endpoint(target).ledger;
-        ledger.is_in_doubt |= is_in_doubt;
-        ledger.entries.push(entry);
-        Some(operation)
-    }
-
-    fn write_receive(&mut self, target: Var, mut wanted: Wanted) -> (Var, Side) {
-        let function = if wanted.pattern.is_some() { Function::FiTrecv } else { Function::FiRecv };
-        let mut call = call_on(function, &[target]);
-        wanted.from = wanted.from.filter(|&from| self.introduce(target, from).is_some());
-        if let Some(from) = wanted.from {
-            // An endpoint that ignores sources must take a message from anyone else too.
-            let is_heeded = self.world.endpoints[&target].is_directed;
-            let other = self.choose(|draft, object| {
-                draft.kind(object) == Kind::Endpoint && draft.knows(target, object)
-            });
-            call.set(Param::From, one(other.filter(|_| !is_heeded).unwrap_or(from)));
-            wanted.from = is_heeded.then_some(from);
-        }
-        if let Some((tag, ignore)) = wanted.pattern {
-            call.set(Param::Tag, Value::Bits(tag));
-            if ignore != 0 {
-                call.set(Param::Ignore, Value::Bits(ignore));
-            }
-        }
-        if wanted.capacity != USUAL {
-            call.set(Param::Length, Value::Number(wanted.capacity));
-        }
-        (self.make("recv", &call), Side::Receive(wanted))
-    }
-
-    fn write_send(&mut self, target: Var, Letter { from, tag, length }: Letter) -> Option<Var> {
-        self.introduce(from, target)?;
-        if !self.choices.one_in(3) {
-            self.introduce(target, from);
-        }
-        self.endpoint(target).ledger.has_stranger |= !self.knows(target, from);
-
-        let function = if tag.is_some() { Function::FiTsend } else { Function::FiSend };
-        let mut call = call_on(function, &[from, target]);
-        if let Some(tag) = tag {
-            call.set(Param::Tag, Value::Bits(tag));
-        }
-        if length != USUAL {
-            call.set(Param::Length, Value::Number(length));
-        }
-        Some(self.make("send", &call))
+        let from = self.choices.one_in(2).then_some(from);
+        Wanted { from, pattern, capacity, intent: Intent::Take, may_miss: false }
     }
 
     /// Mostly of a receive, which may well have completed.
@@ -185,7 +131,8 @@ impl Draft<'_, '_> {
         for (&target, endpoint) in &self.world.endpoints {
             for (place, entry) in endpoint.ledger.entries.iter().enumerate().rev() {
                 let own = entry.side.sender().unwrap_or(target);
-                let is_wanted = may_be_send || entry.side.sender().is_none();
+                let is_wanted =
+                    entry.may_be_cancelled && (may_be_send || entry.side.sender().is_none());
                 if is_wanted && self.comes_after(entry.poster) && self.is_open(own) {
                     candidates.push((target, place, own, entry.operation));
                 }

@@ -1,7 +1,7 @@
 //! The same promises, for libfabric and GNI.
 
 use super::*;
-use tenure_model::{Party, Rule};
+use tenure_model::{Call, Flag, Intent, Party, Rule};
 
 const VERSIONS: [Version; 3] = [Version::Dgram, Version::Rdm, Version::Gni];
 
@@ -68,6 +68,12 @@ fn legal_scenarios_have_every_feature() {
     fn passes(scenario: &Scenario, param: Param) -> bool {
         scenario.sites.iter().any(|site| site.call.get(param).is_some())
     }
+    fn any_call(scenario: &Scenario, fits: impl Fn(&Call<Operand>) -> bool) -> bool {
+        scenario.sites.iter().any(|site| fits(&site.call))
+    }
+    fn has_intent(scenario: &Scenario, intent: Intent) -> bool {
+        any_call(scenario, |call| call.intent() == Some(intent))
+    }
     fn has_block(scenario: &Scenario, keyword: &str) -> bool {
         scenario.to_string().lines().any(|line| line.starts_with(keyword))
     }
@@ -77,12 +83,27 @@ fn legal_scenarios_have_every_feature() {
         ("calls in a callback", |scenario| has_block(scenario, "callback ")),
         ("an await", |scenario| has_block(scenario, "await ")),
     ];
-    let of_libfabric: [Feature; 5] = [
+    let of_libfabric: [Feature; 12] = [
+        ("an inject", |scenario| any_call(scenario, Call::injects)),
+        ("remote data", |scenario| passes(scenario, Param::CqData)),
+        ("a vector", |scenario| passes(scenario, Param::IovCount)),
+        ("a multi-receive", |scenario| has_intent(scenario, Intent::TakeMany)),
+        ("selective completion", |scenario| passes(scenario, Param::Selective)),
+        ("a wait on a counter", |scenario| calls(scenario, Function::FiCntrWait)),
+        ("a queue for one direction", |scenario| {
+            any_call(scenario, |call| call.has_flag(Flag::Recv))
+        }),
         ("a blocking read", |scenario| calls(scenario, Function::FiCqSread)),
         ("a cancel", |scenario| calls(scenario, Function::FiCancel)),
         ("a domain", |scenario| calls(scenario, Function::FiDomain)),
         ("a mask", |scenario| passes(scenario, Param::Ignore)),
         ("automatic progress", |scenario| passes(scenario, Param::Progress)),
+    ];
+    let of_rdm: [Feature; 4] = [
+        ("a peek that waits", |scenario| passes(scenario, Param::UntilFound)),
+        ("a claim", |scenario| has_intent(scenario, Intent::Claim)),
+        ("a discard", |scenario| any_call(scenario, |call| call.has_flag(Flag::Discard))),
+        ("a long message", |scenario| any_call(scenario, |call| call.length() > 1 << 22)),
     ];
     let of_gni: [Feature; 4] = [
         ("a blocking poll", |scenario| passes(scenario, Param::Blocking)),
@@ -93,13 +114,26 @@ fn legal_scenarios_have_every_feature() {
     for version in VERSIONS {
         let bounds = Bounds::default().with_version(version);
         let scenarios: Vec<Scenario> = samples(Mode::Legal, bounds).take(300).collect();
-        let own = if version == Version::Gni { &of_gni[..] } else { &of_libfabric };
-        for (feature, has_it) in of_all.iter().chain(own) {
+        let own = match version {
+            Version::Gni => of_gni.to_vec(),
+            Version::Rdm => [&of_libfabric[..], &of_rdm].concat(),
+            _ => of_libfabric.to_vec(),
+        };
+        for (feature, has_it) in of_all.iter().chain(&own) {
             let count = scenarios.iter().filter(|scenario| has_it(scenario)).count();
             println!("{version}: {count} of {} have {feature}", scenarios.len());
             assert!(count >= scenarios.len() / 20, "only {count} of {version} have {feature}");
         }
     }
+}
+
+#[test]
+fn legal_scenarios_call_every_function_of_libfabric() {
+    let mut unused: BTreeSet<&str> = Api::Fabric.functions().map(Function::name).collect();
+    for scenario in samples(Mode::Legal, Bounds::default().with_version(Version::Rdm)).take(300) {
+        unused.retain(|&name| scenario.sites.iter().all(|site| site.call.function.name() != name));
+    }
+    assert_eq!(unused, BTreeSet::new());
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! The ways in which a scenario might be made smaller.
 
 use super::rewrite::{converted, statements, variables, without};
+use crate::posts;
 use std::collections::BTreeSet;
-use tenure_model::{Function, Kind, Operation, Param, Value};
+use tenure_model::{Flag, Function, Intent, Kind, Operation, Param, Type, Value};
 use tenure_scenario::{Action, Operand, Role, Scenario, Site};
 
 /// Each gives every edit of one kind.
@@ -14,12 +15,19 @@ pub(super) const ALL: &[fn(&Scenario) -> Vec<Scenario>] = &[
     simpler_calls,
     merged,
     fewer_arguments,
+    shorter_messages,
 ];
 
+/// Lengths that lie between those at which providers change protocol.
+const LENGTHS: [i32; 6] = [16, 256, 1200, 5000, 20_000, 300_000];
+
 /// The functions that can stand in for this one, the simplest first.
-pub(crate) fn simpler(function: Function) -> &'static [Function] {
+pub(crate) fn simpler(function: Function) -> Vec<Function> {
     use Function::*;
-    match function {
+    if let Some(direction) = function.direction() {
+        return posts::simpler(function, direction);
+    }
+    let simpler: &[Function] = match function {
         EnqueueMarkerWithWaitList => &[],
         EnqueueReadBuffer | EnqueueCopyBuffer | EnqueueFillBuffer | EnqueueMapBuffer => {
             &[EnqueueMarkerWithWaitList, EnqueueWriteBuffer]
@@ -28,10 +36,9 @@ pub(crate) fn simpler(function: Function) -> &'static [Function] {
         _ if function.operation() == Operation::Enqueue => &[EnqueueMarkerWithWaitList],
         CreateCommandQueueWithProperties => &[CreateCommandQueue],
         CreateImage => &[CreateBuffer],
-        FiTrecv => &[FiRecv],
-        FiTsend => &[FiSend],
         _ => &[],
-    }
+    };
+    simpler.to_vec()
 }
 
 fn results(site: &Site) -> impl Iterator<Item = usize> {
@@ -84,14 +91,11 @@ pub(super) fn slices(scenario: &Scenario, site: usize) -> Vec<Scenario> {
 fn bulk_removals(scenario: &Scenario) -> Vec<Scenario> {
     let doing =
         |operation| without_calls(scenario, |site| site.call.function.operation() == operation);
-    let mut untagged = scenario.clone();
-    for site in
-        untagged.sites.iter_mut().filter(|site| site.call.function.operation() == Operation::Post)
-    {
-        let function = simpler(site.call.function).first().unwrap_or(&site.call.function);
-        site.call = converted(&site.call, *function, |_| true);
-    }
-    let mut edits = vec![without_calls(scenario, is_counting), doing(Operation::Query), untagged];
+    let mut edits = vec![without_calls(scenario, is_counting), doing(Operation::Query)];
+    edits.push(without_calls(scenario, |site| site.call.function == Function::Malloc));
+    // A message and its receive have to lose their tags together.
+    edits.push(with_posts(scenario, |post| simpler(post).first().copied().unwrap_or(post)));
+    edits.push(with_posts(scenario, posts::untagged));
     edits.push(without(scenario, |action| matches!(action, Action::Await(_))));
     let actions: Vec<Action> = statements(scenario).map(|(_, action)| action).collect();
     for parts in [2, 4] {
@@ -102,6 +106,14 @@ fn bulk_removals(scenario: &Scenario) -> Vec<Scenario> {
         }
     }
     edits
+}
+
+fn with_posts(scenario: &Scenario, form: impl Fn(Function) -> Function) -> Scenario {
+    let mut edited = scenario.clone();
+    for site in edited.sites.iter_mut().filter(|site| site.call.function.direction().is_some()) {
+        site.call = converted(&site.call, form(site.call.function), |_| true);
+    }
+    edited
 }
 
 /// The oldest go first, since they take the most with them.
@@ -156,7 +168,7 @@ fn inlined(scenario: &Scenario) -> Vec<Scenario> {
 fn simpler_calls(scenario: &Scenario) -> Vec<Scenario> {
     let mut edits = Vec::new();
     for (index, site) in scenario.sites.iter().enumerate() {
-        for &function in simpler(site.call.function) {
+        for function in simpler(site.call.function) {
             let mut edited = scenario.clone();
             edited.sites[index].call = converted(&site.call, function, |_| true);
             edited.sites[index].result = site.result.filter(|_| function.makes().is_some());
@@ -212,12 +224,38 @@ fn fewer_arguments(scenario: &Scenario) -> Vec<Scenario> {
             if !call.function.required().contains(&param) {
                 edit(converted(call, call.function, |other| other != param));
             }
+            if param.ty() == Type::Flags {
+                let flags = call.bits(param);
+                for fewer in Flag::set_in(flags).map(|flag| flags & !flag.bit()) {
+                    edit(call.clone().with(param, Value::Bits(fewer)));
+                }
+            }
             if let [_, _, ..] = value.handles() {
                 value.handles().iter().for_each(|&operand| {
                     edit(call.clone().with(param, Value::Handles(vec![operand])))
                 });
             }
         }
+    }
+    edits
+}
+
+/// One length in place of a longer, in a message and in its buffers together.
+fn shorter_messages(scenario: &Scenario) -> Vec<Scenario> {
+    let is_post = |site: &Site| site.call.function.direction().is_some();
+    let mut edits = Vec::new();
+    for limit in LENGTHS {
+        let mut edited = scenario.clone();
+        // What a multi-receive buffer takes depends on its exact size.
+        let is_long = |site: &&mut Site| {
+            is_post(site)
+                && site.call.intent() != Some(Intent::TakeMany)
+                && site.call.number(Param::Length).is_some_and(|length| length > limit)
+        };
+        for site in edited.sites.iter_mut().filter(is_long) {
+            site.call.set(Param::Length, Value::Number(limit));
+        }
+        edits.push(edited);
     }
     edits
 }

@@ -12,8 +12,8 @@ pub(crate) use edits::simpler;
 pub(crate) use rewrite::reparse;
 
 use std::collections::HashSet;
-use tenure_model::{Operation, Semantics};
-use tenure_scenario::{Action, Scenario};
+use tenure_model::{Operation, Param, Semantics, Type, Value};
+use tenure_scenario::{Action, Operand, Scenario};
 
 /// What came of trying a smaller scenario.
 #[derive(PartialEq, Eq)]
@@ -89,7 +89,7 @@ impl Shrinker<'_> {
 }
 
 /// What shrinking minimises, most important first.
-fn size(scenario: &Scenario) -> [usize; 7] {
+fn size(scenario: &Scenario) -> [usize; 8] {
     let calls = || scenario.sites.iter().map(|site| &site.call);
     let main = &scenario.routines[0].body;
     let statements: usize = scenario.routines.iter().map(|routine| routine.body.len()).sum();
@@ -108,10 +108,19 @@ fn size(scenario: &Scenario) -> [usize; 7] {
         statements,
         statements - main.len(),
         calls().map(|call| simpler(call.function).len()).sum(),
-        calls().flat_map(|call| call.args()).map(|(_, value)| 1 + value.handles().len()).sum(),
+        calls().flat_map(|call| call.args()).map(|(param, value)| 1 + parts(param, value)).sum(),
+        calls().filter_map(|call| call.number(Param::Length)).map(|length| length as usize).sum(),
         early.count(),
         parents_first.count(),
     ]
+}
+
+/// The handles or flags in an argument.
+fn parts(param: Param, value: &Value<Operand>) -> usize {
+    match (param.ty(), value) {
+        (Type::Flags, Value::Bits(flags)) => flags.count_ones() as usize,
+        _ => value.handles().len(),
+    }
 }
 
 #[cfg(test)]
@@ -166,6 +175,34 @@ mod tests {
         assert_eq!(
             shrunk(text, &["fi_cancel"]),
             "endpoint = fi_endpoint(); receive = fi_recv(endpoint); fi_cancel(receive)"
+        );
+    }
+
+    #[test]
+    fn a_post_takes_the_simplest_form_and_the_least_length_that_will_do() {
+        let text = "libfabric rdm
+            a = fi_endpoint(selective: true); b = fi_endpoint(counts: [FI_SEND]); m = malloc()
+            s = fi_tsendmsg(b, to: a, tag: 1, len: 300000, iov_count: 2, data: 9, host: m)
+            r = fi_trecvmsg(a, tag: 1, len: 300000, flags: [FI_COMPLETION]); await r";
+        assert_eq!(
+            shrunk(text, &["data: 9", "await", "00"]),
+            "endpoint1 = fi_endpoint(); endpoint2 = fi_endpoint(); \
+             send = fi_senddata(endpoint2, to: endpoint1, data: 9); \
+             receive = fi_recv(endpoint1, len: 1200); await receive"
+        );
+    }
+
+    #[test]
+    fn a_peek_that_loses_its_claim_stops_reserving() {
+        let text = "libfabric rdm
+            a = fi_endpoint(); b = fi_endpoint(); s = fi_tsend(b, to: a, tag: 1)
+            p = fi_trecvmsg(a, tag: 1, flags: [FI_COMPLETION, FI_PEEK, FI_CLAIM], until: found)
+            c = fi_trecvmsg(a, tag: 1, flags: [FI_CLAIM], claim: p); await c";
+        assert_eq!(
+            shrunk(text, &["until"]),
+            "endpoint1 = fi_endpoint(); endpoint2 = fi_endpoint(); \
+             send = fi_tsend(endpoint2, to: endpoint1, tag: 1); \
+             peek = fi_trecvmsg(endpoint1, tag: 1, flags: [FI_PEEK], until: found)"
         );
     }
 }

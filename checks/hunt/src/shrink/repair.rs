@@ -2,13 +2,13 @@
 
 use super::rewrite::{append, reparse, without};
 use tenure_explore::rehearse;
-use tenure_model::{Breach, Call, Id, Operation, Rule, Semantics, Type, Value};
+use tenure_model::{Breach, Call, Flag, Id, Operation, Param, Rule, Semantics, Type, Value};
 use tenure_scenario::{Action, Operand, Scenario};
 
 const MOST_REPAIRS: usize = 6;
 const CLEAN_RUNS: u64 = 2;
 
-/// Releases what would leak, and drops each call that would be a misuse.
+/// Releases what would leak, reserves nothing that is not claimed, and drops each call that would be a misuse.
 pub(super) fn repaired(edited: &Scenario, semantics: &Semantics) -> Option<Scenario> {
     let mut scenario = reparse(edited)?;
     for _ in 0..=MOST_REPAIRS {
@@ -22,6 +22,10 @@ pub(super) fn repaired(edited: &Scenario, semantics: &Semantics) -> Option<Scena
         if faults.first()?.rule == Rule::LeakedReference {
             faults.sort_by_key(|leak| std::cmp::Reverse(leak.about));
             faults.iter().try_for_each(|leak| release(&mut scenario, leak))?;
+        } else if faults[0].rule == Rule::LeakedClaim {
+            let peek =
+                &mut scenario.sites.iter_mut().find(|site| site.call.id == faults[0].about)?.call;
+            peek.set(Param::Flags, Value::Bits(peek.bits(Param::Flags) & !Flag::Claim.bit()));
         } else {
             let site = faults[0].call?.0.call_number()? as usize;
             scenario = without(&scenario, |action| action == Action::Call(site));

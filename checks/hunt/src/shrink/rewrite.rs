@@ -89,10 +89,11 @@ fn keep_assigned(call: &mut Call<Operand>, assigned: &BTreeSet<usize>) -> bool {
             value.handles().iter().copied().filter(|operand| !is_gone(operand)).collect();
         if !left.is_empty() {
             call.set(param, Value::Handles(left));
-        } else if call.function.required().contains(&param) {
+        } else if call.function.required().contains(&param) || param == Param::Claim {
             return false;
         } else {
-            *call = converted(call, call.function, |other| other != param);
+            let goes = |other| other == param || (param, other) == (Param::Host, Param::HostBytes);
+            *call = converted(call, call.function, |other| !goes(other));
         }
     }
     true
