@@ -27,6 +27,9 @@ pub fn trials() -> Vec<Trial> {
         "oclgrind": a_crash_is_reported,
         "oclgrind": a_missing_version_is_told_from_a_failure,
         "fabric:sockets": claims_about_messages_are_checked,
+        "fabric:sockets": claims_about_peeks_data_and_counters_are_checked,
+        "fabric:sockets": claims_about_multi_receive_buffers_are_checked,
+        "fabric:sockets": every_form_of_post_delivers_its_message,
         "fabric:net@1.17": a_providers_fault_fails_on_it_alone,
     ];
     let headers = "#include <CL/cl.h>\n#include <rdma/fabric.h>\n";
@@ -256,14 +259,79 @@ fn claims_about_messages_are_checked() {
         hello = fi_tsend(b, to: a, tag: 3, len: 16); other = fi_tsend(b, to: a, tag: 4)\n";
     let truths = ["first matches hello", "first from b", "first receives 16", "first tagged 3"];
     let lies = ["first matches other", "first from a", "first tagged 1", "idle completes"];
-    let checked = |claims: &[String]| {
-        let sandbox = Sandbox::with_drivers();
-        let sandbox = sandbox.file("a.scenario", program.to_owned() + &claims.join("\n"));
-        run(&build(sandbox, "a.scenario", "-lfabric"), "./a.out", "sockets")
-    };
-    checked(&[claims("always", &truths), claims("never", &lies)].concat()).exits(0);
-    let wrong = [claims("never", &truths), claims("always", &lies)].concat();
-    assert_eq!(broken(&checked(&wrong).exits(1)).len(), wrong.len());
+    tell_apart(program, &truths, &lies);
+}
+
+fn on_sockets(program: &str, claims: &[String]) -> Ran {
+    let text = format!("{program}\n{}", claims.join("\n"));
+    let sandbox = Sandbox::with_drivers().file("a.scenario", text);
+    run(&build(sandbox, "a.scenario", "-DPATIENCE=0.5 -lfabric"), "./a.out", "sockets")
+}
+
+fn tell_apart(program: &str, truths: &[&str], lies: &[&str]) {
+    on_sockets(program, &[claims("always", truths), claims("never", lies)].concat()).exits(0);
+    let wrong = [claims("never", truths), claims("always", lies)].concat();
+    assert_eq!(broken(&on_sockets(program, &wrong).exits(1)), wrong);
+}
+
+fn claims_about_peeks_data_and_counters_are_checked() {
+    let program = "libfabric rdm
+        a = fi_endpoint(); b = fi_endpoint(selective: true, counts: [FI_SEND])
+        miss = fi_trecvmsg(a, tag: 1, flags: [FI_PEEK]); await miss
+        hello = fi_tsenddata(b, to: a, tag: 1, data: 9, len: 24)
+        look = fi_trecvmsg(a, tag: 1, flags: [FI_PEEK, FI_CLAIM], until: found)
+        mine = fi_trecvmsg(a, tag: 1, flags: [FI_CLAIM], claim: look, len: 64)
+        waited: fi_cntr_wait(b, 1); count: fi_cntr_read(b)";
+    let truths = [
+        "miss gets FI_ENOMSG",
+        "look receives 24",
+        "mine matches hello",
+        "mine carries 9",
+        "count answers 1",
+    ];
+    let lies = ["miss tagged 1", "mine carries 8", "hello completes", "waited returns error"];
+    tell_apart(program, &truths, &lies);
+}
+
+fn claims_about_multi_receive_buffers_are_checked() {
+    let program = "libfabric rdm
+        a = fi_endpoint(); b = fi_endpoint(); fi_setopt(a, min_multi_recv: 256)
+        full = fi_recvmsg(a, len: 512, flags: [FI_MULTI_RECV])
+        roomy = fi_recvmsg(a, len: 4096, flags: [FI_MULTI_RECV])
+        one = fi_send(b, to: a, len: 256); two = fi_send(b, to: a, len: 256)
+        three = fi_send(b, to: a)";
+    let truths = ["full matches one", "full matches two", "full completes", "roomy matches three"];
+    tell_apart(program, &truths, &["full matches three", "roomy matches two", "roomy completes"]);
+}
+
+fn every_form_of_post_delivers_its_message() {
+    let mut program = "libfabric rdm
+        f = fi_fabric(); d = fi_domain(f); av = fi_av_open(d); n = fi_cntr_open(d)
+        tx = fi_cq_open(d); rx = fi_cq_open(d); a = fi_endpoint(d); m = malloc(); free(m)
+        fi_ep_bind(a, av); fi_ep_bind(a, n, flags: [FI_RECV])
+        fi_ep_bind(a, tx, flags: [FI_TRANSMIT]); fi_ep_bind(a, rx, flags: [FI_RECV])
+        fi_enable(a); fi_av_insert(av, a)\n"
+        .to_owned();
+    let receives = ["recv(a", "recvv(a, iov_count: 3", "recvmsg(a, iov_count: 2"];
+    let sends = [
+        "send(a",
+        "sendv(a, iov_count: 2",
+        "sendmsg(a, iov_count: 3, flags: [FI_INJECT], data: 7",
+        "senddata(a, data: 7",
+        "inject(a",
+        "injectdata(a, data: 7",
+    ];
+    let mut truths = Vec::new();
+    for (kind, tag) in [("", ""), ("t", ", tag: 5")] {
+        for (number, (send, receive)) in sends.iter().zip(receives.iter().cycle()).enumerate() {
+            let (sent, got) = (format!("s{kind}{number}"), format!("r{kind}{number}"));
+            program += &format!("{got} = fi_{kind}{receive}{tag})\n");
+            program += &format!("{sent} = fi_{kind}{send}, to: a{tag}); await {got}\n");
+            truths.push(format!("always {got} matches {sent}"));
+            truths.extend(send.contains("data").then(|| format!("always {got} carries 7")));
+        }
+    }
+    on_sockets(&program, &truths).exits(0).says(&["No claim is broken in 2 runs"]);
 }
 
 fn a_providers_fault_fails_on_it_alone() {

@@ -83,6 +83,7 @@ static void tell_what_happened(int status) {
         else printf("  %s lasted from step %d to step %d", names[mark], marked->began, marked->ended);
         if (marked->times > 1) printf(", came %d times", marked->times);
         if (marked->is_call) printf(", returned %d", marked->code);
+        if (marked->number) printf(", answered %d", marked->number);
         describe(marked);
         puts("");
     }

@@ -143,3 +143,14 @@ Truth got(int mark, int status) {
     Mark *marked = &record->marks[mark];
     return truth(marked->began && (status == ANY_ERROR ? IS_ERROR(marked->code) : marked->code == status));
 }
+
+static Truth has_result(int mark) { return record->marks[mark].is_call ? returned(mark, 0) : ran(mark); }
+
+Truth answered(int mark, int number) {
+    int own = record->marks[mark].number;
+    return both(has_result(mark), truth(number == ANY_ERROR ? own < 0 : own == number));
+}
+
+Truth answered_at_least(int mark, int number) {
+    return both(has_result(mark), truth(record->marks[mark].number >= number));
+}

@@ -35,3 +35,4 @@ void caution(const char *text);
 Truth both(Truth one, Truth other), no(Truth truth), crashed(void), deadlocked(void);
 Truth ran(int mark), repeated(int mark), before(int first, int second), ran_on(int mark, int thread);
 Truth returned(int mark, int code), got(int mark, int status);
+Truth answered(int mark, int number), answered_at_least(int mark, int number);

@@ -1,15 +1,25 @@
 //! libfabric scenarios, with the attributes that `tenure replay` gives their objects.
 
+mod features;
+mod posts;
+
 use crate::names::Names;
-use crate::program::{Dialect, function};
+use crate::program::Dialect;
 use crate::text::literal;
-use tenure_model::{Function, Kind, Operation, Param, Version};
+use tenure_model::{Call, Direction, Flag, Function, Kind, Operation, Param, Version};
 use tenure_scenario::{Operand, Scenario, Site};
 use tenure_staging::{is_automatic, is_directed, maker};
 
 pub(crate) struct Fabric<'a> {
     scenario: &'a Scenario,
     names: &'a Names<'a>,
+}
+
+/// The names that are chosen, as one expression in C.
+fn either<'a>(names: impl IntoIterator<Item = (bool, &'a str)>) -> String {
+    let chosen = names.into_iter().filter_map(|(is_chosen, name)| is_chosen.then_some(name));
+    let chosen = chosen.collect::<Vec<_>>().join(" | ");
+    if chosen.is_empty() { "0".to_owned() } else { chosen }
 }
 
 impl<'a> Fabric<'a> {
@@ -35,16 +45,19 @@ impl<'a> Fabric<'a> {
                     .made_by(other, Param::Domain)
                     .is_some_and(|domain| domain.call.id == site.call.id)
         });
-        let options = [
+        either([
             (is_automatic(&domain.call) && site.call.function != Function::FiCqOpen, "AUTOMATIC"),
             (self.is_directed(site) || has_directed_endpoint, "DIRECTED"),
             (site.call.flag(Param::ByHand), "BY_HAND"),
-        ];
-        let chosen: Vec<&str> = options
-            .into_iter()
-            .filter_map(|(is_chosen, option)| is_chosen.then_some(option))
-            .collect();
-        if chosen.is_empty() { "0".to_owned() } else { chosen.join(" | ") }
+            (site.call.flag(Param::Selective), "SELECTIVE"),
+            (site.call.bits(Param::OpFlags) != 0, "COMPLETES"),
+            (site.call.names(Param::Counted, Direction::Transmit), "COUNTS_SENDS"),
+            (site.call.names(Param::Counted, Direction::Receive), "COUNTS_RECEIVES"),
+        ])
+    }
+
+    fn calls(&self) -> impl Iterator<Item = &'a Call<Operand>> {
+        self.scenario.sites.iter().map(|site| &site.call)
     }
 
     /// The object that a site makes. It needs a name in C even if the scenario gives it none.
@@ -90,6 +103,7 @@ impl<'a> Fabric<'a> {
             Kind::Domain => format!("static struct fid_domain *{name};"),
             Kind::AddressVector => format!("static struct fid_av *{name};"),
             Kind::CompletionQueue => format!("static struct fid_cq *{name};"),
+            Kind::Counter => format!("static struct fid_cntr *{name};"),
             Kind::Endpoint => {
                 let own = literal(&self.scenario.name_of(site.call.id));
                 format!(
@@ -97,80 +111,32 @@ impl<'a> Fabric<'a> {
                     self.options(site)
                 )
             }
-            _ => {
-                let (routine, on) =
-                    (site.callback?, self.name(site, Param::Endpoint, Kind::Endpoint).ok()?);
-                let to = self
-                    .name(site, Param::To, Kind::Endpoint)
-                    .map_or(String::new(), |to| format!(", .to = &{to}"));
-                let body = Some(self.names.optional_body(routine)).filter(|body| body != "NULL");
-                let body = body.map_or(String::new(), |body| format!(", .body = {body}"));
-                let (mark, length) = (self.names.mark(routine), site.call.length());
-                format!(
-                    "static Operation {name} = {{.mark = {mark}, .on = &{on}{to}, .length = {length}{body}}};"
-                )
-            }
+            _ => self.declare_operation(site)?,
         })
     }
 
-    fn check_features(&self) -> String {
-        let sites = || self.scenario.sites.iter();
-        let filters = |site: &Site| {
-            site.call.get(Param::From).is_some()
-                && self
-                    .made_by(site, Param::Endpoint)
-                    .is_some_and(|endpoint| self.is_directed(endpoint))
-        };
-        let is_tagged =
-            sites().any(|site| matches!(site.call.function, Function::FiTrecv | Function::FiTsend));
-        let tags = sites().fold(0, |bits, site| bits | site.call.bits(Param::Tag));
-        let longest = sites()
-            .filter(|site| site.call.get(Param::To).is_some())
-            .map(|site| site.call.length())
-            .max();
-        let lines = [
-            (true, "(void)offered;".to_owned()),
-            (is_tagged, "require(!!(offered & FI_TAGGED), \"FI_TAGGED\");".to_owned()),
-            (
-                sites().any(filters),
-                "require(!!(offered & FI_DIRECTED_RECV), \"FI_DIRECTED_RECV\");".to_owned(),
+    fn bind(&self, site: &Site) -> Result<String, String> {
+        let endpoint = self.name(site, Param::Endpoint, Kind::Endpoint)?;
+        let kinds = [Kind::AddressVector, Kind::CompletionQueue, Kind::Counter];
+        let (kind, other) = self.argument(site, Param::Fid, &kinds)?;
+        let flags = either([
+            (site.call.binds(Direction::Transmit), "FI_TRANSMIT"),
+            (site.call.binds(Direction::Receive), "FI_RECV"),
+            (site.call.has_flag(Flag::SelectiveCompletion), "FI_SELECTIVE_COMPLETION"),
+        ]);
+        Ok(match kind {
+            Kind::CompletionQueue => format!("code = bind_queue(&{endpoint}, {other}, {flags})"),
+            Kind::Counter => format!("code = fi_ep_bind({endpoint}.ep, &{other}->fid, {flags})"),
+            _ => format!(
+                "if (!(code = fi_ep_bind({endpoint}.ep, &{other}->fid, 0))) {endpoint}.av = {other}"
             ),
-            (tags != 0, format!("require(!({tags:#x} & ~tag_bits), \"wider tags\");")),
-            (
-                true,
-                format!(
-                    "require(longest >= {}, \"longer messages\");",
-                    longest.unwrap_or(0).max(1)
-                ),
-            ),
-        ];
-        let lines: Vec<String> =
-            lines.into_iter().filter_map(|(is_needed, line)| is_needed.then_some(line)).collect();
-        function("check_features", "uint64_t offered, size_t longest", &lines)
+        })
     }
 
-    fn post(&self, site: &Site) -> Result<String, String> {
-        let (call, operation) = (&site.call, self.object(site));
-        let on = self.name(site, Param::Endpoint, Kind::Endpoint)?;
-        let peer = match (call.get(Param::To), call.handles(Param::From)) {
-            (Some(_), _) => {
-                format!("address(&{on}, &{})", self.name(site, Param::To, Kind::Endpoint)?)
-            }
-            (None, [] | [Operand::Null]) => "FI_ADDR_UNSPEC".to_owned(),
-            (None, _) => {
-                format!("source(&{on}, &{})", self.name(site, Param::From, Kind::Endpoint)?)
-            }
-        };
-        let tag = match (call.function, call.bits(Param::Tag), call.bits(Param::Ignore)) {
-            (Function::FiTsend, tag, _) => format!("{tag:#x}, "),
-            (Function::FiTrecv, tag, 0) => format!("{tag:#x}, 0, "),
-            (Function::FiTrecv, tag, ignore) => format!("{tag:#x}, {ignore:#x} & tag_bits, "),
-            _ => String::new(),
-        };
-        let (function, length) = (call.function, call.length());
-        Ok(format!(
-            "POST({operation}, {function}({on}.ep, {operation}.bytes, {length}, NULL, {peer}, {tag}&{operation}))"
-        ))
+    /// A bare endpoint stands for its own.
+    fn counter(&self, site: &Site) -> Result<String, String> {
+        let (kind, name) = self.argument(site, Param::Counter, &[Kind::Counter, Kind::Endpoint])?;
+        Ok(if kind == Kind::Endpoint { name + ".cntr" } else { name })
     }
 }
 
@@ -187,26 +153,27 @@ With no argument it takes FI_PROVIDER, or else each of these in turn. It stays o
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_tagged.h>
+#include <sys/uio.h>
 ";
     const PRELUDE: &'static str = include_str!("prelude.h");
     const PLUMBING: &'static [&'static str] =
-        &[include_str!("objects.c"), include_str!("operations.c")];
+        &[include_str!("objects.c"), include_str!("operations.c"), include_str!("completions.c")];
 
     fn declarations(&self) -> String {
         let sites = || self.scenario.sites.iter();
         let is_post = |site: &&Site| site.call.function.operation() == Operation::Post;
         let objects: Vec<String> =
             sites().filter(|site| !is_post(site)).filter_map(|site| self.declare(site)).collect();
+        let makes = |function| u8::from(self.calls().any(|call| call.function == function));
         let constants = [
             format!(
                 "#define ENDPOINT_TYPE {}",
                 if self.scenario.version == Version::Rdm { "FI_EP_RDM" } else { "FI_EP_DGRAM" }
             ),
             format!("#define OBJECTS {}", objects.len().max(1)),
-            format!(
-                "#define HAS_BLOCKING_READS {}",
-                u8::from(sites().any(|site| site.call.function == Function::FiCqSread))
-            ),
+            format!("#define HAS_BLOCKING_READS {}", makes(Function::FiCqSread)),
+            format!("#define HAS_COUNTER_WAITS {}", makes(Function::FiCntrWait)),
+            format!("#define MULTI_RECV {}", either([(self.takes_many(), "FI_MULTI_RECV")])),
         ];
         let operations = sites().filter(is_post).filter_map(|site| self.declare(site));
         let lines: Vec<String> = constants.into_iter().chain(objects).chain(operations).collect();
@@ -219,6 +186,7 @@ With no argument it takes FI_PROVIDER, or else each of these in turn. It stays o
         let (function, new, options) = (site.call.function, self.object(site), self.options(site));
         let domain = || self.name(site, Param::Domain, K::Domain);
         let endpoint = || self.name(site, Param::Endpoint, K::Endpoint);
+        let number = |param| site.call.number(param).unwrap_or(0);
         Ok(match function {
             FiFabric => format!("code = fi_fabric(info(0)->fabric_attr, &{new}, NULL)"),
             FiDomain => format!(
@@ -236,21 +204,13 @@ With no argument it takes FI_PROVIDER, or else each of these in turn. It stays o
             FiEndpoint if site.call.get(Param::Domain).is_none() => {
                 format!("code = open_bare(&{new})")
             }
-            FiEndpoint => {
-                format!("code = fi_endpoint({}, info({new}.options), &{new}.ep, NULL)", domain()?)
+            FiEndpoint => format!("code = open_endpoint({}, &{new})", domain()?),
+            FiCntrOpen => {
+                format!("code = fi_cntr_open({}, cntr_attributes(), &{new}, NULL)", domain()?)
             }
-            FiEpBind => {
-                let (kind, other) =
-                    self.argument(site, Param::Fid, &[K::AddressVector, K::CompletionQueue])?;
-                let (flags, field) = if kind == K::AddressVector {
-                    ("0", "av")
-                } else {
-                    ("FI_TRANSMIT | FI_RECV", "cq")
-                };
-                format!(
-                    "if (!(code = fi_ep_bind({0}.ep, &{other}->fid, {flags}))) {0}.{field} = {other}",
-                    endpoint()?
-                )
+            FiEpBind => self.bind(site)?,
+            FiSetopt => {
+                format!("code = set_minimum(&{}, {})", endpoint()?, number(Param::MinMultiRecv))
             }
             FiEnable => format!("code = enable(&{})", endpoint()?),
             FiAvInsert => format!(
@@ -261,7 +221,14 @@ With no argument it takes FI_PROVIDER, or else each of these in turn. It stays o
             FiClose => match self.argument(
                 site,
                 Param::Fid,
-                &[K::Fabric, K::Domain, K::AddressVector, K::CompletionQueue, K::Endpoint],
+                &[
+                    K::Fabric,
+                    K::Domain,
+                    K::AddressVector,
+                    K::CompletionQueue,
+                    K::Counter,
+                    K::Endpoint,
+                ],
             )? {
                 (K::Endpoint, name) => format!("code = close_endpoint(&{name})"),
                 (_, name) => format!("CLOSE({name})"),
@@ -279,9 +246,20 @@ With no argument it takes FI_PROVIDER, or else each of these in turn. It stays o
                 )?;
                 format!(
                     "code = read_queue({name}{}, {})",
-                    if kind == K::Endpoint { ".cq" } else { "" },
+                    if kind == K::Endpoint { ".rx_cq" } else { "" },
                     u8::from(function == FiCqSread)
                 )
+            }
+            FiCntrRead => format!("number = (int)fi_cntr_read({}), code = 0", self.counter(site)?),
+            FiCntrWait => {
+                format!(
+                    "code = wait_for_count({}, {})",
+                    self.counter(site)?,
+                    number(Param::Threshold)
+                )
+            }
+            Malloc | Free | HostRead | HostWrite => {
+                format!("code = 0 /* {function}: each operation has a buffer of its own */")
             }
             _ => self.post(site)?,
         })

@@ -65,6 +65,7 @@ static struct fi_info *ask(uint64_t capabilities, int options, int file) {
     hints->domain_attr->av_type = FI_AV_TABLE;
     hints->domain_attr->data_progress = options & AUTOMATIC ? FI_PROGRESS_AUTO : FI_PROGRESS_MANUAL;
     hints->ep_attr->type = ENDPOINT_TYPE;
+    hints->tx_attr->op_flags = hints->rx_attr->op_flags = options & COMPLETES ? FI_COMPLETION : 0;
     if (hints->ep_attr->type == FI_EP_RDM) {
         hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
         hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
@@ -109,11 +110,11 @@ static void set_up(const char *target) {
     struct fi_info *plain = ask(0, 0, 0);
     provider = plain ? full_name(plain->fabric_attr->prov_name) : NULL;
     require(provider != NULL, "this provider, with this type of endpoint");
-    for (const uint64_t *address = (uint64_t[]){FI_TAGGED, FI_SOURCE, FI_DIRECTED_RECV, 0}; *address; address++)
+    for (const uint64_t *address = (uint64_t[]){FI_TAGGED, FI_SOURCE, FI_DIRECTED_RECV, MULTI_RECV, 0}; *address; address++)
         offered |= offers(*address) ? *address : 0;
     uint64_t format = offered & FI_TAGGED ? ask(FI_TAGGED, 0, 0)->ep_attr->mem_tag_format : 0;
     tag_bits = format ? UINT64_MAX >> __builtin_clzll(format) : UINT64_MAX;
-    check_features(offered, plain->ep_attr->max_msg_size);
+    check_features(offered, plain);
     pthread_t poller;
     own_step(pthread_create(&poller, NULL, poll_queues, NULL), "start a thread");
 }
@@ -131,6 +132,12 @@ struct fi_cq_attr *cq_attributes(int options) {
     return attributes;
 }
 
+struct fi_cntr_attr *cntr_attributes(void) {
+    static struct fi_cntr_attr attributes[PADDED];
+    *attributes = (struct fi_cntr_attr){.events = FI_CNTR_EVENTS_COMP, .wait_obj = HAS_COUNTER_WAITS ? FI_WAIT_UNSPEC : FI_WAIT_NONE};
+    return attributes;
+}
+
 void opened_queue(struct fid_cq *cq, int options) {
     /* A closed queue's address may be used again. */
     for (int n = 0; n < queue_count; n++)
@@ -141,7 +148,7 @@ void opened_queue(struct fid_cq *cq, int options) {
 /* A queue may be read only while it has an enabled endpoint. */
 static int is_readable(int queue) {
     for (Endpoint *endpoint = endpoints; endpoint; endpoint = endpoint->next)
-        if (endpoint->is_enabled && endpoint->cq == queues[queue].cq) return 1;
+        if (endpoint->is_enabled && (endpoint->tx_cq == queues[queue].cq || endpoint->rx_cq == queues[queue].cq)) return 1;
     return queues[queue].has_understudy;
 }
 
@@ -188,22 +195,48 @@ int enable(Endpoint *endpoint) {
     return 0;
 }
 
-static int open_on_own_domain(Endpoint *endpoint, struct fid_av *av, struct fid_ep **ep) {
-    return fi_endpoint(endpoint->own_domain, info(endpoint->options), ep, NULL) || fi_ep_bind(*ep, &av->fid, 0) ||
-           fi_ep_bind(*ep, &endpoint->cq->fid, FI_TRANSMIT | FI_RECV);
+int set_minimum(Endpoint *endpoint, size_t bytes) {
+    return fi_setopt(&endpoint->ep->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV, &bytes, sizeof bytes);
+}
+
+int open_endpoint(struct fid_domain *domain, Endpoint *endpoint) {
+    int code = fi_endpoint(domain, info(endpoint->options), &endpoint->ep, NULL);
+    if (!code && MULTI_RECV) require(!set_minimum(endpoint, 64), "FI_OPT_MIN_MULTI_RECV");
+    return code;
+}
+
+int bind_queue(Endpoint *endpoint, struct fid_cq *cq, uint64_t flags) {
+    int code = fi_ep_bind(endpoint->ep, &cq->fid, flags);
+    if (!code && flags & FI_TRANSMIT) endpoint->tx_cq = cq;
+    if (!code && flags & FI_RECV) endpoint->rx_cq = cq;
+    return code;
+}
+
+static int open_on_own_domain(Endpoint *endpoint, struct fid_cq *cq) {
+    uint64_t selective = endpoint->options & SELECTIVE ? FI_SELECTIVE_COMPLETION : 0;
+    uint64_t counted = (endpoint->options & COUNTS_SENDS ? FI_SEND : 0) | (endpoint->options & COUNTS_RECEIVES ? FI_RECV : 0);
+    if (fi_av_open(endpoint->own_domain, av_attributes(), &endpoint->av, NULL) || open_endpoint(endpoint->own_domain, endpoint) ||
+        fi_ep_bind(endpoint->ep, &endpoint->av->fid, 0))
+        return 1;
+    opened_vector(endpoint->av);
+    int code = bind_queue(endpoint, cq, FI_TRANSMIT | FI_RECV | selective);
+    require(!(code && selective), "FI_SELECTIVE_COMPLETION");
+    if (counted)
+        require(!fi_cntr_open(endpoint->own_domain, cntr_attributes(), &endpoint->cntr, NULL) &&
+                !fi_ep_bind(endpoint->ep, &endpoint->cntr->fid, counted), "counters");
+    return code;
 }
 
 /* An enabled endpoint with objects of its own, which knows every other. */
 int open_bare(Endpoint *endpoint) {
     struct fid_fabric *fabric;
-    struct fid_domain *domain;
-    own_step(fi_fabric(info(0)->fabric_attr, &fabric, NULL) || fi_domain(fabric, info(endpoint->options), &domain, NULL) ||
-             fi_av_open(domain, av_attributes(), &endpoint->av, NULL) ||
-             fi_cq_open(domain, cq_attributes(endpoint->options), &endpoint->cq, NULL), "open a domain");
-    opened_vector(endpoint->av), opened_queue(endpoint->cq, endpoint->options);
+    struct fid_cq *cq;
+    own_step(fi_fabric(info(0)->fabric_attr, &fabric, NULL) ||
+             fi_domain(fabric, info(endpoint->options), &endpoint->own_domain, NULL) ||
+             fi_cq_open(endpoint->own_domain, cq_attributes(endpoint->options), &cq, NULL), "open a domain");
+    opened_queue(cq, endpoint->options);
     Endpoint *oldest = NULL, *peer;
-    endpoint->own_domain = domain;
-    own_step(open_on_own_domain(endpoint, endpoint->av, &endpoint->ep) || enable(endpoint), "open an endpoint");
+    own_step(open_on_own_domain(endpoint, cq) || enable(endpoint), "open an endpoint");
     for (; oldest != endpoints; oldest = peer) {
         for (peer = endpoints; peer->next != oldest;) peer = peer->next;
         if (peer->is_enabled) address(endpoint, peer);
@@ -222,12 +255,10 @@ static void hold_port(const void *name) {
 
 int close_endpoint(Endpoint *endpoint) {
     /* A bare endpoint's queue outlives it, so an idle endpoint that knows nobody is left on that. */
-    struct fid_ep *understudy;
-    struct fid_av *empty;
+    Endpoint understudy = {.own_domain = endpoint->own_domain, .options = endpoint->options & (AUTOMATIC | DIRECTED)};
     for (int n = 0; n < queue_count && endpoint->own_domain && endpoint->ep; n++)
-        if (queues[n].cq == endpoint->cq && !queues[n].has_understudy++)
-            own_step(fi_av_open(endpoint->own_domain, av_attributes(), &empty, NULL) ||
-                     open_on_own_domain(endpoint, empty, &understudy) || fi_enable(understudy), "keep a queue readable");
+        if (queues[n].cq == endpoint->rx_cq && !queues[n].has_understudy++)
+            own_step(open_on_own_domain(&understudy, queues[n].cq) || fi_enable(understudy.ep), "keep a queue readable");
     int code = fi_close(&endpoint->ep->fid);
     if (code) return code;
     if (endpoint->is_enabled && !shares_memory()) hold_port(endpoint->address);

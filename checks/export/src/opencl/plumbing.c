@@ -106,17 +106,6 @@ void note_queue_thread(int mark, cl_command_queue queue) {
     require(!clGetCommandQueueInfo(queue, 0x403E, sizeof *thread, thread, NULL), "CL_QUEUE_THREAD_HANDLE_AMD");
 }
 
-static Truth has_result(int mark) { return record->marks[mark].is_call ? returned(mark, CL_SUCCESS) : ran(mark); }
-
-Truth answered(int mark, int number) {
-    int own = record->marks[mark].number;
-    return both(has_result(mark), truth(number == ANY_ERROR ? own < 0 : own == number));
-}
-
-Truth answered_at_least(int mark, int number) {
-    return both(has_result(mark), truth(record->marks[mark].number >= number));
-}
-
 /* The call that made the object may not have returned, if the run broke off. */
 Truth has_handle_of(int mark, int maker) {
     void *made = record->marks[maker].handle;
@@ -131,6 +120,5 @@ Truth ran_on_queue(int mark, int queue) {
 
 static void describe(const Mark *marked) {
     if (marked->details.has_status) printf(", was passed status %d", marked->code);
-    if (marked->number) printf(", answered %d", marked->number);
     if (marked->handle) printf(", with handle %p", marked->handle);
 }

@@ -1,4 +1,3 @@
-Truth answered(int mark, int number), answered_at_least(int mark, int number);
 Truth has_handle_of(int mark, int maker), has_null(int mark), ran_on_queue(int mark, int queue);
 void CL_CALLBACK on_event(cl_event event, cl_int status, void *mark);
 void CL_CALLBACK on_memory(cl_mem memory, void *mark);
