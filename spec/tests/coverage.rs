@@ -77,15 +77,23 @@ fn every_rule_has_a_source_and_a_scenario_of_its_own_name() {
 fn every_rule_about_messages_is_shown_tagged_and_untagged_directed_and_not() {
     use Rule::*;
     let form = |line: &str| {
-        let is_tagged = line.contains("fi_trecv(");
-        (is_tagged || line.contains("fi_recv(")).then_some((is_tagged, line.contains("from:")))
+        let is_tagged = line.contains("fi_trecv");
+        (is_tagged || line.contains("fi_recv")).then_some((is_tagged, line.contains("from:")))
     };
     let is_libfabrics = |rule: &&Rule| rule.concerns(Api::Fabric) && !rule.concerns(Api::OpenCl);
     for &rule in Rule::ALL.iter().filter(is_libfabrics) {
         let applies = |&(is_tagged, is_directed): &(bool, bool)| match rule {
-            FidIsOpen | BindBeforeEnable | FabricClosesLast | ReadNeedsEndpoint => false,
+            FidIsOpen | BindBeforeEnable | DependantsCloseFirst | FabricClosesLast
+            | ReadNeedsEndpoint => false,
             TagMatches | ReportsTag => is_tagged,
             SourceMatches | SourceIsIgnored | KnowsLateSender => is_directed,
+            // These hold whichever receive takes which message.
+            SilentIsNotAwaited | InjectWithinLimit | BufferInUse | ContextInUse => false,
+            CounterCounts | CounterWaitEnds | ClaimNeedsReservation | LeakedClaim => false,
+            OnlyOnRequest | DataReachesEntry | DataOnlyIfSent => !is_directed,
+            // Only tagged receives can peek, and only untagged ones can take several messages.
+            _ if (PeekCompletes..=ClaimGetsReserved).contains(&rule) => is_tagged,
+            _ if (PoolPacksMessages..=ReleaseIsLast).contains(&rule) => !is_tagged && !is_directed,
             // No receive takes the message concerned.
             SendEndsIfPeerCloses | CancelDespitePeer => !is_directed,
             _ => true,

@@ -181,6 +181,7 @@ tenure_api::named! {
         CloseIsRefused = "close.busy-is-refused" => (Driver, Standard),
         RefusalChangesNothing = "close.refusal-changes-nothing" => (Driver, Disputed(Q::RefusedClose)),
         CloseDiscardsSilently = "close.discards-silently" => (Driver, Standard),
+        DependantsCloseFirst = "close.dependants-first" => (Application, Standard),
         FabricClosesLast = "close.fabric-last" => (Application, Standard),
 
         PostedOrder = "receive.posted-order" => (Driver, Standard),

@@ -124,6 +124,8 @@ pub enum Presumption {
     ContextIsUsed,
     /// The program had no other way to learn that a silent operation had ended.
     NoOtherNews,
+    /// Of messages that look alike, each receive took the one that the judge has guessed.
+    RightGuess,
 }
 
 impl Breach {

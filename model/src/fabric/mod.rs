@@ -76,6 +76,7 @@ impl Rulebook for Rules {
     }
 
     fn check_leaks(&self, m: &mut Machine) {
+        closing::check_refusals_were_heeded(m);
         peeks::check_all_claimed(m);
     }
 

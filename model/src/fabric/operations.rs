@@ -100,6 +100,8 @@ pub struct Pool {
     pub unreported: Vector<Packed>,
     /// Where each reported message ends, by where it begins.
     pub filled: OrdMap<u64, u64>,
+    /// The entry that releases or cancels it has been read.
+    pub is_handed_back: bool,
 }
 
 /// A message in a multi-receive buffer.

@@ -47,7 +47,7 @@ pub struct Fid {
     pub parent: Option<Id>,
     /// It, or what it was opened on, has automatic progress.
     pub automatic: bool,
-    /// For a completion queue.
+    /// For a completion queue. Whatever a program has opened is [`Reader::Unseen`].
     pub reader: Reader,
     /// For an address vector: the endpoints in it.
     pub addresses: OrdSet<Id>,
@@ -57,6 +57,8 @@ pub struct Fid {
 pub struct Refusal {
     /// The first call that tried to close the object.
     pub call: Id,
+    /// What needed the object then.
+    pub dependant: Id,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

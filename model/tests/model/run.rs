@@ -172,7 +172,9 @@ impl Run {
         call.has_unknown_arguments = self.has_unknown_arguments;
         for word in words {
             let (param, value) = word.split_once('=').unwrap_or((word, ""));
-            let param = Param::from_name(param).expect(param);
+            let param = (function.params().find(|own| own.name() == param))
+                .or(Param::from_name(param))
+                .expect(param);
             call.set(param, self.value(param.ty(), value));
         }
         self.names.extend(name.map(|name| (name.to_owned(), call.product().unwrap_or(call.id))));

@@ -27,7 +27,15 @@ fn the_leaks_are_told_from_other_rules() {
     let leaks: Vec<Rule> = Rule::ALL.iter().copied().filter(|rule| rule.is_leak()).collect();
     assert_eq!(
         leaks,
-        [LeakedReference, LeakedSvm, LeakedMapping, HostNeverAwaited, LeakedDatagram, LeakedNic]
+        [
+            LeakedReference,
+            LeakedSvm,
+            LeakedMapping,
+            HostNeverAwaited,
+            LeakedClaim,
+            LeakedDatagram,
+            LeakedNic
+        ]
     );
 }
 
@@ -61,6 +69,7 @@ fn a_hidden_step_says_what_it_does_and_whose_work_it_is() {
         (Step::Delete(a), "a is deleted", None),
         (Step::Abandon(a), "a becomes unusable", None),
         (Step::Match { receive: a, message: b }, "a matches b", Some(a)),
+        (Step::Retire(a), "a stops looking for messages", Some(a)),
         (Step::Withdraw(a), "a is cancelled", Some(a)),
         (Step::Reap { operation: a, by: b }, "b reaps a", Some(a)),
         (Step::Lose(a), "the request of a is dropped", Some(a)),

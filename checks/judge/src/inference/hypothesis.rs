@@ -15,6 +15,7 @@ pub(super) type Observed = (Hypothesis, Vec<Breach>);
 #[derive(Clone)]
 pub struct Hypothesis {
     pub(super) state: State,
+    pub(super) api: Api,
     pub(super) inferences: Inferences,
     pub(super) digests: Digests,
     /// The libfabric endpoints at which messages that cannot be told apart may have been mixed up.
@@ -28,6 +29,7 @@ impl Hypothesis {
         state.attach(undo.clone());
         Hypothesis {
             state,
+            api: semantics.version().api(),
             inferences: Inferences::default(),
             digests,
             guesses: BTreeMap::new(),
@@ -53,11 +55,13 @@ impl Hypothesis {
         if let Some(breaches) = self.observe_in_place(semantics, visible, sight) {
             return vec![(self, breaches)];
         }
-        let is_guess =
-            self.receiver(visible).is_some_and(|endpoint| self.guesses.contains_key(&endpoint));
-        let mut found = datagram::explain(&self.state, semantics, visible, sight);
-        // The guess may be what is wrong.
-        found.retain(|(_, breaches)| breaches.is_empty() || !is_guess);
+        if let Some(endpoint) = self.receiver(visible).filter(|id| self.guesses.contains_key(id)) {
+            let (mut breaches, has_message) = datagram::force(&mut self.state, semantics, visible);
+            breaches.iter_mut().for_each(|breach| breach.presumes = Some(Presumption::RightGuess));
+            self.guesses.extend((!has_message).then_some((endpoint, Choice::GuessedForGood)));
+            return vec![(self, breaches)];
+        }
+        let found = datagram::explain(&self.state, semantics, visible, sight);
         let with_state = |(state, breaches)| (Hypothesis { state, ..self.clone() }, breaches);
         found.into_iter().map(with_state).collect()
     }
@@ -102,7 +106,7 @@ impl Hypothesis {
         let receiver = self.receiver(step);
         let earlier = receiver.and_then(|endpoint| self.guesses.get(&endpoint).copied());
         let may_be_mixed_up = |breach: &Breach| {
-            earlier == Some(Choice::GuessedForClaim) && breach.rule == Rule::MessageIsIntact
+            earlier == Some(Choice::GuessedForGood) && breach.rule == Rule::MessageIsIntact
         };
         let (breaches, choice) = self.or_undo(|this| {
             let taken = datagram::step_in_place(&mut this.state, semantics, step, way);

@@ -72,6 +72,9 @@ impl Doubt {
             Doubt::Presumed(Presumption::NoOtherNews) => {
                 "the program may have learnt in some other way that the silent operation had ended"
             }
+            Doubt::Presumed(Presumption::RightGuess) => {
+                "some messages could not be told apart by their tag, length, data, source or bytes"
+            }
             Doubt::UnseenWriter => "a kernel may have written that memory, and not the host",
             Doubt::WriteBack => {
                 "the driver may have written back its copy of a buffer on that memory"

@@ -11,7 +11,7 @@ use super::threads::{ThreadState, Wait};
 use super::unmaps::Unmaps;
 use crate::inference::{Forks, Sight, StateSet};
 use crate::trace::completion::Recorded;
-use crate::{Finding, Note, ThreadStack, Waiting};
+use crate::{Finding, Note, ThreadStack, Unchecked, Waiting};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use tenure_model::*;
@@ -476,7 +476,17 @@ impl Process {
 
     fn charge_all(&mut self, charges: Forks<(Breach, usize)>, during: Id) {
         for (breach, line) in self.within_limit(charges) {
-            self.charge(&[breach], Occasion::during(during, line));
+            match breach.presumes {
+                // It is likelier that the guess was wrong, so this is not even worth a warning.
+                Some(guess @ Presumption::RightGuess) => {
+                    let check =
+                        Unchecked::new(breach.rule.name(), Doubt::Presumed(guess).caution());
+                    if !self.ledger.unchecked.contains(&check) {
+                        self.ledger.unchecked.push(check);
+                    }
+                }
+                _ => self.charge(&[breach], Occasion::during(during, line)),
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use tenure_model::{Api, Completion, Payload};
 pub(super) fn describe(completion: &Completion<String, &str>) -> String {
     let message = match completion.message {
         Payload::Of(sent) => Some(format!("matching {sent}")),
-        Payload::Absent => Some("none".to_owned()),
+        Payload::Absent => Some("no message".to_owned()),
         Payload::Corrupt => Some("corrupt".to_owned()),
         _ => None,
     };
@@ -19,6 +19,9 @@ pub(super) fn describe(completion: &Completion<String, &str>) -> String {
         completion.tag.map(|tag| format!("tag {}", hex::write_bits(tag))),
         completion.length.map(|length| format!("length {length}")),
         completion.overflow.map(|overflow| format!("overflow {overflow}")),
+        completion.cq_data.flatten().map(|data| format!("data {}", hex::write_bits(data))),
+        completion.offset.map(|offset| format!("offset {offset}")),
+        completion.more.then(|| "more to come".to_owned()),
         completion.data.as_deref().map(|data| format!("data {}", hex::write_bytes(data))),
     ];
     details.into_iter().flatten().collect::<Vec<_>>().join(", ")

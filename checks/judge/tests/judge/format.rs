@@ -122,8 +122,8 @@ fn a_mistake_is_located_and_explained() {
             "2:1: the field `operation` is missing",
         ),
         (
-            r#"{"thread":0,"call":"fi_recv","args":{"endpoint":"a","len":1048577}}"#,
-            "2:53: `len` must be at most 1048576",
+            r#"{"thread":0,"call":"fi_recvv","args":{"endpoint":"a","iov_count":1025}}"#,
+            "2:54: `iov_count` must be at most 1024",
         ),
         (
             r#"{"thread":0,"call":"fi_endpoint","args":{"progress":"FI_PROGRESS_AUT"}}"#,
@@ -147,7 +147,7 @@ fn a_mistake_is_located_and_explained() {
         ),
         (
             r#"{"thread":0,"completion":1,"message":"hello"}"#,
-            "2:28: `message` must be an operation's number, or \"corrupt\"",
+            "2:28: `message` must be an operation's number, \"corrupt\" or \"none\"",
         ),
         (r#"{"thread":0,"return":4294967296}"#, "2:13: `return` must be a 32-bit integer"),
         (r#"{"thread":-1,"exit":true}"#, "2:2: `thread` must be a non-negative integer"),

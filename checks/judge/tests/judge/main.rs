@@ -10,5 +10,6 @@ mod inference;
 mod matching;
 mod oracle;
 mod programs;
+mod ranks;
 mod restage;
 mod shorthand;

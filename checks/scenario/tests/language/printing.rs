@@ -45,7 +45,10 @@ fn every_function_survives_with_every_parameter() {
             Type::Info => function.infos().last().unwrap().name(),
             Type::Signature => "[sampler]",
             Type::UpTo(_) => "7",
-            Type::Choice(names) => names[1],
+            Type::Choice(names) => names[names.len() - 1],
+            Type::Flags if function == Function::FiTrecvmsg => "[FI_PEEK, FI_CLAIM]",
+            Type::Flags if function == Function::FiEpBind || param == Param::Counted => "[FI_RECV]",
+            Type::Flags => "[FI_COMPLETION]",
             Type::Region if function.takes_rectangles() => "0..8 every 16 times 2",
             Type::Region => "8..16",
             Type::Bits => "0xffffffffffffffff",
@@ -54,12 +57,23 @@ fn every_function_survives_with_every_parameter() {
         };
         // An endpoint that has a domain takes these from its domain and its queue.
         let fits = |param: &Param| {
-            function != Function::FiEndpoint || !matches!(param, Param::Progress | Param::ByHand)
+            function != Function::FiEndpoint
+                || !matches!(
+                    param,
+                    Param::Progress | Param::ByHand | Param::Selective | Param::Counted
+                )
         };
         let mut arguments: Vec<&str> = function.params().filter(fits).map(argument).collect();
         // A buffer is made from SVM or from host memory.
         if function == Function::CreateBuffer {
             arguments.splice(1..4, ["host: it", "host_bytes: 8..16"]);
+        }
+        // A peek has nothing to claim.
+        if function == Function::FiTrecvmsg {
+            arguments.splice(7.., ["until: found"]);
+        }
+        if function == Function::FiEndpoint {
+            arguments.splice(2.., ["op_flags: [FI_COMPLETION]", "inject_size: 7"]);
         }
         let opening = match function.api() {
             Api::OpenCl => "opencl 3.1\nit = clCreateContext()",

@@ -3,7 +3,7 @@
 use super::objects::fid;
 use crate::core::datagram::Due;
 use crate::core::machine::{Guards, Machine};
-use crate::fabric::{Life, Refusal};
+use crate::fabric::{Life, Reader, Refusal};
 use crate::*;
 
 const CLOSABLE: &[Kind] = &[
@@ -55,9 +55,22 @@ pub(crate) fn close(mut m: Guards, call: &Call) -> Option<Due> {
 /// One reading lets a refused close do harm, so the model remembers it.
 pub(crate) fn note_refusal(m: &mut Machine, call: &Call) {
     let is_busy = m.report.refusals.iter().any(|&(_, rule)| rule == Rule::CloseIsRefused);
-    if let Some(id) = call.subject().filter(|id| is_busy && !m.fabric.refused.contains(id)) {
-        m.fabric_mut().refused.insert(id, Refusal { call: call.id });
+    if let Some(id) = call.subject().filter(|id| is_busy && !m.fabric.refused.contains(id))
+        && let Some(dependant) = m.fabric.dependant(id)
+    {
+        m.fabric_mut().refused.insert(id, Refusal { call: call.id, dependant });
     }
+}
+
+/// A scenario tries such a close to test the provider. A program that tries again has recovered.
+pub(crate) fn check_refusals_were_heeded(m: &mut Machine) {
+    let fabric = m.fabric.clone();
+    for (&id, &Refusal { call, dependant }) in fabric.refused.iter() {
+        m.call = Some((call, Function::FiClose));
+        require!(m, Rule::DependantsCloseFirst, id, fabric.fids.get(&id).is_none_or(|fid| fid.reader != Reader::Unseen),
+            seen: "{id} was closed while {dependant} needed it, and so stayed open", allowed: "closing {dependant} first");
+    }
+    m.call = None;
 }
 
 /// The rule under which a call with nothing wrong must succeed.

@@ -3,8 +3,8 @@
 
 use crate::core::datagram::Due;
 use crate::core::machine::{Guards, Machine};
-use crate::fabric::Fabric;
 use crate::fabric::loans::{Loan, Purpose};
+use crate::fabric::{Fabric, Reader};
 use crate::*;
 
 /// The memory from `malloc` that a call names.
@@ -108,8 +108,10 @@ pub(crate) fn touch(mut m: Guards, call: &Call) -> Option<Due> {
 }
 
 /// A program's trace can show what its calls do not: that a send's buffer has changed.
-pub(crate) fn check_unchanged(m: &mut Machine, send: Id, entry: &Completion) {
-    require!(m, Rule::BufferInUse, send, entry.message != Payload::Corrupt,
+pub(crate) fn check_unchanged(m: &mut Machine, send: Id, endpoint: Id, entry: &Completion) {
+    let is_programs =
+        m.fabric.endpoints[&endpoint].queues().any(|queue| queue.reader == Reader::Unseen);
+    require!(m, Rule::BufferInUse, send, !is_programs || entry.message != Payload::Corrupt,
         seen: "the host changed the buffer of {send}, before it knew that {send} had ended",
         allowed: "waiting for {send} first");
 }

@@ -1,25 +1,59 @@
 //! What a message that is too long for its receive may do to the two endpoints.
 
-use super::weaker;
+use super::pools::padded;
+use super::{is_reliable, weaker};
+use crate::core::datagram::matching::Post;
 use crate::core::machine::Machine;
-use crate::fabric::{Delivery, Fabric, Fate, Packed, Pool, Receive, Send};
+use crate::fabric::{Delivery, Fabric, Fate, Packed, Pool, Precedence, Receive, Send, Senders};
 use crate::*;
 
-/// A provider may fail the send for it, and then need not use up the receive.
+/// Whether a message has met a receive that is too short for it, or is the next that could. A
+/// provider may fail the send for that, and then need not use up the receive.
+pub(crate) fn meets_short_receive(m: &Machine, Send { to, message, delivery, .. }: Send) -> bool {
+    let (fabric, order) = (&m.fabric, Precedence::at(m, m.semantics, to, Senders::Known));
+    let is_next = |post: Post| {
+        let capacity = fabric.receives[&post.id].capacity;
+        // One that is too long as well may have failed already.
+        let mut ahead = order.sent_before(message.offer).filter(|&older| {
+            order.fits(post, older)
+                && !fabric.is_in_doubt(older)
+                && fabric.sends[&older.id].message.length <= capacity
+        });
+        capacity < message.length
+            && order.older_receive(post, message.offer).is_none()
+            && (!is_reliable(m) || ahead.next().is_none())
+    };
+    match delivery {
+        Delivery::Unmatched { .. } => order.mailbox.posts.fitting(message.offer).any(is_next),
+        _ => delivery == Delivery::Matched { truncated: true },
+    }
+}
+
+/// The same, whatever other matches must come first.
 pub(crate) fn may_be_truncated(fabric: &Fabric, Send { to, message, delivery, .. }: Send) -> bool {
     let mut claimants = fabric.mailboxes[&to].posts.fitting(message.offer);
     match delivery {
         Delivery::Unmatched { .. } => {
-            claimants.any(|post| fabric.receives[&post.id].capacity < message.length)
+            claimants.any(|post| least_room(fabric, post.id, message.offer.id) < message.length)
         }
         Delivery::Matched { truncated } => truncated,
         Delivery::Reserved | Delivery::Cancelled => false,
     }
 }
 
+/// A multi-receive buffer may take all the other messages first.
+fn least_room(fabric: &Fabric, receive: Id, message: Id) -> u32 {
+    let others = fabric.pools.get(&receive).into_iter().flat_map(|_| fabric.sends_for(receive));
+    let sizes =
+        others.filter(|other| other.message.offer.id != message).map(|other| padded(other.message));
+    sizes.fold(fabric.receives[&receive].capacity, u32::saturating_sub)
+}
+
 /// Whether a message that is too long for it is waiting for a receive.
 pub(crate) fn may_overflow(fabric: &Fabric, id: Id) -> bool {
-    fabric.sends_for(id).any(|send| send.message.length > fabric.receives[&id].capacity)
+    fabric
+        .sends_for(id)
+        .any(|send| send.message.length > least_room(fabric, id, send.message.offer.id))
 }
 
 /// A truncation has been reported as an error.

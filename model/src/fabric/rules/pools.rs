@@ -13,6 +13,11 @@ use crate::*;
 /// The most that a provider is taken to align messages to.
 const ALIGNMENT: u32 = 256;
 
+/// The most room that a message may use up.
+pub(crate) fn padded(message: Message) -> u32 {
+    message.length.next_multiple_of(ALIGNMENT)
+}
+
 impl Pool {
     fn is_full(&self) -> bool {
         self.room.end() < self.minimum.start()
@@ -41,16 +46,22 @@ pub(crate) fn set_minimum(mut m: Guards, call: &Call) -> Option<Due> {
 
 pub(crate) fn open(fabric: &mut Fabric, call: &Call, endpoint: Id) {
     let (size, minimum) = (call.length(), fabric.endpoints[&endpoint].min_multi_recv);
-    let (unreported, filled) = Default::default();
-    let pool = Pool { size, room: size..=size, minimum: minimum..=minimum, unreported, filled };
+    let (unreported, filled, is_handed_back) = Default::default();
+    let pool = Pool {
+        size,
+        room: size..=size,
+        minimum: minimum..=minimum,
+        unreported,
+        filled,
+        is_handed_back,
+    };
     fabric.pools.insert(call.id, pool);
 }
 
 pub(crate) fn pack(fabric: &mut Fabric, id: Id, message: Message) {
     let pool = &mut fabric.pools[&id];
     pool.unreported.push_back(Packed { message, room: pool.room.clone() });
-    let padded = message.length.next_multiple_of(ALIGNMENT);
-    let least = pool.room.start().saturating_sub(padded);
+    let least = pool.room.start().saturating_sub(padded(message));
     pool.room = least..=pool.room.end().saturating_sub(message.length);
     let is_full = pool.is_full();
     fabric.receives[&id].capacity = least;
@@ -93,23 +104,38 @@ pub(crate) fn complete(m: &mut Machine, id: Id, entry: &Completion) {
     if entry.more {
         require!(m, Rule::OnlyOnRequest, id, !silent || entry.status != Code::SUCCESS,
             seen: "{id} had an entry for a message, though it had asked for none", allowed: "only its release");
-        return;
+    } else {
+        hand_back(m, id, entry.status);
     }
 
-    if entry.status != Code::FI_ECANCELED && m.fabric.receives[&id].fate == Fate::Unmatched {
-        release(m, id);
+    // One that was handed back too soon is remembered for the entries that are still to come.
+    let pool = &m.fabric.pools[&id];
+    if pool.is_handed_back && (silent || pool.unreported.is_empty()) {
+        m.fabric_mut().receives.remove(&id);
+        m.fabric_mut().pools.remove(&id);
     }
-    let unreported = m.fabric.pools[&id].unreported.front().filter(|_| !silent);
-    let unreported = unreported
-        .map(|packed| packed.message.offer)
-        .filter(|offer| !m.fabric.is_closed(offer.from));
-    forbid!(m, Rule::ReleaseIsLast, sent = unreported.map(|offer| offer.id) => id,
+}
+
+/// A buffer's last entry is read.
+fn hand_back(m: &mut Machine, id: Id, status: Code) {
+    let Receive { fate, silent, .. } = m.fabric.receives[&id];
+    match fate {
+        _ if status == Code::FI_ECANCELED => {}
+        Fate::Unmatched => release(m, id),
+        _ => {
+            _ = require!(m, Rule::PostedOrder, id, fate == Fate::Retired,
+            seen: "{id} was released", allowed: "FI_ECANCELED, without which later receives matched out of turn")
+        }
+    }
+    // The rest of a message may have been lost with its sender.
+    let mut unreported = m.fabric.pools[&id].unreported.clone();
+    unreported.retain(|packed| !silent && !m.fabric.is_closed(packed.message.offer.from));
+    forbid!(m, Rule::ReleaseIsLast, sent = unreported.front().map(|packed| packed.message.offer.id) => id,
         seen: "{id} was handed back before its entry for {sent}", allowed: "the entries for its messages first");
 
     let fabric = m.fabric_mut();
     fabric.settle_receive(id, Fate::Cancelled);
-    fabric.receives.remove(&id);
-    fabric.pools.remove(&id);
+    fabric.pools.update(id, |pool| (pool.unreported, pool.is_handed_back) = (unreported, true));
 }
 
 fn complete_message(m: &mut Machine, id: Id, entry: &Completion) {

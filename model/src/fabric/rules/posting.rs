@@ -69,6 +69,10 @@ pub(crate) fn receive(mut m: Guards, call: &Call) -> Option<Due> {
         }
         None => fabric.mailboxes[&endpoint].posts.push(post),
     }
+    if search == Search::UntilFound {
+        // Each of its misses is an error.
+        fabric.count(endpoint, Direction::Receive, |counter| counter.has_failure = true);
+    }
     if intent == Intent::TakeMany {
         pools::open(fabric, call, endpoint);
     }

@@ -132,6 +132,7 @@ fn pool_rule(m: &Machine, receive: Receive, pool: &Pool) -> Option<Rule> {
     let rules = || pool.unreported.iter().map(|packed| message_rule(m, receive, packed.message));
     let of_message = rules().flatten().max_by_key(|&rule| m.semantics.stance(rule));
     let last = match receive.fate {
+        _ if pool.is_handed_back => None,
         Fate::Retired => Some(Rule::PoolIsReleased),
         Fate::Cancelled => Some(Rule::CancelCompletes),
         _ => None,

@@ -95,7 +95,7 @@ fn complete_once(
     match direction {
         Direction::Receive => receives::complete(m, id, entry),
         Direction::Transmit => {
-            memory::check_unchanged(m, id, entry);
+            memory::check_unchanged(m, id, endpoint, entry);
             sends::complete(m, id, entry.status);
         }
     }

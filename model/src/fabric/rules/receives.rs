@@ -189,7 +189,9 @@ fn check_failure(
             seen: "bytes were written outside the buffer of {id}", allowed: "{capacity} bytes at most");
         note_overrun(m.fabric_mut(), [message.offer.from, receive.endpoint]);
     }
-    if let Some((message, overflow)) = truncated.filter(|_| !is_cut_off).zip(entry.overflow) {
+    if let Some((message, overflow)) =
+        truncated.filter(|_| !is_cut_off && !receive.silent).zip(entry.overflow)
+    {
         let (sent, size) = (message.offer.id, u64::from(message.length));
         let excess = size - u64::from(capacity);
         // A provider that keeps less than would fit may count the rest as discarded too.

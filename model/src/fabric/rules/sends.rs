@@ -1,6 +1,6 @@
 //! What a send's completion says. Success may come at any time, so it proves no match.
 
-use super::overrun::{may_be_truncated, note_overrun};
+use super::overrun::{meets_short_receive, note_overrun};
 use super::posting::may_withdraw;
 use super::queues::check_error;
 use crate::core::machine::Machine;
@@ -13,10 +13,10 @@ pub(crate) fn complete(m: &mut Machine, id: Id, status: Code) {
         require!(m, Rule::SenderOrder, id, send.delivery != Delivery::Cancelled,
             seen: "{id} was sent", allowed: "FI_ECANCELED, without which later messages overtook it");
     } else {
-        let is_too_long = status != Code::FI_ECANCELED && may_be_truncated(&m.fabric, send);
+        let is_too_long = status != Code::FI_ECANCELED && meets_short_receive(m, send);
         let is_explained = is_too_long || m.fabric.is_closed(send.to);
         check_error(m, id, send.message.offer.from, status, is_explained);
-        if is_too_long || (!send.cancelling && may_be_truncated(&m.fabric, send)) {
+        if is_too_long || (!send.cancelling && meets_short_receive(m, send)) {
             note_overrun(m.fabric_mut(), [send.message.offer.from, send.to]);
         }
     }

@@ -3,7 +3,7 @@
 use super::Sight;
 use crate::inference::dependence::{footprint, order_shows};
 use tenure_model::datagram::matching::{Offer, Post, Priority};
-use tenure_model::fabric::{Fate, Precedence, Senders, exits, matches_of};
+use tenure_model::fabric::{Fate, Message, Precedence, Senders, exits, matches_of};
 use tenure_model::*;
 
 /// Matches are put off until a completion needs them: a later call never takes one away.
@@ -34,7 +34,10 @@ pub(super) fn steps_bearing_on(state: &State, semantics: &Semantics, visible: &S
             dependent_calls(state, semantics, &pending, call).iter().map(effect).collect()
         }
         (None, Some((operation, sent))) => {
-            let settling = steps_settling(state, semantics, operation, sent).unwrap_or_default();
+            let settling = match state.fabric.sends.get(&operation) {
+                Some(send) => steps_failing(state, semantics, send),
+                None => steps_settling(state, semantics, operation, sent).unwrap_or_default(),
+            };
             let ends = ends_of(state, operation);
             let concerns_it = |call: &&&Call| {
                 call.function.direction().is_none()
@@ -116,6 +119,25 @@ fn dependent_calls<'a>(
     group.into_iter().map(|(member, _)| member).collect()
 }
 
+/// The steps that lead towards a message meeting a receive that may be too short for it.
+fn steps_failing(state: &State, semantics: &Semantics, send: &fabric::Send) -> Vec<Step> {
+    let (fabric, Message { offer, length, .. }) = (&state.fabric, send.message);
+    let is_short = |post: &Post| {
+        fabric.pools.contains(&post.id) || fabric.receives[&post.id].capacity < length
+    };
+    let short = fabric.mailboxes[&send.to].posts.fitting(offer).filter(is_short);
+    let mut steps = Vec::new();
+    for step in short
+        .filter_map(|post| steps_settling(state, semantics, post.id, Payload::Of(offer.id)))
+        .flatten()
+    {
+        if !steps.contains(&step) {
+            steps.push(step);
+        }
+    }
+    steps
+}
+
 /// The steps that lead towards `receive` taking `sent`, or towards its taking any message.
 fn steps_settling(
     state: &State,
@@ -169,6 +191,8 @@ fn steps_settling(
         }
         next += 1;
     }
+    // Its own entry tells whether it has given up.
+    steps.retain(|step| *step != Step::Retire(receive));
     Some(steps)
 }
 

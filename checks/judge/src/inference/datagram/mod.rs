@@ -7,7 +7,7 @@ mod settling;
 mod shortcut;
 
 pub(super) use settling::Choice;
-pub(super) use shortcut::{step_in_place, tactics};
+pub(super) use shortcut::{force, step_in_place, tactics};
 
 use std::collections::{HashSet, VecDeque};
 use tenure_model::*;
@@ -42,6 +42,7 @@ const LAST_RESORTS: &[Rule] = &[
     Rule::CancelOnRequest,
     Rule::CompletionQueue,
     Rule::DeliveredOnce,
+    Rule::PoolIsKept,
     Rule::GniCallbackAfterMatch,
 ];
 

@@ -20,8 +20,8 @@ pub(in crate::inference) enum Choice {
     Forced,
     /// Some messages could not be told apart.
     Guessed,
-    /// Nor can their bytes be, once they are claimed.
-    GuessedForClaim,
+    /// The same, and it may show even after every message has been taken.
+    GuessedForGood,
 }
 
 pub(super) struct Settler<'a> {
@@ -135,16 +135,20 @@ impl Settler<'_> {
             .iter()
             .min_by_key(|message| (is_pending(state, message.offer.id), message.offer.id))?;
         let offer = message.offer;
-        let is_plain =
-            |other: &Message| other.offer.from == offer.from && !is_pending(state, other.offer.id);
-        let is_forced = suspects.len() == 1
-            || (suspects.iter().all(is_plain)
-                && fabric.unordered.is_empty()
-                && state.activations().count() < 2);
+        // Of one sender's messages that are in order, only the first can be next.
+        let is_in_order = |other: &Message| {
+            other.offer.from == offer.from
+                && !is_pending(state, other.offer.id)
+                && is_sure_to_come(state, *other)
+        };
+        let has_order = self.semantics.binds(Rule::SenderOrder)
+            && fabric.unordered.is_empty()
+            && !has_overlap(state, receive.endpoint);
+        let is_forced = suspects.len() == 1 || (has_order && suspects.iter().all(is_in_order));
         if !is_forced {
             self.sight.may_guess.then_some(())?;
             let guess = if receive.intent == Intent::Reserve {
-                Choice::GuessedForClaim
+                Choice::GuessedForGood
             } else {
                 Choice::Guessed
             };
@@ -156,7 +160,13 @@ impl Settler<'_> {
         } else if let Some(older) = order.older_receive(post, offer) {
             Some(Need::Other(older.id, self.entry_of(older.id)?))
         } else if let Some(older) = order.older_message(post, offer) {
-            self.taker_of(order, fabric.sends[&older.id].message, receive.endpoint)
+            let older = fabric.sends[&older.id].message;
+            let has_rivals = !fabric.unordered.is_empty() || has_overlap(state, receive.endpoint);
+            if has_rivals && self.takers(older, order).nth(1).is_some() {
+                self.sight.may_guess.then_some(())?;
+                self.choice = self.choice.max(Choice::Guessed);
+            }
+            self.taker_of(order, older, id)
         } else {
             let rival = (self.serves_earliest && !is_forced)
                 .then(|| self.ready_taker(order, message))
@@ -179,44 +189,50 @@ impl Settler<'_> {
         (self.sight.entry_of)(id).filter(|_| !self.state.fabric.pools.contains(&id))
     }
 
-    /// The first receive that could take a message now, and whose entry says that it does.
-    fn ready_taker(&self, order: Precedence, message: Message) -> Option<(Id, Completion)> {
-        let mut ready = order.claimants(message.offer).take(MAX_CHAIN).take_while(|&post| {
-            order.older_receive(post, message.offer).is_none()
-                || !self.state.fabric.unordered.is_empty()
+    /// The receives, posted or being posted, whose entries could be about a message.
+    fn takers(
+        &self,
+        message: Message,
+        order: Precedence,
+    ) -> impl Iterator<Item = (Id, Completion)> {
+        let fabric = &self.state.fabric;
+        let endpoint = fabric.sends.get(&message.offer.id).map(|send| send.to);
+        let posted = order
+            .claimants(message.offer)
+            .take(MAX_CHAIN)
+            .map(|post| (post.id, fabric.receives[&post.id].capacity));
+        let unposted = self.state.pending_calls().filter(move |call| {
+            call.subject() == endpoint
+                && call.function.has(Effect::Receives)
+                && !call.intent().is_some_and(Intent::claims)
+                && Post::of(call, call.object(Param::From)).fits(&message.offer)
         });
-        ready.find_map(|post| {
-            let capacity = self.state.fabric.receives[&post.id].capacity;
-            let entry =
-                self.entry_of(post.id).filter(|entry| message.may_explain(entry, capacity))?;
-            order.older_receive(post, message.offer).is_none().then_some((post.id, entry))
-        })
+        posted.chain(unposted.map(|call| (call.id, call.length()))).filter_map(
+            move |(id, capacity)| {
+                Some((id, self.entry_of(id).filter(|entry| message.may_explain(entry, capacity))?))
+            },
+        )
+    }
+
+    /// The first of those that could take it now.
+    fn ready_taker(&self, order: Precedence, message: Message) -> Option<(Id, Completion)> {
+        let is_ready = |post| order.older_receive(post, message.offer).is_none();
+        self.takers(message, order).find(|&(id, _)| order.mailbox.post(id).is_some_and(is_ready))
     }
 
     /// What gets a message out of the way.
-    fn taker_of(&self, order: Precedence, message: Message, endpoint: Id) -> Option<Need> {
+    fn taker_of(&self, order: Precedence, message: Message, waiting: Id) -> Option<Need> {
         let first = order.claimants(message.offer).next()?;
         if self.state.fabric.pools.contains(&first.id) {
             let older = order.older_message(first, message.offer).unwrap_or(message.offer);
-            let is_sure_to_fit = self.state.fabric.receives[&first.id].capacity
-                >= self.state.fabric.sends[&older.id].message.length;
-            return (is_sure_to_fit || self.sight.may_guess)
+            let is_forced = first.id == waiting
+                && is_sure_to_come(self.state, self.state.fabric.sends[&older.id].message);
+            return (is_forced || self.sight.may_guess)
                 .then_some(Need::Step(Step::Match { receive: first.id, message: older.id }));
         }
-        let unposted = || {
-            let mut posts = self.state.pending_calls().filter(|call| {
-                call.subject() == Some(endpoint) && call.function.has(Effect::Receives)
-            });
-            posts.find_map(|call| {
-                let entry = self
-                    .entry_of(call.id)
-                    .filter(|entry| message.may_explain(entry, call.length()))?;
-                Post::of(call, call.object(Param::From))
-                    .fits(&message.offer)
-                    .then_some((call.id, entry))
-            })
-        };
+        let unposted = || self.takers(message, order).find(|&(id, _)| is_pending(self.state, id));
         let (taker, entry) = (self.ready_taker(order, message).or_else(unposted))
+            .or_else(|| self.takers(message, order).next())
             .or_else(|| Some((first.id, self.entry_of(first.id)?)))?;
         Some(Need::Other(taker, entry))
     }
@@ -224,4 +240,20 @@ impl Settler<'_> {
 
 fn is_pending(state: &State, call: Id) -> bool {
     state.activation(call).is_some_and(|(_, open)| open.result.is_none())
+}
+
+fn is_sure_to_come(state: &State, Message { offer, from_stranger, .. }: Message) -> bool {
+    let is_cancelled = |call: &Call| call.object(Param::Posted) == Some(offer.id);
+    !(from_stranger
+        || state.fabric.is_in_doubt(offer)
+        || state.fabric.sends[&offer.id].cancelling
+        || state.pending_calls().any(is_cancelled))
+}
+
+/// Whether a post is in progress that adds to this endpoint's mailbox.
+fn has_overlap(state: &State, endpoint: Id) -> bool {
+    state.activations().any(|(_, open)| {
+        open.call.function.direction().is_some()
+            && open.call.object(Param::To).or(open.subject) == Some(endpoint)
+    })
 }

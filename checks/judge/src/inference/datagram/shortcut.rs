@@ -7,6 +7,20 @@ use std::sync::Arc;
 use tenure_model::fabric::Fate;
 use tenure_model::*;
 
+/// What an entry can break although its match is right.
+const ABOUT_ENTRIES: &[Rule] = &[
+    Rule::MessageIsIntact,
+    Rule::DataReachesEntry,
+    Rule::DataOnlyIfSent,
+    Rule::PeekReportsMessage,
+    Rule::SourceNamesSender,
+    Rule::SourceOfStranger,
+    Rule::TruncatedOverflow,
+    Rule::BufferInUse,
+    Rule::OnlyOnRequest,
+    Rule::PoolPacksMessages,
+];
+
 /// The ways to try, as values of [`Settler::serves_earliest`].
 pub(in crate::inference) fn tactics(sight: Sight) -> &'static [bool] {
     if sight.may_guess { &[true, false] } else { &[false] }
@@ -55,21 +69,8 @@ pub(in crate::inference) fn step_in_place(
     }
     let breaches = state.step(semantics, visible).breaches;
     let is_about_entry = |breach: &Breach| {
-        use Rule::*;
-        sight.may_guess
-            && matches!(
-                breach.rule,
-                MessageIsIntact
-                    | DataReachesEntry
-                    | DataOnlyIfSent
-                    | PeekReportsMessage
-                    | SourceNamesSender
-                    | SourceOfStranger
-                    | TruncatedOverflow
-                    | BufferInUse
-                    | OnlyOnRequest
-                    | PoolPacksMessages
-            )
+        breach.rule == Rule::ReleaseIsLast
+            || (sight.may_guess && ABOUT_ENTRIES.contains(&breach.rule))
     };
     breaches.iter().all(is_about_entry).then_some((breaches, choice))
 }
@@ -116,4 +117,24 @@ pub(super) fn with_message(state: &State, visible: &Step, sight: Sight) -> Optio
     let completion =
         Completion { message: Payload::Of(only.offer.id), ..Completion::clone(completion) };
     Some(Step::Complete { thread, operation, completion: Arc::new(completion) })
+}
+
+/// Takes a receive's completion where an earlier guess may be all that stands in its way: with the
+/// oldest message that it could be about, whatever else has a claim to that. Gives the breaches, and
+/// whether there was such a message.
+pub(in crate::inference) fn force(
+    state: &mut State,
+    semantics: &Semantics,
+    visible: &Step,
+) -> (Vec<Breach>, bool) {
+    let &Step::Complete { operation, ref completion, .. } = visible else {
+        return (Vec::new(), true);
+    };
+    state.step(semantics, &Step::TakeEffect(operation));
+    let oldest =
+        suspects(state, operation, None, completion).iter().map(|message| message.offer.id).min();
+    let steps = oldest
+        .map(|message| [Step::TakeEffect(message), Step::Match { receive: operation, message }]);
+    let steps = steps.iter().flatten().chain([visible]);
+    (steps.flat_map(|step| state.step(semantics, step).breaches).collect(), oldest.is_some())
 }

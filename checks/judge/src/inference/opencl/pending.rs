@@ -11,7 +11,7 @@ impl Hypothesis {
     /// progress of commands, these can change what another of them does, so the judge orders them.
     /// The other APIs have none: there [`Hypothesis::observe`] tries the orders itself.
     pub fn pending_steps(&self) -> Vec<Step> {
-        let calls = self.pending_calls().filter(|call| call.function.api() == Api::OpenCl);
+        let calls = self.pending_calls().filter(|_| self.api == Api::OpenCl);
         let builds = self.opencl.builds.keys().map(|&program| Step::EndBuild(program));
         calls.map(|call| Step::TakeEffect(call.id)).chain(builds).collect()
     }

@@ -22,6 +22,14 @@ const ABBREVIATIONS: &[(&str, &str)] = &[
         fi_cq_open domain=d = 0 handle=q; fi_endpoint domain=d = 0 handle=e;
         fi_ep_bind endpoint=e fid=v = 0; fi_ep_bind endpoint=e fid=q = 0; fi_enable endpoint=e = 0",
     ),
+    (
+        "$reserved",
+        "fi_tsend endpoint=b to=a op=1 = 0; fi_tsend endpoint=b to=a op=2 = 0;
+        $peek,FI_CLAIM] op=3 = 0 handle=p; @9 done 3 message=1",
+    ),
+    ("$peek", "fi_trecvmsg endpoint=a flags=[FI_PEEK"),
+    ("$pool", "fi_recvmsg endpoint=a len=1024 flags=[FI_MULTI_RECV] op=1 = 0"),
+    ("$counted", "fi_endpoint counts=[FI_SEND,FI_RECV] = 0 handle=e"),
     ("$hang", "timeout waited_ms=2000"),
 ];
 
@@ -80,6 +88,32 @@ const FAULTS: &[Fault] = &[
     ("truncation.endpoint-survives?", "$short; @9 done 1 status=265 message=2; $recv endpoint=a op=3 = 0; $send endpoint=b to=a op=4 = 0; @9 done 3 status=107"),
     ("cancel.completes", "$recv endpoint=a op=1 = 0 handle=r; fi_cancel operation=r = 0; await 1; $hang"),
     ("cancel.only-on-request", "$recv endpoint=a op=1 = 0 handle=r; $recv endpoint=a op=2 = 0; fi_cancel operation=r = 0; @9 done 2 status=125"),
+    ("completion.only-on-request", "fi_inject endpoint=b to=a op=1 = 0; @9 done 1"),
+    ("completion.only-on-request", "fi_endpoint selective=true = 0 handle=e; $recv endpoint=e op=1 = 0; $send endpoint=b to=e op=2 = 0; @9 done 1 message=2"),
+    ("data.reaches-entry", "fi_recv endpoint=a op=1 = 0; fi_injectdata endpoint=b to=a data=0x9 op=2 = 0; @9 done 1 message=2 cq_data=0x8"),
+    ("data.reaches-entry", "fi_recv endpoint=a op=1 = 0; fi_senddata endpoint=b to=a data=0x0 op=2 = 0; @9 done 1 cq_data=none"),
+    ("data.only-if-sent", "$pair; @9 done 1 message=2 cq_data=0x0"),
+    ("counter.counts-completions", "$counted; $recv endpoint=e op=1 = 0; fi_cntr_read cntr=e = 0 value=1"),
+    ("counter.counts-completions", "$counted; $send endpoint=e to=a op=1 = 0; fi_cntr_read cntr=e = 0 value=1; fi_cntr_read cntr=e = 0 value=0"),
+    ("counter.counts-completions", "$counted; $send endpoint=e to=a op=1 = 0; fi_cntr_wait cntr=e threshold=2 = 0"),
+    ("counter.wait-ends", "$counted; $send endpoint=e to=a op=1 = 0; @9 done 1; fi_cntr_wait cntr=e threshold=1; $hang"),
+    ("counter.wait-ends", "$counted; $send endpoint=e to=a op=1 = 0; fi_cntr_wait cntr=e threshold=1 = -259"),
+    ("peek.completes", "$peek] op=1 = 0; await 1; $hang"),
+    ("peek.reports-message", "fi_tsend endpoint=b to=a op=1 = 0; $peek] op=2 = 0; @9 done 2 length=0"),
+    ("peek.reports-message", "fi_tsend endpoint=b to=a tag=0x1 op=1 = 0; $peek] ignore=0x1 op=2 = 0; @9 done 2 tag=0x0"),
+    ("peek.reports-message", "fi_tsenddata endpoint=b to=a data=0x9 op=1 = 0; $peek] op=2 = 0; @9 done 2 cq_data=none"),
+    ("peek.finds-arrived", "fi_tsend endpoint=b to=a op=1 = 0; $peek] op=2 = 0; @9 done 2; $peek] op=3 = 0; @9 done 3 status=42"),
+    ("message.delivered-once", "$peek] op=1 = 0; @9 done 1"),
+    ("message.delivered-once", "fi_tsend endpoint=b to=a op=1 = 0; $peek,FI_DISCARD] op=2 = 0; @9 done 2; fi_trecv endpoint=a op=3 = 0; @9 done 3 message=1"),
+    ("claim.reserves", "$reserved; fi_trecv endpoint=a op=4 = 0; @9 done 4 message=1"),
+    ("claim.gets-reserved", "$reserved; fi_trecvmsg endpoint=a flags=[FI_CLAIM] claim=p op=4 = 0; @9 done 4 message=2"),
+    ("multi-receive.packs-messages", "$pool; fi_send endpoint=b to=a op=2 = 0; @9 got 1 message=2 length=16 offset=1009 more=true"),
+    ("multi-receive.packs-messages", "$pool; fi_send endpoint=b to=a op=2 = 0; fi_send endpoint=b to=a op=3 = 0; @9 got 1 message=2 length=16 offset=0 more=true; @9 got 1 message=3 length=16 offset=15 more=true"),
+    ("multi-receive.kept-until-full", "$pool; fi_send endpoint=b to=a len=768 op=2 = 0; @9 done 1 message=2"),
+    ("multi-receive.not-passed-over?", "$pool; fi_send endpoint=b to=a len=1025 op=2 = 0; @9 done 1 message=none"),
+    ("multi-receive.released-when-full", "$pool; fi_send endpoint=b to=a len=961 op=2 = 0; @9 got 1 message=2 more=true; @9 done 2; await 1; $hang"),
+    ("multi-receive.released-when-full", "$pool; fi_send endpoint=b to=a len=961 op=2 = 0; fi_send endpoint=b to=a op=3 = 0; @9 got 1 message=2 more=true; @9 got 1 message=3 more=true"),
+    ("message.delivered-once", "$pool; fi_send endpoint=b to=a op=2 = 0; @9 got 1 message=2 more=true; @9 got 1 message=2 more=true"),
 ];
 
 /// What only reliable endpoints promise.
@@ -99,6 +133,9 @@ const RELIABLE_FAULTS: &[Fault] = &[
     ("cancel.does-not-wait-for-peer?", "$send endpoint=b to=a op=1 = 0 handle=s; fi_cancel operation=s = 0; await 1; $hang"),
     ("cancel.does-not-wait-for-peer?", "fi_endpoint by_hand=true = 0 handle=e; $recv endpoint=a op=1 = 0 handle=r; $send endpoint=e to=a op=2 = 0; fi_cancel operation=r = 0; await 1; $hang"),
     ("message.sender-order", "$pair; $send endpoint=b to=a op=3 = 0; @9 done 1 message=3"),
+    ("peek.finds-waiting", "fi_tsend endpoint=b to=a op=1 = 0; @9 done 1; $peek] until=found op=2; $hang"),
+    ("multi-receive.release-is-last", "$pool; fi_send endpoint=b to=a len=512 op=2 = 0; fi_send endpoint=b to=a len=500 op=3 = 0; @9 done 1 message=3"),
+    ("multi-receive.release-is-last", "$pool; fi_send endpoint=b to=a len=1000 op=2 = 0; @9 done 1 message=none; @9 got 1 message=2 more=true"),
     ("progress.automatic", "fi_endpoint progress=FI_PROGRESS_AUTO by_hand=true = 0 handle=e; $recv endpoint=a op=1 = 0; $send endpoint=e to=a op=2 = 0; await 1; $hang"),
 ];
 

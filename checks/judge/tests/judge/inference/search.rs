@@ -34,7 +34,7 @@ fn a_return_keeps_two_orders_open_only_against_a_dependent_call() {
     let run = reliable(IN_USE);
     let (receive, success) = ("x = fi_recv endpoint=a", Code::SUCCESS);
     for (own, code, other, orders) in [
-        (receive, success, "fi_recv endpoint=a", 2),
+        (receive, success, "fi_recv endpoint=a", 1),
         (receive, success, "fi_cancel operation=x", 2),
         (receive, success, "fi_recv endpoint=b", 1),
         (receive, success, "fi_send endpoint=a to=b", 1),

@@ -43,7 +43,14 @@ impl Reader<'_> {
 
     /// What may stand before the field's verb, in words.
     pub(super) fn reporters_of(&self, field: Field) -> String {
-        let functions = self.api().functions().filter(|&function| field.is_reported_by(function));
+        // A vector or `msg` form goes with the plain one.
+        let is_plain =
+            |function: &Function| function.params().all(|param| param != Param::IovCount);
+        let functions = self
+            .api()
+            .functions()
+            .filter(|&function| field.is_reported_by(function))
+            .filter(is_plain);
         let names: Vec<&str> = functions.map(Function::name).collect();
         format!("the result of `{}`", names.join("` or `"))
     }
