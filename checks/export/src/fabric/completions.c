@@ -83,7 +83,10 @@ int read_queue(struct fid_cq *cq, int blocks) {
         pause_without_api(5000);
     }
     note(op, entry, from);
-    if (op->traits & TAKES_MANY && !(entry->flags & FI_MULTI_RECV) && entry->err != FI_ECANCELED) return record->clock++, 0;
+    if (op->traits & TAKES_MANY && !(entry->flags & FI_MULTI_RECV) && entry->err != FI_ECANCELED) {
+        record->clock++; /* The buffer stays posted, but the run is not idle. */
+        return 0;
+    }
     int is_first = begin_callback(op->mark);
     pthread_mutex_unlock(&api);
     end_callback(op->mark, is_first, op->body);
