@@ -67,7 +67,7 @@ impl Hypothesis {
     }
 
     /// Takes a visible step without copying the state, if there is plainly one way to explain it.
-    /// Gives what [`Hypothesis::observe`] would, or else changes nothing.
+    /// Gives what [`Hypothesis::observe`] would, or else leaves the state as it is.
     pub fn observe_in_place(
         &mut self,
         semantics: &Semantics,
@@ -108,20 +108,23 @@ impl Hypothesis {
         let may_be_mixed_up = |breach: &Breach| {
             earlier == Some(Choice::GuessedForGood) && breach.rule == Rule::MessageIsIntact
         };
-        let (breaches, choice) = self.or_undo(|this| {
-            let taken = datagram::step_in_place(&mut this.state, semantics, step, way);
-            taken.filter(|(breaches, _)| !breaches.iter().any(may_be_mixed_up))
-        })?;
+        let mut choice = earlier.unwrap_or(Choice::Forced);
+        let breaches = self.or_undo(|this| {
+            let taken = datagram::step_in_place(&mut this.state, semantics, step, way, &mut choice);
+            taken.filter(|breaches| !breaches.iter().any(may_be_mixed_up))
+        });
         if let Some(endpoint) = receiver {
             // Once every message has been taken, it no longer matters which went where.
             let is_drained = || self.fabric.mailboxes[&endpoint].offers.iter().next().is_none();
-            match choice.max(earlier.unwrap_or(Choice::Forced)) {
+            match choice {
                 Choice::Forced => None,
-                Choice::Guessed if is_drained() => self.guesses.remove(&endpoint),
+                Choice::Guessed if breaches.is_some() && is_drained() => {
+                    self.guesses.remove(&endpoint)
+                }
                 guess => self.guesses.insert(endpoint, guess),
             };
         }
-        Some(breaches)
+        breaches
     }
 
     /// The endpoint of the receive that a step completes.

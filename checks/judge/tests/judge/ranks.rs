@@ -145,8 +145,7 @@ fn threads_and_wildcards_leave_a_correct_run_conclusive() {
                 (Vec::new(), None),
                 "seed {seed}"
             );
-            eprintln!("DBG {seed} {} {:?}", contents as u8, judgement.unchecked);
-            assert!(contents != Contents::Distinct || judgement.unchecked.is_empty());
+            assert!(contents == Contents::Anonymous || judgement.unchecked.is_empty());
         }
     }
 }

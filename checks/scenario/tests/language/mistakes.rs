@@ -233,7 +233,7 @@ fn in_libfabric() {
             ("always r matches ^r", "not a send"),
             ("always r from ^s", "not an endpoint"),
             ("always r from ^FI_ADDR_NOTAVAL", "did you mean `FI_ADDR_NOTAVAIL`?"),
-            ("always r ^carries \"x\"", "unknown verb"),
+            (r#"always r carries ^"x""#, "expected data"),
             ("always ^closed completes", "needs an operation"),
             ("always ^closed gets error", "needs an operation"),
             ("always closed returns ^-FI_EBUZY", "did you mean `FI_EBUSY`?"),

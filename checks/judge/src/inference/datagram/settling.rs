@@ -136,14 +136,10 @@ impl Settler<'_> {
             .min_by_key(|message| (is_pending(state, message.offer.id), message.offer.id))?;
         let offer = message.offer;
         // Of one sender's messages that are in order, only the first can be next.
-        let is_in_order = |other: &Message| {
-            other.offer.from == offer.from
-                && !is_pending(state, other.offer.id)
-                && is_sure_to_come(state, *other)
-        };
-        let has_order = self.semantics.binds(Rule::SenderOrder)
-            && fabric.unordered.is_empty()
-            && !has_overlap(state, receive.endpoint);
+        let is_in_order =
+            |other: &Message| other.offer.from == offer.from && is_sure_to_come(state, *other);
+        let has_overlap = has_overlap(state, receive.endpoint, offer.from);
+        let has_order = self.semantics.binds(Rule::SenderOrder) && !has_overlap;
         let is_forced = suspects.len() == 1 || (has_order && suspects.iter().all(is_in_order));
         if !is_forced {
             self.sight.may_guess.then_some(())?;
@@ -161,8 +157,7 @@ impl Settler<'_> {
             Some(Need::Other(older.id, self.entry_of(older.id)?))
         } else if let Some(older) = order.older_message(post, offer) {
             let older = fabric.sends[&older.id].message;
-            let has_rivals = !fabric.unordered.is_empty() || has_overlap(state, receive.endpoint);
-            if has_rivals && self.takers(older, order).nth(1).is_some() {
+            if has_overlap && self.takers(older, order).nth(1).is_some() {
                 self.sight.may_guess.then_some(())?;
                 self.choice = self.choice.max(Choice::Guessed);
             }
@@ -244,16 +239,18 @@ fn is_pending(state: &State, call: Id) -> bool {
 
 fn is_sure_to_come(state: &State, Message { offer, from_stranger, .. }: Message) -> bool {
     let is_cancelled = |call: &Call| call.object(Param::Posted) == Some(offer.id);
+    let may_be_lost = |send: &fabric::Send| send.cancelling || state.fabric.is_in_doubt(offer);
     !(from_stranger
-        || state.fabric.is_in_doubt(offer)
-        || state.fabric.sends[&offer.id].cancelling
+        || state.fabric.sends.get(&offer.id).is_some_and(may_be_lost)
         || state.pending_calls().any(is_cancelled))
 }
 
-/// Whether a post is in progress that adds to this endpoint's mailbox.
-fn has_overlap(state: &State, endpoint: Id) -> bool {
-    state.activations().any(|(_, open)| {
-        open.call.function.direction().is_some()
-            && open.call.object(Param::To).or(open.subject) == Some(endpoint)
-    })
+/// Whether posts on an endpoint, or sends to it from this sender, may be in no known order.
+fn has_overlap(state: &State, endpoint: Id, sender: Id) -> bool {
+    let overlap_on = |id, effect| {
+        state.calls_on(id).filter(|(_, open)| open.call.function.has(effect)).count() > 1
+    };
+    !state.fabric.unordered.is_empty()
+        || overlap_on(endpoint, Effect::Receives)
+        || overlap_on(sender, Effect::Sends)
 }

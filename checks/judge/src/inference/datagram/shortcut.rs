@@ -27,14 +27,14 @@ pub(in crate::inference) fn tactics(sight: Sight) -> &'static [bool] {
 }
 
 /// Gives the breaches that are left when nothing about the matches is in doubt. If it gives `None`,
-/// its changes must be undone.
+/// its changes must be undone. Either way, `choice` says whether it has had to guess.
 pub(in crate::inference) fn step_in_place(
     state: &mut State,
     semantics: &Semantics,
     visible: &Step,
     (sight, serves_earliest): (Sight, bool),
-) -> Option<(Vec<Breach>, Choice)> {
-    let mut choice = Choice::Forced;
+    choice: &mut Choice,
+) -> Option<Vec<Breach>> {
     match *visible {
         _ if semantics.version().api() == Api::Gni => {
             let is_early =
@@ -60,9 +60,11 @@ pub(in crate::inference) fn step_in_place(
                 && completion.message != Payload::Absent
             {
                 let entry = likeliest(state, operation, completion, sight);
-                let mut settler = Settler { state, semantics, sight, serves_earliest, choice };
-                settler.settle(operation, &entry)?;
-                choice = settler.choice;
+                let mut settler =
+                    Settler { state, semantics, sight, serves_earliest, choice: *choice };
+                let settled = settler.settle(operation, &entry);
+                *choice = settler.choice;
+                settled?;
             }
         }
         _ => {}
@@ -72,7 +74,7 @@ pub(in crate::inference) fn step_in_place(
         breach.rule == Rule::ReleaseIsLast
             || (sight.may_guess && ABOUT_ENTRIES.contains(&breach.rule))
     };
-    breaches.iter().all(is_about_entry).then_some((breaches, choice))
+    breaches.iter().all(is_about_entry).then_some(breaches)
 }
 
 /// Has a call take effect, unless it has already.
