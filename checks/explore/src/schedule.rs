@@ -77,7 +77,9 @@ impl<'a> Writer<'a> {
                 let scenario = self.scenario;
                 let number = |operation: &Id| Some(scenario.site_of(*operation)?.callback? as u64);
                 let id = number(&operation)?;
-                self.stacks.entry(thread).or_default().push(Frame::Callback(id));
+                if !completion.more {
+                    self.stacks.entry(thread).or_default().push(Frame::Callback(id));
+                }
                 let completion = completion.map(|&source| self.address_of(source), number);
                 Record::Completion { thread: self.number(thread), id, completion }
             }

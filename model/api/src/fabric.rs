@@ -165,5 +165,5 @@ impl<H> Call<H> {
     }
 }
 
-/// An endpoint's `FI_OPT_MIN_MULTI_RECV`, until `fi_setopt` gives it another.
+/// An endpoint's `FI_OPT_MIN_MULTI_RECV`, unless it is given another.
 pub const MIN_MULTI_RECV: u32 = 64;

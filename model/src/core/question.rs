@@ -31,6 +31,7 @@ tenure_api::named! {
         ClosedPeer = "closed-peer" => ["send-to-closed-peer-ends", "send-may-be-retried-for-ever"],
         CancelUnderWay = "cancel-under-way" => ["cancel-needs-no-peer", "transfer-may-run-its-course"],
         NoRoom = "no-room" => ["long-message-is-truncated", "buffer-may-be-passed-over"],
+        PeekSource = "peek-source" => ["peek-names-sender", "peek-has-no-source"],
         SelfPost = "self-post" => ["post-pairs-with-itself", "post-may-take-own-wildcard"],
         FailedPosts = "failed-posts" => ["failure-calls-back", "failure-may-be-silent"],
     }

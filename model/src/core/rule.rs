@@ -228,6 +228,7 @@ tenure_api::named! {
 
         PeekCompletes = "peek.completes" => (Driver, Standard),
         PeekReportsMessage = "peek.reports-message" => (Driver, Standard),
+        PeekNamesSender = "peek.names-sender" => (Driver, Disputed(Q::PeekSource)),
         PeekFindsArrived = "peek.finds-arrived" => (Driver, Standard),
         PeekFindsWaiting = "peek.finds-waiting" => (Driver, Only(Version::Rdm)),
         ClaimReserves = "claim.reserves" => (Driver, Standard),

@@ -30,7 +30,9 @@ impl Fabric {
         let ended = sends.chain(receives).filter(|&id| self.is_silent(id) && !is_recent(id));
         for id in Vec::from_iter(ended) {
             let Some((endpoint, direction)) = self.poster(id) else { continue };
-            self.count(endpoint, direction, |counter| counter.succeeded += 1);
+            if !self.is_counted(id) {
+                self.count(endpoint, direction, |counter| counter.succeeded += 1);
+            }
             self.take_back(endpoint, id);
             self.sends.remove(&id);
             self.receives.remove(&id);

@@ -19,6 +19,8 @@ pub enum Purpose {
     Source,
     /// A receive writes it.
     Destination,
+    /// A multi-receive buffer writes it, and has handed back some parts.
+    Shared,
     Context,
 }
 

@@ -51,7 +51,7 @@ impl Rulebook for Rules {
     }
 
     fn check_return(&self, m: &mut Machine, activation: &Activation, reply: Reply) {
-        let rule = |state: &State| posting::rule_against_failing(&state.fabric, &activation.call);
+        let rule = |m: &Machine| posting::rule_against_failing(m, &activation.call);
         datagram::check_return(m, activation, reply, rule);
         counters::check_return(m, activation, reply);
         precedence::note_overlaps(m, &activation.call);

@@ -23,6 +23,8 @@ pub struct Receive {
     pub late: bool,
     pub cancelling: bool,
     pub fate: Fate,
+    /// A counter has shown that it has ended.
+    pub counted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,6 +54,8 @@ pub struct Send {
     pub silent: bool,
     pub cancelling: bool,
     pub delivery: Delivery,
+    /// A counter has shown that it has ended.
+    pub counted: bool,
     /// Once its completion has been read, whether that was a success.
     pub succeeded: Option<bool>,
 }
@@ -110,6 +114,7 @@ pub struct Packed {
     pub message: Message,
     /// The room that it found.
     pub room: RangeInclusive<u32>,
+    pub counted: bool,
 }
 
 impl Member for Receive {}
@@ -171,6 +176,11 @@ impl Fabric {
         let is_silent = |receive: &Receive| receive.silent && receive.intent != Intent::TakeMany;
         self.receives.get(&operation).is_some_and(is_silent)
             || self.sends.get(&operation).is_some_and(|send| send.silent)
+    }
+
+    pub fn is_counted(&self, operation: Id) -> bool {
+        self.receives.get(&operation).is_some_and(|receive| receive.counted)
+            || self.sends.get(&operation).is_some_and(|send| send.counted)
     }
 
     /// The sends whose messages fit an unmatched receive.

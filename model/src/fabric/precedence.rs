@@ -64,6 +64,7 @@ impl<'a> Precedence<'a> {
 
     /// The first message of the same sender that has a better claim to a receive than `offer`.
     pub fn older_message(self, post: Post, offer: Offer) -> Option<Offer> {
+        self.semantics.binds(Rule::SenderOrder).then_some(())?;
         self.sent_before(offer)
             .find(|&older| self.fits(post, older) && !self.state.fabric.is_in_doubt(older))
     }

@@ -7,6 +7,7 @@ use crate::core::datagram::matching::Mailbox;
 use crate::core::store::{Member, Table};
 use crate::{Direction, Id, Kind, State};
 use imbl::OrdSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -75,7 +76,8 @@ pub struct Endpoint {
     /// Its default flags have `FI_COMPLETION`.
     pub completes_by_default: bool,
     pub inject_size: u32,
-    pub min_multi_recv: u32,
+    /// Its minimum lies in here. A provider need not heed one that is set after `fi_enable`.
+    pub min_multi_recv: RangeInclusive<u32>,
 }
 
 /// What one direction of an endpoint is bound to.
@@ -127,7 +129,7 @@ pub struct Counter {
     pub shown: u32,
     /// The most that it can have counted.
     pub possible: u32,
-    /// How many of its operations have succeeded and been forgotten.
+    /// How many of its operations are known to have succeeded.
     pub succeeded: u32,
     /// One of its operations has been reported as failed.
     pub has_failure: bool,

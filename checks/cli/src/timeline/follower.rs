@@ -170,10 +170,20 @@ impl Follower {
             }
             Record::Completion { thread, id, ref completion } => {
                 let name = self.words(concerned).callback(id);
-                let text =
-                    format!("{name} completes with {}", self.words(concerned).details(completion));
-                self.open(line, thread, Activity::Callback, [name, "completes".to_owned()], &[]);
-                text
+                let details = self.words(concerned).details(completion);
+                if completion.more {
+                    format!("{name} has an entry with {details}")
+                } else {
+                    let text = format!("{name} completes with {details}");
+                    self.open(
+                        line,
+                        thread,
+                        Activity::Callback,
+                        [name, "completes".to_owned()],
+                        &[],
+                    );
+                    text
+                }
             }
             Record::Join { thread, child } => {
                 self.wait(line, thread, "join", self.thread_name(child))

@@ -62,6 +62,8 @@ impl Words<'_> {
             completion.tag.map(|tag| format!("tag {tag:#x}")),
             completion.length.map(|length| format!("length {length}")),
             completion.overflow.map(|overflow| format!("overflow {overflow}")),
+            completion.cq_data.flatten().map(|data| format!("data {data:#x}")),
+            completion.offset.map(|offset| format!("offset {offset}")),
             completion.data.as_deref().map(tenure_scenario::quote),
         ];
         details.into_iter().flatten().collect::<Vec<_>>().join(", ")

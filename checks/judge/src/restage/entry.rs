@@ -21,7 +21,6 @@ pub(super) fn describe(completion: &Completion<String, &str>) -> String {
         completion.overflow.map(|overflow| format!("overflow {overflow}")),
         completion.cq_data.flatten().map(|data| format!("data {}", hex::write_bits(data))),
         completion.offset.map(|offset| format!("offset {offset}")),
-        completion.more.then(|| "more to come".to_owned()),
         completion.data.as_deref().map(|data| format!("data {}", hex::write_bytes(data))),
     ];
     details.into_iter().flatten().collect::<Vec<_>>().join(", ")

@@ -91,7 +91,10 @@ impl<'a> Follower<'a> {
                 let sender =
                     |sent: &u64| self.callbacks.get(sent).map(|&routine| self.name(routine));
                 let named = completion.map(|source| self.source(source.as_deref()), sender);
-                self.begin(thread, routine, "completes", &entry::describe(&named));
+                match completion.more {
+                    true => self.list(routine, format!("has an entry{}", entry::describe(&named))),
+                    false => self.begin(thread, routine, "completes", &entry::describe(&named)),
+                }
             }
             Record::CallbackReturn { thread, id } => {
                 let routine = self.callback(id)?;

@@ -162,3 +162,18 @@ fn a_long_exchange_with_many_receives_posted_stays_decided() {
     });
     assert_eq!(judge("rdm", &format!("{posts}; {exchange}; finished")), Judgement::default());
 }
+
+#[test]
+fn an_error_may_overtake_the_entries_of_a_multi_receive_buffer() {
+    let posted = "fi_recvmsg endpoint=a len=1024 flags=[FI_MULTI_RECV] op=1 = 0 handle=p;
+        fi_inject endpoint=b to=a op=2 = 0; fi_cancel operation=p = 0; @9 done 1 status=125";
+    assert_breaks(&format!("{posted}; @9 got 1 message=2 more=true"), &[]);
+    assert_breaks(&format!("{posted}; fi_recv endpoint=a op=3 = 0; @9 done 3 message=2"), &[]);
+}
+
+#[test]
+fn a_multi_receive_buffer_need_not_have_taken_a_lost_datagram() {
+    let trace = "fi_inject endpoint=b to=a op=1 = 0; fi_recvmsg endpoint=a len=1024 flags=[FI_MULTI_RECV] op=2 = 0;
+        fi_inject endpoint=b to=a op=3 = 0; @9 got 2 message=3 more=true; finished waited_ms=1000";
+    assert_eq!(broken(&judge("dgram", trace)), [""; 0]);
+}

@@ -9,7 +9,8 @@ group!(Fabric {
             needs [Domain], also [ByHand];
         fi_cntr_open as FiCntrOpen: Create(Counter), library(Dgram), needs [Domain];
         fi_endpoint as FiEndpoint: Create(Endpoint), library(Dgram),
-            also [Domain, Directed, Progress, ByHand, Selective, Counted, OpFlags, InjectSize];
+            also [Domain, Directed, Progress, ByHand, Selective, Counted, OpFlags, InjectSize,
+                MinMultiRecv];
         fi_ep_bind as FiEpBind: Configure, library(Dgram), needs [Endpoint, Fid], also [Flags];
         fi_setopt as FiSetopt: Configure, library(Dgram), needs [Endpoint, MinMultiRecv];
         fi_enable as FiEnable: Configure, library(Dgram), needs [Endpoint];

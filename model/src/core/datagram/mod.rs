@@ -56,7 +56,7 @@ pub(crate) fn check_return(
     m: &mut Machine,
     activation: &Activation,
     Reply { code, answer }: Reply,
-    unless_excused: impl FnOnce(&State) -> Option<Rule>,
+    unless_excused: impl FnOnce(&Machine) -> Option<Rule>,
 ) {
     let call = &*activation.call;
     let (function, api) = (call.function, m.semantics.version().api());

@@ -1,6 +1,6 @@
 //! Counters, which tell how many operations have ended and not which.
 
-use super::memory::confirm_silent;
+use super::memory::{confirm_silent, return_buffer};
 use super::objects::fid;
 use super::overrun::{may_be_truncated, may_overflow};
 use super::progress::send_rule;
@@ -25,10 +25,10 @@ pub(crate) fn check_return(m: &mut Machine, read: &Activation, Reply { code, ans
     let Some(&Counter { shown, possible, .. }) = m.fabric.counters.get(&id) else { return };
     if code != Code::SUCCESS {
         let is_explained =
-            (code == FAILED && may_have_failure(&m.fabric, id)) || m.is_excused(&read.call, code);
+            (code.0 < 0 && may_have_failure(&m.fabric, id)) || m.is_excused(&read.call, code);
         let code = spell(code);
         require!(m, Rule::CounterWaitEnds, id, read.call.blocks() && is_explained,
-            seen: "a wait for {id} returned {code}", allowed: "success, or -FI_EAVAIL after a failure");
+            seen: "a wait for {id} returned {code}", allowed: "success, or an error after one of its operations has failed");
         return;
     }
     let value = match (read.call.number(Param::Threshold), answer) {
@@ -49,6 +49,27 @@ pub(crate) fn check_return(m: &mut Machine, read: &Activation, Reply { code, ans
         });
     for endpoint in Vec::from_iter(counted.map(|(&endpoint, _)| endpoint).filter(|_| value > 0)) {
         confirm_silent(m.fabric_mut(), endpoint);
+    }
+    if value == possible {
+        note_all_counted(m.fabric_mut(), id);
+    }
+}
+
+/// A counter has shown its greatest possible value, so whatever could have ended has.
+fn note_all_counted(fabric: &mut Fabric, counter: Id) {
+    fabric.counters.update(counter, |counter| counter.succeeded = counter.possible);
+    let uncounted = outstanding(fabric, counter).filter(|&id| !fabric.is_counted(id));
+    for id in Vec::from_iter(uncounted) {
+        fabric
+            .pools
+            .update(id, |pool| pool.unreported.iter_mut().for_each(|packed| packed.counted = true));
+        fabric.sends.update(id, |send| send.counted = true);
+        fabric
+            .receives
+            .update(id, |receive| receive.counted = matches!(receive.fate, Fate::Matched(_)));
+        if let Some((endpoint, _)) = fabric.poster(id).filter(|_| fabric.is_counted(id)) {
+            return_buffer(fabric, endpoint, id);
+        }
     }
 }
 
@@ -81,9 +102,9 @@ fn bound_to_reach(m: &Machine, counter: Id) -> u32 {
             message.length <= capacity && m.is_driven(message.offer.from, Direction::Transmit)
         };
         match (fabric.sends.get(&id), fabric.receives.get(&id), fabric.pools.get(&id)) {
-            _ if may_fail(fabric, id) => 0,
+            _ if fabric.is_counted(id) || may_fail(fabric, id) => 0,
             (Some(&send), ..) => send_rule(m, send).is_some_and(|rule| m.semantics.binds(rule)).into(),
-            (.., Some(pool)) => pool.unreported.iter().filter(|packed| is_coming(packed.message, *packed.room.start())).count() as u32,
+            (.., Some(pool)) => pool.unreported.iter().filter(|packed| !packed.counted && is_coming(packed.message, *packed.room.start())).count() as u32,
             (_, Some(receive), _) => {
                 (receive.intent.has_buffer() && matches!(receive.fate, Fate::Matched(message) if is_coming(message, receive.capacity))).into()
             }
@@ -95,7 +116,7 @@ fn bound_to_reach(m: &Machine, counter: Id) -> u32 {
 
 fn may_have_failure(fabric: &Fabric, counter: Id) -> bool {
     fabric.counters[&counter].has_failure
-        || outstanding(fabric, counter).any(|id| may_fail(fabric, id))
+        || outstanding(fabric, counter).any(|id| !fabric.is_counted(id) && may_fail(fabric, id))
 }
 
 /// Whether something could make an operation end in an error, or leave it uncounted.

@@ -31,6 +31,12 @@ fn user(fabric: &Fabric, space: Id, bytes: Region, writes: bool) -> Option<Id> {
     first(Purpose::Destination).or_else(|| first(Purpose::Source).filter(|_| writes))
 }
 
+/// A provider keeps a reserved message in its peek's context, whatever mode it has asked for.
+fn is_for_claim(fabric: &Fabric, operation: Id) -> bool {
+    fabric.reservations.contains(&operation)
+        || fabric.receives.get(&operation).is_some_and(|receive| receive.intent == Intent::Reserve)
+}
+
 /// The loans that a post asks for.
 pub(crate) fn borrow(m: &mut Guards, call: &Call, endpoint: Id, silent: bool) -> Vec<Loan> {
     let (function, process) = (call.function, address_space(&m.fabric, call, endpoint));
@@ -52,8 +58,8 @@ pub(crate) fn borrow(m: &mut Guards, call: &Call, endpoint: Id, silent: bool) ->
         }));
     }
 
-    // A provider ignores the context of a silent operation, unless that is to be claimed with it.
-    let is_used = !silent || call.has_flag(Flag::Claim);
+    // A provider ignores the context of a silent operation, unless a claim or a release needs it.
+    let is_used = !silent || call.has_flag(Flag::Claim) || call.has_flag(Flag::MultiRecv);
     if call.get(Param::OpContext).is_some() && is_used {
         let bytes = Region::run(call.bits(Param::OpContext), 1);
         let loan = Loan { space: process, bytes, purpose: Purpose::Context };
@@ -62,7 +68,7 @@ pub(crate) fn borrow(m: &mut Guards, call: &Call, endpoint: Id, silent: bool) ->
         forbid!(m, Rule::ContextInUse, other = holder => other,
             seen: "{function} was given the context of {other}, which was still using it",
             allowed: "a context of its own, or waiting for {other} first",
-            presuming: call.flag(Param::ContextIsFree).then_some(Presumption::ContextIsUsed));
+            presuming: (call.flag(Param::ContextIsFree) && !is_for_claim(&m.fabric, other)).then_some(Presumption::ContextIsUsed));
         loans.push(loan);
     }
     loans
@@ -96,7 +102,9 @@ pub(crate) fn touch(mut m: Guards, call: &Call) -> Option<Due> {
     } else {
         "read"
     };
-    forbid!(m, Rule::BufferInUse, operation = user(&m.fabric, memory, bytes, writes) => operation,
+    let shared = Loan { space: memory, bytes, purpose: Purpose::Shared };
+    let sharer = m.fabric.borrowers(shared).next().filter(|_| frees);
+    forbid!(m, Rule::BufferInUse, operation = user(&m.fabric, memory, bytes, writes).or(sharer) => operation,
         seen: "the host {did} {memory}, before it knew that {operation} had ended",
         allowed: "waiting for {operation} first");
     let fabric = m.proceed()?.fabric_mut();
@@ -121,6 +129,22 @@ pub(crate) fn hand_back(fabric: &mut Fabric, endpoint: Id, operation: Id) {
     if !fabric.reservations.contains(&operation) {
         fabric.take_back(endpoint, operation);
     }
+}
+
+/// A counter has shown that an operation has ended. Its entry may yet come, with its context.
+pub(crate) fn return_buffer(fabric: &mut Fabric, endpoint: Id, operation: Id) {
+    let mut loans = fabric.take_back(endpoint, operation);
+    loans.retain(|loan| loan.purpose == Purpose::Context);
+    fabric.lend(endpoint, operation, loans);
+}
+
+/// An entry has handed back a part of a multi-receive buffer. Which part is not followed.
+pub(crate) fn share_buffer(fabric: &mut Fabric, endpoint: Id, pool: Id) {
+    let mut loans = fabric.take_back(endpoint, pool);
+    for loan in loans.iter_mut().filter(|loan| loan.purpose == Purpose::Destination) {
+        loan.purpose = Purpose::Shared;
+    }
+    fabric.lend(endpoint, pool, loans);
 }
 
 /// The application may take any news from an endpoint to mean that its silent operations have ended.

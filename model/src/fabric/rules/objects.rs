@@ -68,6 +68,7 @@ pub(crate) fn open(mut m: Guards, call: &Call) -> Option<Due> {
             None => (Life::Enabled, Direction::BOTH.map(ready_made), Peers::Everyone),
             Some(_) => (Life::Disabled, Default::default(), Peers::Unbound),
         };
+        let minimum = call.number(Param::MinMultiRecv).map_or(MIN_MULTI_RECV, i32::unsigned_abs);
         let endpoint = Endpoint {
             life,
             automatic,
@@ -78,7 +79,7 @@ pub(crate) fn open(mut m: Guards, call: &Call) -> Option<Due> {
             peers,
             completes_by_default: call.bits(Param::OpFlags) & Flag::Completion.bit() != 0,
             inject_size: call.inject_size(),
-            min_multi_recv: MIN_MULTI_RECV,
+            min_multi_recv: minimum..=minimum,
         };
         fabric.endpoints.insert(call.id, endpoint);
         fabric.mailboxes.insert(call.id, Default::default());

@@ -46,7 +46,9 @@ fn least_room(fabric: &Fabric, receive: Id, message: Id) -> u32 {
     let others = fabric.pools.get(&receive).into_iter().flat_map(|_| fabric.sends_for(receive));
     let sizes =
         others.filter(|other| other.message.offer.id != message).map(|other| padded(other.message));
-    sizes.fold(fabric.receives[&receive].capacity, u32::saturating_sub)
+    let capacity = fabric.receives[&receive].capacity;
+    let minimum = fabric.pools.get(&receive).map_or(0, |pool| *pool.minimum.start());
+    sizes.fold(capacity, u32::saturating_sub).max(minimum.min(capacity))
 }
 
 /// Whether a message that is too long for it is waiting for a receive.
@@ -70,8 +72,9 @@ pub(crate) fn owed_under(m: &Machine, ends: &[Id], rule: Rule) -> Rule {
 }
 
 /// The rule that a failure on an endpoint breaks, if not `rule`. The failure may show before the
-/// truncation that caused it.
-pub(crate) fn failure_under(fabric: &Fabric, endpoint: Id, rule: Rule) -> Rule {
+/// truncation that caused it. A judge does not search for the matches that would lead to one.
+pub(crate) fn failure_under(m: &Machine, endpoint: Id, rule: Rule) -> Rule {
+    let (fabric, is_judged) = (&*m.fabric, m.semantics.admits_incidental_failures());
     let cuts = |receive: &Receive| match receive.fate {
         Fate::Matched(matched) => {
             matched.length > receive.capacity
@@ -80,7 +83,7 @@ pub(crate) fn failure_under(fabric: &Fabric, endpoint: Id, rule: Rule) -> Rule {
         Fate::Unmatched | Fate::Retired | Fate::Cancelled => false,
     };
     let pool_cuts = |(id, pool): (&Id, &Pool)| {
-        let is_cut = |Packed { message, room }: &Packed| {
+        let is_cut = |Packed { message, room, .. }: &Packed| {
             cuts(&Receive {
                 capacity: *room.start(),
                 fate: Fate::Matched(*message),
@@ -90,7 +93,9 @@ pub(crate) fn failure_under(fabric: &Fabric, endpoint: Id, rule: Rule) -> Rule {
         pool.unreported.iter().any(is_cut)
     };
     let is_cut = |&send: &Send| {
-        [send.to, send.message.offer.from].contains(&endpoint) && may_be_truncated(fabric, send)
+        [send.to, send.message.offer.from].contains(&endpoint)
+            && may_be_truncated(fabric, send)
+            && (is_judged || meets_short_receive(m, send))
     };
     let is_overrun = fabric.endpoints.get(&endpoint).is_some_and(|entry| entry.overrun)
         || fabric.receives.values().any(cuts)

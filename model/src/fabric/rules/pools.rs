@@ -2,13 +2,15 @@
 
 use super::closing::{check_silent, success};
 use super::matching::pair;
+use super::memory;
 use super::objects::fid;
 use super::queues::check_error;
 use super::receives::check_entry;
 use crate::core::datagram::Due;
 use crate::core::machine::{Guards, Machine};
-use crate::fabric::{Fabric, Fate, Message, Packed, Pool, Receive};
+use crate::fabric::{Fabric, Fate, Life, Message, Packed, Pool, Precedence, Receive, Senders};
 use crate::*;
+use std::ops::RangeInclusive;
 
 /// The most that a provider is taken to align messages to.
 const ALIGNMENT: u32 = 256;
@@ -19,6 +21,12 @@ pub(crate) fn padded(message: Message) -> u32 {
 }
 
 impl Pool {
+    /// However it pads, a provider that has kept the buffer has its minimum of room.
+    fn room_for_next(&self) -> RangeInclusive<u32> {
+        let (least, most) = self.room.clone().into_inner();
+        least.max(most.min(*self.minimum.start()))..=most
+    }
+
     fn is_full(&self) -> bool {
         self.room.end() < self.minimum.start()
     }
@@ -29,43 +37,45 @@ impl Pool {
     }
 }
 
-/// A buffer that is posted already may go by the old minimum or the new.
+/// An endpoint that is enabled already may go by the old minimum or the new.
 pub(crate) fn set_minimum(mut m: Guards, call: &Call) -> Option<Due> {
     let endpoint = fid(&mut m, call, Param::Endpoint, &[Kind::Endpoint])?;
     let (minimum, due) = (call.number(Param::MinMultiRecv)?.unsigned_abs(), success(&m, call));
     let fabric = m.proceed()?.fabric_mut();
 
-    fabric.endpoints[&endpoint].min_multi_recv = minimum;
+    let widened = |old: &RangeInclusive<u32>| minimum.min(*old.start())..=minimum.max(*old.end());
+    let own = &mut fabric.endpoints[&endpoint];
+    own.min_multi_recv =
+        if own.life == Life::Disabled { minimum..=minimum } else { widened(&own.min_multi_recv) };
     for post in Vec::from_iter(fabric.mailboxes[&endpoint].posts.iter()) {
-        fabric.pools.update(post.id, |pool| {
-            pool.minimum = minimum.min(*pool.minimum.start())..=minimum.max(*pool.minimum.end());
-        });
+        change(fabric, post.id, |pool| pool.minimum = widened(&pool.minimum));
     }
     Some(due)
 }
 
+/// Changes a buffer, and with it the longest message that is sure to fit.
+fn change(fabric: &mut Fabric, id: Id, how: impl FnOnce(&mut Pool)) {
+    if let Some(pool) = fabric.pools.get_mut(&id) {
+        how(pool);
+        fabric.receives[&id].capacity = *pool.room_for_next().start();
+    }
+}
+
 pub(crate) fn open(fabric: &mut Fabric, call: &Call, endpoint: Id) {
-    let (size, minimum) = (call.length(), fabric.endpoints[&endpoint].min_multi_recv);
+    let (size, minimum) = (call.length(), fabric.endpoints[&endpoint].min_multi_recv.clone());
     let (unreported, filled, is_handed_back) = Default::default();
-    let pool = Pool {
-        size,
-        room: size..=size,
-        minimum: minimum..=minimum,
-        unreported,
-        filled,
-        is_handed_back,
-    };
+    let pool = Pool { size, room: size..=size, minimum, unreported, filled, is_handed_back };
     fabric.pools.insert(call.id, pool);
 }
 
 pub(crate) fn pack(fabric: &mut Fabric, id: Id, message: Message) {
-    let pool = &mut fabric.pools[&id];
-    pool.unreported.push_back(Packed { message, room: pool.room.clone() });
-    let least = pool.room.start().saturating_sub(padded(message));
-    pool.room = least..=pool.room.end().saturating_sub(message.length);
-    let is_full = pool.is_full();
-    fabric.receives[&id].capacity = least;
-    if is_full {
+    change(fabric, id, |pool| {
+        let room = pool.room_for_next();
+        pool.room = room.start().saturating_sub(padded(message))
+            ..=room.end().saturating_sub(message.length);
+        pool.unreported.push_back(Packed { message, room, counted: false });
+    });
+    if fabric.pools[&id].is_full() {
         retire(fabric, id);
     }
 }
@@ -74,7 +84,15 @@ pub(crate) fn pack(fabric: &mut Fabric, id: Id, message: Message) {
 pub(crate) fn release(m: &mut Machine, id: Id) {
     let pool = &m.fabric.pools[&id];
     let (room, minimum, may_be_full) = (*pool.room.end(), *pool.minimum.end(), pool.may_be_full());
-    let too_long = m.fabric.sends_for(id).find(|send| send.message.length > *pool.room.start());
+    let receive = m.fabric.receives[&id];
+    let order = Precedence::at(m, m.semantics, receive.endpoint, Senders::Known);
+    let is_next = |offer| {
+        order.mailbox.post(id).is_some_and(|post| order.older_message(post, offer).is_none())
+    };
+    let too_long = m
+        .fabric
+        .sends_for(id)
+        .find(|send| send.message.length > receive.capacity && is_next(send.message.offer));
     match too_long.filter(|_| !may_be_full).map(|send| send.message.offer.id) {
         Some(sent) => require!(m, Rule::PoolIsNotPassedOver, id, false,
             seen: "{id} was released with {room} bytes left, which were too few for {sent}",
@@ -101,14 +119,15 @@ pub(crate) fn complete(m: &mut Machine, id: Id, entry: &Completion) {
     } else if entry.message != Payload::Absent {
         complete_message(m, id, entry);
     }
-    if entry.more {
+    if entry.more && entry.status != Code::FI_ECANCELED {
+        memory::share_buffer(m.fabric_mut(), endpoint, id);
         require!(m, Rule::OnlyOnRequest, id, !silent || entry.status != Code::SUCCESS,
             seen: "{id} had an entry for a message, though it had asked for none", allowed: "only its release");
     } else {
         hand_back(m, id, entry.status);
     }
 
-    // One that was handed back too soon is remembered for the entries that are still to come.
+    // It is remembered for any entries that are still to come.
     let pool = &m.fabric.pools[&id];
     if pool.is_handed_back && (silent || pool.unreported.is_empty()) {
         m.fabric_mut().receives.remove(&id);
@@ -118,7 +137,7 @@ pub(crate) fn complete(m: &mut Machine, id: Id, entry: &Completion) {
 
 /// A buffer's last entry is read.
 fn hand_back(m: &mut Machine, id: Id, status: Code) {
-    let Receive { fate, silent, .. } = m.fabric.receives[&id];
+    let Receive { endpoint, fate, silent, .. } = m.fabric.receives[&id];
     match fate {
         _ if status == Code::FI_ECANCELED => {}
         Fate::Unmatched => release(m, id),
@@ -127,15 +146,24 @@ fn hand_back(m: &mut Machine, id: Id, status: Code) {
             seen: "{id} was released", allowed: "FI_ECANCELED, without which later receives matched out of turn")
         }
     }
-    // The rest of a message may have been lost with its sender.
-    let mut unreported = m.fabric.pools[&id].unreported.clone();
-    unreported.retain(|packed| !silent && !m.fabric.is_closed(packed.message.offer.from));
-    forbid!(m, Rule::ReleaseIsLast, sent = unreported.front().map(|packed| packed.message.offer.id) => id,
+    // The rest of a message may have been lost with its sender, and an error may overtake any entry.
+    let unreported = m.fabric.pools[&id].unreported.clone();
+    let mut overtaken = unreported
+        .iter()
+        .map(|packed| packed.message.offer)
+        .filter(|offer| status == Code::SUCCESS && !silent && !m.fabric.is_closed(offer.from));
+    forbid!(m, Rule::ReleaseIsLast, sent = overtaken.next().map(|offer| offer.id) => id,
         seen: "{id} was handed back before its entry for {sent}", allowed: "the entries for its messages first");
 
+    let is_whole = |packed: &&Packed| {
+        silent && !packed.counted && packed.message.length <= *packed.room.start()
+    };
+    for _ in unreported.iter().filter(is_whole) {
+        m.fabric_mut().count(endpoint, Direction::Receive, |counter| counter.succeeded += 1);
+    }
     let fabric = m.fabric_mut();
     fabric.settle_receive(id, Fate::Cancelled);
-    fabric.pools.update(id, |pool| (pool.unreported, pool.is_handed_back) = (unreported, true));
+    fabric.pools[&id].is_handed_back = true;
 }
 
 fn complete_message(m: &mut Machine, id: Id, entry: &Completion) {
@@ -153,7 +181,7 @@ fn complete_message(m: &mut Machine, id: Id, entry: &Completion) {
         (None, _) => (!pool.unreported.is_empty()).then_some(0),
     };
     let Some(position) = position else { return blame_stray_entry(m, id, entry) };
-    let Packed { message, room } = m.fabric_mut().pools[&id].unreported.remove(position);
+    let Packed { message, room, counted } = m.fabric_mut().pools[&id].unreported.remove(position);
 
     let kept = match entry.status {
         Code::SUCCESS => entry.length.filter(|&length| length < message.length.into()),
@@ -168,7 +196,7 @@ fn complete_message(m: &mut Machine, id: Id, entry: &Completion) {
     {
         check_place(m, id, message.offer.id, start, length);
     }
-    if entry.status == Code::SUCCESS {
+    if entry.status == Code::SUCCESS && !counted {
         m.fabric_mut().count(endpoint, Direction::Receive, |counter| counter.succeeded += 1);
     }
 }
@@ -198,5 +226,15 @@ fn check_place(m: &mut Machine, id: Id, sent: Id, start: u64, length: u64) {
     require!(m, Rule::PoolPacksMessages, id, is_free && end <= size.into(),
         seen: "{id} had {sent} in bytes {start}..{end}", allowed: "a place of its own among the buffer's {size} bytes");
 
-    m.fabric_mut().pools[&id].filled.insert(start, end);
+    change(m.fabric_mut(), id, |pool| {
+        pool.filled.insert(start, end);
+        // The places show how little the provider has padded.
+        if let Some(&(_, last)) = pool.filled.get_max().filter(|_| pool.unreported.is_empty()) {
+            let used =
+                u32::try_from(last).ok().and_then(|last| last.checked_next_multiple_of(ALIGNMENT));
+            let (least, most) = pool.room.clone().into_inner();
+            pool.room =
+                used.map_or(least, |used| size.saturating_sub(used).clamp(least, most))..=most;
+        }
+    });
 }

@@ -59,6 +59,7 @@ pub(crate) fn receive(mut m: Guards, call: &Call) -> Option<Due> {
         late: claim.is_none() && has_waiting_message(fabric, endpoint, post),
         cancelling: false,
         fate: Fate::Unmatched,
+        counted: false,
     };
     fabric.receives.insert(call.id, receive);
     memory::note_loans(fabric, call, endpoint, loans);
@@ -103,7 +104,8 @@ pub(crate) fn send(mut m: Guards, call: &Call) -> Option<Due> {
 
     let message = Message::of(fabric, call, from, to);
     let delivery = Delivery::Unmatched { arrived: false };
-    let send = Send { to, message, silent, cancelling: false, delivery, succeeded: None };
+    let send =
+        Send { to, message, silent, cancelling: false, delivery, counted: false, succeeded: None };
     fabric.sends.insert(call.id, send);
     memory::note_loans(fabric, call, from, loans);
     // A send may complete at any time.
@@ -131,11 +133,11 @@ pub(crate) fn excuse(function: Function, code: Code) -> Option<Excuse> {
 }
 
 /// A send to a peer that has closed may fail at once, with any error.
-pub(crate) fn rule_against_failing(fabric: &Fabric, call: &Call) -> Option<Rule> {
+pub(crate) fn rule_against_failing(m: &Machine, call: &Call) -> Option<Rule> {
     match (call.object(Param::To), call.subject()) {
-        (Some(peer), _) if fabric.is_closed(peer) => None,
+        (Some(peer), _) if m.fabric.is_closed(peer) => None,
         (_, Some(endpoint)) if call.function.operation() == Operation::Post => {
-            Some(failure_under(fabric, endpoint, Rule::CallSucceeds))
+            Some(failure_under(m, endpoint, Rule::CallSucceeds))
         }
         _ => Some(Rule::CallSucceeds),
     }

@@ -7,7 +7,7 @@ use super::posting::may_withdraw;
 use super::{memory, pools, receives, sends, spell};
 use crate::core::datagram::Due;
 use crate::core::machine::{Guards, Machine};
-use crate::fabric::{Delivery, Endpoint, Fate, Life, Queue, Reader};
+use crate::fabric::{Delivery, Endpoint, Fate, Life, Queue, Reader, Receive};
 use crate::*;
 
 /// A read that does not block may always find nothing, since nothing says how soon entries come.
@@ -87,6 +87,9 @@ fn complete_once(
     entry: &Completion,
 ) {
     let intent = m.fabric.receives.get(&id).map_or(Intent::Take, |receive| receive.intent);
+    let is_new = intent.has_buffer() && !m.fabric.is_counted(id);
+    require!(m, Rule::CompletionOnce, id, !entry.more && entry.message != Payload::Absent,
+        seen: "{id} had the entry of a multi-receive buffer", allowed: "one entry, for its own message");
     // A peek's entry is its whole purpose, so a provider may write one unasked.
     if entry.status == Code::SUCCESS && !intent.peeks() {
         require!(m, Rule::OnlyOnRequest, id, !m.fabric.is_silent(id),
@@ -100,7 +103,7 @@ fn complete_once(
         }
     }
 
-    if entry.status == Code::SUCCESS && intent.has_buffer() {
+    if entry.status == Code::SUCCESS && is_new {
         m.fabric_mut().count(endpoint, direction, |counter| counter.succeeded += 1);
     }
     // A call that repeats a peek ends with that peek's answer.
@@ -122,8 +125,11 @@ pub(crate) fn check_error(m: &mut Machine, id: Id, endpoint: Id, error: Code, is
     }
     let error = spell(error);
     // A receive that is itself too short has failed for that, and not from another's overrun.
-    let is_own = has_cause || may_overflow(&m.fabric, id);
-    let rule = |rule| if is_own { rule } else { failure_under(&m.fabric, endpoint, rule) };
+    let is_cut =
+        |own: &Receive| matches!(own.fate, Fate::Matched(message) if message.length > own.capacity);
+    let is_own =
+        has_cause || may_overflow(&m.fabric, id) || m.fabric.receives.get(&id).is_some_and(is_cut);
+    let rule = |rule| if is_own { rule } else { failure_under(m, endpoint, rule) };
     if is_cancelled {
         let rule = rule(Rule::CancelOnRequest);
         require!(m, rule, id, has_cause,

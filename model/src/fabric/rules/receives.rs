@@ -151,6 +151,8 @@ pub(crate) fn check_source(
     entry: &Completion,
 ) {
     let Some(source) = entry.source else { return };
+    let peeks = m.fabric.receives.get(&id).is_some_and(|receive| receive.intent.peeks());
+    let unless_peek = |rule| if peeks { Rule::PeekNamesSender } else { rule };
     let (sent, sender) = (message.offer.id, message.offer.from);
     let reported = match source {
         Handle::Null => "FI_ADDR_NOTAVAIL".to_owned(),
@@ -162,11 +164,11 @@ pub(crate) fn check_source(
         // The address may have been inserted since, even into a vector that is closed by now.
         let is_gone = matches!(m.fabric.endpoints[&endpoint].peers, Peers::In(av) if !m.fabric.fids.contains(&av));
         let may_know = m.fabric.knows(endpoint, sender) || is_gone;
-        require!(m, Rule::SourceOfStranger, id, source == Handle::Null || (names_sender && may_know),
+        require!(m, unless_peek(Rule::SourceOfStranger), id, source == Handle::Null || (names_sender && may_know),
             seen: "{id} reported {reported} as the source of {sent}",
             allowed: "FI_ADDR_NOTAVAIL, as {endpoint} did not have the address of {sender}");
     } else {
-        require!(m, Rule::SourceNamesSender, id, names_sender,
+        require!(m, unless_peek(Rule::SourceNamesSender), id, names_sender,
             seen: "{id} reported {reported} as the source of {sent}", allowed: "{sender}");
     }
 }

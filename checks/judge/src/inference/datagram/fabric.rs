@@ -7,7 +7,12 @@ use tenure_model::fabric::{Fate, Message, Precedence, Senders, exits, matches_of
 use tenure_model::*;
 
 /// Matches are put off until a completion needs them: a later call never takes one away.
-pub(super) fn steps_bearing_on(state: &State, semantics: &Semantics, visible: &Step) -> Vec<Step> {
+pub(super) fn steps_bearing_on(
+    state: &State,
+    semantics: &Semantics,
+    visible: &Step,
+    sight: Sight,
+) -> Vec<Step> {
     let (thread, needed) = match *visible {
         Step::Return(thread, _) => (thread, None),
         Step::Complete { thread, operation, ref completion } => {
@@ -40,17 +45,40 @@ pub(super) fn steps_bearing_on(state: &State, semantics: &Semantics, visible: &S
             };
             let ends = ends_of(state, operation);
             let concerns_it = |call: &&&Call| {
-                call.function.direction().is_none()
+                !sight.may_guess
+                    || call.function.direction().is_none()
                     || call.mentioned().any(|id| ends.contains(&Some(id)))
             };
             settling.into_iter().chain(pending.iter().filter(concerns_it).map(effect)).collect()
         }
-        // A count may tell of any step.
-        (None, None) => match state.current_call(thread) {
-            Some(read) if read.call.get(Param::Counter).is_some() => state.hidden_steps(semantics),
-            _ => Vec::new(),
-        },
+        (None, None) => {
+            let counter =
+                state.current_call(thread).and_then(|read| read.call.object(Param::Counter));
+            counter.map_or(Vec::new(), |counter| steps_counting(state, semantics, counter))
+        }
     }
+}
+
+/// The steps that could add to a counter, or make one of its operations fail.
+fn steps_counting(state: &State, semantics: &Semantics, counter: Id) -> Vec<Step> {
+    let is_counted =
+        |endpoint, direction| state.fabric.counter_of(endpoint, direction) == Some(counter);
+    let mut steps = state.hidden_steps(semantics);
+    steps.retain(|step| match step.continues().map(|id| state.fabric.poster(id)) {
+        Some(Some((endpoint, direction))) => is_counted(endpoint, direction),
+        _ => matches!(step, Step::TakeEffect(_)),
+    });
+    steps
+}
+
+/// Whether an error hands back a multi-receive buffer that may have taken messages first. Their
+/// entries can come later, and it is then too late to infer the matches.
+pub(super) fn may_overtake(state: &State, visible: &Step) -> bool {
+    let Step::Complete { operation, completion, .. } = visible else { return false };
+    completion.status != Code::SUCCESS
+        && !completion.more
+        && state.fabric.pools.contains(operation)
+        && state.fabric.sends_for(*operation).next().is_some()
 }
 
 /// The endpoint of an operation, and its peer if that is known.

@@ -72,7 +72,7 @@ fn search(state: State, semantics: &Semantics, visible: &Step, sight: Sight) -> 
     while let Some((state, disputes)) = frontier.pop_front() {
         let mut after = state.clone();
         let breaches = after.step(semantics, visible).breaches;
-        let needs_more = !breaches.is_empty();
+        let needs_more = !breaches.is_empty() || fabric::may_overtake(&state, visible);
         let breaches = [disputes.clone(), breaches].concat();
         if breaches.iter().all(Breach::is_disputed) {
             legal.push((after, breaches));
@@ -85,7 +85,7 @@ fn search(state: State, semantics: &Semantics, visible: &Step, sight: Sight) -> 
         // Any other hidden step is just as possible after `visible`, with the same result.
         let mut steps = match semantics.version().api() {
             Api::Gni => gni::steps_bearing_on(&state, semantics, visible),
-            _ => fabric::steps_bearing_on(&state, semantics, visible),
+            _ => fabric::steps_bearing_on(&state, semantics, visible, sight),
         };
         steps.retain(|step| fabric::is_foreseen(&state, sight, step));
         // Hidden steps never lead back, and hashing a large state costs more than all the rest.

@@ -1,7 +1,7 @@
 //! Takes a visible step of libfabric or GNI with no search, where that gives what a search would.
 
 use super::Sight;
-use super::fabric::is_independent;
+use super::fabric::{is_independent, may_overtake};
 use super::settling::{Choice, Settler, suspects};
 use std::sync::Arc;
 use tenure_model::fabric::Fate;
@@ -13,6 +13,7 @@ const ABOUT_ENTRIES: &[Rule] = &[
     Rule::DataReachesEntry,
     Rule::DataOnlyIfSent,
     Rule::PeekReportsMessage,
+    Rule::PeekNamesSender,
     Rule::SourceNamesSender,
     Rule::SourceOfStranger,
     Rule::TruncatedOverflow,
@@ -55,6 +56,7 @@ pub(in crate::inference) fn step_in_place(
             {
                 take_effect(state, semantics, call)?;
             }
+            (!may_overtake(state, visible)).then_some(())?;
             let receive = state.fabric.receives.get(&operation);
             if receive.is_some_and(|receive| receive.fate == Fate::Unmatched)
                 && completion.message != Payload::Absent
@@ -97,6 +99,11 @@ fn likeliest(state: &State, receive: Id, entry: &Completion, sight: Sight) -> Co
         |entry| entry.cq_data = None,
     ];
     let mut less = entry.clone();
+    // Most providers give a peek any source.
+    if state.fabric.receives.get(&receive).is_some_and(|own| own.intent.peeks()) && sight.may_guess
+    {
+        less.source = None;
+    }
     if sight.may_guess && entry.status == Code::SUCCESS {
         for blank in BLANKS {
             if !suspects(state, receive, None, &less).is_empty() {
