@@ -278,18 +278,19 @@ fn claims_about_peeks_data_and_counters_are_checked() {
     let program = "libfabric rdm
         a = fi_endpoint(); b = fi_endpoint(selective: true, counts: [FI_SEND])
         miss = fi_trecvmsg(a, tag: 1, flags: [FI_PEEK]); await miss
-        hello = fi_tsenddata(b, to: a, tag: 1, data: 9, len: 24)
+        take = fi_trecv(a, tag: 2); fi_tinjectdata(b, to: a, tag: 2, data: 9)
+        hello = fi_tsend(b, to: a, tag: 1, len: 24)
         look = fi_trecvmsg(a, tag: 1, flags: [FI_PEEK, FI_CLAIM], until: found)
         mine = fi_trecvmsg(a, tag: 1, flags: [FI_CLAIM], claim: look, len: 64)
-        waited: fi_cntr_wait(b, 1); count: fi_cntr_read(b)";
+        waited: fi_cntr_wait(b, 2); count: fi_cntr_read(b)";
     let truths = [
         "miss gets FI_ENOMSG",
         "look receives 24",
         "mine matches hello",
-        "mine carries 9",
-        "count answers 1",
+        "take carries 9",
+        "count answers 2",
     ];
-    let lies = ["miss tagged 1", "mine carries 8", "hello completes", "waited returns error"];
+    let lies = ["miss tagged 1", "take carries 8", "hello completes", "waited returns error"];
     tell_apart(program, &truths, &lies);
 }
 
