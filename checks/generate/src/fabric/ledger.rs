@@ -200,6 +200,10 @@ impl Ledger {
         wanted.capacity - fillings.iter().map(|used| used.most).max().unwrap_or(0)
     }
 
+    pub fn has_multi_receive(&self) -> bool {
+        self.suitors().any(|(wanted, _)| wanted.intent == Intent::TakeMany)
+    }
+
     fn is_full(&self, buffer: Wanted, used: i32) -> bool {
         buffer.capacity - used < self.minimum
     }

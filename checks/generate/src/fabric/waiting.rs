@@ -90,7 +90,13 @@ impl Draft<'_, '_> {
     /// Mostly for all that is certain, and then reads how far the counter has come.
     fn wait_for_count(&mut self) -> Option<()> {
         let counter = self.choose_counter()?;
-        let adds = |due: &&Due| due.entry.counts() && self.half_of(due).counter == Some(counter);
+        // A datagram need never be matched, so a multi-receive buffer may always yet cut it short.
+        let may_fail = |due: &Due| {
+            !self.world.is_reliable && self.world.endpoints[&due.target].ledger.has_multi_receive()
+        };
+        let adds = |due: &&Due| {
+            due.entry.counts() && self.half_of(due).counter == Some(counter) && !may_fail(due)
+        };
         let certain = self.ending(Wait::OnCounter(counter)).iter().filter(adds).count();
         let threshold = certain.checked_sub(self.choices.one_in(4).into()).filter(|&n| n > 0)?;
         let threshold = Value::Number(threshold as i32 + i32::from(self.slips()));

@@ -130,7 +130,7 @@ super::faults! {
     /// A buffer is released because a waiting message would not fit in it.
     BufferPassedOver: Breaks("multi-receive.not-passed-over"), "no-room";
     /// The entry that releases a buffer overtakes those of its earlier messages.
-    ReleaseOvertakes: BreaksEither("multi-receive.release-is-last", "message.sender-order"),
+    ReleaseOvertakes: Breaks("multi-receive.release-is-last"),
         "multi-receive-late";
     /// Every entry points at the start of the buffer.
     OffsetAlwaysZero: Breaks("multi-receive.packs-messages"), "multi-receive";
