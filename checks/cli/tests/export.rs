@@ -281,7 +281,7 @@ fn claims_about_peeks_data_and_counters_are_checked() {
         take = fi_trecv(a, tag: 2); fi_tinjectdata(b, to: a, tag: 2, data: 9)
         hello = fi_tsend(b, to: a, tag: 1, len: 24)
         look = fi_trecvmsg(a, tag: 1, flags: [FI_PEEK, FI_CLAIM], until: found)
-        mine = fi_trecvmsg(a, tag: 1, flags: [FI_CLAIM], claim: look, len: 64)
+        mine = fi_trecvmsg(a, flags: [FI_CLAIM], claim: look, len: 64)
         waited: fi_cntr_wait(b, 2); count: fi_cntr_read(b)";
     let truths = [
         "miss gets FI_ENOMSG",
@@ -296,8 +296,8 @@ fn claims_about_peeks_data_and_counters_are_checked() {
 
 fn claims_about_multi_receive_buffers_are_checked() {
     let program = "libfabric rdm
-        a = fi_endpoint(); b = fi_endpoint(); fi_setopt(a, min_multi_recv: 256)
-        full = fi_recvmsg(a, len: 512, flags: [FI_MULTI_RECV])
+        a = fi_endpoint(min_multi_recv: 256); b = fi_endpoint()
+        full = fi_recvmsg(a, len: 640, flags: [FI_MULTI_RECV])
         roomy = fi_recvmsg(a, len: 4096, flags: [FI_MULTI_RECV])
         one = fi_send(b, to: a, len: 256); two = fi_send(b, to: a, len: 256)
         three = fi_send(b, to: a)";

@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         "reference": a_seed_decides_the_scenarios,
         "reference": a_fault_is_shrunk_and_carries_a_true_claim,
         "reference": each_kind_of_fault_gets_its_claim,
+        "reference": a_providers_fault_keeps_only_the_mechanism_that_it_needs,
         "reference": a_fault_that_is_found_again_is_one_result,
         "reference": an_earlier_file_is_never_overwritten,
         "reference": an_interrupt_keeps_what_was_found,
@@ -98,6 +99,19 @@ fn each_kind_of_fault_gets_its_claim() {
             ran.stdout
         );
         sandbox.run("check findings").exits(0);
+    }
+}
+
+fn a_providers_fault_keeps_only_the_mechanism_that_it_needs() {
+    for (fault, needed) in [("PeekReportsNoLength", "FI_PEEK"), ("DataCutShort", "data: ")] {
+        let sandbox = Sandbox::without_drivers();
+        let arguments = format!("--driver reference:{fault} --api libfabric {UNTIL_FOUND}");
+        let result = hunt(&sandbox, &arguments).exits(1).json["results"][0].take();
+        // At most two endpoints, a send, and a receive or a peek.
+        assert!(matches!(result["calls"].as_u64(), Some(3..=4)), "{result}");
+        assert!(text(&result["scenario"]).contains(needed), "{result}");
+        let checked = sandbox.report("check findings").exits(0);
+        assert_eq!(checked.json["results"][0]["claims"][0]["result"], "holds");
     }
 }
 

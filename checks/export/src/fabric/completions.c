@@ -9,9 +9,9 @@ static int is_guarded(const unsigned char *bytes, size_t length) {
 /* Whose message a receive holds from `start` on. Only a success promises any bytes. */
 static int identify(const Operation *receive, size_t start, size_t length, int is_promised) {
     int found = UNTOLD, count = 0;
-    for (size_t n = 0, at = 0; n < receive->pieces; at += receive->iov[n++].iov_len) {
-        if (!is_guarded(receive->iov[n].iov_base, receive->iov[n].iov_len)) return CORRUPT;
-        if (receive->pieces > 1) memcpy(receive->bytes + at, receive->iov[n].iov_base, receive->iov[n].iov_len);
+    for (size_t n = 0, at = 0; n < receive->pieces; at += receive->own_iov[n++].iov_len) {
+        if (!is_guarded(receive->own_iov[n].iov_base, receive->own_iov[n].iov_len)) return CORRUPT;
+        if (receive->pieces > 1) memcpy(receive->bytes + at, receive->own_iov[n].iov_base, receive->own_iov[n].iov_len);
     }
     if (start > receive->length) return CORRUPT;
     if (!is_promised || length > receive->length - start) length = receive->length - start;
@@ -36,9 +36,10 @@ static int unpack(Operation *pool, const struct fi_cq_err_entry *entry) {
 static void note(Operation *op, const struct fi_cq_err_entry *entry, fi_addr_t from) {
     Mark *mark = &record->marks[op->mark];
     Details *details = &mark->details;
-    int only_releases = op->traits & TAKES_MANY && !entry->err && !entry->len && !(entry->flags & (FI_RECV | FI_MSG));
+    int only_releases = op->traits & TAKES_MANY && !entry->err && entry->flags == FI_MULTI_RECV;
     mark->code = entry->err, details->is_operation = 1;
     details->tells_of_message = !op->to && entry->err != FI_ECANCELED && entry->err != FI_ENOMSG && !only_releases;
+    if (op->to) overwrite(op);
     if (!details->tells_of_message) return;
     details->length = entry->len, details->overflow = entry->olen, details->tag = entry->tag;
     details->has_data = !!(entry->flags & FI_REMOTE_CQ_DATA), details->data = entry->data;

@@ -6,7 +6,9 @@ mod posts;
 use crate::names::Names;
 use crate::program::Dialect;
 use crate::text::literal;
-use tenure_model::{Call, Direction, Flag, Function, Kind, Operation, Param, Version};
+use tenure_model::{
+    Call, Direction, Flag, Function, Kind, MIN_MULTI_RECV, Operation, Param, Version,
+};
 use tenure_scenario::{Operand, Scenario, Site};
 use tenure_staging::{is_automatic, is_directed, maker};
 
@@ -106,9 +108,12 @@ impl<'a> Fabric<'a> {
             Kind::Counter => format!("static struct fid_cntr *{name};"),
             Kind::Endpoint => {
                 let own = literal(&self.scenario.name_of(site.call.id));
+                let minimum =
+                    site.call.number(Param::MinMultiRecv).unwrap_or(MIN_MULTI_RECV as i32);
+                let minimum = self.takes_many().then(|| format!(", .minimum = {minimum}"));
+                let (options, minimum) = (self.options(site), minimum.unwrap_or_default());
                 format!(
-                    "static Endpoint {name} = {{.name = {own}, .options = {}}};",
-                    self.options(site)
+                    "static Endpoint {name} = {{.name = {own}, .options = {options}{minimum}}};"
                 )
             }
             _ => self.declare_operation(site)?,

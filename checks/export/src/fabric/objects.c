@@ -184,9 +184,23 @@ fi_addr_t source(Endpoint *on, Endpoint *peer) {
     return is_moot ? FI_ADDR_UNSPEC : address(on, peer);
 }
 
+/* Before 1.21 an early option can crash a provider. Since then the manual forbids a late one. */
+static int takes_late_options(void) { return fi_version() < FI_VERSION(1, 21); }
+
+int set_minimum(Endpoint *endpoint, size_t bytes) {
+    require(!endpoint->is_enabled || takes_late_options(), "fi_setopt after fi_enable");
+    endpoint->has_minimum = 1;
+    return fi_setopt(&endpoint->ep->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV, &bytes, sizeof bytes);
+}
+
+static void set_first_minimum(Endpoint *endpoint) {
+    if (MULTI_RECV && !endpoint->has_minimum) require(!set_minimum(endpoint, endpoint->minimum), "FI_OPT_MIN_MULTI_RECV");
+}
+
 int enable(Endpoint *endpoint) {
     int code = fi_enable(endpoint->ep);
     if (code || endpoint->has_address) return code;
+    set_first_minimum(endpoint);
     own_step(fi_getname(&endpoint->ep->fid, endpoint->address, &(size_t){sizeof endpoint->address}), "learn a name");
     insist_on_loopback(endpoint->address);
     endpoint->is_enabled = endpoint->has_address = 1, endpoint->next = endpoints, endpoints = endpoint;
@@ -195,13 +209,9 @@ int enable(Endpoint *endpoint) {
     return 0;
 }
 
-int set_minimum(Endpoint *endpoint, size_t bytes) {
-    return fi_setopt(&endpoint->ep->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV, &bytes, sizeof bytes);
-}
-
 int open_endpoint(struct fid_domain *domain, Endpoint *endpoint) {
     int code = fi_endpoint(domain, info(endpoint->options), &endpoint->ep, NULL);
-    if (!code && MULTI_RECV) require(!set_minimum(endpoint, 64), "FI_OPT_MIN_MULTI_RECV");
+    if (!code && !takes_late_options()) set_first_minimum(endpoint);
     return code;
 }
 
@@ -255,7 +265,7 @@ static void hold_port(const void *name) {
 
 int close_endpoint(Endpoint *endpoint) {
     /* A bare endpoint's queue outlives it, so an idle endpoint that knows nobody is left on that. */
-    Endpoint understudy = {.own_domain = endpoint->own_domain, .options = endpoint->options & (AUTOMATIC | DIRECTED)};
+    Endpoint understudy = {.own_domain = endpoint->own_domain, .options = endpoint->options & (AUTOMATIC | DIRECTED), .has_minimum = 1};
     for (int n = 0; n < queue_count && endpoint->own_domain && endpoint->ep; n++)
         if (queues[n].cq == endpoint->rx_cq && !queues[n].has_understudy++)
             own_step(open_on_own_domain(&understudy, queues[n].cq) || fi_enable(understudy.ep), "keep a queue readable");

@@ -39,11 +39,11 @@ void prepare(Operation *op) {
     refuse_if(!op->on->is_enabled, "post on an endpoint that is not enabled");
     attempts = op->has_missed = 0;
     if (op->bytes) return;
-    op->bytes = guarded(op->length), op->iov = calloc(op->pieces + 1, sizeof *op->iov);
+    op->bytes = guarded(op->length), op->iov = calloc(2 * op->pieces + 1, sizeof *op->iov), op->own_iov = op->iov + op->pieces;
     for (size_t at = 0; op->to && at < op->length; at++) op->bytes[at] = byte_of(op->mark, at);
     for (size_t n = 0; n < op->pieces; n++) {
         size_t start = op->length * n / op->pieces, length = op->length * (n + 1) / op->pieces - start;
-        op->iov[n] = (struct iovec){op->pieces == 1 ? op->bytes : memcpy(guarded(length), op->bytes + start, length), length};
+        op->iov[n] = op->own_iov[n] = (struct iovec){op->pieces == 1 ? op->bytes : memcpy(guarded(length), op->bytes + start, length), length};
     }
 }
 
@@ -57,13 +57,19 @@ struct fi_msg_tagged *tagged_message(Operation *op, fi_addr_t peer, uint64_t tag
     return &op->tagged_message;
 }
 
+/* The application may use a send's buffer again. */
+static void overwrite(Operation *send) {
+    for (size_t n = 0; n < send->pieces; n++) memset(send->own_iov[n].iov_base, 0, send->own_iov[n].iov_len);
+}
+
 void posted(Operation *op, int code) {
     if (code || op->is_posted) return;
     op->is_posted = record->marks[op->mark].is_expected = 1;
     record->marks[op->mark].details.takes_many = op->traits & TAKES_MANY;
     op->next = operations, operations = op;
     latest_send = op->to ? op : NULL;
-    for (size_t n = 0; op->traits & INJECTS && n < op->pieces; n++) memset(op->iov[n].iov_base, 0, op->iov[n].iov_len);
+    for (size_t n = 0; n < op->pieces; n++) op->iov[n].iov_len = 0; /* The array is the application's again. */
+    if (op->traits & INJECTS) overwrite(op);
 }
 
 static void pause_without_api(int microseconds) {

@@ -1,7 +1,7 @@
 //! Sends, receives, peeks and claims, in each of their forms.
 
 use super::{Fabric, either};
-use tenure_model::{Call, Effect, Flag, Function, Intent, Kind, Param};
+use tenure_model::{Call, Effect, Flag, Function, Intent, Kind, Param, Value};
 use tenure_scenario::{Operand, Site};
 
 fn takes(function: Function, param: Param) -> bool {
@@ -56,15 +56,22 @@ impl Fabric<'_> {
     pub(super) fn post(&self, site: &Site) -> Result<String, String> {
         let (call, operation) = (&site.call, self.object(site));
         let on = self.name(site, Param::Endpoint, Kind::Endpoint)?;
-        let peer = match (call.get(Param::To), call.handles(Param::From)) {
+        // A provider may look at a claim's source and tag, so it repeats its peek's.
+        let pattern = self.made_by(site, Param::Claim).unwrap_or(site);
+        let peer = match (call.get(Param::To), pattern.call.handles(Param::From)) {
             (Some(_), _) => {
                 format!("address(&{on}, &{})", self.name(site, Param::To, Kind::Endpoint)?)
             }
             (None, [] | [Operand::Null]) => "FI_ADDR_UNSPEC".to_owned(),
             (None, _) => {
-                format!("source(&{on}, &{})", self.name(site, Param::From, Kind::Endpoint)?)
+                format!("source(&{on}, &{})", self.name(pattern, Param::From, Kind::Endpoint)?)
             }
         };
+        let copied = |param| Value::Bits(pattern.call.bits(param));
+        let call = &call
+            .clone()
+            .with(Param::Tag, copied(Param::Tag))
+            .with(Param::Ignore, copied(Param::Ignore));
         let peek = call.get(Param::Claim).map(|_| self.name(site, Param::Claim, Kind::Operation));
         let peek = peek.transpose()?;
         let arguments = arguments(call, &operation, &peer, peek.as_ref().unwrap_or(&operation));

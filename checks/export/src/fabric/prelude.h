@@ -12,7 +12,8 @@ typedef struct Endpoint {
     struct fid_cq *tx_cq, *rx_cq;
     struct fid_cntr *cntr;
     struct fid_domain *own_domain; /* Only a bare endpoint has one, or a `cntr`. */
-    int options, is_enabled, has_address;
+    size_t minimum; /* FI_OPT_MIN_MULTI_RECV */
+    int options, is_enabled, has_address, has_minimum;
     _Alignas(8) char address[256];
     struct Endpoint *next;
 } Endpoint;
@@ -27,7 +28,7 @@ typedef struct Operation {
     size_t length, pieces, used;
     void (*body)(void);
     unsigned char *bytes;
-    struct iovec *iov;
+    struct iovec *iov, *own_iov; /* The provider is shown only the first. */
     struct fi_msg message;
     struct fi_msg_tagged tagged_message;
     int is_posted, has_missed;

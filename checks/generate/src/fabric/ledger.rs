@@ -197,7 +197,9 @@ impl Ledger {
             let fuller: Vec<Used> = fillings.iter().map(|used| used.with(letter)).collect();
             fillings.extend(fuller.iter().filter(|used| !self.is_full(wanted, used.least)));
         }
-        wanted.capacity - fillings.iter().map(|used| used.most).max().unwrap_or(0)
+        // However it pads, a provider that has kept the buffer has its minimum of room.
+        let room = wanted.capacity - fillings.iter().map(|used| used.most).max().unwrap_or(0);
+        room.max(self.minimum.min(wanted.capacity))
     }
 
     pub fn has_multi_receive(&self) -> bool {

@@ -10,6 +10,7 @@ use tenure_scenario::Operand;
 
 /// The flag that names each direction.
 const DIRECTIONS: [Flag; 2] = [Flag::Send, Flag::Recv];
+const MINIMUMS: &[i32] = &[16, 1, 256, 1024];
 
 impl Draft<'_, '_> {
     pub(super) fn fid(&mut self, object: Var) -> &mut Fid {
@@ -52,27 +53,29 @@ impl Draft<'_, '_> {
         if self.world.inject_size != USUAL_INJECT_SIZE {
             call.set(Param::InjectSize, Value::Number(self.world.inject_size));
         }
+        let minimum = self.choices.one_in(8).then(|| self.choices.pick(MINIMUMS)).flatten();
         // A scenario with one explicit domain is more telling if that has several endpoints.
         let is_rare = self.choose_open(Kind::Domain).is_none() && !self.world.uses.separate_queues;
-        let (endpoint, vector, halves) = match self.choices.one_in(if is_rare { 8 } else { 2 }) {
-            true => self.assemble(call),
-            false => self.open_bare(call),
-        };
-        let ledger = Ledger { minimum: self.choose_minimum(endpoint), ..Ledger::default() };
+        let is_assembled = self.choices.one_in(if is_rare { 8 } else { 2 });
+        // A provider need not heed fi_setopt once the endpoint is enabled, as a bare one is at once.
+        let is_option = is_assembled && minimum.is_some() && self.choices.one_in(2);
+        if let Some(minimum) = minimum.filter(|_| !is_option) {
+            call.set(Param::MinMultiRecv, Value::Number(minimum));
+        }
+        let (endpoint, vector, halves) =
+            if is_assembled { self.assemble(call) } else { self.open_bare(call) };
+        let minimum = minimum.unwrap_or(MIN_MULTI_RECV as i32);
+        if is_option {
+            let call = call_on(Function::FiSetopt, &[endpoint]);
+            self.call(&call.with(Param::MinMultiRecv, Value::Number(minimum)));
+        }
+        let ledger = Ledger { minimum, ..Ledger::default() };
         if vector.is_some() && !self.slips() {
             self.call(&call_on(Function::FiEnable, &[endpoint]));
         }
         let entry = Endpoint { vector, halves, asks_by_default, is_directed, ledger };
         self.world.endpoints.insert(endpoint, entry);
         Some(())
-    }
-
-    fn choose_minimum(&mut self, endpoint: Var) -> i32 {
-        let minimum = self.choices.one_in(16).then(|| self.choices.pick(&[16, 1, 256, 1024]));
-        let Some(minimum) = minimum.flatten() else { return MIN_MULTI_RECV as i32 };
-        let call = call_on(Function::FiSetopt, &[endpoint]);
-        self.call(&call.with(Param::MinMultiRecv, Value::Number(minimum)));
-        minimum
     }
 
     fn choose_selective(&mut self) -> bool {

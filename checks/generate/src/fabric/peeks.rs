@@ -100,9 +100,7 @@ impl Draft<'_, '_> {
     /// The claim takes the peek's place in the ledger.
     fn claim(&mut self, target: Var, peek: Var, wanted: Wanted) {
         let intent = if self.choices.one_in(5) { Intent::ClaimAndDiscard } else { Intent::Claim };
-        // MPICH names no source in a claim, and Open MPI does.
-        let from = wanted.from.filter(|_| self.choices.one_in(2));
-        let (call, side) = self.receive_call(target, Wanted { intent, from, ..wanted });
+        let (call, side) = self.receive_call(target, Wanted { intent, ..wanted });
         let call = call.with(Param::Claim, one(peek));
         let is_silent = self.entry(target, &call, side).is_silent;
         if self.slips() {

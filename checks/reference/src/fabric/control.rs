@@ -9,7 +9,7 @@ use super::queue::{Queue, Reader};
 use super::{FabricReference, Fallible, handle};
 use crate::{Mutex, Primitives, RawHandle};
 use std::sync::Arc;
-use tenure_api::{Call, Code, Completion, Direction, Flag, Param};
+use tenure_api::{Call, Code, Completion, Direction, Flag, MIN_MULTI_RECV, Param};
 
 fn progress(call: &Call<RawHandle>) -> Progress {
     match call.choice(Param::Progress) {
@@ -78,9 +78,9 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
             call.choice(Param::Directed).map_or(self.is_reliable, |choice| choice == "true");
         let domain = call.handles(Param::Domain).first().copied();
         let mut fids = self.fids.lock();
-        let address = fids.next_handle();
+        let (address, bindings) = (fids.next_handle(), Bindings::new(self.minimum(call)));
         let endpoint = if let Some(domain) = domain {
-            let life = Life::Disabled(Bindings::default());
+            let life = Life::Disabled(bindings);
             Endpoint::new(address, is_directed, fids.domain(domain)?, call, life)
         } else {
             let queue = Queue::new(reader(call));
@@ -94,7 +94,7 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
                 peers: Some(self.everyone.clone()),
                 queues: [(); 2].map(|()| Some((queue.clone(), call.flag(Param::Selective)))),
                 counters,
-                ..Bindings::default()
+                ..bindings
             };
             let life = bindings.enabled()?;
             let endpoint = Endpoint::new(address, is_directed, progress(call), call, life);
@@ -128,9 +128,14 @@ impl<P: Primitives, D: Decisions> FabricReference<P, D> {
         Ok(())
     }
 
-    pub(super) fn set_minimum(&self, handle: RawHandle, minimum: u64) -> Fallible<()> {
-        let endpoint = self.fids.lock().endpoint(handle)?;
-        let minimum = self.decisions.accepted_minimum(minimum);
+    fn minimum(&self, call: &Call<RawHandle>) -> u64 {
+        let given = call.number(Param::MinMultiRecv).map_or(MIN_MULTI_RECV, i32::unsigned_abs);
+        self.decisions.accepted_minimum(given.into())
+    }
+
+    pub(super) fn set_minimum(&self, call: &Call<RawHandle>) -> Fallible<()> {
+        let endpoint = self.fids.lock().endpoint(handle(call, Param::Endpoint))?;
+        let minimum = self.minimum(call);
         match &mut *endpoint.lock() {
             Life::Disabled(bindings) => bindings.min_multi_recv = minimum,
             life => life.active()?.min_multi_recv = minimum,

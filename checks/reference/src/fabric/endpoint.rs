@@ -9,7 +9,7 @@ use super::reporting::{Half, Request};
 use crate::{Condvar, Guard, Mutex, Primitives, RawHandle};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use tenure_api::{Call, Code, Direction, Flag, MIN_MULTI_RECV, Param};
+use tenure_api::{Call, Code, Direction, Flag, Param};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
@@ -102,14 +102,12 @@ impl<P: Primitives> Endpoint<P> {
     }
 }
 
-impl<P: Primitives> Default for Bindings<P> {
-    fn default() -> Self {
-        let (peers, queues, counters) = Default::default();
-        Bindings { peers, queues, counters, min_multi_recv: MIN_MULTI_RECV.into() }
-    }
-}
-
 impl<P: Primitives> Bindings<P> {
+    pub fn new(min_multi_recv: u64) -> Self {
+        let (peers, queues, counters) = Default::default();
+        Bindings { peers, queues, counters, min_multi_recv }
+    }
+
     pub fn enabled(&self) -> Fallible<Life<P>> {
         let peers = self.peers.clone().ok_or(Code::FI_ENOAV)?;
         let [transmit, receive] = [0, 1].map(|half| {

@@ -71,7 +71,6 @@ impl<P: Primitives, D: Decisions + Default> Driver<P> for FabricReference<P, D> 
 
     fn call(self: &Arc<Self>, call: &Call<RawHandle>, _: Option<Callback>) -> Returned {
         let subject = call.first_handle().copied().unwrap_or(0);
-        let number = |param| call.number(param).unwrap_or(0);
         let nothing = |()| 0;
         answer(match call.function {
             Function::FiFabric => Ok(self.open_fabric()),
@@ -81,9 +80,7 @@ impl<P: Primitives, D: Decisions + Default> Driver<P> for FabricReference<P, D> 
             Function::FiCntrOpen => self.open_counter(subject),
             Function::FiEndpoint => self.open_endpoint(call),
             Function::FiEpBind => self.bind(call).map(nothing),
-            Function::FiSetopt => self
-                .set_minimum(subject, number(Param::MinMultiRecv).unsigned_abs().into())
-                .map(nothing),
+            Function::FiSetopt => self.set_minimum(call).map(nothing),
             Function::FiEnable => self.enable(subject).map(nothing),
             Function::FiAvInsert => {
                 self.insert(subject, handle(call, Param::Endpoint)).map(nothing)
@@ -97,9 +94,9 @@ impl<P: Primitives, D: Decisions + Default> Driver<P> for FabricReference<P, D> 
                     .read_counter(subject)
                     .map_or_else(|code| answer(Err(code)), Returned::value);
             }
-            Function::FiCntrWait => {
-                self.wait_for_count(subject, number(Param::Threshold)).map(nothing)
-            }
+            Function::FiCntrWait => self
+                .wait_for_count(subject, call.number(Param::Threshold).unwrap_or(0))
+                .map(nothing),
             // No bytes are copied, so the host's memory is only a name.
             Function::Malloc => Ok(self.fids.lock().take_handle()),
             Function::Free | Function::HostRead | Function::HostWrite => Ok(0),
