@@ -70,6 +70,9 @@ impl Draft<'_, '_> {
             self.call(&call.with(Param::MinMultiRecv, Value::Number(minimum)));
         }
         let ledger = Ledger { minimum, ..Ledger::default() };
+        if vector.is_some() && self.slips() && self.choices.one_in(4) {
+            self.call(&call_on(Function::FiCqRead, &[halves[0].queue]));
+        }
         if vector.is_some() && !self.slips() {
             self.call(&call_on(Function::FiEnable, &[endpoint]));
         }

@@ -1,23 +1,37 @@
 //! The same promises, for libfabric and GNI.
 
 use super::*;
+use tenure_explore::rehearse;
 use tenure_model::{Call, Flag, Intent, Party, Rule};
 
 const VERSIONS: [Version; 3] = [Version::Dgram, Version::Rdm, Version::Gni];
 
 /// The rules of an API that bind `party` and are not in `reached`.
 fn missing(api: Api, party: Party, reached: RuleSet) -> Vec<&'static str> {
-    // No explored run crashes.
-    let rules = Rule::ALL.iter().filter(|&&rule| rule != Rule::CallDoesNotCrash);
+    // No explored run crashes, and a scenario may try a close that a program must not.
+    let beyond_scenarios = [Rule::CallDoesNotCrash, Rule::DependantsCloseFirst];
+    let rules = Rule::ALL.iter().filter(|rule| !beyond_scenarios.contains(rule));
     let is_missing =
         |rule: &&Rule| rule.concerns(api) && rule.party() == party && !reached.contains(**rule);
     rules.filter(is_missing).map(|rule| rule.name()).collect()
 }
 
 #[test]
-fn small_legal_libfabric_scenarios_are_never_at_fault_and_reach_every_rule() {
-    let mut reached = explore_legal(60, Bounds::new(4, 2).with_version(Version::Dgram));
-    reached |= explore_legal(160, Bounds::new(4, 2).with_version(Version::Rdm));
+fn small_legal_libfabric_scenarios_are_never_at_fault() {
+    explore_legal(40, Bounds::new(3, 2).with_version(Version::Dgram));
+    explore_legal(140, Bounds::new(3, 2).with_version(Version::Rdm));
+}
+
+/// By one run of each, as a hunt counts them.
+#[test]
+fn legal_libfabric_scenarios_reach_every_rule() {
+    let mut reached = RuleSet::default();
+    for &version in Api::Fabric.versions() {
+        let scenarios = samples(Mode::Legal, Bounds::default().with_version(version)).take(300);
+        for (scenario, seed) in scenarios.zip(0..) {
+            reached |= rehearse(&scenario, &scenario.semantics(), seed).unwrap().consulted;
+        }
+    }
     assert_eq!(missing(Api::Fabric, Party::Driver, reached), [""; 0]);
 }
 

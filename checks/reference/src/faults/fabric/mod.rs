@@ -120,13 +120,13 @@ super::faults! {
     DiscardNotAcknowledged: Breaks("send.completes"), "discard";
 
     /// Each entry of a multi-receive buffer has `FI_MULTI_RECV`.
-    EveryEntryReleases: Breaks("multi-receive.kept-until-full"), "multi-receive";
+    EveryEntryReleases: Breaks("multi-receive.kept-until-full"), "minimum-is-left";
     /// No entry has `FI_MULTI_RECV`, so the application never gets its buffer back.
     ReleaseNotFlagged: Breaks("multi-receive.released-when-full"), "multi-receive";
     /// `FI_OPT_MIN_MULTI_RECV` is accepted, and the default stays in force.
     MinimumIgnored: Breaks("multi-receive.released-when-full"), "multi-receive";
     /// A buffer is released when exactly the minimum is left.
-    ReleasedAtMinimum: Breaks("multi-receive.kept-until-full"), "multi-receive";
+    ReleasedAtMinimum: Breaks("multi-receive.kept-until-full"), "minimum-is-left";
     /// A buffer is released because a waiting message would not fit in it.
     BufferPassedOver: Breaks("multi-receive.not-passed-over"), "no-room";
     /// The entry that releases a buffer overtakes those of its earlier messages.
