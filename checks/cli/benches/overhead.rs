@@ -1,6 +1,6 @@
 //! What `tenure run` adds to a call, beside the bare driver and a peer layer.
 //!
-//! `cargo bench --bench overhead -- [calls|traffic|chaos] [--peer LAYER] [--runs N]`. See `docs/performance.md`.
+//! `cargo bench --bench overhead -- [calls|traffic|chaos|pingpong] [--peer LAYER] [--runs N]`. See `docs/performance.md`.
 
 #[allow(dead_code, reason = "each benchmark reads only some of a run's figures")]
 #[path = "common/measure.rs"]
@@ -23,10 +23,18 @@ const TRAFFIC: [(&str, u32, u32); 4] = [
     ("transfers", 1, 1_000),
 ];
 
+/// A provider, the bytes of a message, and the round trips.
+const PINGPONGS: [(&str, u32, u32); 4] = [
+    ("tcp;ofi_rxm", 8, 30_000),
+    ("tcp;ofi_rxm", 64 << 10, 10_000),
+    ("tcp;ofi_rxm", 1 << 20, 1_000),
+    ("shm", 8, 100_000),
+];
+
 #[derive(Parser)]
 struct Args {
     /// Runs only this part
-    #[arg(value_parser = ["calls", "traffic", "chaos"])]
+    #[arg(value_parser = ["calls", "traffic", "chaos", "pingpong"])]
     part: Option<String>,
 
     /// Another loader layer to compare with
@@ -52,13 +60,7 @@ enum Setting {
 
 impl Setting {
     /// From start to exit, so that a judge that lags behind is paid for in full.
-    fn run(
-        &self,
-        program: &Path,
-        name: &str,
-        threads: u32,
-        iterations: u32,
-    ) -> anyhow::Result<Run> {
+    fn run(&self, program: &Path, name: &str, size: u32, iterations: u32) -> anyhow::Result<Run> {
         let mut command = Command::new(program);
         match self {
             Setting::Bare => {}
@@ -72,7 +74,7 @@ impl Setting {
             }
             Setting::Peer(layer) => drop(command.env("OPENCL_LAYERS", layer)),
         }
-        command.arg(name).args([threads, iterations].map(|number| number.to_string()));
+        command.arg(name).args([size, iterations].map(|number| number.to_string()));
         let run = measure::run(&mut command)?;
         ensure!(run.status.success(), "{command:?} failed: {}", run.output);
         Ok(run)
@@ -97,11 +99,14 @@ fn main() -> anyhow::Result<()> {
     if wants("chaos") {
         chaos(args.runs)?;
     }
+    if wants("pingpong") {
+        pingpong(args.runs)?;
+    }
     Ok(())
 }
 
 fn cheap_calls(settings: &[Setting], runs: u8) -> anyhow::Result<()> {
-    let program = compile("overhead")?;
+    let program = compile("overhead", "-lOpenCL")?;
     println!("Nanoseconds a call, as one thread sees them\n");
     println!(
         "loop    threads  {}",
@@ -130,7 +135,7 @@ fn cheap_calls(settings: &[Setting], runs: u8) -> anyhow::Result<()> {
 }
 
 fn traffic(runs: u8) -> anyhow::Result<()> {
-    let program = compile("traffic")?;
+    let program = compile("traffic", "-lOpenCL")?;
     println!("\nCPU seconds of the whole run, with the judge's\n");
     println!("loop       threads  bare   tenure  ratio");
     for (name, threads, turns) in TRAFFIC {
@@ -148,7 +153,7 @@ fn traffic(runs: u8) -> anyhow::Result<()> {
 
 /// Chaos mostly costs waiting, which CPU time would not show.
 fn chaos(runs: u8) -> anyhow::Result<()> {
-    let program = compile("traffic")?;
+    let program = compile("traffic", "-lOpenCL")?;
     let settings = Vec::from_iter(
         [Setting::Bare, Setting::Tenure].into_iter().chain((0..4).map(Setting::Chaos)),
     );
@@ -169,11 +174,32 @@ fn chaos(runs: u8) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn compile(name: &str) -> anyhow::Result<PathBuf> {
+/// Both ranks spin, so the judge has a core of its own only if there are three.
+fn pingpong(runs: u8) -> anyhow::Result<()> {
+    let program = compile("pingpong", "-lfabric")?;
+    println!("\nMicroseconds a round trip, on libfabric\n");
+    println!("provider     bytes    bare     tenure   ratio");
+    for (provider, bytes, rounds) in PINGPONGS {
+        let mut samples = [Vec::new(), Vec::new()];
+        for _ in 0..runs {
+            for (setting, samples) in [Setting::Bare, Setting::Tenure].iter().zip(&mut samples) {
+                let time =
+                    |rounds| setting.run(&program, provider, bytes, rounds).map(|run| run.seconds);
+                // The first round makes the connection.
+                samples.push((time(rounds + 1)? - time(1)?) * 1e6 / f64::from(rounds));
+            }
+        }
+        let [bare, tenure] = samples.map(median);
+        println!("{provider:<13}{bytes:<9}{bare:<9.1}{tenure:<9.1}{:.2}", tenure / bare);
+    }
+    Ok(())
+}
+
+fn compile(name: &str, library: &str) -> anyhow::Result<PathBuf> {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("benches/{name}.c"));
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     let mut cc = Command::new("cc");
-    cc.arg("-O2").arg(source).arg("-o").arg(&program).args(["-lOpenCL", "-pthread"]);
+    cc.arg("-O2").arg(source).arg("-o").arg(&program).args([library, "-pthread"]);
     ensure!(cc.status().context("cannot run cc")?.success(), "cannot compile {name}.c");
     Ok(program)
 }

@@ -102,7 +102,7 @@ pub fn headline(entry: &Entry, finding: &Finding) -> String {
         Some(sites) => {
             let driver = sites.driver.as_ref().filter(|_| finding.blame == Party::Driver);
             let object = sites.object.as_ref().map_or(String::new(), |name| format!(", {name}"));
-            let (process, call) = (of_process(sites.process), within(finding.call));
+            let (process, call) = (of_process(sites.process, sites.rank), within(finding.call));
             let times = (sites.count > 1).then(|| format!(", {} times", sites.count));
             format!("{}{object}{process}{call}{}", on(driver), times.unwrap_or_default())
         }
@@ -121,14 +121,14 @@ pub fn rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
                 rows.extend(stack_rows("at", &sites.at));
             }
             // These two have rows of their own.
+            let is_object =
+                |other: &Related| other.name.split(" of ").next() == sites.object.as_deref();
             let is_new = |other: &&Related| {
-                Some(&other.name) != sites.object.as_ref()
-                    || !matches!(other.role, "creation" | "release")
+                !is_object(other) || !matches!(other.role, "creation" | "release")
             };
             rows.extend(finding.related.iter().filter(is_new).flat_map(related_rows));
             rows.extend(stack_rows("released", &sites.released));
-            let is_shown =
-                |other: &Related| Some(&other.name) == sites.object.as_ref() && is_new(&other);
+            let is_shown = |other: &Related| is_object(other) && is_new(&other);
             if !finding.related.iter().any(is_shown) {
                 rows.extend(stack_rows("created", &sites.created));
             }
@@ -196,7 +196,7 @@ pub fn waits(entry: &Entry) -> Vec<(String, &Wait)> {
         }
     }
     let headline = |wait: &Wait, others: usize| {
-        let (process, call) = (of_process(Some(wait.process)), within(wait.call));
+        let (process, call) = (of_process(Some(wait.process), wait.rank), within(wait.call));
         let others = if others > 0 { format!(" and {others} more like it") } else { String::new() };
         format!("waiting: thread {}{process}{others}{call}", wait.thread)
     };
@@ -213,7 +213,10 @@ fn frame_rows(label: &'static str, frames: &[Frame]) -> Vec<Row> {
 }
 
 /// Most programs are one process, which needs no name.
-fn of_process(process: Option<u64>) -> String {
+fn of_process(process: Option<u64>, rank: Option<u64>) -> String {
+    if let Some(rank) = rank {
+        return format!(" of rank {rank}");
+    }
     let number = process.filter(|&number| number > 1);
     number.map_or(String::new(), |number| format!(" of process {number}"))
 }

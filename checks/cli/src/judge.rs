@@ -117,8 +117,11 @@ fn judge(
     };
     let header = reader.header().clone();
     let semantics = common.semantics(header.version, &header.profiles, &header.readings);
-    let mut judge =
-        Judge::for_trace(&header, semantics.clone()).passing_through(&args.libraries.patterns);
+    // Whatever its header says, a program may use any API.
+    let of_any_api =
+        header.program.as_ref().map(|_| semantics.clone().with_readings(&common.readings));
+    let mut judge = Judge::for_trace(&header, of_any_api.unwrap_or(semantics.clone()))
+        .passing_through(&args.libraries.patterns);
     let mut entry = Entry {
         driver: header.driver,
         driver_version: header.driver_version,

@@ -31,6 +31,7 @@ pub fn fill(
     entry.unchecked = judgement.unchecked;
     let waits = judgement.waits.into_iter().map(|wait| Wait {
         process: wait.process,
+        rank: wait.rank,
         thread: wait.thread,
         call: wait.call.map(|call| call.name()),
         at: Stack(wait.at),
@@ -65,6 +66,7 @@ pub fn sift(
             released: Stack(found.released.clone()),
             site,
             process: found.process,
+            rank: found.rank,
             command: found.command.clone(),
             test: found.test.clone(),
             driver: found.driver.clone(),

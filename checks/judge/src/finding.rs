@@ -42,6 +42,8 @@ pub struct Finding {
     /// Where the object's last reference was released.
     pub released: Vec<Frame>,
     pub process: Option<u64>,
+    /// Its rank, if MPI's launcher has given it one.
+    pub rank: Option<u64>,
     /// That process's command line, quoted for a shell.
     pub command: Option<String>,
     /// The test that made the call, or for a leak the one that created the object.
@@ -82,6 +84,7 @@ impl Finding {
             created: Vec::new(),
             released: Vec::new(),
             process: None,
+            rank: None,
             command: None,
             test: None,
             driver: None,
@@ -176,6 +179,7 @@ impl Unchecked {
 #[non_exhaustive]
 pub struct Waiting {
     pub process: u64,
+    pub rank: Option<u64>,
     pub thread: u64,
     /// The call that it is in, or polls with.
     pub call: Option<Function>,

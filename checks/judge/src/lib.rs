@@ -30,6 +30,6 @@ pub use finding::{Finding, History, Judgement, Related, Test, Unchecked, Waiting
 pub use judge::{Comparison, Held, Judge, Returned, compare_judges};
 pub use restage::{Restaged, Turn, listing, restage};
 pub use sites::{Frame, outline, site_depth};
-pub use trace::note::{Note, ThreadStack};
+pub use trace::note::{Note, THREADS_PER_PROCESS, ThreadStack};
 pub use trace::reader::{MAX_LINE_BYTES, Reader, TraceError};
 pub use trace::record::{End, Header, Record};

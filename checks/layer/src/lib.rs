@@ -1,5 +1,6 @@
 //! The OpenCL loader layer behind `tenure run`. It records calls and callbacks, and knows no rule.
-//! On request it also puts [`chaos`] on top of the driver.
+//! On request it also puts [`chaos`] on top of the driver. The same library is libfabric's hook,
+//! in [`fabric`].
 //!
 //! This source is compiled twice: as the shared library that a program loads, and as an ordinary
 //! crate. The crate carries the library as [`IMAGE`], and gives the process that reads the records
@@ -25,6 +26,8 @@ pub mod chaos;
 mod current_test;
 mod error_callbacks;
 mod extensions;
+#[doc(hidden)]
+pub mod fabric;
 mod geometry;
 mod intercept;
 mod lending;

@@ -12,6 +12,8 @@ use crate::shared::LAYERS;
 use crate::table::{ROWS, SLOTS};
 use crate::{chaos, intercept, stacks, sys, unwind};
 use std::ffi::c_void;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -90,7 +92,7 @@ pub unsafe extern "C" fn clInitLayer(
     }
     (*length_out, *table_out) = (target.len() as u32, OURS.as_ptr().cast());
 
-    stacks::hide_own_frames(first_foreign_caller());
+    stacks::hide_own_frames(unwind::first_foreign_caller());
     Python::find();
     // Shows that the layer has attached, even if no call ever reaches it.
     Session::get();
@@ -104,7 +106,11 @@ fn stay_listed() {
     let (Some(layer), Some(mut layers)) = (Module::of_layer(), std::env::var_os(LAYERS)) else {
         return;
     };
-    if !std::env::split_paths(&layers).any(|listed| listed == layer.name) {
+    // libfabric may have loaded the layer first, by another path.
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    let is_layer =
+        |listed: PathBuf| listed == layer.name || identity(&listed) == identity(&layer.name);
+    if !sys::keeping_errno(|| std::env::split_paths(&layers).any(is_layer)) {
         layers.push(":");
         layers.push(layer.name);
         // SAFETY: for a variable that exists, glibc only replaces one pointer and frees nothing, so
@@ -131,16 +137,4 @@ pub unsafe extern "C" fn clInitLayerWithProperties(
 #[cfg_attr(shared_library, unsafe(no_mangle))]
 pub extern "C" fn clDeinitLayer() -> i32 {
     SUCCESS
-}
-
-/// The innermost return address outside the layer.
-fn first_foreign_caller() -> usize {
-    let layer = Module::of_layer().map_or(0..0, |layer| layer.addresses);
-    let mut caller = 0;
-    let visit = |address| {
-        caller = address;
-        layer.contains(&address)
-    };
-    unwind::walk_and_learn(None, visit);
-    caller
 }

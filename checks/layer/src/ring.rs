@@ -170,6 +170,15 @@ impl Ring {
         self.room.0.wake();
     }
 
+    /// How far writers have claimed the ring, and how far it has been read.
+    pub fn claimed(&self) -> u64 {
+        self.claimed.0.load(SeqCst)
+    }
+
+    pub fn freed(&self) -> u64 {
+        self.freed.0.load(Relaxed)
+    }
+
     /// Whether so much is waiting that the reader should not pause. With less, it would only
     /// take cache lines away from the writers.
     pub fn has_backlog(&self) -> bool {

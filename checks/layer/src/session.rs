@@ -138,6 +138,11 @@ impl Session {
         self.ring.write(header, body, &self.reader);
     }
 
+    #[inline]
+    pub fn ticket(&self) -> u64 {
+        self.reader.control.tickets.fetch_add(1, SeqCst)
+    }
+
     /// From now on, the reader can ask what was mapped even if the process has crashed.
     #[inline]
     pub fn need_witness(&self) {

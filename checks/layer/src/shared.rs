@@ -53,6 +53,8 @@ pub struct Control {
     /// How many processes have asked to be attached, and how many could not be.
     pub requests: AtomicU32,
     pub refused: AtomicU32,
+    /// The next ticket, which gives an entry its place among those of other processes.
+    pub tickets: AtomicU64,
     pub reader: Futex,
     pub answers: Futex,
     pub slots: [RingSlot; RING_SLOTS],

@@ -51,6 +51,10 @@ impl Extent {
 pub(crate) fn hide_own_frames(in_loader: usize) {
     // A loader that is linked into the program cannot be told from it.
     LOADER.set(Module::containing(in_loader).filter(|module| !module.is_program()));
+    hide_layer();
+}
+
+pub(crate) fn hide_layer() {
     LAYER.set(Module::of_layer());
 }
 

@@ -69,6 +69,8 @@ unsafe extern "C" {
         file: c_int,
         from: i64,
     ) -> isize;
+    fn mprotect(at: usize, size: usize, access: c_int) -> c_int;
+    safe fn clock_gettime(clock: c_int, time: &mut [i64; 2]) -> c_int;
     pub fn munmap(at: usize, size: usize) -> c_int;
     pub safe fn pthread_atfork(before: Handler, in_parent: Handler, in_child: Handler) -> c_int;
     pub safe fn pthread_key_create(key: &mut c_uint, at_exit: extern "C" fn(usize)) -> c_int;
@@ -134,6 +136,22 @@ pub fn is_readable(address: usize) -> bool {
 
 pub fn page_size() -> usize {
     getpagesize() as usize
+}
+
+/// Makes sure that the page of some data, which is no code, can be written.
+pub fn make_writable(address: usize) -> bool {
+    const READ_WRITE: c_int = 3;
+    // SAFETY: the page stays readable, and nothing runs from it.
+    keeping_errno(|| unsafe { mprotect(address & !(page_size() - 1), 1, READ_WRITE) == 0 })
+}
+
+/// Milliseconds on a clock that is quick to read, and that moves in steps of a few.
+#[inline]
+pub fn coarse_ms() -> u64 {
+    const MONOTONIC_COARSE: c_int = 6;
+    let mut time = [0; 2];
+    clock_gettime(MONOTONIC_COARSE, &mut time);
+    (time[0] * 1000 + time[1] / 1_000_000) as u64
 }
 
 /// Whether nothing at all is mapped at an address.

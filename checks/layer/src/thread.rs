@@ -20,6 +20,11 @@ pub(crate) struct Local {
     /// The stack of the innermost call that has been passed on and has not returned, or 0.
     pub call_stack: Cell<u64>,
     pub cached_stacks: [CachedStack; 64],
+    /// It is inside a call of the program's to libfabric, or has ever been.
+    pub is_in_provider: Cell<bool>,
+    pub uses_fabric: Cell<bool>,
+    /// Queues and counters that it polls, each with the interval in which it last said so.
+    pub polls: [Cell<(usize, u64)>; 8],
 }
 
 thread_local! {
@@ -31,6 +36,9 @@ thread_local! {
             environment: Cell::new(Watch::STALE),
             call_stack: Cell::new(0),
             cached_stacks: [const { CachedStack::new() }; 64],
+            is_in_provider: Cell::new(false),
+            uses_fabric: Cell::new(false),
+            polls: [const { Cell::new((0, 0)) }; 8],
         }
     };
 }

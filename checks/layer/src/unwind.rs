@@ -3,6 +3,7 @@
 //! The system's unwinder takes microseconds, so it is asked only once about each return address.
 //! What it says, the size of the frame there, is enough to find the next address on later walks.
 
+use crate::modules::Module;
 use crate::{peek, sys};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::AtomicU64;
@@ -138,4 +139,16 @@ pub(crate) fn unwind(mut visit: &mut dyn FnMut(Frame) -> bool) {
     }
     // SAFETY: `step` takes its data to be this closure.
     sys::keeping_errno(|| unsafe { sys::_Unwind_Backtrace(step, (&raw mut visit).cast()) });
+}
+
+/// The innermost return address outside the layer.
+pub(crate) fn first_foreign_caller() -> usize {
+    let layer = Module::of_layer().map_or(0..0, |layer| layer.addresses);
+    let mut caller = 0;
+    let visit = |address| {
+        caller = address;
+        layer.contains(&address)
+    };
+    walk_and_learn(None, visit);
+    caller
 }

@@ -63,10 +63,12 @@ pub enum Tag {
     GaveWay,
     /// The thread is about to die of a fault. The [`Owner`] of its stack.
     Crashed,
+    /// An event of [libfabric's](crate::fabric::wire).
+    Fabric,
 }
 
 impl Tag {
-    const ALL: [Tag; 26] = [
+    const ALL: [Tag; 27] = [
         Tag::Call,
         Tag::Return,
         Tag::Callback,
@@ -93,6 +95,7 @@ impl Tag {
         Tag::Awaited,
         Tag::GaveWay,
         Tag::Crashed,
+        Tag::Fabric,
     ];
 }
 

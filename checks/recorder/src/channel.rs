@@ -3,6 +3,7 @@
 use crate::chaos::{self, Plan};
 use crate::handle::ProcessHandle;
 use crate::os;
+use crate::providers::{self, Providers};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
@@ -19,6 +20,8 @@ pub(crate) struct Channel {
     file: File,
     /// Chaos's place in the list of layers.
     copy: Option<File>,
+    /// An error leaves libfabric unrecorded, and OpenCL as it is.
+    pub providers: io::Result<Providers>,
     pub control: Mapped<Control>,
     requests_seen: u32,
 }
@@ -34,15 +37,23 @@ impl Channel {
         control.frames.store(frames, SeqCst);
         control.breaks.store(breaks.into(), SeqCst);
         let copy = plan.map(|_| chaos::copy_of_layer()).transpose()?;
-        let channel = Channel { file, copy, control, requests_seen: 0 };
+        let providers = Providers::new(&path_of(&file));
+        let channel = Channel { file, copy, providers, control, requests_seen: 0 };
         if let Some((copy, plan)) = channel.copy.as_ref().zip(plan) {
             chaos::write_plan(copy, &channel.layers(), plan)?;
         }
         Ok(channel)
     }
 
+    /// What a program needs in its environment.
+    pub fn variables(&self) -> impl Iterator<Item = (&'static str, OsString)> {
+        let hook =
+            self.providers.iter().flat_map(|own| providers::variables(&path_of(&own.opened)));
+        hook.chain([(LAYERS, self.layers())])
+    }
+
     /// Chaos, the user's layers, and then the recorder. A loader calls the last one first.
-    pub fn layers(&self) -> OsString {
+    fn layers(&self) -> OsString {
         let users = std::env::var_os(LAYERS).filter(|layers| !layers.is_empty());
         let chaos = self.copy.as_ref().map(|copy| path_of(copy).into());
         let all = chaos.into_iter().chain(users).chain([self.path().into()]);

@@ -7,7 +7,7 @@ pub(crate) struct CurrentTest {
     /// The test of CTest's that the whole process belongs to.
     pub outer: Option<String>,
     /// What the judge has been told.
-    name: String,
+    pub name: String,
 }
 
 impl CurrentTest {

@@ -26,10 +26,12 @@ mod current_test;
 mod driver_code;
 mod handle;
 mod idle;
+mod job;
 mod live;
 mod os;
 mod parameters;
 mod process;
+mod providers;
 mod regions;
 #[allow(unsafe_code)]
 mod signals;
@@ -123,7 +125,7 @@ pub struct Recording {
     /// How many processes loaded the layer, and how many calls they made.
     pub processes: u64,
     pub calls: u64,
-    /// The driver behind the first context.
+    /// The driver behind the first context, or else libfabric's first provider.
     pub driver: Option<Driver>,
     /// With [`Options::streams`], the first 16 MiB of its standard output.
     pub output: Vec<u8>,
@@ -143,6 +145,7 @@ pub struct Driver {
     /// The platform's name.
     pub name: String,
     pub version: String,
+    /// For a provider, the type of its endpoints.
     pub opencl: tenure_model::Version,
 }
 

@@ -94,7 +94,8 @@ impl Sink<'_> {
 
     fn announce(&mut self, process: u64, numbers: &[usize], stage: Stage) -> Concern {
         let findings = self.judge.interim_findings(process, numbers, &|site| self.frames(site));
-        let driver = self.driver.as_ref().map(|driver| driver.name.as_str());
+        let driver =
+            self.driver.as_ref().or(self.provider.as_ref()).map(|driver| driver.name.as_str());
         let observer = self.observer.as_mut().filter(|_| !findings.is_empty());
         observer.map_or(Concern::None, |observer| observer.found(findings, stage, driver))
     }

@@ -5,16 +5,20 @@ use crate::breakpoints::Breakpoints;
 use crate::calls::Lost;
 use crate::handle::{Death, ProcessHandle};
 use crate::idle::{IdleClock, ThreadState};
-use crate::live::{Announcer, Holder, Stage};
+use crate::job::Departure;
+use crate::job::intake::{Checkpoint, Event, Feeder};
+use crate::job::launcher::Placement;
+use crate::live::{Announcer, Concern, Holder, Stage};
 use crate::snapshot::{Camera, Pause, Snapshot};
 use crate::stream::{Sink, Stream};
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::Duration;
-use tenure_judge::{End, Note};
+use tenure_judge::{End, Note, THREADS_PER_PROCESS};
 use tenure_layer::ring::{Ring, Writers};
 use tenure_layer::shared::Mapped;
-use tenure_layer::wire::{Owner, Tag};
+use tenure_layer::wire::{Body, Header, Owner, Tag};
 use tenure_model::opencl::Tampering;
 
 /// How long threads must have slept, each until another wakes it, to count as deadlocked.
@@ -32,7 +36,7 @@ pub(crate) enum Ending {
 
 pub(crate) struct Process {
     /// The judge's number for it.
-    number: u64,
+    pub number: u64,
     pub slot: usize,
     pub handle: ProcessHandle,
     pub program: String,
@@ -41,6 +45,9 @@ pub(crate) struct Process {
     breakpoints: Breakpoints,
     ring: Mapped<Ring>,
     stream: Stream,
+    /// For what it does with libfabric.
+    feeder: Feeder,
+    placement: Placement,
     idle_clock: IdleClock,
     camera: Camera,
     /// The latest, unless the process has moved on since.
@@ -61,6 +68,8 @@ impl Process {
         let (stream, idle_clock, body) = (Stream::default(), IdleClock::new(), Vec::new());
         let (announcer, breakpoints, camera, snapshot) = Default::default();
         Process {
+            feeder: Feeder::default(),
+            placement: Placement::of(&handle),
             number,
             slot,
             handle,
@@ -97,7 +106,8 @@ impl Process {
             self.ring.gate.lift();
             return false;
         }
-        let Process { number, ring, stream, idle_clock, lost, body, .. } = self;
+        self.feeder.before_reading(&self.ring, &sink.intake);
+        let Process { number, ring, stream, feeder, idle_clock, lost, body, .. } = self;
         let (mut is_selected, breaks) = (false, sink.options.breaks);
         let read = ring.read(writers, body, |header, body| {
             if sink.watchdog.has_expired() {
@@ -106,6 +116,21 @@ impl Process {
             if lost.is_some() {
                 return;
             }
+            let mut in_job =
+                || *number * THREADS_PER_PROCESS + stream.threads.get(header.thread).number;
+            if header.tag == Tag::Fabric {
+                let (thread, placement) = (in_job(), self.placement);
+                let joining = || {
+                    let joined = Event::Joined { placement, command: self.command.clone() };
+                    vec![joined, Event::Test(stream.test.name.clone())]
+                };
+                match feeder.take(thread, header.row, Body(body), &mut sink.intake, joining) {
+                    Ok(is_progress) => stream.has_progressed |= is_progress,
+                    Err(why) => *lost = Some(why.into()),
+                }
+                return self.breakpoints.note(header.thread, Concern::None);
+            }
+            let thread = feeder.has_joined.then(in_job);
             if header.tag == Tag::Withheld {
                 stream.active = idle_clock.active().filter(|_| !stream.has_progressed);
             }
@@ -124,21 +149,86 @@ impl Process {
             if breaks {
                 let concern = self.announcer.announce(*number, Stage::Standing, sink);
                 self.breakpoints.note(header.thread, concern);
-                if let (Tag::Checkpoint, &[slot], Writers::Alive) = (header.tag, body, writers) {
-                    ring.gate
-                        .answer(slot, self.breakpoints.answer(header.thread, &self.handle, sink));
+            }
+            match (thread, for_job(header, body, stream)) {
+                (Some(thread), Some(event)) => feeder.push(thread, event, &mut sink.intake),
+                (_, Some(Event::Checkpoint(Checkpoint { thread, slot })))
+                    if writers == Writers::Alive =>
+                {
+                    ring.gate.answer(slot, self.breakpoints.answer(thread, &self.handle, sink));
                 }
+                _ => {}
             }
         });
+        self.feeder.after_reading(&self.ring, &mut sink.intake);
         self.announcer.announce(self.number, Stage::Standing, sink);
         if std::mem::take(&mut self.stream.has_progressed) {
             self.idle_clock = IdleClock::new();
             self.snapshot.take_if(|snapshot| !snapshot.is_final);
         }
-        read.unwrap_or_else(|_| {
+        if read.is_err() {
             self.lost.get_or_insert(Lost::Malformed.into());
-            false
-        })
+        }
+        if self.lost.is_some() {
+            self.leave_job(Departure::Lost, sink);
+        }
+        read.unwrap_or(false)
+    }
+
+    /// No entry of its own that is still to be read can have caused one with a lower ticket.
+    pub fn horizon(&self) -> Option<u64> {
+        self.lost.is_none().then(|| self.feeder.horizon())
+    }
+
+    /// The job has been judged up to a thread's checkpoint.
+    pub fn answer(
+        &mut self,
+        Checkpoint { thread, slot }: Checkpoint,
+        concern: Concern,
+        sink: &mut Sink,
+    ) {
+        self.breakpoints.note(thread, concern);
+        self.ring.gate.answer(slot, self.breakpoints.answer(thread, &self.handle, sink));
+    }
+
+    pub fn is_in_job(&self) -> bool {
+        self.feeder.has_joined
+    }
+
+    fn leave_job(&mut self, departure: Departure, sink: &mut Sink) {
+        if std::mem::take(&mut self.feeder.has_joined) {
+            let event = Event::Left(Box::new(departure));
+            self.feeder.push(self.number * THREADS_PER_PROCESS, event, &mut sink.intake);
+        }
+    }
+
+    fn departure(&mut self, ending: Ending, sink: &Sink) -> Departure {
+        let first = self.number * THREADS_PER_PROCESS;
+        let status = match ending {
+            _ if self.handle.has_execed() => None,
+            Ending::Stopped => {
+                let notes = self
+                    .snapshot
+                    .iter()
+                    .flat_map(|own| own.notes(&mut self.stream.threads, &sink.stacks));
+                let renumber = |note| match note {
+                    Note::Stack { thread, stack } => Note::Stack { thread: first + thread, stack },
+                    other => other,
+                };
+                return Departure::Stopped(notes.map(renumber).collect());
+            }
+            Ending::Died(death) if self.breakpoints.explain(death.status) => None,
+            Ending::Died(Death { status: Some(status), main_thread_crashed })
+                if has_crashed(status) =>
+            {
+                let thread = self.crashed_thread(main_thread_crashed).map(|thread| first + thread);
+                return Departure::Crashed { thread, detail: status.to_string() };
+            }
+            Ending::Died(Death { status: None, .. }) => self.stream.exit_code.map(|code| code == 0),
+            Ending::Died(Death { status: Some(status), .. }) => Some(status.success()),
+            Ending::Replaced => None,
+        };
+        Departure::Ended { leaks: sink.options.leaks.or((status != Some(true)).then_some(false)) }
     }
 
     pub fn has_backlog(&self) -> bool {
@@ -212,11 +302,22 @@ impl Process {
 
     pub fn finish(mut self, ending: Ending, options: &Options, sink: &mut Sink) {
         while self.drain(Writers::Dead, sink) {}
-        if options.objects_at_exit {
+        // A job lists its processes' objects, and explains their waits.
+        let is_jobs = self.is_in_job();
+        if is_jobs {
+            let departure = self.departure(ending, sink);
+            self.leave_job(departure, sink);
+        }
+        if options.objects_at_exit && (!is_jobs || self.stream.uses_opencl) {
             self.list_objects(true, sink);
         }
         let concluded = match self.lost.take() {
             Some(why) => Err(why),
+            None if is_jobs && !self.stream.uses_opencl && matches!(ending, Ending::Stopped) => {
+                sink.judge
+                    .process(self.number)
+                    .and_then(|()| sink.judge.end(End::Finished, 0, Some("stopped")))
+            }
             None => self.conclude(ending, options, sink),
         };
         self.ring.witness.dismiss();
@@ -272,8 +373,7 @@ impl Process {
                 (End::Timeout, None, false)
             }
             Ending::Died(Death { status: Some(status), main_thread_crashed }) => {
-                let crashes = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP];
-                let has_crashed = status.signal().is_some_and(|signal| crashes.contains(&signal));
+                let has_crashed = has_crashed(status);
                 if matches!(status.signal(), Some(SIGSEGV | SIGBUS)) {
                     self.note_unmapped_loans(sink)?;
                 }
@@ -363,5 +463,21 @@ impl Process {
             }
             _ => None,
         }
+    }
+}
+
+fn has_crashed(status: ExitStatus) -> bool {
+    let crashes = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP];
+    status.signal().is_some_and(|signal| crashes.contains(&signal))
+}
+
+/// What an entry that is not the hook's means to a job.
+#[inline]
+fn for_job(Header { tag, thread, .. }: Header, body: &[u64], stream: &Stream) -> Option<Event> {
+    match (tag, body) {
+        (Tag::Checkpoint, &[slot]) => Some(Event::Checkpoint(Checkpoint { thread, slot })),
+        (Tag::ThreadExit, _) => Some(Event::ThreadExit),
+        (Tag::Test, _) => Some(Event::Test(stream.test.name.clone())),
+        _ => None,
     }
 }

@@ -4,6 +4,7 @@ use crate::calls::{Lost, READ, Signatures, WRITE};
 use crate::chaos::Liberties;
 use crate::current_test::CurrentTest;
 use crate::driver_code::DriverCode;
+use crate::job::intake::Intake;
 use crate::live::Observer;
 use crate::parameters::{Parameter, Parameters};
 use crate::regions::{Mappings, mapped_image};
@@ -30,6 +31,9 @@ pub(crate) struct Sink<'a> {
     pub stacks: Stacks,
     pub calls: u64,
     pub driver: Option<Driver>,
+    pub provider: Option<Driver>,
+    /// libfabric's entries, which wait for those of other processes.
+    pub intake: Intake,
     /// Why some of the run could not be followed.
     pub gap: Option<String>,
     /// The processes that a signal from outside has ended, with that signal.
@@ -57,6 +61,8 @@ impl<'a> Sink<'a> {
             stacks,
             calls: 0,
             driver: None,
+            provider: None,
+            intake: Intake::new(),
             gap: None,
             killed: Vec::new(),
             watchdog: Watchdog::new(options.timeout),
@@ -91,6 +97,7 @@ pub(crate) struct Stream {
     driver: Option<Driver>,
     /// Something other than polling has happened since this was last cleared.
     pub has_progressed: bool,
+    pub uses_opencl: bool,
     /// What the process passed to `exit`.
     pub exit_code: Option<i32>,
     /// The threads that could have acted when chaos last supplied a flush, if that is known.
@@ -113,7 +120,7 @@ impl Stream {
 
     #[inline]
     fn enter(&mut self, header: Header, mut body: Body, sink: &mut Sink) -> Result<(), String> {
-        sink.calls += 1;
+        (sink.calls, self.uses_opencl) = (sink.calls + 1, true);
         let signature = sink.signatures.get(header.row)?;
         if is_lookup(signature.function) {
             return Ok(());
@@ -355,7 +362,7 @@ impl Stream {
                 self.exit_code = Some(word()? as i32);
                 Ok(())
             }
-            Tag::Call | Tag::Return => unreachable!("`feed` takes these"),
+            Tag::Call | Tag::Return | Tag::Fabric => unreachable!("these are taken before"),
         }
     }
 

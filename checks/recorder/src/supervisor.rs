@@ -3,6 +3,7 @@
 use crate::attachment::{self, Obstacle};
 use crate::channel::Channel;
 use crate::ctest::Ctest;
+use crate::job::Jobs;
 use crate::live::Observer;
 use crate::os;
 use crate::process::{Ending, Process};
@@ -21,7 +22,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 use tenure_judge::{Judge, Note};
 use tenure_layer::ring::Writers;
-use tenure_layer::shared::{FRAMES, LAYERS, RING_SLOTS};
+use tenure_layer::shared::{FRAMES, RING_SLOTS};
 
 const WHOLE_STACK: u32 = 256;
 
@@ -56,6 +57,7 @@ struct Supervisor<'a> {
     /// The names of descendants that cannot load the layer.
     hidden: BTreeMap<String, Obstacle>,
     processes: Vec<Process>,
+    jobs: Jobs,
     ctest: Ctest,
     attached: u64,
     started: Instant,
@@ -90,7 +92,7 @@ pub(crate) fn supervise(
     let signals = Signals::hold(options.objects_signal);
     let mut tree = ProcessTree::new()?;
     let mut command = Command::new(program);
-    command.args(arguments).env(LAYERS, channel.layers());
+    command.args(arguments).envs(channel.variables());
     let capture =
         options.streams.as_ref().map(|streams| streams.attach(&mut command)).transpose()?;
     let child = signals.spawn(&mut command)?;
@@ -110,6 +112,7 @@ pub(crate) fn supervise(
         next_snapshot: Instant::now(),
         hidden: BTreeMap::new(),
         processes: Vec::new(),
+        jobs: Jobs::default(),
         ctest: Ctest::default(),
         attached: 0,
         started: Instant::now(),
@@ -133,10 +136,7 @@ impl Supervisor<'_> {
         let (mut last_round, mut next_round, mut has_told) = (self.started, self.started, false);
         loop {
             self.accept_requests()?;
-            let mut has_read = false;
-            for process in &mut self.processes {
-                has_read |= process.drain(Writers::Alive, &mut self.sink);
-            }
+            let has_read = self.drain();
             let now = Instant::now();
             if now >= next_round {
                 self.sink.watchdog.reset(now);
@@ -172,6 +172,24 @@ impl Supervisor<'_> {
         }
     }
 
+    /// Judges a batch of each process's entries, and says whether there were any.
+    fn drain(&mut self) -> bool {
+        let intake = &mut self.sink.intake;
+        (intake.ticket, intake.now) = (self.channel.control.tickets.load(SeqCst), Instant::now());
+        let mut has_read = false;
+        for process in &mut self.processes {
+            has_read |= process.drain(Writers::Alive, &mut self.sink);
+        }
+        let horizons = self.processes.iter().filter_map(Process::horizon);
+        self.jobs.advance(horizons.fold(self.sink.intake.ticket, u64::min), &mut self.sink);
+        for (number, checkpoint, concern) in std::mem::take(&mut self.jobs.answers) {
+            if let Some(process) = self.processes.iter_mut().find(|own| own.number == number) {
+                process.answer(checkpoint, concern, &mut self.sink);
+            }
+        }
+        has_read
+    }
+
     fn discount_debugging(&mut self, round: Duration) {
         if self.options.breaks && self.processes.iter().any(|process| process.handle.is_held()) {
             self.held += round;
@@ -181,8 +199,8 @@ impl Supervisor<'_> {
     }
 
     fn list_objects(&mut self) {
+        self.drain();
         for process in &mut self.processes {
-            process.drain(Writers::Alive, &mut self.sink);
             process.list_objects(false, &mut self.sink);
         }
         self.objects_due = next_listing(self.options);
@@ -246,7 +264,10 @@ impl Supervisor<'_> {
         self.relay_signals();
         for (index, death) in deaths.into_iter().enumerate().rev() {
             match death {
-                Some(death) if self.was_stopped(death.status) => {
+                Some(death)
+                    if self.was_stopped(death.status)
+                        || self.was_torn_down(index, death.status) =>
+                {
                     self.finish(index, Ending::Stopped)?
                 }
                 Some(death) => self.finish(index, Ending::Died(death))?,
@@ -313,12 +334,20 @@ impl Supervisor<'_> {
             || self.interrupted.is_some() && is_by(libc::SIGINT)
     }
 
+    /// MPI's launcher answers Ctrl-C by ending its ranks with signals of its own.
+    fn was_torn_down(&self, index: usize, status: Option<ExitStatus>) -> bool {
+        let is_by_launcher = |signal| [libc::SIGTERM, libc::SIGKILL].contains(&signal);
+        self.interrupted.is_some()
+            && self.processes[index].is_in_job()
+            && status.and_then(|status| status.signal()).is_some_and(is_by_launcher)
+    }
+
     fn relay_signals(&mut self) {
         while let Some(signal) = self.signals.next() {
             if Some(signal.number) == self.options.objects_signal {
                 self.objects_due = Some(Instant::now());
                 if self.processes.is_empty() {
-                    self.sink.tell("no live objects: no running process has made an OpenCL call");
+                    self.sink.tell("no live objects: no running process has made a call");
                 }
                 continue;
             }
@@ -402,6 +431,7 @@ impl Supervisor<'_> {
         for process in std::mem::take(&mut self.processes) {
             process.finish(Ending::Stopped, self.options, &mut self.sink);
         }
+        self.jobs.advance(u64::MAX, &mut self.sink);
         let status = self.ended.map_or(ExitStatus::from_raw(libc::SIGKILL), |(status, _)| status);
         let interrupted = self.was_stopped(Some(status)).then_some(Stop::Interrupted);
         let stop = self.killed.map(|(stop, _)| stop).or(interrupted);
@@ -434,7 +464,7 @@ impl Supervisor<'_> {
             has_asked_of_events: self.sink.has_asked_of_events,
             choices: self.sink.liberties.choices(),
             liberties: liberties.unwrap_or_default(),
-            driver: self.sink.driver,
+            driver: self.sink.driver.or(self.sink.provider),
         })
     }
 
@@ -442,7 +472,7 @@ impl Supervisor<'_> {
     fn gap(&self, program: &OsString) -> Option<String> {
         if self.channel.control.refused.load(SeqCst) > 0 {
             return Some(format!(
-                "a process was not recorded: more than {RING_SLOTS} used OpenCL at one time, or it was \
+                "a process was not recorded: more than {RING_SLOTS} made calls at one time, or it was \
                  outside Tenure's PID namespace"
             ));
         }
@@ -476,6 +506,10 @@ impl Supervisor<'_> {
         }
         for (name, obstacle) in self.hidden.iter().filter(|_| self.attached > 0) {
             notes.push(unchecked(format!("any calls of {name}"), obstacle.cause()));
+        }
+        if let Err(error) = &self.channel.providers {
+            let why = format!("the hook needs a temporary directory: {error}");
+            notes.push(unchecked("any calls of libfabric".to_owned(), &why));
         }
         for member in self.tree.members().iter().filter(|_| stop.is_none()) {
             let why = "it was still running after the program had ended, and had made no call yet";

@@ -43,7 +43,7 @@ impl Excuse {
     pub fn of<H>(call: &Call<H>, code: Code, semantics: &Semantics) -> Option<Excuse> {
         match semantics.version().api() {
             Api::OpenCl => opencl::rules::returns::excuse(call, code, semantics.version()),
-            Api::Fabric => fabric::rules::posting::excuse(call.function, code),
+            Api::Fabric => fabric::rules::posting::excuse(call, code),
             Api::Gni => None,
         }
     }

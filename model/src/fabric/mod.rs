@@ -12,6 +12,7 @@ mod state;
 pub use choices::{exits, matches_of};
 pub use operations::*;
 pub use precedence::{Precedence, Senders};
+pub use rules::stalls::Outstanding;
 pub use state::*;
 
 use crate::core::datagram;

@@ -1,18 +1,21 @@
 //! Legal traces of any length, in which the number of live things stays the same.
 
+mod ranks;
+
 use std::collections::VecDeque;
 use std::fmt::Arguments;
 use std::io::{Result, Write};
 
 pub type Workload = fn(&mut Trace) -> Result<()>;
 
-pub const WORKLOADS: [(&str, Workload); 6] = [
+pub const WORKLOADS: [(&str, Workload); 7] = [
     ("plain", |trace| commands(trace, 0)),
     ("objects", |trace| buffers(trace, 100_000)),
     ("commands", |trace| commands(trace, 10_000)),
     ("threads", |trace| threads(trace, 64)),
     ("receives", |trace| receives(trace, 10_000, false)),
     ("tagged", |trace| receives(trace, 10_000, true)),
+    ("ranks", ranks::write),
 ];
 
 const OPENCL: &str = r#"{"tenure_trace":1,"api":"opencl","version":"3.0"}"#;

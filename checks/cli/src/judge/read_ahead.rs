@@ -4,7 +4,7 @@ use crate::traces::malformed;
 use std::collections::VecDeque;
 use std::io::BufRead;
 use std::sync::mpsc::{channel, sync_channel};
-use tenure_judge::{Judge, Reader, Record, TraceError};
+use tenure_judge::{Judge, Note, Reader, Record, TraceError};
 use tenure_model::Api;
 
 /// A batch ends once it has this much of the trace, so long lines cannot fill the memory.
@@ -20,17 +20,28 @@ type Batch = Vec<Entry>;
 /// ahead, so that a mistake in it is reported as soon as it comes. A libfabric program's trace has to
 /// be, wherever it comes from.
 pub fn feed(
-    reader: Reader<impl BufRead + Send>,
+    mut reader: Reader<impl BufRead + Send>,
     may_stall: bool,
     judge: &mut Judge,
 ) -> Result<usize, TraceError> {
-    let is_fabric = reader.header().version.api() == Api::Fabric;
-    if may_stall && !(is_fabric && reader.header().program.is_some()) {
-        return reader
-            .into_iter()
-            .try_fold(0, |records, entry| Ok(records + take(judge, &[entry])?));
+    let header = reader.header();
+    let (is_fabric, mut records) = (header.version.api() == Api::Fabric, 0);
+    let mut foresees = is_fabric;
+    if may_stall && !(is_fabric && header.program.is_some()) {
+        // Until a job begins, if one does.
+        foresees = loop {
+            let Some(entry) = reader.next() else { return Ok(records) };
+            records += take(judge, std::slice::from_ref(&entry))?;
+            if begins_job(&entry) {
+                break true;
+            }
+        };
     }
-    read_ahead(reader, judge, if is_fabric { BATCHES_FORESEEN } else { 0 })
+    Ok(records + read_ahead(reader, judge, foresees)?)
+}
+
+fn begins_job(entry: &Entry) -> bool {
+    matches!(entry, Ok((_, Record::Note(Note::Job { .. }))))
 }
 
 fn take(judge: &mut Judge, batch: &[Entry]) -> Result<usize, TraceError> {
@@ -44,7 +55,7 @@ fn take(judge: &mut Judge, batch: &[Entry]) -> Result<usize, TraceError> {
 fn read_ahead(
     mut reader: Reader<impl BufRead + Send>,
     judge: &mut Judge,
-    batches_foreseen: usize,
+    mut foresees: bool,
 ) -> Result<usize, TraceError> {
     let (full, filled) = sync_channel::<Batch>(BATCHES_AHEAD);
     // Batches go back, because memory is freed fastest by the thread that has allocated it.
@@ -69,6 +80,8 @@ fn read_ahead(
         let (mut window, mut records) = (VecDeque::new(), 0);
         for batch in filled {
             batch.iter().flatten().for_each(|(_, record)| judge.foresee(record));
+            foresees = foresees || batch.iter().any(begins_job);
+            let batches_foreseen = if foresees { BATCHES_FORESEEN } else { 0 };
             window.push_back(batch);
             for due in window.drain(..window.len().saturating_sub(batches_foreseen)) {
                 records += take(judge, &due)?;

@@ -16,6 +16,7 @@ pub struct Run {
 #[derive(Clone, Debug, Serialize)]
 pub struct Wait {
     pub process: u64,
+    pub rank: Option<u64>,
     pub thread: u64,
     pub call: Option<&'static str>,
     pub at: Stack,
@@ -41,6 +42,7 @@ pub struct Sites {
     #[serde(skip)]
     pub site: Option<Frame>,
     pub process: Option<u64>,
+    pub rank: Option<u64>,
     pub command: Option<String>,
     pub test: Option<String>,
     pub driver: Option<String>,

@@ -68,6 +68,8 @@ pub fn library_of(driver: &str) -> String {
 pub struct Bench {
     directory: TempDir,
     environment: Vec<(&'static str, String)>,
+    /// Its programs have a network of their own, with only the loopback device.
+    is_on_loopback: bool,
 }
 
 impl Bench {
@@ -84,7 +86,7 @@ impl Bench {
     pub fn without_driver() -> Bench {
         let directory = tempfile::tempdir().unwrap();
         let vendors = directory.path().display().to_string();
-        Bench { directory, environment: vec![("OCL_ICD_VENDORS", vendors)] }
+        Bench { directory, environment: vec![("OCL_ICD_VENDORS", vendors)], is_on_loopback: false }
     }
 
     /// With `faulty-driver.c` between the layer and PoCL.
@@ -96,6 +98,10 @@ impl Bench {
     pub fn with(mut self, variable: &'static str, value: &str) -> Bench {
         self.environment.push((variable, value.to_owned()));
         self
+    }
+
+    pub fn on_loopback(self) -> Bench {
+        Bench { is_on_loopback: true, ..self }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -118,15 +124,19 @@ impl Bench {
 
     /// Runs a shell script in a PID namespace of its own, with the command in `$TENURE`.
     pub fn script(&self, script: &str) -> Ran {
-        let mut command = self.command(&format!("unshare {ISOLATED} sh -c"));
-        command.arg(format!("{script}\nexit")).env("TENURE", TENURE);
+        let (network, setup) = match self.is_on_loopback {
+            true => ("--net", "PATH=$PATH:/sbin ip link set lo up || exit"),
+            false => ("", ""),
+        };
+        let mut command = self.command(&format!("unshare {ISOLATED} {network} sh -c"));
+        command.arg(format!("{setup}\n{script}\nexit")).env("TENURE", TENURE);
         self.collect(command.output().unwrap())
     }
 
     pub fn run(&self, arguments: &str) -> Ran {
         let _ = std::fs::remove_file(self.path("results.json"));
         let arguments = format!("run --json results.json {arguments}");
-        match arguments.contains("--timeout") && can_isolate() {
+        match self.is_on_loopback || arguments.contains("--timeout") && can_isolate() {
             true => self.script(&format!("$TENURE {arguments}")),
             false => self.collect(self.output(&format!("tenure {arguments}"))),
         }

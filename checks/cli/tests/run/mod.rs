@@ -4,6 +4,7 @@ mod bench;
 mod cases;
 mod chaos;
 mod extensions;
+mod fabric;
 mod faults;
 mod hangs;
 mod harmlessness;
@@ -32,6 +33,11 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = cases::trials();
     trials.extend(latent::trials());
     trials.extend(chaos::trials());
+    trials.extend(fabric::trials());
+    let both =
+        bench::trial("pocl", "libfabric too", &[], fabric::opencl_and_libfabric_are_both_judged);
+    let is_ignored = both.has_ignored_flag() || !fabric::can_run();
+    trials.push(both.with_ignored_flag(is_ignored));
     let on_pocl = [
         extensions::TESTS,
         faults::TESTS,

@@ -9,7 +9,7 @@ use crate::{End, Finding};
 use tenure_model::{Api, Breach, Function, Id, Kind, Param, State};
 
 /// How long a program must have lingered before a callback counts as never having come.
-const LINGERED_MS: u64 = 1000;
+pub(super) const LINGERED_MS: u64 = 1000;
 
 pub(super) const MEMORY_CAUTION: &str =
     "memory errors elsewhere in the program, or in its kernels, are not ruled out";
@@ -18,10 +18,13 @@ impl Process {
     pub(super) fn end(&mut self, line: usize, how: End, waited: Option<u64>, detail: Option<&str>) {
         self.settle_contents(None);
         self.settle_flushes();
+        let is_job = self.noted.job.is_some();
         if !self.has_stopped() {
             let judged = match (how, self.names.source) {
                 (End::Crash, _) => self.crash(line, detail),
                 (_, Source::Scenario) => self.come_to_rest(line, how, waited),
+                (End::Timeout, _) if is_job => self.job_hang(line, waited.unwrap_or(0)),
+                (End::Finished, _) if is_job => Ok(()),
                 (End::Timeout, Source::Program) => self.hang(line, waited.unwrap_or(0)),
                 (End::Finished, Source::Program) => {
                     self.note_overdue_callbacks(waited.unwrap_or(0));
@@ -30,7 +33,8 @@ impl Process {
                 }
             };
             self.doubt = judged.err();
-            if self.overflow.is_none() {
+            // A job's leaks are judged as each of its processes leaves.
+            if self.overflow.is_none() && !is_job {
                 self.leaks(line, how == End::Finished && self.doubt.is_none(), detail);
             }
         }

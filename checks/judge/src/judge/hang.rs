@@ -129,7 +129,17 @@ impl Process {
         parties.dedup();
         let makers = parties.into_iter().filter_map(|id| self.names.maker(id));
         let (at, related) = (Vec::new(), makers.chain(outer_call).collect());
-        let wait = Waiting { process: 0, thread, call, at, stack, callback, explanation, related };
+        let wait = Waiting {
+            process: 0,
+            rank: None,
+            thread,
+            call,
+            at,
+            stack,
+            callback,
+            explanation,
+            related,
+        };
         (wait, site.unwrap_or(0))
     }
 

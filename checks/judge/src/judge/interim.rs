@@ -1,6 +1,7 @@
 //! What can be said of a process while its recording goes on. None of it touches the trace.
 
 use super::names::{Address, Entity};
+use super::process::Process;
 use super::{Judge, leaks};
 use crate::{Finding, Frame};
 use foldhash::HashMap;
@@ -64,21 +65,34 @@ impl Judge {
 
     /// The objects of which a running process has a reference, in no order.
     pub fn held_objects(&self, process: u64) -> Vec<Held> {
-        let Some(process) = self.processes.get(&process) else { return Vec::new() };
-        let (state, mut groups) = (process.state(), HashMap::default());
-        for (id, entity @ Entity { site, .. }) in process.names.all() {
-            let Some(kind) = entity.kind().filter(|kind| !kind.is_permanent()) else { continue };
-            // A queued free gives up its allocation before it runs.
-            if !state.is_valid(id) || kind == Kind::Svm && entity.released.is_some() {
-                continue;
-            }
-            let region = state.memory(id).map(|memory| memory.extent.bytes);
-            let size = region.filter(|region| region.width < Region::WHOLE.width);
-            let empty = Held { kind, site: site.stack, count: 0, bytes: 0 };
-            let held = groups.entry((kind, site.stack)).or_insert(empty);
-            held.count += 1;
-            held.bytes = held.bytes.saturating_add(size.map_or(entity.size, |size| size.width));
-        }
-        groups.into_values().collect()
+        let own = self.processes.get(&process).map(|own| held_in(own, None));
+        let jobs = self.processes.values().filter(|job| job.noted.job.is_some());
+        own.into_iter().chain(jobs.map(|job| held_in(job, Some(process)))).flatten().collect()
     }
+}
+
+/// Of a job's objects, only those of one `member`.
+fn held_in(process: &Process, member: Option<u64>) -> Vec<Held> {
+    let (state, mut groups) = (process.state(), HashMap::default());
+    for (id, entity @ Entity { site, .. }) in
+        process.names.all().filter(|(_, own)| own.process == member)
+    {
+        let Some(kind) = entity.kind().filter(|kind| !kind.is_permanent()) else { continue };
+        // A queued free gives up its allocation before it runs.
+        let fabric = &state.fabric;
+        let is_open = fabric.fids.contains(&id)
+            || fabric
+                .poster(id)
+                .is_some_and(|(endpoint, _)| !fabric.is_closed(endpoint) && !fabric.is_silent(id));
+        if !(state.is_valid(id) || is_open) || kind == Kind::Svm && entity.released.is_some() {
+            continue;
+        }
+        let region = state.memory(id).map(|memory| memory.extent.bytes);
+        let size = region.filter(|region| region.width < Region::WHOLE.width);
+        let empty = Held { kind, site: site.stack, count: 0, bytes: 0 };
+        let held = groups.entry((kind, site.stack)).or_insert(empty);
+        held.count += 1;
+        held.bytes = held.bytes.saturating_add(size.map_or(entity.size, |size| size.width));
+    }
+    groups.into_values().collect()
 }

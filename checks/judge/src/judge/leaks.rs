@@ -7,7 +7,7 @@ use super::process::Process;
 use crate::sites::{is_shared, maker};
 use crate::{Finding, Frame, Unchecked};
 use foldhash::HashMap;
-use tenure_model::{Breach, Kind, Rule, State};
+use tenure_model::{Breach, Id, Kind, Rule, State};
 
 /// How many objects from one site are a leak, even in a context that was kept until exit.
 const MANY: u64 = 100;
@@ -62,6 +62,39 @@ impl Process {
             };
             self.ledger.add(&self.names, &state, leak, Occasion::at(line), doubt);
         }
+    }
+
+    /// What a process that leaves a job still holds. `wanted` is as in a note of leaks.
+    pub(super) fn member_leaks(
+        &mut self,
+        line: usize,
+        wanted: Option<bool>,
+        is_its: impl Fn(&Process, Id) -> bool,
+    ) {
+        let own_leaks = |state: &State| {
+            let mut leaks = state.leaks(self.states.semantics()).breaches;
+            leaks.retain(|leak| is_its(self, leak.about) && !self.is_unfollowed(state, leak.about));
+            leaks
+        };
+        let leaks = self.states.states().map(own_leaks).min_by_key(Vec::len).unwrap_or_default();
+        // Another process's leak is no earlier fault.
+        let is_fault = |entry: &Entry| entry.finding.is_firm() && !entry.finding.rule.is_leak();
+        let has_fault =
+            self.ledger.standing.driver_failed || self.ledger.entries.iter().any(is_fault);
+        if !leaks.is_empty() && !wanted.unwrap_or(!has_fault) {
+            let why = "a process still held something at its end; `--leaks` reports it";
+            return self.ledger.unchecked.push(Unchecked::new("leaks", why));
+        }
+        // The others go on, and a leak gives their provider no excuse.
+        let standing = std::mem::take(&mut self.ledger.standing);
+        self.charge_at_end(&leaks, line, |_| ());
+        self.ledger.standing = standing;
+    }
+
+    /// Whether a reservation is at an endpoint whose later claims the trace does not show.
+    fn is_unfollowed(&self, state: &State, peek: Id) -> bool {
+        let endpoint = state.fabric.reservations.get(&peek).map(|reserved| reserved.endpoint);
+        endpoint.and_then(|id| self.names.get(id)).is_some_and(|entity| entity.is_unseen)
     }
 }
 

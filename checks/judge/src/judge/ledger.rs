@@ -191,6 +191,8 @@ pub(super) struct Entry {
     pub weight: Weight,
     /// The numbers of the stacks for its `at`, `created` and `released`.
     pub stacks: [u64; 3],
+    /// In a job, the process that it shows in.
+    member: Option<u64>,
     /// The latest call that was counted.
     latest: Option<Id>,
 }
@@ -207,6 +209,11 @@ impl Entry {
         [finding.at, finding.created, finding.released] = self.stacks.map(stack);
         finding.related.iter_mut().for_each(|other| other.at = stack(other.stack));
         (finding.process, finding.command) = (process, noted.command.clone());
+        if let Some(job) = &noted.job {
+            let member = self.member.and_then(|process| job.members.get(&process));
+            (finding.process, finding.rank) = (self.member, member.and_then(|member| member.rank));
+            finding.command = member.map(|member| member.command.clone());
+        }
     }
 }
 
@@ -299,9 +306,10 @@ impl Ledger {
             stacks = [stack, entity.site.stack, last_release(names, state, breach.about, call)];
         }
         finding.related = related(names, state, breach, others().collect());
+        let member = origin.and_then(|origin| origin.process);
         self.counted = Some(self.entries.len());
         self.causes.insert(cause, self.entries.len());
-        self.entries.push(Entry { finding, weight, stacks, latest: call });
+        self.entries.push(Entry { finding, weight, stacks, member, latest: call });
         self.entries.last_mut().map(|entry| &mut entry.finding)
     }
 

@@ -10,6 +10,7 @@ mod ending;
 mod flushes;
 mod hang;
 mod interim;
+mod job;
 mod leaks;
 pub(crate) mod ledger;
 mod loans;
@@ -180,6 +181,31 @@ impl Judge {
                 return Err("only the trace of a program has notes".to_owned());
             }
             Note::Process { id } => self.current = *id,
+            Note::Job { version, .. } => {
+                let begin = || {
+                    let semantics = self.semantics.clone().with_versions(*version, *version);
+                    let mut job = Process::new((self.new_states)(semantics), self.source, false);
+                    job.noted.job = Some(Default::default());
+                    job
+                };
+                return match self.processes.entry(self.current).or_insert_with(begin).noted.job {
+                    Some(_) => Ok(false),
+                    None => Err(format!("process {} has begun, and is no job", self.current)),
+                };
+            }
+            Note::Joined { .. }
+            | Note::Left { .. }
+            | Note::Unfollowed { .. }
+            | Note::Polls { .. } => {
+                return match self
+                    .processes
+                    .get(&self.current)
+                    .and_then(|own| own.noted.job.as_ref())
+                {
+                    Some(_) => Ok(false),
+                    None => Err("only a job has this note".to_owned()),
+                };
+            }
             Note::NoCalls => self.may_be_empty = true,
             Note::At { site } => self.next_stack = *site,
             Note::Site { site, frames } => drop(self.stacks.insert(*site, self.view.show(frames))),
@@ -327,10 +353,11 @@ impl Judge {
                 .findings
                 .extend(process.ledger.entries.into_iter().map(|entry| entry.finding));
             process.waits.iter_mut().for_each(|(wait, _)| locate(&mut wait.related));
+            let is_job = process.noted.job.is_some();
             let place = |(wait, site): (Waiting, u64)| {
                 let at =
                     if wait.call.is_some() { stack(site) } else { self.view.show(&wait.stack) };
-                Waiting { process: id, at, ..wait }
+                Waiting { process: if is_job { wait.process } else { id }, at, ..wait }
             };
             judgement.waits.extend(process.waits.into_iter().map(place));
             if self.source == Source::Program {

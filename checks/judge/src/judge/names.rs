@@ -100,6 +100,8 @@ impl Noun {
 pub(super) struct Entity {
     pub function: Function,
     pub site: Site,
+    /// In a job, the process that has made the call.
+    pub process: Option<u64>,
     pub given: Option<Box<Given>>,
     /// What it is, once the call has made something.
     pub noun: Option<Noun>,
@@ -180,6 +182,8 @@ pub(super) struct Names {
     /// The commands of native kernels that have not begun, by the numbers of their functions.
     pub native_kernels: HashMap<u64, Id>,
     pub has_seen_first_device: bool,
+    /// What the text calls each process of a job.
+    pub owners: HashMap<u64, String>,
     /// How many things there have been of each noun.
     tally: HashMap<Noun, u64>,
     calls: u64,
@@ -199,6 +203,7 @@ impl Names {
             callbacks,
             native_kernels,
             has_seen_first_device: false,
+            owners: HashMap::default(),
             tally,
             calls: 0,
             sweep_at: SLACK,
@@ -214,6 +219,7 @@ impl Names {
         let entity = Entity {
             function,
             site,
+            process: None,
             given: None,
             noun: None,
             ordinal: None,
@@ -330,7 +336,13 @@ impl Names {
             }
             None => format!("the {function} of trace line {record}"),
         };
-        (entity.numbered())
+        let owner = entity.process.and_then(|process| self.owners.get(&process));
+        let is_one_of_many = self.owners.len() > 1;
+        let owned = |name| match owner.filter(|_| is_one_of_many) {
+            Some(owner) => format!("{name} of {owner}"),
+            None => name,
+        };
+        (entity.numbered().map(owned))
             .or_else(|| entity.given_name().map(|name| format!("`{name}`")))
             .or_else(|| entity.telling_address().map(Address::to_string))
             .unwrap_or_else(call)

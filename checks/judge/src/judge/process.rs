@@ -3,6 +3,7 @@
 use super::coverage::{Coverage, Source};
 use super::doubts::Turns;
 use super::flushes::Flushes;
+use super::job::{Job, Poll};
 use super::ledger::{Doubt, Ledger, Occasion};
 use super::loans::Loans;
 use super::names::{Address, Given, Names, Site};
@@ -11,7 +12,7 @@ use super::threads::{ThreadState, Wait};
 use super::unmaps::Unmaps;
 use crate::inference::{Forks, Sight, StateSet};
 use crate::trace::completion::Recorded;
-use crate::{Finding, Note, ThreadStack, Unchecked, Waiting};
+use crate::{Finding, Note, THREADS_PER_PROCESS, ThreadStack, Unchecked, Waiting};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use tenure_model::*;
@@ -52,6 +53,8 @@ pub(super) struct Noted {
     /// It has threads besides the driver's and the one that waits, which may have made no call.
     pub has_other_threads: bool,
     has_svm_atomics: bool,
+    /// It stands for several processes.
+    pub job: Option<Job>,
 }
 
 pub(super) struct Process {
@@ -127,6 +130,22 @@ impl Process {
     pub fn note(&mut self, line: usize, note: &Note) {
         match *note {
             Note::Started { forked, .. } => self.coverage.has_gaps |= forked,
+            Note::Job { version, ref provider } => {
+                if self.names.counted(Kind::Endpoint) == 0 {
+                    let semantics = self.states.semantics_mut();
+                    *semantics = semantics.clone().with_versions(version, version);
+                }
+                let drivers = &mut self.noted.drivers;
+                drivers.extend(provider.clone().filter(|name| !drivers.contains(name)));
+            }
+            Note::Joined { process, rank, ref command } => self.join(process, rank, command),
+            Note::Left { process, leaks } => self.note_departure(line, process, leaks),
+            Note::Unfollowed { endpoint } => self.unfollow(line, endpoint),
+            Note::Polls { thread, call, handle, threshold, site } => {
+                let poll = Poll { thread, call, handle, threshold, site };
+                self.noted.job.iter_mut().for_each(|job| job.polls.push(poll));
+            }
+            Note::Driver { .. } if self.noted.job.is_some() => {}
             Note::Driver { version, ref name } => {
                 self.note_driver(version);
                 if !self.noted.drivers.contains(name) {
@@ -180,6 +199,9 @@ impl Process {
             call.set(Param::Notify, Value::Flag(false));
         }
         self.introduce(&call, entry);
+        if self.noted.job.is_some() {
+            self.names.update(id, |entity| entity.process = Some(thread / THREADS_PER_PROCESS));
+        }
         if function.operation() == Operation::SetArgument {
             self.doubt_argument(line, thread, &mut call);
         }
@@ -189,7 +211,7 @@ impl Process {
             self.miss_commands(|| format!("{function} was given a handle of unknown origin"));
         }
 
-        if call.has_unknown_arguments {
+        if call.has_unknown_arguments && function.api() == Api::OpenCl {
             self.note_loan(&call);
             self.note_wait_list(&call);
             self.follow_unmaps(line, &call);
@@ -300,7 +322,7 @@ impl Process {
             reply.answer = Answer::Nothing;
         }
 
-        if call.has_unknown_arguments && reply.code == Code::SUCCESS {
+        if call.has_unknown_arguments && reply.code == Code::SUCCESS && self.noted.job.is_none() {
             self.look_for_missing_flush(line, thread, &call, reply);
         }
         let findings = self.ledger.entries.len();
@@ -501,7 +523,7 @@ impl Process {
             self.add_finding(breach, occasion, may_know.then_some(Doubt::SvmAtomics));
         }
         // The model skips a call on an invalid handle, which the driver may have carried out.
-        if breaches.iter().any(Breach::voids_call) {
+        if breaches.iter().any(Breach::voids_call) && self.noted.job.is_none() {
             self.miss_commands(|| {
                 "a call with an invalid handle may have done anything".to_owned()
             });

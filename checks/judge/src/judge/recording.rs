@@ -7,6 +7,7 @@
 use super::Judge;
 use super::names::{Address, Site};
 use super::process::{Entry, Exit};
+use crate::trace::completion::Recorded;
 use crate::{End, Header, Note, Record};
 use std::io::{self, Write};
 use tenure_model::{Call, Code, Function, Id, Info, Param, Region, Type, Value};
@@ -95,12 +96,23 @@ impl Judge {
         function: Function,
         args: &[(Param, u64)],
     ) -> Result<(), String> {
+        let notify = args.iter().find(|&&(param, word)| param == Param::Notify && word != 0);
+        self.start(thread, site, function, args, notify.map(|&(_, number)| number))
+    }
+
+    /// The same, with the number of the callback or the operation that the call starts.
+    pub fn start(
+        &mut self,
+        thread: u64,
+        site: u64,
+        function: Function,
+        args: &[(Param, u64)],
+        callback: Option<u64>,
+    ) -> Result<(), String> {
         if site != 0 {
             self.transcript.add(|| Record::Note(Note::At { site }));
         }
         let call = decode(function, args);
-        let notify = args.iter().find(|&&(param, word)| param == Param::Notify && word != 0);
-        let callback = notify.map(|&(_, number)| number);
         let record = self.transcript.add(|| {
             let call = call.map(|_, address| address.as_ref().map(Address::to_string));
             let (line, name, event_name, callback_name) = Default::default();
@@ -146,6 +158,13 @@ impl Judge {
         self.add(Record::CallbackReturn { thread, id: number })
     }
 
+    /// A thread has read the entry of an operation, and goes on outside any call.
+    pub fn complete(&mut self, thread: u64, id: u64, completion: Recorded) -> Result<(), String> {
+        let has_ended = !completion.more;
+        self.add(Record::Completion { thread, id, completion })?;
+        if has_ended { self.end_callback(thread, id) } else { Ok(()) }
+    }
+
     pub fn note(&mut self, note: Note) -> Result<(), String> {
         self.add(Record::Note(note))
     }
@@ -180,7 +199,8 @@ fn decode(function: Function, args: &[(Param, u64)]) -> Call<Option<Address>> {
                 numbers.iter_mut().zip(words).for_each(|(number, &(_, word))| *number = word);
                 numbers.get(..words.len()).and_then(Region::from_numbers).map(Value::Region)
             }
-            Type::Index | Type::Choice(_) => {
+            Type::Bits | Type::Flags => Some(Value::Bits(word)),
+            Type::Index | Type::Choice(_) | Type::UpTo(_) => {
                 Some(Value::Number(word.try_into().unwrap_or(i32::MAX)))
             }
             Type::Status | Type::Code => Some(Value::Number(word as i32)),

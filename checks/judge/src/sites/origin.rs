@@ -21,7 +21,20 @@ pub(super) enum Origin {
 const RUNTIME_MODULES: [&str; 8] =
     ["libc.so", "libc-2.", "libpthread", "ld-linux", "libstdc++", "libc++", "libstd-", "[vdso]"];
 const FFI_MODULES: [&str; 4] = ["libffi.", "libffi-", "_ctypes.", "_cffi_backend."];
-const BINDING_MODULES: [&str; 3] = ["_cl.", "libOpenCL.", "libOpenCL-"];
+const BINDING_MODULES: [&str; 12] = [
+    "_cl.",
+    "libOpenCL.",
+    "libOpenCL-",
+    "libfabric.",
+    "libmpi.",
+    "libmpi_",
+    "libmpich",
+    "libmpifort.",
+    "libopen-pal.",
+    "libmca_",
+    "mca_",
+    "MPI.cpython",
+];
 const INTERPRETER_FUNCTIONS: [&str; 5] = ["_Py_", "_PyObject_", "_PyEval_", "PyObject_", "PyEval_"];
 /// Parts of paths.
 const BINDING_SOURCES: [&str; 15] = [

@@ -1,9 +1,13 @@
 //! What the recorder of a real program knows besides its calls and callbacks.
 
+use super::hex::write_bits;
 use crate::Frame;
 use serde_json::{Value as Json, json};
-use tenure_model::Version;
 use tenure_model::opencl::Tampering;
+use tenure_model::{Function, Version};
+
+/// How many numbers each process of a job has for its threads.
+pub const THREADS_PER_PROCESS: u64 = 1_000_000_000;
 
 /// A fact about the current process, or about the trace.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -61,6 +65,19 @@ pub enum Note {
     Crashed { thread: u64 },
     /// Leaks are to be reported whatever else has happened, or not at all.
     Leaks { report: bool },
+    /// The current process stands for a *job*: all the processes that use libfabric at one time.
+    /// The note comes first, and again for each provider that the job uses.
+    Job { version: Version, provider: Option<String> },
+    /// A process has joined the job. Its threads are numbered from [`THREADS_PER_PROCESS`] times
+    /// its own number.
+    Joined { process: u64, rank: Option<u64>, command: String },
+    /// It has ended, which closes its endpoints. `leaks` is as in [`Note::Leaks`].
+    Left { process: u64, leaks: Option<bool> },
+    /// The trace no longer shows all of the job's transfers, and none of this endpoint's.
+    Unfollowed { endpoint: Option<u64> },
+    /// As time runs out, a thread of the job keeps making this call on a queue, a counter or an
+    /// endpoint, or is blocked in it.
+    Polls { thread: u64, call: Function, handle: u64, threshold: Option<u64>, site: u64 },
     /// No process has made a call, and none had to.
     NoCalls,
     /// Some calls of the run are not in the trace.
@@ -93,6 +110,22 @@ impl Note {
             }
             Note::Command { line } => json!({"note": "command", "line": line}),
             Note::Test { name } => json!({"note": "test", "name": name}),
+            Note::Job { version, provider } => {
+                json!({"note": "job", "version": version.name(), "provider": provider})
+            }
+            Note::Joined { process, rank, command } => {
+                json!({"note": "joined", "process": process, "rank": rank, "command": command})
+            }
+            Note::Left { process, leaks } => {
+                json!({"note": "left", "process": process, "leaks": leaks})
+            }
+            Note::Unfollowed { endpoint } => {
+                json!({"note": "unfollowed", "endpoint": endpoint.map(write_bits)})
+            }
+            Note::Polls { thread, call, handle, threshold, site } => json!({
+                "note": "polls", "thread": thread, "function": call.name(),
+                "handle": write_bits(*handle), "threshold": threshold, "site": site,
+            }),
             Note::NoCalls => json!({"note": "no_calls"}),
             Note::Extension { name } => json!({"note": "extension", "name": name}),
             Note::At { site } => json!({"note": "at", "site": site}),

@@ -11,6 +11,7 @@ pub(crate) mod pools;
 pub(crate) mod posting;
 pub(crate) mod progress;
 pub(crate) mod queues;
+pub(crate) mod stalls;
 
 mod overrun;
 mod receives;

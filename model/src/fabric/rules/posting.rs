@@ -117,7 +117,8 @@ pub(crate) fn send(mut m: Guards, call: &Call) -> Option<Due> {
 }
 
 /// The excuse that returning `code` amounts to.
-pub(crate) fn excuse(function: Function, code: Code) -> Option<Excuse> {
+pub(crate) fn excuse<H>(call: &Call<H>, code: Code) -> Option<Excuse> {
+    let function = call.function;
     match (function.operation(), -code) {
         (Operation::Post | Operation::Cancel, Code::FI_EAGAIN) | (_, Code::FI_ENOMEM) => {
             Some(Excuse::Resources)
@@ -128,6 +129,12 @@ pub(crate) fn excuse(function: Function, code: Code) -> Option<Excuse> {
         (_, Code::FI_ENOSYS | Code::FI_EOPNOTSUPP | Code::FI_ENOPROTOOPT) => Some(Excuse::Feature),
         (Operation::Create(_), Code::FI_ENODATA) => Some(Excuse::Feature),
         (Operation::Post, Code::FI_EMSGSIZE) => Some(Excuse::Feature),
+        // A program's trace shows no descriptor, and not every object that keeps another open.
+        (Operation::Post | Operation::Cancel | Operation::Release, error)
+            if call.has_unknown_arguments && error.0 > 0 && error != Code::FI_ENOENT =>
+        {
+            Some(Excuse::Feature)
+        }
         _ => None,
     }
 }

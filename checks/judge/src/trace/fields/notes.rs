@@ -1,12 +1,12 @@
 //! Reads the notes of a program's trace.
 
-use super::{FLAG, Fault, Fields, LINE, NATURAL, Shape, TEXT, all, choose};
+use super::{BITS, FLAG, Fault, Fields, LINE, NATURAL, Shape, TEXT, all, choose};
 use crate::{Frame, Note, ThreadStack};
 use serde_json::{Map, Value as Json};
-use tenure_model::Version;
 use tenure_model::opencl::Tampering;
+use tenure_model::{Api, Function, Version};
 
-const NOTES: [&str; 27] = [
+const NOTES: [&str; 32] = [
     "process",
     "started",
     "command",
@@ -34,6 +34,11 @@ const NOTES: [&str; 27] = [
     "gap",
     "unfinished",
     "unchecked",
+    "job",
+    "joined",
+    "left",
+    "unfollowed",
+    "polls",
 ];
 
 const OBJECTS: Shape<Vec<Map<String, Json>>> = Shape("a list of objects", |json| {
@@ -90,6 +95,30 @@ impl Fields<'_> {
                 let tampering =
                     if name == "changed" { Tampering::Changed } else { Tampering::Freed };
                 Note::Lent { thread: number("thread")?, loan: number("loan")?, tampering }
+            }
+            "job" => {
+                let (name, known) = (text("version")?, all(Api::Fabric.versions()));
+                let version = choose("version", "version", &name, known, Version::name)?;
+                Note::Job { version, provider: self.optional("provider", TEXT)? }
+            }
+            "joined" => Note::Joined {
+                process: number("process")?,
+                rank: self.optional("rank", NATURAL)?,
+                command: text("command")?,
+            },
+            "left" => {
+                Note::Left { process: number("process")?, leaks: self.optional("leaks", FLAG)? }
+            }
+            "unfollowed" => Note::Unfollowed { endpoint: self.optional("endpoint", BITS)? },
+            "polls" => {
+                let (name, known) = (text("function")?, Vec::from_iter(Api::Fabric.functions()));
+                Note::Polls {
+                    thread: number("thread")?,
+                    call: choose("function", "function", &name, known, Function::name)?,
+                    handle: self.required("handle", BITS)?,
+                    threshold: self.optional("threshold", NATURAL)?,
+                    site: number("site")?,
+                }
             }
             "idle" => Note::Idle { ms: number("ms")? },
             "gap" => Note::Gap { reason: text("reason")? },
