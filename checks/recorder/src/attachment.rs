@@ -80,12 +80,13 @@ pub(crate) fn likely_cause(program: &OsStr, options: &Options) -> Option<String>
         _ if options.allows_no_calls => return None,
         Some(Cause::HasLoader) => &format!("the program has a loader, so {LOADER_CAUSES}"),
         None => {
-            "most likely the program never used OpenCL; or it ran one without OPENCL_LAYERS in its \
-             environment, ran it in a container or PID namespace with its own /proc, opened a driver \
-             directly, or has no driver or a loader too old for layers"
+            "most likely the program never used OpenCL or libfabric; or it ran one without Tenure's \
+             entries in OPENCL_LAYERS, FI_HOOK and FI_PROVIDER_PATH, ran it in a container or PID \
+             namespace with its own /proc, opened a driver directly, or has no driver or a loader too \
+             old for layers"
         }
     };
-    Some(format!("{cause}. If it need not use OpenCL, add --allow-no-calls"))
+    Some(format!("{cause}. If it need not make a call, add --allow-no-calls"))
 }
 
 fn from_file(program: &OsStr) -> Option<Cause> {

@@ -54,6 +54,7 @@ impl Rulebook for Rules {
     fn check_return(&self, m: &mut Machine, activation: &Activation, reply: Reply) {
         let rule = |m: &Machine| posting::rule_against_failing(m, &activation.call);
         datagram::check_return(m, activation, reply, rule);
+        closing::note_excused_refusal(m, &activation.call, reply.code);
         counters::check_return(m, activation, reply);
         precedence::note_overlaps(m, &activation.call);
     }

@@ -52,7 +52,6 @@ static ssize_t inject_data(struct fid_ep *ep, const void *bytes, size_t length, 
 
 static ssize_t receive(struct fid_ep *ep, void *bytes, size_t length, void *descriptor, fi_addr_t from, uint64_t tag, uint64_t ignore, void *context) {
     if (length == MARKED && is("mismatch")) ignore |= 1;
-    if (length == MARKED && is("ignore")) return 0;
     return real.recv(ep, bytes, length, descriptor, from, tag, ignore, context);
 }
 

@@ -148,9 +148,8 @@ fn each_fault_of_a_provider_is_caught() {
 }
 
 fn a_lost_message_is_the_providers_hang() {
-    let ran = with_fault("ignore")
-        .run_into_hang(&case("exchange"), |ran| !rules(ran).is_empty())
-        .exits(1);
+    let ran =
+        with_fault("lose").run_into_hang(&case("exchange"), |ran| rules(ran).len() > 1).exits(1);
     assert!(findings(&ran).iter().all(|finding| finding["blame"] == "driver"), "{}", ran.stderr);
     ran.complains(&["was due to complete and did not", "which fits"]);
 }
@@ -218,8 +217,10 @@ fn fi_pingpong_is_recorded() {
 
 fn open_mpi_is_undisturbed() {
     let bench = bench();
-    let ran = bench.run_and_judge(&format!("--timeout 120 -- {}", mpi(""))).exits(0);
-    assert_clean(&ran);
+    let ran = bench.run_and_judge(&format!("--timeout 120 -- {}", mpi("")));
+    // A peek's entry lacks FI_REMOTE_CQ_DATA on rxm 1.17.
+    assert!(rules(&ran).iter().all(|&rule| rule == "peek.reports-message"), "{}", ran.stderr);
+    assert_eq!([&result(&ran)["unchecked"], &result(&ran)["reason"]], [&json!([]), &Value::Null]);
     assert_eq!(ran.stdout, bench.script(&mpi("")).stdout);
     assert!(trace(&bench).contains("FI_CLAIM"));
 }

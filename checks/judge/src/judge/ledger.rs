@@ -291,6 +291,10 @@ impl Ledger {
 
         let mut finding = Finding::new(breach, weight, line, &describe);
         (finding.call, finding.line) = (function, source_line);
+        if breach.rule == Rule::MessageIsIntact && names.source == Source::Program {
+            let caution = "a write of the program's to either buffer is not ruled out";
+            finding.caution.get_or_insert(caution.to_owned());
+        }
         finding.test = cause.test.as_deref().map(str::to_owned);
         let mut mentioned = breach.mentioned();
         mentioned.sort();

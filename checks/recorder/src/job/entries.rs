@@ -3,18 +3,18 @@
 use super::addresses::Peer;
 use super::intake::is_miss;
 use super::objects::{Endpoint, Handle};
-use super::posts::{Key, REMOVED_ADDRESS, UNRECORDED_PEER, carried, has_destination, is_copied};
+use super::posts::{Key, REMOVED_ADDRESS, UNRECORDED_PEER, carried, has_destination};
 use super::translator::Translator;
 use super::window::{Entry as Recorded, Place, Step};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use std::collections::VecDeque;
 use tenure_judge::Returned;
 use tenure_layer::fabric::abi;
 use tenure_layer::fabric::wire::{Entry, Posting, Verb, marks};
 use tenure_model::{Code, Function, Param, Payload};
 
-/// How many ended operations, and how many messages to one endpoint, are remembered at least.
-const REMEMBERED: usize = 1 << 14;
+/// How many contexts of ended operations are remembered.
+const REMEMBERED: usize = 1 << 16;
 const ONE_SIDED: u64 = abi::RMA | abi::ATOMIC | abi::COLLECTIVE | abi::REMOTE_WRITE;
 const SHARED_CONTEXT: &str =
     "several of its operations have one context, so an entry does not say which has ended";
@@ -57,7 +57,7 @@ impl Contexts {
     }
 
     pub fn note_ended(&mut self, key: Key, number: Option<u64>, is_silent: bool) {
-        if self.ended.len() >= 4 * REMEMBERED {
+        if self.ended.len() >= REMEMBERED {
             self.ended.clear();
         }
         self.ended.insert(key, (number, is_silent));
@@ -69,34 +69,6 @@ impl Contexts {
 
     pub fn forget_queue(&mut self, queue: Handle) {
         self.outstanding.retain(|key, _| key.queue != queue);
-    }
-}
-
-/// What recorded processes have lately sent to an endpoint. Anyone can send to it unannounced.
-#[derive(Default)]
-pub(super) struct Expected {
-    /// Digests and tags, the newer ones first.
-    marks: [HashSet<u64>; 2],
-    has_any: bool,
-    /// How many of the sends may have had other bytes than their digests say.
-    unverified: u64,
-}
-
-impl Expected {
-    pub fn add(&mut self, send: &Posting) {
-        if self.marks[0].len() >= 2 * REMEMBERED {
-            self.marks.swap(0, 1);
-            self.marks[0].clear();
-        }
-        self.marks[0].extend([send.digest, send.tag]);
-        self.unverified += u64::from(!is_copied(send) || send.digest == 0);
-        self.has_any = true;
-    }
-
-    fn may_explain(&self, entry: &Recorded) -> bool {
-        let is_known = |mark: u64| self.marks.iter().any(|marks| marks.contains(&mark));
-        let digest = entry.digest.filter(|_| self.unverified == 0);
-        self.has_any && digest.is_none_or(is_known) && entry.tag.is_none_or(is_known)
     }
 }
 
@@ -258,7 +230,7 @@ impl Translator {
         {
             self.window.amend(entered, (Param::Digest, send.posting.digest));
             if let Some(own) = self.objects.endpoint(recipient) {
-                own.expected.unverified = own.expected.unverified.saturating_sub(1);
+                own.expected.verify();
             }
         }
     }
@@ -287,6 +259,9 @@ impl Translator {
         let Some(endpoint) = self.objects.endpoint(handle) else { return };
         recorded.length = (format >= abi::FORMAT_MSG).then_some(entry.length);
         recorded.digest = (entry.digest != 0 && !is_shared).then_some(entry.digest);
+        if let Some(repeated) = recorded.digest.and_then(|digest| endpoint.expected.take(digest)) {
+            recorded.message = Payload::Of(repeated);
+        }
         if format >= abi::FORMAT_DATA && endpoint.opened.cq_data_size > 0 {
             let has_data = entry.flags & abi::REMOTE_CQ_DATA != 0;
             recorded.cq_data = Some(has_data.then(|| carried(endpoint, entry.data)));
@@ -328,6 +303,7 @@ impl Translator {
         let joined = self.joined;
         let is_closed_world = self.member().placement.ranks.is_some_and(|ranks| joined >= ranks);
         let has_omissions = self.has_omissions;
+        let may_be_astray = has_message && self.astray.may_explain(recorded);
         let endpoint = self.objects.endpoint(handle)?;
         let is_directed =
             endpoint.opened.caps & abi::DIRECTED_RECV != 0 && posting.address != abi::NO_ADDRESS;
@@ -335,9 +311,25 @@ impl Translator {
         let is_anonymous =
             has_message && !is_directed && !claims && !matches!(recorded.source, Some(Some(_)));
         let is_fragile = endpoint.opened.resource_management == abi::RM_DISABLED;
+        // MPICH uses such bits, and they work. If they seem not to, that is no fault.
+        let reserved = endpoint.reserved_bits() & (endpoint.expected.tag_bits | posting.tag);
+        let is_intact = |tag: u64| {
+            (tag ^ posting.tag) & !posting.ignore & reserved == 0 && endpoint.expected.has_tag(tag)
+        };
+        let may_be_masked = has_message
+            && verb.is_tagged()
+            && reserved != 0
+            && !claims
+            && !is_error
+            && !recorded.tag.is_some_and(is_intact);
         let doubts = [
+            (may_be_masked, "it has tags with bits outside its mem_tag_format"),
             (has_removed && (has_message || !is_routine) || peer_has_removed, REMOVED_ADDRESS),
             (is_anonymous && has_unknown, UNRECORDED_PEER),
+            (
+                may_be_astray,
+                "it may have got a message that was sent to a name which is not its own",
+            ),
             (
                 is_anonymous && !is_closed_world && !endpoint.expected.may_explain(recorded),
                 "it has got a message that no recorded process has sent; either the sender is not recorded, or the provider has changed the message",

@@ -6,6 +6,7 @@
 
 mod addresses;
 mod entries;
+mod expected;
 pub mod intake;
 pub mod launcher;
 mod objects;

@@ -1,7 +1,7 @@
 //! The objects of a job. Each gets a handle of its own, since processes may use the same addresses.
 
 use super::addresses::Vector;
-use super::entries::Expected;
+use super::expected::Expected;
 use super::translator::{OpenCall, Purpose, Translator};
 use foldhash::{HashMap, HashSet};
 use tenure_layer::fabric::abi;
@@ -63,6 +63,14 @@ pub(super) struct Endpoint {
     pub misses: HashSet<[u64; 4]>,
     /// By its context, each peek that has reserved a message.
     pub reservations: HashMap<u64, u64>,
+}
+
+impl Endpoint {
+    /// The bits of a tag that its `mem_tag_format` leaves out. Small values name formats instead.
+    pub fn reserved_bits(&self) -> u64 {
+        let format = self.opened.tag_format;
+        if format <= 1 << 16 { 0 } else { !(u64::MAX >> format.leading_zeros()) }
+    }
 }
 
 #[derive(Default)]
@@ -425,7 +433,10 @@ impl Translator {
             }
         };
         self.member().has_unseen_operations = true;
-        self.omit(what, "the program uses what the model does not have");
+        self.omit(
+            what,
+            "the program uses what the model does not have; its messages are still judged",
+        );
     }
 
     pub fn unfollow_users_of(&mut self, queue: Handle, why: &str) {

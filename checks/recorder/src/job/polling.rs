@@ -41,11 +41,15 @@ impl Polling {
         self.peek = None;
     }
 
+    pub fn wake(&mut self) {
+        self.loops.retain(|own| own.seen.is_some());
+    }
+
     fn note(&mut self, new: Loop) {
         self.loops.retain(|own| own.seen.is_none_or(|seen| seen + LAPSE >= new.began));
         let old = self.loops.iter().position(|own| own.handle == new.handle);
         let began = old.map_or(new.began, |old| self.loops.swap_remove(old).began);
-        self.loops.retain(|own| own.seen.is_some());
+        self.wake();
         self.loops.push(Loop { began, ..new });
     }
 }

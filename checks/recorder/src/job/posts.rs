@@ -83,7 +83,7 @@ impl Translator {
         let entered = step.map(|step| self.window.push(step));
         let recipient = peer.filter(|_| is_judged && !verb.receives());
         if let Some(own) = recipient.and_then(|peer| self.objects.endpoint(peer)) {
-            own.expected.add(posting);
+            own.expected.add(number, posting);
         }
 
         let purpose = Purpose::Post { number, key: key.filter(|_| !is_silent) };
@@ -134,8 +134,12 @@ impl Translator {
             }
             Some(_) => {}
         }
-        if let Some(recipient) = self.recipient(handle, posting.address).filter(|_| !receives) {
-            self.unfollow(recipient, "an endpoint that is not followed sends to it");
+        match self.recipient(handle, posting.address) {
+            _ if receives => {}
+            Some(recipient) => {
+                self.unfollow(recipient, "an endpoint that is not followed sends to it")
+            }
+            None => self.astray.add(self.serial, posting),
         }
         Err(())
     }
@@ -154,10 +158,6 @@ impl Translator {
         let queue = self.objects.endpoint(handle)?.queues[1].filter(|_| is_pool);
         let format = queue.and_then(|queue| Some(self.objects.queue(queue)?.format));
         let endpoint = self.objects.endpoint(handle)?;
-        // A format of 0 leaves all the bits to the program.
-        let reserved =
-            !(u64::MAX.checked_shr(endpoint.opened.tag_format.leading_zeros()).unwrap_or(u64::MAX));
-        let ignored = if verb.receives() { posting.ignore } else { 0 };
         let is_pointless =
             flags & abi::DISCARD != 0 && (flags & abi::PEEK == 0) == (flags & abi::CLAIM == 0);
         let obstacles = [
@@ -181,10 +181,6 @@ impl Translator {
                         || format < Some(abi::FORMAT_MSG)
                         || posting.pieces > 1),
                 "it has a multi-receive buffer whose minimum or release does not show",
-            ),
-            (
-                posting.tag & !ignored & reserved != 0,
-                "it has a tag with bits outside its mem_tag_format",
             ),
             (
                 !verb.receives() && posting.length >= i32::MAX as u64,

@@ -5,6 +5,7 @@
 
 use super::Departure;
 use super::entries::Contexts;
+use super::expected::Expected;
 use super::intake::{Event, Item, is_failure, is_progress};
 use super::launcher::Placement;
 use super::objects::{Handle, Objects};
@@ -25,6 +26,8 @@ pub(super) struct Translator {
     pub threads: HashMap<u64, Thread>,
     pub objects: Objects,
     pub contexts: Contexts,
+    /// The messages to unknown names, which a provider may take for those of recorded endpoints.
+    pub astray: Expected,
     /// The latest handle. An operation's is also its number.
     pub serial: u64,
     /// The type of the endpoints that are followed, once there is one.
@@ -85,6 +88,7 @@ impl Translator {
             threads,
             objects,
             contexts,
+            astray: Expected::default(),
             serial,
             version: None,
             is_blind: false,
@@ -147,6 +151,8 @@ impl Translator {
             self.progressed = self.progressed.max(self.window.time);
             self.thread().polling.note_progress();
             self.follow_test();
+        } else if matches!(any, Any::Entry(_)) {
+            self.thread().polling.wake();
         }
         match any {
             Any::Opened(opened) => {

@@ -54,8 +54,20 @@ pub(crate) fn close(mut m: Guards, call: &Call) -> Option<Due> {
 
 /// One reading lets a refused close do harm, so the model remembers it.
 pub(crate) fn note_refusal(m: &mut Machine, call: &Call) {
-    let is_busy = m.report.refusals.iter().any(|&(_, rule)| rule == Rule::CloseIsRefused);
-    if let Some(id) = call.subject().filter(|id| is_busy && !m.fabric.refused.contains(id))
+    if m.report.refusals.iter().any(|&(_, rule)| rule == Rule::CloseIsRefused) {
+        remember_refusal(m, call);
+    }
+}
+
+/// Any failure of a program's close is excused, so it may return -FI_EBUSY without having had a turn.
+pub(crate) fn note_excused_refusal(m: &mut Machine, call: &Call, code: Code) {
+    if call.function == Function::FiClose && call.has_unknown_arguments && code == -Code::FI_EBUSY {
+        remember_refusal(m, call);
+    }
+}
+
+fn remember_refusal(m: &mut Machine, call: &Call) {
+    if let Some(id) = call.subject().filter(|id| !m.fabric.refused.contains(id))
         && let Some(dependant) = m.fabric.dependant(id)
     {
         m.fabric_mut().refused.insert(id, Refusal { call: call.id, dependant });
