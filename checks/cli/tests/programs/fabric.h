@@ -52,12 +52,14 @@ static inline int next_entry(void) {
     return error.err;
 }
 
-/* Waits for the other process, and makes progress meanwhile. */
-static inline void meet(void) {
+/* Waits for the other process, and makes progress meanwhile. It drops entries if there is `room`. */
+static inline void meet_reading(int room) {
     char byte = 0;
     CHECK(write(line, &byte, 1));
-    while (recv(line, &byte, 1, MSG_DONTWAIT) < 0) fi_cq_read(cq, NULL, 0), sched_yield();
+    while (recv(line, &byte, 1, MSG_DONTWAIT) < 0) fi_cq_read(cq, &entry, room), sched_yield();
 }
+
+static inline void meet(void) { meet_reading(0); }
 
 /* The child has rank 1. `prepare` runs in each process before it uses libfabric. */
 static inline void start(uint64_t caps, void (*prepare)(void)) {
@@ -101,7 +103,7 @@ static inline void start(uint64_t caps, void (*prepare)(void)) {
 
 /* Closes what is still open, and gives the status of the pair. */
 static inline int finish(void) {
-    if (ep) meet();
+    meet_reading(1);
     void *all[] = {ep, counter, cq, av, domain, fabric};
     for (int i = 0; i < 6; i++)
         if (all[i]) fi_close(all[i]);

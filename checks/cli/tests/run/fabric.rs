@@ -46,7 +46,10 @@ pub fn trials() -> impl Iterator<Item = Trial> {
 }
 
 fn bench() -> Bench {
-    Bench::without_driver().on_loopback().with("FI_PROVIDER", "tcp;ofi_rxm")
+    let bench = Bench::without_driver().on_loopback().with("FI_PROVIDER", "tcp;ofi_rxm");
+    // Open MPI names its files by process numbers, which are the same in each namespace.
+    let directory = bench.path("").display().to_string();
+    bench.with("TMPDIR", &directory)
 }
 
 /// Puts `faulty-provider.c` into the bench's directory.

@@ -355,6 +355,7 @@ impl Process {
         let may_be_named = entity.noun.is_some()
             || matches!(operation, Operation::Enqueue | Operation::Create(_))
             || operation == Operation::SetArgument && self.threads.len() > 1
+            || call.function == Function::FiClose && !succeeded
             || !self.provisional.is_empty()
             || self.states.holds_charges();
 
@@ -553,7 +554,10 @@ impl Process {
             self.states.compact(&|id| self.names.is_recent(id));
             let states: Vec<&State> = self.states.states().collect();
             let arguments = states.iter().flat_map(|state| state.kernel_arguments()).collect();
-            let is_alive = |id| states.iter().any(|state| state.remembers(id));
+            let refusals = states.iter().flat_map(|state| state.fabric.refused.values());
+            let refused = Vec::from_iter(refusals.map(|refusal| refusal.call));
+            let is_alive =
+                |id| states.iter().any(|state| state.remembers(id)) || refused.contains(&id);
             self.loans.sweep(is_alive);
             self.flushes.sweep(is_alive);
             self.turns.sweep(is_alive);
