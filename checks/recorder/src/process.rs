@@ -308,12 +308,15 @@ impl Process {
             let departure = self.departure(ending, sink);
             self.leave_job(departure, sink);
         }
-        if options.objects_at_exit && (!is_jobs || self.stream.uses_opencl) {
+        if options.objects_at_exit && (!is_jobs || self.stream.has_made_context()) {
             self.list_objects(true, sink);
         }
         let concluded = match self.lost.take() {
             Some(why) => Err(why),
-            None if is_jobs && !self.stream.uses_opencl && matches!(ending, Ending::Stopped) => {
+            None if is_jobs
+                && !self.stream.has_made_context()
+                && matches!(ending, Ending::Stopped) =>
+            {
                 sink.judge
                     .process(self.number)
                     .and_then(|()| sink.judge.end(End::Finished, 0, Some("stopped")))

@@ -97,7 +97,6 @@ pub(crate) struct Stream {
     driver: Option<Driver>,
     /// Something other than polling has happened since this was last cleared.
     pub has_progressed: bool,
-    pub uses_opencl: bool,
     /// What the process passed to `exit`.
     pub exit_code: Option<i32>,
     /// The threads that could have acted when chaos last supplied a flush, if that is known.
@@ -120,7 +119,7 @@ impl Stream {
 
     #[inline]
     fn enter(&mut self, header: Header, mut body: Body, sink: &mut Sink) -> Result<(), String> {
-        (sink.calls, self.uses_opencl) = (sink.calls + 1, true);
+        sink.calls += 1;
         let signature = sink.signatures.get(header.row)?;
         if is_lookup(signature.function) {
             return Ok(());
@@ -364,6 +363,11 @@ impl Stream {
             }
             Tag::Call | Tag::Return | Tag::Fabric => unreachable!("these are taken before"),
         }
+    }
+
+    /// MPI's libraries list OpenCL's devices, and do no more with it.
+    pub fn has_made_context(&self) -> bool {
+        self.driver.is_some()
     }
 
     fn was_alone(&self, thread: u32) -> bool {

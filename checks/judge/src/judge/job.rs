@@ -106,8 +106,11 @@ impl Process {
             .chain(self.noted.stacks.keys().copied());
         let threads = BTreeSet::from_iter(threads);
         self.make_polls_waits(line, &polls);
-        // A call that is in progress has had its effect, if it is waiting for anything.
-        let state = self.with_calls_done(self.state());
+        // A peek that is in progress is outstanding too.
+        let mut state = self.state().clone();
+        for call in Vec::from_iter(self.state().pending_calls().map(|call| call.id)) {
+            state.step(self.states.semantics(), &Step::TakeEffect(call));
+        }
         let describe = |&thread: &u64| self.describe_polling(&state, thread, &polls);
         self.waits = threads.iter().map(describe).collect();
 

@@ -1,11 +1,15 @@
 //! The objects that the program has opened, as opposed to those that providers open for themselves.
 
 use super::wire::{Class, Feature};
+use crate::peek;
 use crate::thread::Local;
 use crate::unwind::mix;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 use std::sync::{Mutex, PoisonError};
+
+/// More than libfabric has.
+const CLASSES: u64 = 64;
 
 /// It is never freed, and serves each later object at the same address.
 #[derive(Default)]
@@ -14,6 +18,8 @@ pub(super) struct Object {
     next: Option<&'static Object>,
     /// A [`Class`].
     class: AtomicU64,
+    /// libfabric's own number for its class, which is its first word until it is freed.
+    own_class: AtomicU64,
     pub is_closed: AtomicBool,
     /// A bit for each [`Feature`] that has been reported.
     noted: AtomicU32,
@@ -62,11 +68,17 @@ impl Object {
     }
 
     /// The program's object on which a thread makes a call. Where it has closed one, a provider
-    /// may have opened one of its own, for a thread of its own.
+    /// may have opened one of its own for a thread of its own, or the program one of another class.
     #[inline]
     pub fn called(address: usize, local: &Local) -> Option<&'static Object> {
-        Object::at(address)
-            .filter(|object| !object.is_closed.load(Relaxed) || local.uses_fabric.get())
+        let is_another = |object: &Object| {
+            let class = peek::word(address).unwrap_or(0) as u64;
+            (1..CLASSES).contains(&class) && class != object.own_class.load(Relaxed)
+        };
+        let is_meant = |object: &&Object| {
+            !object.is_closed.load(Relaxed) || local.uses_fabric.get() && !is_another(object)
+        };
+        Object::at(address).filter(is_meant)
     }
 
     pub fn open(address: usize, class: Class) -> &'static Object {
@@ -79,6 +91,7 @@ impl Object {
             object
         });
         object.class.store(class as u64, Relaxed);
+        object.own_class.store(peek::word(address).unwrap_or(0) as u64, Relaxed);
         object.noted.store(0, Relaxed);
         object.facts.value.store(0, Relaxed);
         object.facts.is_selective.iter().for_each(|flag| flag.store(false, Relaxed));

@@ -121,7 +121,7 @@ impl Translator {
     }
 
     pub fn take(&mut self, Item { time, thread, event, .. }: Item, sink: &mut Sink) {
-        (self.window.thread, self.window.time) = (thread, time);
+        (self.window.thread, self.window.time, self.window.now) = (thread, time, sink.intake.now);
         // The processes of a program that is stopped die one by one, and their peers see that.
         self.is_over |= self.stopped.is_some() && is_failure(&event);
         match event {

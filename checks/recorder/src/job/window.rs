@@ -39,17 +39,19 @@ pub(super) struct Window {
     /// The thread and the time of the item that is being translated.
     pub thread: u64,
     pub time: Instant,
+    /// When the rings were last read, which is much later if the judge is behind.
+    pub now: Instant,
     /// The entries of receives, which the judge has yet to foresee.
     news: Vec<Record>,
 }
 
 impl Window {
     pub fn new(time: Instant) -> Window {
-        Window { steps: VecDeque::new(), passed: 0, thread: 0, time, news: Vec::new() }
+        Window { steps: VecDeque::new(), passed: 0, thread: 0, time, now: time, news: Vec::new() }
     }
 
     pub fn push(&mut self, step: Step) -> Place {
-        self.steps.push_back(Some((self.thread, self.time, step)));
+        self.steps.push_back(Some((self.thread, self.now, step)));
         Place(self.passed + self.steps.len() - 1)
     }
 
