@@ -122,7 +122,9 @@ impl World for Fabric {
         (6, |draft| draft.spawn()),
         (2, |draft| draft.join_one()),
         (2, |draft| draft.receive_with_callback()),
-        (12, |draft| draft.probe()),
+        (4, |draft| draft.wait_for_sender()),
+        (11, |draft| draft.probe()),
+        (2, |draft| draft.reserve_two()),
         (3, |draft| draft.glance()),
         (6, |draft| draft.fill_buffer()),
     ];

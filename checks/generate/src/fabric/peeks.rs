@@ -3,9 +3,9 @@
 //! A peek that reserves must be claimed, and a claim needs a peek that has found something. So
 //! one is written only where it is certain to find a message.
 
-use super::Draft;
 use super::ledger::{Letter, Side, Wanted};
 use super::posts::{add_flag, until_found};
+use super::{Draft, USUAL_LENGTH};
 use crate::draft::one;
 use crate::routine::Var;
 use crate::script::MAIN;
@@ -42,7 +42,11 @@ impl Draft<'_, '_> {
     pub(super) fn probe(&mut self) -> Option<()> {
         (self.may_peek() && self.actor == MAIN).then_some(())?;
         let target = self.choose_open(Kind::Endpoint)?;
-        let letter = self.letter(target, true)?;
+        let mut letter = self.letter(target, true)?;
+        // What a peek finds of a long message is only its first part.
+        if self.choices.one_in(4) {
+            letter.length = self.choices.pick(&[5000, 20_000, 300_000])?;
+        }
         let second = self.choices.one_in(2).then(|| self.letter(target, true)).flatten();
         // It has the same tag, so that it competes with the first.
         let second = second.map(|second| Letter { tag: letter.tag, ..second });
@@ -72,6 +76,24 @@ impl Draft<'_, '_> {
         if is_reserved && !self.slips() {
             let claim = |draft: &mut Self| draft.claim(target, peek, wanted);
             if self.choices.one_in(6) { self.aside(claim) } else { claim(self) }
+        }
+        self.wait_a_little();
+        Some(())
+    }
+
+    /// Reserves two short messages, and claims them in either order.
+    pub(super) fn reserve_two(&mut self) -> Option<()> {
+        (self.may_peek() && self.actor == MAIN).then_some(())?;
+        let target = self.choose_open(Kind::Endpoint)?;
+        let mut reserve = || {
+            let letter = Letter { length: USUAL_LENGTH, ..self.letter(target, true)? };
+            self.post(target, Side::Send(letter))?;
+            let wanted = self.wanted_for(letter);
+            self.find(target, Wanted { intent: Intent::Reserve, ..wanted })
+        };
+        let reserved = [reserve()?].into_iter().chain(reserve()).collect();
+        for (peek, wanted) in self.choices.shuffled(reserved) {
+            self.claim(target, peek, wanted);
         }
         self.wait_a_little();
         Some(())

@@ -93,6 +93,14 @@ impl Draft<'_, '_> {
         Some((self.post(target, Side::Receive(wanted))?, target, letter))
     }
 
+    /// `main` begins to wait while another thread may be yet to send.
+    pub(super) fn wait_for_sender(&mut self) -> Option<()> {
+        self.may_spawn().then_some(())?;
+        let (_, target, letter) = self.lone_receive()?;
+        self.aside(|thread| _ = thread.post(target, Side::Send(letter)));
+        self.wait()
+    }
+
     pub(super) fn receive_with_callback(&mut self) -> Option<()> {
         let (receive, target, letter) = self.lone_receive()?;
         self.on_completion(receive, |callback| callback.fill(1, ERRANDS));

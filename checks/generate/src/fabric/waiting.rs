@@ -89,7 +89,21 @@ impl Draft<'_, '_> {
 
     /// Mostly for all that is certain, and then reads how far the counter has come.
     fn wait_for_count(&mut self) -> Option<()> {
-        let counter = self.choose_counter()?;
+        let counters = self.world.fids.keys().copied().filter(|&fid| self.counted(fid).is_some());
+        let counts = counters.map(|counter| (counter, self.certain_count(counter)));
+        let counts: Vec<_> = counts.filter(|&(_, certain)| certain > 0).collect();
+        let (counter, certain) = self.choices.pick(&counts)?;
+        let spare = i32::from(certain > 1 && self.choices.one_in(4));
+        let threshold = Value::Number(certain as i32 - spare + i32::from(self.slips()));
+        self.call(&call_on(Function::FiCntrWait, &[counter]).with(Param::Threshold, threshold));
+        if self.choices.one_in(2) {
+            self.call(&call_on(Function::FiCntrRead, &[counter]));
+        }
+        Some(())
+    }
+
+    /// The value that a counter must reach while `main` waits on it.
+    fn certain_count(&self, counter: Var) -> usize {
         // A datagram need never be matched, so a multi-receive buffer may always yet cut it short.
         let may_fail = |due: &Due| {
             !self.world.is_reliable && self.world.endpoints[&due.target].ledger.has_multi_receive()
@@ -97,14 +111,7 @@ impl Draft<'_, '_> {
         let adds = |due: &&Due| {
             due.entry.counts() && self.half_of(due).counter == Some(counter) && !may_fail(due)
         };
-        let certain = self.ending(Wait::OnCounter(counter)).iter().filter(adds).count();
-        let threshold = certain.checked_sub(self.choices.one_in(4).into()).filter(|&n| n > 0)?;
-        let threshold = Value::Number(threshold as i32 + i32::from(self.slips()));
-        self.call(&call_on(Function::FiCntrWait, &[counter]).with(Param::Threshold, threshold));
-        if self.choices.one_in(2) {
-            self.call(&call_on(Function::FiCntrRead, &[counter]));
-        }
-        Some(())
+        self.ending(Wait::OnCounter(counter)).iter().filter(adds).count()
     }
 
     /// Each read, by whichever thread, may have taken one of the entries.
