@@ -9,6 +9,8 @@ pub(crate) struct OperationMonitor {
     posts: BTreeMap<Id, Arc<Call>>,
     /// Each operation that has completed, with the one whose bytes it got or found last.
     completed: BTreeMap<Id, Option<Id>>,
+    /// The multi-receive buffers that have ended in an error, which may overtake their other entries.
+    failed_buffers: BTreeSet<Id>,
     /// The messages that have been received or discarded.
     consumed: BTreeSet<Id>,
 }
@@ -31,7 +33,8 @@ impl OperationMonitor {
 
     fn complete(&mut self, id: Id, completion: &Completion) {
         let own = self.post(id);
-        assert!(!self.completed.contains_key(&id), "{id} completed twice");
+        let is_overtaken = completion.more && self.failed_buffers.contains(&id);
+        assert!(is_overtaken || !self.completed.contains_key(&id), "{id} completed twice");
         assert!(completion.status.0 >= 0, "{id} completed with a negative status");
         let (intent, length) =
             (own.intent().unwrap_or(Intent::Take), completion.length.unwrap_or(0));
@@ -59,6 +62,7 @@ impl OperationMonitor {
         assert!(got.zip(reserved).is_none_or(|(got, due)| got == due), "{id} claimed another");
         if !completion.more {
             self.completed.insert(id, got);
+            self.failed_buffers.extend((intent == Intent::TakeMany && !is_success).then_some(id));
         }
     }
 
