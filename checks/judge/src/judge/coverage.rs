@@ -104,6 +104,8 @@ pub(super) struct Coverage {
     pub has_gaps: bool,
     /// Commands may be enqueued, or waited for, unseen.
     pub misses_commands: bool,
+    /// The judge has taken one message for another.
+    pub has_misguessed: bool,
     /// The oldest and the newest version among the drivers in use, once one is known.
     versions: Option<(Version, Version)>,
 }

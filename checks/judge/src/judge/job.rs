@@ -114,8 +114,8 @@ impl Process {
         let describe = |&thread: &u64| self.describe_polling(&state, thread, &polls);
         self.waits = threads.iter().map(describe).collect();
 
-        if self.coverage.misses_commands {
-            let why = "some transfers were not followed, and they may be what holds the others up";
+        if self.coverage.misses_commands || self.coverage.has_misguessed {
+            let why = "some transfers were not followed, and may be what holds the others up";
             self.ledger.unchecked.push(crate::Unchecked::new("whose fault the hang is", why));
         } else if waited_ms >= LINGERED_MS && !self.ledger.standing.misused {
             let owed = self.states.fall_silent(line);

@@ -499,16 +499,18 @@ impl Process {
 
     fn charge_all(&mut self, charges: Forks<(Breach, usize)>, during: Id) {
         for (breach, line) in self.within_limit(charges) {
-            match breach.presumes {
-                // It is likelier that the guess was wrong, so this is not even worth a warning.
-                Some(guess @ Presumption::RightGuess) => {
-                    let check =
-                        Unchecked::new(breach.rule.name(), Doubt::Presumed(guess).caution());
-                    if !self.ledger.unchecked.contains(&check) {
-                        self.ledger.unchecked.push(check);
-                    }
+            // It is likelier that the guess was wrong, so this is not even worth a warning. Nor is
+            // what the provider then seems to do with the messages that are left over.
+            let is_guess = breach.presumes == Some(Presumption::RightGuess);
+            self.coverage.has_misguessed |= is_guess;
+            if is_guess || self.coverage.has_misguessed && breach.rule.party() == Party::Driver {
+                let why = Doubt::Presumed(Presumption::RightGuess).caution();
+                let check = Unchecked::new(breach.rule.name(), why);
+                if !self.ledger.unchecked.contains(&check) {
+                    self.ledger.unchecked.push(check);
                 }
-                _ => self.charge(&[breach], Occasion::during(during, line)),
+            } else {
+                self.charge(&[breach], Occasion::during(during, line));
             }
         }
     }

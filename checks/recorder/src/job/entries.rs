@@ -216,7 +216,15 @@ impl Translator {
             self.contexts.note_ended(key, (is_judged && !is_folded).then_some(number), false);
         }
         if is_judged && !is_folded {
-            self.window.complete(number, recorded, key.receives);
+            let expected = self.objects.endpoint(endpoint).map(|own| &mut own.expected);
+            let is_doubted =
+                |digest: &mut u64| expected.as_ref().is_some_and(|own| own.doubts(*digest));
+            let doubted = recorded.digest.take_if(is_doubted);
+            let place = self.window.complete(number, recorded, key.receives);
+            doubted
+                .zip(expected)
+                .into_iter()
+                .for_each(|(digest, own)| own.set_aside(place, digest));
         }
     }
 
@@ -225,12 +233,13 @@ impl Translator {
         if entry.marks & marks::CHANGED != 0 && !is_counted {
             recorded.message = Payload::Corrupt;
         }
-        if let Some((entered, recipient)) =
-            send.entered.zip(send.recipient).filter(|_| entry.marks & marks::UNCHANGED != 0)
-        {
-            self.window.amend(entered, (Param::Digest, send.posting.digest));
-            if let Some(own) = self.objects.endpoint(recipient) {
-                own.expected.verify();
+        let Some((entered, recipient)) = send.entered.zip(send.recipient) else { return };
+        if entry.marks & marks::CHANGED != 0 {
+            self.window.withdraw_digest(entered);
+        } else if entry.marks & marks::UNCHANGED != 0 && send.posting.length > 0 {
+            let cleared = self.objects.endpoint(recipient).map(|own| own.expected.verify());
+            for (receipt, digest) in cleared.into_iter().flatten() {
+                self.window.restore_digest(receipt, digest);
             }
         }
     }

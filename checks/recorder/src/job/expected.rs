@@ -1,7 +1,7 @@
 //! What recorded processes have sent to an endpoint. Anyone else can send to it too, unannounced.
 
 use super::posts::is_copied;
-use super::window::Entry;
+use super::window::{Entry, Place};
 use foldhash::{HashMap, HashSet};
 use tenure_layer::fabric::wire::Posting;
 
@@ -20,6 +20,8 @@ pub(super) struct Expected {
     pub tag_bits: u64,
     /// How many of the sends may have had other bytes than are known.
     unverified: u64,
+    /// The entries whose digests no send has had, and are left out until all sends are verified.
+    doubted: Vec<(Place, u64)>,
 }
 
 /// The messages that have one digest.
@@ -59,9 +61,19 @@ impl Expected {
         self.kept = self.by_digest.len();
     }
 
-    /// A send's buffer has stayed as it was.
-    pub fn verify(&mut self) {
+    /// A send's buffer has stayed as it was. It gives the digests that are no longer in doubt.
+    pub fn verify(&mut self) -> Vec<(Place, u64)> {
         self.unverified = self.unverified.saturating_sub(1);
+        if self.unverified == 0 { std::mem::take(&mut self.doubted) } else { Vec::new() }
+    }
+
+    /// Whether bytes that no send has had may come from a buffer that the program has changed.
+    pub fn doubts(&self, digest: u64) -> bool {
+        self.unverified > 0 && !self.by_digest.contains_key(&digest)
+    }
+
+    pub fn set_aside(&mut self, receipt: Place, digest: u64) {
+        self.doubted.extend((self.doubted.len() < RECENT).then_some((receipt, digest)));
     }
 
     /// Counts a message as received. If those bytes have come more often than they were sent, it

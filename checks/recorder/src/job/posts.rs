@@ -231,7 +231,7 @@ pub(super) fn has_destination(posting: &Posting) -> bool {
 
 /// Whether a send's bytes are the provider's own once the call has returned.
 pub(super) fn is_copied(posting: &Posting) -> bool {
-    Verb(posting.verb as u8).injects() || posting.flags & abi::INJECT != 0
+    Verb(posting.verb as u8).injects() || posting.flags & abi::INJECT != 0 || posting.length == 0
 }
 
 /// A provider carries only so many bytes of remote data.
@@ -269,8 +269,7 @@ fn arguments(
             endpoint.reservations.remove(&posting.context).map(|peek| (Param::Claim, peek)),
         );
     }
-    // Any other send gets its digest once its buffer is known not to have changed.
-    if !verb.receives() && is_copied(posting) && posting.digest != 0 {
+    if !verb.receives() && posting.digest != 0 {
         args.push((Param::Digest, posting.digest));
     }
     // Nothing shows when a silent operation gives them back.

@@ -69,22 +69,29 @@ impl Window {
         self.push(Step::Leave(Returned::new(0).handle(handle)));
     }
 
-    pub fn complete(&mut self, operation: u64, entry: Entry, receives: bool) {
+    pub fn complete(&mut self, operation: u64, entry: Entry, receives: bool) -> Place {
         if receives && !entry.more {
             let completion = entry.clone();
             self.news.push(Record::Completion { thread: self.thread, id: operation, completion });
         }
-        self.push(Step::Complete(operation, Box::new(entry)));
+        self.push(Step::Complete(operation, Box::new(entry)))
     }
 
     fn at(&mut self, Place(place): Place) -> Option<&mut Option<(u64, Instant, Step)>> {
         self.steps.get_mut(place.checked_sub(self.passed)?)
     }
 
-    /// Gives a call one more argument, unless the judge has had it.
-    pub fn amend(&mut self, call: Place, argument: (Param, u64)) {
-        if let Some(Some((_, _, Step::Enter { args, .. }))) = self.at(call) {
-            args.push(argument);
+    /// Takes a send's digest back, unless the judge has had it.
+    pub fn withdraw_digest(&mut self, send: Place) {
+        if let Some(Some((_, _, Step::Enter { args, .. }))) = self.at(send) {
+            args.retain(|&(param, _)| param != Param::Digest);
+        }
+    }
+
+    /// Gives an entry its digest after all, unless the judge has had it.
+    pub fn restore_digest(&mut self, receipt: Place, digest: u64) {
+        if let Some(Some((_, _, Step::Complete(_, entry)))) = self.at(receipt) {
+            entry.digest = Some(digest);
         }
     }
 
