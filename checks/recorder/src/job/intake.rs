@@ -18,6 +18,9 @@ use tenure_model::Code;
 /// shows only afterwards, has caused it.
 const HOLD: Duration = Duration::from_millis(150);
 
+/// Some providers linger in a close.
+const HOLD_CLOSE: Duration = Duration::from_secs(5);
+
 pub(crate) enum Event {
     Joined {
         placement: Placement,
@@ -107,7 +110,7 @@ pub(crate) struct Feeder {
     /// The horizon moves to this ticket once the ring has been read so far.
     goal: Option<(u64, u64)>,
     latest: u64,
-    /// Posts that have not returned.
+    /// Posts and closes that have not returned.
     held: Vec<Item>,
     /// For each thread that retries a post, when that was last passed on.
     retries: Vec<(u64, Instant)>,
@@ -122,7 +125,11 @@ impl Feeder {
         if let Some((ticket, _)) = self.goal.take_if(|&mut (_, end)| ring.freed() >= end) {
             self.horizon = ticket;
         }
-        intake.items.extend(self.held.extract_if(.., |post| post.time + HOLD < intake.now));
+        let is_due = |call: &mut Item| {
+            let is_close = matches!(call.event, Event::Hook(Any::Closing(_), _));
+            call.time + if is_close { HOLD_CLOSE } else { HOLD } < intake.now
+        };
+        intake.items.extend(self.held.extract_if(.., is_due));
     }
 
     pub fn horizon(&self) -> u64 {
@@ -148,7 +155,8 @@ impl Feeder {
     ) -> Result<bool, Lost> {
         let (ticket, time) = (body.word().ok_or(Lost::Malformed)?, intake.now);
         let any = Any::read(row, &mut body).ok_or(Lost::Malformed)?;
-        self.latest = self.latest.max(ticket);
+        let previous = self.latest;
+        self.latest = previous.max(ticket);
         if !std::mem::replace(&mut self.has_joined, true) {
             joining().into_iter().for_each(|event| self.push(thread, event, intake));
         }
@@ -157,7 +165,7 @@ impl Feeder {
         let item = Item { ticket, time, thread, event: Event::Hook(any, name) };
         let Any::Returned(returned) = any else {
             let is_post = matches!(any, Any::Posting(_));
-            if is_post {
+            if is_post || matches!(any, Any::Closing(_)) {
                 self.held.push(item)
             } else {
                 intake.items.push_back(item)
@@ -166,8 +174,8 @@ impl Feeder {
         };
 
         let held = self.held.iter().position(|post| post.thread == thread);
-        let post = held.map(|index| self.held.swap_remove(index));
-        let posting = match post {
+        let call = held.map(|index| self.held.swap_remove(index));
+        let posting = match call {
             Some(Item { event: Event::Hook(Any::Posting(posting), _), .. }) => Some(posting),
             _ => None,
         };
@@ -182,7 +190,12 @@ impl Feeder {
                 Ok(false)
             }
             _ => {
-                intake.items.extend(post.into_iter().chain([item]));
+                // A close that nothing of its own process overlaps may as well end at once. That
+                // spares the judge every order of the closes with which ranks finish together.
+                let is_alone = posting.is_none()
+                    && call.as_ref().is_some_and(|close| close.ticket == previous);
+                let item = if is_alone { Item { ticket: previous, ..item } } else { item };
+                intake.items.extend(call.into_iter().chain([item]));
                 Ok(posting.is_some_and(|posting| is_progress(&Any::Posting(posting))))
             }
         }
