@@ -115,6 +115,7 @@ static void mistagged(void) {
     if (rank == 1) {
         POST(fi_tinject(ep, "far", 4, peer, 0xff00));
         POST(fi_tinject(ep, "near", 5, peer, 0x11)); /* NEAR */
+        for (;; next_entry()) POST(fi_trecvmsg(ep, message(0x20, NULL, contexts), FI_PEEK));
     } else {
         POST(fi_trecv(ep, buffers[0], 16, NULL, peer, 0x10, 0, contexts)); /* WANTED */
     }

@@ -169,6 +169,7 @@ fn a_hang_names_the_receive_and_the_closest_messages() {
         "wants tag 0x10 from endpoint#",
         "(tag 0x11), which differs in the bits 0x1, then",
     ]);
+    ran.complains(&["wants tag 0x20 from endpoint#", "and has no unmatched message"]);
     let line = |mark| format!("{PROGRAM}.c:{}", marked_line(PROGRAM, mark).unwrap());
     let related = explained(&ran).unwrap_or(Value::Null)["related"].clone();
     assert_eq!([place(&related[0]), place(&related[1])], [line("WANTED"), line("NEAR")]);

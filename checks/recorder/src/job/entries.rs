@@ -67,6 +67,17 @@ impl Contexts {
         self.ended.get(&key).is_some_and(|&(_, is_silent)| is_silent)
     }
 
+    /// Ends the peeks that an endpoint has posted, and gives the numbers of those that are judged.
+    pub fn take_peeks(&mut self, endpoint: Handle) -> Vec<u64> {
+        let all = self.outstanding.values_mut().flatten();
+        let peeks =
+            all.filter(|own| own.endpoint == endpoint && own.posting.flags & abi::PEEK != 0);
+        let mut numbers =
+            Vec::from_iter(peeks.filter_map(|own| own.returned.take().map(|_| own.number)));
+        numbers.sort_unstable();
+        numbers
+    }
+
     pub fn forget_queue(&mut self, queue: Handle) {
         self.outstanding.retain(|key, _| key.queue != queue);
     }

@@ -7,10 +7,10 @@ use super::posts::function_of;
 use super::translator::Translator;
 use super::window::{Arguments, Step};
 use std::time::{Duration, Instant};
-use tenure_judge::Note;
+use tenure_judge::{Note, Returned};
 use tenure_layer::fabric::abi;
 use tenure_layer::fabric::wire::{Entry, Polled, Posting, marks};
-use tenure_model::{Function, Param};
+use tenure_model::{Code, Completion, Function, Param};
 
 /// A loop has ended if it has not shown itself for this long.
 const LAPSE: Duration = Duration::from_millis(600);
@@ -141,29 +141,29 @@ impl Translator {
                 since = since.max(began);
                 self.window.note(Note::Polls { thread, call, handle, threshold, site });
             }
-            let peek =
-                known.polling.peek.filter(|&(_, _, times, seen)| times > 1 && is_current(seen));
-            peeks.extend(
-                peek.map(|peek| {
-                    (thread, known.call.is_some_and(|call| call.judged.is_some()), peek)
-                }),
-            );
+            let peek = known.polling.peek.filter(|&(.., seen)| is_current(seen));
+            let call = known.call.filter(|call| call.judged.is_some());
+            peeks.extend(peek.map(|peek| (thread, call.is_some(), peek)));
         }
-        for (thread, is_in_call, (site, mut args, ..)) in peeks {
+        // In a program that is making progress, the peek in hand may well find something.
+        peeks.retain(|_| progressed + LAPSE < stopped);
+        for (thread, is_in_call, (site, mut args, times, _)) in peeks {
+            // It was caught in one peek of many, which would have missed like the others.
             self.window.thread = thread;
-            // It was caught in one peek of many.
+            let endpoint = args[0].1;
             if is_in_call {
-                self.window.push(Step::Leave(tenure_judge::Returned::new(-abi::EAGAIN)));
+                self.window.push(Step::Leave(Returned::new(-abi::EAGAIN)));
             }
-            if self.objects.is_followed(args[0].1) {
+            if !self.objects.is_followed(endpoint) {
+                continue;
+            }
+            for number in self.contexts.take_peeks(endpoint) {
+                self.window.complete(number, Completion::new(Code::FI_ENOMSG), false);
+            }
+            if times > 1 {
                 args.push((Param::UntilFound, 0));
-                let operation = Some(self.next_serial());
-                self.window.push(Step::Enter {
-                    site,
-                    function: Function::FiTrecvmsg,
-                    args,
-                    operation,
-                });
+                let (function, operation) = (Function::FiTrecvmsg, Some(self.next_serial()));
+                self.window.push(Step::Enter { site, function, args, operation });
             }
         }
         if !may_hold_back.is_empty() {
