@@ -2,8 +2,9 @@
 
 use super::{codes, launcher, run};
 use libtest_mimic::Trial;
+use std::sync::Mutex;
 use std::time::Duration;
-use tenure_drivers::{Driver, Probed, Run};
+use tenure_drivers::{Driver, Options, Probed, Run};
 use tenure_judge::{End, Record};
 use tenure_model::{Code, Completion, Party, Payload, Rule};
 use tenure_scenario::parse;
@@ -23,9 +24,21 @@ pub fn trials(is_ci: bool) -> Vec<Trial> {
             a_misuse_never_reaches_the_provider,
             the_first_seed_lets_each_send_arrive,
         ],
-        "fabric:rxm": [a_first_send_is_retried, a_send_to_a_closed_peer_returns,],
+        "fabric:udp": [what_a_provider_lacks_is_named,],
+        "fabric:rxm": [
+            a_first_send_is_retried,
+            a_send_to_a_closed_peer_returns,
+            every_form_of_post_carries_its_message,
+            a_multi_receive_buffer_has_an_entry_for_each_message,
+            a_repeated_peek_has_one_completion,
+            each_direction_has_its_own_queue_and_counter,
+        ],
         "fabric:net": [reserved_tag_bits_are_left_alone,],
-        "fabric:shm": [a_run_leaves_no_shared_memory,],
+        "fabric:shm": [
+            a_run_leaves_no_shared_memory,
+            the_longest_message_arrives_in_another_process,
+            a_ranks_crash_is_the_runs,
+        ],
     ];
     let mut trials = Vec::new();
     for (provider, tests) in tests {
@@ -44,7 +57,13 @@ pub fn trials(is_ci: bool) -> Vec<Trial> {
 const PAIR: &str = "a = fi_endpoint()\nb = fi_endpoint()";
 
 fn play(on: &Probed, text: &str) -> Run {
-    let run = run(on, &parse(text).unwrap(), |options| options.patience = Duration::from_secs(1));
+    play_in(on, text, false)
+}
+
+fn play_in(on: &Probed, text: &str, separate: bool) -> Run {
+    let run = run(on, &parse(text).unwrap(), |options| {
+        (options.patience, options.separate) = (Duration::from_secs(1), separate);
+    });
     let findings = &run.judgement.findings;
     assert!(findings.iter().all(|found| found.rule.party() == Party::Application), "{run:#?}");
     run
@@ -111,6 +130,11 @@ fn a_misuse_never_reaches_the_provider(on: &Probed) {
         ("fi_close(a)\nfi_send(a, to: b)", Rule::FidIsOpen),
         ("fi_close(a)\nfi_close(a)", Rule::FidIsOpen),
         ("fi_send(a, to: GARBAGE)", Rule::AddressIsInserted),
+        ("fi_inject(a, to: b, len: 65)", Rule::InjectWithinLimit),
+        (
+            "r = fi_trecv(a)\nfi_trecvmsg(a, flags: [FI_CLAIM], claim: r)",
+            Rule::ClaimNeedsReservation,
+        ),
     ] {
         let run = play(on, &format!("libfabric rdm\n{PAIR}\n{misuse}"));
         assert_eq!(run.judgement.findings[0].rule, rule);
@@ -154,11 +178,138 @@ fn reserved_tag_bits_are_left_alone(on: &Probed) {
     assert_eq!(messages_received(&play(on, &text("ignore: 0xffffffffffffffff"))), 1);
 }
 
-fn a_run_leaves_no_shared_memory(on: &Probed) {
-    let run =
-        play(on, &format!("libfabric rdm\n{PAIR}\nfi_recv(a)\nfi_send(b, to: a)\nfi_close(b)"));
-    assert_eq!(messages_received(&run), 1);
+fn what_a_provider_lacks_is_named(on: &Probed) {
+    for (calls, lacking) in [
+        ("fi_senddata(b, to: a, data: 0)", "FI_REMOTE_CQ_DATA"),
+        ("fi_tinject(b, to: a)", "FI_TAGGED"),
+        ("fi_recvmsg(a, flags: [FI_MULTI_RECV])", "FI_MULTI_RECV"),
+        ("fi_recvv(a, iov_count: 5)", "a larger iov_limit"),
+        ("c = fi_endpoint(inject_size: 9000)\nfi_inject(c, to: a)", "a larger inject_size"),
+        ("fi_endpoint(counts: [FI_SEND])", "counters"),
+    ] {
+        let scenario = parse(&format!("libfabric dgram\n{PAIR}\n{calls}")).unwrap();
+        assert_eq!(on.capabilities.lacks(&scenario), Some(format!("needs {lacking}")));
+    }
+    let crowd = parse(&format!("libfabric dgram\n{}", "fi_endpoint()\n".repeat(65))).unwrap();
+    let mut options = Options::default();
+    assert_eq!(on.capabilities.lacks_with(&crowd, &options), None);
+    options.separate = true;
+    assert_eq!(
+        on.capabilities.lacks_with(&crowd, &options).unwrap(),
+        "needs more than 64 processes"
+    );
+}
+
+fn every_form_of_post_carries_its_message(on: &Probed) {
+    let pairs = [
+        ("send(b, to: a", "recv(a"),
+        ("sendv(b, to: a, iov_count: 3", "recvv(a, iov_count: 2"),
+        ("sendmsg(b, to: a, iov_count: 2, data: 1, flags: [FI_INJECT]", "recvmsg(a, iov_count: 4"),
+        ("senddata(b, to: a, data: 2", "recv(a"),
+        ("inject(b, to: a", "recv(a"),
+        ("injectdata(b, to: a, data: 3", "recv(a"),
+    ];
+    let mut text = format!("libfabric rdm\n{PAIR}\nmemory = malloc()\nfree(memory)");
+    for (prefix, tag) in [("fi_", ""), ("fi_t", ", tag: 5")] {
+        for (send, receive) in pairs {
+            text += &format!("\n{prefix}{receive}{tag})\n{prefix}{send}{tag})");
+        }
+    }
+    let run = play(on, &text);
+    assert_eq!(messages_received(&run), 12, "{run:#?}");
+    let data = Vec::from_iter(completions(&run).filter_map(|completion| completion.cq_data?));
+    assert_eq!(data, [1, 2, 3, 1, 2, 3]);
+}
+
+fn a_multi_receive_buffer_has_an_entry_for_each_message(on: &Probed) {
+    let text = "pool = fi_recvmsg(a, len: 100, flags: [FI_MULTI_RECV])
+        fi_send(b, to: a, len: 32)
+        fi_send(b, to: a, len: 32)
+        await pool";
+    let run = play(on, &format!("libfabric rdm\n{PAIR}\n{text}"));
+    let offsets = Vec::from_iter(completions(&run).filter_map(|completion| completion.offset));
+    assert!(has_finished(&run) && messages_received(&run) == 2 && offsets == [0, 32], "{run:#?}");
+}
+
+fn a_repeated_peek_has_one_completion(on: &Probed) {
+    let text = "thread sender {
+            fi_tsend(b, to: a, tag: 1)
+        }
+        look = fi_trecvmsg(a, tag: 1, flags: [FI_PEEK, FI_CLAIM], until: found)
+        fi_trecvmsg(a, flags: [FI_CLAIM], claim: look)";
+    let run = play_in(on, &format!("libfabric rdm\n{PAIR}\n{text}"), true);
+    assert!(has_finished(&run) && messages_received(&run) == 1, "{run:#?}");
+    assert_eq!(Vec::from_iter(completions(&run).map(|entry| entry.status)), [Code::SUCCESS; 3]);
+}
+
+fn each_direction_has_its_own_queue_and_counter(on: &Probed) {
+    let text = "libfabric rdm
+        fabric = fi_fabric()
+        domain = fi_domain(fabric)
+        av = fi_av_open(domain)
+        sent = fi_cq_open(domain)
+        received = fi_cq_open(domain)
+        sends = fi_cntr_open(domain)
+        a = fi_endpoint(domain)
+        fi_ep_bind(a, av)
+        fi_ep_bind(a, sent, flags: [FI_TRANSMIT, FI_SELECTIVE_COMPLETION])
+        fi_ep_bind(a, received, flags: [FI_RECV])
+        fi_ep_bind(a, sends, flags: [FI_SEND])
+        fi_enable(a)
+        b = fi_endpoint()
+        fi_av_insert(av, b)
+        fi_recv(a)
+        fi_send(b, to: a)
+        fi_cq_sread(received)
+        fi_recv(b)
+        fi_send(a, to: b)
+        fi_cntr_wait(sends, 1)
+        fi_cntr_read(sends)";
+    let run = play(on, text);
+    let count = run.records.iter().find_map(|record| match record {
+        Record::Return { value, .. } => *value,
+        _ => None,
+    });
+    assert!(has_finished(&run) && completions(&run).count() == 3 && count == Some(1), "{run:#?}");
+}
+
+/// Held by each test that uses shared memory, so that it sees no other's files.
+static SHARED_MEMORY: Mutex<()> = Mutex::new(());
+
+fn assert_no_shared_memory_stays() {
     let own = format!("tenure-{}-", std::process::id());
     let mut files = std::fs::read_dir("/dev/shm").unwrap().map(|file| file.unwrap().file_name());
     assert_eq!(files.find(|name| name.to_string_lossy().starts_with(&own)), None);
+}
+
+fn a_run_leaves_no_shared_memory(on: &Probed) {
+    let _alone = SHARED_MEMORY.lock();
+    let text = format!("libfabric rdm\n{PAIR}\nfi_recv(a)\nfi_send(b, to: a)\nfi_close(b)");
+    assert_eq!(messages_received(&play(on, &text)), 1);
+    assert_no_shared_memory_stays();
+}
+
+fn the_longest_message_arrives_in_another_process(on: &Probed) {
+    let _alone = SHARED_MEMORY.lock();
+    let calls = "fi_recvv(a, len: 67108864, iov_count: 3)\nfi_send(b, to: a, len: 67108864)";
+    let run = play_in(on, &format!("libfabric rdm\n{PAIR}\n{calls}"), true);
+    assert_eq!(messages_received(&run), 1, "{run:#?}");
+    assert_no_shared_memory_stays();
+}
+
+/// shm crashes if an address is inserted into the vector of a disabled endpoint.
+fn a_ranks_crash_is_the_runs(on: &Probed) {
+    let _alone = SHARED_MEMORY.lock();
+    let text = "libfabric rdm
+        b = fi_endpoint()
+        fabric = fi_fabric()
+        domain = fi_domain(fabric)
+        av = fi_av_open(domain)
+        a = fi_endpoint(domain)
+        fi_ep_bind(a, av)
+        fi_av_insert(av, b)";
+    let run = run(on, &parse(text).unwrap(), |options| options.separate = true);
+    let Some(Record::End { how, detail, .. }) = run.records.last() else { panic!("{run:#?}") };
+    assert_eq!((*how, detail.as_deref()), (End::Crash, Some("SIGSEGV")));
+    assert_no_shared_memory_stays();
 }
