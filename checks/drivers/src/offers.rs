@@ -29,6 +29,8 @@ pub(crate) struct Offer {
     pub source: bool,
     pub automatic: bool,
     pub multi_receive: bool,
+    /// Whether Tenure sets its own `FI_OPT_MIN_MULTI_RECV` after `fi_enable`, and not before it.
+    pub sets_minimum_late: bool,
     pub counters: bool,
     pub limits: Limits,
 }

@@ -41,8 +41,7 @@ const CLOSING_ORDER: [Kind; 6] = [
 
 pub struct Objects {
     scenario: Arc<Scenario>,
-    /// Whether endpoints need `FI_OPT_MIN_MULTI_RECV`.
-    multi_receive: bool,
+    plan: Plan,
     ranks: Vec<Arc<dyn Obey>>,
     /// How many fabrics have been opened. Each goes to the next rank.
     fabrics: usize,
@@ -81,6 +80,8 @@ pub struct Reader {
 pub struct Endpoint {
     pub traits: Traits,
     pub inject_size: u32,
+    /// Whether it is still to be given its `FI_OPT_MIN_MULTI_RECV`.
+    needs_minimum: bool,
     pub vector: Option<RawHandle>,
     pub queues: BTreeMap<Direction, Binding>,
 }
@@ -119,7 +120,7 @@ impl Objects {
         let (open, homes, queues, endpoints, bare, names, addresses) = Default::default();
         Objects {
             scenario,
-            multi_receive: plan.multi_receive,
+            plan: plan.clone(),
             ranks,
             fabrics: 0,
             open,
@@ -234,12 +235,18 @@ impl Objects {
     ) -> Result<(), Code> {
         let (traits, inject_size) = (self.traits(call), call.inject_size());
         self.open(new, domain, Opening::Endpoint(traits))?;
-        self.endpoints.insert(new, Endpoint { traits, inject_size, ..Endpoint::default() });
-        if self.multi_receive {
-            let set = self.set_min_multi_recv(new, MIN_MULTI_RECV as usize);
-            unless_lacking("set FI_OPT_MIN_MULTI_RECV", set)?;
+        let needs_minimum = self.plan.multi_receive;
+        let endpoint = Endpoint { traits, inject_size, needs_minimum, ..Endpoint::default() };
+        self.endpoints.insert(new, endpoint);
+        if self.plan.offer.sets_minimum_late { Ok(()) } else { self.set_default_minimum(new) }
+    }
+
+    fn set_default_minimum(&mut self, endpoint: RawHandle) -> Result<(), Code> {
+        if !self.endpoints[&endpoint].needs_minimum {
+            return Ok(());
         }
-        Ok(())
+        let set = self.set_min_multi_recv(endpoint, MIN_MULTI_RECV as usize);
+        unless_lacking("set FI_OPT_MIN_MULTI_RECV", set)
     }
 
     fn open_bare(&mut self, new: RawHandle, call: &Call<RawHandle>) -> Result<(), Code> {
@@ -299,13 +306,16 @@ impl Objects {
         Ok(())
     }
 
-    pub fn set_min_multi_recv(&self, endpoint: RawHandle, bytes: usize) -> Result<(), Code> {
-        self.tell(endpoint, Order::SetMinMultiRecv { endpoint, bytes }).map(drop)
+    pub fn set_min_multi_recv(&mut self, endpoint: RawHandle, bytes: usize) -> Result<(), Code> {
+        self.tell(endpoint, Order::SetMinMultiRecv { endpoint, bytes })?;
+        self.endpoints.entry(endpoint).and_modify(|endpoint| endpoint.needs_minimum = false);
+        Ok(())
     }
 
     pub fn enable(&mut self, handle: RawHandle) -> Result<(), Code> {
         let name = self.enable_unannounced(handle)?;
         self.names.insert(handle, name);
+        self.set_default_minimum(handle)?;
         let open = self.bare.iter().copied().filter(|bare| self.endpoints.contains_key(bare));
         for bare in Vec::from_iter(open) {
             or_give_up("insert an address", self.insert(Part::Vector.of(bare), handle));

@@ -208,7 +208,17 @@ impl Operations {
         Some(owner.post.operation)
     }
 
-    /// What to record of an entry. There is nothing if it is the miss of a peek that is repeated.
+    /// A provider may treat `FI_INJECT` as an inject, and lose the context of a send that is owed
+    /// an entry. To the application, that send then never completes.
+    fn may_lose_context(&self, queue: RawHandle) -> bool {
+        self.posted.values().any(|send| {
+            send.post.flags & Flag::Inject.in_c() != 0
+                && (!send.is_silent && send.stage == Stage::Pending)
+                && send.queue == Some(queue)
+        })
+    }
+
+    /// What to record of an entry, if anything. The misses of a repeated peek are left out.
     pub fn interpret(
         &mut self,
         objects: &Objects,
@@ -221,6 +231,9 @@ impl Operations {
             Outcome::Error { code: 0, .. } => Code::FI_EOTHER,
             Outcome::Error { code, .. } => Code(code),
         };
+        if entry.operation.is_none() && self.may_lose_context(queue) {
+            return None;
+        }
         let handle = entry.operation.or_else(|| self.owner_of_anonymous(objects, queue, entry));
         let Some((&handle, operation)) =
             handle.and_then(|handle| self.posted.get_key_value(&handle))
