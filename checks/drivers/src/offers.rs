@@ -29,8 +29,8 @@ pub(crate) struct Offer {
     pub source: bool,
     pub automatic: bool,
     pub multi_receive: bool,
-    /// Whether Tenure sets its own `FI_OPT_MIN_MULTI_RECV` after `fi_enable`, and not before it.
-    pub sets_minimum_late: bool,
+    /// Whether its release allows `fi_setopt` after `fi_enable`.
+    pub late_options: bool,
     pub counters: bool,
     pub limits: Limits,
 }
@@ -93,6 +93,8 @@ impl Offer {
         let inject_size = endpoint.filter(|_| call.injects()).map_or(0, |own| own.inject_size());
         let pieces = call.number(Param::IovCount).unwrap_or(0) as usize;
         let data_bytes = call.cq_data().map(|data| (u64::BITS - data.leading_zeros()).div_ceil(8));
+        let sets_late = call.function == Function::FiSetopt
+            && endpoint.is_some_and(|endpoint| endpoint.get(Param::Domain).is_none());
         let counts = call.function == Function::FiCntrOpen || call.bits(Param::Counted) != 0;
         [
             (is_tagged && self.tag_bits.is_none(), "FI_TAGGED"),
@@ -105,6 +107,7 @@ impl Offer {
             (data_bytes.is_some() && cq_data == 0, "FI_REMOTE_CQ_DATA"),
             (data_bytes.is_some_and(|bytes| bytes as usize > cq_data), "a larger cq_data_size"),
             (concerns_multi_receive(site) && !self.multi_receive, "FI_MULTI_RECV"),
+            (sets_late && !self.late_options, "fi_setopt after fi_enable"),
             (counts && !self.counters, "counters"),
         ]
         .into_iter()
@@ -113,7 +116,7 @@ impl Offer {
 }
 
 fn concerns_multi_receive(Site { call, .. }: &Site) -> bool {
-    call.has_flag(Flag::MultiRecv) || call.function == Function::FiSetopt
+    call.has_flag(Flag::MultiRecv) || call.get(Param::MinMultiRecv).is_some()
 }
 
 pub(crate) fn uses_multi_receive(scenario: &Scenario) -> bool {

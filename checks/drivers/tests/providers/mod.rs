@@ -232,12 +232,16 @@ fn a_multi_receive_buffer_has_an_entry_for_each_message(on: &Probed) {
 }
 
 fn a_repeated_peek_has_one_completion(on: &Probed) {
-    let text = "thread sender {
+    // rxm gives address 0 as the source of every peek, so that is the sender's.
+    let text = "libfabric rdm
+        b = fi_endpoint()
+        a = fi_endpoint()
+        thread sender {
             fi_tsend(b, to: a, tag: 1)
         }
         look = fi_trecvmsg(a, tag: 1, flags: [FI_PEEK, FI_CLAIM], until: found)
         fi_trecvmsg(a, flags: [FI_CLAIM], claim: look)";
-    let run = play_in(on, &format!("libfabric rdm\n{PAIR}\n{text}"), true);
+    let run = play_in(on, text, true);
     assert!(has_finished(&run) && messages_received(&run) == 1, "{run:#?}");
     assert_eq!(Vec::from_iter(completions(&run).map(|entry| entry.status)), [Code::SUCCESS; 3]);
 }

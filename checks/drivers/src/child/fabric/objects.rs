@@ -80,8 +80,8 @@ pub struct Reader {
 pub struct Endpoint {
     pub traits: Traits,
     pub inject_size: u32,
-    /// Whether it is still to be given its `FI_OPT_MIN_MULTI_RECV`.
-    needs_minimum: bool,
+    /// The `FI_OPT_MIN_MULTI_RECV` that it is still to be given.
+    first_minimum: Option<u32>,
     pub vector: Option<RawHandle>,
     pub queues: BTreeMap<Direction, Binding>,
 }
@@ -235,17 +235,17 @@ impl Objects {
     ) -> Result<(), Code> {
         let (traits, inject_size) = (self.traits(call), call.inject_size());
         self.open(new, domain, Opening::Endpoint(traits))?;
-        let needs_minimum = self.plan.multi_receive;
-        let endpoint = Endpoint { traits, inject_size, needs_minimum, ..Endpoint::default() };
+        let minimum = call.number(Param::MinMultiRecv).map_or(MIN_MULTI_RECV, i32::unsigned_abs);
+        let first_minimum = self.plan.multi_receive.then_some(minimum);
+        let endpoint = Endpoint { traits, inject_size, first_minimum, ..Endpoint::default() };
         self.endpoints.insert(new, endpoint);
-        if self.plan.offer.sets_minimum_late { Ok(()) } else { self.set_default_minimum(new) }
+        // In the releases that allow a late option, an early one can crash.
+        if self.plan.offer.late_options { Ok(()) } else { self.set_first_minimum(new) }
     }
 
-    fn set_default_minimum(&mut self, endpoint: RawHandle) -> Result<(), Code> {
-        if !self.endpoints[&endpoint].needs_minimum {
-            return Ok(());
-        }
-        let set = self.set_min_multi_recv(endpoint, MIN_MULTI_RECV as usize);
+    fn set_first_minimum(&mut self, endpoint: RawHandle) -> Result<(), Code> {
+        let Some(bytes) = self.endpoints[&endpoint].first_minimum else { return Ok(()) };
+        let set = self.set_min_multi_recv(endpoint, bytes as usize);
         unless_lacking("set FI_OPT_MIN_MULTI_RECV", set)
     }
 
@@ -307,15 +307,18 @@ impl Objects {
     }
 
     pub fn set_min_multi_recv(&mut self, endpoint: RawHandle, bytes: usize) -> Result<(), Code> {
+        if self.is_enabled(endpoint) && !self.plan.offer.late_options {
+            return Err(-Code::FI_EOPNOTSUPP);
+        }
         self.tell(endpoint, Order::SetMinMultiRecv { endpoint, bytes })?;
-        self.endpoints.entry(endpoint).and_modify(|endpoint| endpoint.needs_minimum = false);
+        self.endpoints.entry(endpoint).and_modify(|endpoint| endpoint.first_minimum = None);
         Ok(())
     }
 
     pub fn enable(&mut self, handle: RawHandle) -> Result<(), Code> {
         let name = self.enable_unannounced(handle)?;
         self.names.insert(handle, name);
-        self.set_default_minimum(handle)?;
+        self.set_first_minimum(handle)?;
         let open = self.bare.iter().copied().filter(|bare| self.endpoints.contains_key(bare));
         for bare in Vec::from_iter(open) {
             or_give_up("insert an address", self.insert(Part::Vector.of(bare), handle));

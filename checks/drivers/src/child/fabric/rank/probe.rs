@@ -61,8 +61,7 @@ fn offer(
         limits: info.limits(),
         counters: !tries_objects || try_counter(library, &info) != Err(-Code::FI_ENOSYS),
         multi_receive: has(FI_MULTI_RECV),
-        // Both are legal. But in 1.x an early one can crash, and in 2.x a late one can be ignored.
-        sets_minimum_late: library.release.0 < 2,
+        late_options: library.release < (1, 21),
         version,
         tag_bits: ask(Wanted { capabilities: FI_TAGGED, ..plain }).map(|info| info.tag_bits()),
         directed: has(FI_DIRECTED_RECV),
