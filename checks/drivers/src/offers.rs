@@ -93,8 +93,6 @@ impl Offer {
         let inject_size = endpoint.filter(|_| call.injects()).map_or(0, |own| own.inject_size());
         let pieces = call.number(Param::IovCount).unwrap_or(0) as usize;
         let data_bytes = call.cq_data().map(|data| (u64::BITS - data.leading_zeros()).div_ceil(8));
-        let sets_late = call.function == Function::FiSetopt
-            && endpoint.is_some_and(|endpoint| endpoint.get(Param::Domain).is_none());
         let counts = call.function == Function::FiCntrOpen || call.bits(Param::Counted) != 0;
         [
             (is_tagged && self.tag_bits.is_none(), "FI_TAGGED"),
@@ -107,7 +105,6 @@ impl Offer {
             (data_bytes.is_some() && cq_data == 0, "FI_REMOTE_CQ_DATA"),
             (data_bytes.is_some_and(|bytes| bytes as usize > cq_data), "a larger cq_data_size"),
             (concerns_multi_receive(site) && !self.multi_receive, "FI_MULTI_RECV"),
-            (sets_late && !self.late_options, "fi_setopt after fi_enable"),
             (counts && !self.counters, "counters"),
         ]
         .into_iter()

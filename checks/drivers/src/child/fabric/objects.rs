@@ -307,9 +307,6 @@ impl Objects {
     }
 
     pub fn set_min_multi_recv(&mut self, endpoint: RawHandle, bytes: usize) -> Result<(), Code> {
-        if self.is_enabled(endpoint) && !self.plan.offer.late_options {
-            return Err(-Code::FI_EOPNOTSUPP);
-        }
         self.tell(endpoint, Order::SetMinMultiRecv { endpoint, bytes })?;
         self.endpoints.entry(endpoint).and_modify(|endpoint| endpoint.first_minimum = None);
         Ok(())
