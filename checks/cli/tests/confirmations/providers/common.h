@@ -17,6 +17,7 @@
 enum { PADDED = 4 };
 
 static const char *provider;
+static uint64_t more_caps;
 static char files[8][40];
 static int file_count;
 
@@ -106,7 +107,7 @@ static inline struct fi_info *new_info(void) {
     unsigned long long id;
     OK(getrandom(&id, sizeof id, 0) != sizeof id);
     snprintf(file, sizeof *files, "confirm-%016llx", id);
-    hints->caps = FI_MSG | FI_TAGGED | FI_SOURCE | FI_DIRECTED_RECV;
+    hints->caps = FI_MSG | FI_TAGGED | FI_SOURCE | FI_DIRECTED_RECV | more_caps;
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->addr_format = is_shm ? FI_ADDR_STR : FI_SOCKADDR_IN;
     hints->ep_attr->type = FI_EP_RDM;
@@ -186,6 +187,7 @@ static inline void poll_all(void) {
         if (count == -FI_EAVAIL) count = fi_cq_readerr(peer->cq, entry, 0);
         if (count != 1) continue;
         Operation *operation = entry->op_context;
+        FAULT_UNLESS(operation, "an entry has no context");
         operation->done++;
         operation->entry = *entry;
         operation->source = source;
@@ -213,4 +215,23 @@ static inline Operation *post_send(Peer *peer, fi_addr_t to, uint64_t tag, const
                          : fi_tsend(peer->ep, it->bytes, length, NULL, to, tag, it));
     SETTLE();
     return it;
+}
+
+/* Peeks at the tag 0. */
+static inline Operation *post_peek(Peer *peer, uint64_t flags) {
+    Operation *peek = &operations[operation_count++];
+    struct fi_msg_tagged message = {.addr = FI_ADDR_UNSPEC, .context = peek};
+    POST(fi_trecvmsg(peer->ep, &message, FI_PEEK | flags));
+    AWAIT(peek->done);
+    OK(!peek->done || peek->entry.err);
+    return peek;
+}
+
+/* The peer needs FI_MULTI_RECV in `more_caps`. */
+static inline Operation *post_multi_receive(Peer *peer, size_t length) {
+    Operation *pool = &operations[operation_count++];
+    struct iovec piece = {pool->bytes, length};
+    struct fi_msg message = {&piece, NULL, 1, FI_ADDR_UNSPEC, pool, 0};
+    POST(fi_recvmsg(peer->ep, &message, FI_MULTI_RECV));
+    return pool;
 }

@@ -67,7 +67,8 @@ macro_rules! on {
 
 impl Rank {
     pub fn new(library: Library, guard: Guard, plan: Plan) -> Rank {
-        let (objects, transfers, held_ports) = Default::default();
+        let (objects, held_ports) = Default::default();
+        let transfers = Transfers::new(plan.lengths.clone());
         Rank { setup: Setup { library, guard, plan }, objects, transfers, held_ports }
     }
 
@@ -145,7 +146,7 @@ impl Rank {
             Manner::Polling(reads) => (0..reads).find_map(|_| queue.read(None).transpose()),
             Manner::Blocking => queue.read(Some(BLOCKING_MS)).transpose(),
         };
-        let complete = |raw| Answer::Entry(self.transfers.complete(raw, &self.setup.plan.lengths));
+        let complete = |raw| Answer::Entry(self.transfers.complete(raw));
         Ok(entry.transpose()?.map_or(Answer::Done, complete))
     }
 }

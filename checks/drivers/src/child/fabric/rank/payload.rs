@@ -9,6 +9,8 @@ use std::ptr::NonNull;
 const FILL: u8 = 0xff;
 /// What must stay as it is on each side of each piece of a buffer.
 const GUARD: [u8; 64] = [FILL; 64];
+/// The longest overrun of a receive's buffer that is sure to spare the rest of the process.
+const MAX_SLACK: usize = 1 << 20;
 /// A message begins with its number, lowest digit first, in digits that are neither 0 nor `FILL`.
 const BASE: usize = 254;
 const DIGITS: usize = 2;
@@ -37,21 +39,26 @@ pub enum Promise {
 }
 
 impl Buffer {
-    /// Splits the bytes as evenly as they go.
-    fn new(bytes: &[u8], pieces: usize) -> Buffer {
+    /// Splits the bytes as evenly as they go, and leaves `slack` bytes unused after the last piece.
+    fn new(bytes: &[u8], pieces: usize, slack: usize) -> Buffer {
         let boundary = |piece: usize| (bytes.len() * piece).div_ceil(pieces);
-        let guarded =
-            |piece| [&GUARD, &bytes[boundary(piece)..boundary(piece + 1)], &GUARD].concat();
-        Buffer { pieces: (0..pieces).map(|piece| guarded(piece).leak().into()).collect() }
+        let guarded = |piece| {
+            let parts = [&GUARD, &bytes[boundary(piece)..boundary(piece + 1)], &GUARD];
+            let mut guarded = parts.concat();
+            guarded.reserve_exact(if piece + 1 == pieces { slack } else { 0 });
+            guarded.leak().into()
+        };
+        Buffer { pieces: (0..pieces).map(guarded).collect() }
     }
 
-    pub fn empty(capacity: usize, pieces: usize) -> Buffer {
-        Buffer::new(&vec![FILL; capacity], pieces)
+    /// A receive's buffer. If the longest message overruns it, that spoils a guard and not the heap.
+    pub fn empty(capacity: usize, pieces: usize, longest: usize) -> Buffer {
+        Buffer::new(&vec![FILL; capacity], pieces, longest.min(MAX_SLACK))
     }
 
     /// The buffer from which the message with this number is sent.
     pub fn of_message(number: usize, length: usize, pieces: usize) -> Buffer {
-        Buffer::new(&pattern(number, length), pieces)
+        Buffer::new(&pattern(number, length), pieces, 0)
     }
 
     pub fn vector(&self) -> Vec<iovec> {
@@ -146,7 +153,7 @@ mod tests {
     fn holding(number: usize, copied: usize, capacity: usize) -> Buffer {
         let mut bytes = pattern(number, copied);
         bytes.resize(capacity, FILL);
-        Buffer::new(&bytes, 1)
+        Buffer::new(&bytes, 1, 0)
     }
 
     #[test]
@@ -163,8 +170,8 @@ mod tests {
     fn too_little_to_tell_is_unknown() {
         let sent = [16; BASE + 1];
         assert_eq!(holding(BASE, 1, 1).identify(&sent, Promise::Bytes(0..1)), Unknown);
-        assert_eq!(Buffer::empty(16, 1).identify(&sent, Promise::Bytes(0..0)), Unknown);
-        assert_eq!(Buffer::empty(0, 0).identify(&sent, Promise::Bytes(0..16)), Unknown);
+        assert_eq!(Buffer::empty(16, 1, 16).identify(&sent, Promise::Bytes(0..0)), Unknown);
+        assert_eq!(Buffer::empty(0, 0, 16).identify(&sent, Promise::Bytes(0..16)), Unknown);
         assert_eq!(holding(BASE, 2, 2).identify(&sent, Promise::Bytes(0..2)), Message(BASE));
     }
 
@@ -172,7 +179,7 @@ mod tests {
     fn only_promised_bytes_can_be_corrupt() {
         let reused = Buffer::of_message(0, 16, 2);
         reused.overwrite();
-        for buffer in [reused, Buffer::empty(16, 1), holding(0, 15, 16), holding(1, 16, 16)] {
+        for buffer in [reused, Buffer::empty(16, 1, 16), holding(0, 15, 16), holding(1, 16, 16)] {
             assert_eq!(buffer.identify(&[16], Promise::Bytes(0..16)), Corrupt);
             assert_eq!(buffer.identify(&[16], Promise::Nothing), Unknown);
         }
@@ -195,12 +202,12 @@ mod tests {
         let mut bytes = pattern(0, 1 << 16);
         bytes[1 << 15..].rotate_left(1 << 14);
         let promise = Promise::Bytes(0..1 << 16);
-        assert_eq!(Buffer::new(&bytes, 1).identify(&[1 << 16], promise), Corrupt);
+        assert_eq!(Buffer::new(&bytes, 1, 0).identify(&[1 << 16], promise), Corrupt);
     }
 
     #[test]
     fn packed_messages_are_found_by_their_addresses() {
-        let buffer = Buffer::new(&[pattern(1, 5), pattern(0, 16)].concat(), 1);
+        let buffer = Buffer::new(&[pattern(1, 5), pattern(0, 16)].concat(), 1, 0);
         let start = buffer.vector()[0].iov_base.addr();
         assert_eq!([start + 5, start - 1, 0].map(|at| buffer.offset_of(at)), [5, 21, 21]);
         assert_eq!(buffer.identify(&[16, 5], Promise::Bytes(0..5)), Message(1));

@@ -13,6 +13,8 @@ use tenure_reference::RawHandle;
 /// None is ever forgotten, so that a second completion is reported too.
 #[derive(Default)]
 pub struct Transfers {
+    /// The length of each message of the run.
+    lengths: Vec<usize>,
     by_operation: Mutex<BTreeMap<RawHandle, Arc<Transfer>>>,
     /// The latest that was posted with each context.
     by_context: Mutex<BTreeMap<usize, Arc<Transfer>>>,
@@ -32,6 +34,10 @@ impl Transfer {
 }
 
 impl Transfers {
+    pub fn new(lengths: Vec<usize>) -> Transfers {
+        Transfers { lengths, ..Transfers::default() }
+    }
+
     fn get(&self, operation: RawHandle) -> Option<Arc<Transfer>> {
         lock(&self.by_operation).get(&operation).cloned()
     }
@@ -41,9 +47,10 @@ impl Transfers {
             Some(peek) => self.get(peek).ok_or(INVALID)?.context,
             None => Box::into_raw(Box::<Context>::default()).expose_provenance(),
         };
+        let longest = self.lengths.iter().copied().max().unwrap_or(0);
         let buffer = match post.message {
             Some(number) => Buffer::of_message(number, post.length, post.pieces),
-            None => Buffer::empty(post.length, post.pieces),
+            None => Buffer::empty(post.length, post.pieces, longest),
         };
         let transfer = Arc::new(Transfer { post, buffer, context });
         lock(&self.by_operation).insert(post.operation, transfer.clone());
@@ -73,7 +80,7 @@ impl Transfers {
     }
 
     /// Looks at a completed receive's buffer, or reuses a completed send's.
-    pub fn complete(&self, (raw, outcome): RawEntry, lengths: &[usize]) -> Entry {
+    pub fn complete(&self, (raw, outcome): RawEntry) -> Entry {
         let transfer = lock(&self.by_context).get(&raw.op_context.addr()).cloned();
         let mut entry = Entry {
             operation: transfer.as_ref().map(|transfer| transfer.post.operation),
@@ -101,6 +108,6 @@ impl Transfers {
             Outcome::Error { .. } if takes_many => Promise::Bytes(0..0),
             Outcome::Error { .. } => Promise::Nothing,
         };
-        Entry { contents: buffer.identify(lengths, promise), ..entry }
+        Entry { contents: buffer.identify(&self.lengths, promise), ..entry }
     }
 }
