@@ -43,6 +43,7 @@ pub fn trials() -> Vec<Trial> {
         "pocl": a_saved_trace_can_be_judged_and_replayed,
         "oclgrind": a_violation_comes_with_a_command_that_reproduces_it,
         "fabric:tcp@1.17": the_provider_that_was_given_is_named,
+        "fabric:shm": separate_processes_spare_a_sender_whose_peer_has_closed,
         "fabric:udp": a_missing_capability_is_unsupported,
         "fabric:udp": only_drivers_of_the_same_api_are_tried_unasked,
         "fabric:sockets": a_providers_trace_can_be_judged_and_replayed,
@@ -145,8 +146,20 @@ fn the_provider_that_was_given_is_named() {
     let result = &ran.json["results"][0];
     assert_eq!(result["driver"], "fabric:tcp");
     assert_eq!(result["provider"], "tcp;ofi_rxm");
+    assert_eq!(result["separate"], false);
     assert_eq!(result["claims"][0]["result"], "holds");
     ran.says(&["fabric:tcp is tcp;ofi_rxm 1.17"]);
+}
+
+/// In one process, shm follows a pointer into the closed endpoint's memory and crashes.
+fn separate_processes_spare_a_sender_whose_peer_has_closed() {
+    let scenarios = "cases/provider-send-to-a-closed-peer cases/provider-insert-before-enable";
+    let command = format!("replay {scenarios} --driver fabric:shm --runs 1 --separate");
+    let ran = Sandbox::with_drivers().report(&command).exits(1);
+    let [spared, crashed] = [0, 1].map(|index| &ran.json["results"][index]);
+    assert_eq!((&spared["verdict"], &spared["separate"]), (&json!("allowed"), &json!(true)));
+    assert_eq!(crashed["findings"][0]["rule"], "call.does-not-crash");
+    ran.says(&[", in separate processes", "--runs 1 --separate"]);
 }
 
 fn a_missing_capability_is_unsupported() {
