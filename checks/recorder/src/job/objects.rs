@@ -435,7 +435,7 @@ impl Translator {
         self.member().has_unseen_operations = true;
         self.omit(
             what,
-            "the program uses what the model does not have; its messages are still judged",
+            "the model does not have this, but messages on ordinary endpoints are still judged",
         );
     }
 
