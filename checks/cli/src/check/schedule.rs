@@ -118,8 +118,10 @@ impl<'a> Printer<'a> {
         parts.extend(completion.length.map(|bytes| format!("length {bytes}")));
         let overflow = completion.overflow.filter(|&bytes| bytes > 0);
         parts.extend(overflow.map(|bytes| format!("overflow {bytes}")));
+        parts.extend(completion.cq_data.flatten().map(|data| format!("data {data:#x}")));
         let with = if parts.is_empty() { "" } else { " with " };
-        format!("completes{with}{}", parts.join(", "))
+        let verb = if completion.more { "has an entry" } else { "completes" };
+        format!("{verb}{with}{}", parts.join(", "))
     }
 
     /// What a call gives back, unless that is plain success.

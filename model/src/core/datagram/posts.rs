@@ -24,6 +24,10 @@ impl Posts {
         self.0.remove(id);
     }
 
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     /// Oldest first.
     pub fn iter(&self) -> impl Iterator<Item = Post> {
         self.0.all().sorted_unstable_by_key(|(place, _)| place.1).map(|(_, &post)| post)

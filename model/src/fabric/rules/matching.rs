@@ -14,9 +14,10 @@ pub(crate) fn pair(m: &mut Machine, receive: Id, message: Id) -> Option<Message>
     let endpoint = m.fabric.receives.get(&receive)?.endpoint;
     let mailbox = &m.fabric.mailboxes[&endpoint];
     let (post, offer) = (mailbox.post(receive)?, mailbox.offer(message));
-    if offer.is_none() && !peeks::check_unreserved(m, receive, message) {
-        return None;
-    }
+    let holder = if offer.is_none() { peeks::holder_of(&m.fabric, message) } else { None };
+    forbid!(m, Rule::ClaimReserves, holder = holder => receive,
+        seen: "{receive} got {message}, which was reserved for {holder}", allowed: "only its claim getting it")
+    .then_some(())?;
     require!(m, Rule::DeliveredOnce, receive, offer.is_some(),
         seen: "{receive} got {message}, which was not waiting at {endpoint}",
         allowed: "each message once, at the endpoint that it was sent to");

@@ -5,7 +5,9 @@
 use super::receives::{check_data, check_source};
 use crate::core::datagram::matching::{Offer, Post};
 use crate::core::machine::{Guards, Machine};
-use crate::fabric::{Delivery, Fate, Message, Precedence, Receive, Reservation, Search, Senders};
+use crate::fabric::{
+    Delivery, Fabric, Fate, Message, Precedence, Receive, Reservation, Search, Senders,
+};
 use crate::*;
 
 /// What could keep a new peek from missing.
@@ -89,18 +91,15 @@ pub(crate) fn claim(m: &mut Guards, call: &Call, endpoint: Id) -> Option<(Id, Me
     Some((peek?, reservation?.message))
 }
 
-/// A receive has got a message that was not in its mailbox.
-pub(crate) fn check_unreserved(m: &mut Machine, receive: Id, sent: Id) -> bool {
+/// The peek or the claim that a message is reserved for.
+pub(crate) fn holder_of(fabric: &Fabric, sent: Id) -> Option<Id> {
     let holds_it = |other: &Receive| {
         (other.intent == Intent::Reserve || other.intent.claims())
             && matches!(other.fate, Fate::Matched(message) if message.offer.id == sent)
     };
-    let known = m.fabric.reservations.iter().find(|(_, known)| known.message.offer.id == sent);
-    let holder = known
-        .map(|(&id, _)| id)
-        .or_else(|| Some(*m.fabric.receives.iter().find(|(_, other)| holds_it(other))?.0));
-    forbid!(m, Rule::ClaimReserves, holder = holder => receive,
-        seen: "{receive} got {sent}, which was reserved for {holder}", allowed: "only its claim getting it")
+    let known = fabric.reservations.iter().find(|(_, known)| known.message.offer.id == sent);
+    let unread = || fabric.receives.iter().find(|(_, other)| holds_it(other)).map(|(&id, _)| id);
+    known.map(|(&id, _)| id).or_else(unread)
 }
 
 pub(crate) fn check_all_claimed(m: &mut Machine) {

@@ -4,7 +4,7 @@ use super::closing::{check_silent, success};
 use super::matching::pair;
 use super::memory;
 use super::objects::fid;
-use super::queues::check_error;
+use super::queues::{check_error, is_exempt};
 use super::receives::check_entry;
 use crate::core::datagram::Due;
 use crate::core::machine::{Guards, Machine};
@@ -121,7 +121,7 @@ pub(crate) fn complete(m: &mut Machine, id: Id, entry: &Completion) {
     }
     if entry.more && entry.status != Code::FI_ECANCELED {
         memory::share_buffer(m.fabric_mut(), endpoint, id);
-        require!(m, Rule::OnlyOnRequest, id, !silent || entry.status != Code::SUCCESS,
+        require!(m, Rule::OnlyOnRequest, id, !silent || is_exempt(entry),
             seen: "{id} had an entry for a message, though it had asked for none", allowed: "only its release");
     } else {
         hand_back(m, id, entry.status);
@@ -191,11 +191,7 @@ fn complete_message(m: &mut Machine, id: Id, entry: &Completion) {
     let capacity = kept
         .map_or(*assumed, |kept| kept.clamp((*room.start()).into(), (*room.end()).into()) as u32);
     check_entry(m, id, Receive { capacity, ..m.fabric.receives[&id] }, Some(message), entry);
-    if let Some((start, length)) =
-        entry.offset.zip(entry.length).filter(|_| entry.status == Code::SUCCESS)
-    {
-        check_place(m, id, message.offer.id, start, length);
-    }
+    check_place(m, id, message.offer.id, entry);
     if entry.status == Code::SUCCESS && !counted {
         m.fabric_mut().count(endpoint, Direction::Receive, |counter| counter.succeeded += 1);
     }
@@ -218,14 +214,22 @@ fn blame_stray_entry(m: &mut Machine, id: Id, entry: &Completion) {
     }
 }
 
-fn check_place(m: &mut Machine, id: Id, sent: Id, start: u64, length: u64) {
-    let (pool, end) = (&m.fabric.pools[&id], start.saturating_add(length));
-    let Some(last) = end.checked_sub(1).filter(|_| length > 0) else { return };
+fn check_place(m: &mut Machine, id: Id, sent: Id, entry: &Completion) {
+    let place = entry
+        .offset
+        .zip(entry.length)
+        .filter(|&(_, length)| entry.status == Code::SUCCESS && length > 0);
+    let place = place.map(|(start, length)| (start, start.saturating_add(length)));
+    let pool = &m.fabric.pools[&id];
     let size = pool.size;
-    let is_free = pool.filled.get_prev(&last).is_none_or(|(_, &other_end)| other_end <= start);
-    require!(m, Rule::PoolPacksMessages, id, is_free && end <= size.into(),
+    let is_wrong = |&(start, end): &(u64, u64)| {
+        end > size.into()
+            || pool.filled.get_prev(&(end - 1)).is_some_and(|(_, &other_end)| other_end > start)
+    };
+    forbid!(m, Rule::PoolPacksMessages, (start, end) = place.filter(is_wrong) => id,
         seen: "{id} had {sent} in bytes {start}..{end}", allowed: "a place of its own among the buffer's {size} bytes");
 
+    let Some((start, end)) = place else { return };
     change(m.fabric_mut(), id, |pool| {
         pool.filled.insert(start, end);
         // The places show how little the provider has padded.

@@ -79,6 +79,11 @@ pub(crate) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &
     memory::confirm_silent(fabric, endpoint);
 }
 
+/// Whether even a silent operation may have this entry. Remote data has no other way to arrive.
+pub(crate) fn is_exempt(entry: &Completion) -> bool {
+    entry.status != Code::SUCCESS || entry.cq_data.flatten().is_some()
+}
+
 /// The entry of anything but a multi-receive buffer.
 fn complete_once(
     m: &mut Machine,
@@ -91,7 +96,7 @@ fn complete_once(
     require!(m, Rule::CompletionOnce, id, !entry.more && entry.message != Payload::Absent,
         seen: "{id} had the entry of a multi-receive buffer", allowed: "one entry, for its own message");
     // A peek's entry is its whole purpose, so a provider may write one unasked.
-    if entry.status == Code::SUCCESS && !intent.peeks() {
+    if !is_exempt(entry) && !intent.peeks() {
         require!(m, Rule::OnlyOnRequest, id, !m.fabric.is_silent(id),
             seen: "{id} had an entry for its success, though it had asked for none", allowed: "an entry only if it fails");
     }

@@ -5,6 +5,7 @@ mod fabric;
 mod gni;
 mod settling;
 mod shortcut;
+mod suspects;
 
 pub(super) use settling::Choice;
 pub(super) use shortcut::{force, step_in_place, tactics};
@@ -54,7 +55,7 @@ pub(super) fn explain(
     visible: &Step,
     sight: Sight,
 ) -> Vec<Observed> {
-    let named = shortcut::with_message(state, visible, sight);
+    let named = shortcut::with_message(state, semantics, visible, sight);
     let search = |sight| search(state.clone(), semantics, named.as_ref().unwrap_or(visible), sight);
     if sight.may_guess {
         let mut found = search(sight);

@@ -6,6 +6,7 @@
 //! trace. With [`Sight`] of them, each obstacle has one way to go.
 
 use super::Sight;
+use super::suspects::{has_overlap, is_sure_to_come, suspects};
 use tenure_model::datagram::matching::Post;
 use tenure_model::fabric::{Fate, Message, Precedence, Senders};
 use tenure_model::*;
@@ -40,45 +41,6 @@ enum Need {
     Step(Step),
     /// Another receive must go first, and has this entry.
     Other(Id, Completion),
-}
-
-/// The messages at an endpoint, and those on the point of being sent to it, that a receive's entry
-/// could be about: up to two of each sender, oldest first. Those that do not fit count if `post` is
-/// `None`.
-pub(super) fn suspects(
-    state: &State,
-    receive: Id,
-    post: Option<Post>,
-    entry: &Completion,
-) -> Vec<Message> {
-    let fabric = &state.fabric;
-    let Some(own) = fabric.receives.get(&receive) else { return Vec::new() };
-    let offers = &fabric.mailboxes[&own.endpoint].offers;
-    let explains = |message: &Message| {
-        post.is_none_or(|post| post.fits(&message.offer))
-            && message.may_explain(entry, own.capacity)
-    };
-    let message = |id| fabric.sends[&id].message;
-    let mut found = Vec::new();
-    match (entry.message, post.and_then(|post| post.from).or(entry.source.and_then(Handle::id))) {
-        (Payload::Of(sent), _) => {
-            found.extend(offers.get(sent).map(|_| message(sent)).filter(explains))
-        }
-        (_, named) => {
-            for sender in
-                offers.senders().filter(|&sender| named.is_none_or(|named| named == sender))
-            {
-                found.extend(
-                    offers.sent_by(sender).map(|offer| message(offer.id)).filter(explains).take(2),
-                );
-            }
-        }
-    }
-    let unsent = state.pending_calls().filter(|call| call.object(Param::To) == Some(own.endpoint));
-    let unsent =
-        unsent.filter_map(|call| Some(Message::of(fabric, call, call.subject()?, own.endpoint)));
-    found.extend(unsent.filter(explains));
-    found
 }
 
 impl Settler<'_> {
@@ -130,7 +92,7 @@ impl Settler<'_> {
 
         let order = Precedence::at(state, self.semantics, receive.endpoint, Senders::Known);
         let post = order.mailbox.post(id)?;
-        let suspects = suspects(state, id, Some(post), entry);
+        let suspects = suspects(state, self.semantics, id, entry);
         let message = *suspects
             .iter()
             .min_by_key(|message| (is_pending(state, message.offer.id), message.offer.id))?;
@@ -235,22 +197,4 @@ impl Settler<'_> {
 
 fn is_pending(state: &State, call: Id) -> bool {
     state.activation(call).is_some_and(|(_, open)| open.result.is_none())
-}
-
-fn is_sure_to_come(state: &State, Message { offer, from_stranger, .. }: Message) -> bool {
-    let is_cancelled = |call: &Call| call.object(Param::Posted) == Some(offer.id);
-    let may_be_lost = |send: &fabric::Send| send.cancelling || state.fabric.is_in_doubt(offer);
-    !(from_stranger
-        || state.fabric.sends.get(&offer.id).is_some_and(may_be_lost)
-        || state.pending_calls().any(is_cancelled))
-}
-
-/// Whether posts on an endpoint, or sends to it from this sender, may be in no known order.
-fn has_overlap(state: &State, endpoint: Id, sender: Id) -> bool {
-    let overlap_on = |id, effect| {
-        state.calls_on(id).filter(|(_, open)| open.call.function.has(effect)).count() > 1
-    };
-    !state.fabric.unordered.is_empty()
-        || overlap_on(endpoint, Effect::Receives)
-        || overlap_on(sender, Effect::Sends)
 }

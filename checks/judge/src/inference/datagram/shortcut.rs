@@ -2,7 +2,8 @@
 
 use super::Sight;
 use super::fabric::{is_independent, may_overtake};
-use super::settling::{Choice, Settler, suspects};
+use super::settling::{Choice, Settler};
+use super::suspects::{lookalikes, suspects};
 use std::sync::Arc;
 use tenure_model::fabric::Fate;
 use tenure_model::*;
@@ -61,7 +62,7 @@ pub(in crate::inference) fn step_in_place(
             if receive.is_some_and(|receive| receive.fate == Fate::Unmatched)
                 && completion.message != Payload::Absent
             {
-                let entry = likeliest(state, operation, completion, sight);
+                let entry = likeliest(state, semantics, operation, completion, sight);
                 let mut settler =
                     Settler { state, semantics, sight, serves_earliest, choice: *choice };
                 let settled = settler.settle(operation, &entry);
@@ -91,7 +92,13 @@ fn take_effect(state: &mut State, semantics: &Semantics, id: Id) -> Option<()> {
 }
 
 /// An entry, less the fewest fields that keep it from being about any message.
-fn likeliest(state: &State, receive: Id, entry: &Completion, sight: Sight) -> Completion {
+fn likeliest(
+    state: &State,
+    semantics: &Semantics,
+    receive: Id,
+    entry: &Completion,
+    sight: Sight,
+) -> Completion {
     const BLANKS: [fn(&mut Completion); 4] = [
         |entry| entry.source = None,
         |entry| entry.digest = None,
@@ -106,7 +113,9 @@ fn likeliest(state: &State, receive: Id, entry: &Completion, sight: Sight) -> Co
     }
     if sight.may_guess && entry.status == Code::SUCCESS {
         for blank in BLANKS {
-            if !suspects(state, receive, None, &less).is_empty() {
+            if !suspects(state, semantics, receive, &less).is_empty()
+                || !lookalikes(state, receive, &less).is_empty()
+            {
                 break;
             }
             blank(&mut less);
@@ -117,12 +126,17 @@ fn likeliest(state: &State, receive: Id, entry: &Completion, sight: Sight) -> Co
 
 /// A program's completion with its message named, if only one can be meant. The rules can then say
 /// what is wrong with that match.
-pub(super) fn with_message(state: &State, visible: &Step, sight: Sight) -> Option<Step> {
+pub(super) fn with_message(
+    state: &State,
+    semantics: &Semantics,
+    visible: &Step,
+    sight: Sight,
+) -> Option<Step> {
     let &Step::Complete { thread, operation, ref completion } = visible else { return None };
     let is_open = state.fabric.receives.get(&operation)?.fate == Fate::Unmatched;
     (sight.may_guess && is_open && completion.message == Payload::Unknown).then_some(())?;
-    let entry = likeliest(state, operation, completion, sight);
-    let [only] = suspects(state, operation, None, &entry)[..] else { return None };
+    let entry = likeliest(state, semantics, operation, completion, sight);
+    let [only] = lookalikes(state, operation, &entry)[..] else { return None };
     let completion =
         Completion { message: Payload::Of(only.offer.id), ..Completion::clone(completion) };
     Some(Step::Complete { thread, operation, completion: Arc::new(completion) })
@@ -141,7 +155,7 @@ pub(in crate::inference) fn force(
     };
     state.step(semantics, &Step::TakeEffect(operation));
     let oldest =
-        suspects(state, operation, None, completion).iter().map(|message| message.offer.id).min();
+        lookalikes(state, operation, completion).iter().map(|message| message.offer.id).min();
     let steps = oldest
         .map(|message| [Step::TakeEffect(message), Step::Match { receive: operation, message }]);
     let steps = steps.iter().flatten().chain([visible]);
