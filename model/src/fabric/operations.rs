@@ -97,6 +97,9 @@ pub struct Reservation {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pool {
     pub size: u32,
+    /// The only sender that it takes, if any, and that of its latest message.
+    pub from: Option<Id>,
+    pub last_sender: Option<Id>,
     pub room: RangeInclusive<u32>,
     /// Every minimum that its endpoint has had since it was posted lies in here.
     pub minimum: RangeInclusive<u32>,
@@ -131,6 +134,8 @@ impl Send {
 impl Message {
     /// Whether nothing in a receive's entry shows that it is about another message.
     pub fn may_explain(&self, entry: &Completion, capacity: u32) -> bool {
+        // With no buffer it is a peek, and most providers give a peek any source.
+        let source = entry.source.filter(|_| capacity != u32::MAX);
         let is_whole = entry.status == Code::SUCCESS && self.length <= capacity;
         let agree = |ours: Option<u64>, theirs| ours.zip(theirs).is_none_or(|(a, b)| a == b);
         match entry.message {
@@ -142,7 +147,7 @@ impl Message {
                     && agree(self.data, entry.cq_data.flatten())
                     && agree(Some(self.length.into()).filter(|_| is_whole), entry.length)
                     && agree(self.digest.filter(|_| is_whole), entry.digest)
-                    && entry.source.and_then(Handle::id).is_none_or(|from| from == self.offer.from)
+                    && source.and_then(Handle::id).is_none_or(|from| from == self.offer.from)
             }
         }
     }

@@ -177,3 +177,19 @@ fn a_multi_receive_buffer_need_not_have_taken_a_lost_datagram() {
         fi_inject endpoint=b to=a op=3 = 0; @9 got 2 message=3 more=true; finished waited_ms=1000";
     assert_eq!(broken(&judge("dgram", trace)), [""; 0]);
 }
+
+#[test]
+fn the_message_that_fills_a_multi_receive_buffer_may_be_reported_first() {
+    let trace = "fi_recvmsg endpoint=a len=1024 flags=[FI_MULTI_RECV] op=1 = 0;
+        fi_send endpoint=b to=a len=1000 op=2 = 0; fi_inject endpoint=c to=a op=3 = 0;
+        @9 got 1 message=2 more=true; @9 done 1 message=3";
+    assert_breaks(trace, &[]);
+}
+
+#[test]
+fn a_silent_multi_receive_buffer_may_have_taken_more_than_its_release_needs() {
+    let trace = "fi_endpoint selective=true = 0 handle=e; fi_recvmsg endpoint=e len=95 flags=[FI_MULTI_RECV] op=1 = 0;
+        fi_inject endpoint=b to=e op=2 = 0; fi_inject endpoint=b to=e op=3 = 0; fi_inject endpoint=b to=e op=4 = 0;
+        @9 done 1 message=none; fi_recvmsg endpoint=e flags=[FI_COMPLETION] op=5 = 0; @9 done 5 message=4";
+    assert_breaks(trace, &[]);
+}

@@ -63,7 +63,8 @@ fn may_go_on(m: &mut Machine, id: Id, news: News) -> Option<bool> {
 
     let opposite =
         if direction == Direction::Transmit { Direction::Receive } else { Direction::Transmit };
-    let is_watched = news == News::Count || m.is_polled(endpoint, direction);
+    let is_watched =
+        (news == News::Count || m.is_polled(endpoint, direction)) && !m.neglects_messages(endpoint);
     let idle = if is_watched { peer } else { endpoint };
     let is_attended = is_watched && (m.is_driven(peer, opposite) || fabric.is_closed(peer));
     let is_unmatched_send = fabric.sends.contains(&id) && !is_matched;

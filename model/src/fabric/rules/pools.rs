@@ -2,13 +2,16 @@
 
 use super::closing::{check_silent, success};
 use super::matching::pair;
-use super::memory;
 use super::objects::fid;
 use super::queues::{check_error, is_exempt};
 use super::receives::check_entry;
+use super::{is_reliable, memory};
 use crate::core::datagram::Due;
+use crate::core::datagram::matching::{Offer, Post};
 use crate::core::machine::{Guards, Machine};
-use crate::fabric::{Fabric, Fate, Life, Message, Packed, Pool, Precedence, Receive, Senders};
+use crate::fabric::{
+    Delivery, Fabric, Fate, Life, Message, Packed, Pool, Precedence, Receive, Senders,
+};
 use crate::*;
 use std::ops::RangeInclusive;
 
@@ -61,10 +64,19 @@ fn change(fabric: &mut Fabric, id: Id, how: impl FnOnce(&mut Pool)) {
     }
 }
 
-pub(crate) fn open(fabric: &mut Fabric, call: &Call, endpoint: Id) {
+pub(crate) fn open(fabric: &mut Fabric, call: &Call, endpoint: Id, from: Option<Id>) {
     let (size, minimum) = (call.length(), fabric.endpoints[&endpoint].min_multi_recv.clone());
     let (unreported, filled, is_handed_back) = Default::default();
-    let pool = Pool { size, room: size..=size, minimum, unreported, filled, is_handed_back };
+    let pool = Pool {
+        size,
+        from,
+        last_sender: None,
+        room: size..=size,
+        minimum,
+        unreported,
+        filled,
+        is_handed_back,
+    };
     fabric.pools.insert(call.id, pool);
 }
 
@@ -73,6 +85,7 @@ pub(crate) fn pack(fabric: &mut Fabric, id: Id, message: Message) {
         let room = pool.room_for_next();
         pool.room = room.start().saturating_sub(padded(message))
             ..=room.end().saturating_sub(message.length);
+        pool.last_sender = Some(message.offer.from);
         pool.unreported.push_back(Packed { message, room, counted: false });
     });
     if fabric.pools[&id].is_full() {
@@ -114,12 +127,18 @@ fn retire(fabric: &mut Fabric, id: Id) {
 /// One of a buffer's entries is read.
 pub(crate) fn complete(m: &mut Machine, id: Id, entry: &Completion) {
     let Receive { endpoint, silent, .. } = m.fabric.receives[&id];
+    let is_last = !entry.more || entry.status == Code::FI_ECANCELED;
+    if !require!(m, Rule::CompletionOnce, id, !(is_last && m.fabric.pools[&id].is_handed_back),
+        seen: "{id} was handed back again", allowed: "one release or cancellation")
+    {
+        return;
+    }
     if entry.status == Code::FI_ECANCELED {
         check_error(m, id, endpoint, entry.status, false);
     } else if entry.message != Payload::Absent {
         complete_message(m, id, entry);
     }
-    if entry.more && entry.status != Code::FI_ECANCELED {
+    if !is_last {
         memory::share_buffer(m.fabric_mut(), endpoint, id);
         require!(m, Rule::OnlyOnRequest, id, !silent || is_exempt(entry),
             seen: "{id} had an entry for a message, though it had asked for none", allowed: "only its release");
@@ -168,6 +187,16 @@ fn hand_back(m: &mut Machine, id: Id, status: Code) {
 
 fn complete_message(m: &mut Machine, id: Id, entry: &Completion) {
     let Receive { endpoint, fate, .. } = m.fabric.receives[&id];
+    if let Some(message) = packed_before_last(m, id, entry) {
+        let room = message.length..=message.length;
+        let fabric = m.fabric_mut();
+        change(fabric, id, |pool| {
+            pool.room = 0..=pool.room.end() - message.length;
+            pool.unreported.push_back(Packed { message, room, counted: false });
+        });
+        fabric.settle_send(message.offer.id, Delivery::Matched { truncated: false });
+        fabric.count(endpoint, Direction::Receive, |counter| counter.possible += 1);
+    }
     let pool = &m.fabric.pools[&id];
     let position = match (pool.position(entry), entry.message) {
         (Some(position), _) => Some(position),
@@ -195,6 +224,25 @@ fn complete_message(m: &mut Machine, id: Id, entry: &Completion) {
     if entry.status == Code::SUCCESS && !counted {
         m.fabric_mut().count(endpoint, Direction::Receive, |counter| counter.succeeded += 1);
     }
+}
+
+/// Entries come in any order, and a trace shows a match only by its entry. So one that is read after
+/// the message that filled the buffer may tell of a message that went in before it.
+fn packed_before_last(m: &Machine, id: Id, entry: &Completion) -> Option<Message> {
+    let (receive, pool) = (m.fabric.receives[&id], &m.fabric.pools[&id]);
+    (receive.fate == Fate::Retired && pool.is_full() && pool.position(entry).is_none())
+        .then_some(())?;
+    let order = Precedence::at(m, m.semantics, receive.endpoint, Senders::Known);
+    let post = Post { id, from: pool.from, filter: None };
+    let may_be_earlier = |offer: &Offer| {
+        !is_reliable(m) || pool.last_sender != Some(offer.from) || m.fabric.is_in_doubt(*offer)
+    };
+    let offers = order.mailbox.offers_for(post).filter(may_be_earlier);
+    offers.map(|offer| m.fabric.sends[&offer.id].message).find(|message| {
+        message.length <= *pool.room.end()
+            && message.may_explain(entry, message.length)
+            && order.older_message(post, message.offer).is_none()
+    })
 }
 
 fn blame_stray_entry(m: &mut Machine, id: Id, entry: &Completion) {

@@ -75,7 +75,7 @@ pub(crate) fn receive(mut m: Guards, call: &Call) -> Option<Due> {
         fabric.count(endpoint, Direction::Receive, |counter| counter.has_failure = true);
     }
     if intent == Intent::TakeMany {
-        pools::open(fabric, call, endpoint);
+        pools::open(fabric, call, endpoint, from);
     }
     Some(due)
 }

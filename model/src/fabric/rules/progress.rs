@@ -39,6 +39,16 @@ impl State {
             || (!self.fabric.is_closed(endpoint) && self.fabric.endpoints[&endpoint].automatic)
     }
 
+    /// Whether a message to an endpoint has no one to move it. What its peer sends next, such as an
+    /// acknowledgement, may be stuck behind that.
+    pub(crate) fn neglects_messages(&self, endpoint: Id) -> bool {
+        let is_filling =
+            |own: &Receive| own.endpoint == endpoint && matches!(own.fate, Fate::Matched(_));
+        !self.is_driven(endpoint, Inward)
+            && (self.fabric.mailboxes[&endpoint].offers.iter().next().is_some()
+                || self.fabric.receives.values().any(is_filling))
+    }
+
     fn is_blocked_in(&self, function: Function, subject: Id) -> bool {
         self.calls_on(subject).any(|(thread, open)| {
             open.call.function == function && open.is_waiting() && self.is_current(thread, open)
@@ -166,6 +176,7 @@ pub(crate) fn send_rule(m: &Machine, send: Send) -> Option<Rule> {
         _ if m.fabric.is_closed(to) => Rule::SendEndsIfPeerCloses,
         _ if !m.is_driven(to, Inward) => return None,
         _ if !is_reliable(m) => Rule::SendCompletes,
+        _ if m.neglects_messages(from) => return None,
         // A provider may keep a message's bytes with its sender until there is a buffer for them.
         Delivery::Unmatched { .. } | Delivery::Reserved => return None,
         Delivery::Matched { .. } if has_unmatched() => Rule::PassesUnexpected,

@@ -63,6 +63,7 @@ pub(crate) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &
             seen: "{operation} completed with {status}", allowed: "{error}");
     }
     let entry = &Completion { status: positive, ..entry.clone() };
+    let was_counted = m.fabric.is_counted(operation);
     if m.fabric.pools.contains(&operation) {
         pools::complete(m, operation, entry);
     } else {
@@ -70,7 +71,7 @@ pub(crate) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &
     }
 
     let fabric = m.fabric_mut();
-    if entry.status != Code::SUCCESS {
+    if entry.status != Code::SUCCESS && !was_counted {
         fabric.count(endpoint, direction, |counter| counter.has_failure = true);
     }
     if !entry.more {

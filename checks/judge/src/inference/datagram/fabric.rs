@@ -71,11 +71,12 @@ fn steps_counting(state: &State, semantics: &Semantics, counter: Id) -> Vec<Step
     steps
 }
 
-/// Whether an error hands back a multi-receive buffer that may have taken messages first. Their
-/// entries can come later, and it is then too late to infer the matches.
+/// Whether an entry hands back a multi-receive buffer that may have taken messages unseen: it is an
+/// error, which can overtake their entries, or they have none. It is too late to infer them afterwards.
 pub(super) fn may_overtake(state: &State, visible: &Step) -> bool {
     let Step::Complete { operation, completion, .. } = visible else { return false };
-    completion.status != Code::SUCCESS
+    let is_silent = state.fabric.receives.get(operation).is_some_and(|receive| receive.silent);
+    (completion.status != Code::SUCCESS || is_silent)
         && !completion.more
         && state.fabric.pools.contains(operation)
         && state.fabric.sends_for(*operation).next().is_some()

@@ -43,7 +43,6 @@ const LAST_RESORTS: &[Rule] = &[
     Rule::CancelOnRequest,
     Rule::CompletionQueue,
     Rule::DeliveredOnce,
-    Rule::PoolIsKept,
     Rule::GniCallbackAfterMatch,
 ];
 

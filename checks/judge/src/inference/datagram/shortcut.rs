@@ -106,11 +106,6 @@ fn likeliest(
         |entry| entry.cq_data = None,
     ];
     let mut less = entry.clone();
-    // Most providers give a peek any source.
-    if state.fabric.receives.get(&receive).is_some_and(|own| own.intent.peeks()) && sight.may_guess
-    {
-        less.source = None;
-    }
     if sight.may_guess && entry.status == Code::SUCCESS {
         for blank in BLANKS {
             if !suspects(state, semantics, receive, &less).is_empty()

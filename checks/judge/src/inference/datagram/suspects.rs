@@ -57,7 +57,7 @@ fn agreeing(
     if let Payload::Of(sent) = entry.message {
         found.extend(offers.get(sent).map(|_| message(sent)).filter(fits));
     } else {
-        let named = from.or(entry.source.and_then(Handle::id));
+        let named = from.or(entry.source.filter(|_| !own.intent.peeks()).and_then(Handle::id));
         for sender in offers.senders().filter(|&sender| named.is_none_or(|named| named == sender)) {
             let line = offers.sent_by(sender).map(|offer| message(offer.id)).filter(fits);
             found.extend(line.take(reach(sender)).filter(agrees).take(2));

@@ -116,7 +116,6 @@ const FAULTS: &[Fault] = &[
     ("multi-receive.kept-until-full", "$pool; fi_send endpoint=b to=a len=768 op=2 = 0; @9 done 1 message=2"),
     ("multi-receive.not-passed-over?", "$pool; fi_send endpoint=b to=a len=1025 op=2 = 0; @9 done 1 message=none"),
     ("multi-receive.released-when-full", "$pool; fi_send endpoint=b to=a len=961 op=2 = 0; @9 got 1 message=2 more=true; @9 done 2; await 1; $hang"),
-    ("multi-receive.released-when-full", "$pool; fi_send endpoint=b to=a len=961 op=2 = 0; fi_send endpoint=b to=a op=3 = 0; @9 got 1 message=2 more=true; @9 got 1 message=3 more=true"),
     ("message.delivered-once", "$pool; fi_send endpoint=b to=a op=2 = 0; @9 got 1 message=2 more=true; @9 got 1 message=2 more=true"),
 ];
 
@@ -139,7 +138,7 @@ const RELIABLE_FAULTS: &[Fault] = &[
     ("message.sender-order", "$pair; $send endpoint=b to=a op=3 = 0; @9 done 1 message=3"),
     ("peek.finds-waiting", "fi_tsend endpoint=b to=a op=1 = 0; @9 done 1; $peek] until=found op=2; $hang"),
     ("multi-receive.release-is-last", "$pool; fi_send endpoint=b to=a len=512 op=2 = 0; fi_send endpoint=b to=a len=500 op=3 = 0; @9 done 1 message=3"),
-    ("multi-receive.release-is-last", "$pool; fi_send endpoint=b to=a len=1000 op=2 = 0; @9 done 1 message=none; @9 got 1 message=2 more=true"),
+    ("multi-receive.released-when-full", "$pool; fi_send endpoint=b to=a len=961 op=2 = 0; fi_send endpoint=b to=a op=3 = 0; @9 got 1 message=2 more=true; @9 got 1 message=3 more=true"),
     ("progress.automatic", "fi_endpoint progress=FI_PROGRESS_AUTO by_hand=true = 0 handle=e; $recv endpoint=a op=1 = 0; $send endpoint=e to=a op=2 = 0; await 1; $hang"),
 ];
 
