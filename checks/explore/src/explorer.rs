@@ -73,6 +73,10 @@ impl Explorer {
         }
     }
 
+    pub fn with_time_limit(self, max_time: Duration) -> Explorer {
+        Explorer { max_time: Some(max_time), ..self }
+    }
+
     /// Whether it skips the schedules that cannot add an outcome, as it does by default.
     pub fn reducing(self, reduces: bool) -> Explorer {
         Explorer { reduces, ..self }

@@ -1,11 +1,13 @@
 //! Finds a claim that is true in the model and false of a failed run.
 
 use crate::cause::first_fault;
+use crate::legality::explorer;
 use crate::naming;
 use crate::shrink::reparse;
 use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 use tenure_drivers::Run;
-use tenure_explore::{ClaimStatus, Limits, explore};
+use tenure_explore::ClaimStatus;
 use tenure_model::{Basis, Question, Reading, Semantics};
 use tenure_runner::observe;
 use tenure_scenario::outcome::{Outcome, Watch};
@@ -14,6 +16,8 @@ use tenure_scenario::{Claim, Fact, Quantifier, Role, Scenario, Subject};
 /// Enough outcomes to suggest claims. Each is then checked in a search of its own.
 const SURVEY: usize = 10_000;
 const PROOF: usize = 60_000;
+/// For all those searches together.
+const LONGEST: Duration = Duration::from_secs(20);
 
 /// The scenario with such a claim if there is one, and the lowest version in which that holds.
 ///
@@ -45,9 +49,10 @@ pub(crate) fn attach(
     let attempts = watches
         .into_iter()
         .flat_map(|watch| variants.into_iter().flatten().map(move |variant| (variant, watch)));
+    let deadline = Instant::now() + LONGEST;
     let mut claimed = attempts.filter_map(|(scenario, watch)| {
-        let claims = Evidence::gather(scenario, watch, run, site).claims();
-        claims.into_iter().find_map(|claim| proven(&labelled(scenario, claim)?))
+        let claims = Evidence::gather(scenario, watch, run, site, deadline).claims();
+        claims.into_iter().find_map(|claim| proven(&labelled(scenario, claim)?, deadline))
     });
     claimed.next().or_else(|| reparse(&scenario)).unwrap_or(scenario.clone())
 }
@@ -67,6 +72,7 @@ impl<'a> Evidence<'a> {
         watch_of: fn(&Scenario) -> Watch,
         run: &Run,
         site: Option<usize>,
+        deadline: Instant,
     ) -> Self {
         let outcome = |watch: &Watch| observe::outcome(scenario, watch, &run.records, &[]);
         // The model tells a value from others only if a claim names it.
@@ -74,8 +80,8 @@ impl<'a> Evidence<'a> {
         let first = watch_of(scenario);
         naming_values.claims = first.testimony(&outcome(&first));
         let watch = watch_of(&naming_values);
-        let limits = Limits { max_states: SURVEY, ..Limits::default() };
-        let allowed = explore(scenario, &scenario.semantics(), &watch, &limits).outcomes;
+        let allowed =
+            explorer(SURVEY, deadline).explore(scenario, &scenario.semantics(), &watch).outcomes;
         let allowed = allowed.into_iter().map(|allowed| allowed.outcome).collect();
         Evidence { scenario, seen: outcome(&watch), watch, allowed, site }
     }
@@ -188,10 +194,13 @@ fn labelled(scenario: &Scenario, claim: Claim) -> Option<Scenario> {
 }
 
 /// The scenario in the lowest version in which its claim holds, if it does in its own.
-fn proven(scenario: &Scenario) -> Option<Scenario> {
+fn proven(scenario: &Scenario, deadline: Instant) -> Option<Scenario> {
     let holds = |scenario: &Scenario| {
-        let limits = Limits { max_states: PROOF, ..Limits::default() };
-        let found = explore(scenario, &scenario.semantics(), &Watch::new(scenario, &[]), &limits);
+        let found = explorer(PROOF, deadline).explore(
+            scenario,
+            &scenario.semantics(),
+            &Watch::new(scenario, &[]),
+        );
         found.claims[0].status == ClaimStatus::Holds && found.faults.is_empty()
     };
     holds(scenario).then_some(())?;

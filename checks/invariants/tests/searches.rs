@@ -24,6 +24,8 @@ macro_rules! families {
             fn loses_outcomes_only_under_profiles() {
                 let mut plan = plan(stringify!($family));
                 plan.profiles = Profile::ALL.to_vec();
+                // Each of its steps is taken twice, with the profiles and without.
+                plan.calls -= usize::from(!is_deep());
                 check_in_full(plan, $promised);
             }
 
@@ -41,21 +43,21 @@ macro_rules! families {
 }
 
 families! {
-    memory: 15_217, 15_217;
-    transfers: 17_496, 17_496;
-    devices: 7_771, 7_771;
-    contexts: 18_363, 18_363;
-    programs: 2_453, 2_453;
-    builds: 100_585, 154_956;
-    links: 3_409, 4_664;
-    kernels: 36_411, 22_246;
-    events: 16_675, 16_075;
-    waits: 4_743, 4_743;
-    queues: 52_133, 115_728;
-    svm: 10_406, 10_406;
-    mappings: 19_282, 19_282;
-    image_mappings: 505, 505;
-    host: 274, 274;
+    memory: 15_217, 5_584;
+    transfers: 17_496, 11_271;
+    devices: 7_771, 4_635;
+    contexts: 18_363, 5_770;
+    programs: 2_453, 929;
+    builds: 100_585, 88_130;
+    links: 3_409, 2_983;
+    kernels: 36_411, 7_950;
+    events: 16_675, 9_826;
+    waits: 4_743, 2_943;
+    queues: 52_133, 51_721;
+    svm: 10_406, 7_285;
+    mappings: 19_282, 13_694;
+    image_mappings: 505, 435;
+    host: 274, 254;
 }
 
 fn is_deep() -> bool {

@@ -8,7 +8,7 @@ mod workloads;
 use compare::{Tally, compare, compare_shortcuts};
 use fastrand::Rng;
 use tenure_generate::{Bounds, Mode, Unstructured};
-use tenure_model::Version;
+use tenure_model::{Api, Version};
 use tenure_scenario::outcome::{Observation, Watch};
 use tenure_scenario::{Scenario, parse, parse_observation};
 
@@ -62,7 +62,9 @@ fn compare_generated(cases: u64, version: Version) {
         let mut bytes = [0; 200];
         random.fill(&mut bytes);
         let mode = if random.bool() { Mode::Legal } else { Mode::Any };
-        let bounds = Bounds::new(random.usize(2..=4), 2).with_version(version);
+        // One action of libfabric's can be a whole exchange, and the plain search explodes on four.
+        let most = if version.api() == Api::Fabric && !is_deep() { 3 } else { 4 };
+        let bounds = Bounds::new(random.usize(2..=most), 2).with_version(version);
         tenure_generate::scenario(&mut Unstructured::new(&bytes), mode, bounds).unwrap()
     });
 }

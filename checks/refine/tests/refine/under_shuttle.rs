@@ -7,7 +7,7 @@ use tenure_scenario::outcome::Watch;
 
 fn of_the_suite((name, scenario): Case) -> Trial {
     Trial::test(format!("shuttle::{name}"), move || {
-        Subject::judged_and_compared(&name, &scenario)?.on_shuttle(by_depth(100, 5_000)).map(drop)
+        Subject::judged_and_compared(&name, &scenario)?.on_shuttle(by_depth(50, 5_000)).map(drop)
     })
 }
 

@@ -133,8 +133,9 @@ pub(crate) fn check_error(m: &mut Machine, id: Id, endpoint: Id, error: Code, is
     // A receive that is itself too short has failed for that, and not from another's overrun.
     let is_cut =
         |own: &Receive| matches!(own.fate, Fate::Matched(message) if message.length > own.capacity);
-    let is_own =
-        has_cause || may_overflow(&m.fabric, id) || m.fabric.receives.get(&id).is_some_and(is_cut);
+    let is_own = has_cause
+        || (may_overflow(&m.fabric, id) && !m.fabric.pools.contains(&id))
+        || m.fabric.receives.get(&id).is_some_and(is_cut);
     let rule = |rule| if is_own { rule } else { failure_under(m, endpoint, rule) };
     if is_cancelled {
         let rule = rule(Rule::CancelOnRequest);

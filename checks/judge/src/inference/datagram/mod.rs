@@ -104,6 +104,13 @@ fn search(state: State, semantics: &Semantics, visible: &Step, sight: Sight) -> 
     if !legal.is_empty() {
         return legal;
     }
+    // A release with no message is likelier to have overtaken one than to have had no cause.
+    if matches!(visible, Step::Complete { completion, .. } if completion.message == Payload::Absent)
+    {
+        wrong.sort_by_key(|(_, breaches)| {
+            breaches.iter().all(|breach| breach.rule != Rule::ReleaseIsLast)
+        });
+    }
     let least = wrong.iter().map(|(_, breaches)| severity(breaches)).min();
     wrong
         .into_iter()

@@ -139,6 +139,8 @@ const RELIABLE_FAULTS: &[Fault] = &[
     ("peek.finds-waiting", "fi_tsend endpoint=b to=a op=1 = 0; @9 done 1; $peek] until=found op=2; $hang"),
     ("multi-receive.release-is-last", "$pool; fi_send endpoint=b to=a len=512 op=2 = 0; fi_send endpoint=b to=a len=500 op=3 = 0; @9 done 1 message=3"),
     ("multi-receive.released-when-full", "$pool; fi_send endpoint=b to=a len=961 op=2 = 0; fi_send endpoint=b to=a op=3 = 0; @9 got 1 message=2 more=true; @9 got 1 message=3 more=true"),
+    ("multi-receive.release-is-last", "$pool; fi_send endpoint=b to=a len=1000 op=2 = 0; @9 done 1 message=none; @9 got 1 message=2 more=true"),
+    ("multi-receive.kept-until-full", "$pool; fi_recv endpoint=a len=600 op=2 = 0; fi_send endpoint=b to=a len=512 op=3 = 0; fi_send endpoint=b to=a len=512 op=4 = 0; @9 done 1 message=3; @9 done 2 message=4"),
     ("progress.automatic", "fi_endpoint progress=FI_PROGRESS_AUTO by_hand=true = 0 handle=e; $recv endpoint=a op=1 = 0; $send endpoint=e to=a op=2 = 0; await 1; $hang"),
 ];
 
