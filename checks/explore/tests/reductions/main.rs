@@ -48,7 +48,9 @@ fn compare_many(cases: u64, make: impl Fn(&mut Rng) -> Scenario) -> Tally {
         let (facts, observations): (Vec<_>, Vec<_>) =
             observations(&scenario, random).into_iter().unzip();
         let watch = Watch::new(&scenario, &observations);
-        let max_states = if is_deep() { 300_000 } else { 20_000 };
+        // libfabric's states take the longest.
+        let usual = if scenario.version.api() == Api::Fabric { 6_000 } else { 20_000 };
+        let max_states = if is_deep() { 300_000 } else { usual };
         if let Err(problem) = compare(&scenario, &watch, max_states, &mut tally) {
             panic!("seed {seed}, observing {facts:?}: {problem}\n{scenario}");
         }
@@ -62,9 +64,7 @@ fn compare_generated(cases: u64, version: Version) {
         let mut bytes = [0; 200];
         random.fill(&mut bytes);
         let mode = if random.bool() { Mode::Legal } else { Mode::Any };
-        // One action of libfabric's can be a whole exchange, and the plain search explodes on four.
-        let most = if version.api() == Api::Fabric && !is_deep() { 3 } else { 4 };
-        let bounds = Bounds::new(random.usize(2..=most), 2).with_version(version);
+        let bounds = Bounds::new(random.usize(2..=4), 2).with_version(version);
         tenure_generate::scenario(&mut Unstructured::new(&bytes), mode, bounds).unwrap()
     });
 }
