@@ -14,6 +14,7 @@ pub(crate) mod queues;
 pub(crate) mod stalls;
 
 mod overrun;
+mod pool_entries;
 mod receives;
 mod sends;
 

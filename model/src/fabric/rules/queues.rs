@@ -4,7 +4,7 @@ use super::closing::check_silent;
 use super::objects::fid;
 use super::overrun::{failure_under, may_overflow};
 use super::posting::may_withdraw;
-use super::{memory, pools, receives, sends, spell};
+use super::{memory, pool_entries, receives, sends, spell};
 use crate::core::datagram::Due;
 use crate::core::machine::{Guards, Machine};
 use crate::fabric::{Delivery, Endpoint, Fate, Life, Queue, Reader, Receive};
@@ -65,7 +65,7 @@ pub(crate) fn hand_over(m: &mut Machine, thread: Thread, operation: Id, entry: &
     let entry = &Completion { status: positive, ..entry.clone() };
     let was_counted = m.fabric.is_counted(operation);
     if m.fabric.pools.contains(&operation) {
-        pools::complete(m, operation, entry);
+        pool_entries::complete(m, operation, entry);
     } else {
         complete_once(m, operation, (endpoint, direction), entry);
     }
@@ -133,9 +133,8 @@ pub(crate) fn check_error(m: &mut Machine, id: Id, endpoint: Id, error: Code, is
     // A receive that is itself too short has failed for that, and not from another's overrun.
     let is_cut =
         |own: &Receive| matches!(own.fate, Fate::Matched(message) if message.length > own.capacity);
-    let is_own = has_cause
-        || (may_overflow(&m.fabric, id) && !m.fabric.pools.contains(&id))
-        || m.fabric.receives.get(&id).is_some_and(is_cut);
+    let is_own =
+        has_cause || may_overflow(&m.fabric, id) || m.fabric.receives.get(&id).is_some_and(is_cut);
     let rule = |rule| if is_own { rule } else { failure_under(m, endpoint, rule) };
     if is_cancelled {
         let rule = rule(Rule::CancelOnRequest);

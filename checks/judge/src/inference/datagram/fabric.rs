@@ -39,10 +39,14 @@ pub(super) fn steps_bearing_on(
             dependent_calls(state, semantics, &pending, call).iter().map(effect).collect()
         }
         (None, Some((operation, sent))) => {
-            let settling = match state.fabric.sends.get(&operation) {
+            let mut settling = match state.fabric.sends.get(&operation) {
                 Some(send) => steps_failing(state, semantics, send),
                 None => steps_settling(state, semantics, operation, sent).unwrap_or_default(),
             };
+            // A receive's own entry tells whether it has retired, unless a buffer's is an error.
+            let is_error = matches!(visible, Step::Complete { completion, .. } if completion.status != Code::SUCCESS);
+            let is_open = is_error && state.fabric.pools.contains(&operation);
+            settling.retain(|step| is_open || *step != Step::Retire(operation));
             let ends = ends_of(state, operation);
             let concerns_it = |call: &&&Call| {
                 !sight.may_guess
@@ -220,8 +224,6 @@ fn steps_settling(
         }
         next += 1;
     }
-    // Its own entry tells whether it has given up.
-    steps.retain(|step| *step != Step::Retire(receive));
     Some(steps)
 }
 
