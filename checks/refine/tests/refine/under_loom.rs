@@ -2,15 +2,15 @@
 
 use crate::common::{self, Case, Subject, by_depth, threads};
 use libtest_mimic::{Completion, Trial};
-use tenure_model::Api;
 use tenure_refine::{Cause, Failure};
 use tenure_scenario::Scenario;
 
 const LOOM_THREADS: usize = 4;
 
-/// GNI's threads all meet at one lock, the kernel's, so loom can leave out few of their orders.
+/// The orders multiply with threads and calls, so a few scenarios would take most of the time.
 fn preemptions(scenario: &Scenario) -> usize {
-    let is_costly = scenario.version.api() == Api::Gni && threads(scenario) == LOOM_THREADS;
+    let threads = threads(scenario);
+    let is_costly = threads == LOOM_THREADS || (threads == 3 && scenario.sites.len() > 10);
     by_depth(2, 3) - usize::from(is_costly)
 }
 
