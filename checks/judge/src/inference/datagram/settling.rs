@@ -50,7 +50,7 @@ impl Settler<'_> {
         while let Some((id, entry)) = chain.last() {
             match self.need_of(*id, entry)? {
                 Need::Nothing => drop(chain.pop()),
-                Need::Step(step) => self.take(&step)?,
+                Need::Step(step) => take_hidden(self.state, self.semantics, &step)?,
                 Need::Other(other, entry) => {
                     let is_new =
                         chain.len() < MAX_CHAIN && chain.iter().all(|(id, _)| *id != other);
@@ -59,12 +59,6 @@ impl Settler<'_> {
             }
         }
         Some(())
-    }
-
-    /// The application's breaches were found when its call was entered.
-    fn take(&mut self, step: &Step) -> Option<()> {
-        let breaches = self.state.step(self.semantics, step).breaches;
-        breaches.iter().all(|breach| breach.rule.party() == Party::Application).then_some(())
     }
 
     fn need_of(&mut self, id: Id, entry: &Completion) -> Option<Need> {
@@ -193,6 +187,13 @@ impl Settler<'_> {
             .or_else(|| Some((first.id, self.entry_of(first.id)?)))?;
         Some(Need::Other(taker, entry))
     }
+}
+
+/// Takes a hidden step, and gives `None` if the driver may not. The application's breaches were found
+/// when its call was entered.
+pub(super) fn take_hidden(state: &mut State, semantics: &Semantics, step: &Step) -> Option<()> {
+    let breaches = state.step(semantics, step).breaches;
+    breaches.iter().all(|breach| breach.rule.party() == Party::Application).then_some(())
 }
 
 fn is_pending(state: &State, call: Id) -> bool {

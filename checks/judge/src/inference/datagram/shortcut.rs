@@ -2,7 +2,7 @@
 
 use super::Sight;
 use super::fabric::{is_independent, may_overtake};
-use super::settling::{Choice, Settler};
+use super::settling::{Choice, Settler, take_hidden};
 use super::suspects::{lookalikes, suspects};
 use std::sync::Arc;
 use tenure_model::fabric::Fate;
@@ -86,9 +86,7 @@ fn take_effect(state: &mut State, semantics: &Semantics, id: Id) -> Option<()> {
         return Some(());
     };
     is_independent(state, semantics, &open.call).then_some(())?;
-    let breaches = state.step(semantics, &Step::TakeEffect(id)).breaches;
-    // The application's were found when its call was entered.
-    breaches.iter().all(|breach| breach.rule.party() == Party::Application).then_some(())
+    take_hidden(state, semantics, &Step::TakeEffect(id))
 }
 
 /// An entry, less the fewest fields that keep it from being about any message.
