@@ -1,10 +1,12 @@
 //! `tenure drivers`, and the choice of drivers for other commands.
 
-use crate::files::unique;
-use crate::results::Results;
+mod choice;
+
+use crate::releases;
 use crate::terminal::{complain, note, table};
 use crate::verdict::Status;
 use anyhow::Context;
+pub use choice::{Choice, choose};
 use rayon::prelude::*;
 use tenure_drivers::{
     Capabilities, Discovery, Driver, Error, Launcher, Probed, Request, discover, providers,
@@ -32,8 +34,7 @@ pub fn run() -> anyhow::Result<Status> {
             Ok(probed) => summary(&probed.capabilities),
             // Without libfabric, every provider would say the same.
             Err(_) if driver.provider.is_some() && !works(&probes, Api::Fabric) => return None,
-            Err(Error::Unusable { reason, .. }) => format!("unusable: {reason}"),
-            Err(error) => format!("unusable: {error}"),
+            Err(error) => format!("unusable: {}", why_unusable(error)),
         };
         let place = match (&driver.library, &driver.provider) {
             (None, _) => "\nbuilt in; also runs libfabric and GNI scenarios".to_owned(),
@@ -62,7 +63,20 @@ type Probes = Vec<(Driver, Result<Probed, Error>)>;
 fn probe_all(launcher: &Launcher, found: &Discovery, is_wanted: impl Fn(Api) -> bool) -> Probes {
     let mut drivers = [&found.drivers[..], &providers()].concat();
     drivers.retain(|driver| Api::ALL.iter().any(|&api| is_wanted(api) && driver.implements(api)));
-    drivers.into_par_iter().map(|driver| (driver.clone(), launcher.probe(&driver))).collect()
+    let probe = |driver: Driver| (driver.clone(), launcher.probe(&driver));
+    let mut probes: Probes = drivers.into_par_iter().map(probe).collect();
+    releases::tell_apart(probes.iter_mut().filter_map(|(_, on)| on.as_mut().ok()).collect());
+    for (driver, probed) in &mut probes {
+        probed.iter().for_each(|on| driver.clone_from(&on.driver));
+    }
+    probes
+}
+
+fn why_unusable(error: &Error) -> String {
+    match error {
+        Error::Unusable { reason, .. } => reason.clone(),
+        error => error.to_string(),
+    }
 }
 
 /// Whether an installed driver of `api` answered its probe.
@@ -92,6 +106,14 @@ fn report_what_is_missing(
             );
         }
     }
+    if is_wanted(Api::OpenCl) {
+        found.broken.iter().for_each(|problem| note(&format!("left out: {problem}")));
+    }
+    // The providers all fail for one reason, such as a library that is missing or too old.
+    let provider = probes.iter().find(|(driver, _)| driver.provider.is_some());
+    if let Some((_, Err(error))) = provider.filter(|_| !works(probes, Api::Fabric)) {
+        note(&format!("left out: libfabric: {}", why_unusable(error)));
+    }
     for &(api, what, package) in INSTALLABLE.iter().filter(|row| is_wanted(row.0)) {
         if !works(probes, api) && (api != Api::OpenCl || requests.is_empty()) {
             note(&format!("no {what} was found besides `reference`; Debian's `{package}` has one"));
@@ -111,6 +133,13 @@ fn is_requested(driver: &Driver, request: &Request) -> bool {
     driver.library.as_ref().is_some_and(|library| request.libraries.contains(library))
 }
 
+/// Such as `rusticl 26.2.6`, or `libfabric tcp 2.6`.
+pub fn release(Capabilities { platform, driver_version, .. }: &Capabilities) -> String {
+    // Some drivers' versions begin with their own name.
+    let number = driver_version.strip_prefix(&format!("{platform} ")).unwrap_or(driver_version);
+    format!("{platform} {number}")
+}
+
 fn summary(capabilities: &Capabilities) -> String {
     let Capabilities { version, platform, driver_version, device, profiles, .. } = capabilities;
     if let Some(provider) = &capabilities.provider {
@@ -119,78 +148,11 @@ fn summary(capabilities: &Capabilities) -> String {
         return format!("{platform} provider {driver_version}{endpoints}");
     }
     let features = capabilities.features().join(", ");
-    // Some drivers' versions begin with their own name.
-    let release = driver_version.strip_prefix(&format!("{platform} ")).unwrap_or(driver_version);
-    let mut text =
-        format!("OpenCL {version}, {platform} {release}\n{device}\nfeatures: {features}");
+    let release = release(capabilities);
+    let mut text = format!("OpenCL {version}, {release}\n{device}\nfeatures: {features}");
     if !profiles.is_empty() {
         let names: Vec<_> = profiles.iter().map(|profile| profile.name()).collect();
         text += &format!("\nprofiles: {}", names.join(", "));
     }
     text
-}
-
-/// Every driver of the wanted APIs that works.
-fn all_that_work(
-    launcher: &Launcher,
-    found: &Discovery,
-    is_wanted: impl Fn(Api) -> bool,
-    results: &mut Results,
-) -> Vec<Probed> {
-    let probes = probe_all(launcher, found, &is_wanted);
-    report_what_is_missing(found, &probes, is_wanted, |variable, why| {
-        results.reject(variable, why)
-    });
-    let mut working: Vec<_> = probes.into_iter().filter_map(|(_, probed)| probed.ok()).collect();
-    // A name that only gives another name's provider would repeat its results.
-    working.retain(|probed| {
-        probed.driver.provider.as_ref()
-            == probed.capabilities.provider.as_ref().map(|given| &given.name)
-    });
-    working
-}
-
-/// The drivers that `selectors` name or, with none, every one that works. No two share a name.
-pub fn choose(
-    launcher: &Launcher,
-    selectors: &[String],
-    is_wanted: impl Fn(Api) -> bool,
-    results: &mut Results,
-) -> Vec<Probed> {
-    if selectors.is_empty() {
-        return all_that_work(launcher, &discover(), is_wanted, results);
-    }
-    let mut chosen: Vec<Probed> = Vec::new();
-    for selector in selectors {
-        if chosen.iter().any(|other| other.driver.selector == *selector) {
-            continue;
-        }
-        match Driver::named(selector).and_then(|driver| launcher.probe(&driver)) {
-            Ok(mut probed) => {
-                let is_taken = |name: &str| chosen.iter().any(|other| other.driver.name == name);
-                probed.driver.name = unique(&probed.driver.name, is_taken);
-                chosen.push(probed);
-            }
-            Err(error) => reject_selector(launcher, selector, &error, results),
-        }
-    }
-    chosen
-}
-
-/// Says why `--driver` failed, and which variable had a part in that.
-fn reject_selector(launcher: &Launcher, selector: &str, error: &Error, results: &mut Results) {
-    let found = discover();
-    let is_unknown = matches!(error, Error::UnknownDriver { .. });
-    let listed = found.drivers.iter().find(|driver| driver.name == selector);
-    let has_part = |request: &&Request| {
-        is_unknown || listed.is_some_and(|driver| is_requested(driver, request))
-    };
-    let setting =
-        |request: &Request| format!(" ({} names `{}`)", request.variable, request.value.display());
-    let settings: String = found.requests.iter().filter(has_part).map(setting).collect();
-    results.reject("--driver", format!("{error}{settings}"));
-    if is_unknown && !found.requests.is_empty() {
-        // The name may be missing only because a variable is wrong.
-        all_that_work(launcher, &found, |api| api == Api::OpenCl, results);
-    }
 }

@@ -26,10 +26,12 @@ pub fn print_paragraph(headline: &str, rows: Vec<Row>, stream: Stream) {
 /// Prints an entry's findings, and [the rest](print_rest).
 pub fn print(entry: &Entry, stream: Stream) {
     let (shown, omitted) = Quota::default().select(Vec::from_iter(&entry.findings));
-    for finding in shown {
-        print_paragraph(&headline(entry, finding), rows(entry, finding), stream);
-    }
+    shown.into_iter().for_each(|finding| print_one(entry, finding, stream));
     print_rest(entry, omitted, stream);
+}
+
+pub fn print_one(entry: &Entry, finding: &Finding, stream: Stream) {
+    print_paragraph(&headline(entry, finding), rows(entry, finding), stream);
 }
 
 /// Prints how many findings of each rule are `omitted`, what a stopped program's threads wait for,

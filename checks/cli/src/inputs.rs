@@ -65,8 +65,8 @@ fn sources(arguments: &[PathBuf], extensions: &[&str], results: &mut Results) ->
     for path in files(arguments, extensions, results) {
         match read(&path) {
             Ok(bytes) => sources.extend(decode(path.display().to_string(), bytes, results)),
-            Err(error) if error.kind() == ErrorKind::NotFound => match built_in(&path) {
-                Ok(source) => sources.push(source),
+            Err(error) if error.kind() == ErrorKind::NotFound => match built_ins(&path) {
+                Ok(found) => sources.extend(found),
                 Err(message) => results.reject(&path.display().to_string(), message),
             },
             Err(error) => results.reject(&path.display().to_string(), error),
@@ -121,6 +121,15 @@ pub fn decode(subject: String, bytes: Vec<u8>, results: &mut Results) -> Option<
 /// The scenarios that are embedded in the binary.
 fn suite() -> impl Iterator<Item = Source> {
     tenure_spec::scenarios().into_iter().map(|file| Source::built_in(file.name, file.text))
+}
+
+/// The built-in scenario of that name, or else those in the built-in folder of that name.
+fn built_ins(name: &Path) -> Result<Vec<Source>, String> {
+    built_in(name).map(|source| vec![source]).or_else(|message| {
+        let is_inside = |source: &Source| Path::new(&source.subject).parent() == Some(name);
+        let inside: Vec<_> = suite().filter(is_inside).collect();
+        if inside.is_empty() { Err(message) } else { Ok(inside) }
+    })
 }
 
 /// The built-in scenario that `name` stands for, with or without its folder and extension.

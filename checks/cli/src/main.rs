@@ -3,6 +3,7 @@
 #[macro_use]
 mod terminal;
 
+mod causes;
 mod check;
 mod compare;
 mod diagnostics;
@@ -21,6 +22,7 @@ mod options;
 mod outputs;
 mod program;
 mod progress;
+mod releases;
 mod replay;
 mod reports;
 mod results;

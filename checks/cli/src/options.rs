@@ -2,10 +2,13 @@
 
 use crate::terminal::{note, shell_command};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 use tenure_drivers::{Driver, Options, Probed};
 use tenure_model::{Profile, Reading, Semantics, Version};
+
+const MAX_JOBS: u64 = 256;
 
 #[derive(clap::Args, Debug)]
 pub struct Common {
@@ -144,6 +147,12 @@ pub fn replay_command(
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected a number from 0.001 to 86400")
+}
+
+pub fn jobs_parser() -> impl TypedValueParser<Value = NonZeroUsize> {
+    clap::value_parser!(u64)
+        .range(1..=MAX_JOBS)
+        .try_map(|jobs| NonZeroUsize::try_from(jobs as usize))
 }
 
 fn profile_parser() -> impl TypedValueParser<Value = Profile> {

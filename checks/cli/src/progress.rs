@@ -1,4 +1,4 @@
-//! Shows that a long search is getting on.
+//! Shows that long work is getting on.
 
 use crate::terminal::{note, show_progress};
 use std::io::IsTerminal;
@@ -12,15 +12,25 @@ const IN_A_LOG: Duration = Duration::from_secs(5);
 
 /// Runs `search`, and meanwhile reports on standard error what `monitor` says of it.
 pub fn during<T>(subject: &str, monitor: &Monitor, search: impl FnOnce() -> T) -> T {
-    let (start, earlier_visits) = (Instant::now(), monitor.visits());
-    let is_watched = std::io::stderr().is_terminal();
+    let earlier_visits = monitor.visits();
+    showing(|| format!("{subject}: {} states visited", monitor.visits() - earlier_visits), search)
+}
+
+/// Does `work`, and meanwhile reports on standard error what `done` says of it.
+pub fn showing<T>(done: impl Fn() -> String + Send, work: impl FnOnce() -> T) -> T {
+    let (start, is_watched) = (Instant::now(), std::io::stderr().is_terminal());
     let (running, ended) = channel::<()>();
     let report = move || {
-        let interval = if is_watched { ON_A_TERMINAL } else { IN_A_LOG };
+        let interval = || {
+            if is_watched {
+                ON_A_TERMINAL
+            } else {
+                (start.elapsed() / 4).clamp(IN_A_LOG, 3 * IN_A_LOG)
+            }
+        };
         let mut has_shown = false;
-        while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
-            let (visits, seconds) = (monitor.visits() - earlier_visits, start.elapsed().as_secs());
-            let line = format!("{subject}: {visits} states visited in {seconds} s");
+        while ended.recv_timeout(interval()) == Err(RecvTimeoutError::Timeout) {
+            let line = format!("{} in {} s", done(), start.elapsed().as_secs());
             if is_watched {
                 show_progress(&line)
             } else {
@@ -35,6 +45,6 @@ pub fn during<T>(subject: &str, monitor: &Monitor, search: impl FnOnce() -> T) -
     std::thread::scope(|scope| {
         let _running = running;
         scope.spawn(report);
-        search()
+        work()
     })
 }

@@ -18,6 +18,8 @@ const PLANTED: &str = "reference:";
 pub struct Driver {
     /// A short name for tables, such as `pocl`.
     pub name: String,
+    /// That name before it was told apart from a namesake's.
+    pub family: String,
     /// What [`Driver::named`] takes to give this driver again: its name, or the path given.
     pub selector: String,
     /// What to hand to `dlopen`. The built-in driver needs nothing.
@@ -79,7 +81,8 @@ impl Driver {
     }
 
     fn new(name: String, library: Option<PathBuf>, bare: bool) -> Driver {
-        Driver { selector: name.clone(), name, library, bare, provider: None, fault: None }
+        let (family, selector) = (name.clone(), name.clone());
+        Driver { name, family, selector, library, bare, provider: None, fault: None }
     }
 
     fn of_provider(name: &str, full_name: &str) -> Driver {
@@ -113,13 +116,16 @@ pub struct Discovery {
     pub drivers: Vec<Driver>,
     /// What the loaders' variables ask for. The libraries are among those of `drivers`.
     pub requests: Vec<Request>,
+    /// Each installed `.icd` file that names no library, with the reason.
+    pub broken: Vec<String>,
 }
 
 /// The drivers that an ICD loader would try, given `OCL_ICD_FILENAMES`, `OCL_ICD_VENDORS` and
 /// `OPENCL_VENDOR_PATH`.
 pub fn discover() -> Discovery {
-    let (libraries, requests) = vendors::libraries(|variable| std::env::var_os(variable));
-    Discovery { drivers: name_apart(libraries), requests }
+    let (leads, requests) = vendors::libraries(|variable| std::env::var_os(variable));
+    let broken = leads.iter().filter_map(|lead| lead.clone().err()).collect();
+    Discovery { drivers: name_apart(leads.into_iter().flatten().collect()), requests, broken }
 }
 
 fn name_apart(found: Vec<Library>) -> Vec<Driver> {
@@ -134,7 +140,7 @@ fn name_apart(found: Vec<Library>) -> Vec<Driver> {
             number += 1;
             name = format!("{stem}-{number}");
         }
-        drivers.push(Driver::new(name, library, false));
+        drivers.push(Driver { family: stem, ..Driver::new(name, library, false) });
     }
     drivers
 }

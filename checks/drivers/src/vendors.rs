@@ -1,5 +1,6 @@
 //! Where an ICD loader looks for vendors' libraries: in its variables, and in `.icd` files.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Read;
@@ -26,6 +27,9 @@ const SHORT_NAMES: &[&str] = &["pocl", "rusticl", "oclgrind", "nvidia", "intel"]
 /// A short name, and what to hand to `dlopen`.
 pub(crate) type Library = (String, PathBuf);
 
+/// A library, or why a file leads to none.
+pub(crate) type Lead = Result<Library, String>;
+
 /// A library, an `.icd` file or a directory of them that the user has named in a variable.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -41,16 +45,16 @@ pub struct Request {
 /// The libraries to try under this environment, and what its variables ask for.
 pub(crate) fn libraries(
     environment: impl Fn(&str) -> Option<OsString>,
-) -> (Vec<Library>, Vec<Request>) {
+) -> (Vec<Lead>, Vec<Request>) {
     let (mut found, mut requests) = (Vec::new(), Vec::new());
-    let mut request = |variable, value: &Path, leads: Vec<Result<Library, String>>| {
+    let mut request = |variable, value: &Path, leads: Vec<Lead>| {
         let (value, libraries, problems) = (value.to_owned(), Vec::new(), Vec::new());
         let mut request = Request { variable, value, libraries, problems };
         for lead in leads {
             match lead {
                 Ok((name, library)) => {
                     request.libraries.push(library.clone());
-                    found.push((name, library));
+                    found.push(Ok((name, library)));
                 }
                 Err(problem) => request.problems.push(problem),
             }
@@ -77,7 +81,7 @@ pub(crate) fn libraries(
 }
 
 /// Takes `value` as ocl-icd does: for a directory, else for an `.icd` file, else for a library.
-fn follow(value: &Path, vendors: &Path) -> Vec<Result<Library, String>> {
+fn follow(value: &Path, vendors: &Path) -> Vec<Lead> {
     if value.is_dir() {
         return registered(value);
     }
@@ -100,28 +104,32 @@ fn follow(value: &Path, vendors: &Path) -> Vec<Result<Library, String>> {
     vec![library.map(|library| (short_name(value), library))]
 }
 
-fn registered(directory: &Path) -> Vec<Result<Library, String>> {
-    let mut files: Vec<PathBuf> = match fs::read_dir(directory) {
-        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
-        Err(error) => return vec![Err(format!("cannot read the directory: {error}"))],
-    };
-    files.retain(|file| is_icd(file));
-    files.sort();
-    if files.is_empty() {
-        return vec![Err("the directory has no .icd file".to_owned())];
+fn registered(directory: &Path) -> Vec<Lead> {
+    match icd_files(directory) {
+        Ok(files) if files.is_empty() => vec![Err("the directory has no .icd file".to_owned())],
+        Ok(files) => files.iter().map(lead).collect(),
+        Err(error) => vec![Err(format!("cannot read the directory: {error}"))],
     }
-    let read = |file: &PathBuf| match read_icd(file) {
-        Ok(library) => Ok((short_name(file), library)),
-        Err(reason) => Err(format!("{}: {reason}", file.display())),
-    };
-    files.iter().map(read).collect()
 }
 
-fn installed() -> Vec<Library> {
-    let mut found: Vec<Library> = registered(VENDORS.as_ref()).into_iter().flatten().collect();
+fn icd_files(directory: &Path) -> std::io::Result<BTreeSet<PathBuf>> {
+    let paths = fs::read_dir(directory)?.flatten().map(|entry| entry.path());
+    Ok(paths.filter(|file| is_icd(file)).collect())
+}
+
+fn lead(file: impl AsRef<Path>) -> Lead {
+    let file = file.as_ref();
+    match read_icd(file) {
+        Ok(library) => Ok((short_name(file), library)),
+        Err(reason) => Err(format!("{}: {reason}", file.display())),
+    }
+}
+
+fn installed() -> Vec<Lead> {
+    let mut found = Vec::from_iter(icd_files(VENDORS.as_ref()).iter().flatten().map(lead));
     for (name, library) in unregistered() {
-        if found.iter().all(|(other, _)| *other != name) {
-            found.push((name, library));
+        if found.iter().flatten().all(|(other, _)| *other != name) {
+            found.push(Ok((name, library)));
         }
     }
     found

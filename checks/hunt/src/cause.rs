@@ -54,8 +54,12 @@ pub(crate) struct Symptom {
     pub disputed: bool,
 }
 
+/// Whether a rule is so general that unrelated mistakes can break it.
+pub fn has_many_causes(rule: Rule) -> bool {
+    Symptom { rule, disputed: false }.is_generic()
+}
+
 impl Symptom {
-    /// Whether its rule is so general that unrelated mistakes can break it.
     pub fn is_generic(self) -> bool {
         use Rule::*;
         matches!(self.rule, CallDoesNotCrash | CallReturns | CallSucceeds)

@@ -38,7 +38,7 @@ mod stream;
 mod triage;
 
 pub use campaign::{Event, hunt};
-pub use cause::{Cause, Rate};
+pub use cause::{Cause, Rate, has_many_causes};
 pub use coverage::Coverage;
 pub use plan::Plan;
 pub use triage::Tally;

@@ -1,5 +1,6 @@
 //! All that the results say of one version of one driver.
 
+use crate::releases::Identity;
 use crate::schema::saved::{Document, Entry, Finding};
 use crate::verdict::Verdict;
 use std::collections::BTreeMap;
@@ -133,6 +134,7 @@ impl<'a> Column<'a> {
 fn identity(entry: &Entry) -> Option<(&str, &str)> {
     let name = entry.provider.as_ref().or(entry.driver.as_ref())?;
     let version = entry.driver_version.as_deref().unwrap_or_default();
+    let name = Identity { name, version }.family();
     let named = version.split_once(' ').filter(|(first, _)| first.eq_ignore_ascii_case(name));
     Some((name, named.map_or(version, |(_, rest)| rest)))
 }

@@ -1,14 +1,12 @@
 //! The flags of `tenure hunt`.
 
-use crate::options::{Common, Conditions, seconds};
+use crate::options::{Common, Conditions, jobs_parser, seconds};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 use tenure_hunt::Plan;
 use tenure_model::Api;
-
-const MAX_JOBS: u64 = 256;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -53,12 +51,6 @@ pub struct Args {
 
     #[command(flatten)]
     pub common: Common,
-}
-
-fn jobs_parser() -> impl TypedValueParser<Value = NonZeroUsize> {
-    clap::value_parser!(u64)
-        .range(1..=MAX_JOBS)
-        .try_map(|jobs| NonZeroUsize::try_from(jobs as usize))
 }
 
 fn api_parser() -> impl TypedValueParser<Value = Api> {

@@ -17,7 +17,8 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     results.add_command();
     let launcher = drivers::launcher()?;
     let selectors = std::slice::from_ref(&args.driver);
-    let Some(on) = drivers::choose(&launcher, selectors, |_| true, &mut results).pop() else {
+    let Some(on) = drivers::choose(&launcher, selectors, |_| true, &mut results).drivers.pop()
+    else {
         return Ok(results.conclude(&args.common));
     };
     args.conditions.note_exceptions(std::slice::from_ref(&on));

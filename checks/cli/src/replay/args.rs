@@ -1,13 +1,13 @@
 //! The flags of `tenure replay`.
 
-use crate::options::{Common, Conditions};
+use crate::options::{Common, Conditions, jobs_parser};
 use crate::reports;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// Scenarios, saved traces, directories or names of built-in scenarios [default: the suite]
+    /// Scenarios, saved traces, directories, or names of built-in scenarios or folders [default: the suite]
     #[arg(value_name = "FILE|DIR")]
     pub inputs: Vec<PathBuf>,
 
@@ -22,6 +22,14 @@ pub struct Args {
     /// Chooses the first run's delays; each later run takes the next seed, and 0 has no delays
     #[arg(long, value_name = "S", default_value_t = 0)]
     pub seed: u64,
+
+    /// How many runs go on at once [default: one for each core, and without a GPU ten more]
+    #[arg(long, value_name = "N", value_parser = jobs_parser())]
+    pub jobs: Option<NonZeroUsize>,
+
+    /// With many scenarios, print every verdict and finding before the summary
+    #[arg(long)]
+    pub verbose: bool,
 
     /// Keep every run's trace in DIR
     #[arg(long, value_name = "DIR")]

@@ -4,18 +4,21 @@ mod args;
 mod expectation;
 mod report;
 mod runs;
+mod schedule;
 mod script;
+mod summary;
 
+use crate::drivers::Choice;
 use crate::results::Results;
-use crate::terminal::show_progress;
+use crate::terminal::note;
 use crate::verdict::Status;
 use crate::{drivers, inputs, interrupt};
 use anyhow::Context;
 pub use args::Args;
-use rayon::prelude::*;
 use runs::{DriverResult, Replayer};
-use script::Script;
-use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// Up to so many scenarios, every verdict and finding is printed.
+const FEW: usize = 8;
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
     let mut results = Results::new(&args.reports)?;
@@ -32,7 +35,8 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let launcher = drivers::launcher()?;
     let is_wanted = |api| scripts.iter().any(|script| script.scenario.version.api() == api);
     let mistakes = results.errors();
-    let drivers = drivers::choose(&launcher, &args.drivers, is_wanted, &mut results);
+    let Choice { drivers, left_out } =
+        drivers::choose(&launcher, &args.drivers, is_wanted, &mut results);
     // Results that lack a driver must not replace ones that have it.
     if scripts.is_empty() || drivers.is_empty() || results.errors() > mistakes {
         return Ok(results.conclude(&args.common));
@@ -45,19 +49,22 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         let is_saved = |name: &str| pairs().any(|(script, on)| replayer.may_save(name, script, on));
         results.guard.admit_directory(directory, is_saved)?;
     }
-    let finished = AtomicUsize::new(0);
-    let replay = |script: &Script| {
-        let row = replayer.replay(script, &drivers);
-        let finished = finished.fetch_add(1, Ordering::Relaxed) + 1;
-        show_progress(&format!("replayed {finished} of {}", scripts.len()));
-        row
-    };
-    let mut rows: Vec<Vec<DriverResult>> = scripts.par_iter().map(replay).collect();
-    show_progress("");
-
-    rows.retain(|row| !row.is_empty());
+    let mut rows = schedule::replay_all(&replayer, &scripts, &drivers)?;
     rows.iter_mut().flatten().for_each(|result| results.mark_expected(&mut result.entry));
-    report::print(&rows);
+    let is_many = rows.len() > FEW;
+    if args.verbose || !is_many {
+        report::print(&rows);
+    } else {
+        summary::print_new(&rows, &drivers);
+    }
+    if is_many {
+        if args.verbose {
+            say!();
+        }
+        summary::print(&rows, &drivers);
+    }
+    left_out.iter().for_each(|driver| note(&driver.to_string()));
+    results.add_fields(serde_json::json!({"left_out": left_out}));
     for DriverResult { entry, unsaved, .. } in rows.into_iter().flatten() {
         unsaved.iter().for_each(|error| results.reject(&entry.subject, format!("{error:#}")));
         results.push(entry);

@@ -7,8 +7,8 @@ use crate::options::replay_command;
 use crate::schema::{ClaimResult, Entry, Finding};
 use crate::verdict::Verdict;
 use crate::{interrupt, traces};
-use rayon::prelude::*;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use tenure_drivers::{Launcher, Options, Probed, Replay, Run};
 use tenure_judge::{End, Record, Unchecked};
 use tenure_model::{Party, Semantics};
@@ -20,6 +20,8 @@ pub const INTERRUPTED: &str = "the replay was interrupted";
 
 pub struct DriverResult {
     pub entry: Entry,
+    /// How many calls its script has.
+    pub calls: usize,
     /// Why the model's outcomes in the entry may be incomplete.
     pub gap: Option<String>,
     /// Why a trace could not be saved.
@@ -32,15 +34,26 @@ pub struct Replayer<'a> {
     pub args: &'a Args,
 }
 
+/// A script and a driver, with what the model allows that driver to do.
+pub struct Task<'a> {
+    script: &'a Script,
+    on: &'a Probed,
+    expectation: Option<Arc<Expectation<'a>>>,
+}
+
 impl Replayer<'_> {
-    /// One result for each driver that the script is meant for.
-    pub fn replay(&self, script: &Script, drivers: &[Probed]) -> Vec<DriverResult> {
+    /// The drivers that get a result for this script.
+    pub fn meant<'d>(&self, script: &Script, drivers: &'d [Probed]) -> Vec<&'d Probed> {
         // A driver of another API is worth a result only if both were asked for by name.
         let is_named = !self.args.inputs.is_empty() && !self.args.drivers.is_empty();
         let is_meant =
             |on: &&Probed| is_named || on.driver.implements(script.scenario.version.api());
-        let drivers: Vec<&Probed> = drivers.iter().filter(is_meant).collect();
+        drivers.iter().filter(is_meant).collect()
+    }
 
+    /// Searches the model, once for all the drivers that must keep the same rules.
+    pub fn prepare<'t>(&self, script: &'t Script, drivers: &'t [Probed]) -> Vec<Task<'t>> {
+        let drivers = self.meant(script, drivers);
         // A saved trace is one schedule with no claims, so there is nothing to explore.
         let explores = |on: &&Probed| {
             script.saved.is_none()
@@ -53,12 +66,13 @@ impl Replayer<'_> {
         };
         let mut expectations = BTreeMap::new();
         for on in drivers.iter().copied().filter(explores) {
+            let semantics = self.semantics(script, on);
             let expect =
-                || Expectation::new(&script.subject, &script.scenario, self.semantics(script, on));
+                || Arc::new(Expectation::new(&script.subject, &script.scenario, semantics));
             expectations.entry(rules(on)).or_insert_with(expect);
         }
-        let replay_on = |on: &Probed| self.replay_on(script, on, expectations.get(&rules(on)));
-        drivers.into_par_iter().map(replay_on).collect()
+        let task = |on| Task { script, on, expectation: expectations.get(&rules(on)).cloned() };
+        drivers.into_iter().map(task).collect()
     }
 
     fn semantics(&self, script: &Script, on: &Probed) -> Semantics {
@@ -83,12 +97,8 @@ impl Replayer<'_> {
         }
     }
 
-    fn replay_on(
-        &self,
-        script: &Script,
-        on: &Probed,
-        expectation: Option<&Expectation>,
-    ) -> DriverResult {
+    pub fn replay(&self, task: &Task) -> DriverResult {
+        let (script, on, expectation) = (task.script, task.on, task.expectation.as_deref());
         let mut entry = Entry {
             seed: Some(self.args.seed),
             origin: script.origin.clone(),
@@ -155,7 +165,8 @@ impl Replayer<'_> {
             (_, Some(expectation)) => self.compare(&mut entry, script, expectation, &seen),
             _ => {}
         }
-        DriverResult { entry, gap: expectation.and_then(Expectation::gap), unsaved }
+        let calls = script.scenario.sites.len();
+        DriverResult { entry, calls, gap: expectation.and_then(Expectation::gap), unsaved }
     }
 
     /// Adds what the model knows and the runs alone do not show.

@@ -1,5 +1,6 @@
 //! `--expect`: tells new findings from those of an earlier run. It changes no verdict.
 
+use crate::releases::Identity;
 use crate::schema::saved::Document;
 use crate::schema::{Entry, Finding};
 use crate::terminal::{counted, note, print_error};
@@ -12,6 +13,8 @@ use std::path::{Component, Path, PathBuf};
 #[derive(Clone)]
 pub struct Baseline {
     runs: BTreeMap<Run, Allowances>,
+    /// The name and version of each driver in them.
+    drivers: BTreeSet<(String, String)>,
     files: Vec<PathBuf>,
     /// A line for each expected finding that the results marked so far lack.
     unseen: Vec<String>,
@@ -92,10 +95,12 @@ impl fmt::Display for Key {
 
 impl Baseline {
     pub fn read(paths: &[PathBuf]) -> anyhow::Result<Baseline> {
-        let mut runs = BTreeMap::<Run, Allowances>::new();
+        let (mut runs, mut drivers) = (BTreeMap::<Run, Allowances>::new(), BTreeSet::new());
         for path in paths {
             let entries = Document::read(path)?.results.into_iter();
             for entry in entries.filter(|entry| entry.verdict != Verdict::Unsupported) {
+                let version = entry.driver_version.unwrap_or_default();
+                drivers.extend(entry.driver.clone().map(|name| (name, version)));
                 let known =
                     runs.entry(Run::new(&entry.subject, entry.driver.as_ref())).or_default();
                 let mut counts = Allowances::new();
@@ -111,11 +116,18 @@ impl Baseline {
                 }
             }
         }
-        Ok(Baseline { runs, files: paths.to_vec(), unseen: Vec::new() })
+        Ok(Baseline { runs, drivers, files: paths.to_vec(), unseen: Vec::new() })
     }
 
     pub fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    /// What the earlier runs call an entry's driver, if they have it.
+    fn name_of(&self, entry: &Entry) -> Option<String> {
+        let version = entry.driver_version.as_deref().unwrap_or_default();
+        let saved = self.drivers.iter().map(|(name, version)| Identity { name, version });
+        Identity { name: entry.driver.as_ref()?, version }.name_among(saved).map(str::to_owned)
     }
 
     /// Whether a finding of a run in progress is expected. If so, it uses up what it matches.
@@ -128,9 +140,10 @@ impl Baseline {
     /// Marks the findings that are expected, and notes the expected ones that the entry lacks.
     pub fn mark(&mut self, entry: &mut Entry) {
         let run = Run::new(&entry.subject, entry.driver.as_ref());
-        let mut left = self.runs.get(&run).cloned().unwrap_or_default();
-        entry.is_newly_unsupported =
-            entry.verdict == Verdict::Unsupported && self.runs.contains_key(&run);
+        let driver = self.name_of(entry).or(run.driver.clone());
+        let earlier = self.runs.get(&Run { driver, ..run.clone() });
+        let mut left = earlier.cloned().unwrap_or_default();
+        entry.is_newly_unsupported = entry.verdict == Verdict::Unsupported && earlier.is_some();
         let mut findings: Vec<_> =
             entry.findings.iter_mut().filter(|finding| !finding.claimed).collect();
         // A disputed finding or a warning must not use up the allowance that a firm one needs.
@@ -159,11 +172,8 @@ impl Baseline {
             }
         }
         self.unseen.iter().chain(&new).for_each(|line| print_error(line));
-        let drivers: BTreeSet<_> =
-            entries.iter().filter_map(|entry| entry.driver.as_ref()).collect();
-        let is_new =
-            |driver: &&String| self.runs.keys().all(|run| run.driver.as_ref() != Some(driver));
-        for driver in drivers.into_iter().filter(is_new) {
+        let strangers = entries.iter().filter(|entry| self.name_of(entry).is_none());
+        for driver in BTreeSet::from_iter(strangers.filter_map(|entry| entry.driver.as_ref())) {
             note(&format!("the expected results have none on a driver named {driver}"));
         }
         let (new, gone) = (counted(new.len(), "new finding"), self.unseen.len());

@@ -1,0 +1,123 @@
+//! Which drivers a command runs on, and why it leaves the others out.
+
+use super::{is_requested, probe_all, report_what_is_missing, why_unusable, works};
+use crate::files::unique;
+use crate::releases;
+use crate::results::Results;
+use std::fmt;
+use tenure_drivers::{Discovery, Driver, Error, Launcher, Probed, Request, discover};
+use tenure_model::Api;
+
+#[derive(Default)]
+pub struct Choice {
+    /// No two share a name.
+    pub drivers: Vec<Probed>,
+    pub left_out: Vec<LeftOut>,
+}
+
+/// A driver that was found, and is not used.
+#[derive(serde::Serialize)]
+pub struct LeftOut {
+    driver: String,
+    reason: String,
+}
+
+impl fmt::Display for LeftOut {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "left out: {}: {}", self.driver, self.reason)
+    }
+}
+
+/// The drivers that `selectors` name or, with none, every one that works.
+pub fn choose(
+    launcher: &Launcher,
+    selectors: &[String],
+    is_wanted: impl Fn(Api) -> bool,
+    results: &mut Results,
+) -> Choice {
+    if selectors.is_empty() {
+        return all_that_work(launcher, &discover(), is_wanted, results);
+    }
+    let mut drivers: Vec<Probed> = Vec::new();
+    for selector in selectors {
+        if drivers.iter().any(|other| other.driver.selector == *selector) {
+            continue;
+        }
+        match select(launcher, selector) {
+            Ok(mut probed) => {
+                let is_taken = |name: &str| drivers.iter().any(|other| other.driver.name == name);
+                probed.driver.name = unique(&probed.driver.name, is_taken);
+                drivers.push(probed);
+            }
+            Err(error) => reject_selector(launcher, selector, &error, results),
+        }
+    }
+    releases::tell_apart(drivers.iter_mut().collect());
+    Choice { drivers, left_out: Vec::new() }
+}
+
+/// Only a driver itself knows its release, so a name such as `pocl-7.1` is tried last.
+fn select(launcher: &Launcher, selector: &str) -> Result<Probed, Error> {
+    match Driver::named(selector) {
+        Err(unknown @ Error::UnknownDriver { .. }) => {
+            let mut akin = discover().drivers;
+            akin.retain(|driver| selector.starts_with(&driver.family));
+            let mut working = akin.iter().filter_map(|driver| launcher.probe(driver).ok());
+            let mut on = working.find(|on| releases::is_named(on, selector)).ok_or(unknown)?;
+            (on.driver.name, on.driver.selector) = (selector.to_owned(), selector.to_owned());
+            Ok(on)
+        }
+        driver => launcher.probe(&driver?),
+    }
+}
+
+/// Every driver of the wanted APIs that works.
+fn all_that_work(
+    launcher: &Launcher,
+    found: &Discovery,
+    is_wanted: impl Fn(Api) -> bool,
+    results: &mut Results,
+) -> Choice {
+    let probes = probe_all(launcher, found, &is_wanted);
+    report_what_is_missing(found, &probes, is_wanted, |variable, why| {
+        results.reject(variable, why)
+    });
+    let has_libfabric = works(&probes, Api::Fabric);
+    let mut choice = Choice::default();
+    for (driver, probed) in probes {
+        let reason = match probed {
+            Ok(on) => match on.capabilities.provider.as_ref().map(|given| &given.name) {
+                // It would repeat the results of that provider's own name.
+                Some(given) if Some(given) != driver.provider.as_ref() => {
+                    format!("libfabric gives {given} in its place")
+                }
+                _ => {
+                    choice.drivers.push(on);
+                    continue;
+                }
+            },
+            Err(_) if driver.provider.is_some() && !has_libfabric => continue,
+            Err(error) => why_unusable(&error),
+        };
+        choice.left_out.push(LeftOut { driver: driver.name, reason });
+    }
+    choice
+}
+
+/// Says why `--driver` failed, and which variable had a part in that.
+fn reject_selector(launcher: &Launcher, selector: &str, error: &Error, results: &mut Results) {
+    let found = discover();
+    let is_unknown = matches!(error, Error::UnknownDriver { .. });
+    let listed = found.drivers.iter().find(|driver| driver.name == selector);
+    let has_part = |request: &&Request| {
+        is_unknown || listed.is_some_and(|driver| is_requested(driver, request))
+    };
+    let setting =
+        |request: &Request| format!(" ({} names `{}`)", request.variable, request.value.display());
+    let settings: String = found.requests.iter().filter(has_part).map(setting).collect();
+    results.reject("--driver", format!("{error}{settings}"));
+    if is_unknown && !found.requests.is_empty() {
+        // The name may be missing only because a variable is wrong.
+        all_that_work(launcher, &found, |api| api == Api::OpenCl, results);
+    }
+}
