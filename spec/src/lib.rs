@@ -4,9 +4,15 @@
 //! let rule = tenure_spec::entry("destructor.reverse-order").unwrap();
 //! assert_eq!(rule.topic, tenure_spec::Topic::Rule);
 //! assert!(rule.scenarios().all(|name| tenure_spec::scenario(name).is_some()));
+//! assert!(rule.citations()[0].url.ends_with("#clSetMemObjectDestructorCallback"));
 //! ```
 
+mod citation;
+
+pub use citation::Citation;
+use citation::{Definitions, one_line};
 use include_dir::{Dir, File, include_dir};
+use std::sync::LazyLock;
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
@@ -61,6 +67,7 @@ pub struct Entry {
     /// For a question, the rest of its page: sources, drivers' answers, advice and wording.
     pub discussion: &'static str,
     file: &'static str,
+    definitions: Definitions,
 }
 
 impl Entry {
@@ -85,6 +92,30 @@ impl Entry {
         items.find_map(|item| Some(item.strip_prefix(name)?.strip_prefix(':')?.trim()))
     }
 
+    /// The field `Source`, as one line of Markdown whose links work anywhere.
+    pub fn source(&self) -> Option<String> {
+        Some(one_line(&self.with_addresses(self.field("Source")?)))
+    }
+
+    /// The sections that it cites, in order. A GNI rule has none, since GNI has no standard.
+    pub fn citations(&self) -> Vec<Citation> {
+        let mut all = self.definitions.citations(self.text);
+        all.extend(self.definitions.citations(self.discussion));
+        let is_first = |&(at, one): &(usize, &Citation)| !all[..at].contains(one);
+        all.iter().enumerate().filter(is_first).map(|(_, citation)| citation.clone()).collect()
+    }
+
+    /// The address of the section that a rule chiefly rests on, if a standard is behind the rule.
+    pub fn source_url(&self) -> Option<&'static str> {
+        let source = self.field("Source").filter(|source| !source.starts_with("none"))?;
+        self.definitions.citations(source).first().map(|citation| citation.url)
+    }
+
+    /// Some of its Markdown, with each citation as an inline link.
+    pub fn with_addresses(&self, markdown: &str) -> String {
+        self.definitions.inline(markdown)
+    }
+
     /// The names that a field gives between backticks.
     pub fn names_in(&self, field: &str) -> impl Iterator<Item = &'static str> + use<> {
         self.field(field).unwrap_or_default().split('`').skip(1).step_by(2)
@@ -98,31 +129,45 @@ impl Entry {
 
 /// Every rule, chapter by chapter, then the open questions, the settled ones and the profiles.
 pub fn entries() -> Vec<Entry> {
+    ENTRIES.clone()
+}
+
+static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     let pages = |dir| files(dir, "md").into_iter().filter_map(name_and_text);
     let rules = pages(&RULES).flat_map(|(file, page)| entries_of(Topic::Rule, file, page));
     let mut questions: Vec<_> = pages(&QUESTIONS).map(question).collect();
     questions.sort_by_key(|entry| entry.topic == Topic::Settled);
     rules.chain(questions).chain(entries_of(Topic::Profile, "profiles.md", PROFILES)).collect()
-}
+});
 
 /// The rule, question or profile with this name.
 pub fn entry(name: &str) -> Option<Entry> {
-    entries().into_iter().find(|entry| entry.name == name)
+    ENTRIES.iter().find(|entry| entry.name == name).copied()
 }
 
 /// An entry is a second-level section whose heading is a name rather than a phrase.
 fn entries_of(topic: Topic, file: &'static str, page: &'static str) -> impl Iterator<Item = Entry> {
+    let (page, definitions) = Definitions::split(page);
     let chapter = page.lines().next().unwrap_or_default().trim_start_matches("# ");
     page.split("\n## ").skip(1).filter_map(move |section| {
         let (heading, text) = section.split_once('\n')?;
         let name = heading.trim();
         let text = text.split_once("<!-- generated").map_or(text, |(written, _)| written).trim();
-        (!name.contains(' ')).then_some(Entry { name, topic, chapter, text, discussion: "", file })
+        (!name.contains(' ')).then_some(Entry {
+            name,
+            topic,
+            chapter,
+            text,
+            discussion: "",
+            file,
+            definitions,
+        })
     })
 }
 
 /// A question has a page of its own, named after it. Its entry stands above the first section.
 fn question((file, page): (&'static str, &'static str)) -> Entry {
+    let (page, definitions) = Definitions::split(page);
     let (_title, body) = page.split_once('\n').unwrap_or_default();
     let (text, discussion) = body.split_at(body.find("\n## ").unwrap_or(body.len()));
     let (topic, chapter) = match text.contains("\n- Strict:") {
@@ -130,7 +175,15 @@ fn question((file, page): (&'static str, &'static str)) -> Entry {
         false => (Topic::Settled, "Settled questions"),
     };
     let name = file.trim_end_matches(".md");
-    Entry { name, topic, chapter, text: text.trim(), discussion: discussion.trim(), file }
+    Entry {
+        name,
+        topic,
+        chapter,
+        text: text.trim(),
+        discussion: discussion.trim(),
+        file,
+        definitions,
+    }
 }
 
 fn files(dir: &'static Dir, extension: &str) -> Vec<&'static File<'static>> {

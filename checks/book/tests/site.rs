@@ -100,7 +100,8 @@ fn every_link_leads_somewhere() {
 
 fn a_rule_shows_its_code_and_its_scenario() {
     for rule in tenure_model::Rule::ALL {
-        let link = tenure_spec::entry(rule.name()).unwrap().link();
+        let prose = tenure_spec::entry(rule.name()).unwrap();
+        let link = prose.link();
         let (page, anchor) = link.split_once(".md#").unwrap();
         let html = &SITE[Path::new(&format!("spec/{page}.html"))];
         let section =
@@ -113,7 +114,11 @@ fn a_rule_shows_its_code_and_its_scenario() {
             .find(|line| line.ends_with(')') && !line.starts_with('#'))
             .unwrap();
         let guard = (!rule.concerns_results()).then(|| format!("Rule::{rule:?}"));
-        for piece in ["Strength:", "Source:", call, "<ol>"].into_iter().chain(guard.as_deref()) {
+        for piece in ["Strength:", "Source:", call, "<ol>"]
+            .into_iter()
+            .chain(guard.as_deref())
+            .chain(prose.source_url())
+        {
             assert!(section.unwrap().contains(piece), "{rule} lacks {piece}");
         }
     }

@@ -3,6 +3,7 @@
 use crate::terminal::table;
 use crate::verdict::Status;
 use anyhow::bail;
+use pulldown_cmark::{Event, Parser, Tag};
 use tenure_model::{Basis, Profile, Question, Reading, Rule};
 use tenure_spec::{Entry, Topic};
 
@@ -20,9 +21,13 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     // A reading is explained with the other reading of its question.
     let topic = Reading::from_name(name).map_or(name, |reading| reading.question.name());
     if let Some(entry) = tenure_spec::entry(topic) {
-        say!("{}  ({})\n\n{}", entry.name, summary(&entry), plain(entry.text));
-        if !entry.discussion.is_empty() {
-            say!("\n{}", plain(entry.discussion));
+        let markdown = entry.with_addresses(&format!("{}\n\n{}", entry.text, entry.discussion));
+        let (text, addresses) = footnoted(markdown.trim_end());
+        say!("{}  ({})\n\n{}", entry.name, summary(&entry), plain(&text));
+        let notes = (1..).zip(addresses).map(|(number, url)| format!("\n[{number}] {url}"));
+        let notes: String = notes.collect();
+        if !notes.is_empty() {
+            say!("{notes}");
         }
     } else if let Ok(source) = crate::inputs::built_in(name.as_ref()) {
         say!("{}", source.text.trim_end());
@@ -38,7 +43,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     Ok(Status::Success)
 }
 
-/// Markdown as a terminal can show it: without comments or links, and with tables aligned.
+/// Markdown as a terminal can show it: without comments, and with tables aligned.
 fn plain(markdown: &str) -> String {
     let mut lines: Vec<_> = markdown.lines().filter(|line| !line.starts_with("<!--")).collect();
     lines.dedup_by(|one, other| one.is_empty() && other.is_empty());
@@ -46,20 +51,30 @@ fn plain(markdown: &str) -> String {
     let block = |lines: &[&str]| match lines {
         [heading, _rule, rows @ ..] => table([heading].into_iter().chain(rows).map(|row| {
             let cells = row.trim_matches('|').split(" | ");
-            cells.map(|cell| unlinked(cell.trim()).replace("<br>", "\n")).collect()
+            cells.map(|cell| cell.trim().replace("<br>", "\n")).collect()
         })),
-        _ => unlinked(&lines.concat()),
+        _ => lines.concat(),
     };
     blocks.map(block).collect::<Vec<_>>().join("\n")
 }
 
-fn unlinked(line: &str) -> String {
-    let unlink = || {
-        let (before, after) = line.split_once("](")?;
-        let (before, label) = before.rsplit_once('[')?;
-        Some(format!("{before}{label}{}", unlinked(after.split_once(')')?.1)))
-    };
-    unlink().unwrap_or_else(|| line.to_owned())
+/// Each link as its words, and a link to the web with the number of its address as well.
+fn footnoted(markdown: &str) -> (String, Vec<String>) {
+    let (mut text, mut addresses, mut done) = (String::new(), Vec::<String>::new(), 0);
+    for (event, span) in Parser::new(markdown).into_offset_iter() {
+        let Event::Start(Tag::Link { dest_url: url, .. }) = event else { continue };
+        let Some((label, _)) = markdown[span.clone()].rsplit_once("](") else { continue };
+        text.extend([&markdown[done..span.start], &label[1..]]);
+        done = span.end;
+        if url.starts_with("https://") {
+            let index = addresses.iter().position(|known| **known == *url).unwrap_or_else(|| {
+                addresses.push(url.into_string());
+                addresses.len() - 1
+            });
+            text += &format!(" [{}]", index + 1);
+        }
+    }
+    (text + &markdown[done..], addresses)
 }
 
 fn list() {

@@ -162,6 +162,8 @@ pub fn rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
         ("caution", finding.sites.as_ref().and_then(|sites| sites.caution.clone())),
         ("test", test),
         ("command", command),
+        // An accusation of a driver goes to its vendor, who will ask where the standard says so.
+        ("source", finding.source.filter(|_| finding.blame == Party::Driver).map(str::to_owned)),
         ("reproduce", finding.reproduce.clone()),
     ];
     rows.extend(optional.into_iter().filter_map(|(label, text)| Some((label, text?))));

@@ -214,6 +214,10 @@ fn explain_knows_rules_questions_and_readings() {
     ]);
     let statement = |name| tenure_spec::entry(name).unwrap().statement();
     sandbox.run("explain leak.svm").exits(0).says(&[statement("leak.svm"), "since OpenCL 2.0"]);
+    sandbox.run("explain leak.svm").says(&[
+        "`clSVMAlloc` [1] and `clSVMFree` [2]",
+        "\n[2] https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMFree",
+    ]);
     sandbox.run("explain message.arrives").exits(0).says(&["in libfabric rdm only"]);
     sandbox.run("explain count-may-exceed").exits(0).says(&[statement("idle-count")]);
 }

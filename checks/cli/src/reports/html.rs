@@ -120,17 +120,20 @@ fn finding(entry: &Entry, finding: &Finding, id: &str) -> Markup {
                 (Text::whole(&findings::headline(entry, finding)))
                 @if finding.expected == Some(true) { " (expected)" }
             }
-            (rows(findings::rows(entry, finding)))
+            // The rule's own box, below, links to its sources.
+            (rows(findings::rows(entry, finding).into_iter().filter(|row| row.0 != "source").collect()))
             @if let Some(timeline) = &finding.timeline { (figure::draw(timeline, finding, id)) }
             @if let Some(rule) = tenure_spec::entry(finding.rule.name()) {
                 aside {
                     h4 { "The rule " code { (rule.name) } }
                     p { (prose(rule.statement())) }
                     dl {
-                        @for field in ["Strength", "Versions", "Source"] {
+                        @for field in ["Strength", "Versions"] {
                             dt { (field.to_lowercase()) }
                             dd { (prose(rule.field(field).unwrap_or_default())) }
                         }
+                        dt { "source" }
+                        dd { (prose(&rule.source().unwrap_or_default())) }
                     }
                 }
             }
@@ -163,12 +166,17 @@ fn badge(verdict: Verdict) -> Markup {
     html! { span.badge.(verdict.to_string()) { (verdict) } }
 }
 
-/// The specification's own Markdown. Its links lead to other files, so only their words stay.
+/// The specification's own Markdown. Of a link to another of its files, only the words stay.
 fn prose(markdown: &str) -> Markup {
     use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+    let mut is_published = false;
     let inline = Parser::new(markdown).filter(|event| match event {
-        Event::Start(tag) => !matches!(tag, Tag::Link { .. } | Tag::Paragraph),
-        Event::End(tag) => !matches!(tag, TagEnd::Link | TagEnd::Paragraph),
+        Event::Start(Tag::Link { dest_url, .. }) => {
+            is_published = dest_url.starts_with("https://");
+            is_published
+        }
+        Event::End(TagEnd::Link) => is_published,
+        Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph) => false,
         _ => true,
     });
     let mut text = String::new();

@@ -27,6 +27,8 @@ pub struct Finding {
     pub allowed: String,
     /// One of the scenario's claims announces it, so it does not count against the verdict.
     pub claimed: bool,
+    /// The address of the section of the standard that its rule rests on.
+    pub source: Option<&'static str>,
     /// The scenario's line.
     pub line: Option<u32>,
     pub related: Vec<Related>,
@@ -100,6 +102,7 @@ impl Finding {
             seen,
             allowed,
             claimed: false,
+            source: tenure_spec::entry(rule.name()).and_then(|prose| prose.source_url()),
             line: None,
             related: Vec::new(),
             record: None,

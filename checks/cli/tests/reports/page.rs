@@ -26,6 +26,8 @@ struct Page {
     attributes: Vec<String>,
     /// Whether each leads to a place on the page.
     links: Vec<bool>,
+    /// The other links, which lead to the standards.
+    citations: Vec<String>,
     width: f64,
     figures: Vec<Figure>,
 }
@@ -124,6 +126,8 @@ fn a_replay_is_drawn() {
     let page = open(sandbox);
     let [figure] = &page.figures[..] else { panic!("there is one finding") };
     assert_eq!(figure.marked_record(), ran.json["results"][0]["findings"][0]["record"].to_string());
+    assert_eq!(ran.json["results"][0]["findings"][0]["source"], page.citations[0]);
+    assert!(page.citations[0].ends_with("OpenCL_API.html#clReleaseMemObject"));
     assert_eq!(texts(&figure.thread), ["main"]);
     assert_eq!(texts(&figure.object), ["ctx context", "buf buffer", "sub sub-buffer"]);
     assert_eq!(
