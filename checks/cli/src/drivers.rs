@@ -9,7 +9,8 @@ use anyhow::Context;
 pub use choice::{Choice, choose};
 use rayon::prelude::*;
 use tenure_drivers::{
-    Capabilities, Discovery, Driver, Error, Launcher, Probed, Request, discover, providers,
+    Capabilities, Discovery, Driver, Error, Launcher, Platform, Probed, Request, discover,
+    providers,
 };
 use tenure_model::{Api, Version};
 
@@ -141,18 +142,36 @@ pub fn release(Capabilities { platform, driver_version, .. }: &Capabilities) -> 
 }
 
 fn summary(capabilities: &Capabilities) -> String {
-    let Capabilities { version, platform, driver_version, device, profiles, .. } = capabilities;
+    let Capabilities { version, platform, driver_version, platforms, profiles, .. } = capabilities;
     if let Some(provider) = &capabilities.provider {
         let line = |(kind, has): (Version, Vec<&str>)| format!("\n{kind}: {}", has.join(", "));
         let endpoints: String = provider.endpoints().map(line).collect();
         return format!("{platform} provider {driver_version}{endpoints}");
     }
     let features = capabilities.features().join(", ");
+    let devices: String =
+        platforms.iter().map(|one| devices_of(one, platforms.len() > 1)).collect();
     let release = release(capabilities);
-    let mut text = format!("OpenCL {version}, {release}\n{device}\nfeatures: {features}");
+    let mut text = format!("OpenCL {version}, {release}{devices}\nfeatures: {features}");
     if !profiles.is_empty() {
         let names: Vec<_> = profiles.iter().map(|profile| profile.name()).collect();
         text += &format!("\nprofiles: {}", names.join(", "));
     }
     text
+}
+
+/// A line for each device, under one for the platform if it is one of several.
+fn devices_of(Platform { name, devices, problem, .. }: &Platform, is_named: bool) -> String {
+    let name = if name.is_empty() { "with no name" } else { name };
+    let problem =
+        problem.as_ref().map_or(String::new(), |problem| format!(" is unusable: {problem}"));
+    let (heading, indent) = match is_named {
+        true => (format!("\nplatform {name}{problem}"), "  "),
+        false => Default::default(),
+    };
+    devices.iter().fold(heading, |lines, device| {
+        let about =
+            if device.about.is_empty() { String::new() } else { format!(" ({})", device.about) };
+        format!("{lines}\n{indent}device {}: {}{about}", device.number, device.name)
+    })
 }

@@ -20,6 +20,7 @@ pub const REPLAY: &str = "\
 Examples:
   tenure replay
   tenure replay buffer/outlives-sub-buffers --driver oclgrind --html report.html
+  tenure replay my.scenario --driver pocl --device 1 --wrap valgrind
   tenure replay --driver pocl --expect known.json --junit junit.xml";
 
 pub const JUDGE: &str = "\

@@ -1,20 +1,25 @@
 //! Findings as text, which is the same on the terminal, on the page and in JUnit.
 
-use crate::schema::{Entry, Finding, Related, Stack, Wait};
+use crate::schema::{Entry, Finding, Related, Stack, Threads, Wait};
 use crate::terminal::{Stream, counted};
 use crate::verdict::Verdict;
 use std::collections::{BTreeMap, HashMap};
+use tenure_drivers::Activity;
 use tenure_judge::{Frame, outline};
 use tenure_model::{Party, Rule};
 
 /// The most findings of one rule that are printed for one result.
 const MAX_PRINTED: usize = 100;
 
+/// The most frames of a thread, and lines at each end of a driver's output, that are printed.
+const MAX_FRAMES: usize = 16;
+const OUTPUT_ENDS: (usize, usize) = (60, 20);
+
 /// A label and its text.
 pub type Row = (&'static str, String);
 
 pub fn line((label, text): Row) -> String {
-    format!("  {label:10} {text}")
+    format!("  {label:10} {text}").trim_end().to_owned()
 }
 
 /// Prints a headline and its rows at once, so that a running program's output does not split them.
@@ -31,7 +36,7 @@ pub fn print(entry: &Entry, stream: Stream) {
 }
 
 pub fn print_one(entry: &Entry, finding: &Finding, stream: Stream) {
-    print_paragraph(&headline(entry, finding), rows(entry, finding), stream);
+    print_paragraph(&headline(entry, finding), all_rows(entry, finding), stream);
 }
 
 /// Prints how many findings of each rule are `omitted`, what a stopped program's threads wait for,
@@ -168,6 +173,49 @@ pub fn rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
     ];
     rows.extend(optional.into_iter().filter_map(|(label, text)| Some((label, text?))));
     rows
+}
+
+/// [`rows`], and then the gist of the threads' stacks and of the driver's output.
+pub fn all_rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
+    let mut rows = rows(entry, finding);
+    let threads = finding.scene.as_ref().map_or(&[][..], |scene| &scene.threads);
+    // Where all threads are idle, that is what there is to see.
+    let is_dull = |group: &&Threads| {
+        group.activity == Activity::Idle && threads[0].activity != Activity::Idle
+    };
+    for group in threads.iter().filter(|group| !is_dull(group)) {
+        rows.extend(thread_rows(group, MAX_FRAMES));
+    }
+    let idle: usize = threads.iter().filter(is_dull).map(|group| group.count).sum();
+    rows.extend(
+        (idle > 0).then(|| ("idle", format!("{} of the driver's", counted(idle, "more thread")))),
+    );
+
+    let mut lines = Vec::from_iter(new_output(entry, finding).lines().map(str::to_owned));
+    let (head, tail) = OUTPUT_ENDS;
+    if lines.len() > head + tail + 1 {
+        let gap = head..lines.len() - tail;
+        lines.splice(gap.clone(), [format!("[{} more lines are in --json and --html]", gap.len())]);
+    }
+    rows.extend(["output"].into_iter().chain(std::iter::repeat("")).zip(lines));
+    rows
+}
+
+pub fn thread_rows(Threads { activity, count, stack }: &Threads, max_frames: usize) -> Vec<Row> {
+    let (shown, rest) = stack.0.split_at(stack.0.len().min(max_frames));
+    let mut rows = frame_rows(activity.name(), shown);
+    if let Some((_, first)) = rows.first_mut().filter(|_| *count > 1) {
+        *first += &format!(", in {count} threads");
+    }
+    rows.extend((!rest.is_empty()).then(|| ("  from", counted(rest.len(), "more frame"))));
+    rows
+}
+
+/// What the driver printed in a finding's run, unless an earlier finding of the entry shows that.
+pub fn new_output<'a>(entry: &'a Entry, finding: &'a Finding) -> &'a str {
+    let output = |finding: &'a Finding| finding.scene.as_ref().map_or("", |scene| &scene.output);
+    let mut earlier = entry.findings.iter().take_while(|other| !std::ptr::eq(*other, finding));
+    if earlier.any(|other| output(other) == output(finding)) { "" } else { output(finding) }
 }
 
 fn related_rows(other: &Related) -> Vec<Row> {

@@ -32,6 +32,7 @@ mod suppressions;
 mod timeline;
 mod traces;
 mod verdict;
+mod wrap;
 
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
@@ -76,7 +77,11 @@ enum Command {
     Drivers,
     /// The process that a driver is loaded into
     #[command(name = drivers::CHILD, hide = true)]
-    Child,
+    Child {
+        /// The child reads it for itself.
+        #[arg(long)]
+        socket: Option<std::path::PathBuf>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -99,7 +104,7 @@ fn main() -> ExitCode {
         Command::Report(args) => compare::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Drivers => drivers::run(),
-        Command::Child => tenure_drivers::child_main(),
+        Command::Child { .. } => tenure_drivers::child_main(),
     };
     let status = status.unwrap_or_else(|error| {
         terminal::complain(&format!("{error:#}"));

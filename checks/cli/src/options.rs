@@ -69,6 +69,10 @@ impl Common {
 /// How a driver is run, and how long it is waited for when it is silent.
 #[derive(clap::Args, Debug)]
 pub struct Conditions {
+    /// Use the device with this number in `tenure drivers` [default: the first that works]
+    #[arg(long, value_name = "N")]
+    pub device: Option<usize>,
+
     /// Put the chaos of `tenure run --chaos` on top of each OpenCL vendor's driver, and judge both as one
     #[arg(long)]
     chaos: bool,
@@ -124,6 +128,7 @@ impl Conditions {
             .into_iter()
             .filter_map(flag)
             .flatten()
+            .chain(self.device.map(|number| format!("--device {number}")))
             .chain(self.chaos.then(|| "--chaos".to_owned()))
             .chain(self.separate.then(|| "--separate".to_owned()))
             .collect()
@@ -141,7 +146,8 @@ pub fn replay_command(
 ) -> String {
     let (driver, seed, runs) = (&on.driver.selector, seed.to_string(), runs.to_string());
     let replay = ["replay", subject, "--driver", driver, "--seed", &seed, "--runs", &runs];
-    [vec![common.command(&replay)], conditions.flags()].concat().join(" ")
+    let wrap = crate::wrap::flag(&on.wrapper);
+    [vec![common.command(&replay)], conditions.flags(), Vec::from_iter(wrap)].concat().join(" ")
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {

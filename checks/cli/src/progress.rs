@@ -30,6 +30,9 @@ pub fn showing<T>(done: impl Fn() -> String + Send, work: impl FnOnce() -> T) ->
         };
         let mut has_shown = false;
         while ended.recv_timeout(interval()) == Err(RecvTimeoutError::Timeout) {
+            if crate::wrap::has_terminal() {
+                continue;
+            }
             let line = format!("{} in {} s", done(), start.elapsed().as_secs());
             if is_watched {
                 show_progress(&line)

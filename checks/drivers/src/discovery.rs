@@ -33,6 +33,13 @@ pub struct Driver {
     /// The fault to plant in the built-in driver.
     #[serde(default)]
     pub fault: Option<String>,
+    /// The device to use, by its number in [`crate::Capabilities::platforms`]. By default, the first
+    /// that works.
+    #[serde(default)]
+    pub device: Option<usize>,
+    /// The runtime to preload for a sanitizer's build. A probe finds it.
+    #[serde(default)]
+    pub sanitizer: Option<PathBuf>,
 }
 
 impl Driver {
@@ -81,8 +88,9 @@ impl Driver {
     }
 
     fn new(name: String, library: Option<PathBuf>, bare: bool) -> Driver {
+        let (provider, fault, device, sanitizer) = Default::default();
         let (family, selector) = (name.clone(), name.clone());
-        Driver { name, family, selector, library, bare, provider: None, fault: None }
+        Driver { name, family, selector, library, bare, provider, fault, device, sanitizer }
     }
 
     fn of_provider(name: &str, full_name: &str) -> Driver {

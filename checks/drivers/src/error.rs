@@ -12,6 +12,8 @@ pub enum Error {
     Unusable { driver: String, reason: String },
     /// The child process could not be started, or did not do its job.
     Child(String),
+    /// The wrapper could not be started, or failed before it had started the driver's process.
+    Wrapper(String),
 }
 
 impl fmt::Display for Error {
@@ -26,6 +28,7 @@ impl fmt::Display for Error {
                 }
             }
             Error::Unusable { driver, reason } => write!(f, "cannot use `{driver}`: {reason}"),
+            Error::Wrapper(reason) => f.write_str(reason),
             Error::Child(reason) => write!(f, "cannot run the driver's process: {reason}"),
         }
     }

@@ -3,20 +3,22 @@
 use crate::job::{Job, Role};
 use crate::process::Process;
 use crate::shared_memory::FilePrefix;
-use crate::{Capabilities, Driver, Error, Probed, Session};
+use crate::wrapper::Wrapper;
+use crate::{Capabilities, Driver, Error, Probed, Session, Stacks, sanitizer};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
-use tenure_judge::{Header, Judgement, Record, Turn};
-use tenure_model::{Profile, Reading};
+use tenure_judge::{End, Finding, Header, Judgement, Record, Turn};
+use tenure_model::{Party, Profile, Reading};
 use tenure_scenario::Scenario;
 
 /// How to start a process that calls [`crate::child_main`].
 #[derive(Clone, Debug)]
 pub struct Launcher {
-    program: PathBuf,
-    args: Vec<String>,
+    pub(crate) program: PathBuf,
+    pub(crate) args: Vec<String>,
+    pub(crate) wrapper: Option<Wrapper>,
 }
 
 /// How to run a scenario once.
@@ -76,19 +78,73 @@ pub struct Run {
     /// The trace from its second line on. The last record is a [`Record::End`].
     pub records: Vec<Record>,
     pub judgement: Judgement,
-    /// The last of what the driver printed, unless its process is kept for another run.
+    /// What the driver's process and its wrapper printed, within a bound.
     pub output: String,
+    /// Where the threads were, if the run ended in a crash or in a hang of the driver's.
+    pub stacks: Stacks,
+}
+
+/// What a run shows of a finding, besides its trace.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Evidence {
+    pub output: String,
+    /// Empty unless the finding is of the crash or hang that ended the run, or may have led to it.
+    pub stacks: Stacks,
+}
+
+impl Run {
+    pub fn evidence(&self, finding: &Finding) -> Evidence {
+        let is_crash = matches!(self.records.last(), Some(Record::End { how: End::Crash, .. }));
+        // The header is a trace's first line.
+        let is_at_end = finding.record > self.records.len() || finding.waited_ms.is_some();
+        let has_stacks = is_at_end || is_crash && finding.rule.party() == Party::Application;
+        let stacks = if has_stacks { self.stacks.clone() } else { Stacks::default() };
+        Evidence { output: self.output.clone(), stacks }
+    }
 }
 
 impl Launcher {
     pub fn new(program: impl Into<PathBuf>, args: &[&str]) -> Launcher {
-        Launcher { program: program.into(), args: args.iter().map(|&arg| arg.into()).collect() }
+        let args = args.iter().map(|&arg| arg.into()).collect();
+        Launcher { program: program.into(), args, wrapper: None }
+    }
+
+    /// Puts `command` before each process's own, as with `["gdb", "--args"]`, unless it is empty.
+    ///
+    /// The wrapper gets this process's standard input, and writes to its standard error, so make one
+    /// run at a time. It is waited for until it ends, or until `interrupted` is set.
+    pub fn wrapped(self, command: &[String], interrupted: Arc<AtomicBool>) -> Launcher {
+        let wrapper = Wrapper { words: command.to_vec(), interrupted };
+        Launcher { wrapper: (!command.is_empty()).then_some(wrapper), ..self }
     }
 
     /// Asks a driver for its version and features. One with no device is [`Error::Unusable`].
     pub fn probe(&self, driver: &Driver) -> Result<Probed, Error> {
-        let (_, capabilities) = self.start(driver, Role::Probe)?;
-        Ok(Probed { driver: driver.clone(), capabilities })
+        let mut driver = driver.clone();
+        let mut answer = self.ask(&driver);
+        if let (Err(Error::Unusable { .. }), Some(library)) = (&answer, &driver.library)
+            && let Some(runtime) = sanitizer::needed_by(library, &self.program)
+        {
+            driver.sanitizer = Some(runtime);
+            answer = self.ask(&driver);
+        }
+        let wrapper = self.wrapper.as_ref().map_or(Vec::new(), |wrapper| wrapper.words.clone());
+        Ok(Probed { driver, capabilities: answer?, wrapper })
+    }
+
+    /// A wrapper may change which driver is loaded, so it is asked first. But a debugger that
+    /// waits for its user runs nothing.
+    fn ask(&self, driver: &Driver) -> Result<Capabilities, Error> {
+        let ask = |launcher: &Launcher| Ok(launcher.start(driver, Role::Probe)?.1);
+        let unwrapped = || ask(&Launcher { wrapper: None, ..self.clone() });
+        match ask(self) {
+            Err(Error::Child(_)) if self.wrapper.is_some() => unwrapped(),
+            Err(error @ Error::Unusable { .. }) if self.wrapper.is_some() => {
+                unwrapped().or(Err(error))
+            }
+            answer => answer,
+        }
     }
 
     /// Runs a scenario once in a new process, and judges it by the rules of the driver's version.
@@ -109,10 +165,11 @@ impl Launcher {
         let job = Job {
             role,
             parent: std::process::id(),
+            announces_death: false,
             driver: driver.clone(),
             prefix: FilePrefix::fresh(),
         };
-        let mut process = Process::start(&self.program, &self.args, &job)?;
+        let mut process = Process::start(self, job)?;
         match process.handshake() {
             Ok(capabilities) => Ok((process, capabilities)),
             Err(reason) => Err(Error::Unusable { driver: driver.selector.clone(), reason }),

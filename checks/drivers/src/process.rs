@@ -1,21 +1,21 @@
 //! A child process, seen as a stream of messages.
 
-use crate::activity::{Allowance, Silence, members};
-use crate::job::{Handshake, Job, Script};
-use crate::shared_memory::FilePrefix;
-use crate::{Error, providers};
+use crate::activity::{Allowance, Expiry, Silence, members};
+use crate::job::{Dying, Handshake, Job, Role, Script};
+use crate::messages::{self, Message};
+use crate::output::{Capture, Output};
+use crate::wrapper::{Guest, Wrapped};
+use crate::{Error, Launcher, Stacks, sanitizer};
 use serde::Serialize;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::ffi::OsString;
+use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
-use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
-use tenure_judge::{MAX_LINE_BYTES, Reader, Record};
 
-/// How much of a driver's own output is kept.
-const OUTPUT_BYTES: usize = 4096;
 const START_UP: Allowance =
     Allowance { idle: Duration::from_secs(20), busy: Duration::from_secs(60) };
 
@@ -25,80 +25,139 @@ const CLEAN_UP: Allowance =
 
 const EXIT_WAIT: Duration = Duration::from_secs(5);
 
-pub(crate) enum Message {
-    Handshake(Handshake),
-    /// The child has set the stage for a script, and its records follow.
-    Began,
-    Record(Record),
-    Garbled(String),
-    /// The child has stopped writing for good.
-    Closed,
-}
+/// For a wrapper to start a probe, and for a wrapped process to end once it has been told to.
+const WRAPPER: Allowance =
+    Allowance { idle: Duration::from_secs(3), busy: Duration::from_secs(30) };
+const WRAPPER_POLL: Duration = Duration::from_millis(5);
+
+/// How many times as long an emulator may compute.
+const EMULATION: u32 = 20;
+
+const SIGNALS: [(libc::c_int, &str); 7] = [
+    (libc::SIGSEGV, "SIGSEGV"),
+    (libc::SIGABRT, "SIGABRT"),
+    (libc::SIGBUS, "SIGBUS"),
+    (libc::SIGILL, "SIGILL"),
+    (libc::SIGFPE, "SIGFPE"),
+    (libc::SIGTRAP, "SIGTRAP"),
+    (libc::SIGSYS, "SIGSYS"),
+];
 
 /// Dropping it ends the child and whatever the child started, and removes its shared memory.
 pub(crate) struct Process {
     child: Child,
-    orders: ChildStdin,
-    prefix: FilePrefix,
+    /// If the child is a wrapper.
+    wrapped: Option<Wrapped>,
+    /// The file that the driver's process runs, with no link in its path.
+    program: PathBuf,
+    job: Job,
+    orders: Box<dyn Write + Send>,
+    /// The latest order, for a debugger that starts the process again.
+    script: String,
     /// Whether it may have started processes for its endpoints.
     has_ranks: bool,
     is_stopped: bool,
-    /// How it ended, unless something else in this process has reaped it.
+    /// How the child ended, unless something else in this process has reaped it.
     status: Option<ExitStatus>,
     messages: Receiver<Message>,
-    output: Receiver<String>,
+    capture: Capture,
 }
 
 impl Process {
-    pub fn start(program: &Path, args: &[String], job: &Job) -> Result<Process, Error> {
-        let mut command = Command::new(program);
-        command.args(args).process_group(0);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        if std::env::var_os("RUSTICL_ENABLE").is_none() {
-            // Otherwise rusticl shows no device at all.
-            command.env("RUSTICL_ENABLE", "llvmpipe");
-        }
-        if let Some(provider) = &job.driver.provider {
-            providers::confine(&mut command, provider);
-        }
+    pub fn start(launcher: &Launcher, job: Job) -> Result<Process, Error> {
+        let Launcher { program, args, wrapper } = launcher;
+        // A path that is not UTF-8 cannot be written.
+        serde_json::to_string(&job).map_err(|error| Error::Child(error.to_string()))?;
+        let preload = job.driver.sanitizer.as_deref().map(sanitizer::preload);
         keep_dead_children();
-        let prefix = job.prefix.clone();
-        let mut child = command
-            .spawn()
-            .map_err(|error| Error::Child(format!("{}: {error}", program.display())))?;
-        let (Some(orders), Some(stdout), Some(stderr)) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            unreachable!("all three streams are piped")
+        let (mut child, capture, wrapped) = match wrapper {
+            None => {
+                let mut command = Command::new(program);
+                command.args(args).envs(preload).process_group(0);
+                command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+                let failure = |error| Error::Child(format!("{}: {error}", program.display()));
+                let mut child = command.spawn().map_err(failure)?;
+                let capture = Capture::of(child.stderr.take().expect("it is piped"), |_| {});
+                (child, capture, None)
+            }
+            Some(wrapper) => {
+                // The runtime must not get into the wrapper.
+                let env = preload.into_iter().flat_map(|(name, value)| {
+                    ["env".into(), OsString::from_iter([name.into(), "=".into(), value])]
+                });
+                let words = env.chain([program.into()]).chain(args.iter().map(OsString::from));
+                let failure =
+                    |error| Error::Wrapper(format!("cannot start `{}`: {error}", wrapper.words[0]));
+                let started = wrapper.start(words.collect(), job.role != Role::Probe);
+                let (child, capture, wrapped) = started.map_err(failure)?;
+                (child, capture, Some(wrapped))
+            }
         };
-        let (message_sender, messages) = mpsc::channel();
-        let (output_sender, output) = mpsc::channel();
-        thread::spawn(move || forward(stdout, &message_sender));
-        thread::spawn(move || output_sender.send(tail(stderr)));
+        let streams = child.stdin.take().zip(child.stdout.take());
         let mut process = Process {
             child,
-            orders,
-            prefix,
+            wrapped,
+            program: program.canonicalize().unwrap_or_else(|_| program.clone()),
+            job,
+            orders: Box::new(io::sink()),
+            script: String::new(),
             has_ranks: false,
             is_stopped: false,
             status: None,
-            messages,
-            output,
+            messages: mpsc::channel().1,
+            capture,
         };
-        process.order(job).map_err(Error::Child)?;
+        match streams {
+            Some((orders, answers)) => process.greet(orders, answers),
+            None => process.await_first_guest()?,
+        }
         Ok(process)
     }
 
-    /// A child that does not read an order shows that by not answering.
-    fn order(&mut self, order: &impl Serialize) -> Result<(), String> {
-        let line = serde_json::to_string(order).map_err(|error| error.to_string())? + "\n";
-        let _ = self.orders.write_all(line.as_bytes());
-        Ok(())
+    fn greet(
+        &mut self,
+        orders: impl Write + Send + 'static,
+        answers: impl io::Read + Send + 'static,
+    ) {
+        (self.orders, self.messages) = (Box::new(orders), messages::of(answers));
+        // A debugger or an emulator has the stacks, and Tenure cannot get at them.
+        let is_taken = self.guest().is_some_and(|guest| guest.is_traced || guest.is_emulated);
+        self.job.announces_death = self.job.role != Role::Probe && !is_taken;
+        self.order(&line_of(&self.job));
     }
 
-    /// The id of its process group.
+    /// A child that does not read an order shows that by not answering.
+    fn order(&mut self, line: &str) {
+        let _ = self.orders.write_all(line.as_bytes());
+    }
+
+    fn guest(&self) -> Option<&Guest> {
+        self.wrapped.as_ref()?.guest.as_ref()
+    }
+
+    pub fn is_wrapped(&self) -> bool {
+        self.wrapped.is_some()
+    }
+
+    pub fn is_emulated(&self) -> bool {
+        self.guest().is_some_and(|guest| guest.is_emulated)
+    }
+
+    /// The id of the driver's process, and of its group.
     pub fn group(&self) -> u32 {
-        self.child.id()
+        self.guest().map_or(self.child.id(), |guest| guest.process.pid as u32)
+    }
+
+    /// Whether a silence has used up its allowance, with due regard for a wrapper.
+    pub fn expiry(&self, silence: &mut Silence, mut allowance: Allowance) -> Option<Expiry> {
+        if self.is_emulated() {
+            allowance.busy = allowance.busy.saturating_mul(EMULATION);
+        }
+        // A debugger may hold the process for as long as its user likes.
+        let is_traced = self.guest().is_some_and(|guest| guest.is_traced);
+        silence
+            .expiry(self.group(), allowance)
+            .filter(|expiry| *expiry != Expiry::Starved || !is_traced)
     }
 
     pub fn next(&self, within: Duration) -> Option<Message> {
@@ -111,26 +170,44 @@ impl Process {
 
     /// Whether it has died. A process that it forked can keep its streams open after that.
     pub fn has_died(&self) -> bool {
+        self.guest().map_or_else(|| self.has_child_died(), Guest::has_died)
+    }
+
+    fn has_child_died(&self) -> bool {
         let stat =
             procfs::process::Process::new(self.child.id() as i32).and_then(|child| child.stat());
         stat.is_ok_and(|stat| stat.state == 'Z')
     }
 
     /// Its streams can close before its death is final, and ending it then would hide the cause.
-    pub fn await_exit(&self) {
+    /// One that is [`Dying`] is told to go on, again and again, since it may not have stopped yet.
+    pub fn await_exit(&self, dying: Option<Dying>) {
         let began = Instant::now();
         while !self.has_died() && began.elapsed() < EXIT_WAIT {
+            if dying.is_some() {
+                self.signal_group(libc::SIGCONT);
+            }
             thread::sleep(Duration::from_millis(2));
         }
     }
 
-    /// Its resident memory and that of its ranks, in bytes.
-    pub fn size(&self) -> u64 {
+    /// Those of the process that is dying, or else of the child and its ranks.
+    pub fn stacks(&self, dying: Option<Dying>) -> Stacks {
+        Stacks::take(self.processes(), dying, &self.program, self.job.driver.library.is_none())
+    }
+
+    /// The driver's process, and the others in its group if it has ranks.
+    fn processes(&self) -> impl Iterator<Item = procfs::process::Process> {
         let processes = match self.has_ranks {
             true => Vec::from_iter(members(self.group())),
-            false => Vec::from_iter(procfs::process::Process::new(self.child.id() as i32)),
+            false => Vec::from_iter(procfs::process::Process::new(self.group() as i32)),
         };
-        let pages = processes.iter().filter_map(|process| Some(process.statm().ok()?.resident));
+        processes.into_iter()
+    }
+
+    /// Its resident memory and that of its ranks, in bytes.
+    pub fn size(&self) -> u64 {
+        let pages = self.processes().filter_map(|process| Some(process.statm().ok()?.resident));
         pages.sum::<u64>() * procfs::page_size()
     }
 
@@ -148,7 +225,15 @@ impl Process {
             self.has_ranks = true;
             adopt_orphans();
         }
-        self.order(script)?;
+        if !is_first {
+            self.capture.clear();
+        }
+        self.script = line_of(script);
+        self.send_script(is_first)
+    }
+
+    fn send_script(&mut self, is_first: bool) -> Result<(), String> {
+        self.order(&self.script.clone());
         let allowance = if is_first { START_UP } else { CLEAN_UP };
         self.wait_for(allowance, |message| matches!(message, Message::Began).then_some(()))
     }
@@ -159,10 +244,11 @@ impl Process {
         wanted: impl Fn(Message) -> Option<T>,
     ) -> Result<T, String> {
         let mut silence = Silence::begin();
-        loop {
+        let dying = loop {
             match self.next(Duration::from_millis(50)) {
                 Some(Message::Garbled(reason)) => return Err(reason),
-                Some(Message::Closed) => break,
+                Some(Message::Closed) => break None,
+                Some(Message::Dying(dying)) => break Some(dying),
                 Some(message) => {
                     if let Some(found) = wanted(message) {
                         return Ok(found);
@@ -170,32 +256,55 @@ impl Process {
                 }
                 None => {}
             }
-            if silence.expiry(self.group(), allowance).is_some() {
+            if self.wrapped.as_ref().is_some_and(Wrapped::is_interrupted) {
+                return Err("it was interrupted while loading".to_owned());
+            }
+            if self.expiry(&mut silence, allowance).is_some() {
                 return Err("it hangs while loading".to_owned());
             }
-        }
-        self.await_exit();
-        let how = self.stop().map_or_else(|| "an unknown status".to_owned(), describe);
-        let output = self.output();
-        let last_line = output.lines().last().map(|line| format!(": {line}")).unwrap_or_default();
-        Err(format!("it ended with {how} while loading{last_line}"))
+        };
+        self.await_exit(dying);
+        self.await_wrapper();
+        let (status, output) = self.end();
+        let how = status.map_or_else(|| "an unknown status".to_owned(), describe);
+        Err(format!("it ended with {how} while loading{}", last_words(output)))
     }
 
-    /// Ends it, unless it has ended already, and says how it ended.
-    #[allow(unsafe_code)]
-    pub fn stop(&mut self) -> Option<ExitStatus> {
-        if !std::mem::replace(&mut self.is_stopped, true) {
-            if self.holds_its_id() {
-                // SAFETY: no memory is involved.
-                unsafe { libc::killpg(self.group() as i32, libc::SIGKILL) };
-                // A driver may have moved it to another group.
-                let _ = self.child.kill();
-                self.status = self.child.wait().ok();
-                self.reap_ranks();
-            }
-            self.prefix.remove_files();
+    /// Ends it, unless it has ended already. Says how the driver's process ended, and what it printed.
+    pub fn end(&mut self) -> (Option<ExitStatus>, Output) {
+        self.stop();
+        self.capture.await_end();
+        let output = self.output();
+        match &self.wrapped {
+            Some(wrapped) => (wrapped.guests_status(self.child.id(), self.status, &output), output),
+            None => (self.status, output),
         }
-        self.status
+    }
+
+    fn stop(&mut self) {
+        if std::mem::replace(&mut self.is_stopped, true) {
+            return;
+        }
+        self.signal_group(libc::SIGKILL);
+        if has_child(libc::P_PID, self.child.id()) {
+            // A wrapper has a group of its own too, unless it is on a terminal.
+            signal_group(self.child.id(), libc::SIGKILL);
+            // A driver may have moved it to another group.
+            let _ = self.child.kill();
+            self.status = self.child.wait().ok();
+            self.reap_ranks();
+        }
+        self.wrapped.iter_mut().for_each(|wrapped| wrapped.end(self.status));
+        self.job.prefix.remove_files();
+    }
+
+    fn signal_group(&self, signal: libc::c_int) {
+        match self.guest() {
+            _ if has_child(libc::P_PGID, self.group()) => signal_group(self.group(), signal),
+            Some(guest) => guest.send(signal, true),
+            None if has_child(libc::P_PID, self.group()) => signal_group(self.group(), signal),
+            None => {}
+        }
     }
 
     /// Waits until they are dead too, so that none makes a file after the files have been removed.
@@ -206,24 +315,83 @@ impl Process {
         while self.has_ranks && unsafe { libc::waitpid(-group, std::ptr::null_mut(), 0) } > 0 {}
     }
 
-    /// Until it is reaped, no other process or group can get its id.
-    #[allow(unsafe_code)]
-    fn holds_its_id(&self) -> bool {
-        let only_look = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
-        // SAFETY: `info` is plain data, and outlives the call.
-        unsafe {
-            let mut info = std::mem::zeroed();
-            libc::waitid(libc::P_PID, self.child.id(), &mut info, only_look) == 0
-        }
-    }
-
     pub fn is_stopped(&self) -> bool {
         self.is_stopped
     }
 
-    /// The last of what the driver printed. Call it after [`Process::stop`].
-    pub fn output(&self) -> String {
-        self.output.recv_timeout(Duration::from_secs(1)).unwrap_or_default()
+    /// What has been printed since the run began.
+    pub fn output(&self) -> Output {
+        self.capture.output(&self.program.to_string_lossy())
+    }
+}
+
+/// What there is to do only under a wrapper.
+impl Process {
+    fn await_first_guest(&mut self) -> Result<(), Error> {
+        if self.await_wrapper() {
+            return Ok(());
+        }
+        let has_failed = self.has_child_died();
+        let (_, output) = self.end();
+        let name = self.wrapped.as_ref().map_or("", Wrapped::name);
+        Err(match self.status.filter(|status| has_failed && !status.success()) {
+            Some(status) => {
+                let first = output.text.lines().next().map(|line| format!(": {line}"));
+                Error::Wrapper(format!(
+                    "`{name}` ended with {} before it had started the driver's process{}",
+                    describe(status),
+                    first.unwrap_or_default()
+                ))
+            }
+            None => Error::Child(format!("`{name}` did not start it")),
+        })
+    }
+
+    /// Tells the guest to end. If it has not `finished`, a debugger stops it where it is.
+    pub fn dismiss(&self, has_finished: bool) {
+        match self.guest() {
+            Some(guest) if has_finished => guest.dismiss(),
+            Some(guest) => guest.send(libc::SIGTERM, false),
+            None => {}
+        }
+    }
+
+    /// Waits until the wrapper has ended, or has started a new guest, and says if it is the latter.
+    fn await_wrapper(&mut self) -> bool {
+        let mut silence = Silence::begin();
+        while let Some(wrapped) = self.wrapped.as_mut().filter(|wrapped| !wrapped.is_interrupted())
+        {
+            if wrapped.accept(&self.program) {
+                let streams = [(); 2].map(|()| self.guest()?.socket.try_clone().ok());
+                let [Some(orders), Some(answers)] = streams else { break };
+                self.greet(orders, answers);
+                return true;
+            }
+            if self.has_child_died() {
+                break;
+            }
+            // Nobody is there to help a probe's wrapper on.
+            if (self.job.role == Role::Probe || self.guest().is_some() && !self.has_died())
+                && self.expiry(&mut silence, WRAPPER).is_some()
+            {
+                self.signal_group(libc::SIGKILL);
+                if self.job.role == Role::Probe {
+                    break;
+                }
+            }
+            thread::sleep(WRAPPER_POLL);
+        }
+        false
+    }
+
+    /// Lets a wrapper have its last word. Says whether it has begun the same run again instead.
+    pub fn is_run_again(&mut self) -> Result<bool, Error> {
+        if !self.await_wrapper() {
+            return Ok(false);
+        }
+        self.capture.clear();
+        self.handshake().and_then(|_| self.send_script(true)).map_err(Error::Child)?;
+        Ok(true)
     }
 }
 
@@ -231,6 +399,33 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.stop();
     }
+}
+
+fn line_of(order: &impl Serialize) -> String {
+    serde_json::to_string(order).expect("a job's paths are checked, and the rest is plain data")
+        + "\n"
+}
+
+fn last_words(output: Output) -> String {
+    let last_line = || output.text.lines().last().map(str::to_owned);
+    output.summary.clone().or_else(last_line).map(|line| format!(": {line}")).unwrap_or_default()
+}
+
+/// Until a child is reaped, no other process or group can get its id, or that of its group.
+#[allow(unsafe_code)]
+fn has_child(kind: libc::idtype_t, id: u32) -> bool {
+    let only_look = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+    // SAFETY: `info` is plain data, and outlives the call.
+    unsafe {
+        let mut info = std::mem::zeroed();
+        libc::waitid(kind, id, &mut info, only_look) == 0
+    }
+}
+
+#[allow(unsafe_code)]
+fn signal_group(group: u32, signal: libc::c_int) {
+    // SAFETY: no memory is involved.
+    unsafe { libc::killpg(group as i32, signal) };
 }
 
 /// Whoever started this program may have left SIGCHLD ignored. The kernel would then reap a child
@@ -256,45 +451,14 @@ fn adopt_orphans() {
 }
 
 pub(crate) fn describe(status: ExitStatus) -> String {
-    match status.signal() {
-        Some(libc::SIGSEGV) => "SIGSEGV".to_owned(),
-        Some(libc::SIGABRT) => "SIGABRT".to_owned(),
-        Some(libc::SIGBUS) => "SIGBUS".to_owned(),
-        Some(libc::SIGILL) => "SIGILL".to_owned(),
-        Some(libc::SIGFPE) => "SIGFPE".to_owned(),
-        Some(libc::SIGTRAP) => "SIGTRAP".to_owned(),
-        Some(signal) => format!("signal {signal}"),
-        None => format!("exit status {}", status.code().unwrap_or_default()),
-    }
+    let Some(signal) = status.signal() else {
+        return format!("exit status {}", status.code().unwrap_or_default());
+    };
+    let known = SIGNALS.iter().find(|(number, _)| *number == signal);
+    known.map_or_else(|| format!("signal {signal}"), |(_, name)| (*name).to_owned())
 }
 
-/// Turns the handshake and the traces that follow it into messages.
-fn forward(stdout: ChildStdout, to: &Sender<Message>) -> Option<()> {
-    let mut stdout = BufReader::new(stdout);
-    let mut line = Vec::new();
-    stdout.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).ok()?;
-    line.first()?;
-    let handshake = serde_json::from_slice::<Handshake>(&line);
-    let garbled = |_| Message::Garbled("the child process did not greet".to_owned());
-    to.send(handshake.map_or_else(garbled, Message::Handshake)).ok()?;
-    loop {
-        let trace = Reader::new(&mut stdout).ok()?;
-        to.send(Message::Began).ok()?;
-        for item in trace {
-            match item {
-                Ok((_, Record::End { .. })) => break,
-                Ok((_, record)) => to.send(Message::Record(record)).ok()?,
-                Err(error) => return to.send(Message::Garbled(error.message)).ok(),
-            }
-        }
-    }
-}
-
-fn tail(mut stderr: ChildStderr) -> String {
-    let (mut kept, mut chunk) = (Vec::new(), [0; OUTPUT_BYTES]);
-    while let Ok(length @ 1..) = stderr.read(&mut chunk) {
-        kept.extend(&chunk[..length]);
-        kept.drain(..kept.len().saturating_sub(OUTPUT_BYTES));
-    }
-    String::from_utf8_lossy(&kept).into_owned()
+/// The number of a signal that stands for a crash.
+pub(crate) fn signal_named(name: &str) -> Option<libc::c_int> {
+    SIGNALS.iter().find(|(_, known)| *known == name).map(|(number, _)| *number)
 }

@@ -1,7 +1,5 @@
 //! The libfabric providers that can be kept on this machine, and how to ask for them.
 
-use std::process::Command;
-
 /// How the name of a libfabric driver begins.
 pub(crate) const PREFIX: &str = "fabric:";
 
@@ -36,18 +34,19 @@ pub(crate) fn shares_memory(provider: &str) -> bool {
 }
 
 /// Keeps a process to one provider and to the loopback interface, whatever the user has set.
-pub(crate) fn confine(command: &mut Command, provider: &str) {
+pub(crate) fn confine(provider: &str, set: impl Fn(&str, Option<&str>)) {
     let core = provider.split_once(';').map_or(provider, |(core, _)| core);
-    command.env("FI_PROVIDER", core);
+    set("FI_PROVIDER", Some(core));
     for core in ["TCP", "NET", "UDP", "SOCKETS"] {
-        command.env(format!("FI_{core}_IFACE"), "lo");
+        set(&format!("FI_{core}_IFACE"), Some("lo"));
     }
     // An idle progress thread would spin, and look busy.
-    command.env("FI_SOCKETS_PE_WAITTIME", "0");
+    set("FI_SOCKETS_PE_WAITTIME", Some("0"));
     if std::env::var_os(RXM_RECEIVES).is_none() {
         // Its default takes 160 MB for each endpoint.
-        command.env(RXM_RECEIVES, "128");
+        set(RXM_RECEIVES, Some("128"));
     }
     // Libraries that libfabric links to would turn a crash into a file and an ordinary exit.
-    command.env("IPATH_NO_BACKTRACE", "1").env_remove("HFI_BACKTRACE");
+    set("IPATH_NO_BACKTRACE", Some("1"));
+    set("HFI_BACKTRACE", None);
 }

@@ -39,7 +39,7 @@ impl<'a> Session<'a> {
 
     /// Runs a scenario once, and judges it by the rules of the driver's version.
     pub fn run(&mut self, scenario: &Scenario, options: &Options) -> Result<Replay, Error> {
-        let Probed { driver, capabilities } = self.on;
+        let Probed { driver, capabilities, .. } = self.on;
         if let Some(reason) = capabilities.lacks_with(scenario, options) {
             return Ok(Replay::Unsupported(reason));
         }

@@ -1,14 +1,17 @@
 //! Feeds a child's records to the judge, and decides when the run is over.
 
 use crate::activity::{Allowance, Expiry, Silence};
-use crate::job::{INTERNAL_ERROR, TURN_WAIT};
-use crate::process::{self, Message, Process};
-use crate::{Capabilities, Error, Options, Replay, Run};
+use crate::job::{Dying, INTERNAL_ERROR, TURN_WAIT};
+use crate::messages::Message;
+use crate::output::Output;
+use crate::process::{self, Process};
+use crate::{Capabilities, Error, Options, Replay, Run, Stacks};
 use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use tenure_judge::{End, Header, Judge, Record};
-use tenure_model::{Excuse, Semantics};
+use tenure_model::{Excuse, Rule, Semantics};
 use tenure_staging::kernels::is_long_kernel;
 
 /// How long a finished run goes on, in case the driver calls a callback a second time.
@@ -24,6 +27,8 @@ const BRIEF: Allowance =
 const MAX_RECORDS: usize = 200_000;
 
 const STILL_COMPUTING: &str = "a `long` kernel may still have been running when time ran out";
+const TOO_SLOW: &str =
+    "the driver was still computing when time ran out, perhaps for the wrapper's slowness";
 
 enum Ending {
     Finished,
@@ -31,7 +36,7 @@ enum Ending {
         waited: Duration,
         busy: bool,
     },
-    Died,
+    Died(Option<Dying>),
     /// Cut off for a reason that is no evidence against anyone.
     Abandoned(&'static str),
 }
@@ -54,30 +59,52 @@ pub(crate) fn supervise(
     semantics: Semantics,
     options: &Options,
 ) -> Result<Replay, Error> {
-    let mut supervisor = Supervisor {
-        judge: Judge::new(semantics),
-        records: vec![],
-        running: 1,
-        is_accelerator: capabilities.accelerator,
+    let keeps = keeps && !process.is_wrapped();
+    let (mut supervisor, ending, stacks) = loop {
+        let mut supervisor = Supervisor {
+            judge: Judge::new(semantics.clone()),
+            records: vec![],
+            running: 1,
+            is_accelerator: capabilities.accelerator,
+        };
+        let ending =
+            supervisor.watch(process, if keeps { WARM_LINGER } else { LINGER }, options)?;
+        let stacks = match ending {
+            Ending::Died(Some(dying)) => process.stacks(Some(dying)),
+            Ending::Silent { .. } if !supervisor.cannot_blame_driver() => process.stacks(None),
+            _ => Stacks::default(),
+        };
+        match ending {
+            Ending::Died(dying) => process.await_exit(dying),
+            _ => process.dismiss(matches!(ending, Ending::Finished)),
+        }
+        // Of a debugger's runs, the last is judged.
+        if !process.is_run_again()? {
+            break (supervisor, ending, stacks);
+        }
     };
-    let ending = supervisor.watch(process, if keeps { WARM_LINGER } else { LINGER }, options)?;
-    if matches!(ending, Ending::Died) {
-        process.await_exit();
-    }
     let is_at_rest = supervisor.running == 0
         && matches!(ending, Ending::Finished | Ending::Silent { busy: false, .. });
     let (status, output) =
-        if keeps && is_at_rest { Default::default() } else { (process.stop(), process.output()) };
-    let ending = match (ending, status) {
-        (Ending::Died, Some(status)) if status.code() == Some(INTERNAL_ERROR) => {
-            return Err(Error::Child(output.trim().to_owned()));
+        if keeps && is_at_rest { (None, process.output()) } else { process.end() };
+    let is_killed = status.is_some_and(|status| match status.signal() {
+        Some(libc::SIGKILL | libc::SIGTERM) => true,
+        signal => signal == Some(libc::SIGINT) && process.is_wrapped(),
+    });
+    let code = status.and_then(|status| status.code());
+    let has_finished = matches!(ending, Ending::Finished);
+    let ending = match ending {
+        Ending::Died(_) if code == Some(INTERNAL_ERROR) => {
+            return Err(Error::Child(output.text.trim().to_owned()));
         }
-        (Ending::Died, Some(status))
-            if matches!(status.signal(), Some(libc::SIGKILL | libc::SIGTERM)) =>
-        {
+        Ending::Died(None) if is_killed => {
             Ending::Abandoned("the driver's process was killed from outside")
         }
-        (ending, _) => ending,
+        // That is how valgrind tells of the errors that it has found.
+        Ending::Finished if process.is_wrapped() && code.is_some_and(|code| code != 0) => {
+            Ending::Died(None)
+        }
+        ending => ending,
     };
     if let Some((function, code, Excuse::Feature)) = supervisor.judge.refusal() {
         let code = function.api().describe(code);
@@ -90,18 +117,32 @@ pub(crate) fn supervise(
             let detail = busy.then(|| "the driver was still busy".to_owned());
             (End::Timeout, Some(waited.as_millis() as u64), detail)
         }
-        Ending::Died => (End::Crash, None, status.map(process::describe)),
+        Ending::Died(dying) => {
+            let signal = dying.map(|dying| dying.signal).filter(|&signal| signal != 0);
+            let status = status.filter(|_| !is_killed).or(signal.map(ExitStatus::from_raw));
+            (End::Crash, None, cause_of_death(status, &output))
+        }
         Ending::Abandoned(reason) => {
             // With no end record the trace counts as cut off, now and when it is judged again.
             let mut judgement = supervisor.judge.finish();
             judgement.inconclusive = Some(reason.to_owned());
-            let records = supervisor.records;
-            return Ok(Replay::Ran(Box::new(Run { header, records, judgement, output })));
+            let (records, output) = (supervisor.records, output.text);
+            return Ok(Replay::Ran(Box::new(Run { header, records, judgement, output, stacks })));
         }
     };
-    supervisor.take(Record::End { how, waited_ms, detail })?;
+    supervisor.take(Record::End { how, waited_ms, detail: detail.clone() })?;
     let Supervisor { judge, records, .. } = supervisor;
-    Ok(Replay::Ran(Box::new(Run { header, records, judgement: judge.finish(), output })))
+    let (mut judgement, output) = (judge.finish(), output.text);
+    let crash = judgement.findings.iter_mut().find(|found| found.rule == Rule::CallDoesNotCrash);
+    if let (true, Some(crash), Some(detail)) = (has_finished, crash, detail) {
+        crash.seen = format!("the calls returned, and the process then failed ({detail})");
+    }
+    Ok(Replay::Ran(Box::new(Run { header, records, judgement, output, stacks })))
+}
+
+fn cause_of_death(status: Option<ExitStatus>, output: &Output) -> Option<String> {
+    let parts = output.summary.clone().into_iter().chain(status.map(process::describe));
+    parts.reduce(|summary, status| format!("{summary}; {status}"))
 }
 
 impl Supervisor {
@@ -124,13 +165,17 @@ impl Supervisor {
                     (silence, allowance) = (Silence::begin(), None);
                 }
                 Some(Message::Garbled(reason)) => return Err(Error::Child(reason)),
-                Some(_) => return Ok(Ending::Died),
+                Some(Message::Dying(dying)) => return Ok(Ending::Died(Some(dying))),
+                Some(_) => return Ok(Ending::Died(None)),
                 None if allowance.is_none() && self.is_finished() => return Ok(Ending::Finished),
                 None => {
                     let allowance = *allowance.get_or_insert_with(|| self.allowance(options));
-                    let Some(expiry) = silence.expiry(process.group(), allowance) else { continue };
+                    let Some(expiry) = process.expiry(&mut silence, allowance) else { continue };
                     return Ok(match expiry {
-                        _ if process.has_died() => Ending::Died,
+                        _ if process.has_died() => Ending::Died(None),
+                        Expiry::Busy if process.is_emulated() && !self.cannot_blame_driver() => {
+                            Ending::Abandoned(TOO_SLOW)
+                        }
                         Expiry::Starved => Ending::Abandoned("the driver got too little CPU time"),
                         _ if self.may_be_in_long_kernel(&expiry) => {
                             Ending::Abandoned(STILL_COMPUTING)

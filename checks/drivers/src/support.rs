@@ -13,9 +13,31 @@ use tenure_staging::{Feature, Layout, cannot_stage, compute_units};
 pub struct Probed {
     pub driver: Driver,
     pub capabilities: Capabilities,
+    /// The command that its processes run under, if any.
+    pub wrapper: Vec<String>,
 }
 
-/// What a driver says about itself and its first device.
+/// One of an OpenCL driver's platforms.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Platform {
+    pub name: String,
+    pub devices: Vec<Device>,
+    /// Why it has no device to use.
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Device {
+    /// Among all of the driver's devices, from 0.
+    pub number: usize,
+    pub name: String,
+    /// Its type and version, such as `GPU, OpenCL 3.0`, or why it cannot be used.
+    pub about: String,
+}
+
+/// What a driver says about itself and the chosen device.
 ///
 /// A libfabric provider has only `version`, `platform`, `driver_version` and `provider`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,10 +48,15 @@ pub struct Capabilities {
     pub version: Version,
     pub platform: String,
     pub device: String,
+    #[serde(default)]
+    pub device_number: usize,
+    /// All of the driver's platforms and devices.
+    #[serde(default)]
+    pub platforms: Vec<Platform>,
     pub driver_version: String,
     /// How many root devices the platform has.
     pub devices: usize,
-    /// Whether its first device is a GPU or the like, and not the host's processor.
+    /// Whether the device is a GPU or the like, and not the host's processor.
     #[serde(default)]
     pub accelerator: bool,
     pub compiler: bool,
@@ -59,6 +86,8 @@ impl Capabilities {
             version,
             platform: Api::Fabric.title().to_owned(),
             device: String::new(),
+            device_number: 0,
+            platforms: Vec::new(),
             driver_version: format!("{} {release}", provider.name),
             devices: 0,
             accelerator: false,

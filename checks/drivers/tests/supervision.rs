@@ -99,10 +99,10 @@ fn a_crash_is_recorded_with_its_signal() {
 #[test]
 fn a_crash_leaves_no_shared_memory() {
     let share = r#"file=/dev/shm/$(sed 's/.*"prefix":"\([^"]*\)".*/\1/; q')0
-        touch "$file" && printf %s "$file" >&2"#;
+        touch "$file" && echo "$file" >&2"#;
     let run = run(&[share, GREET, CALL, "ulimit -c 0; kill -SEGV $$"], 60_000);
     assert!(run.output.starts_with("/dev/shm/tenure-"), "{}", run.output);
-    assert!(!std::path::Path::new(&run.output).exists());
+    assert!(!std::path::Path::new(run.output.trim()).exists());
 }
 
 #[test]

@@ -4,7 +4,7 @@ use crate::posts::{self, Mechanism};
 use crate::shrink::simpler;
 use std::collections::BTreeSet;
 use std::fmt;
-use tenure_drivers::Run;
+use tenure_drivers::{Evidence, Run};
 use tenure_judge::{End, Finding, Record};
 use tenure_model::{Api, Call, Effect, Operation, Param, Party, Rule, Type, Value, Version};
 use tenure_scenario::{Operand, Scenario};
@@ -16,6 +16,8 @@ pub struct Cause {
     pub scenario: Scenario,
     /// Its line is that of the scenario as it prints.
     pub finding: Finding,
+    /// What the driver printed in the failed run, and where its threads were.
+    pub evidence: Evidence,
     /// The version of the rules that the driver was held to.
     pub version: Version,
     /// The seed of the failed run's delays.

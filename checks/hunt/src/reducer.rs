@@ -253,6 +253,7 @@ impl<'a, 'session> Reducer<'a, 'session> {
         finding.line = site.map(|site| scenario.sites[site].line);
         Some(Cause {
             scenario,
+            evidence: failure.run.evidence(&finding),
             finding,
             version: self.semantics.version(),
             seed: failure.seed,

@@ -1,11 +1,11 @@
 //! Whether a recorded process still lives, and how it ended. It may be anyone's child.
 
-use crate::os::PidFd;
 use procfs::ProcError;
 use procfs::process::{Process, Stat, StatFlags};
 use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use tenure_inspect::PidFd;
 
 /// The most bytes of a command line that are kept, so that it fits on a line of a trace.
 const MAX_COMMAND: u64 = 128 << 10;

@@ -5,9 +5,9 @@ use crate::driver_code::DriverCode;
 use crate::handle::ProcessHandle;
 use foldhash::HashMap;
 use procfs::process::{Process, Stat, StatFlags};
-use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
+use tenure_inspect::{hex, system_call};
 use tenure_layer::chaos::THREAD_NAME;
 
 const INTERVAL: Duration = Duration::from_millis(100);
@@ -215,13 +215,6 @@ pub(crate) fn own_number(handle: &ProcessHandle, thread: i32) -> Option<u32> {
     status.nspid?.pop().map(|number| number as u32)
 }
 
-pub(crate) fn system_call(process: &Process, thread: i32) -> Option<String> {
-    let mut text = String::new();
-    let mut file = process.open_relative(format!("task/{thread}/syscall")).ok()?;
-    file.read_to_string(&mut text).ok()?;
-    Some(text)
-}
-
 fn stack_pointer(call: &str) -> Option<u64> {
     hex(call.split_whitespace().nth_back(1)?)
 }
@@ -236,10 +229,6 @@ fn owner_of_mutex(process: &Process, call: &str) -> Option<u32> {
 }
 
 /// The kernel writes every word after the call's number in this form.
-pub(crate) fn hex(word: &str) -> Option<u64> {
-    u64::from_str_radix(word.strip_prefix("0x")?, 16).ok()
-}
-
 /// Whether a sleep in this system call can end with no help from another thread of the process.
 /// Only a futex with no timeout cannot, and only if no other process shares it.
 fn can_wake(call: &str, is_thread: impl Fn(u32) -> bool) -> bool {

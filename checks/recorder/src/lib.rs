@@ -41,7 +41,6 @@ mod stream;
 mod streams;
 mod supervisor;
 mod svm;
-mod symbols;
 mod threads;
 mod tree;
 mod watchdog;

@@ -2,12 +2,11 @@
 
 use libc::c_int;
 use rustix::fs::{self, FallocateFlags, MemfdFlags};
-use rustix::process::{self, Flock, FlockType, Pid, PidfdFlags, Resource, Signal, WaitOptions};
+use rustix::process::{self, Flock, FlockType, Pid, Resource, Signal, WaitOptions};
 use std::fs::File;
 use std::io;
 use std::mem::zeroed;
 use std::ops::Range;
-use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
@@ -76,32 +75,4 @@ pub(crate) fn ended_child() -> io::Result<Option<(u32, ExitStatus)>> {
 
 pub(crate) fn reap(child: u32) -> io::Result<()> {
     Ok(process::waitpid(pid(child), WaitOptions::empty()).map(drop)?)
-}
-
-/// A reference to one process, whoever gets its number later.
-pub(crate) struct PidFd(OwnedFd);
-
-impl PidFd {
-    pub fn of(process: u32) -> Option<PidFd> {
-        process::pidfd_open(pid(process)?, PidfdFlags::empty()).ok().map(PidFd)
-    }
-
-    pub fn send(&self, signal: c_int) {
-        // A process that has ended needs no signal.
-        let _ = Signal::from_named_raw(signal)
-            .map(|signal| process::pidfd_send_signal(&self.0, signal));
-    }
-
-    /// From Linux 6.15, it is known even after another process has reaped this one.
-    #[allow(unsafe_code, reason = "rustix lacks this request")]
-    pub fn status(&self) -> Option<ExitStatus> {
-        let wanted = u64::from(libc::PIDFD_INFO_EXIT);
-        // SAFETY: all zeros is a `pidfd_info`, which is what this request fills in.
-        let (result, info) = unsafe {
-            let mut info: libc::pidfd_info = zeroed();
-            info.mask = wanted;
-            (libc::ioctl(self.0.as_raw_fd(), libc::PIDFD_GET_INFO, &raw mut info), info)
-        };
-        (result >= 0 && info.mask & wanted != 0).then(|| ExitStatus::from_raw(info.exit_code))
-    }
 }

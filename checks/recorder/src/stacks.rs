@@ -1,11 +1,11 @@
 //! The stacks that the layer has numbered.
 
-use crate::symbols::Symbols;
 use foldhash::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use tenure_inspect::Symbols;
 use tenure_judge::{Frame, MAX_LINE_BYTES};
 use tenure_layer::python::ScriptFrame;
 use tenure_layer::wire::Body;

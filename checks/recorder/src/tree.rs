@@ -4,10 +4,11 @@
 //! process can load the layer.
 
 use crate::handle::is_dead;
-use crate::os::{self, PidFd};
+use crate::os;
 use libc::c_int;
 use procfs::process::{Process, Stat};
 use std::io;
+use tenure_inspect::PidFd;
 
 /// A process. Its number can be used again, but not with the same start time.
 #[derive(Clone, Debug)]

@@ -4,6 +4,7 @@ use super::{is_requested, probe_all, report_what_is_missing, why_unusable, works
 use crate::files::unique;
 use crate::releases;
 use crate::results::Results;
+use crate::terminal::note;
 use std::fmt;
 use tenure_drivers::{Discovery, Driver, Error, Launcher, Probed, Request, discover};
 use tenure_model::Api;
@@ -32,9 +33,15 @@ impl fmt::Display for LeftOut {
 pub fn choose(
     launcher: &Launcher,
     selectors: &[String],
+    device: Option<usize>,
     is_wanted: impl Fn(Api) -> bool,
     results: &mut Results,
 ) -> Choice {
+    if selectors.is_empty() && device.is_some() {
+        results
+            .reject("--device", "each driver numbers its own devices, so name one with --driver");
+        return Choice::default();
+    }
     if selectors.is_empty() {
         return all_that_work(launcher, &discover(), is_wanted, results);
     }
@@ -44,16 +51,46 @@ pub fn choose(
             continue;
         }
         match select(launcher, selector) {
-            Ok(mut probed) => {
+            Ok(probed) => {
+                let Some(mut probed) = on_device(launcher, probed, device, results) else {
+                    continue;
+                };
                 let is_taken = |name: &str| drivers.iter().any(|other| other.driver.name == name);
                 probed.driver.name = unique(&probed.driver.name, is_taken);
                 drivers.push(probed);
             }
+            Err(error @ Error::Wrapper(_)) => results.reject("--wrap", error),
             Err(error) => reject_selector(launcher, selector, &error, results),
         }
     }
     releases::tell_apart(drivers.iter_mut().collect());
     Choice { drivers, left_out: Vec::new() }
+}
+
+/// The same driver, on the device that `--device` names.
+fn on_device(
+    launcher: &Launcher,
+    mut probed: Probed,
+    device: Option<usize>,
+    results: &mut Results,
+) -> Option<Probed> {
+    let Some(number) = device else { return Some(probed) };
+    let (name, capabilities) = (&probed.driver.name, &probed.capabilities);
+    let count: usize = capabilities.platforms.iter().map(|platform| platform.devices.len()).sum();
+    probed.driver.device = device;
+    let chosen = match count {
+        0 => Err(format!("{name} is a libfabric provider, and has no devices to choose from")),
+        1 if number > 0 => Err(format!("{name} has no device {number}, only device 0")),
+        _ if number >= count => Err(format!(
+            "{name} has no device {number}, only 0 to {}; `tenure drivers` lists them",
+            count - 1
+        )),
+        _ if number == capabilities.device_number => Ok(probed),
+        _ => launcher.probe(&probed.driver).map_err(|error| error.to_string()),
+    };
+    let chosen = chosen.map_err(|reason| results.reject("--device", reason)).ok()?;
+    note(&format!("device {number} of {} is {}", chosen.driver.name, chosen.capabilities.device));
+    Some(chosen)
 }
 
 /// Only a driver itself knows its release, so a name such as `pocl-7.1` is tried last.
@@ -79,6 +116,11 @@ fn all_that_work(
     results: &mut Results,
 ) -> Choice {
     let probes = probe_all(launcher, found, &is_wanted);
+    let mut failures = probes.iter().filter_map(|(_, probed)| probed.as_ref().err());
+    if let Some(error) = failures.find(|error| matches!(error, Error::Wrapper(_))) {
+        results.reject("--wrap", error);
+        return Choice::default();
+    }
     report_what_is_missing(found, &probes, is_wanted, |variable, why| {
         results.reject(variable, why)
     });

@@ -17,7 +17,10 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     results.add_command();
     let launcher = drivers::launcher()?;
     let selectors = std::slice::from_ref(&args.driver);
-    let Some(on) = drivers::choose(&launcher, selectors, |_| true, &mut results).drivers.pop()
+    let Some(on) =
+        drivers::choose(&launcher, selectors, args.conditions.device, |_| true, &mut results)
+            .drivers
+            .pop()
     else {
         return Ok(results.conclude(&args.common));
     };

@@ -135,7 +135,7 @@ impl<'a> Report<'a> {
             line: cause.finding.line.map(|line| line + heading_lines),
             record: None,
             reproduce: Some(command),
-            ..cause.finding.into()
+            ..Finding::from(cause.finding).with(cause.evidence)
         });
         entry
     }

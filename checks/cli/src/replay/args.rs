@@ -1,7 +1,8 @@
 //! The flags of `tenure replay`.
 
 use crate::options::{Common, Conditions, jobs_parser};
-use crate::reports;
+use crate::{reports, wrap};
+use clap::builder::ArgPredicate;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -17,6 +18,7 @@ pub struct Args {
 
     /// How often to run each scenario on each driver
     #[arg(long, value_name = "N", default_value = "3")]
+    #[arg(default_value_if("wrap", ArgPredicate::IsPresent, "1"))]
     pub runs: NonZeroUsize,
 
     /// Chooses the first run's delays; each later run takes the next seed, and 0 has no delays
@@ -34,6 +36,10 @@ pub struct Args {
     /// Keep every run's trace in DIR
     #[arg(long, value_name = "DIR")]
     pub save: Option<PathBuf>,
+
+    /// Run the driver's process under COMMAND, such as 'gdb --args' or 'valgrind --error-exitcode=9'; --runs is then 1
+    #[arg(long, value_name = "COMMAND", value_parser = wrap::parse)]
+    pub wrap: Option<wrap::Words>,
 
     #[command(flatten)]
     pub conditions: Conditions,

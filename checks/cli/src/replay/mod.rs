@@ -31,12 +31,12 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
             .with_context(|| format!("cannot create {}", directory.display()))?;
     }
     results.check_outputs(&args.common)?;
-    interrupt::catch()?;
-    let launcher = drivers::launcher()?;
+    let wrapper = args.wrap.as_deref().unwrap_or_default();
+    let launcher = drivers::launcher()?.wrapped(wrapper, interrupt::catch()?);
     let is_wanted = |api| scripts.iter().any(|script| script.scenario.version.api() == api);
     let mistakes = results.errors();
     let Choice { drivers, left_out } =
-        drivers::choose(&launcher, &args.drivers, is_wanted, &mut results);
+        drivers::choose(&launcher, &args.drivers, args.conditions.device, is_wanted, &mut results);
     // Results that lack a driver must not replace ones that have it.
     if scripts.is_empty() || drivers.is_empty() || results.errors() > mistakes {
         return Ok(results.conclude(&args.common));

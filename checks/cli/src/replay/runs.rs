@@ -117,6 +117,7 @@ impl Replayer<'_> {
                 break;
             }
             let seed = self.args.seed.wrapping_add(runs as u64);
+            let _turn = crate::wrap::take_turn(on, &script.subject, seed);
             let mut run =
                 match self.launcher.run(on, &script.scenario, &self.options(script, on, seed)) {
                     Ok(Replay::Ran(run)) => run,
@@ -235,7 +236,7 @@ fn add_findings(entry: &mut Entry, run: &Run, expectation: Option<&Expectation>,
             claimed: expectation.is_some_and(|expectation| expectation.is_claimed(found)),
             aftermath: observe::aftermath(&run.records, found).filter(|_| is_own_fault),
             reproduce: Some(command.to_owned()),
-            ..found.clone().into()
+            ..Finding::from(found.clone()).with(run.evidence(found))
         });
     }
     if let Some(reason) = &run.judgement.inconclusive {

@@ -78,7 +78,9 @@ fn index(entries: &[&Entry], has_sections: bool) -> Markup {
 }
 
 fn result(entry: &Entry, number: usize) -> Markup {
-    let driver = [&entry.driver, &entry.driver_version, &entry.device].into_iter().flatten();
+    let device = entry.device_number.zip(entry.device.as_ref());
+    let device = device.map(|(number, name)| format!("device {number}: {name}"));
+    let driver = [&entry.driver, &entry.driver_version, &device].into_iter().flatten();
     let rules = [entry.api, entry.version].into_iter();
     let rules = rules.chain(entry.profiles.iter().chain(&entry.readings).copied());
     let mut facts = vec![
@@ -122,6 +124,7 @@ fn finding(entry: &Entry, finding: &Finding, id: &str) -> Markup {
             }
             // The rule's own box, below, links to its sources.
             (rows(findings::rows(entry, finding).into_iter().filter(|row| row.0 != "source").collect()))
+            (scene(entry, finding))
             @if let Some(timeline) = &finding.timeline { (figure::draw(timeline, finding, id)) }
             @if let Some(rule) = tenure_spec::entry(finding.rule.name()) {
                 aside {
@@ -138,6 +141,19 @@ fn finding(entry: &Entry, finding: &Finding, id: &str) -> Markup {
                 }
             }
             @if let Origin::Scenario(text) = &entry.origin { (scenario(text, finding.line)) }
+        }
+    }
+}
+
+/// The threads' stacks and the driver's output.
+fn scene(entry: &Entry, finding: &Finding) -> Markup {
+    let threads = finding.scene.iter().flat_map(|scene| &scene.threads);
+    let stacks = Vec::from_iter(threads.flat_map(|group| findings::thread_rows(group, usize::MAX)));
+    let output = findings::new_output(entry, finding);
+    html! {
+        @if !stacks.is_empty() { details.stacks open { summary { "The threads" } (rows(stacks)) } }
+        @if !output.is_empty() {
+            details open { summary { "What the driver printed" } pre { (Text::whole(output)) } }
         }
     }
 }

@@ -21,14 +21,19 @@ pub fn write(
     let mut suites = BTreeMap::new();
     for entry in entries {
         let name = entry.driver.as_deref().unwrap_or(NO_DRIVER);
-        let suite = suites.entry(name).or_insert_with(|| {
-            let mut suite = TestSuite::new(text(name));
-            let version = entry.driver_version.iter();
-            suite.add_properties(
-                version.map(|version| ("driver_version".to_owned(), text(version))),
-            );
-            suite
-        });
+        let suite =
+            suites.entry(name).or_insert_with(|| {
+                let mut suite = TestSuite::new(text(name));
+                let version = entry.driver_version.iter();
+                suite.add_properties(
+                    version.map(|version| ("driver_version".to_owned(), text(version))),
+                );
+                let device = entry.device_number.zip(entry.device.as_ref());
+                suite.add_properties(device.map(|(number, name)| {
+                    ("device".to_owned(), text(&format!("{number}: {name}")))
+                }));
+                suite
+            });
         let parts = by_test(entry);
         for entry in if parts.is_empty() { std::slice::from_ref(entry) } else { &parts } {
             let mut case = TestCase::new(text(&entry.subject), status(entry, strict));
@@ -124,8 +129,8 @@ fn status(entry: &Entry, strict: bool) -> TestCaseStatus {
 
 fn details(entry: &Entry) -> String {
     let found = entry.findings.iter();
-    let found =
-        found.map(|finding| (findings::headline(entry, finding), findings::rows(entry, finding)));
+    let found = found
+        .map(|finding| (findings::headline(entry, finding), findings::all_rows(entry, finding)));
     let paragraphs = found.chain(findings::unchecked(entry)).map(|(headline, rows)| {
         let lines = [headline].into_iter().chain(rows.into_iter().map(findings::line));
         lines.collect::<Vec<_>>().join("\n")

@@ -2,6 +2,7 @@
 
 use super::finding::Finding;
 use super::program::Run;
+use super::scene::Scene;
 use crate::verdict::Verdict;
 use serde::Serialize;
 use std::sync::Arc;
@@ -29,6 +30,13 @@ pub struct Entry {
     pub driver_version: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device: Option<String>,
+    /// The device's number in `tenure drivers`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device_number: Option<usize>,
+    /// What the driver's process printed in a run that had a finding: the one that crashed or hung,
+    /// or else the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub driver_output: Option<String>,
     /// The provider that libfabric really gave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<String>,
@@ -85,6 +93,11 @@ impl Entry {
             driver: Some(on.driver.name.clone()),
             driver_version: Some(on.capabilities.driver_version.clone()),
             device: on.capabilities.provider.is_none().then(|| on.capabilities.device.clone()),
+            device_number: on
+                .capabilities
+                .provider
+                .is_none()
+                .then_some(on.capabilities.device_number),
             provider: on.capabilities.provider.as_ref().map(|provider| provider.name.clone()),
             separate: on.capabilities.provider.as_ref().map(|_| options.separate),
             ..Entry::new(subject, semantics)
@@ -99,6 +112,12 @@ impl Entry {
     /// Adds a finding, and raises the verdict to match.
     pub fn add(&mut self, finding: Finding) {
         self.raise(finding.verdict());
+        if let Some(Scene { output, threads, .. }) = &finding.scene
+            && (self.driver_output.as_ref().is_none_or(String::is_empty)
+                || !threads.is_empty() && !output.is_empty())
+        {
+            self.driver_output = Some(output.clone());
+        }
         self.findings.push(finding);
     }
 

@@ -1,11 +1,13 @@
 //! One finding of a result.
 
 use super::program::{Sites, Stack};
+use super::scene::Scene;
 use crate::timeline::Timeline;
 use crate::verdict::Verdict;
 use serde::{Serialize, Serializer};
 use std::fmt::Display;
 use std::sync::Arc;
+use tenure_drivers::Evidence;
 use tenure_judge::History;
 use tenure_model::{Function, Party, Question, Rule};
 
@@ -44,6 +46,8 @@ pub struct Finding {
     pub expected: Option<bool>,
     #[serde(flatten)]
     pub sites: Option<Sites>,
+    #[serde(flatten)]
+    pub scene: Option<Scene>,
     /// The objects that it names.
     #[serde(skip)]
     pub histories: Vec<History>,
@@ -111,9 +115,15 @@ impl Finding {
             reproduce: None,
             expected: None,
             sites: None,
+            scene: None,
             histories: Vec::new(),
             timeline: None,
         }
+    }
+
+    /// Adds what the driver's process has shown of it.
+    pub fn with(self, evidence: Evidence) -> Finding {
+        Finding { scene: Some(evidence.into()), ..self }
     }
 
     pub fn verdict(&self) -> Verdict {

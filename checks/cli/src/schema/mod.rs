@@ -4,7 +4,9 @@ mod entry;
 mod finding;
 mod program;
 pub mod saved;
+mod scene;
 
 pub use entry::{ClaimResult, Entry, InputError, Origin, OutcomeResult, Shrunk};
 pub use finding::{Finding, Related};
 pub use program::{Run, Sites, Stack, Wait};
+pub use scene::Threads;

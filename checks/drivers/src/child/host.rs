@@ -44,7 +44,8 @@ impl Host {
         let (loaded, capabilities) = match (&job.driver.library, &job.driver.provider) {
             (None, _) => (Loaded::Reference, reference::capabilities()),
             (Some(path), None) => {
-                probe::open(path).map(|(platform, can)| (Loaded::Vendor(platform.into()), can))?
+                let (platform, capabilities) = probe::open(path, job.driver.device)?;
+                (Loaded::Vendor(platform.into()), capabilities)
             }
             (Some(path), Some(provider)) => {
                 let (library, capabilities) =

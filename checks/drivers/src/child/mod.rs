@@ -9,8 +9,10 @@ mod dispatch;
 mod calibration;
 mod callbacks;
 mod calls;
+mod dying;
 mod fabric;
 mod host;
+mod isolation;
 mod library;
 mod loader;
 mod pacing;
@@ -20,12 +22,10 @@ mod reference;
 mod vendor;
 
 use crate::job::{Handshake, INTERNAL_ERROR, Job, Role, Script};
-use crate::providers::shares_memory;
 use host::{Host, Stage};
 pub(crate) use reference::has_fault;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsFd;
 use std::panic::PanicHookInfo;
 
 /// Does the job that a [`crate::Launcher`] writes to standard input, then ends the process.
@@ -38,10 +38,14 @@ pub fn child_main() -> ! {
 }
 
 fn work() -> io::Result<()> {
+    let socket = isolation::connect()?;
     let mut first_line = String::new();
     io::stdin().read_line(&mut first_line)?;
     let job: Job = serde_json::from_str(&first_line)?;
-    let mut out = isolate(&job)?;
+    let mut out = isolation::isolate(&job, socket)?;
+    if job.announces_death {
+        dying::announce_to(out.try_clone()?);
+    }
     if job.role == Role::Rank {
         return fabric::serve(&job, out).map_err(io::Error::other);
     }
@@ -65,30 +69,6 @@ fn work() -> io::Result<()> {
 
 fn send_handshake(out: &mut File, handshake: Handshake) -> io::Result<()> {
     out.write_all(format!("{}\n", serde_json::to_string(&handshake)?).as_bytes())
-}
-
-/// Ties this process to its parent, and returns the only way left to write to standard output.
-fn isolate(job: &Job) -> io::Result<File> {
-    // With no parent left to remove shared memory, the provider's own handler must get to run.
-    let has_files = job.driver.provider.as_deref().is_some_and(shares_memory);
-    let last_signal = if has_files { libc::SIGTERM } else { libc::SIGKILL };
-    let out = io::stdout().as_fd().try_clone_to_owned()?;
-    // One byte is too little for a core file, and also stops dumps that are piped to a program.
-    let no_core = libc::rlimit { rlim_cur: 1, rlim_max: 1 };
-    // SAFETY: the only memory involved is `no_core`, which outlives the call.
-    unsafe {
-        libc::setrlimit(libc::RLIMIT_CORE, &no_core);
-        libc::signal(libc::SIGTERM, libc::SIG_DFL);
-        if libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) < 0
-            || libc::prctl(libc::PR_SET_PDEATHSIG, last_signal as libc::c_ulong) < 0
-        {
-            return Err(io::Error::last_os_error());
-        }
-    }
-    if std::os::unix::process::parent_id() != job.parent {
-        return Err(io::Error::other("the parent process is gone"));
-    }
-    Ok(out.into())
 }
 
 /// A fault of ours must not look like a crash of the driver's, nor the other way round.

@@ -1,7 +1,7 @@
-//! Picks a library's platform and asks what it can do.
+//! Lists a library's platforms and devices, picks one, and asks what it can do.
 
 use super::library::{Platform, Pointer};
-use crate::Capabilities;
+use crate::{Capabilities, Device};
 use opencl_sys::*;
 use std::path::Path;
 use std::ptr::null_mut;
@@ -11,42 +11,80 @@ use tenure_model::{Function, Version};
 const INQUIRIES: [Function; 3] =
     [Function::GetPlatformInfo, Function::GetDeviceIDs, Function::GetDeviceInfo];
 
-/// The first platform of the library that can be used, or else why the very first cannot.
-pub(super) fn open(library: &Path) -> Result<(Platform, Capabilities), String> {
+/// The device with this number, or else the first that can be used, or else why the very first cannot.
+pub(super) fn open(
+    library: &Path,
+    wanted: Option<usize>,
+) -> Result<(Platform, Capabilities), String> {
     if usize::BITS != 64 {
         return Err("Tenure calls drivers only from a 64-bit process".to_owned());
     }
-    let mut first_reason = None;
+    let (mut listing, mut count) = (Vec::new(), 0);
+    let (mut chosen, mut first_reason) = (None, None);
     for platform in Platform::load(library)? {
-        match platform.and_then(examine) {
-            Ok(usable) => return Ok(usable),
-            Err(reason) => first_reason = first_reason.or(Some(reason)),
+        let mut listed = crate::Platform::default();
+        match platform.and_then(|platform| Ok((examine(&platform, &mut listed.name)?, platform))) {
+            Ok((devices, mut platform)) => {
+                let numbered = (count..).zip(devices.iter().copied());
+                listed.devices = numbered
+                    .clone()
+                    .map(|(number, device)| platform.list(number, device))
+                    .collect();
+                count += devices.len();
+                let is_candidate = |&(number, _): &_| {
+                    chosen.is_none() && wanted.is_none_or(|wanted| wanted == number)
+                };
+                let found = numbered.filter(is_candidate).find_map(|(number, device)| {
+                    let described = describe(&platform, &devices, device, number);
+                    described
+                        .map_err(|reason| _ = first_reason.get_or_insert(reason))
+                        .ok()
+                        .map(|can| (device, can))
+                });
+                if let Some((device, capabilities)) = found {
+                    platform.first_device = device;
+                    chosen = Some((platform, capabilities));
+                }
+            }
+            Err(reason) => {
+                first_reason = first_reason.or(wanted.is_none().then(|| reason.clone()));
+                listed.problem = Some(reason);
+            }
         }
+        listing.push(listed);
     }
-    Err(first_reason.unwrap_or_else(|| "it has no platform".to_owned()))
+    let absent = || {
+        wanted
+            .map_or("it has no platform".to_owned(), |number| format!("it has no device {number}"))
+    };
+    let (platform, capabilities) = chosen.ok_or_else(|| first_reason.unwrap_or_else(absent))?;
+    Ok((platform, Capabilities { platforms: listing, ..capabilities }))
 }
 
-fn examine(mut platform: Platform) -> Result<(Platform, Capabilities), String> {
+/// A platform's devices, of which there is at least one. It fills in `name` if it gets that far.
+fn examine(platform: &Platform, name: &mut String) -> Result<Vec<Pointer>, String> {
     // SAFETY: these are in every version.
     let missing =
         unsafe { platform.dispatch.missing(null_mut(), |function| INQUIRIES.contains(&function)) };
     if let Some(function) = missing.first() {
         return Err(format!("it lacks {function}"));
     }
+    *name = text(platform.info(CL_PLATFORM_NAME));
     let devices = platform.devices().unwrap_or_default();
     for &device in &devices {
         // SAFETY: the driver has just listed it.
         unsafe { platform.dispatch.adopt(device) }.map_err(|flaw| format!("its device {flaw}"))?;
     }
-    platform.first_device = *devices.first().ok_or("it has no device")?;
-    let capabilities = describe(&platform, &devices)?;
-    Ok((platform, capabilities))
+    if devices.is_empty() { Err("it has no device".to_owned()) } else { Ok(devices) }
 }
 
-fn describe(platform: &Platform, devices: &[Pointer]) -> Result<Capabilities, String> {
-    let device = devices[0];
-    let version = parse_version(&text(platform.info(CL_PLATFORM_VERSION)))?
-        .min(parse_version(&text(platform.device_info(device, CL_DEVICE_VERSION)))?);
+fn describe(
+    platform: &Platform,
+    devices: &[Pointer],
+    device: Pointer,
+    device_number: usize,
+) -> Result<Capabilities, String> {
+    let version = platform.version_of(device)?;
     // SAFETY: the platform's version has all of these.
     let missing =
         unsafe { platform.dispatch.missing(device, |function| function.since() <= version) };
@@ -63,6 +101,8 @@ fn describe(platform: &Platform, devices: &[Pointer]) -> Result<Capabilities, St
         version,
         platform: text(platform.info(CL_PLATFORM_NAME)),
         device: text(ask(CL_DEVICE_NAME)),
+        device_number,
+        platforms: Vec::new(),
         driver_version: text(ask(CL_DRIVER_VERSION)),
         devices: devices.len(),
         accelerator: number(&ask(CL_DEVICE_TYPE)) & CL_DEVICE_TYPE_CPU == 0,
@@ -86,7 +126,27 @@ fn describe(platform: &Platform, devices: &[Pointer]) -> Result<Capabilities, St
 }
 
 impl Platform {
-    /// Its root devices, or the error code.
+    fn version_of(&self, device: Pointer) -> Result<Version, String> {
+        Ok(parse_version(&text(self.info(CL_PLATFORM_VERSION)))?
+            .min(parse_version(&text(self.device_info(device, CL_DEVICE_VERSION)))?))
+    }
+
+    fn list(&self, number: usize, device: Pointer) -> Device {
+        let kinds = [
+            (CL_DEVICE_TYPE_CPU, "CPU, "),
+            (CL_DEVICE_TYPE_GPU, "GPU, "),
+            (CL_DEVICE_TYPE_ACCELERATOR, "accelerator, "),
+        ];
+        let own = self::number(&self.device_info(device, CL_DEVICE_TYPE));
+        let kind = kinds.iter().find(|(bit, _)| own & bit != 0).map_or("", |(_, kind)| kind);
+        let about = match self.version_of(device) {
+            Ok(version) => format!("{kind}OpenCL {version}"),
+            Err(reason) => format!("unusable: {reason}"),
+        };
+        Device { number, name: text(self.device_info(device, CL_DEVICE_NAME)), about }
+    }
+
+    /// Its root devices with the chosen one first, or the error code.
     pub(super) fn devices(&self) -> Result<Vec<Pointer>, i32> {
         let list = |room, into, count| {
             // SAFETY: both callers pass NULL or room for that many devices.
@@ -101,6 +161,9 @@ impl Platform {
         list(0, null_mut(), &raw mut count)?;
         let mut devices = vec![null_mut(); count as usize];
         list(count, devices.as_mut_ptr(), null_mut())?;
+        if let Some(chosen) = devices.iter().position(|&device| device == self.first_device) {
+            devices[..=chosen].rotate_right(1);
+        }
         Ok(devices)
     }
 

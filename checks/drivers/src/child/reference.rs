@@ -1,7 +1,7 @@
 //! The built-in driver: what it says about itself, and the faults that can be planted in it.
 
 use super::host::Teardown;
-use crate::Capabilities;
+use crate::{Capabilities, Device, Platform};
 use std::fmt::Debug;
 use std::sync::Arc;
 use tenure_model::{Api, Version};
@@ -11,10 +11,14 @@ use tenure_runner::{Embedded, REFERENCE_PROFILES, Recorder, Runner};
 use tenure_scenario::Scenario;
 
 pub(super) fn capabilities() -> Capabilities {
+    let (platform, device) = ("Tenure".to_owned(), "a simulated device".to_owned());
+    let devices = vec![Device { number: 0, name: device.clone(), about: String::new() }];
     Capabilities {
         version: VERSION,
-        platform: "Tenure".to_owned(),
-        device: "a simulated device".to_owned(),
+        platforms: vec![Platform { name: platform.clone(), devices, problem: None }],
+        platform,
+        device,
+        device_number: 0,
         driver_version: env!("CARGO_PKG_VERSION").to_owned(),
         devices: ROOT_DEVICES,
         accelerator: false,

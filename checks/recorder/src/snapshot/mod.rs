@@ -1,22 +1,17 @@
 //! Where each thread of a process is, taken from outside, for the report of a hang.
 
-mod memory;
-mod registers;
 mod report;
-mod unwind;
 
 use crate::handle::ProcessHandle;
 use crate::idle::{ThreadState, is_dying, own_number};
 use crate::stream::Stream;
 use crate::threads::Open;
-use memory::Memory;
 use procfs::process::Stat;
-use registers::{Registers, STACK_POINTER};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
+use tenure_inspect::{Memory, Place, Registers, STACK_POINTER, Unwinder, as_tracer, stop};
 use tenure_layer::chaos::THREAD_NAME;
 use tenure_layer::python::{Interpreter, ScriptFrame};
-use unwind::Unwinder;
 
 /// How long the threads get to stop.
 const STOPPING: Duration = Duration::from_millis(500);
@@ -30,9 +25,6 @@ pub(crate) enum Pause {
     Running,
     All,
 }
-
-/// An instruction within a file. Generated code has no file.
-type Place = (Option<PathBuf>, u64);
 
 pub(crate) struct Snapshot {
     threads: Vec<Thread>,
@@ -78,22 +70,15 @@ impl Camera {
             (!is_idle).then(|| Subject { id, callback: callback(id), stat })
         });
         let living: Vec<Subject> = living.collect();
-        // A main thread that has left before the others no longer shows the memory.
-        let through = handle.directory().task_from_tid(living.first()?.stat.pid).ok()?;
-        let directory = format!("/proc/{}/task/{}", through.pid, through.tid);
-        let memory = Memory::of(&procfs::process::Process::new_with_root(directory.into()).ok()?)?;
+        let through = living.first()?.stat.pid;
+        let memory = Memory::of(handle.directory(), through)?;
 
         let mut scene =
             Scene { handle, memory, python: stream.python, unwinder: &mut self.unwinder };
-        // The end of a thread frees all that it has stopped, even those that were late in stopping.
-        let threads = std::thread::scope(|scope| {
-            let tracer =
-                std::thread::Builder::new().spawn_scoped(scope, || scene.read(&living, pause));
-            tracer.ok()?.join().ok()
-        })?;
+        let threads = as_tracer(|| scene.read(&living, pause))?;
         let modules = stream.driver_code.functions().iter().map(|&at| scene.memory.module(at));
         let drivers = modules.flatten().map(|module| module.path).collect();
-        let is_whole = handle.directory().task_from_tid(through.tid).and_then(|task| task.stat());
+        let is_whole = handle.directory().task_from_tid(through).and_then(|task| task.stat());
         is_whole.is_ok_and(|stat| !is_dying(&stat)).then_some(Snapshot {
             threads,
             drivers,
@@ -120,7 +105,7 @@ impl Scene<'_> {
         let process = self.handle.directory();
         let stop = |Subject { stat, .. }: &Subject| {
             let may_stop = pause == Pause::All || pause == Pause::Running && stat.state == 'R';
-            may_stop && registers::stop(process, stat.pid)
+            may_stop && stop(process, stat.pid)
         };
         let stopped: Vec<bool> = subjects.iter().map(stop).collect();
         let deadline = Instant::now() + STOPPING;
@@ -131,7 +116,7 @@ impl Scene<'_> {
                 Some(registers) => self.walk(*id, registers),
                 None => self.walk_sleeper(*id, stat.pid).unwrap_or_default(),
             };
-            let callback = callback.map(|function| self.place(function));
+            let callback = callback.map(|function| self.memory.place(function));
             Thread { id: *id, is_asleep: stat.state != 'R', native, script, callback }
         };
         subjects.iter().zip(stopped).map(read).collect()
@@ -146,16 +131,12 @@ impl Scene<'_> {
     }
 
     fn walk(&mut self, id: u32, registers: Registers) -> (Vec<Place>, Vec<ScriptFrame>) {
-        let addresses = self.unwinder.walk(&self.memory, registers);
+        let frames = self.unwinder.walk(&self.memory, registers);
         let script = registers.get(STACK_POINTER).and_then(|stack| self.script(id, stack));
-        (addresses.into_iter().map(|at| self.place(at)).collect(), script.unwrap_or_default())
-    }
-
-    fn place(&self, address: u64) -> Place {
-        match self.memory.module(address) {
-            Some(module) => (Some(module.path), address.wrapping_sub(module.bias)),
-            None => (None, address),
-        }
+        (
+            frames.iter().map(|frame| self.memory.place(frame.address)).collect(),
+            script.unwrap_or_default(),
+        )
     }
 
     /// The Python frames of the thread that has this stack pointer.

@@ -7,8 +7,9 @@
 use super::orders::{Answer, Obey, Order, Plan};
 use super::rank::{Guard, Library, Rank};
 use super::{UNPOISONED, lock};
-use crate::child::{give_up, leave};
-use crate::job::{Job, Role};
+use crate::child::{dying, give_up, isolation, leave};
+use crate::job::{Dying, Job, Role};
+use crate::sanitizer;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -65,7 +66,8 @@ impl Remote {
     /// A new program and not a fork, so that no pointer happens to be valid in two ranks.
     fn start(job: &Job) -> io::Result<Arc<Remote>> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(std::env::args_os().skip(1)).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.envs(job.driver.sanitizer.as_deref().map(sanitizer::preload));
+        command.args(isolation::plain_arguments()).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.spawn()?;
         let mut requests = child.stdin.take().expect("it is piped");
         send(&mut requests, &Job { parent: std::process::id(), role: Role::Rank, ..job.clone() });
@@ -88,6 +90,10 @@ impl Remote {
         let mut replies = BufReader::new(child.stdout.take().expect("it is piped"));
         let mut line = String::new();
         while replies.read_line(&mut line).is_ok() && line.ends_with('\n') {
+            if let Some(dying) = Dying::from_line(line.as_bytes()) {
+                dying::pass_on(dying);
+                break;
+            }
             let (number, reply): (u64, Reply) = parse(&std::mem::take(&mut line));
             lock(&self.waiting).remove(&number).map(|caller| caller.send(reply));
         }

@@ -13,12 +13,15 @@ use std::path::PathBuf;
 
 const PAGE: u64 = 4096;
 
-pub(super) struct Memory {
+/// An instruction within a file. Generated code has no file.
+pub type Place = (Option<PathBuf>, u64);
+
+pub struct Memory {
     file: File,
     maps: Vec<MemoryMap>,
 }
 
-pub(super) struct Module {
+pub struct Module {
     pub path: PathBuf,
     /// What was added to the addresses that its file gives.
     pub bias: u64,
@@ -27,7 +30,11 @@ pub(super) struct Module {
 }
 
 impl Memory {
-    pub fn of(process: &Process) -> Option<Memory> {
+    /// `thread` must be alive. A main thread that has left before the others shows no memory.
+    pub fn of(process: &Process, thread: i32) -> Option<Memory> {
+        let thread = process.task_from_tid(thread).ok()?;
+        let directory = format!("/proc/{}/task/{}", thread.pid, thread.tid);
+        let process = Process::new_with_root(directory.into()).ok()?;
         Some(Memory { file: process.mem().ok()?, maps: process.maps().ok()?.0 })
     }
 
@@ -62,6 +69,13 @@ impl Memory {
     fn index(&self, address: u64) -> Option<usize> {
         let index = self.maps.partition_point(|map| map.address.1 <= address);
         (self.maps.get(index)?.address.0 <= address).then_some(index)
+    }
+
+    pub fn place(&self, address: u64) -> Place {
+        match self.module(address) {
+            Some(module) => (Some(module.path), address.wrapping_sub(module.bias)),
+            None => (None, address),
+        }
     }
 
     pub fn module(&self, address: u64) -> Option<Module> {

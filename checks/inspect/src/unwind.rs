@@ -1,7 +1,7 @@
 //! Walks a thread's stack in another process, with gimli's reader of call frame information.
 
-use super::memory::Memory;
-use super::registers::{FRAME_POINTER, PROGRAM_COUNTER, Registers, STACK_POINTER};
+use crate::memory::Memory;
+use crate::registers::{FRAME_POINTER, PROGRAM_COUNTER, Registers, STACK_POINTER};
 use addr2line::gimli::{
     BaseAddresses, CfaRule, EhFrame, EhFrameHdr, Encoding, EndianSlice, EvaluationResult,
     Expression, Location, NativeEndian, RegisterRule, UnwindContext, UnwindSection, UnwindTableRow,
@@ -15,7 +15,7 @@ const MAX_SECTION: u64 = 128 << 20;
 
 /// The tables of a process's modules, by the address and size of their indices.
 #[derive(Default)]
-pub(super) struct Unwinder(HashMap<(u64, u64), Option<Table>>);
+pub struct Unwinder(HashMap<(u64, u64), Option<Table>>);
 
 /// A module's `.eh_frame_hdr` and `.eh_frame`.
 struct Table {
@@ -24,23 +24,38 @@ struct Table {
     bases: BaseAddresses,
 }
 
+/// Where one frame is.
+#[derive(Clone, Copy)]
+pub struct Instruction {
+    pub address: u64,
+    /// A signal came here, so the frames before this one are a handler's.
+    pub is_interrupted: bool,
+}
+
 impl Unwinder {
-    /// The address of an instruction in each frame, innermost first. The stack ends early at code
-    /// that has no call frame information.
-    pub fn walk(&mut self, memory: &Memory, mut registers: Registers) -> Vec<u64> {
-        let (mut addresses, mut is_interrupted) = (Vec::new(), true);
-        while let Some(next) = registers.get(PROGRAM_COUNTER).filter(|&next| memory.is_code(next)) {
+    /// An instruction in each frame, innermost first. The stack ends early at code that has no
+    /// call frame information.
+    pub fn walk(&mut self, memory: &Memory, mut registers: Registers) -> Vec<Instruction> {
+        let (mut frames, mut is_interrupted) = (Vec::new(), true);
+        while let Some(next) = registers.get(PROGRAM_COUNTER).filter(|_| frames.len() < MAX_FRAMES)
+        {
+            let is_code = memory.is_code(next);
+            if !is_code && !is_interrupted {
+                break;
+            }
             // A caller is still in the instruction before the one that it will return to.
             let address = next - u64::from(!is_interrupted);
-            addresses.push(address);
-            let table = self.table(memory, address).filter(|_| addresses.len() < MAX_FRAMES);
-            let Some(caller) = table.and_then(|table| table.step(memory, address, registers))
-            else {
-                break;
+            frames.push(Instruction { address, is_interrupted });
+            let caller = match is_code {
+                true => {
+                    self.table(memory, address).and_then(|at| at.step(memory, address, registers))
+                }
+                false => undo_call(memory, registers).map(|caller| (caller, false)),
             };
+            let Some(caller) = caller else { break };
             (registers, is_interrupted) = caller;
         }
-        addresses
+        frames
     }
 
     fn table(&mut self, memory: &Memory, address: u64) -> Option<&Table> {
@@ -98,6 +113,15 @@ impl Table {
         }
         Some((caller, entry.is_signal_trampoline()))
     }
+}
+
+/// The registers before a call through a bad pointer, which has only pushed its return address.
+fn undo_call(memory: &Memory, mut registers: Registers) -> Option<Registers> {
+    let stack = registers.get(STACK_POINTER)?;
+    let next = memory.word(stack).filter(|&next| follows_a_call(memory, next))?;
+    registers.set(PROGRAM_COUNTER, Some(next));
+    registers.set(STACK_POINTER, Some(stack + 8));
+    Some(registers)
 }
 
 fn evaluate(

@@ -2,15 +2,16 @@
 
 use addr2line::gimli::{Register, X86_64};
 use procfs::process::Process;
+use std::io::Read;
 use std::time::{Duration, Instant};
 
-pub(super) const FRAME_POINTER: Register = X86_64::RBP;
-pub(super) const STACK_POINTER: Register = X86_64::RSP;
-pub(super) const PROGRAM_COUNTER: Register = X86_64::RA;
+pub const FRAME_POINTER: Register = X86_64::RBP;
+pub const STACK_POINTER: Register = X86_64::RSP;
+pub const PROGRAM_COUNTER: Register = X86_64::RA;
 
 /// Those that are known, by their numbers in DWARF.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Registers([Option<u64>; 17]);
+pub struct Registers([Option<u64>; 17]);
 
 impl Registers {
     pub fn get(&self, register: Register) -> Option<u64> {
@@ -23,8 +24,8 @@ impl Registers {
 
     /// The two that `/proc` shows while a thread is blocked. The thread notices nothing.
     pub fn of_sleeper(process: &Process, thread: i32) -> Option<Registers> {
-        let call = crate::idle::system_call(process, thread)?;
-        let mut words = call.split_whitespace().rev().map(crate::idle::hex);
+        let call = system_call(process, thread)?;
+        let mut words = call.split_whitespace().rev().map(hex);
         let mut registers = Registers::default();
         registers.set(PROGRAM_COUNTER, Some(words.next()??));
         registers.set(STACK_POINTER, Some(words.next()??));
@@ -43,10 +44,30 @@ impl Registers {
     }
 }
 
+/// The number and arguments of the system call that a thread is blocked in, and two registers.
+pub fn system_call(process: &Process, thread: i32) -> Option<String> {
+    let mut text = String::new();
+    let mut file = process.open_relative(format!("task/{thread}/syscall")).ok()?;
+    file.read_to_string(&mut text).ok()?;
+    Some(text)
+}
+
+pub fn hex(word: &str) -> Option<u64> {
+    u64::from_str_radix(word.strip_prefix("0x")?, 16).ok()
+}
+
+/// Runs `trace` on a thread of its own. The end of a thread frees all that it has told to [`stop`],
+/// even those that were late in stopping.
+pub fn as_tracer<T: Send>(trace: impl FnOnce() -> T + Send) -> Option<T> {
+    std::thread::scope(|scope| {
+        std::thread::Builder::new().spawn_scoped(scope, trace).ok()?.join().ok()
+    })
+}
+
 /// Tells a thread to stop, and says whether the kernel allows that. It goes on when the calling
 /// thread exits, with any signal that it was about to take.
 #[allow(unsafe_code, reason = "rustix has no ptrace")]
-pub(super) fn stop(process: &Process, thread: i32) -> bool {
+pub fn stop(process: &Process, thread: i32) -> bool {
     // SAFETY: neither request reads or writes memory.
     let ask = |request| unsafe { libc::ptrace(request, thread, 0_usize, 0_usize) == 0 };
     // Once the thread is attached, its number cannot change hands.

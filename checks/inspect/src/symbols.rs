@@ -6,13 +6,12 @@ use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
 use std::cell::{OnceCell, RefCell};
 use std::fs::File;
 use std::ops::Range;
-use std::path::Path;
-use std::rc::Rc;
+use std::path::{Path, PathBuf};
 use tenure_judge::Frame;
 
 /// Each file is read when it is first needed.
 #[derive(Default)]
-pub(crate) struct Symbols(RefCell<HashMap<Rc<Path>, Module>>);
+pub struct Symbols(RefCell<HashMap<PathBuf, Module>>);
 
 #[derive(Default)]
 struct Module {
