@@ -3,6 +3,7 @@
 //! Each group's name is printed in brackets before its tests' names, and selects them as a filter.
 
 mod common;
+mod debugging;
 mod drivers;
 mod export;
 mod hunt;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
         ("export", &export::trials),
         ("run", &run::trials),
         ("replay", &replay::trials),
+        ("debugging", &debugging::trials),
         ("reports", &reports::trials),
         (drivers::GROUP, &|| drivers::trials(&arguments)),
     ];

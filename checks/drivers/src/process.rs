@@ -1,5 +1,7 @@
 //! A child process, seen as a stream of messages.
 
+mod wrapped;
+
 use crate::activity::{Allowance, Expiry, Silence, members};
 use crate::job::{Dying, Handshake, Job, Role, Script};
 use crate::messages::{self, Message};
@@ -24,11 +26,6 @@ const CLEAN_UP: Allowance =
     Allowance { idle: Duration::from_millis(300), busy: Duration::from_secs(3) };
 
 const EXIT_WAIT: Duration = Duration::from_secs(5);
-
-/// For a wrapper to start a probe, and for a wrapped process to end once it has been told to.
-const WRAPPER: Allowance =
-    Allowance { idle: Duration::from_secs(3), busy: Duration::from_secs(30) };
-const WRAPPER_POLL: Duration = Duration::from_millis(5);
 
 /// How many times as long an emulator may compute.
 const EMULATION: u32 = 20;
@@ -229,11 +226,11 @@ impl Process {
             self.capture.clear();
         }
         self.script = line_of(script);
-        self.send_script(is_first)
+        self.order(&self.script.clone());
+        self.await_trace(is_first)
     }
 
-    fn send_script(&mut self, is_first: bool) -> Result<(), String> {
-        self.order(&self.script.clone());
+    fn await_trace(&mut self, is_first: bool) -> Result<(), String> {
         let allowance = if is_first { START_UP } else { CLEAN_UP };
         self.wait_for(allowance, |message| matches!(message, Message::Began).then_some(()))
     }
@@ -264,7 +261,9 @@ impl Process {
             }
         };
         self.await_exit(dying);
-        self.await_wrapper();
+        if self.await_wrapper() {
+            return self.wait_for(allowance, wanted);
+        }
         let (status, output) = self.end();
         let how = status.map_or_else(|| "an unknown status".to_owned(), describe);
         Err(format!("it ended with {how} while loading{}", last_words(output)))
@@ -322,76 +321,6 @@ impl Process {
     /// What has been printed since the run began.
     pub fn output(&self) -> Output {
         self.capture.output(&self.program.to_string_lossy())
-    }
-}
-
-/// What there is to do only under a wrapper.
-impl Process {
-    fn await_first_guest(&mut self) -> Result<(), Error> {
-        if self.await_wrapper() {
-            return Ok(());
-        }
-        let has_failed = self.has_child_died();
-        let (_, output) = self.end();
-        let name = self.wrapped.as_ref().map_or("", Wrapped::name);
-        Err(match self.status.filter(|status| has_failed && !status.success()) {
-            Some(status) => {
-                let first = output.text.lines().next().map(|line| format!(": {line}"));
-                Error::Wrapper(format!(
-                    "`{name}` ended with {} before it had started the driver's process{}",
-                    describe(status),
-                    first.unwrap_or_default()
-                ))
-            }
-            None => Error::Child(format!("`{name}` did not start it")),
-        })
-    }
-
-    /// Tells the guest to end. If it has not `finished`, a debugger stops it where it is.
-    pub fn dismiss(&self, has_finished: bool) {
-        match self.guest() {
-            Some(guest) if has_finished => guest.dismiss(),
-            Some(guest) => guest.send(libc::SIGTERM, false),
-            None => {}
-        }
-    }
-
-    /// Waits until the wrapper has ended, or has started a new guest, and says if it is the latter.
-    fn await_wrapper(&mut self) -> bool {
-        let mut silence = Silence::begin();
-        while let Some(wrapped) = self.wrapped.as_mut().filter(|wrapped| !wrapped.is_interrupted())
-        {
-            if wrapped.accept(&self.program) {
-                let streams = [(); 2].map(|()| self.guest()?.socket.try_clone().ok());
-                let [Some(orders), Some(answers)] = streams else { break };
-                self.greet(orders, answers);
-                return true;
-            }
-            if self.has_child_died() {
-                break;
-            }
-            // Nobody is there to help a probe's wrapper on.
-            if (self.job.role == Role::Probe || self.guest().is_some() && !self.has_died())
-                && self.expiry(&mut silence, WRAPPER).is_some()
-            {
-                self.signal_group(libc::SIGKILL);
-                if self.job.role == Role::Probe {
-                    break;
-                }
-            }
-            thread::sleep(WRAPPER_POLL);
-        }
-        false
-    }
-
-    /// Lets a wrapper have its last word. Says whether it has begun the same run again instead.
-    pub fn is_run_again(&mut self) -> Result<bool, Error> {
-        if !self.await_wrapper() {
-            return Ok(false);
-        }
-        self.capture.clear();
-        self.handshake().and_then(|_| self.send_script(true)).map_err(Error::Child)?;
-        Ok(true)
     }
 }
 

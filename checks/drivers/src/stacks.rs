@@ -196,7 +196,8 @@ impl Snapshot {
             match run[0].0 {
                 Owner::Driver => frames.extend(run.iter().rev().map(|(_, frame)| frame.clone())),
                 _ if is_in_tenure => continue,
-                Owner::Runtime => frames.extend(run.last().map(|(_, frame)| frame.clone())),
+                // Its name says enough.
+                Owner::Runtime => frames.extend(run.last().map(|(_, frame)| without_source(frame))),
                 Owner::Tenure => frames.extend((!self.is_built_in).then(callback)),
             }
             is_in_tenure = run[0].0 == Owner::Tenure;
@@ -207,11 +208,18 @@ impl Snapshot {
         let innermost = frames.first()?;
         let waits =
             |name: &String| name == "read" || WAITS_FOR_WORK.iter().any(|word| name.contains(word));
+        // Rust's locks sleep in the same function as its condition variables.
+        let locks = |name: &String| name.contains("Mutex::lock") || name.contains("RwLock::");
+        let is_locking =
+            frames.iter().take(3).any(|frame| frame.function.as_ref().is_some_and(locks));
         let activity = if thread.has_crashed {
             Activity::Crashed
         } else if all.iter().any(|(owner, _)| *owner == Owner::Tenure) {
             Activity::InCall
-        } else if innermost.is_runtime() && innermost.function.as_ref().is_some_and(waits) {
+        } else if innermost.is_runtime()
+            && innermost.function.as_ref().is_some_and(waits)
+            && !is_locking
+        {
             Activity::Idle
         } else {
             Activity::Working
@@ -236,5 +244,11 @@ fn owner(frame: &Frame, is_in_program: bool) -> Owner {
 fn callback() -> Frame {
     let mut frame = Frame::default();
     (frame.module, frame.function) = (Some("tenure".to_owned()), Some("a callback".to_owned()));
+    frame
+}
+
+fn without_source(frame: &Frame) -> Frame {
+    let mut frame = frame.clone();
+    (frame.file, frame.line) = (None, None);
     frame
 }

@@ -53,6 +53,9 @@ pub struct Capabilities {
     /// All of the driver's platforms and devices.
     #[serde(default)]
     pub platforms: Vec<Platform>,
+    /// What all of the platform's devices can do, if it has several.
+    #[serde(default)]
+    pub(crate) with_peers: Option<Box<Capabilities>>,
     pub driver_version: String,
     /// How many root devices the platform has.
     pub devices: usize,
@@ -88,6 +91,7 @@ impl Capabilities {
             device: String::new(),
             device_number: 0,
             platforms: Vec::new(),
+            with_peers: None,
             driver_version: format!("{} {release}", provider.name),
             devices: 0,
             accelerator: false,
@@ -146,6 +150,14 @@ impl Capabilities {
             return Some(format!("needs OpenCL {}, not {}", scenario.version, self.version));
         }
         let sites = || scenario.sites.iter();
+        if let Some(all) = &self.with_peers
+            && sites().any(|site| {
+                site.call.function == Function::CreateContextFromType
+                    || device_index(&site.call) > Some(0)
+            })
+        {
+            return all.lacks(scenario);
+        }
         let is_missing = |name: &&str| self.missing_functions.iter().any(|other| other == name);
         let reason = sites().find_map(|site| self.lacks_for(&site.call));
         let reason = reason.or_else(|| self.cannot_stage(scenario).map(str::to_owned));
@@ -194,11 +206,16 @@ impl Capabilities {
             Feature::OutOfOrder => self.out_of_order,
             Feature::NativeKernels => self.native_kernels,
         };
-        let lacks_device = call.function.makes() == Some(Kind::RootDevice)
-            && call.number(Param::Index).unwrap_or(0) as usize >= self.devices;
+        let lacks_device = device_index(call).is_some_and(|index| index >= self.devices);
         let lacking = Feature::needed_by(call).find(|feature| !has(feature)).map(Feature::name);
         lacking.or(lacks_device.then_some("another device")).map(|name| format!("needs {name}"))
     }
+}
+
+/// Which of the platform's devices a call asks for.
+fn device_index(call: &Call<Operand>) -> Option<usize> {
+    let asks = call.function.makes() == Some(Kind::RootDevice);
+    asks.then(|| call.number(Param::Index).unwrap_or(0) as usize)
 }
 
 mod profiles_by_name {

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { PLATFORM_VERSION = 0x901, PLATFORM_NAME, MAX_ALLOCATION = 0x1010, DEVICE_NAME = 0x102B, DEVICE_VERSION = 0x102F };
 
@@ -70,7 +69,7 @@ static Object *create_context(void *properties, unsigned count, Object **on, voi
 }
 
 static int info(Object *object, unsigned name, size_t room, void *value, size_t *size) {
-    static const uint64_t memory = 1 << 30;
+    const uint64_t memory = object == devices ? 1 << 20 : 1 << 30;
     const char *text = name == PLATFORM_VERSION || name == DEVICE_VERSION ? "OpenCL 1.2 mock"
                        : name == PLATFORM_NAME || name == DEVICE_NAME ? object->name : "";
     size_t length = name == MAX_ALLOCATION ? sizeof memory : strlen(text) + 1;
@@ -92,6 +91,7 @@ static int device_ids(Object *platform, uint64_t type, unsigned room, Object **a
 static int succeed(void) { return 0; }
 
 int clIcdGetPlatformIDsKHR(unsigned room, Object **all, unsigned *count) {
-    table[1] = table[3] = info, table[2] = device_ids, table[4] = create_context, table[7] = succeed;
+    for (unsigned slot = 0; slot < sizeof table / sizeof *table; slot++) table[slot] = succeed;
+    table[1] = table[3] = info, table[2] = device_ids, table[4] = create_context;
     return list(platforms, 3, all, count);
 }

@@ -1,6 +1,6 @@
 //! Ties this process to its parent, and readies it for a driver.
 
-use crate::job::{Job, SOCKET_FLAG};
+use crate::job::{Job, Role, SOCKET_FLAG};
 use crate::{providers, sanitizer};
 use rustix::event::{PollFd, PollFlags, poll};
 use std::ffi::{OsStr, OsString};
@@ -47,8 +47,8 @@ pub(super) fn isolate(job: &Job, socket: Option<OwnedFd>) -> io::Result<File> {
     let is_wrapped = socket.is_some();
     let out = socket.map_or_else(|| io::stdout().as_fd().try_clone_to_owned(), Ok)?;
     // One byte is too little for a core file, and also stops dumps that are piped to a program.
-    // valgrind would write a file of its own for it.
-    let limit = u64::from(!is_wrapped);
+    // But valgrind writes a file of its own unless the limit is 0.
+    let limit = u64::from(job.announces_death || !is_wrapped && job.role != Role::Rank);
     let no_core = libc::rlimit { rlim_cur: limit, rlim_max: limit };
     // SAFETY: `no_core` outlives the call, and nothing has used C's `stdout` yet.
     unsafe {

@@ -19,46 +19,55 @@ pub(super) fn open(
     if usize::BITS != 64 {
         return Err("Tenure calls drivers only from a 64-bit process".to_owned());
     }
-    let (mut listing, mut count) = (Vec::new(), 0);
-    let (mut chosen, mut first_reason) = (None, None);
+    let (mut listing, mut candidates, mut count) = (Vec::new(), Vec::new(), 0);
     for platform in Platform::load(library)? {
         let mut listed = crate::Platform::default();
         match platform.and_then(|platform| Ok((examine(&platform, &mut listed.name)?, platform))) {
-            Ok((devices, mut platform)) => {
-                let numbered = (count..).zip(devices.iter().copied());
-                listed.devices = numbered
-                    .clone()
-                    .map(|(number, device)| platform.list(number, device))
-                    .collect();
+            Ok((devices, platform)) => {
+                let numbered = (count..).zip(&devices);
+                listed.devices =
+                    numbered.map(|(number, &device)| platform.list(number, device)).collect();
+                candidates.push(choose(platform, &devices, count, wanted));
                 count += devices.len();
-                let is_candidate = |&(number, _): &_| {
-                    chosen.is_none() && wanted.is_none_or(|wanted| wanted == number)
-                };
-                let found = numbered.filter(is_candidate).find_map(|(number, device)| {
-                    let described = describe(&platform, &devices, device, number);
-                    described
-                        .map_err(|reason| _ = first_reason.get_or_insert(reason))
-                        .ok()
-                        .map(|can| (device, can))
-                });
-                if let Some((device, capabilities)) = found {
-                    platform.first_device = device;
-                    chosen = Some((platform, capabilities));
-                }
             }
             Err(reason) => {
-                first_reason = first_reason.or(wanted.is_none().then(|| reason.clone()));
+                candidates.push(wanted.is_none().then(|| Err(reason.clone())));
                 listed.problem = Some(reason);
             }
         }
         listing.push(listed);
     }
-    let absent = || {
-        wanted
-            .map_or("it has no platform".to_owned(), |number| format!("it has no device {number}"))
-    };
-    let (platform, capabilities) = chosen.ok_or_else(|| first_reason.unwrap_or_else(absent))?;
+    let (platform, capabilities) =
+        match (candidates.into_iter().flatten().min_by_key(Result::is_err), wanted) {
+            (Some(chosen), _) => chosen?,
+            (None, Some(number)) => return Err(format!("it has no device {number}")),
+            (None, None) => return Err("it has no platform".to_owned()),
+        };
     Ok((platform, Capabilities { platforms: listing, ..capabilities }))
+}
+
+/// The same within one platform, whose devices' numbers begin at `first`, if it has that device.
+fn choose(
+    mut platform: Platform,
+    devices: &[Pointer],
+    first: usize,
+    wanted: Option<usize>,
+) -> Option<Result<(Platform, Capabilities), String>> {
+    let numbered = (first..).zip(devices.iter().copied());
+    let candidates = numbered.filter(|&(number, _)| wanted.is_none_or(|wanted| wanted == number));
+    let (device_number, device) =
+        candidates.min_by_key(|&(_, device)| platform.version_of(device).is_err())?;
+    platform.first_device = device;
+    let described = describe(&platform, &[device]).and_then(|alone| {
+        let with_peers = (devices.len() > 1).then(|| describe(&platform, devices)).transpose()?;
+        Ok(Capabilities {
+            device_number,
+            devices: devices.len(),
+            with_peers: with_peers.map(Box::new),
+            ..alone
+        })
+    });
+    Some(described.map(|capabilities| (platform, capabilities)))
 }
 
 /// A platform's devices, of which there is at least one. It fills in `name` if it gets that far.
@@ -78,19 +87,15 @@ fn examine(platform: &Platform, name: &mut String) -> Result<Vec<Pointer>, Strin
     if devices.is_empty() { Err("it has no device".to_owned()) } else { Ok(devices) }
 }
 
-fn describe(
-    platform: &Platform,
-    devices: &[Pointer],
-    device: Pointer,
-    device_number: usize,
-) -> Result<Capabilities, String> {
+/// What the chosen device can do. A feature counts only if all of `devices` have it.
+fn describe(platform: &Platform, devices: &[Pointer]) -> Result<Capabilities, String> {
+    let device = platform.first_device;
     let version = platform.version_of(device)?;
     // SAFETY: the platform's version has all of these.
     let missing =
         unsafe { platform.dispatch.missing(device, |function| function.since() <= version) };
 
     let ask = |name| platform.device_info(device, name);
-    // A scenario may use any of the devices, so a feature counts only if they all have it.
     let least = |name, mask: u64| {
         let answers = devices.iter().map(|&device| number(&platform.device_info(device, name)));
         answers.map(|answer| answer & mask).min().unwrap_or(0)
@@ -101,8 +106,9 @@ fn describe(
         version,
         platform: text(platform.info(CL_PLATFORM_NAME)),
         device: text(ask(CL_DEVICE_NAME)),
-        device_number,
+        device_number: 0,
         platforms: Vec::new(),
+        with_peers: None,
         driver_version: text(ask(CL_DRIVER_VERSION)),
         devices: devices.len(),
         accelerator: number(&ask(CL_DEVICE_TYPE)) & CL_DEVICE_TYPE_CPU == 0,

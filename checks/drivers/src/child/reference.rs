@@ -19,6 +19,7 @@ pub(super) fn capabilities() -> Capabilities {
         platform,
         device,
         device_number: 0,
+        with_peers: None,
         driver_version: env!("CARGO_PKG_VERSION").to_owned(),
         devices: ROOT_DEVICES,
         accelerator: false,
