@@ -48,7 +48,10 @@ impl<'a> Expectation<'a> {
             outcome: self.watch.describe(outcome),
             readings: needs.get(outcome).into_iter().flatten().map(ToString::to_string).collect(),
             count: Some(seen.get(outcome).copied().unwrap_or(0)),
-            in_model: Some(needs.keys().any(|allowed| self.watch.explains(allowed, outcome))),
+            in_model: Some(
+                needs.contains_key(outcome)
+                    || needs.keys().any(|allowed| self.watch.explains(allowed, outcome)),
+            ),
         };
         needs.keys().chain(others).map(describe).collect()
     }

@@ -42,18 +42,14 @@ pub struct Task<'a> {
 }
 
 impl Replayer<'_> {
-    /// The drivers that get a result for this script.
-    pub fn meant<'d>(&self, script: &Script, drivers: &'d [Probed]) -> Vec<&'d Probed> {
+    /// A task for each driver that the script is meant for. Those with the same rules share a search.
+    pub fn prepare<'t>(&self, script: &'t Script, drivers: &'t [Probed]) -> Vec<Task<'t>> {
         // A driver of another API is worth a result only if both were asked for by name.
         let is_named = !self.args.inputs.is_empty() && !self.args.drivers.is_empty();
         let is_meant =
             |on: &&Probed| is_named || on.driver.implements(script.scenario.version.api());
-        drivers.iter().filter(is_meant).collect()
-    }
+        let drivers: Vec<&Probed> = drivers.iter().filter(is_meant).collect();
 
-    /// Searches the model, once for all the drivers that must keep the same rules.
-    pub fn prepare<'t>(&self, script: &'t Script, drivers: &'t [Probed]) -> Vec<Task<'t>> {
-        let drivers = self.meant(script, drivers);
         // A saved trace is one schedule with no claims, so there is nothing to explore.
         let explores = |on: &&Probed| {
             script.saved.is_none()

@@ -5,9 +5,9 @@ use super::script::Script;
 use crate::progress;
 use crate::verdict::Verdict;
 use rayon::prelude::*;
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::channel;
 use tenure_drivers::Probed;
 
 /// How many runs are expected to be waiting at any time.
@@ -19,22 +19,17 @@ pub fn replay_all(
     scripts: &[Script],
     drivers: &[Probed],
 ) -> anyhow::Result<Vec<Vec<DriverResult>>> {
-    let total: usize = scripts.iter().map(|script| replayer.meant(script, drivers).len()).sum();
+    // The searches have a time limit, so they get the processors to themselves.
+    let prepare = |script| replayer.prepare(script, drivers);
+    let mut tasks: Vec<_> = scripts.par_iter().map(prepare).collect();
+    tasks.retain(|row| !row.is_empty());
+
+    let total = tasks.iter().flatten().count();
     let jobs = replayer.args.jobs.map_or_else(|| default_jobs(drivers), NonZeroUsize::get);
     let runners = rayon::ThreadPoolBuilder::new().num_threads(jobs.min(total)).build()?;
     let (done, violations) = (AtomicUsize::new(0), AtomicUsize::new(0));
-    let (to_run, tasks) = channel();
-
-    // The searches have a time limit, so they stay with one thread for each core.
-    let search = || {
-        scripts.iter().enumerate().par_bridge().for_each_with(to_run, |to_run, (row, script)| {
-            for (column, task) in replayer.prepare(script, drivers).into_iter().enumerate() {
-                to_run.send(((row, column), task)).expect("the runners outlast the searches");
-            }
-        })
-    };
     let run = |(place, task)| {
-        let result = replayer.replay(&task);
+        let result = replayer.replay(task);
         done.fetch_add(1, Relaxed);
         violations.fetch_add(usize::from(result.entry.verdict == Verdict::Violation), Relaxed);
         (place, result)
@@ -43,18 +38,12 @@ pub fn replay_all(
         let (done, violations) = (done.load(Relaxed), violations.load(Relaxed));
         format!("{done} of {total} results, {violations} with a violation,")
     };
-    let mut results: Vec<_> = progress::showing(describe, || {
-        std::thread::scope(|scope| {
-            scope.spawn(search);
-            runners.install(|| tasks.into_iter().par_bridge().map(run).collect())
-        })
-    });
+    // A bridge hands out one task at a time, so no slow one holds up others behind it.
+    let run_all = || tasks.iter().flatten().enumerate().par_bridge().map(run).collect();
+    let results: BTreeMap<_, _> = progress::showing(describe, || runners.install(run_all));
 
-    results.sort_by_key(|&(place, _)| place);
-    let mut rows = Vec::from_iter(scripts.iter().map(|_| Vec::new()));
-    results.into_iter().for_each(|((row, _), result)| rows[row].push(result));
-    rows.retain(|row| !row.is_empty());
-    Ok(rows)
+    let mut results = results.into_values();
+    Ok(tasks.iter().map(|row| results.by_ref().take(row.len()).collect()).collect())
 }
 
 /// Processes that share a GPU slow one another down, and rayon's own variable is a user's choice.
