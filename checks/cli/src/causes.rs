@@ -1,7 +1,6 @@
 //! When two findings are counted as one fault.
 
-use crate::schema::Finding;
-use std::fmt;
+use crate::schema::{Finding, saved};
 use tenure_model::Rule;
 
 /// Findings under one rule are taken to have one cause, unless unrelated mistakes can break it.
@@ -9,25 +8,45 @@ use tenure_model::Rule;
 pub struct Cause {
     rule: String,
     is_firm: bool,
-    /// The function that tells such mistakes apart.
-    place: Option<String>,
+    place: Option<Place>,
+}
+
+/// What tells such mistakes apart.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    /// Where in the driver it crashed.
+    Frame(String),
+    Call(String),
 }
 
 impl Cause {
-    pub fn new(rule: &str, is_firm: bool, call: Option<&str>) -> Cause {
-        let has_many = Rule::from_name(rule).is_some_and(tenure_hunt::has_many_causes);
-        let place = call.filter(|_| has_many).map(str::to_owned);
-        Cause { rule: rule.to_owned(), is_firm, place }
-    }
-
     pub fn of(finding: &Finding) -> Cause {
-        Cause::new(finding.rule.name(), finding.is_firm(), finding.call)
+        let crash_site = finding.scene.as_ref().and_then(|scene| scene.crash_site.0.first());
+        Cause::new(finding.rule.name(), finding.is_firm(), finding.call, crash_site)
     }
-}
 
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.rule)?;
-        self.place.iter().try_for_each(|place| write!(f, " in {place}"))
+    pub fn of_saved(finding: &saved::Finding) -> Cause {
+        let (call, crash_site) = (finding.call.as_deref(), finding.crash_site.first());
+        Cause::new(&finding.rule, !finding.disputed && !finding.warning, call, crash_site)
+    }
+
+    fn new(
+        rule: &str,
+        is_firm: bool,
+        call: Option<&str>,
+        crash_site: Option<impl ToString>,
+    ) -> Cause {
+        let frame = crash_site.map(|frame| Place::Frame(frame.to_string()));
+        let place = frame.or(call.map(|call| Place::Call(call.to_owned())));
+        let has_many = Rule::from_name(rule).is_some_and(tenure_hunt::has_many_causes);
+        Cause { rule: rule.to_owned(), is_firm, place: place.filter(|_| has_many) }
+    }
+
+    /// Its rule, and if that says too little, the `call` of one of its findings.
+    pub fn describe(&self, call: Option<&str>) -> String {
+        match call.filter(|_| self.place.is_some()) {
+            Some(call) => format!("{} in {call}", self.rule),
+            None => self.rule.clone(),
+        }
     }
 }

@@ -110,9 +110,7 @@ impl Conditions {
             }
         };
         if self.chaos {
-            let is_vendors =
-                |driver: &Driver| driver.library.is_some() && driver.provider.is_none();
-            note_others("--chaos", "OpenCL vendors' drivers", is_vendors);
+            note_others("--chaos", "OpenCL vendors' drivers", Driver::is_vendors);
         }
         if self.separate {
             note_others("--separate", "libfabric's providers", |driver| driver.provider.is_some());

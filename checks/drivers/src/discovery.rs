@@ -98,6 +98,11 @@ impl Driver {
         Driver { provider: Some(full_name.to_owned()), ..driver }
     }
 
+    /// Whether it is an OpenCL vendor's library.
+    pub fn is_vendors(&self) -> bool {
+        self.library.is_some() && self.provider.is_none()
+    }
+
     /// Whether it implements this API. The built-in driver implements them all, or with a
     /// planted fault those that have it.
     pub fn implements(&self, api: Api) -> bool {

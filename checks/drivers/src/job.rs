@@ -33,6 +33,8 @@ pub(crate) enum Role {
     Probe,
     /// It runs scripts.
     Host,
+    /// It loads libfabric, and then forks hosts.
+    Template,
     /// It holds some of a host's libfabric objects, and speaks only with that host.
     Rank,
 }

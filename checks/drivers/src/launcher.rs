@@ -3,6 +3,7 @@
 use crate::job::{Job, Role};
 use crate::process::Process;
 use crate::shared_memory::FilePrefix;
+use crate::template::Templates;
 use crate::wrapper::Wrapper;
 use crate::{Capabilities, Driver, Error, Probed, Session, Stacks, sanitizer};
 use std::path::PathBuf;
@@ -19,6 +20,7 @@ pub struct Launcher {
     pub(crate) program: PathBuf,
     pub(crate) args: Vec<String>,
     pub(crate) wrapper: Option<Wrapper>,
+    pub(crate) templates: Arc<Templates>,
 }
 
 /// How to run a scenario once.
@@ -107,7 +109,7 @@ impl Run {
 impl Launcher {
     pub fn new(program: impl Into<PathBuf>, args: &[&str]) -> Launcher {
         let args = args.iter().map(|&arg| arg.into()).collect();
-        Launcher { program: program.into(), args, wrapper: None }
+        Launcher { program: program.into(), args, wrapper: None, templates: Arc::default() }
     }
 
     /// Puts `command` before each process's own, as with `["gdb", "--args"]`, unless it is empty.

@@ -38,6 +38,7 @@ mod shared_memory;
 mod stacks;
 mod supervisor;
 mod support;
+mod template;
 mod vendors;
 mod wrapper;
 

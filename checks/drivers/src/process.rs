@@ -8,12 +8,13 @@ use crate::messages::{self, Message};
 use crate::output::{Capture, Output};
 use crate::wrapper::{Guest, Wrapped};
 use crate::{Error, Launcher, Stacks, sanitizer};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use serde::Serialize;
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, PipeReader, PipeWriter, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -42,7 +43,8 @@ const SIGNALS: [(libc::c_int, &str); 7] = [
 
 /// Dropping it ends the child and whatever the child started, and removes its shared memory.
 pub(crate) struct Process {
-    child: Child,
+    /// The child's.
+    id: u32,
     /// If the child is a wrapper.
     wrapped: Option<Wrapped>,
     /// The file that the driver's process runs, with no link in its path.
@@ -62,23 +64,19 @@ pub(crate) struct Process {
 
 impl Process {
     pub fn start(launcher: &Launcher, job: Job) -> Result<Process, Error> {
-        let Launcher { program, args, wrapper } = launcher;
+        let Launcher { program, args, wrapper, .. } = launcher;
         // A path that is not UTF-8 cannot be written.
         serde_json::to_string(&job).map_err(|error| Error::Child(error.to_string()))?;
-        let preload = job.driver.sanitizer.as_deref().map(sanitizer::preload);
         keep_dead_children();
-        let (mut child, capture, wrapped) = match wrapper {
+        let (id, capture, wrapped, streams) = match wrapper {
             None => {
-                let mut command = Command::new(program);
-                command.args(args).envs(preload).process_group(0);
-                command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
                 let failure = |error| Error::Child(format!("{}: {error}", program.display()));
-                let mut child = command.spawn().map_err(failure)?;
-                let capture = Capture::of(child.stderr.take().expect("it is piped"), |_| {});
-                (child, capture, None)
+                let (id, orders, answers, output) = spawn(launcher, &job).map_err(failure)?;
+                (id, Capture::of(output, |_| {}), None, Some((orders, answers)))
             }
             Some(wrapper) => {
                 // The runtime must not get into the wrapper.
+                let preload = job.driver.sanitizer.as_deref().map(sanitizer::preload);
                 let env = preload.into_iter().flat_map(|(name, value)| {
                     ["env".into(), OsString::from_iter([name.into(), "=".into(), value])]
                 });
@@ -87,12 +85,11 @@ impl Process {
                     |error| Error::Wrapper(format!("cannot start `{}`: {error}", wrapper.words[0]));
                 let started = wrapper.start(words.collect(), job.role != Role::Probe);
                 let (child, capture, wrapped) = started.map_err(failure)?;
-                (child, capture, Some(wrapped))
+                (child.id(), capture, Some(wrapped), None)
             }
         };
-        let streams = child.stdin.take().zip(child.stdout.take());
         let mut process = Process {
-            child,
+            id,
             wrapped,
             program: program.canonicalize().unwrap_or_else(|_| program.clone()),
             job,
@@ -142,7 +139,7 @@ impl Process {
 
     /// The id of the driver's process, and of its group.
     pub fn group(&self) -> u32 {
-        self.guest().map_or(self.child.id(), |guest| guest.process.pid as u32)
+        self.guest().map_or(self.id, |guest| guest.process.pid as u32)
     }
 
     /// Whether a silence has used up its allowance, with due regard for a wrapper.
@@ -171,8 +168,7 @@ impl Process {
     }
 
     fn has_child_died(&self) -> bool {
-        let stat =
-            procfs::process::Process::new(self.child.id() as i32).and_then(|child| child.stat());
+        let stat = procfs::process::Process::new(self.id as i32).and_then(|child| child.stat());
         stat.is_ok_and(|stat| stat.state == 'Z')
     }
 
@@ -275,7 +271,7 @@ impl Process {
         self.capture.await_end();
         let output = self.output();
         match &self.wrapped {
-            Some(wrapped) => (wrapped.guests_status(self.child.id(), self.status, &output), output),
+            Some(wrapped) => (wrapped.guests_status(self.id, self.status, &output), output),
             None => (self.status, output),
         }
     }
@@ -285,12 +281,11 @@ impl Process {
             return;
         }
         self.signal_group(libc::SIGKILL);
-        if has_child(libc::P_PID, self.child.id()) {
+        if has_child(libc::P_PID, self.id) {
             // A wrapper has a group of its own too, unless it is on a terminal.
-            signal_group(self.child.id(), libc::SIGKILL);
+            signal_group(self.id, libc::SIGKILL);
             // A driver may have moved it to another group.
-            let _ = self.child.kill();
-            self.status = self.child.wait().ok();
+            self.status = kill_and_reap(self.id);
             self.reap_ranks();
         }
         self.wrapped.iter_mut().for_each(|wrapped| wrapped.end(self.status));
@@ -330,7 +325,29 @@ impl Drop for Process {
     }
 }
 
-fn line_of(order: &impl Serialize) -> String {
+/// Starts a child with no wrapper. Gives its id, and the other ends of its standard streams.
+fn spawn(launcher: &Launcher, job: &Job) -> io::Result<(u32, PipeWriter, PipeReader, PipeReader)> {
+    let ((stdin, orders), (answers, stdout)) = (io::pipe()?, io::pipe()?);
+    let (output, stderr) = io::pipe()?;
+    let streams = [stdin.into(), stdout.into(), stderr.into()];
+    if let Some(id) = launcher.templates.fork(launcher, job, &streams) {
+        return Ok((id, orders, answers, output));
+    }
+    let [stdin, stdout, stderr] = streams;
+    let mut command = Command::new(&launcher.program);
+    command.args(&launcher.args).envs(job.driver.sanitizer.as_deref().map(sanitizer::preload));
+    let child = command.process_group(0).stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
+    Ok((child.id(), orders, answers, output))
+}
+
+fn kill_and_reap(child: u32) -> Option<ExitStatus> {
+    let child = Pid::from_raw(child as i32)?;
+    let _ = kill_process(child, Signal::KILL);
+    let reaped = rustix::io::retry_on_intr(|| waitpid(Some(child), WaitOptions::empty()));
+    Some(ExitStatus::from_raw(reaped.ok()??.1.as_raw()))
+}
+
+pub(crate) fn line_of(order: &impl Serialize) -> String {
     serde_json::to_string(order).expect("a job's paths are checked, and the rest is plain data")
         + "\n"
 }
@@ -374,7 +391,7 @@ fn keep_dead_children() {
 /// A child's ranks become this process's when the child dies, since a container's first process may
 /// never reap them.
 #[allow(unsafe_code)]
-fn adopt_orphans() {
+pub(crate) fn adopt_orphans() {
     // SAFETY: no memory is involved.
     unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong) };
 }

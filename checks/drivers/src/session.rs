@@ -9,13 +9,25 @@ use tenure_scenario::Scenario;
 /// A run's transfers are never freed, so a process is replaced once it has grown by this much.
 const MAX_GROWTH: u64 = 256 << 20;
 
+/// When a process is kept for the next run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reuse {
+    Never,
+    /// After a run that has finished with no finding.
+    WhileClean,
+    /// Whenever nothing is running in it any more.
+    WhileAtRest,
+}
+
 /// Runs scenarios on one driver, one after another.
 ///
 /// A child dies with the thread that started it, so keep a session on one thread.
 pub struct Session<'a> {
     launcher: &'a Launcher,
     on: &'a Probed,
-    keeps_process: bool,
+    reuse: Reuse,
+    /// How many runs the latest process has begun.
+    runs: u32,
     /// A process that has nothing running, and its size after its first run.
     warm: Option<(Process, u64)>,
 }
@@ -23,13 +35,25 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Each run gets a new process.
     pub fn fresh(launcher: &'a Launcher, on: &'a Probed) -> Session<'a> {
-        Session { launcher, on, keeps_process: false, warm: None }
+        Session { launcher, on, reuse: Reuse::Never, runs: 0, warm: None }
     }
 
     /// A process is kept until it crashes or hangs. So a run can suffer from an earlier one, and
     /// a finding is worth confirming in a process of its own.
     pub fn warm(launcher: &'a Launcher, on: &'a Probed) -> Session<'a> {
-        Session { keeps_process: true, ..Session::fresh(launcher, on) }
+        Session { reuse: Reuse::WhileAtRest, ..Session::fresh(launcher, on) }
+    }
+
+    /// For the runs of one scenario. They share a process until one has a finding, if the driver
+    /// is an OpenCL vendor's. Those can take far longer to load than a scenario takes to run.
+    pub fn for_one_scenario(launcher: &'a Launcher, on: &'a Probed) -> Session<'a> {
+        let reuse = if on.driver.is_vendors() { Reuse::WhileClean } else { Reuse::Never };
+        Session { reuse, ..Session::fresh(launcher, on) }
+    }
+
+    /// How many runs the latest run's process had made, that one included.
+    pub fn runs_in_process(&self) -> u32 {
+        self.runs
     }
 
     /// Gives the next run a new process.
@@ -58,14 +82,22 @@ impl<'a> Session<'a> {
 
         let (mut process, first_size) =
             self.begin(&Script::new(scenario, options, capabilities))?;
-        let replay = supervisor::supervise(
+        self.runs = if first_size.is_some() { self.runs + 1 } else { 1 };
+        let mut replay = supervisor::supervise(
             &mut process,
-            self.keeps_process,
+            self.reuse,
             capabilities,
             header,
             semantics,
             options,
         )?;
+        if let Replay::Ran(run) = &mut replay
+            && self.reuse == Reuse::WhileClean
+            && !run.judgement.findings.is_empty()
+            && !process.is_stopped()
+        {
+            run.output = process.end().1.text;
+        }
         if !process.is_stopped() {
             let size = process.size();
             let first_size = first_size.unwrap_or(size);

@@ -5,6 +5,7 @@ use crate::job::{Dying, INTERNAL_ERROR, TURN_WAIT};
 use crate::messages::Message;
 use crate::output::Output;
 use crate::process::{self, Process};
+use crate::session::Reuse;
 use crate::{Capabilities, Error, Options, Replay, Run, Stacks};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
@@ -50,16 +51,17 @@ struct Supervisor {
     is_accelerator: bool,
 }
 
-/// With `keeps`, a process in which nothing is running any more is left alive.
+/// The process is left alive if it can be used again.
 pub(crate) fn supervise(
     process: &mut Process,
-    keeps: bool,
+    reuse: Reuse,
     capabilities: &Capabilities,
     header: Header,
     semantics: Semantics,
     options: &Options,
 ) -> Result<Replay, Error> {
-    let keeps = keeps && !process.is_wrapped();
+    let reuse = if process.is_wrapped() { Reuse::Never } else { reuse };
+    let linger = if reuse == Reuse::WhileAtRest { WARM_LINGER } else { LINGER };
     let (mut supervisor, ending, stacks) = loop {
         let mut supervisor = Supervisor {
             judge: Judge::new(semantics.clone()),
@@ -67,8 +69,7 @@ pub(crate) fn supervise(
             running: 1,
             is_accelerator: capabilities.accelerator,
         };
-        let ending =
-            supervisor.watch(process, if keeps { WARM_LINGER } else { LINGER }, options)?;
+        let ending = supervisor.watch(process, linger, options)?;
         let stacks = match ending {
             Ending::Died(Some(dying)) => process.stacks(Some(dying)),
             Ending::Silent { .. } if !supervisor.cannot_blame_driver() => process.stacks(None),
@@ -83,10 +84,14 @@ pub(crate) fn supervise(
             break (supervisor, ending, stacks);
         }
     };
-    let is_at_rest = supervisor.running == 0
-        && matches!(ending, Ending::Finished | Ending::Silent { busy: false, .. });
-    let (status, output) =
-        if keeps && is_at_rest { (None, process.output()) } else { process.end() };
+    let keeps = match ending {
+        Ending::Finished => reuse != Reuse::Never,
+        Ending::Silent { busy: false, .. } => {
+            reuse == Reuse::WhileAtRest && supervisor.running == 0
+        }
+        _ => false,
+    };
+    let (status, output) = if keeps { (None, process.output()) } else { process.end() };
     let is_killed = status.is_some_and(|status| match status.signal() {
         Some(libc::SIGKILL | libc::SIGTERM) => true,
         signal => signal == Some(libc::SIGINT) && process.is_wrapped(),

@@ -1,5 +1,6 @@
 //! All that the results say of one version of one driver.
 
+use crate::causes::Cause;
 use crate::releases::Identity;
 use crate::schema::saved::{Document, Entry, Finding};
 use crate::verdict::Verdict;
@@ -31,7 +32,7 @@ pub enum Certainty {
     Disputed,
 }
 
-/// The findings of one rule in one function, smallest scenario first.
+/// The findings that have one cause, smallest scenario first.
 #[derive(Clone)]
 pub struct Fault<'a> {
     pub certainty: Certainty,
@@ -96,7 +97,7 @@ impl<'a> Column<'a> {
         found.sort_by_cached_key(|&(subject, ..)| (size(subject), subject));
         let mut faults = BTreeMap::new();
         for (subject, certainty, finding) in found {
-            let key = (certainty, &finding.rule, &finding.call);
+            let key = (certainty, Cause::of_saved(finding));
             let fault =
                 faults.entry(key).or_insert(Fault { certainty, finding, subjects: Vec::new() });
             if !fault.subjects.contains(&subject) {

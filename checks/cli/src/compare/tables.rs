@@ -77,18 +77,21 @@ fn findings(column: &Column, links: &mut Links) -> String {
 
 fn runs(columns: &[Column]) -> String {
     let rows = columns.iter().flat_map(|column| {
+        let is_firm = |fault: &&Fault| fault.certainty == Certainty::Firm;
+        let causes = column.faults(None).iter().filter(is_firm).count();
         column.runs.iter().map(move |(document, entries)| {
             let devices: BTreeSet<_> =
                 entries.iter().filter_map(|entry| entry.device.clone()).collect();
             vec![
                 title(column, " "),
                 text(&Vec::from_iter(devices).join(", ")),
+                causes.to_string(),
                 tally(entries.iter().map(|entry| entry.verdict)),
                 document.command.as_deref().map_or("Not recorded".to_owned(), code),
             ]
         })
     });
-    table(&["Driver", "Device", "Results", "Command"].map(String::from), rows)
+    table(&["Driver", "Device", "Causes of faults", "Results", "Command"].map(String::from), rows)
 }
 
 /// What each driver did with one subject, if any has a result for it.

@@ -29,6 +29,10 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = jobs_parser())]
     pub jobs: Option<NonZeroUsize>,
 
+    /// Start a new process for every run, and not only for every scenario
+    #[arg(long)]
+    pub fresh: bool,
+
     /// With many scenarios, print every verdict and finding before the summary
     #[arg(long)]
     pub verbose: bool,

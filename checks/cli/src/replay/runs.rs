@@ -9,7 +9,7 @@ use crate::verdict::Verdict;
 use crate::{interrupt, traces};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use tenure_drivers::{Launcher, Options, Probed, Replay, Run};
+use tenure_drivers::{Launcher, Options, Probed, Replay, Run, Session};
 use tenure_judge::{End, Record, Unchecked};
 use tenure_model::{Party, Semantics};
 use tenure_runner::observe;
@@ -107,6 +107,10 @@ impl Replayer<'_> {
         };
         let (mut runs, mut seen, mut unsaved) = (0, BTreeMap::new(), None);
         let mut unsupported = self.unsupported(script, on);
+        let mut session = match self.args.fresh {
+            true => Session::fresh(&self.launcher, on),
+            false => Session::for_one_scenario(&self.launcher, on),
+        };
         while unsupported.is_none() && runs < self.args.runs.get() {
             if interrupt::is_requested() {
                 entry.cut_short(INTERRUPTED.to_owned());
@@ -114,24 +118,26 @@ impl Replayer<'_> {
             }
             let seed = self.args.seed.wrapping_add(runs as u64);
             let _turn = crate::wrap::take_turn(on, &script.subject, seed);
-            let mut run =
-                match self.launcher.run(on, &script.scenario, &self.options(script, on, seed)) {
-                    Ok(Replay::Ran(run)) => run,
-                    Ok(Replay::Unsupported(reason)) => {
-                        unsupported = Some(reason);
-                        break;
-                    }
-                    Err(error) => {
-                        entry.cut_short(error.to_string());
-                        break;
-                    }
-                };
+            let mut run = match session.run(&script.scenario, &self.options(script, on, seed)) {
+                Ok(Replay::Ran(run)) => run,
+                Ok(Replay::Unsupported(reason)) => {
+                    unsupported = Some(reason);
+                    break;
+                }
+                Err(error) => {
+                    entry.cut_short(error.to_string());
+                    break;
+                }
+            };
             runs += 1;
             run.header.scenario = Some(script.subject.clone());
             unsaved = unsaved.or(self.save(script, on, seed, &run).err());
             let earlier = entry.findings.len();
             let Args { common, conditions, .. } = self.args;
-            let command = replay_command(&script.subject, on, seed, 1, common, conditions);
+            // The finding may need the runs that the process has made before this one.
+            let needed = session.runs_in_process();
+            let first = seed.wrapping_sub(u64::from(needed) - 1);
+            let command = replay_command(&script.subject, on, first, needed, common, conditions);
             add_findings(&mut entry, &run, expectation, &command);
             if self.args.reports.html.is_some() {
                 // The header is a trace's first line.

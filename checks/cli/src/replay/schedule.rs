@@ -40,7 +40,11 @@ pub fn replay_all(
     };
     // A bridge hands out one task at a time, so no slow one holds up others behind it.
     let run_all = || tasks.iter().flatten().enumerate().par_bridge().map(run).collect();
-    let results: BTreeMap<_, _> = progress::showing(describe, || runners.install(run_all));
+    // A debugger needs the terminal for itself.
+    let results: BTreeMap<_, _> = match total > 1 && replayer.args.wrap.is_none() {
+        true => progress::showing(describe, || runners.install(run_all)),
+        false => runners.install(run_all),
+    };
 
     let mut results = results.into_values();
     Ok(tasks.iter().map(|row| results.by_ref().take(row.len()).collect()).collect())

@@ -49,8 +49,8 @@ impl<'a> Group<'a> {
     fn row(&self) -> Vec<String> {
         let is_expected = self.members.iter().all(|(_, finding)| finding.expected == Some(true));
         let mark = if is_expected { " (expected)" } else { "" };
-        let kind = self.finding().kind();
-        row(&kind, self.members.len(), format!("{}{mark}", self.cause), self.entry())
+        let what = self.cause.describe(self.finding().call) + mark;
+        row(&self.finding().kind(), self.members.len(), what, self.entry())
     }
 }
 

@@ -55,6 +55,8 @@ pub struct Finding {
     #[serde(default)]
     pub claimed: bool,
     pub aftermath: Option<String>,
+    #[serde(default)]
+    pub crash_site: Vec<serde_json::Value>,
     /// The source file of a recorded program.
     pub file: Option<String>,
 }

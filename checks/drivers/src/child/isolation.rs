@@ -71,7 +71,7 @@ pub(super) fn isolate(job: &Job, socket: Option<OwnedFd>) -> io::Result<File> {
 }
 
 /// It is done here, where no wrapper can undo it.
-fn set_environment(job: &Job) {
+pub(super) fn set_environment(job: &Job) {
     // SAFETY: this is the process's only thread.
     let set = |name: &str, value: Option<&OsStr>| unsafe {
         match value {

@@ -19,6 +19,7 @@ mod pacing;
 mod pipe;
 mod probe;
 mod reference;
+mod template;
 mod vendor;
 
 use crate::job::{Handshake, INTERNAL_ERROR, Job, Role, Script};
@@ -39,9 +40,11 @@ pub fn child_main() -> ! {
 
 fn work() -> io::Result<()> {
     let socket = isolation::connect()?;
-    let mut first_line = String::new();
-    io::stdin().read_line(&mut first_line)?;
-    let job: Job = serde_json::from_str(&first_line)?;
+    let mut job = read_job()?;
+    if job.role == Role::Template {
+        template::serve(&job)?;
+        job = read_job()?;
+    }
     let mut out = isolation::isolate(&job, socket)?;
     if job.announces_death {
         dying::announce_to(out.try_clone()?);
@@ -65,6 +68,12 @@ fn work() -> io::Result<()> {
         previous = Some(stage);
     }
     Ok(())
+}
+
+fn read_job() -> io::Result<Job> {
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    Ok(serde_json::from_str(&line)?)
 }
 
 fn send_handshake(out: &mut File, handshake: Handshake) -> io::Result<()> {
