@@ -149,11 +149,16 @@ fn lines_of(bytes: &[u8]) -> Vec<String> {
 
 /// Drops a sanitizer's shadow bytes and Tenure's frames, and counts a line that repeats.
 fn abridge(mut lines: Vec<String>, program: &str) -> Vec<String> {
-    let (mut is_shadow, own) = (false, format!("({program}+0x"));
+    // A sanitizer's way to name the file, and valgrind's.
+    let (mut is_shadow, own) = (false, [format!("({program}+0x"), format!("(in {program})")]);
+    let is_own_frame = |line: &str| {
+        line.trim_start().starts_with('#') && line.contains(&own[0])
+            || line.contains("==    by 0x") && line.ends_with(&own[1])
+    };
     lines.retain(|line| {
         is_shadow = line.starts_with("Shadow byte")
             || is_shadow && (line.starts_with("  ") || line.starts_with("=>"));
-        !(is_shadow || line.trim_start().starts_with('#') && line.contains(&own))
+        !is_shadow && !is_own_frame(line)
     });
     let counted = lines.chunk_by(PartialEq::eq).flat_map(|same| match same.len() {
         ..3 => same.to_vec(),
@@ -188,6 +193,8 @@ fn summary(lines: &[String]) -> Option<String> {
     // GCC's UndefinedBehaviorSanitizer sums nothing up.
     let of_undefined = |line: &String| {
         let (place, what) = line.split_once(": runtime error: ")?;
+        // The driver may have left a line unfinished.
+        let place = place.rsplit(' ').next()?;
         Some(format!("UndefinedBehaviorSanitizer: {what} at {place}"))
     };
     // Each of valgrind's lines begins `==PID==`, and an error is followed by its stack.

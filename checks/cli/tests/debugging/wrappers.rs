@@ -88,11 +88,14 @@ pub fn gdb_on_a_terminal_may_wait_and_run_again() {
 }
 
 pub fn valgrinds_errors_count_and_its_slowness_does_not() {
-    let (sandbox, wrap) = (with_driver(""), "--wrap 'valgrind -q --error-exitcode=9'");
+    // With this run path, the dynamic linker has an error of its own that comes first.
+    let sandbox = with_driver("-Wl,-rpath,$ORIGIN/../lib,--no-as-needed -lm");
+    let wrap =
+        "--wrap 'valgrind -q --error-exitcode=9 --read-inline-info=no --undef-value-errors=no'";
     let ran = replay(&sandbox, "freed", wrap).exits(1);
     let seen = finding(&ran)["seen"].as_str().unwrap();
     assert!(seen.ends_with("(valgrind: Invalid read of size 4; exit status 9)"), "{seen}");
     assert!(output(&ran).contains("use_after_free (driver.c:"));
-    let slow = replay(&sandbox, "spin", &format!("--deadline 0.01 {wrap}"));
+    let slow = replay(&sandbox, "spin", "--deadline 0.01 --wrap 'valgrind --tool=none'");
     slow.exits(3).says(&["the wrapper's slowness"]);
 }

@@ -22,6 +22,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use tempfile::TempDir;
 use tenure_inspect::PidFd;
 
+/// The dynamic linker reads a run path a word at a time, past its end. valgrind takes that for an
+/// error, which would be laid at the door of any driver that has one.
+const SUPPRESSION: &str =
+    "{\nrun-path\nMemcheck:Addr8\nobj:*/ld-*.so*\nobj:*/ld-*.so*\nobj:*/ld-*.so*\n}\n";
+const VALGRIND_OPTIONS: &str = "VALGRIND_OPTS";
+
 #[derive(Clone, Debug)]
 pub(crate) struct Wrapper {
     /// There is at least one.
@@ -65,6 +71,16 @@ impl Wrapper {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]).args(arguments);
         command.arg(OsString::from_iter([SOCKET_FLAG.as_ref(), path.as_os_str()]));
+        let suppressions = directory.path().join("valgrind.supp");
+        // The variable has no way to quote a blank.
+        if !suppressions.to_string_lossy().contains(char::is_whitespace) {
+            std::fs::write(&suppressions, SUPPRESSION)?;
+            let own = std::env::var_os(VALGRIND_OPTIONS).unwrap_or_default();
+            command.env(
+                VALGRIND_OPTIONS,
+                OsString::from_iter([own, " --suppressions=".into(), suppressions.into()]),
+            );
+        }
         let (child, capture, ctrl_c) = console::spawn(command, is_seen)?;
         let wrapper = self.clone();
         Ok((
