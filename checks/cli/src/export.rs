@@ -19,6 +19,10 @@ pub struct Args {
     #[arg(long, required = true)]
     c: bool,
 
+    /// Write a short program for a bug report, which runs the scenario once
+    #[arg(long, conflicts_with = "runs")]
+    plain: bool,
+
     /// How often the program runs the scenario; a race needs many runs
     #[arg(long, value_name = "N", default_value_t = Options::default().runs)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
@@ -49,8 +53,10 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 
     let mut options = Options::default();
     let name = args.input.file_name().unwrap_or_default().to_string_lossy();
-    options.heading =
-        format!("Made by `tenure export` from {name}.\n\n{}", opening_comment(&source.text));
+    let (origin, comment) = (format!("Made by `tenure export` from {name}."), opening_comment(&source.text));
+    // A plain program may have room for only the first sentence.
+    options.heading = if args.plain { format!("{comment}{origin}") } else { format!("{origin}\n\n{comment}") };
+    options.plain = args.plain;
     options.runs = args.runs;
     let program = progress::during(&source.subject, &options.monitor, || to_c(&scenario, &options))
         .map_err(|reason| anyhow!("{}: cannot be exported: {reason}", source.subject))?;

@@ -4,19 +4,23 @@ use crate::names::Names;
 use crate::text::literal;
 use std::collections::BTreeSet;
 use tenure_explore::{ClaimStatus, Exploration, Explorer, Monitor};
-use tenure_model::{Handle, Id, Info, Version};
+use tenure_model::{Api, Handle, Id, Info, Version};
 use tenure_scenario::outcome::{Ending, Watch};
-use tenure_scenario::{Claim, Expected, Fact, Host, Quantifier, Scenario, Subject};
+use tenure_scenario::{Claim, Conjunct, Expected, Fact, Host, Quantifier, Scenario, Subject};
 
 /// The claims that the program checks.
 pub(crate) struct Checks<'a> {
     scenario: &'a Scenario,
     monitor: &'a Monitor,
-    claims: Vec<&'a Claim>,
+    pub claims: Vec<&'a Claim>,
     /// The indices, among the scenario's claims, of those that are checked and true in the model.
     true_claims: Vec<usize>,
     /// In some run the driver may give up on a context, and then may hang or crash.
     may_be_abandoned: bool,
+    /// The scenario is at fault, so a driver may do anything.
+    pub has_misuse: bool,
+    /// Whether the model shows that no run hangs.
+    pub ends: ClaimStatus,
     pub cautions: Vec<String>,
 }
 
@@ -26,9 +30,19 @@ fn search(scenario: &Scenario, monitor: &Monitor) -> Exploration {
     explorer.explore(scenario, &scenario.semantics(), &Watch::new(scenario, &[]))
 }
 
+/// A claim of one fact, for a search to answer.
+fn question(quantifier: Quantifier, fact: Fact) -> Claim {
+    let (under, text, payloads) = Default::default();
+    let conjuncts = vec![Conjunct { negated: false, fact }];
+    Claim { quantifier, conjuncts, under, span: 0..0, line: 0, text, payloads }
+}
+
 impl<'a> Checks<'a> {
     pub fn of(scenario: &'a Scenario, monitor: &'a Monitor) -> Checks<'a> {
-        let found = search(scenario, monitor);
+        let mut asked = scenario.clone();
+        asked.claims.push(question(Quantifier::Never, Fact::Deadlock));
+        let mut found = search(&asked, monitor);
+        let ends = found.claims.pop().map_or(ClaimStatus::Unknown, |result| result.status);
         let endings = || found.outcomes.iter().map(|allowed| &allowed.outcome.ending);
         let may_be_abandoned = endings().any(|ending| *ending == Ending::ImplementationDefined);
         let mut checks = Checks {
@@ -37,6 +51,8 @@ impl<'a> Checks<'a> {
             claims: Vec::new(),
             true_claims: Vec::new(),
             may_be_abandoned,
+            has_misuse: false,
+            ends: if may_be_abandoned && ends == ClaimStatus::Holds { ClaimStatus::Disputed } else { ends },
             cautions: Vec::new(),
         };
         for profile in &scenario.profiles {
@@ -53,7 +69,7 @@ impl<'a> Checks<'a> {
                 let caution = format!(
                     "no claim is checked: the scenario breaks {rule}, after which a driver may do anything"
                 );
-                return Checks { cautions: vec![caution], ..checks };
+                return Checks { cautions: vec![caution], has_misuse: true, ..checks };
             }
             checks.cautions.push(format!("under one reading the scenario itself breaks {rule}"));
         }
@@ -62,12 +78,27 @@ impl<'a> Checks<'a> {
             checks.consider(place, result.status);
         }
         if checks.claims.is_empty() {
-            checks.cautions.push(
-                "there is no `always` or `never` claim to check, so the program cannot fail"
-                    .to_owned(),
-            );
+            let only = if checks.forbids_hang() { "a crash or a hang" } else { "a crash" };
+            checks.cautions.push(format!("there is no claim to check, so only {only} fails"));
         }
         checks
+    }
+
+    /// Whether a hang is the driver's fault under every reading, with or without a claim.
+    pub fn forbids_hang(&self) -> bool {
+        !self.has_misuse && self.ends == ClaimStatus::Holds
+    }
+
+    /// Whether a claim is checked that the model does not show to be true.
+    pub fn has_doubtful_claim(&self) -> bool {
+        self.true_claims.len() < self.claims.len()
+    }
+
+    /// What the model says of each of these claims of one fact.
+    pub fn ask(&self, facts: impl Iterator<Item = (Quantifier, Fact)>) -> Vec<ClaimStatus> {
+        let mut asked = self.scenario.clone();
+        asked.claims = facts.map(|(quantifier, fact)| question(quantifier, fact)).collect();
+        search(&asked, self.monitor).claims.iter().map(|result| result.status).collect()
     }
 
     /// The newer versions in which a claim that is true in the scenario's own is not. A driver is
@@ -126,7 +157,7 @@ impl<'a> Checks<'a> {
         });
     }
 
-    fn shows(&self, fact: Fact) -> bool {
+    pub fn shows(&self, fact: Fact) -> bool {
         match fact {
             Fact::Leak | Fact::Misuse(_) => false,
             Fact::Deadlock => !self.may_be_abandoned,
@@ -134,14 +165,14 @@ impl<'a> Checks<'a> {
         }
     }
 
-    fn facts(&self) -> impl Iterator<Item = Fact> {
+    pub fn facts(&self) -> impl Iterator<Item = Fact> {
         let all =
             self.claims.iter().flat_map(|claim| &claim.conjuncts).map(|conjunct| conjunct.fact);
         all.filter(|&fact| self.shows(fact))
     }
 
     /// The site whose variable holds an object.
-    fn maker(&self, object: Id) -> Option<usize> {
+    pub fn maker(&self, object: Id) -> Option<usize> {
         let variables = &self.scenario.variables;
         (0..variables.len())
             .find(|&variable| self.scenario.object_of(variable) == Some(object))
@@ -172,7 +203,7 @@ impl<'a> Checks<'a> {
         )
     }
 
-    /// The statements of `check_claims`.
+    /// The statements of a full program's `check_claims`.
     pub fn statements(&self, names: &Names) -> Vec<String> {
         let statement = |claim: &&Claim| {
             let conjuncts = claim.conjuncts.iter().map(|conjunct| {
@@ -191,7 +222,27 @@ impl<'a> Checks<'a> {
         };
         let cautions =
             self.cautions.iter().map(|caution| format!("caution({});", literal(caution)));
-        self.claims.iter().map(statement).chain(cautions).collect()
+        // A replay fails on these too. In libfabric, the wait for a post that was refused hangs.
+        let is_opencl = self.scenario.version.api() == Api::OpenCl;
+        let implied = [
+            (!self.has_misuse, "crash", "crashed()"),
+            (self.forbids_hang() && is_opencl, "deadlock", "deadlocked()"),
+        ];
+        let is_stated = |fact| self.claims.iter().any(|claim| claim.text == format!("never {fact}"));
+        let implied = (implied.into_iter().filter(|&(holds, fact, _)| holds && !is_stated(fact)))
+            .map(|(_, fact, truth)| format!("never(\"{fact}\", {truth});"));
+        self.claims.iter().map(statement).chain(implied).chain(cautions).collect()
+    }
+
+    /// A code or a number, as C writes it.
+    pub fn value(&self, expected: Expected, info: Option<Info>) -> Option<String> {
+        match expected {
+            Expected::Code(code) => Some(self.scenario.version.api().describe(code)),
+            Expected::Number(number) => {
+                Some(info.map_or(number.to_string(), |info| info.describe(number)))
+            }
+            _ => None,
+        }
     }
 
     fn truth(&self, names: &Names, fact: Fact) -> Option<String> {
@@ -202,13 +253,9 @@ impl<'a> Checks<'a> {
         };
         let own = fact.subjects().next().map_or(Some(String::new()), mark)?;
         let maker = |object| names.call_mark(self.maker(object)?);
-        let value = |expected, info: Option<Info>| match expected {
-            Expected::Code(code) => Some(self.scenario.version.api().describe(code)),
-            Expected::Number(number) => {
-                Some(info.map_or(number.to_string(), |info| info.describe(number)))
-            }
+        let value = |expected, info| match expected {
             Expected::Error => Some("ANY_ERROR".to_owned()),
-            _ => None,
+            _ => self.value(expected, info),
         };
         Some(match fact {
             Fact::Crash => "crashed()".to_owned(),

@@ -7,38 +7,53 @@
 //! use tenure_export::{Options, to_c};
 //!
 //! let text = "opencl 1.1\nflushed: clFlush(NULL)\nalways flushed returns CL_INVALID_COMMAND_QUEUE";
-//! let program = to_c(&tenure_scenario::parse(text).unwrap(), &Options::default()).unwrap();
-//! assert!(program.source.contains("WATCH(call_flushed, code = clFlush(NULL));"));
+//! let mut options = Options::default();
+//! options.plain = true;
+//! let program = to_c(&tenure_scenario::parse(text).unwrap(), &options).unwrap();
+//! assert!(program.source.contains("int flushed = CALL(clFlush(NULL));"));
 //! ```
 
 #![forbid(unsafe_code)]
 
 mod claims;
 mod fabric;
+mod failure;
+mod full;
 mod names;
 mod opencl;
-mod program;
+mod plain;
 mod text;
 
-pub use program::to_c;
+pub use failure::Failure;
 
+use claims::Checks;
 use tenure_explore::Monitor;
+use tenure_model::Api;
+use tenure_scenario::Scenario;
 
 /// What goes into a program besides the scenario.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// Any text, for the comment at the top.
+    /// Any text, for the comment at the top. A plain program has as much as there is room for.
     pub heading: String,
-    /// How often the program runs the scenario, unless it is compiled with another `RUNS`.
+    /// Write a short program that runs the scenario once, with no delays.
+    pub plain: bool,
+    /// How often a full program runs the scenario, unless it is compiled with another `RUNS`.
     pub runs: u32,
+    /// Which of an OpenCL driver's platforms to run on, and which of that one's devices.
+    pub platform: usize,
+    pub device: usize,
+    /// The one libfabric provider that a plain program is for. Without it, an argument chooses.
+    pub provider: Option<String>,
     /// Follows the searches that tell which claims are true in the model.
     pub monitor: Monitor,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { heading: String::new(), runs: 20, monitor: Monitor::default() }
+        let (heading, plain, platform, device, provider, monitor) = Default::default();
+        Options { heading, plain, runs: 20, platform, device, provider, monitor }
     }
 }
 
@@ -48,4 +63,25 @@ pub struct Program {
     pub source: String,
     /// Why a claim is not checked, or why breaking it may be no fault. The source says so too.
     pub cautions: Vec<String>,
+    /// The compiler's flag for the API's library.
+    pub library: &'static str,
+}
+
+/// The scenario as a C program.
+///
+/// # Errors
+///
+/// If no real driver could run it, with the reason.
+pub fn to_c(scenario: &Scenario, options: &Options) -> Result<Program, String> {
+    let library = match scenario.version.api() {
+        Api::OpenCl => "-lOpenCL",
+        Api::Fabric => "-lfabric",
+        api => return Err(format!("{} has no public interface for a C program to call", api.title())),
+    };
+    let checks = Checks::of(scenario, &options.monitor);
+    let source = match options.plain {
+        true => plain::source(scenario, &checks, options, library),
+        false => full::source(scenario, &checks, options),
+    };
+    Ok(Program { source: source?, cautions: checks.cautions, library })
 }

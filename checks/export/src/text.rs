@@ -13,14 +13,24 @@ pub(crate) fn literal(text: &str) -> String {
     format!("\"{}\"", lines.collect::<Vec<_>>().join("\"\n    \""))
 }
 
-/// A block comment.
-pub(crate) fn comment(text: &str) -> String {
+/// A type and what is declared with it.
+pub(crate) fn declaration(ty: &str, declared: &str) -> String {
+    format!("{ty}{}{declared}", if ty.ends_with('*') { "" } else { " " })
+}
+
+/// Text that can neither end a block comment nor hide in it.
+pub(crate) fn inert(text: &str) -> String {
     let is_plain = |c: char| {
         c == '\n'
             || !c.is_control() && !matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     let plain = text.replace(|c| !is_plain(c), " ");
-    let inert = plain.replace("*/", "* /").replace("/*", "/ *").replace("??/", "?? /");
+    plain.replace("*/", "* /").replace("/*", "/ *").replace("??/", "?? /")
+}
+
+/// A block comment.
+pub(crate) fn comment(text: &str) -> String {
+    let inert = inert(text);
     // A line spliced to the next begins with the margin, and so can end nothing.
     let lines: Vec<&str> = inert.lines().map(str::trim_end).collect();
     match lines[..] {

@@ -120,7 +120,7 @@ fn name(signature: &[Parameter], suffix: &str) -> String {
     "spin_".chars().chain(signature.iter().map(letter)).chain(suffix.chars()).collect()
 }
 
-/// A kernel that spins as many times as its global offset says, which needs no extra argument.
+/// A kernel that `must_spin` does so as often as its global offset says, which needs no argument.
 ///
 /// It touches its arguments only if `x` ends as 0, so it races with no other command: with one
 /// work-item `x` stays odd. A compiler cannot know that, and so must keep the loop if that path has
@@ -149,13 +149,14 @@ fn define(signature: &[Parameter], suffix: &str, must_spin: bool) -> String {
         usages += "\n#if __OPENCL_C_VERSION__ >= 120\nprintf(\"%u\", x);\n#endif\n";
     }
     let parameters = if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
+    let spin = must_spin.then_some("for (uint i = get_global_offset(0); i > 0; i--) x = x * x + 2 * i;\n");
     format!(
         "__kernel void {}({parameters}) {{
             uint x = get_global_size(0);
-            for (uint i = get_global_offset(0); i > 0; i--) x = x * x + 2 * i;
-            if (x == 0) {{ {usages} }}
+            {}if (x == 0) {{ {usages} }}
         }}\n",
-        name(signature, suffix)
+        name(signature, suffix),
+        spin.unwrap_or_default()
     )
 }
 

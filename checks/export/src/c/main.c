@@ -1,5 +1,10 @@
 /* ---- Plumbing: each run is a process of its own, which this one watches ---- */
 
+/* Freed memory is overwritten with this byte, so that a driver which uses it does not pass by luck. */
+#ifndef PERTURB
+#define PERTURB 0xa5
+#endif
+
 static int broken, is_telling;
 
 static void judge(const char *quantifier, const char *claim, int is_broken) {
@@ -35,6 +40,9 @@ static double patience(void) {
 }
 
 static void perform(const char *target) {
+#ifdef M_PERTURB
+    if (PERTURB) mallopt(M_PERTURB, PERTURB);
+#endif
     record->running = 1;
     set_up(target);
     record->is_staged = 1;
@@ -79,9 +87,9 @@ static void tell_what_happened(int status) {
     for (int mark = mark_main + 1; mark < MARKS; mark++) {
         Mark *marked = &record->marks[mark];
         if (!marked->began) printf("  %s did not happen", names[mark]);
-        else if (!marked->ended) printf("  %s began at step %d and never ended", names[mark], marked->began);
-        else printf("  %s lasted from step %d to step %d", names[mark], marked->began, marked->ended);
-        if (marked->times > 1) printf(", came %d times", marked->times);
+        else if (!marked->ended) printf("  %s began at step %d and never ended", names[mark], (int)marked->began);
+        else printf("  %s lasted from step %d to step %d", names[mark], (int)marked->began, (int)marked->ended);
+        if (marked->times > 1) printf(", came %d times", (int)marked->times);
         if (marked->is_call) printf(", returned %d", marked->code);
         if (marked->number) printf(", answered %d", marked->number);
         describe(marked);
@@ -93,7 +101,7 @@ static int new_run_id(void) { return getrandom(&run_id, sizeof run_id, 0) == siz
 
 static int try_on(const char *target) {
     for (seed = 0; (int)seed < RUNS; seed++) {
-        memset(record, 0, sizeof *record);
+        memset((void *)record, 0, sizeof *record);
         if (!new_run_id()) return perror("getrandom"), NO_ANSWER;
         pid_t parent = getpid(), child = fork();
         if (child < 0) return perror("fork"), NO_ANSWER;
@@ -104,7 +112,7 @@ static int try_on(const char *target) {
         }
         int status = watch(child);
         clean_up();
-        if (record->gave_up) return record->gave_up == MISUSE ? 0 : record->gave_up;
+        if (record->gave_up) return record->gave_up == MISUSE ? 0 : (int)record->gave_up;
         if (!record->is_staged) return puts("no answer: the driver cannot be set up"), NO_ANSWER;
         if (record->may_be_computing) return puts("no answer: a long kernel may still be running"), NO_ANSWER;
         if (breaks_a_claim(1)) return printf("  That was run %u\n", seed + 1), tell_what_happened(status), 1;
@@ -120,7 +128,7 @@ static int try_on(const char *target) {
 int main(int argc, char **argv) {
     setvbuf(stdout, NULL, _IONBF, 0);
     signal(SIGCHLD, SIG_DFL); /* If it was left ignored, a dead child's id would be free at once. */
-    record = mmap(NULL, sizeof *record, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    record = (struct Record *)mmap(NULL, sizeof *record, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (record == MAP_FAILED) return perror("mmap"), NO_ANSWER;
     const char *target;
     if (RUNS == 0) {

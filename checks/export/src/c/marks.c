@@ -3,8 +3,8 @@
 enum { SLOTS = 128, NO_ANSWER = 2, MISUSE = 3, LACKING = 77 };
 
 typedef struct {
-    atomic_int began, ended; /* Ticks of one clock, or 0 for never. */
-    atomic_int times;
+    ATOMIC(int) began, ended; /* Ticks of one clock, or 0 for never. */
+    ATOMIC(int) times;
     int is_call, is_expected, host, code, number;
     pthread_t thread;
     void *handle;
@@ -13,21 +13,21 @@ typedef struct {
 
 /* It is shared with the parent process, and so outlasts a crash. */
 static struct Record {
-    atomic_int clock, running, slots, is_staged, gave_up, has_long_kernel;
+    ATOMIC(int) clock, running, slots, is_staged, gave_up, has_long_kernel;
     int is_accelerator, has_crashed, is_stuck, may_be_computing;
     double silence;
-    const char *_Atomic statements[SLOTS]; /* What each thread is in the middle of. */
+    ATOMIC(const char *) statements[SLOTS]; /* What each thread is in the middle of. */
     char waits[MARKS][128];
     Mark marks[MARKS];
 } *record;
 
 static unsigned seed;
 static uint64_t run_id; /* Random, and so unlike a process id it names no other program's files. */
-static _Thread_local int own_mark = DRIVER, own_slot = -1;
+static __thread int own_mark = DRIVER, own_slot = -1;
 
 static void hold_api(void), let_go_of_api(int code);
 
-static _Noreturn void give_up(int status, const char *why, const char *what) {
+__attribute__((noreturn)) static void give_up(int status, const char *why, const char *what) {
     printf("%s: %s\n", why, what);
     record->gave_up = status;
     _exit(status);
@@ -39,7 +39,7 @@ void require(int has, const char *what) {
 
 /* With seed 0 there are no delays. Any other gives half the places one of up to 4 ms. */
 static void delay(void) {
-    static atomic_uint place;
+    static ATOMIC(unsigned) place;
     uint64_t random = ((uint64_t)seed << 32 | place++) * 0x9e3779b97f4a7c15u;
     random = (random ^ random >> 29) * 0xbf58476d1ce4e5b9u >> 40;
     if (seed && random % 2) usleep(16 << random / 2 % 9);

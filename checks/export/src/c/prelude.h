@@ -1,6 +1,6 @@
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +11,15 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#ifdef __cplusplus
+#include <atomic>
+#define ATOMIC(type) std::atomic<type>
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers" /* They are zero, as in C. */
+#else
+#include <stdatomic.h>
+#define ATOMIC(type) _Atomic(type)
+#endif
 
 /* CALL makes one call. WATCH also notes, under a mark, when that was and what the statement left
    in `code`, `number` and `handle`. Both may wait a moment first, so that races go both ways. */

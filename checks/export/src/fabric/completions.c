@@ -10,7 +10,7 @@ static int is_guarded(const unsigned char *bytes, size_t length) {
 static int identify(const Operation *receive, size_t start, size_t length, int is_promised) {
     int found = UNTOLD, count = 0;
     for (size_t n = 0, at = 0; n < receive->pieces; at += receive->own_iov[n++].iov_len) {
-        if (!is_guarded(receive->own_iov[n].iov_base, receive->own_iov[n].iov_len)) return CORRUPT;
+        if (!is_guarded((unsigned char *)receive->own_iov[n].iov_base, receive->own_iov[n].iov_len)) return CORRUPT;
         if (receive->pieces > 1) memcpy(receive->bytes + at, receive->own_iov[n].iov_base, receive->own_iov[n].iov_len);
     }
     if (start > receive->length) return CORRUPT;

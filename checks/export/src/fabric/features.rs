@@ -2,7 +2,7 @@
 
 use super::Fabric;
 use super::posts::pieces;
-use crate::program::function;
+use crate::full::function;
 use crate::text::literal;
 use tenure_model::{Call, Direction, Effect, Flag, Function, Param};
 use tenure_scenario::{Operand, Site};
@@ -13,7 +13,8 @@ impl Fabric<'_> {
             .any(|call| call.has_flag(Flag::MultiRecv) || call.function == Function::FiSetopt)
     }
 
-    pub(super) fn check_features(&self) -> String {
+    /// The capabilities without which the scenario means nothing.
+    pub(super) fn capabilities(&self) -> Vec<&'static str> {
         let filters = |site: &Site| {
             site.call.get(Param::From).is_some()
                 && self
@@ -25,12 +26,16 @@ impl Fabric<'_> {
             (self.scenario.sites.iter().any(filters), "FI_DIRECTED_RECV"),
             (self.takes_many(), "FI_MULTI_RECV"),
         ];
-        let capabilities = capabilities.into_iter().filter(|&(is_needed, _)| is_needed);
-        let mut needs: Vec<_> =
-            capabilities.map(|(_, name)| (format!("!!(offered & {name})"), name)).collect();
+        capabilities.into_iter().filter_map(|(is_needed, name)| is_needed.then_some(name)).collect()
+    }
 
-        let tags = self.calls().fold(0, |bits, call| bits | call.bits(Param::Tag));
-        needs.extend((tags != 0).then(|| (format!("!({tags:#x} & ~tag_bits)"), "wider tags")));
+    /// The bits that some tag has.
+    pub(super) fn tags(&self) -> u64 {
+        self.calls().fold(0, |bits, call| bits | call.bits(Param::Tag))
+    }
+
+    /// The fields of an `fi_info` that must be at least so large, with what they are for.
+    pub(super) fn limits(&self) -> Vec<(&'static str, u32, &'static str)> {
         let most = |direction, measure: fn(&Call<Operand>) -> u32| {
             let posts = self.calls().filter(|call| call.function.direction() == Some(direction));
             posts.map(measure).max().unwrap_or(0)
@@ -43,11 +48,19 @@ impl Fabric<'_> {
             ("tx_attr->iov_limit", sent(vector_size), "longer vectors"),
             ("rx_attr->iov_limit", most(Direction::Receive, vector_size), "longer vectors"),
         ];
-        let limits = limits.into_iter().filter(|&(_, least, _)| least > 0);
+        limits.into_iter().filter(|&(_, least, _)| least > 0).collect()
+    }
+
+    pub(super) fn check_features(&self) -> String {
+        let capabilities = self.capabilities().into_iter();
+        let mut needs: Vec<_> =
+            capabilities.map(|name| (format!("!!(offered & {name})"), name)).collect();
+        let tags = self.tags();
+        needs.extend((tags != 0).then(|| (format!("!({tags:#x} & ~tag_bits)"), "wider tags")));
+        let limits = self.limits().into_iter();
         needs.extend(
             limits.map(|(field, least, what)| (format!("limits->{field} >= {least}"), what)),
         );
-
         let needs = needs.iter().map(|(test, what)| format!("require({test}, {});", literal(what)));
         let lines: Vec<String> =
             ["(void)offered, (void)limits;".to_owned()].into_iter().chain(needs).collect();

@@ -1,10 +1,13 @@
 //! libfabric scenarios, with the attributes that `tenure replay` gives their objects.
 
 mod features;
+mod plain;
 mod posts;
 
+pub(crate) use plain::Plain;
+
 use crate::names::Names;
-use crate::program::Dialect;
+use crate::full::Dialect;
 use crate::text::literal;
 use tenure_model::{
     Call, Direction, Flag, Function, Kind, MIN_MULTI_RECV, Operation, Param, Version,
@@ -22,6 +25,30 @@ fn either<'a>(names: impl IntoIterator<Item = (bool, &'a str)>) -> String {
     let chosen = names.into_iter().filter_map(|(is_chosen, name)| is_chosen.then_some(name));
     let chosen = chosen.collect::<Vec<_>>().join(" | ");
     if chosen.is_empty() { "0".to_owned() } else { chosen }
+}
+
+/// What can be bound to an endpoint, and what can be closed.
+const BOUND: &[Kind] = &[Kind::AddressVector, Kind::CompletionQueue, Kind::Counter];
+const CLOSED: &[Kind] = &[Kind::Fabric, Kind::Domain, Kind::AddressVector, Kind::CompletionQueue, Kind::Counter, Kind::Endpoint];
+
+fn bind_flags(call: &Call<Operand>) -> String {
+    either([
+        (call.binds(Direction::Transmit), "FI_TRANSMIT"),
+        (call.binds(Direction::Receive), "FI_RECV"),
+        (call.has_flag(Flag::SelectiveCompletion), "FI_SELECTIVE_COMPLETION"),
+    ])
+}
+
+/// The type of a variable for an object of this kind.
+fn c_type(kind: Kind) -> Option<&'static str> {
+    Some(match kind {
+        Kind::Fabric => "struct fid_fabric *",
+        Kind::Domain => "struct fid_domain *",
+        Kind::AddressVector => "struct fid_av *",
+        Kind::CompletionQueue => "struct fid_cq *",
+        Kind::Counter => "struct fid_cntr *",
+        _ => return None,
+    })
 }
 
 impl<'a> Fabric<'a> {
@@ -56,6 +83,16 @@ impl<'a> Fabric<'a> {
             (site.call.names(Param::Counted, Direction::Transmit), "COUNTS_SENDS"),
             (site.call.names(Param::Counted, Direction::Receive), "COUNTS_RECEIVES"),
         ])
+    }
+
+    /// The bytes with which a multi-receive buffer of the site's endpoint is still of use.
+    fn minimum(&self, site: &Site) -> Option<i32> {
+        let minimum = site.call.number(Param::MinMultiRecv).unwrap_or(MIN_MULTI_RECV as i32);
+        self.takes_many().then_some(minimum)
+    }
+
+    fn endpoint_type(&self) -> &'static str {
+        if self.scenario.version == Version::Rdm { "FI_EP_RDM" } else { "FI_EP_DGRAM" }
     }
 
     fn calls(&self) -> impl Iterator<Item = &'a Call<Operand>> {
@@ -100,17 +137,14 @@ impl<'a> Fabric<'a> {
 
     fn declare(&self, site: &Site) -> Option<String> {
         let name = self.object(site);
-        Some(match site.call.function.makes()? {
-            Kind::Fabric => format!("static struct fid_fabric *{name};"),
-            Kind::Domain => format!("static struct fid_domain *{name};"),
-            Kind::AddressVector => format!("static struct fid_av *{name};"),
-            Kind::CompletionQueue => format!("static struct fid_cq *{name};"),
-            Kind::Counter => format!("static struct fid_cntr *{name};"),
+        let kind = site.call.function.makes()?;
+        if let Some(ty) = c_type(kind) {
+            return Some(format!("static {ty}{name};"));
+        }
+        Some(match kind {
             Kind::Endpoint => {
                 let own = literal(&self.scenario.name_of(site.call.id));
-                let minimum =
-                    site.call.number(Param::MinMultiRecv).unwrap_or(MIN_MULTI_RECV as i32);
-                let minimum = self.takes_many().then(|| format!(", .minimum = {minimum}"));
+                let minimum = self.minimum(site).map(|bytes| format!(", .minimum = {bytes}"));
                 let (options, minimum) = (self.options(site), minimum.unwrap_or_default());
                 format!(
                     "static Endpoint {name} = {{.name = {own}, .options = {options}{minimum}}};"
@@ -122,13 +156,8 @@ impl<'a> Fabric<'a> {
 
     fn bind(&self, site: &Site) -> Result<String, String> {
         let endpoint = self.name(site, Param::Endpoint, Kind::Endpoint)?;
-        let kinds = [Kind::AddressVector, Kind::CompletionQueue, Kind::Counter];
-        let (kind, other) = self.argument(site, Param::Fid, &kinds)?;
-        let flags = either([
-            (site.call.binds(Direction::Transmit), "FI_TRANSMIT"),
-            (site.call.binds(Direction::Receive), "FI_RECV"),
-            (site.call.has_flag(Flag::SelectiveCompletion), "FI_SELECTIVE_COMPLETION"),
-        ]);
+        let (kind, other) = self.argument(site, Param::Fid, BOUND)?;
+        let flags = bind_flags(&site.call);
         Ok(match kind {
             Kind::CompletionQueue => format!("code = bind_queue(&{endpoint}, {other}, {flags})"),
             Kind::Counter => format!("code = fi_ep_bind({endpoint}.ep, &{other}->fid, {flags})"),
@@ -171,10 +200,7 @@ With no argument it takes FI_PROVIDER, or else each of these in turn. It stays o
             sites().filter(|site| !is_post(site)).filter_map(|site| self.declare(site)).collect();
         let makes = |function| u8::from(self.calls().any(|call| call.function == function));
         let constants = [
-            format!(
-                "#define ENDPOINT_TYPE {}",
-                if self.scenario.version == Version::Rdm { "FI_EP_RDM" } else { "FI_EP_DGRAM" }
-            ),
+            format!("#define ENDPOINT_TYPE {}", self.endpoint_type()),
             format!("#define OBJECTS {}", objects.len().max(1)),
             format!("#define HAS_BLOCKING_READS {}", makes(Function::FiCqSread)),
             format!("#define HAS_COUNTER_WAITS {}", makes(Function::FiCntrWait)),
@@ -223,18 +249,7 @@ With no argument it takes FI_PROVIDER, or else each of these in turn. It stays o
                 self.name(site, Param::AddressVector, K::AddressVector)?,
                 endpoint()?
             ),
-            FiClose => match self.argument(
-                site,
-                Param::Fid,
-                &[
-                    K::Fabric,
-                    K::Domain,
-                    K::AddressVector,
-                    K::CompletionQueue,
-                    K::Counter,
-                    K::Endpoint,
-                ],
-            )? {
+            FiClose => match self.argument(site, Param::Fid, CLOSED)? {
                 (K::Endpoint, name) => format!("code = close_endpoint(&{name})"),
                 (_, name) => format!("CLOSE({name})"),
             },

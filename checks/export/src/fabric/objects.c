@@ -40,7 +40,7 @@ static void clean_up(void) {
 static int shares_memory(void) { return !strcmp(provider, "shm"); }
 
 static void insist_on_loopback(const void *name) {
-    const struct sockaddr_in *at = name;
+    const struct sockaddr_in *at = (const struct sockaddr_in *)name;
     if (!shares_memory() && !(at && at->sin_family == AF_INET && at->sin_addr.s_addr == htonl(INADDR_LOOPBACK)))
         give_up(NO_ANSWER, "no answer", "an address is not loopback");
 }
@@ -110,8 +110,8 @@ static void set_up(const char *target) {
     struct fi_info *plain = ask(0, 0, 0);
     provider = plain ? full_name(plain->fabric_attr->prov_name) : NULL;
     require(provider != NULL, "this provider, with this type of endpoint");
-    for (const uint64_t *address = (uint64_t[]){FI_TAGGED, FI_SOURCE, FI_DIRECTED_RECV, MULTI_RECV, 0}; *address; address++)
-        offered |= offers(*address) ? *address : 0;
+    const uint64_t optional[] = {FI_TAGGED, FI_SOURCE, FI_DIRECTED_RECV, MULTI_RECV, 0};
+    for (int n = 0; optional[n]; n++) offered |= offers(optional[n]) ? optional[n] : 0;
     uint64_t format = offered & FI_TAGGED ? ask(FI_TAGGED, 0, 0)->ep_attr->mem_tag_format : 0;
     tag_bits = format ? UINT64_MAX >> __builtin_clzll(format) : UINT64_MAX;
     check_features(offered, plain);
@@ -201,7 +201,8 @@ int enable(Endpoint *endpoint) {
     int code = fi_enable(endpoint->ep);
     if (code || endpoint->has_address) return code;
     set_first_minimum(endpoint);
-    own_step(fi_getname(&endpoint->ep->fid, endpoint->address, &(size_t){sizeof endpoint->address}), "learn a name");
+    size_t length = sizeof endpoint->address;
+    own_step(fi_getname(&endpoint->ep->fid, endpoint->address, &length), "learn a name");
     insist_on_loopback(endpoint->address);
     endpoint->is_enabled = endpoint->has_address = 1, endpoint->next = endpoints, endpoints = endpoint;
     for (Endpoint *bare = endpoints; bare; bare = bare->next)
@@ -255,10 +256,10 @@ int open_bare(Endpoint *endpoint) {
 }
 
 /* Keeps a closed endpoint's port from other programs, since the scenario may still send to it. */
-static void hold_port(const void *name) {
-    int stream = socket(AF_INET, SOCK_STREAM, 0), datagram = socket(AF_INET, SOCK_DGRAM, 0);
+static void hold_port(const struct sockaddr *name) {
+    int stream = socket(AF_INET, SOCK_STREAM, 0), datagram = socket(AF_INET, SOCK_DGRAM, 0), yes = 1;
     socklen_t size = sizeof(struct sockaddr_in);
-    setsockopt(stream, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    setsockopt(stream, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
     (void)!bind(stream, name, size);
     if (!bind(datagram, name, size)) (void)!connect(datagram, name, size);
 }
@@ -271,7 +272,7 @@ int close_endpoint(Endpoint *endpoint) {
             own_step(open_on_own_domain(&understudy, queues[n].cq) || fi_enable(understudy.ep), "keep a queue readable");
     int code = fi_close(&endpoint->ep->fid);
     if (code) return code;
-    if (endpoint->is_enabled && !shares_memory()) hold_port(endpoint->address);
+    if (endpoint->is_enabled && !shares_memory()) hold_port((struct sockaddr *)endpoint->address);
     endpoint->ep = NULL, endpoint->is_enabled = 0;
     return 0;
 }

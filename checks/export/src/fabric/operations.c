@@ -5,8 +5,8 @@ enum { GUARD = 64, FILL = 0xff, UNTOLD = -1, CORRUPT = -2 };
 static pthread_mutex_t api = PTHREAD_MUTEX_INITIALIZER;
 static Operation *operations;
 static Endpoint stranger = {.name = "an address that no endpoint has"};
-static _Thread_local Operation *latest_send;
-static _Thread_local int attempts;
+static __thread Operation *latest_send;
+static __thread int attempts;
 
 static void hold_api(void) { pthread_mutex_lock(&api); }
 
@@ -32,14 +32,15 @@ static unsigned char byte_of(size_t send, size_t at) {
 }
 
 /* It is never freed, since a faulty provider may use it late. */
-static unsigned char *guarded(size_t length) { return memset(malloc(length + GUARD), FILL, length + GUARD); }
+static unsigned char *guarded(size_t length) { return (unsigned char *)memset(malloc(length + GUARD), FILL, length + GUARD); }
 
 /* The pieces of a vector lie apart, so that a provider cannot take them for one. */
 void prepare(Operation *op) {
     refuse_if(!op->on->is_enabled, "post on an endpoint that is not enabled");
     attempts = op->has_missed = 0;
     if (op->bytes) return;
-    op->bytes = guarded(op->length), op->iov = calloc(2 * op->pieces + 1, sizeof *op->iov), op->own_iov = op->iov + op->pieces;
+    op->bytes = guarded(op->length), op->iov = (struct iovec *)calloc(2 * op->pieces + 1, sizeof *op->iov);
+    op->own_iov = op->iov + op->pieces;
     for (size_t at = 0; op->to && at < op->length; at++) op->bytes[at] = byte_of(op->mark, at);
     for (size_t n = 0; n < op->pieces; n++) {
         size_t start = op->length * n / op->pieces, length = op->length * (n + 1) / op->pieces - start;
@@ -103,8 +104,10 @@ int retry(Operation *op) {
     int may_last = op && op->to && !op->to->is_enabled;
     for (Operation *other = operations; op && other; other = other->next)
         may_last |= other->on == op->on && !other->to == !op->to && !record->marks[other->mark].began;
+    struct fi_cq_tagged_entry none;
+    fi_addr_t nobody;
     for (int n = 0; n < queue_count; n++)
-        if (is_readable(n)) fi_cq_readfrom(queues[n].cq, &(struct fi_cq_tagged_entry){0}, 0, &(fi_addr_t){0});
+        if (is_readable(n)) fi_cq_readfrom(queues[n].cq, &none, 0, &nobody);
     pause_without_api(1000);
     return !may_last || ++attempts < 500;
 }

@@ -12,10 +12,10 @@ typedef struct Endpoint {
     struct fid_cq *tx_cq, *rx_cq;
     struct fid_cntr *cntr;
     struct fid_domain *own_domain; /* Only a bare endpoint has one, or a `cntr`. */
-    size_t minimum; /* FI_OPT_MIN_MULTI_RECV */
     int options, is_enabled, has_address, has_minimum;
-    _Alignas(8) char address[256];
+    size_t minimum; /* FI_OPT_MIN_MULTI_RECV */
     struct Endpoint *next;
+    char address[256];
 } Endpoint;
 
 /* A send that INJECTS has its buffer overwritten at once. A peek that SEEKS is repeated. */

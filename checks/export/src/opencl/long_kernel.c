@@ -13,8 +13,9 @@ static void time_a_kernel(void) {
     /* A slow launch is tried again: it may have compiled the kernel. */
     for (int slow = 0; slow < 2 && long_spins <= MOST_SPINS;) {
         struct timespec from, to;
+        size_t one = 1;
         clock_gettime(CLOCK_MONOTONIC, &from);
-        int code = clEnqueueNDRangeKernel(queue, kernel, 1, &long_spins, (size_t[]){1}, NULL, 0, NULL, NULL);
+        int code = clEnqueueNDRangeKernel(queue, kernel, 1, &long_spins, &one, NULL, 0, NULL, NULL);
         require(!code && !clFinish(queue), "a kernel that runs");
         clock_gettime(CLOCK_MONOTONIC, &to);
         if ((to.tv_sec - from.tv_sec) * 1e3 + (to.tv_nsec - from.tv_nsec) / 1e6 >= LONG_MS) slow++;

@@ -16,13 +16,15 @@ static void set_up(const char *wanted) {
     char name[1024] = "";
     setenv("RUSTICL_ENABLE", "llvmpipe", 0); /* Otherwise rusticl shows no device at all. */
     clGetPlatformIDs(16, all, &count);
-    for (cl_uint n = 0; n < count && n < 16 && !device; n++) {
+    for (cl_uint n = FIRST_PLATFORM, devices = 0; n < count && n < 16 && !device; n++) {
         clGetPlatformInfo(platform = all[n], CL_PLATFORM_NAME, sizeof name, name, NULL);
-        if (!strcasestr(name, wanted) || clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL))
-            device = NULL;
+        if (strcasestr(name, wanted) && !clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &devices) && devices)
+            device = nth_device(DEVICE);
     }
     require(device != NULL, *wanted ? "a platform of that name, with a device" : "a platform with a device");
-    if (seed == 0) printf("On %s:\n", name);
+    char device_name[1024] = "";
+    clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof device_name, device_name, NULL);
+    if (seed == 0) printf("On %s, %s:\n", name, device_name);
     record->is_accelerator = !(device_has(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU);
     check_features();
 }
@@ -56,9 +58,6 @@ cl_device_id nth_device(cl_uint n) {
     return all[n];
 }
 
-/* Never freed, since nothing here knows when the command is done with it. */
-void *host_bytes(size_t size) { return calloc(1, size); }
-
 const size_t *long_launch(const size_t *spins) {
     record->has_long_kernel = 1;
     return spins;
@@ -74,7 +73,8 @@ void *calling(int mark, void (*body)(void)) {
 
 void *passed_to(int mark) { return record->marks[mark].handle; }
 
-static void on_anything(void *object, Mark *marked) {
+static void on_anything(void *object, void *user_data) {
+    Mark *marked = (Mark *)user_data;
     marked->handle = object, marked->thread = pthread_self();
     int mark = (int)(marked - record->marks);
     end_callback(mark, begin_callback(mark), bodies[mark]);

@@ -7,7 +7,7 @@ void CL_CALLBACK on_error(const char *message, const void *details, size_t size,
 void CL_CALLBACK on_svm_free(cl_command_queue queue, cl_uint count, void *pointers[], void *mark);
 void CL_CALLBACK on_native_kernel(void *block);
 void *calling(int mark, void (*body)(void)); /* The user data that makes those run `body`. */
-void *passed_to(int mark), *host_bytes(size_t size), note_queue_thread(int mark, cl_command_queue queue);
+void *passed_to(int mark), note_queue_thread(int mark, cl_command_queue queue);
 const size_t *long_launch(const size_t *spins);
 cl_device_id nth_device(cl_uint n);
 cl_ulong device_has(cl_device_info feature);

@@ -1,11 +1,11 @@
-//! The parts of a program that are the same for every API, and their order.
+//! The parts of a full program that are the same for every API, and their order.
 
 use crate::claims::Checks;
 use crate::fabric::Fabric;
 use crate::names::Names;
 use crate::opencl::OpenCl;
 use crate::text::{comment, literal};
-use crate::{Options, Program};
+use crate::Options;
 use tenure_model::Api;
 use tenure_scenario::{Action, Role, Scenario};
 
@@ -31,23 +31,12 @@ pub(crate) trait Dialect {
     }
 }
 
-/// The scenario as a C program.
-///
-/// # Errors
-///
-/// If no real driver could run it, with the reason.
-pub fn to_c(scenario: &Scenario, options: &Options) -> Result<Program, String> {
-    let api = scenario.version.api();
-    if !matches!(api, Api::OpenCl | Api::Fabric) {
-        return Err(format!("{} has no public interface for a C program to call", api.title()));
+pub(crate) fn source(scenario: &Scenario, checks: &Checks, options: &Options) -> Result<String, String> {
+    let names = Names::prefixed(scenario, &checks.watched());
+    match scenario.version.api() {
+        Api::OpenCl => write(&OpenCl::new(&names, checks, options)?, &names, checks, options),
+        _ => write(&Fabric::new(&names), &names, checks, options),
     }
-    let checks = Checks::of(scenario, &options.monitor);
-    let names = Names::new(scenario, &checks.watched());
-    let source = match api {
-        Api::OpenCl => write(&OpenCl::new(&names, &checks)?, &names, &checks, options),
-        _ => write(&Fabric::new(&names), &names, &checks, options),
-    };
-    Ok(Program { source: source?, cautions: checks.cautions })
 }
 
 fn write<D: Dialect>(
@@ -72,7 +61,7 @@ fn write<D: Dialect>(
             "#ifndef RUNS\n#define RUNS {}\n#endif\n#ifndef PATIENCE\n#define PATIENCE 2\n#endif",
             options.runs
         ),
-        format!("#define _GNU_SOURCE\n{}{}{}", D::HEADERS, include_str!("c/prelude.h"), D::PRELUDE),
+        format!("#undef _GNU_SOURCE\n#define _GNU_SOURCE\n{}{}{}", D::HEADERS, include_str!("c/prelude.h"), D::PRELUDE),
         "/* ---- The scenario ---- */".to_owned(),
         format!("enum {{ {}, MARKS }};", wrapped(&marks)),
         format!("static const char *const names[] = {{{}}};", wrapped(&words)),
