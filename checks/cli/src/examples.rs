@@ -42,7 +42,8 @@ Examples:
 
 pub const EXPORT: &str = "\
 Examples:
-  tenure export --c buffer/outlives-sub-buffers > report.c";
+  tenure export --c --plain buffer/outlives-sub-buffers > report.c
+  tenure export --c race.scenario --runs 500 > race.c";
 
 pub const REPORT: &str = "\
 Examples:

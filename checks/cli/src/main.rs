@@ -25,6 +25,7 @@ mod progress;
 mod releases;
 mod replay;
 mod reports;
+mod reproducer;
 mod results;
 mod run;
 mod schema;

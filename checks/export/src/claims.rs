@@ -21,7 +21,13 @@ pub(crate) struct Checks<'a> {
     pub has_misuse: bool,
     /// Whether the model shows that no run hangs.
     pub ends: ClaimStatus,
+    /// Every schedule was searched, and none has a misuse under any reading.
+    pub is_legal: bool,
+    /// A conforming driver may break a claim that is checked.
+    pub has_false_claim: bool,
     pub cautions: Vec<String>,
+    /// Why each claim that is left out is.
+    pub omissions: Vec<String>,
 }
 
 /// It only decides what to be cautious of, so it may give up.
@@ -52,6 +58,9 @@ impl<'a> Checks<'a> {
             true_claims: Vec::new(),
             may_be_abandoned,
             has_misuse: false,
+            is_legal: found.cut.is_none(),
+            has_false_claim: false,
+            omissions: Vec::new(),
             ends: if may_be_abandoned && ends == ClaimStatus::Holds { ClaimStatus::Disputed } else { ends },
             cautions: Vec::new(),
         };
@@ -65,6 +74,7 @@ impl<'a> Checks<'a> {
         };
         for fault in found.faults.iter().filter(is_misuse) {
             let rule = fault.breach.rule;
+            checks.is_legal = false;
             if !fault.disputed {
                 let caution = format!(
                     "no claim is checked: the scenario breaks {rule}, after which a driver may do anything"
@@ -82,6 +92,10 @@ impl<'a> Checks<'a> {
             checks.cautions.push(format!("there is no claim to check, so only {only} fails"));
         }
         checks
+    }
+
+    pub fn all_cautions(&self) -> Vec<String> {
+        [&self.omissions[..], &self.cautions].concat()
     }
 
     /// Whether a hang is the driver's fault under every reading, with or without a claim.
@@ -134,14 +148,15 @@ impl<'a> Checks<'a> {
         let text = &claim.text;
         if !claim.under.iter().all(|reading| self.scenario.readings.contains(reading)) {
             return self
-                .cautions
+                .omissions
                 .push(format!("`{text}` is not checked, since its reading is not chosen"));
         } else if !is_checkable {
             return self
-                .cautions
+                .omissions
                 .push(format!("`{text}` is not checked, since no program can see that"));
         }
         self.claims.push(claim);
+        self.has_false_claim |= status == ClaimStatus::Refuted;
         self.true_claims.extend((status == ClaimStatus::Holds).then_some(place));
         self.cautions.extend(match status {
             ClaimStatus::Holds => None,
@@ -221,7 +236,7 @@ impl<'a> Checks<'a> {
             )
         };
         let cautions =
-            self.cautions.iter().map(|caution| format!("caution({});", literal(caution)));
+            self.all_cautions().into_iter().map(|caution| format!("caution({});", literal(&caution)));
         // A replay fails on these too. In libfabric, the wait for a post that was refused hangs.
         let is_opencl = self.scenario.version.api() == Api::OpenCl;
         let implied = [

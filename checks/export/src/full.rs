@@ -80,7 +80,7 @@ fn write<D: Dialect>(
 
 fn heading<D: Dialect>(checks: &Checks, options: &Options) -> String {
     let cautions: String =
-        checks.cautions.iter().map(|caution| format!("Caution: {caution}.\n")).collect();
+        checks.all_cautions().iter().map(|caution| format!("Caution: {caution}.\n")).collect();
     let about = "\
 The calls are in `run_main`, and what must be true of them is in `check_claims`.
 It makes RUNS runs, each in a new process and with other delays. With -DRUNS=0 it

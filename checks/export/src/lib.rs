@@ -65,6 +65,10 @@ pub struct Program {
     pub cautions: Vec<String>,
     /// The compiler's flag for the API's library.
     pub library: &'static str,
+    /// The model has searched every schedule, and found no misuse under any reading.
+    pub is_legal: bool,
+    /// The model shows that it can fail on a conforming driver.
+    pub may_wrong_a_driver: bool,
 }
 
 /// The scenario as a C program.
@@ -83,5 +87,5 @@ pub fn to_c(scenario: &Scenario, options: &Options) -> Result<Program, String> {
         true => plain::source(scenario, &checks, options, library),
         false => full::source(scenario, &checks, options),
     };
-    Ok(Program { source: source?, cautions: checks.cautions, library })
+    Ok(Program { source: source?, cautions: checks.all_cautions(), library, is_legal: checks.is_legal, may_wrong_a_driver: checks.has_misuse || checks.has_false_claim })
 }

@@ -36,7 +36,8 @@ impl<'a> Names<'a> {
         let variables = Vec::from_iter(scenario.variables.iter().map(|own| pool.fresh(&own.name)));
         let mark = |(routine, name): (usize, String)| {
             let variable = scenario.operation_of(routine).and_then(|site| site.result);
-            variable.map_or_else(|| pool.fresh(&name), |variable| variables[variable].clone())
+            let unnamed = || pool.fresh(&name.replace("the fi_", "").replace(" of line", ""));
+            variable.map_or_else(unnamed, |variable| variables[variable].clone())
         };
         let marks: Vec<String> = routine_names(scenario).enumerate().map(mark).collect();
         // A function is at file scope, where only the ending keeps it apart from libc's.

@@ -41,6 +41,9 @@ pub struct Finding {
     /// What the driver did with a misuse, for which it is not blamed.
     pub aftermath: Option<String>,
     pub reproduce: Option<String>,
+    /// Its C program and its report, if those were written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reproducer: Option<Box<super::Reproducer>>,
     /// With `--expect`, whether an earlier run had it too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected: Option<bool>,
@@ -113,6 +116,7 @@ impl Finding {
             waited_ms: None,
             aftermath: None,
             reproduce: None,
+            reproducer: None,
             expected: None,
             sites: None,
             scene: None,

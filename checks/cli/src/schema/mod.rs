@@ -3,6 +3,7 @@
 mod entry;
 mod finding;
 mod program;
+mod reproducer;
 pub mod saved;
 mod scene;
 
@@ -10,3 +11,4 @@ pub use entry::{ClaimResult, Entry, InputError, Origin, OutcomeResult, Shrunk};
 pub use finding::{Finding, Related};
 pub use program::{Run, Sites, Stack, Wait};
 pub use scene::Threads;
+pub use reproducer::{Need, Reproducer, Verification};

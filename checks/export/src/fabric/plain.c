@@ -31,15 +31,17 @@ static void remove_files(void) { while (shm_file_count) shm_unlink(shm_files[--s
 typedef struct {
     struct fid_ep *ep;
     struct fid_av *av;
-    struct fid_cq *tx_cq, *rx_cq;
+    struct fid_cq *cq;
+    struct fid_cq *tx_cq; /* If it has one of its own for sends. */ //? .tx_cq
     struct fid_cntr *cntr; //? .cntr
     struct fid_domain *own_domain; //? open_endpoint
     size_t minimum; /* FI_OPT_MIN_MULTI_RECV */ //? .minimum
+    fi_addr_t address; /* The same in every address vector. */ //? $numbered
     char name[256];
 } Endpoint;
 
-static Endpoint *endpoints[$endpoints]; /* Those that have been enabled. */ //? enable|progress
-static int endpoint_count; //? enable|progress
+static Endpoint *endpoints[$endpoints]; /* Those that have been enabled. */ //? enable|progress|open_endpoint
+static int endpoint_count; //? enable|progress|open_endpoint
 
 //: Operation
 typedef struct Operation {
@@ -109,8 +111,9 @@ static struct fi_info *get_info(int options) {
         node = NULL, service = shm_files[shm_file_count++], hints->addr_format = FI_ADDR_STR; //? $shm
     } //? $shm
     if (CALL(fi_getinfo(FI_VERSION(1, 17), node, service, FI_SOURCE, hints, &info))) STOP(77, "SKIP: %s does not offer what this needs\n", provider_name);
-    for (struct fi_info *other = info; other && strcmp(info->fabric_attr->prov_name, provider_name); other = other->next)
-        if (!strcmp(other->fabric_attr->prov_name, provider_name)) info = other;
+    struct fi_info *own = info; /* Another provider, layered on this one, may come first. */
+    while (own && strcmp(own->fabric_attr->prov_name, provider_name)) own = own->next;
+    if (own) info = own;
     if (node && ((struct sockaddr_in *)info->src_addr)->sin_addr.s_addr != htonl(INADDR_LOOPBACK)) STOP(2, "ERROR: the address is not loopback\n");
     if ($too_small) STOP(77, "SKIP: a limit of %s is too low\n", provider_name); //? $too_small
     if (options & AUTOMATIC && info->domain_attr->data_progress != FI_PROGRESS_AUTO) STOP(77, "SKIP: it needs FI_PROGRESS_AUTO\n"); //? AUTOMATIC
@@ -201,18 +204,26 @@ static int open_endpoint(Endpoint *endpoint, int options) {
     CHECK(fi_fabric(info->fabric_attr, &fabric, NULL));
     CHECK(fi_domain(fabric, info, &endpoint->own_domain, NULL));
     CHECK(open_vector(endpoint->own_domain, &endpoint->av));
-    CHECK(open_queue(endpoint->own_domain, &endpoint->rx_cq)); //? !$by_hand
-    CHECK(open_queue(endpoint->own_domain, &endpoint->rx_cq, options & BY_HAND)); //? $by_hand
+    CHECK(open_queue(endpoint->own_domain, &endpoint->cq)); //? !$by_hand
+    CHECK(open_queue(endpoint->own_domain, &endpoint->cq, options & BY_HAND)); //? $by_hand
     CHECK(fi_endpoint(endpoint->own_domain, info, &endpoint->ep, NULL));
     CHECK(fi_ep_bind(endpoint->ep, &endpoint->av->fid, 0));
-    CHECK(fi_ep_bind(endpoint->ep, &endpoint->rx_cq->fid, flags));
+    CHECK(fi_ep_bind(endpoint->ep, &endpoint->cq->fid, flags));
     uint64_t counted = 0; //? COUNTS_SENDS|COUNTS_RECEIVES
     if (options & COUNTS_SENDS) counted |= FI_SEND; //? COUNTS_SENDS
     if (options & COUNTS_RECEIVES) counted |= FI_RECV; //? COUNTS_RECEIVES
     if (counted) CHECK(open_counter(endpoint->own_domain, &endpoint->cntr)); //? COUNTS_SENDS|COUNTS_RECEIVES
     if (counted) CHECK(fi_ep_bind(endpoint->ep, &endpoint->cntr->fid, counted)); //? COUNTS_SENDS|COUNTS_RECEIVES
-    CHECK(enable(endpoint));
-    for (int n = 0; n < endpoint_count; n++) CHECK(insert_address(endpoint->av, endpoints[n]));
+    CHECK(enable(endpoint)); //? !$numbered
+    for (int n = 0; n < endpoint_count; n++) CHECK(insert_address(endpoint->av, endpoints[n])); //? !$numbered
+    size_t length = sizeof endpoint->name; //? $numbered
+    CHECK(fi_enable(endpoint->ep)); //? $numbered
+    CHECK(fi_getname(&endpoint->ep->fid, endpoint->name, &length)); //? $numbered
+    endpoints[endpoint->address = endpoint_count++] = endpoint; //? $numbered
+    for (Endpoint **peer = endpoints; peer < endpoints + endpoint_count; peer++) { //? $numbered
+        CHECK(fi_av_insert(endpoint->av, (*peer)->name, 1, NULL, 0, NULL) - 1); //? $numbered
+        if (*peer != endpoint) CHECK(fi_av_insert((*peer)->av, endpoint->name, 1, NULL, 0, NULL) - 1); //? $numbered
+    } //? $numbered
     return 0;
 }
 
@@ -224,7 +235,7 @@ static void keep_readable(Endpoint *endpoint, int options) {
     CHECK(open_vector(endpoint->own_domain, &av));
     CHECK(fi_endpoint(endpoint->own_domain, get_info(options), &idle, NULL));
     CHECK(fi_ep_bind(idle, &av->fid, 0));
-    CHECK(fi_ep_bind(idle, &endpoint->rx_cq->fid, FI_TRANSMIT | FI_RECV));
+    CHECK(fi_ep_bind(idle, &endpoint->cq->fid, FI_TRANSMIT | FI_RECV));
     CHECK(fi_enable(idle));
 }
 
@@ -252,7 +263,8 @@ static void note_message(Operation *op, const struct fi_cq_err_entry *entry) {
     if (op->is_pool && entry->flags == FI_MULTI_RECV) return; /* It only releases the buffer. */ //? .is_pool
     if (entry->err == FI_ECANCELED || strlen(op->holds) + 1 == sizeof op->holds) return;
     size_t room = op->bytes + sizeof op->bytes - bytes, length = entry->err ? 0 : entry->len;
-    char letter = room && room <= sizeof op->bytes && *bytes ? *bytes : length ? '!' : '?';
+    if (room > sizeof op->bytes) room = 0; //? .is_pool
+    char letter = room && *bytes ? *bytes : length ? '!' : '?';
     for (size_t at = 0; at < length && letter != '!'; at++)
         if (at == room || bytes[at] != letter) letter = '!';
     op->holds[strlen(op->holds)] = letter;
@@ -278,7 +290,8 @@ static int read_queue(struct fid_cq *cq, int blocks) { //? $blocking_reads
     op->source = source; //? .source
     note_message(op, entry); //? .holds
     if (op->is_pool && !(entry->flags & FI_MULTI_RECV) && entry->err != FI_ECANCELED) return 0; //? .is_pool
-    if (op->calls++) return 0;
+    if (op->calls++) return 0; //? $times
+    op->calls++; //? !$times
     op->thread = thread_name; //? .thread
     op->began = tick(); //? .began
     if (op->body) op->body(); //? .body
@@ -286,7 +299,7 @@ static int read_queue(struct fid_cq *cq, int blocks) { //? $blocking_reads
     return 0;
 }
 
-//: poll_queue poll_queues
+//: poll_queue
 static void poll_queue(struct fid_cq *cq) {
     struct fi_cq_tagged_entry none; //? $by_hand
     if (cq && cq->fid.context) fi_cq_read(cq, &none, 0); /* The scenario takes its entries. */ //? $by_hand
@@ -295,20 +308,22 @@ static void poll_queue(struct fid_cq *cq) {
     if (cq) read_queue(cq); //? !$by_hand
 }
 
+//: poll_queues
 static void poll_queues(void) {
-    for (int n = 0; n < endpoint_count; n++) {
-        if (!endpoints[n]->ep && !endpoints[n]->own_domain) continue; //? close_endpoint open_endpoint
-        if (!endpoints[n]->ep) continue; //? close_endpoint !$bare
-        poll_queue(endpoints[n]->rx_cq);
-        if (endpoints[n]->ep) poll_queue(endpoints[n]->tx_cq); //? $explicit
-    }
+    for (int n = 0; n < endpoint_count; n++) read_queue(endpoints[n]->cq); //? !$explicit !$by_hand
+    for (int n = 0; n < endpoint_count; n++) poll_queue(endpoints[n]->cq); //? !$explicit $by_hand
+    for (int n = 0; n < endpoint_count; n++) { //? $explicit
+        if (!endpoints[n]->ep && !endpoints[n]->own_domain) continue; //? $explicit close_endpoint $bare
+        if (!endpoints[n]->ep) continue; //? $explicit close_endpoint !$bare
+        poll_queue(endpoints[n]->cq); //? $explicit
+        poll_queue(endpoints[n]->tx_cq); //? .tx_cq
+    } //? $explicit
 }
 
 //: progress
 static void progress(int milliseconds) {
     const char *outer = last_call; //? !$lock
-    last_call = "the reading of a queue"; //? !$lock
-    for (int ms = 0; ms < milliseconds; ms++) poll_queues(), usleep(1000); //? !$lock
+    for (int ms = 0; ms < milliseconds; ms++) CALL(poll_queues()), usleep(1000); //? !$lock
     last_call = outer; //? !$lock
     pthread_mutex_unlock(&api_lock); //? $lock
     usleep(1000 * milliseconds); //? $lock

@@ -56,6 +56,20 @@ impl<'a> Plain<'a> {
         self.shared.calls().any(|call| call.flag(Param::ByHand))
     }
 
+    /// Whether every address vector can have all the endpoints in one order. Otherwise each begins
+    /// with its own, as in a replay, which a claim about a source may depend on.
+    fn is_numbered(&self) -> bool {
+        let sites = &self.shared.scenario.sites;
+        let is_bare = |site: &Site| site.call.function == FiEndpoint && site.call.get(Param::Domain).is_none();
+        let opening = sites.iter().take_while(|site| is_bare(site) && site.routine == 0).count();
+        let configures = |site: &Site| matches!(site.call.function, FiEndpoint | FiAvInsert | FiEnable | FiEpBind);
+        !sites[opening..].iter().any(configures) && !self.asks_source() && !self.shared.takes_many()
+    }
+
+    fn asks_source(&self) -> bool {
+        self.writer.checks.facts().any(|fact| matches!(fact, Fact::From(..)))
+    }
+
     /// A provider need not be able to filter by source unless some receive does.
     fn options(&self, site: &Site) -> String {
         let (options, filters) = (self.shared.options(site), self.shared.capabilities().contains(&"FI_DIRECTED_RECV"));
@@ -80,6 +94,7 @@ impl<'a> Plain<'a> {
         let is_directed = shared.made_by(site, Param::Endpoint).is_some_and(|maker| shared.is_directed(maker));
         let peer = match shared.peer(site)? {
             None => "FI_ADDR_UNSPEC".to_owned(),
+            Some(peer) if self.is_numbered() => format!("{peer}.address"),
             // An endpoint that ignores sources need not know them, and then this is FI_ADDR_UNSPEC.
             Some(peer) if call.get(Param::To).is_none() && !is_directed => format!("find_address({on}.av, &{peer})"),
             Some(peer) => format!("known_address({on}.av, &{peer})"),
@@ -172,7 +187,7 @@ impl<'a> Plain<'a> {
             FiEpBind => {
                 let (endpoint, (kind, other)) = (endpoint()?, shared.argument(site, Param::Fid, BOUND)?);
                 let is_queue = |direction| kind == Kind::CompletionQueue && site.call.binds(direction);
-                let fields = [(kind == Kind::AddressVector, "av"), (is_queue(Direction::Transmit), "tx_cq"), (is_queue(Direction::Receive), "rx_cq")];
+                let fields = [(kind == Kind::AddressVector, "av"), (is_queue(Direction::Receive), "cq"), (is_queue(Direction::Transmit) && !is_queue(Direction::Receive), "tx_cq")];
                 let fields = String::from_iter(fields.iter().filter(|(is_set, _)| *is_set).map(|(_, field)| format!("{endpoint}.{field} = ")));
                 after = (!fields.is_empty()).then(|| format!("{fields}{other};"));
                 let flags = if kind == Kind::AddressVector { "0".to_owned() } else { bind_flags(&site.call) };
@@ -195,7 +210,7 @@ impl<'a> Plain<'a> {
             FiCntrWait => format!("wait_for_count({}, {})", shared.counter(site)?, site.call.number(Param::Threshold).unwrap_or(0)),
             function => {
                 let (kind, name) = shared.argument(site, Param::CompletionQueue, &[Kind::CompletionQueue, Kind::Endpoint])?;
-                let queue = if kind == Kind::Endpoint { name + ".rx_cq" } else { name };
+                let queue = if kind == Kind::Endpoint { name + ".cq" } else { name };
                 match function {
                     FiCqSread => format!("wait_for_entry({queue})"),
                     _ => format!("read_queue({queue}{})", if self.makes(FiCqSread) { ", 0" } else { "" }),
@@ -311,14 +326,13 @@ impl Dialect for Plain<'_> {
 
     fn settings(&self) -> Vec<(&'static str, String)> {
         let (shared, sites) = (self.shared, &self.shared.scenario.sites);
-        let asks_source = self.writer.checks.facts().any(|fact| matches!(fact, Fact::From(..)));
         let capabilities = shared.capabilities().into_iter().map(|name| (name != "FI_DIRECTED_RECV", name));
         let endpoints = || sites.iter().filter(|site| site.call.function == FiEndpoint);
         let (count, otherwise) = (endpoints().count().max(1), if shared.scenario.version == Version::Rdm { "tcp" } else { "udp" });
         let lengths = shared.calls().filter(|call| call.function.operation() == Operation::Post).map(|call| call.length());
         let mut settings = vec![
             ("provider", literal(self.provider.unwrap_or(otherwise))),
-            ("caps", either([(true, "FI_MSG"), (asks_source, "FI_SOURCE")].into_iter().chain(capabilities))),
+            ("caps", either([(true, "FI_MSG"), (self.asks_source(), "FI_SOURCE")].into_iter().chain(capabilities))),
             ("type", shared.endpoint_type().to_owned()),
             ("endpoints", count.to_string()),
             ("known", (count * count + sites.iter().filter(|site| site.call.function == FiAvInsert).count()).to_string()),
@@ -344,6 +358,8 @@ impl Dialect for Plain<'_> {
             ("blocking_reads", self.makes(FiCqSread)),
             ("bare", endpoints().any(is_bare)),
             ("explicit", !endpoints().all(is_bare)),
+            ("numbered", self.is_numbered()),
+            ("times", self.writer.holds_a_lock() || self.writer.checks.facts().any(|fact| matches!(fact, Fact::Before(..)))),
             ("lock", self.writer.holds_a_lock()),
         ];
         settings.extend(flags.into_iter().filter(|&(_, is_set)| is_set).map(|(name, _)| (name, String::new())));

@@ -106,7 +106,8 @@ impl Writer<'_> {
         match subject {
             Subject::Routine(routine) if self.is_callback(routine) => {
                 let calls = format!("{}.calls", self.names.mark(routine));
-                Test::new(Condition::is(&calls)).seeing(format!("{title} came %d times"), &calls)
+                let verb = if self.scenario.operation_of(routine).is_some() { "completed" } else { "was called" };
+                Test::new(Condition::is(&calls)).seeing(format!("{title} {verb} %d time(s)"), &calls)
             }
             Subject::Call(site) if self.is_callback(self.scenario.sites[site].routine) => {
                 self.ran(Subject::Routine(self.scenario.sites[site].routine))

@@ -87,11 +87,15 @@ fn prose(text: &str) -> Vec<String> {
 
 /// A line of code, which is ASCII, as lines that are no wider than the page.
 fn wrap(line: &str) -> Vec<String> {
-    let indent = " ".repeat(line.len() - line.trim_start().len() + 4);
+    let mut indent = " ".repeat(line.len() - line.trim_start().len() + 4);
     let (mut lines, mut rest) = (Vec::new(), line.to_owned());
     while rest.len() > WIDTH && !line.starts_with('#') {
         let Some((at, is_in_string)) = best_break(&rest, indent.len()) else { break };
         let (quote, (head, tail)) = (if is_in_string { "\"" } else { "" }, rest.split_at(at + 1));
+        // What continues the statement of an `if` lies deeper than that.
+        if head.trim_start().starts_with("STOP(") && !lines.is_empty() {
+            indent += "    ";
+        }
         lines.push(if is_in_string { format!("{head}\"") } else { head.trim_end().to_owned() });
         rest = format!("{indent}{quote}{tail}");
     }
@@ -103,14 +107,19 @@ fn wrap(line: &str) -> Vec<String> {
 /// best, then the last comma or operator, and a string is split only to save a nearly empty line.
 fn best_break(line: &str, indent: usize) -> Option<(usize, bool)> {
     let (mut after_condition, mut in_code, mut in_string) = (None, None, None);
-    let (mut is_in_string, mut is_escaped) = (false, false);
+    let (mut is_in_string, mut is_escaped, mut depth) = (false, false, 0);
+    let is_statement = |text: &str| text[1..].starts_with(|c: char| c.is_ascii_alphabetic());
     for (at, byte) in line.bytes().enumerate().take(WIDTH + 1) {
         let (before, after) = line.split_at(at);
         match byte {
             b'"' if !is_escaped => is_in_string = !is_in_string,
             b' ' if at <= indent => {}
             b' ' if is_in_string => in_string = Some(at).filter(|at| at + 2 <= WIDTH).or(in_string),
-            b' ' if before.ends_with(')') && after.starts_with(" STOP(") => after_condition = Some(at),
+            b'(' if !is_in_string => depth += 1,
+            b')' if !is_in_string => depth -= 1,
+            b' ' if before.ends_with(')') && depth <= 0 && is_statement(after) => {
+                after_condition = after_condition.or(Some(at));
+            }
             b' ' if [",", ";", "&&", "||", " ="].iter().any(|end| before.ends_with(end)) => in_code = Some(at),
             _ => {}
         }
@@ -131,7 +140,7 @@ mod tests {
         let lines = wrap(&format!("    if (x) STOP(1, \"{text}\", y);"));
         assert!(lines.iter().all(|line| line.len() <= WIDTH), "{lines:#?}");
         assert_eq!(lines[0], "    if (x)");
-        assert!(lines.join("\n").replace("\"\n        \"", "").contains(&text));
+        assert!(lines.join("\n").replace("\"\n            \"", "").contains(&text));
     }
 
     #[test]

@@ -115,10 +115,11 @@ pub(crate) fn source(
         let plain = fabric::Plain::new(&shared, &writer, options.provider.as_deref())?;
         (writer.code(&plain, &helpers)?, if options.provider.is_none() { " [PROVIDER]" } else { "" })
     };
-    let mut notes = Vec::from_iter(checks.cautions.iter().map(|caution| format!("Caution: {caution}.")));
-    notes.push(format!(
-        "cc this.c {library} -pthread && ./a.out{usage}; 0 is a pass, 1 a fault, 2 or 77 no answer."
-    ));
+    let omitted = checks.omissions.len();
+    let omitted = (omitted > 0).then(|| format!("{omitted} of the scenario's claims cannot be checked"));
+    let cautions = Vec::from_iter(omitted.into_iter().chain(checks.cautions.iter().cloned()));
+    let mut notes = Vec::from_iter((!cautions.is_empty()).then(|| format!("Caution: {}.", cautions.join("; "))));
+    notes.push(format!("cc this.c {library} -pthread && ./a.out{usage} # 0 is a pass, 1 a fault, 2 or 77 no answer"));
     Ok(layout::page(&options.heading, &notes, &code))
 }
 
