@@ -172,6 +172,7 @@ pub fn rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
         ("reproduce", finding.reproduce.clone()),
     ];
     rows.extend(optional.into_iter().filter_map(|(label, text)| Some((label, text?))));
+    rows.extend(finding.reproducer.as_deref().into_iter().flat_map(crate::reproducer::rows));
     rows
 }
 

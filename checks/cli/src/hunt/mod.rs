@@ -3,6 +3,7 @@
 mod args;
 mod files;
 mod report;
+mod reproducers;
 
 use crate::drivers;
 use crate::results::Results;

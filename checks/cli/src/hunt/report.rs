@@ -6,7 +6,7 @@ use crate::findings;
 use crate::options::replay_command;
 use crate::results::Results;
 use crate::schema::{ClaimResult, Entry, Finding, Shrunk};
-use crate::terminal::{Stream, counted, is_control, print_error, shell_command, show_progress};
+use crate::terminal::{Stream, counted, is_control, print_error, show_progress};
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::IsTerminal;
@@ -15,7 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use tenure_drivers::Probed;
 use tenure_hunt::{Cause, Plan, Tally};
-use tenure_model::{Api, Rule};
+use tenure_model::Rule;
 
 /// How often a log, which cannot rewrite a line, is told of progress.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
@@ -145,8 +145,10 @@ impl<'a> Report<'a> {
         self.plan.rules(self.on).into_iter().partition(|&rule| tally.coverage.of(rule) > 0)
     }
 
-    pub fn finish(self, tally: &Tally, results: &mut Results) {
+    pub fn finish(mut self, tally: &Tally, results: &mut Results) {
         show_progress("");
+        let entries = self.found.values_mut().map(|(entry, _)| entry);
+        super::reproducers::attach(entries.collect(), self.on, results);
         self.found.values().for_each(|(entry, _)| print_cause(entry));
         let (exercised, missed) = self.coverage(tally);
         let names = |rules: &BTreeSet<Rule>| Vec::from_iter(rules.iter().map(|rule| rule.name()));
@@ -229,8 +231,5 @@ fn print_cause(entry: &Entry) {
     );
     for ClaimResult { claim, .. } in &entry.claims {
         say!("  breaks     {claim}");
-        if entry.api != Api::Gni.name() {
-            say!("  as C       {}", shell_command(["tenure", "export", "--c", &entry.subject]));
-        }
     }
 }

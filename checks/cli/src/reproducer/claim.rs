@@ -41,7 +41,8 @@ fn own(case: &Case) -> Vec<Claim> {
     };
     let concerns = |claim: &&Claim| claim.conjuncts.iter().any(|conjunct| conjunct.fact.subjects().any(is_named));
     let is_broken = |claim: &&Claim| {
-        case.entry.claims.iter().any(|result| result.claim == claim.text && result.result == "broken")
+        // A hunt's scenario has no other claim.
+        case.entry.shrunk.is_some() || case.entry.claims.iter().any(|result| result.claim == claim.text && result.result == "broken")
     };
     let binding = || scenario.claims.iter().filter(|claim| claim.quantifier != Quantifier::Sometimes);
     // With no other finding, whatever was broken follows from this one.

@@ -5,17 +5,29 @@ use super::verify::{NO_CACHE, Trial};
 use crate::schema::{Need, Verification};
 use crate::terminal::{counted, printable};
 use pulldown_cmark::{Event, Parser, Tag};
+use tenure_drivers::Probed;
 
 /// How the sentence about a program that has shown its finding begins.
-pub const REPRODUCED: &str = "The program was built and run on this driver, and showed the fault";
+const REPRODUCED: &str = "The program was built and run on this driver, and showed the fault";
 /// Of anything that was printed, so many lines are quoted from each end.
 const QUOTED_LINES: usize = 15;
 
 /// One sentence, which also heads the program.
 pub fn summary(case: &Case) -> String {
-    let finding = case.finding;
-    let call = finding.call.filter(|call| !finding.seen.contains(call));
-    format!("{}{}.", call.map(|call| format!("{call}: ")).unwrap_or_default(), finding.seen)
+    let (seen, allowed) = (without_lines(&case.finding.seen), without_lines(&case.finding.allowed));
+    match case.finding.call {
+        _ if seen.starts_with("the ") => format!("T{}.", &seen[1..]),
+        Some(call) if seen.starts_with(call) && case.finding.waited_ms.is_none() => format!("{seen}; expected {allowed}."),
+        Some(call) if !seen.contains(call) => format!("{call}: {seen}."),
+        _ => format!("{seen}."),
+    }
+}
+
+/// Its reader has no scenario in which to look up `the clFlush of line 6`.
+fn without_lines(words: &str) -> String {
+    let mut pieces = words.split(" of line ");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, rest| text + " call" + rest.trim_start_matches(|c: char| c.is_ascii_digit()))
 }
 
 pub fn report(case: &Case, trial: &Trial, file: &str) -> String {
@@ -24,6 +36,8 @@ pub fn report(case: &Case, trial: &Trial, file: &str) -> String {
     parts.push("## To reproduce".to_owned());
     parts.push(outcome(trial, file));
     parts.extend(trial.program.iter().map(|_| block("sh", &trial.commands(file).join("\n"))));
+    let is_opencl = trial.program.is_some() && case.on.capabilities.provider.is_none();
+    parts.extend(is_opencl.then(|| "The `OCL_ICD` variables only choose the driver: give them your library.".to_owned()));
     if !trial.output.trim().is_empty() {
         parts.extend(["It printed:".to_owned(), block("text", &excerpt(&trial.output))]);
     }
@@ -33,16 +47,25 @@ pub fn report(case: &Case, trial: &Trial, file: &str) -> String {
     parts.join("\n\n") + "\n"
 }
 
+pub fn is_verified(report: &str, on: &Probed) -> bool {
+    report.contains(REPRODUCED) && report.contains(&driver(on))
+}
+
+fn driver(on: &Probed) -> String {
+    let can = &on.capabilities;
+    let version = can.driver_version.trim_start_matches(&can.platform).trim_start();
+    code(&format!("{} {version}", can.platform))
+}
+
 fn facts(case: &Case) -> String {
     let (can, finding) = (&case.on.capabilities, case.finding);
-    let version = can.driver_version.trim_start_matches(&can.platform).trim_start();
-    let mut facts = vec![("Driver", code(&format!("{} {version}", can.platform)))];
+    let mut facts = vec![("Driver", driver(case.on))];
     match can.provider {
         Some(_) => facts.push(("Endpoints", code(&format!("FI_EP_{}", case.entry.version.to_uppercase())))),
         None => facts.push(("Device", format!("{}, OpenCL {}", code(&can.device), can.version))),
     }
     facts.push(("System", format!("Linux, {}", std::env::consts::ARCH)));
-    facts.extend([("Seen", text(&finding.seen)), ("Allowed", text(&finding.allowed))]);
+    facts.extend([("Seen", text(&without_lines(&finding.seen))), ("Allowed", text(&without_lines(&finding.allowed)))]);
     Vec::from_iter(facts.iter().map(|(name, value)| format!("- **{name}:** {value}"))).join("\n")
 }
 

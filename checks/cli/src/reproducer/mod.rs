@@ -48,11 +48,11 @@ pub fn write_all(cases: &[Case]) -> Vec<io::Result<Reproducer>> {
     written.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
-/// Whether an earlier command has left a report here whose program reproduced its finding.
-pub fn is_verified(stem: &Path) -> bool {
+/// Whether an earlier command has left a report here whose program failed on this release.
+pub fn is_verified(stem: &Path, on: &Probed) -> bool {
     let reports = stems(stem).map(|stem| with_ending(&stem, "md"));
     let mut texts = reports.map_while(|path| crate::files::read(&path).ok());
-    texts.any(|text| String::from_utf8_lossy(&text).contains(markdown::REPRODUCED))
+    texts.any(|text| markdown::is_verified(&String::from_utf8_lossy(&text), on))
 }
 
 /// The rows that follow a finding's own.

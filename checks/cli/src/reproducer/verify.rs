@@ -99,6 +99,9 @@ fn export(case: &Case, scenario: &Scenario, plain: bool) -> Result<Program, Stri
 
 pub fn verify(case: &Case, deadline: Instant) -> Trial {
     let none = |reason: &str| Trial::new(case, None).because(reason.to_owned());
+    if case.on.driver.library.is_none() {
+        return none("no C program can load the built-in driver");
+    }
     let Some(scenario) = claim::focused(case) else {
         return none("the scenario has no claim about this finding");
     };
@@ -108,9 +111,6 @@ pub fn verify(case: &Case, deadline: Instant) -> Trial {
         Err(reason) => return none(&reason),
     };
     let untried = |reason: String| Trial::new(case, Some(plain.clone())).because(reason);
-    if case.on.driver.library.is_none() {
-        return untried("no C program can load the built-in driver".to_owned());
-    }
     let tried = tempfile::tempdir().map_err(|error| format!("there is no temporary directory: {error}"));
     let tried = tried.and_then(|directory| Bench { case, directory: directory.path(), deadline }.try_all(&scenario, &plain));
     match tried {

@@ -83,7 +83,7 @@ static void tell_what_happened(int status) {
     else if (record->has_crashed) printf("  The driver ended the process, with status %d\n", WEXITSTATUS(status));
     if (record->is_stuck) printf("  Nothing happened for %.1f seconds\n", record->silence);
     for (int slot = 0; slot < SLOTS; slot++)
-        if (record->statements[slot]) printf("  A thread was in: %s\n", record->statements[slot]);
+        if (record->statements[slot]) printf("  A thread was in: %s\n", (const char *)record->statements[slot]);
     for (int mark = mark_main + 1; mark < MARKS; mark++) {
         Mark *marked = &record->marks[mark];
         if (!marked->began) printf("  %s did not happen", names[mark]);

@@ -2,7 +2,7 @@
 
 use super::arguments::{Arguments, Local, Spelling, declarations};
 use super::{OpenCl, Signature, lacking_codes, query_of};
-use crate::plain::{Condition, Dialect, Function, Note, Test, Variable, Writer};
+use crate::plain::{Condition, Dialect, Function, MAY_FAIL, Note, Test, Variable, Writer};
 use crate::text::literal;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -135,7 +135,8 @@ impl<'a> Plain<'a> {
                 lines.extend(code.iter().map(|code| format!("{code} = CL_SUCCESS;")));
             }
             _ if function.roles().any(|role| role == Role::CodeOut) => {
-                lines.push(format!("{}CALL({call});", assign(&result)));
+                let remark = if must_succeed || code.is_some() { "" } else { MAY_FAIL };
+                lines.push(format!("{}CALL({call});{remark}", assign(&result)));
                 lines.extend(must_succeed.then(|| "check(err);".to_owned()));
             }
             _ => {

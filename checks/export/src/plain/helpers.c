@@ -1,5 +1,5 @@
 //: STOP last_call
-static __thread const char *last_call = "none";
+static __thread const char *last_call = "none, since the thread is the driver's";
 #define STOP(status, ...) (printf(__VA_ARGS__), fflush(stdout), _exit(status)) //? !$shm
 #define STOP(status, ...) (printf(__VA_ARGS__), fflush(stdout), remove_files(), _exit(status)) //? $shm
 #define CALL(call) (last_call = #call, call) //? CALL

@@ -88,6 +88,7 @@ fn prose(text: &str) -> Vec<String> {
 /// A line of code, which is ASCII, as lines that are no wider than the page.
 fn wrap(line: &str) -> Vec<String> {
     let mut indent = " ".repeat(line.len() - line.trim_start().len() + 4);
+    let line = line.strip_suffix(super::MAY_FAIL).filter(|_| line.len() > WIDTH).unwrap_or(line);
     let (mut lines, mut rest) = (Vec::new(), line.to_owned());
     while rest.len() > WIDTH && !line.starts_with('#') {
         let Some((at, is_in_string)) = best_break(&rest, indent.len()) else { break };

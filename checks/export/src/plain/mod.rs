@@ -26,6 +26,9 @@ use tenure_explore::ClaimStatus;
 use tenure_model::Api;
 use tenure_scenario::{Expected, Fact, Quantifier, Scenario, Subject};
 
+/// It follows a call that is not checked, where the line has room.
+pub(crate) const MAY_FAIL: &str = " /* It may fail. */";
+
 /// One API's way of writing a plain program.
 pub(crate) trait Dialect {
     /// The statements that open `main`, after those that guard against a crash and a hang.
@@ -82,7 +85,7 @@ impl Writer<'_> {
         match self.noted(Subject::Call(site), Note::Code) {
             Some(code) => format!("{code} = CALL({call});"),
             None if self.must_succeed(site) => format!("CHECK({call});"),
-            None => format!("CALL({call});"),
+            None => format!("CALL({call});{MAY_FAIL}"),
         }
     }
 }
