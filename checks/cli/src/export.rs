@@ -53,9 +53,11 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 
     let mut options = Options::default();
     let name = args.input.file_name().unwrap_or_default().to_string_lossy();
-    let (origin, comment) = (format!("Made by `tenure export` from {name}."), opening_comment(&source.text));
+    let (origin, comment) =
+        (format!("Made by `tenure export` from {name}."), opening_comment(&source.text));
     // A plain program may have room for only the first sentence.
-    options.heading = if args.plain { format!("{comment}{origin}") } else { format!("{origin}\n\n{comment}") };
+    options.heading =
+        if args.plain { format!("{comment}{origin}") } else { format!("{origin}\n\n{comment}") };
     options.plain = args.plain;
     options.runs = args.runs;
     let program = progress::during(&source.subject, &options.monitor, || to_c(&scenario, &options))

@@ -61,7 +61,11 @@ impl<'a> Checks<'a> {
             is_legal: found.cut.is_none(),
             has_false_claim: false,
             omissions: Vec::new(),
-            ends: if may_be_abandoned && ends == ClaimStatus::Holds { ClaimStatus::Disputed } else { ends },
+            ends: if may_be_abandoned && ends == ClaimStatus::Holds {
+                ClaimStatus::Disputed
+            } else {
+                ends
+            },
             cautions: Vec::new(),
         };
         for profile in &scenario.profiles {
@@ -235,15 +239,18 @@ impl<'a> Checks<'a> {
                 literal(claim.text[quantifier.len()..].trim_start())
             )
         };
-        let cautions =
-            self.all_cautions().into_iter().map(|caution| format!("caution({});", literal(&caution)));
+        let cautions = self
+            .all_cautions()
+            .into_iter()
+            .map(|caution| format!("caution({});", literal(&caution)));
         // A replay fails on these too. In libfabric, the wait for a post that was refused hangs.
         let is_opencl = self.scenario.version.api() == Api::OpenCl;
         let implied = [
             (!self.has_misuse, "crash", "crashed()"),
             (self.forbids_hang() && is_opencl, "deadlock", "deadlocked()"),
         ];
-        let is_stated = |fact| self.claims.iter().any(|claim| claim.text == format!("never {fact}"));
+        let is_stated =
+            |fact| self.claims.iter().any(|claim| claim.text == format!("never {fact}"));
         let implied = (implied.into_iter().filter(|&(holds, fact, _)| holds && !is_stated(fact)))
             .map(|(_, fact, truth)| format!("never(\"{fact}\", {truth});"));
         self.claims.iter().map(statement).chain(implied).chain(cautions).collect()

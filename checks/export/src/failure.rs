@@ -14,14 +14,18 @@ impl Failure {
     /// wrong before the program has named its driver is the set-up's, and does not count.
     pub fn told_in(output: &str) -> Option<(Failure, Vec<&str>)> {
         let lines = output.lines().skip_while(|line| !line.starts_with("On "));
-        let is_verdict = |line: &str| line.starts_with("FAIL: ") || line.starts_with("BROKEN: ");
+        let is_verdict = |line: &str| {
+            line.starts_with("FAIL: ") || line.starts_with("BROKEN: ") || is_a_sanitizers(line)
+        };
         let told: Vec<&str> = lines.skip_while(|line| !is_verdict(line)).collect();
         let has = |beginnings: &[&str]| {
             told.iter().any(|line| beginnings.iter().any(|words| line.starts_with(words)))
         };
         let failure = if told.is_empty() {
             return None;
-        } else if has(&["FAIL: crash", "  The process crashed", "  The driver ended the process"]) {
+        } else if has(&["FAIL: crash", "  The process crashed", "  The driver ended the process"])
+            || told.iter().any(|line| is_a_sanitizers(line))
+        {
             Failure::Crash
         } else if has(&["FAIL: hang", "  Nothing happened for"]) {
             Failure::Hang
@@ -30,6 +34,11 @@ impl Failure {
         };
         Some((failure, told))
     }
+}
+
+/// A sanitizer ends the process before it can say anything itself.
+fn is_a_sanitizers(line: &str) -> bool {
+    line.contains("==ERROR: ") && line.contains("Sanitizer")
 }
 
 #[cfg(test)]

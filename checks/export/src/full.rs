@@ -1,11 +1,11 @@
 //! The parts of a full program that are the same for every API, and their order.
 
+use crate::Options;
 use crate::claims::Checks;
 use crate::fabric::Fabric;
 use crate::names::Names;
 use crate::opencl::OpenCl;
 use crate::text::{comment, literal};
-use crate::Options;
 use tenure_model::Api;
 use tenure_scenario::{Action, Role, Scenario};
 
@@ -31,7 +31,11 @@ pub(crate) trait Dialect {
     }
 }
 
-pub(crate) fn source(scenario: &Scenario, checks: &Checks, options: &Options) -> Result<String, String> {
+pub(crate) fn source(
+    scenario: &Scenario,
+    checks: &Checks,
+    options: &Options,
+) -> Result<String, String> {
     let names = Names::prefixed(scenario, &checks.watched());
     match scenario.version.api() {
         Api::OpenCl => write(&OpenCl::new(&names, checks, options)?, &names, checks, options),
@@ -61,7 +65,12 @@ fn write<D: Dialect>(
             "#ifndef RUNS\n#define RUNS {}\n#endif\n#ifndef PATIENCE\n#define PATIENCE 2\n#endif",
             options.runs
         ),
-        format!("#undef _GNU_SOURCE\n#define _GNU_SOURCE\n{}{}{}", D::HEADERS, include_str!("c/prelude.h"), D::PRELUDE),
+        format!(
+            "#undef _GNU_SOURCE\n#define _GNU_SOURCE\n{}{}{}",
+            D::HEADERS,
+            include_str!("c/prelude.h"),
+            D::PRELUDE
+        ),
         "/* ---- The scenario ---- */".to_owned(),
         format!("enum {{ {}, MARKS }};", wrapped(&marks)),
         format!("static const char *const names[] = {{{}}};", wrapped(&words)),

@@ -80,12 +80,20 @@ pub fn to_c(scenario: &Scenario, options: &Options) -> Result<Program, String> {
     let library = match scenario.version.api() {
         Api::OpenCl => "-lOpenCL",
         Api::Fabric => "-lfabric",
-        api => return Err(format!("{} has no public interface for a C program to call", api.title())),
+        api => {
+            return Err(format!("{} has no public interface for a C program to call", api.title()));
+        }
     };
     let checks = Checks::of(scenario, &options.monitor);
     let source = match options.plain {
         true => plain::source(scenario, &checks, options, library),
         false => full::source(scenario, &checks, options),
     };
-    Ok(Program { source: source?, cautions: checks.all_cautions(), library, is_legal: checks.is_legal, may_wrong_a_driver: checks.has_misuse || checks.has_false_claim })
+    Ok(Program {
+        source: source?,
+        cautions: checks.all_cautions(),
+        library,
+        is_legal: checks.is_legal,
+        may_wrong_a_driver: checks.has_misuse || checks.has_false_claim,
+    })
 }

@@ -27,7 +27,10 @@ impl<'a> Names<'a> {
             marks: routines("mark"),
             operations: routines("op"),
             bodies: routines("run"),
-            calls: watched.iter().map(|&site| (site, name("call", &scenario.site_name(site)))).collect(),
+            calls: watched
+                .iter()
+                .map(|&site| (site, name("call", &scenario.site_name(site))))
+                .collect(),
         }
     }
 
@@ -120,7 +123,10 @@ impl Pool {
     /// It keeps clear of these, and of the words in `reserved.txt`.
     pub fn reserving(words: impl Iterator<Item = &'static str>) -> Pool {
         let lines = include_str!("reserved.txt").lines().filter(|line| !line.starts_with('#'));
-        Pool { reserved: words.chain(lines.flat_map(str::split_whitespace)).collect(), ..Pool::default() }
+        Pool {
+            reserved: words.chain(lines.flat_map(str::split_whitespace)).collect(),
+            ..Pool::default()
+        }
     }
 
     pub fn fresh(&self, name: &str) -> String {
@@ -143,7 +149,8 @@ impl Pool {
 /// Whether it looks like a macro, a type or a function of the headers'.
 fn is_a_headers(name: &str) -> bool {
     const PREFIXES: &[&str] = &[
-        "cl_", "fi_", "fid_", "pthread_", "sched_", "sa_", "si_", "sigev_", "s6_", "ss_", "in6addr_",
+        "cl_", "fi_", "fid_", "pthread_", "sched_", "sa_", "si_", "sigev_", "s6_", "ss_",
+        "in6addr_",
     ];
     let is_capital = |c: char| c.is_ascii_uppercase();
     let is_macro = name.len() > 2

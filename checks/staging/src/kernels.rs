@@ -149,7 +149,8 @@ fn define(signature: &[Parameter], suffix: &str, must_spin: bool) -> String {
         usages += "\n#if __OPENCL_C_VERSION__ >= 120\nprintf(\"%u\", x);\n#endif\n";
     }
     let parameters = if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
-    let spin = must_spin.then_some("for (uint i = get_global_offset(0); i > 0; i--) x = x * x + 2 * i;\n");
+    let spin =
+        must_spin.then_some("for (uint i = get_global_offset(0); i > 0; i--) x = x * x + 2 * i;\n");
     format!(
         "__kernel void {}({parameters}) {{
             uint x = get_global_size(0);

@@ -1,9 +1,9 @@
 //! Writes a C program and a report beside each scenario that a hunt has saved.
 
+use crate::files;
 use crate::reproducer::{self, Case};
 use crate::results::Results;
 use crate::schema::Entry;
-use crate::files;
 use std::path::Path;
 use tenure_drivers::Probed;
 
@@ -15,7 +15,9 @@ pub fn attach(mut entries: Vec<&mut Entry>, on: &Probed, results: &mut Results) 
     for (index, written) in indices.into_iter().zip(reproducer::write_all(&cases)) {
         match written {
             Ok(reproducer) => entries[index].findings[0].reproducer = Some(reproducer.into()),
-            Err(error) => results.reject(&entries[index].subject, format!("cannot write its report: {error}")),
+            Err(error) => {
+                results.reject(&entries[index].subject, format!("cannot write its report: {error}"))
+            }
         }
     }
 }

@@ -1,6 +1,9 @@
 //! What a program must check, and then show, for that to be the finding and no other fault.
 
 use super::Case;
+use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use tenure_export::Failure;
 use tenure_model::{Code, Question, Reading, Rule};
 use tenure_scenario::{Claim, Conjunct, Expected, Fact, Quantifier, Role, Scenario, Subject};
@@ -11,9 +14,14 @@ pub fn focused(case: &Case) -> Option<Scenario> {
     scenario.claims = match finding.rule {
         Rule::CallDoesNotCrash => vec![new(&scenario, Quantifier::Never, Fact::Crash)],
         Rule::CallReturns => vec![new(&scenario, Quantifier::Never, Fact::Deadlock)],
-        _ => Some(own(case)).filter(|own| !own.is_empty()).or_else(|| Some(vec![implied(case)?]))?,
+        _ => {
+            Some(own(case)).filter(|own| !own.is_empty()).or_else(|| Some(vec![implied(case)?]))?
+        }
     };
-    let strict = finding.question.and_then(Question::from_name).map(|question| Reading { question, strict: true });
+    let strict = finding
+        .question
+        .and_then(Question::from_name)
+        .map(|question| Reading { question, strict: true });
     let chosen = case.entry.readings.iter().filter_map(|name| Reading::from_name(name));
     let under = scenario.claims.iter().flat_map(|claim| claim.under.iter().copied());
     let readings = Vec::from_iter(chosen.chain(strict).chain(under));
@@ -30,7 +38,8 @@ fn new(scenario: &Scenario, quantifier: Quantifier, fact: Fact) -> Claim {
 /// One that the driver broke, or else all that it may have broken under the strict reading.
 fn own(case: &Case) -> Vec<Claim> {
     let (scenario, finding) = (&case.scenario, case.finding);
-    let lines = Vec::from_iter(finding.related.iter().map(|other| other.line).chain([finding.line]));
+    let lines =
+        Vec::from_iter(finding.related.iter().map(|other| other.line).chain([finding.line]));
     let is_named = |subject| match subject {
         Subject::Call(site) => lines.contains(&Some(scenario.sites[site].line)),
         Subject::Routine(routine) => match scenario.routines[routine].role {
@@ -39,12 +48,20 @@ fn own(case: &Case) -> Vec<Claim> {
         },
         _ => false,
     };
-    let concerns = |claim: &&Claim| claim.conjuncts.iter().any(|conjunct| conjunct.fact.subjects().any(is_named));
+    let concerns = |claim: &&Claim| {
+        claim.conjuncts.iter().any(|conjunct| conjunct.fact.subjects().any(is_named))
+    };
     let is_broken = |claim: &&Claim| {
         // A hunt's scenario has no other claim.
-        case.entry.shrunk.is_some() || case.entry.claims.iter().any(|result| result.claim == claim.text && result.result == "broken")
+        case.entry.shrunk.is_some()
+            || case
+                .entry
+                .claims
+                .iter()
+                .any(|result| result.claim == claim.text && result.result == "broken")
     };
-    let binding = || scenario.claims.iter().filter(|claim| claim.quantifier != Quantifier::Sometimes);
+    let binding =
+        || scenario.claims.iter().filter(|claim| claim.quantifier != Quantifier::Sometimes);
     // With no other finding, whatever was broken follows from this one.
     let consequence = || binding().find(is_broken).filter(|_| case.entry.findings.len() == 1);
     match binding().filter(concerns).find(is_broken).or_else(consequence) {
@@ -67,13 +84,21 @@ fn implied(case: &Case) -> Option<Claim> {
     Some(new(scenario, Quantifier::Always, fact))
 }
 
-/// Whether a program that printed this has shown the finding.
-pub fn is_shown(case: &Case, output: &str) -> bool {
-    let Some((failure, told)) = Failure::told_in(output) else { return false };
+/// Whether a program that ended so, and printed this, has shown the finding.
+pub fn is_shown(case: &Case, status: ExitStatus, output: &str) -> bool {
+    let told = match status.signal() {
+        None => Failure::told_in(output).filter(|_| status.code() == Some(1)),
+        // LLVM's handler, for one, keeps an abort from the program's own.
+        Some(signal) => [SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP]
+            .contains(&signal)
+            .then_some((Failure::Crash, Vec::new())),
+    };
+    let Some((failure, told)) = told else { return false };
     let (finding, told) = (case.finding, told.join("\n"));
     // A call that is merely slow, such as a build, is not the one that the finding waited for.
     let calls = finding.call.into_iter().chain(finding.related.iter().map(|other| other.call));
-    let waits = ["the wait for", "pthread_join(", "clFinish(", "clWaitForEvents(", "wait_for_", "poll"];
+    let waits =
+        ["the wait for", "pthread_join(", "clFinish(", "clWaitForEvents(", "wait_for_", "poll"];
     let is_its_wait = calls.chain(waits).any(|call| told.contains(call));
     match failure {
         Failure::Crash => finding.rule == Rule::CallDoesNotCrash,

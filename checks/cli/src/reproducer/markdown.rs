@@ -2,22 +2,26 @@
 
 use super::Case;
 use super::verify::{NO_CACHE, Trial};
+use crate::findings;
 use crate::schema::{Need, Verification};
 use crate::terminal::{counted, printable};
 use pulldown_cmark::{Event, Parser, Tag};
-use tenure_drivers::Probed;
+use tenure_drivers::{Activity, Probed};
 
 /// How the sentence about a program that has shown its finding begins.
 const REPRODUCED: &str = "The program was built and run on this driver, and showed the fault";
 /// Of anything that was printed, so many lines are quoted from each end.
 const QUOTED_LINES: usize = 15;
+const QUOTED_THREADS: usize = 3;
 
 /// One sentence, which also heads the program.
 pub fn summary(case: &Case) -> String {
     let (seen, allowed) = (without_lines(&case.finding.seen), without_lines(&case.finding.allowed));
     match case.finding.call {
         _ if seen.starts_with("the ") => format!("T{}.", &seen[1..]),
-        Some(call) if seen.starts_with(call) && case.finding.waited_ms.is_none() => format!("{seen}; expected {allowed}."),
+        Some(call) if seen.starts_with(call) && case.finding.waited_ms.is_none() => {
+            format!("{seen}; expected {allowed}.")
+        }
         Some(call) if !seen.contains(call) => format!("{call}: {seen}."),
         _ => format!("{seen}."),
     }
@@ -27,22 +31,34 @@ pub fn summary(case: &Case) -> String {
 fn without_lines(words: &str) -> String {
     let mut pieces = words.split(" of line ");
     let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |text, rest| text + " call" + rest.trim_start_matches(|c: char| c.is_ascii_digit()))
+    pieces.fold(first, |text, rest| {
+        text + " call" + rest.trim_start_matches(|c: char| c.is_ascii_digit())
+    })
 }
 
 pub fn report(case: &Case, trial: &Trial, file: &str) -> String {
-    let mut parts = vec![format!("# {}", text(summary(case).trim_end_matches('.'))), facts(case)];
+    let site = case
+        .finding
+        .scene
+        .as_ref()
+        .and_then(|scene| scene.crash_site.0.first()?.function.as_deref());
+    let site = site.map(|function| format!(", at {}", code(function))).unwrap_or_default();
+    let mut parts =
+        vec![format!("# {}{site}", text(summary(case).trim_end_matches('.'))), facts(case)];
     parts.extend(rule(case, trial));
     parts.push("## To reproduce".to_owned());
     parts.push(outcome(trial, file));
     parts.extend(trial.program.iter().map(|_| block("sh", &trial.commands(file).join("\n"))));
     let is_opencl = trial.program.is_some() && case.on.capabilities.provider.is_none();
-    parts.extend(is_opencl.then(|| "The `OCL_ICD` variables only choose the driver: give them your library.".to_owned()));
+    parts.extend(is_opencl.then(|| {
+        "The `OCL_ICD` variables only choose the driver: give them your library.".to_owned()
+    }));
     if !trial.output.trim().is_empty() {
         parts.extend(["It printed:".to_owned(), block("text", &excerpt(&trial.output))]);
     }
     let shown = trial.program.as_ref().filter(|_| !trial.needs.contains(&Need::Delays));
-    parts.extend(shown.map(|program| format!("{}:\n\n{}", code(file), block("c", &program.source))));
+    parts
+        .extend(shown.map(|program| format!("{}:\n\n{}", code(file), block("c", &program.source))));
     parts.extend(first_sighting(case, shown.is_none() || trial.result != Verification::Reproduced));
     parts.join("\n\n") + "\n"
 }
@@ -61,11 +77,16 @@ fn facts(case: &Case) -> String {
     let (can, finding) = (&case.on.capabilities, case.finding);
     let mut facts = vec![("Driver", driver(case.on))];
     match can.provider {
-        Some(_) => facts.push(("Endpoints", code(&format!("FI_EP_{}", case.entry.version.to_uppercase())))),
+        Some(_) => {
+            facts.push(("Endpoints", code(&format!("FI_EP_{}", case.entry.version.to_uppercase()))))
+        }
         None => facts.push(("Device", format!("{}, OpenCL {}", code(&can.device), can.version))),
     }
     facts.push(("System", format!("Linux, {}", std::env::consts::ARCH)));
-    facts.extend([("Seen", text(&without_lines(&finding.seen))), ("Allowed", text(&without_lines(&finding.allowed)))]);
+    facts.extend([
+        ("Seen", text(&without_lines(&finding.seen))),
+        ("Allowed", text(&without_lines(&finding.allowed))),
+    ]);
     Vec::from_iter(facts.iter().map(|(name, value)| format!("- **{name}:** {value}"))).join("\n")
 }
 
@@ -76,15 +97,24 @@ fn rule(case: &Case, trial: &Trial) -> Vec<String> {
     let mut parts = vec![
         "## What the standard requires".to_owned(),
         format!("In our words: {}", prose(&rule.with_addresses(rule.statement()))),
-        format!("- **Source:** {}\n- **Strength:** {}\n- **Versions:** {}", field("Source"), field("Strength"), field("Versions")),
+        format!(
+            "- **Source:** {}\n- **Strength:** {}\n- **Versions:** {}",
+            field("Source"),
+            field("Strength"),
+            field("Versions")
+        ),
     ];
     if let Some(question) = finding.question.and_then(tenure_spec::entry) {
         let statement = prose(&question.with_addresses(question.statement()));
-        parts.push(format!("**This is a fault under only one reading of the standard.** {statement}"));
+        parts.push(format!(
+            "**This is a fault under only one reading of the standard.** {statement}"
+        ));
     }
     let mut notes = Vec::new();
     if finding.waited_ms.is_some() {
-        notes.push("The standard sets no deadline, so this rests on a wait of some seconds.".to_owned());
+        notes.push(
+            "The standard sets no deadline, so this rests on a wait of some seconds.".to_owned(),
+        );
     }
     if let Some(program) = &trial.program {
         let legal = "A search of every order that a conforming driver may choose found no misuse in these calls.";
@@ -99,7 +129,10 @@ fn outcome(trial: &Trial, file: &str) -> String {
     let reason = text(trial.reason.as_deref().unwrap_or_default());
     let need = |need: &Need| match need {
         Need::Repeats => " It does not show every time, so the command repeats it.".to_owned(),
-        Need::Environment => format!(" {} makes glibc overwrite small blocks when they are freed, too.", code(NO_CACHE[0])),
+        Need::Environment => format!(
+            " {} makes glibc overwrite small blocks when they are freed, too.",
+            code(NO_CACHE[0])
+        ),
         Need::Delays => format!(
             " A short program did not, so {} is attached: it repeats the calls in its `run_main` with random delays.",
             code(file)
@@ -107,13 +140,17 @@ fn outcome(trial: &Trial, file: &str) -> String {
     };
     match trial.result {
         Verification::Reproduced => format!(
-            "{REPRODUCED} in {} of {}.{} It exits with status 1 on the fault, and 0 without it.",
+            "{REPRODUCED} in {} of {}.{} Without the fault it exits with status 0.",
             trial.failures,
             counted(trial.runs as usize, "run"),
             String::from_iter(trial.needs.iter().map(need))
         ),
-        Verification::NotReproduced => format!("**The program did not reproduce the fault:** {reason}."),
-        Verification::NotTried if trial.program.is_none() => format!("**There is no C program:** {reason}."),
+        Verification::NotReproduced => {
+            format!("**The program did not reproduce the fault:** {reason}.")
+        }
+        Verification::NotTried if trial.program.is_none() => {
+            format!("**There is no C program:** {reason}.")
+        }
         Verification::NotTried => format!("**The program has not been tried:** {reason}."),
     }
 }
@@ -129,7 +166,18 @@ fn first_sighting(case: &Case, with_scenario: bool) -> Vec<String> {
             finding.rule
         ),
     ];
+    let threads = finding.scene.iter().flat_map(|scene| &scene.threads);
+    let threads = threads.filter(|threads| threads.activity != Activity::Idle).take(QUOTED_THREADS);
+    let rows = threads.flat_map(|threads| findings::thread_rows(threads, QUOTED_LINES));
+    let stacks = Vec::from_iter(rows.map(findings::line)).join("\n");
+    if !stacks.is_empty() {
+        parts.extend(["In that run, the threads were here:".to_owned(), block("text", &stacks)]);
+    }
+    if let Some(scene) = finding.scene.as_ref().filter(|scene| !scene.output.trim().is_empty()) {
+        parts.extend(["The driver printed:".to_owned(), block("text", &excerpt(&scene.output))]);
+    }
     if with_scenario {
+        parts.push("These are the calls, in Tenure's notation:".to_owned());
         parts.push(block("text", &case.scenario.to_string()));
         parts.extend(finding.reproduce.iter().map(|command| block("sh", command)));
     }
@@ -140,7 +188,9 @@ fn first_sighting(case: &Case, with_scenario: bool) -> Vec<String> {
 fn prose(markdown: &str) -> String {
     let mut result = markdown.to_owned();
     let links = Parser::new(markdown).into_offset_iter().filter_map(|(event, place)| match event {
-        Event::Start(Tag::Link { dest_url, .. }) if !dest_url.starts_with("https://") => Some(place),
+        Event::Start(Tag::Link { dest_url, .. }) if !dest_url.starts_with("https://") => {
+            Some(place)
+        }
         _ => None,
     });
     for place in Vec::from_iter(links).into_iter().rev() {
@@ -156,7 +206,10 @@ fn text(line: &str) -> String {
     let pieces: Vec<&str> = line.split('`').collect();
     let piece = |(nth, piece): (usize, &&str)| match nth % 2 == 1 && nth + 1 < pieces.len() {
         true => code(piece),
-        false => piece.chars().flat_map(|c| r"\*[]<>&~|#@$".contains(c).then_some('\\').into_iter().chain([c])).collect(),
+        false => piece
+            .chars()
+            .flat_map(|c| r"\*[]<>&~|#@$".contains(c).then_some('\\').into_iter().chain([c]))
+            .collect(),
     };
     pieces.iter().enumerate().map(piece).collect()
 }
@@ -183,7 +236,9 @@ fn excerpt(text: &str) -> String {
         0 | 1 => lines.join("\n"),
         cut => {
             let gap = format!("... {cut} more lines");
-            [&lines[..QUOTED_LINES], &[gap.as_str()], &lines[QUOTED_LINES + cut..]].concat().join("\n")
+            [&lines[..QUOTED_LINES], &[gap.as_str()], &lines[QUOTED_LINES + cut..]]
+                .concat()
+                .join("\n")
         }
     }
 }

@@ -10,8 +10,8 @@ use crate::schema::{Entry, Finding, Need, Reproducer, Verification};
 use crate::terminal::{counted, show_progress};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use tenure_drivers::Probed;
 use tenure_scenario::Scenario;
@@ -72,7 +72,8 @@ pub fn rows(reproducer: &Reproducer) -> Vec<(&'static str, String)> {
         Verification::NotReproduced => format!("did not reproduce it: {reason}"),
         Verification::NotTried => format!("was not tried: {reason}"),
     };
-    let program = program.as_ref().map_or(format!("none: {reason}"), |file| format!("{file} {outcome}"));
+    let program =
+        program.as_ref().map_or(format!("none: {reason}"), |file| format!("{file} {outcome}"));
     vec![("as C", program), ("report", reproducer.report.clone())]
 }
 

@@ -28,7 +28,12 @@ pub fn run(command: &mut Command, limit: Duration) -> io::Result<Ended> {
     let mut child = command.process_group(0).spawn()?;
     let group = Pid::from_child(&child);
     // It is not reaped here, so its id stays its own until the last signal has been sent.
-    let look = || waitid(WaitId::Pid(group), WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT);
+    let look = || {
+        waitid(
+            WaitId::Pid(group),
+            WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT,
+        )
+    };
     let ends_unless = |gives_up: &dyn Fn() -> bool| -> io::Result<bool> {
         while look()?.is_none() {
             if gives_up() {
@@ -39,7 +44,8 @@ pub fn run(command: &mut Command, limit: Duration) -> io::Result<Ended> {
         Ok(true)
     };
     let (began, length) = (Instant::now(), || log.metadata().map_or(0, |file| file.len()));
-    let has_ended = ends_unless(&|| began.elapsed() > limit || interrupt::is_requested() || length() > FLOOD)?;
+    let has_ended =
+        ends_unless(&|| began.elapsed() > limit || interrupt::is_requested() || length() > FLOOD)?;
     if !has_ended {
         _ = kill_process_group(group, Signal::TERM);
         let warned = Instant::now();

@@ -45,7 +45,18 @@ impl Trial {
     fn new(case: &Case, program: Option<Program>) -> Trial {
         let (needs, failures, runs, reason, output, flags, arguments) = Default::default();
         let (result, environment) = (Verification::NotTried, environment(case));
-        Trial { program, result, needs, failures, runs, reason, output, flags, environment, arguments }
+        Trial {
+            program,
+            result,
+            needs,
+            failures,
+            runs,
+            reason,
+            output,
+            flags,
+            environment,
+            arguments,
+        }
     }
 
     fn because(self, reason: String) -> Trial {
@@ -56,12 +67,19 @@ impl Trial {
     pub fn commands(&self, file: &str) -> Vec<String> {
         let Some(program) = &self.program else { return Vec::new() };
         let file = if file.starts_with('-') { format!("./{file}") } else { file.to_owned() };
-        let build = [&["cc", &file, "-o", "reproducer", program.library, "-pthread"], &self.flags[..]];
-        let settings = self.environment.iter().map(|(name, value)| format!("{name}={} ", shell_command([value])));
+        let build =
+            [&["cc", &file, "-o", "reproducer", program.library, "-pthread"], &self.flags[..]];
+        let settings = self
+            .environment
+            .iter()
+            .map(|(name, value)| format!("{name}={} ", shell_command([value])));
         let words = ["./reproducer"].into_iter().chain(self.arguments.iter().map(String::as_str));
         let run = String::from_iter(settings) + &shell_command(words);
         let run = match self.needs.contains(&Need::Repeats) {
-            true => format!("for run in $(seq {}); do {run} || break; done", 10 * self.runs / self.failures),
+            true => format!(
+                "for run in $(seq {}); do {run} || break; done",
+                10 * self.runs / self.failures
+            ),
             false => run,
         };
         vec![shell_command(build.concat()), run]
@@ -76,14 +94,24 @@ impl Trial {
 fn environment(case: &Case) -> Vec<(String, String)> {
     let driver = &case.on.driver;
     let mut settings = Vec::new();
-    let inherited = |name: &'static str| Some((name, std::env::var(name).ok().filter(|value| !value.is_empty())?));
+    let inherited = |name: &'static str| {
+        Some((name, std::env::var(name).ok().filter(|value| !value.is_empty())?))
+    };
     if let (Some(library), None) = (&driver.library, &driver.provider) {
         // ocl-icd takes a library in the first. The Khronos loader takes it in the second.
         let library = library.display().to_string();
         settings.extend([("OCL_ICD_VENDORS", library.clone()), ("OCL_ICD_FILENAMES", library)]);
     }
+    settings.extend(
+        (case.on.capabilities.platforms.len() > 1)
+            .then(|| ("OCL_ICD_PLATFORM_SORT", "none".to_owned())),
+    );
+    if let Some(runtime) = &driver.sanitizer {
+        settings.push(("LD_PRELOAD", runtime.display().to_string()));
+    }
     if case.on.capabilities.platform.contains("rusticl") {
-        settings.push(inherited("RUSTICL_ENABLE").unwrap_or(("RUSTICL_ENABLE", "llvmpipe".to_owned())));
+        settings
+            .push(inherited("RUSTICL_ENABLE").unwrap_or(("RUSTICL_ENABLE", "llvmpipe".to_owned())));
     }
     settings.extend(inherited("LD_LIBRARY_PATH").filter(|_| driver.provider.is_some()));
     settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
@@ -94,6 +122,14 @@ fn export(case: &Case, scenario: &Scenario, plain: bool) -> Result<Program, Stri
     options.heading = markdown::summary(case);
     (options.plain, options.runs) = (plain, FULL_RUNS);
     options.provider = case.on.capabilities.provider.as_ref().map(|provider| provider.name.clone());
+    let can = &case.on.capabilities;
+    for (nth, platform) in can.platforms.iter().enumerate() {
+        if let Some(device) =
+            platform.devices.iter().position(|device| device.number == can.device_number)
+        {
+            (options.platform, options.device) = (nth, device);
+        }
+    }
     to_c(scenario, &options)
 }
 
@@ -111,8 +147,11 @@ pub fn verify(case: &Case, deadline: Instant) -> Trial {
         Err(reason) => return none(&reason),
     };
     let untried = |reason: String| Trial::new(case, Some(plain.clone())).because(reason);
-    let tried = tempfile::tempdir().map_err(|error| format!("there is no temporary directory: {error}"));
-    let tried = tried.and_then(|directory| Bench { case, directory: directory.path(), deadline }.try_all(&scenario, &plain));
+    let tried =
+        tempfile::tempdir().map_err(|error| format!("there is no temporary directory: {error}"));
+    let tried = tried.and_then(|directory| {
+        Bench { case, directory: directory.path(), deadline }.try_all(&scenario, &plain)
+    });
     match tried {
         Ok(trial) if trial.has_shown() || !interrupt::is_requested() => trial,
         Err(reason) if !interrupt::is_requested() => untried(reason),
@@ -149,14 +188,20 @@ impl Bench<'_> {
             return Ok(simple);
         }
 
-        let mut reason = format!("{} of the plain program {}", counted(simple.runs as usize, "run"), gist(&simple.output));
+        let mut reason = format!(
+            "{} of the plain program {}",
+            counted(simple.runs as usize, "run"),
+            gist(&simple.output)
+        );
         // Overwriting freed memory can bring out another fault first.
         for flags in [vec![], vec!["-DPERTURB=0"]] {
             if !self.has_time() {
                 reason += ", and no time was left for more";
                 break;
             }
-            let arguments = Vec::from_iter(self.case.on.capabilities.provider.iter().map(|provider| provider.name.clone()));
+            let arguments = Vec::from_iter(
+                self.case.on.capabilities.provider.iter().map(|provider| provider.name.clone()),
+            );
             let full = new(&export(self.case, scenario, false)?);
             let mut trial = Trial { flags, arguments, needs: vec![Need::Delays], ..full };
             let ended = self.run(&self.compile(&trial)?, &mut trial, LONGEST_FULL_RUN)?;
@@ -172,7 +217,8 @@ impl Bench<'_> {
 
     fn compile(&self, trial: &Trial) -> Result<PathBuf, String> {
         let program = trial.program.as_ref().expect("only a program is tried");
-        let (source, binary) = (self.directory.join("reproducer.c"), self.directory.join("reproducer"));
+        let (source, binary) =
+            (self.directory.join("reproducer.c"), self.directory.join("reproducer"));
         std::fs::write(&source, &program.source).map_err(|error| error.to_string())?;
         let named = std::env::var("CC").ok().and_then(|words| shlex::split(&words));
         let words = named.filter(|words| !words.is_empty()).unwrap_or(vec!["cc".to_owned()]);
@@ -189,15 +235,27 @@ impl Bench<'_> {
             Ok(Ended { status: None, .. }) => Err(format!("`{}` did not end", words[0])),
             Ok(Ended { output, .. }) => {
                 let is_error = |line: &&str| line.contains("error") || line.contains("cannot find");
-                let error = output.lines().find(is_error).or(output.lines().next()).unwrap_or("it said nothing");
-                Err(match ["CL/cl.h", "rdma/", program.library].iter().any(|part| error.contains(part)) {
-                    true => format!("the compiler lacks {api}'s headers or library: install {package}"),
-                    false => format!("`{}` failed: {error}", words[0]),
-                })
+                let error = output
+                    .lines()
+                    .find(is_error)
+                    .or(output.lines().next())
+                    .unwrap_or("it said nothing");
+                Err(
+                    match ["CL/cl.h", "rdma/", program.library]
+                        .iter()
+                        .any(|part| error.contains(part))
+                    {
+                        true => format!(
+                            "the compiler lacks {api}'s headers or library: install {package}"
+                        ),
+                        false => format!("`{}` failed: {error}", words[0]),
+                    },
+                )
             }
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                Err(format!("there is no C compiler `{}`: install gcc and {package}, or set CC", words[0]))
-            }
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(format!(
+                "there is no C compiler `{}`: install gcc and {package}, or set CC",
+                words[0]
+            )),
             Err(error) => Err(format!("cannot run `{}`: {error}", words[0])),
         }
     }
@@ -209,9 +267,15 @@ impl Bench<'_> {
             let ended = self.run(binary, &mut trial, LONGEST_RUN)?;
             let is_reliable = trial.failures == trial.runs;
             let (runs, time) = if is_reliable { CONFIRMATION } else { SEARCH };
-            let is_hopeless = !trial.has_shown() && ended.status.is_some_and(|status| status.code() == Some(77));
+            let is_hopeless =
+                !trial.has_shown() && ended.status.is_some_and(|status| status.code() == Some(77));
             let has_seen_enough = !is_reliable && trial.failures >= SIGHTINGS;
-            if trial.runs >= runs || began.elapsed() > time || is_hopeless || has_seen_enough || !self.has_time() {
+            if trial.runs >= runs
+                || began.elapsed() > time
+                || is_hopeless
+                || has_seen_enough
+                || !self.has_time()
+            {
                 trial.needs.extend((trial.has_shown() && !is_reliable).then_some(Need::Repeats));
                 return Ok(trial);
             }
@@ -224,15 +288,18 @@ impl Bench<'_> {
         command.args(&trial.arguments).envs(trial.environment.iter().cloned());
         // Tenure loads a driver with no layers. It is in the directory that relative paths are from.
         command.env_remove("OPENCL_LAYERS").env("IPATH_NO_BACKTRACE", "1");
-        let ended = process::run(&mut command, limit).map_err(|error| format!("cannot run the program: {error}"))?;
+        let ended = process::run(&mut command, limit)
+            .map_err(|error| format!("cannot run the program: {error}"))?;
         if ended.status.is_none() && interrupt::is_requested() {
             return Ok(ended);
         }
         let device = &self.case.on.capabilities.device;
-        let is_on_device = ended.output.lines().any(|line| line.starts_with("On ") && line.contains(device.trim()));
-        let shows = ended.status.is_some_and(|status| status.code() == Some(1))
-            && is_on_device
-            && claim::is_shown(self.case, &ended.output);
+        let is_on_device = ended
+            .output
+            .lines()
+            .any(|line| line.starts_with("On ") && line.contains(device.trim()));
+        let shows = is_on_device
+            && ended.status.is_some_and(|status| claim::is_shown(self.case, status, &ended.output));
         if !trial.has_shown() {
             trial.output = ended.output.clone();
         }
@@ -246,7 +313,8 @@ impl Bench<'_> {
 
 /// What became of the last of some runs that did not show the finding.
 fn gist(output: &str) -> String {
-    let is_verdict = |line: &&str| ["PASS", "FAIL", "ERROR", "SKIP"].iter().any(|word| line.starts_with(word));
+    let is_verdict =
+        |line: &&str| ["PASS", "FAIL", "ERROR", "SKIP"].iter().any(|word| line.starts_with(word));
     match output.lines().rfind(is_verdict) {
         Some("PASS") => "passed".to_owned(),
         Some(line) => format!("ended with \"{line}\""),

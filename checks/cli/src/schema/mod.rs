@@ -10,5 +10,5 @@ mod scene;
 pub use entry::{ClaimResult, Entry, InputError, Origin, OutcomeResult, Shrunk};
 pub use finding::{Finding, Related};
 pub use program::{Run, Sites, Stack, Wait};
-pub use scene::Threads;
 pub use reproducer::{Need, Reproducer, Verification};
+pub use scene::Threads;

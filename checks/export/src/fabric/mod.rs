@@ -6,8 +6,8 @@ mod posts;
 
 pub(crate) use plain::Plain;
 
-use crate::names::Names;
 use crate::full::Dialect;
+use crate::names::Names;
 use crate::text::literal;
 use tenure_model::{
     Call, Direction, Flag, Function, Kind, MIN_MULTI_RECV, Operation, Param, Version,
@@ -29,7 +29,14 @@ fn either<'a>(names: impl IntoIterator<Item = (bool, &'a str)>) -> String {
 
 /// What can be bound to an endpoint, and what can be closed.
 const BOUND: &[Kind] = &[Kind::AddressVector, Kind::CompletionQueue, Kind::Counter];
-const CLOSED: &[Kind] = &[Kind::Fabric, Kind::Domain, Kind::AddressVector, Kind::CompletionQueue, Kind::Counter, Kind::Endpoint];
+const CLOSED: &[Kind] = &[
+    Kind::Fabric,
+    Kind::Domain,
+    Kind::AddressVector,
+    Kind::CompletionQueue,
+    Kind::Counter,
+    Kind::Endpoint,
+];
 
 fn bind_flags(call: &Call<Operand>) -> String {
     either([

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h> //? $shm
+#include <time.h> //? time_t
 #include <unistd.h>
 
 //: remove_files shm_files shm_file_count
@@ -22,10 +23,15 @@ static void remove_files(void) { while (shm_file_count) shm_unlink(shm_files[--s
 //+
 //: POST TRY
 
-/* A call is tried again for as long as the provider asks for progress, within reason. */
-#define TRY(code, call) \
-    for (int ms = 0; (last_call = #call, code = call) == -FI_EAGAIN && ms < 2000; ms++) progress(1)
-#define POST(call) do { int err; TRY(err, call); check((last_call = #call, err)); } while (0) //? POST
+/* A call is tried again for as long as the provider asks for progress. */
+#define POST(call) do { \ //? POST
+        int err; \ //? POST
+        while ((err = (last_call = #call, call)) == -FI_EAGAIN) progress(1); \ //? POST
+        check(err); \ //? POST
+    } while (0) //? POST
+#define TRY(code, call) /* This one may be refused for good. */ \ //? TRY
+    for (int ms = 0; (code = (last_call = #call, call)) == -FI_EAGAIN && ms < 500; ms++) \ //? TRY
+        alarm($deadline), progress(1) //? TRY
 
 //: Endpoint endpoints endpoint_count
 typedef struct {

@@ -70,7 +70,10 @@ impl Fabric<'_> {
 
     /// The peek whose message a post claims, and whose context it passes.
     pub(super) fn peek(&self, site: &Site) -> Result<Option<String>, String> {
-        site.call.get(Param::Claim).map(|_| self.name(site, Param::Claim, Kind::Operation)).transpose()
+        site.call
+            .get(Param::Claim)
+            .map(|_| self.name(site, Param::Claim, Kind::Operation))
+            .transpose()
     }
 
     /// A post's tag, and the bits to ignore. Those that are not `usable` need a mask.
@@ -92,7 +95,10 @@ impl Fabric<'_> {
         let (peer, peek) = (peer.unwrap_or("FI_ADDR_UNSPEC".to_owned()), self.peek(site)?);
         let (tag, ignore) = self.tag(site, 0);
         let (data, flags) = (call.cq_data().unwrap_or(0), flags(call));
-        let arguments = match (takes(call.function, Param::Flags), call.function.has(Effect::Tagged)) {
+        let arguments = match (
+            takes(call.function, Param::Flags),
+            call.function.has(Effect::Tagged),
+        ) {
             (true, true) => format!(
                 "tagged_message(&{operation}, {peer}, {tag}, {ignore}, {data:#x}, &{}), {flags}",
                 peek.as_ref().unwrap_or(&operation)

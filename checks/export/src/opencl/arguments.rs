@@ -93,10 +93,13 @@ impl<'a> Arguments<'a> {
             _ => "value",
         };
         match expr {
-            _ if role == Role::ContextProperties && self.spelling.platform.is_none() => "NULL".to_owned(),
+            _ if role == Role::ContextProperties && self.spelling.platform.is_none() => {
+                "NULL".to_owned()
+            }
             Expr::Array(ty, items) => match items[..] {
                 [Expr::Handle(Operand::Variable(variable), _)]
-                    if role == Role::ArgumentValue || *ty == c_type(self.program.class_of(variable)) =>
+                    if role == Role::ArgumentValue
+                        || *ty == c_type(self.program.class_of(variable)) =>
                 {
                     format!("&{}", self.program.names.variable(variable))
                 }
@@ -107,7 +110,9 @@ impl<'a> Arguments<'a> {
             Expr::Zeros(ty, count) => self.declare(ty, name, format!("[{count}] = {{0}}")),
             Expr::Struct(ty, fields) => {
                 let values = fields.iter().map(|field| match self.expr(&field.value) {
-                    value if field.name == "buffer" && self.spelling.has_union => format!("{{{value}}}"),
+                    value if field.name == "buffer" && self.spelling.has_union => {
+                        format!("{{{value}}}")
+                    }
                     value => value,
                 });
                 let values = Vec::from_iter(values).join(", ");
@@ -141,7 +146,8 @@ impl<'a> Arguments<'a> {
 
     /// An earlier call's variable serves again if it has the same purpose and value.
     fn constant(&mut self, ty: &str, name: &str, rest: String) -> String {
-        let is_same = |local: &&Local| local.ty == ty && local.rest == rest && local.name.starts_with(name);
+        let is_same =
+            |local: &&Local| local.ty == ty && local.rest == rest && local.name.starts_with(name);
         let earlier = self.locals.iter().find(is_same).map(|local| local.name.clone());
         earlier.unwrap_or_else(|| self.declare(ty, name, rest))
     }
@@ -159,8 +165,12 @@ impl<'a> Arguments<'a> {
             Expr::Number(value) => value.to_string(),
             Expr::Named(name, _) => name.clone(),
             Expr::Handle(operand, class) => program.operand(*operand, *class),
-            Expr::Within(start, offset) => format!("(char *){} + {offset}", program.operand(*start, None)),
-            Expr::Platform => format!("(cl_context_properties){}", spelling.platform.as_deref().unwrap_or("0")),
+            Expr::Within(start, offset) => {
+                format!("(char *){} + {offset}", program.operand(*start, None))
+            }
+            Expr::Platform => {
+                format!("(cl_context_properties){}", spelling.platform.as_deref().unwrap_or("0"))
+            }
             Expr::FirstDevice => spelling.device.clone(),
             Expr::Text(text) => literal(text),
             Expr::Source { name, .. } => format!("&kernel_{name}"),

@@ -60,7 +60,9 @@ impl Dialect for OpenCl<'_> {
         };
         let lacks = lacking_codes(self.scenario, site).into_iter();
         let tests = Vec::from_iter(lacks.map(|code| format!("code != {}", code.0))).join(" && ");
-        parts.extend((!tests.is_empty()).then(|| format!("require({tests}, \"{}\")", site.call.function)));
+        parts.extend(
+            (!tests.is_empty()).then(|| format!("require({tests}, \"{}\")", site.call.function)),
+        );
         if let Some(mark) = names.call_mark(index) {
             let made = site.event.or(site.result).map(|made| names.variable(made));
             parts.extend(made.as_ref().map(|made| format!("handle = {made}")));
@@ -81,7 +83,8 @@ impl Dialect for OpenCl<'_> {
 
 impl OpenCl<'_> {
     fn with_driver(&self, index: usize, result: &str) -> Vec<String> {
-        let (names, site, lowered) = (self.names, &self.scenario.sites[index], &self.lowered[index]);
+        let (names, site, lowered) =
+            (self.names, &self.scenario.sites[index], &self.lowered[index]);
         let user_data = site.callback.map(|routine| {
             format!("calling({}, {})", names.mark(routine), names.optional_body(routine))
         });
@@ -127,7 +130,8 @@ impl OpenCl<'_> {
         }
         for feature in self.features() {
             let (_, query, test) = query_of(feature);
-            lines.push(format!("require(device_has({query}) {test}, {});", literal(feature.name())));
+            lines
+                .push(format!("require(device_has({query}) {test}, {});", literal(feature.name())));
         }
         lines.extend(self.has_long_launch.then(|| "time_a_kernel();".to_owned()));
         function("check_features", "void", &lines)

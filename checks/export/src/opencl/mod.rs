@@ -11,7 +11,9 @@ use crate::claims::Checks;
 use crate::names::Names;
 use std::collections::{BTreeMap, BTreeSet};
 use tenure_model::c::Callback;
-use tenure_model::{Class, Code, Excuse, Function, Kind, Operation, Param, Semantics, Type, Version};
+use tenure_model::{
+    Class, Code, Excuse, Function, Kind, Operation, Param, Semantics, Type, Version,
+};
 use tenure_scenario::{Operand, Scenario, Site};
 use tenure_staging::{Expr, Feature, Lowered, Staged, cannot_stage};
 
@@ -95,13 +97,15 @@ impl<'a> OpenCl<'a> {
 /// The type of a feature's query, its name, and the test of its answer.
 fn query_of(feature: Feature) -> (&'static str, &'static str, &'static str) {
     match feature {
-        Feature::Compiler => ("cl_bool", "CL_DEVICE_COMPILER_AVAILABLE", "!= 0"),
-        Feature::Images => ("cl_bool", "CL_DEVICE_IMAGE_SUPPORT", "!= 0"),
+        Feature::Compiler => ("cl_uint", "CL_DEVICE_COMPILER_AVAILABLE", "!= 0"),
+        Feature::Images => ("cl_uint", "CL_DEVICE_IMAGE_SUPPORT", "!= 0"),
         Feature::Svm => ("cl_bitfield", "CL_DEVICE_SVM_CAPABILITIES", "!= 0"),
         Feature::SubDevices => ("cl_uint", "CL_DEVICE_PARTITION_MAX_SUB_DEVICES", "> 1"),
-        Feature::OutOfOrder => {
-            ("cl_bitfield", "CL_DEVICE_QUEUE_PROPERTIES", "& CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE")
-        }
+        Feature::OutOfOrder => (
+            "cl_bitfield",
+            "CL_DEVICE_QUEUE_PROPERTIES",
+            "& CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE",
+        ),
         Feature::NativeKernels => {
             ("cl_bitfield", "CL_DEVICE_EXECUTION_CAPABILITIES", "& CL_EXEC_NATIVE_KERNEL")
         }
@@ -143,7 +147,9 @@ impl Signature {
             (Some(Callback::Event), _) => Signature::Event,
             (Some(Callback::Error), _) => Signature::Error,
             (Some(Callback::SvmFree), _) => Signature::SvmFree,
-            (Some(Callback::Build), _) | (_, Some(Type::Handle(Class::Program))) => Signature::Program,
+            (Some(Callback::Build), _) | (_, Some(Type::Handle(Class::Program))) => {
+                Signature::Program
+            }
             (_, Some(Type::Handle(Class::Context))) => Signature::Context,
             (Some(Callback::Destructor), _) => Signature::Memory,
         }

@@ -31,7 +31,8 @@ impl<'a> Plain<'a> {
     pub fn new(shared: &'a OpenCl<'a>, writer: &'a Writer<'a>) -> Plain<'a> {
         let (scenario, names) = (shared.scenario, shared.names);
         for variable in 0..scenario.variables.len() {
-            let declared = Variable::new(c_type(shared.class_of(variable)), &names.variable(variable));
+            let declared =
+                Variable::new(c_type(shared.class_of(variable)), &names.variable(variable));
             writer.declare(declared.initially("NULL"));
         }
         for routine in scenario.sites.iter().filter_map(|site| site.callback) {
@@ -64,7 +65,9 @@ impl<'a> Plain<'a> {
     fn find(&self, kind: Kind, nth: usize, variable: &str) -> Vec<String> {
         let (ty, call) = match kind {
             Kind::Platform => ("cl_platform_id", "clGetPlatformIDs(".to_owned()),
-            _ => ("cl_device_id", format!("clGetDeviceIDs({}, CL_DEVICE_TYPE_ALL, ", self.platform)),
+            _ => {
+                ("cl_device_id", format!("clGetDeviceIDs({}, CL_DEVICE_TYPE_ALL, ", self.platform))
+            }
         };
         if nth == 0 {
             return vec![format!("CHECK({call}1, &{variable}, NULL));")];
@@ -82,29 +85,33 @@ impl<'a> Plain<'a> {
         format!("clGetDeviceInfo({}, {name}, sizeof {size}, {place}, NULL)", self.device)
     }
 
-    /// A call that is checked says for itself that a feature is missing. A driver without SVM may
-    /// not even have its functions.
+    /// A driver that lacks a feature may lack its functions too. A build fails in good order.
     fn needs_asking(&self, feature: Feature) -> bool {
         let mut sites = self.shared.scenario.sites.iter();
         let first = sites.position(|site| Feature::needed_by(&site.call).any(|own| own == feature));
-        feature == Feature::Svm || first.is_some_and(|site| !self.writer.must_succeed(site))
+        feature != Feature::Compiler || first.is_some_and(|site| !self.writer.must_succeed(site))
     }
 
     fn with_driver(&self, index: usize, result: Option<String>) -> Vec<String> {
-        let (writer, names, site) = (self.writer, self.shared.names, &self.shared.scenario.sites[index]);
+        let (writer, names, site) =
+            (self.writer, self.shared.names, &self.shared.scenario.sites[index]);
         let (subject, function) = (Subject::Call(index), site.call.function);
         let until = site.call.number(Param::Until).map(Stage::describe);
         let number = until.as_ref().map(|_| writer.note(subject, Note::Number));
         let code = writer.noted(subject, Note::Code);
         let spelling = Spelling {
             // A context's devices say which platform it is on.
-            platform: (function != tenure_model::Function::CreateContext).then(|| self.platform.clone()),
+            platform: (function != tenure_model::Function::CreateContext)
+                .then(|| self.platform.clone()),
             device: self.device.clone(),
             code: code.clone().unwrap_or("err".to_owned()),
             number: writer.noted(subject, Note::Number),
             handle: writer.noted(subject, Note::Handle),
             function: site.callback.map(|routine| self.function_of(routine)).unwrap_or_default(),
-            user_data: site.callback.map(|routine| format!("&{}", names.mark(routine))).unwrap_or_default(),
+            user_data: site
+                .callback
+                .map(|routine| format!("&{}", names.mark(routine)))
+                .unwrap_or_default(),
             long_spins: "&long_spins".to_owned(),
             has_union: self.target >= Version::V2_0,
         };
@@ -112,10 +119,13 @@ impl<'a> Plain<'a> {
         let locals = all.entry(site.routine).or_default();
         let known = locals.len();
         let arguments = Arguments::of(self.shared, index, &spelling, writer.pool, locals);
-        let mut lines = Vec::from_iter(declarations(&locals[known..]).into_iter().map(|line| line + ";"));
+        let mut lines =
+            Vec::from_iter(declarations(&locals[known..]).into_iter().map(|line| line + ";"));
         let call = format!("{function}({})", arguments.join(", "));
 
-        let assign = |result: &Option<String>| result.as_ref().map(|result| format!("{result} = ")).unwrap_or_default();
+        let assign = |result: &Option<String>| {
+            result.as_ref().map(|result| format!("{result} = ")).unwrap_or_default()
+        };
         let must_succeed = writer.must_succeed(index);
         match (function.returns(), until.zip(number)) {
             (_, Some((until, number))) => {
@@ -127,7 +137,11 @@ impl<'a> Plain<'a> {
                     None => format!("CHECK({call})"),
                 };
                 let again = Condition::all(succeeds.into_iter().chain([is_early]));
-                lines.extend(["do {".to_owned(), format!("    {statement};"), format!("}} while ({again} && !usleep(1000));")]);
+                lines.extend([
+                    "do {".to_owned(),
+                    format!("    {statement};"),
+                    format!("}} while ({again} && !usleep(1000));"),
+                ]);
             }
             (Returns::Code, _) => lines.push(writer.statement(index, &call)),
             (Returns::Nothing, _) => {
@@ -150,7 +164,8 @@ impl<'a> Plain<'a> {
         }
         if let Some(code) = code {
             let lacks = lacking_codes(self.shared.scenario, site).into_iter();
-            let is_lacking = Condition::any(lacks.map(|lack| Condition::equal(&code, &lack.to_string())));
+            let is_lacking =
+                Condition::any(lacks.map(|lack| Condition::equal(&code, &lack.to_string())));
             let skip = format!("if ({is_lacking}) STOP(77, \"SKIP: it needs {function}\\n\");");
             lines.extend((is_lacking != Condition::FALSE).then_some(skip));
         }
@@ -160,7 +175,9 @@ impl<'a> Plain<'a> {
     /// Callbacks that only take note of their call share a function.
     fn function_of(&self, routine: usize) -> String {
         match self.shared.scenario.registration_of(routine) {
-            Some(site) if !self.writer.counts_on_entry(routine) => Signature::of(site).name().to_owned(),
+            Some(site) if !self.writer.counts_on_entry(routine) => {
+                Signature::of(site).name().to_owned()
+            }
             _ => self.shared.names.body(routine),
         }
     }
@@ -168,7 +185,9 @@ impl<'a> Plain<'a> {
     /// Whether some callback with the same function as this one has such a fact.
     fn is_asked(&self, routine: usize, about: impl Fn(Fact) -> Option<usize>) -> bool {
         let mut others = self.writer.checks.facts().filter_map(about);
-        others.any(|other| self.writer.is_callback(other) && self.function_of(other) == self.function_of(routine))
+        others.any(|other| {
+            self.writer.is_callback(other) && self.function_of(other) == self.function_of(routine)
+        })
     }
 }
 
@@ -182,12 +201,54 @@ struct Field {
 }
 
 const FIELDS: [Field; 6] = [
-    Field { ty: "cl_int ", name: "status", value: "passed_status", needed_by: |fact| if let Fact::Gets(routine, _) = fact { Some(routine) } else { None } },
-    Field { ty: "void *", name: "given", value: "passed", needed_by: |fact| if let Fact::Given(routine, _) = fact { Some(routine) } else { None } },
-    Field { ty: "const char *", name: "thread", value: "thread_name", needed_by: |fact| if let Fact::On(routine, Host::Thread(_) | Host::Driver) = fact { Some(routine) } else { None } },
-    Field { ty: "pthread_t ", name: "id", value: "pthread_self()", needed_by: |fact| if let Fact::On(routine, Host::Queue(_)) = fact { Some(routine) } else { None } },
-    Field { ty: "int ", name: "began", value: "tick()", needed_by: |fact| if let Fact::Before(_, Subject::Routine(routine)) = fact { Some(routine) } else { None } },
-    Field { ty: "volatile int ", name: "ended", value: "tick()", needed_by: |fact| if let Fact::Before(Subject::Routine(routine), _) = fact { Some(routine) } else { None } },
+    Field {
+        ty: "cl_int ",
+        name: "status",
+        value: "passed_status",
+        needed_by: |fact| if let Fact::Gets(routine, _) = fact { Some(routine) } else { None },
+    },
+    Field {
+        ty: "void *",
+        name: "given",
+        value: "passed",
+        needed_by: |fact| if let Fact::Given(routine, _) = fact { Some(routine) } else { None },
+    },
+    Field {
+        ty: "const char *",
+        name: "thread",
+        value: "thread_name",
+        needed_by: |fact| {
+            if let Fact::On(routine, Host::Thread(_) | Host::Driver) = fact {
+                Some(routine)
+            } else {
+                None
+            }
+        },
+    },
+    Field {
+        ty: "pthread_t ",
+        name: "id",
+        value: "pthread_self()",
+        needed_by: |fact| {
+            if let Fact::On(routine, Host::Queue(_)) = fact { Some(routine) } else { None }
+        },
+    },
+    Field {
+        ty: "int ",
+        name: "began",
+        value: "tick()",
+        needed_by: |fact| {
+            if let Fact::Before(_, Subject::Routine(routine)) = fact { Some(routine) } else { None }
+        },
+    },
+    Field {
+        ty: "volatile int ",
+        name: "ended",
+        value: "tick()",
+        needed_by: |fact| {
+            if let Fact::Before(Subject::Routine(routine), _) = fact { Some(routine) } else { None }
+        },
+    },
 ];
 
 impl Dialect for Plain<'_> {
@@ -197,7 +258,7 @@ impl Dialect for Plain<'_> {
         lines.extend(self.find(Kind::RootDevice, shared.options.device, &self.device));
         lines.push(format!("char {text}[1024];"));
         lines.push(format!("CHECK({});", self.query("CL_DEVICE_NAME", &text, &text)));
-        lines.push(format!("printf(\"On %s\\n\", {text});"));
+        lines.push(format!("printf(\"On %s\\n\", {text}), fflush(stdout);"));
 
         let (version, exempt) = (shared.scenario.version, shared.checks.exempt_versions());
         let compare = |version| format!("strncmp({text}, \"OpenCL {version}\", 10)");
@@ -210,9 +271,10 @@ impl Dialect for Plain<'_> {
         }
         for feature in shared.features().into_iter().filter(|&feature| self.needs_asking(feature)) {
             let ((ty, name, test), answer) = (query_of(feature), self.writer.pool.fresh("feature"));
-            lines.push(format!("{ty} {answer} = 0;"));
+            self.writer.declare(Variable::new(ty, &answer).initially("0"));
             lines.push(format!("{};", self.query(name, &answer, &format!("&{answer}"))));
-            let lacks = if test == "!= 0" { format!("!{answer}") } else { format!("!({answer} {test})") };
+            let lacks =
+                if test == "!= 0" { format!("!{answer}") } else { format!("!({answer} {test})") };
             lines.push(format!("if ({lacks}) STOP(77, \"SKIP: it needs {}\\n\");", feature.name()));
         }
         lines
@@ -221,7 +283,8 @@ impl Dialect for Plain<'_> {
     fn call(&self, index: usize) -> Result<Vec<String>, String> {
         let (site, subject) = (&self.shared.scenario.sites[index], Subject::Call(index));
         let result = site.result.map(|result| self.shared.names.variable(result));
-        let own_result = || result.clone().unwrap_or_else(|| self.writer.note(subject, Note::Handle));
+        let own_result =
+            || result.clone().unwrap_or_else(|| self.writer.note(subject, Note::Handle));
         let mut lines = match (site.call.function.operation(), site.call.number(Param::Index)) {
             (Operation::Discover(kind), Some(nth @ 1..)) => match &result {
                 Some(result) => self.find(kind, self.shared.device_at(nth as usize), result),
@@ -232,18 +295,23 @@ impl Dialect for Plain<'_> {
                 let other = result.iter().filter(|&result| result != found);
                 other.map(|result| format!("{result} = {found};")).collect()
             }
-            (Operation::Create(Kind::HostMemory), _) => vec![self.shared.without_driver(site, &own_result()) + ";"],
+            (Operation::Create(Kind::HostMemory), _) => {
+                vec![self.shared.without_driver(site, &own_result()) + ";"]
+            }
             (Operation::Touch, _) => vec![self.shared.without_driver(site, "") + ";"],
             _ => {
                 let mut lines = self.with_driver(index, result.clone());
-                if let Some((thread, queue)) = self.writer.noted(subject, Note::Thread).zip(result) {
+                if let Some((thread, queue)) = self.writer.noted(subject, Note::Thread).zip(result)
+                {
                     let query = format!("{:#x}", Info::QueueThread.number());
                     lines.push(format!("CHECK(clGetCommandQueueInfo({queue}, {query}, sizeof(pthread_t), &{thread}, NULL));"));
                 }
                 return Ok(lines);
             }
         };
-        lines.extend(self.writer.noted(subject, Note::Code).map(|code| format!("{code} = CL_SUCCESS;")));
+        lines.extend(
+            self.writer.noted(subject, Note::Code).map(|code| format!("{code} = CL_SUCCESS;")),
+        );
         Ok(lines)
     }
 
@@ -252,8 +320,12 @@ impl Dialect for Plain<'_> {
         let signature = Signature::of(site);
         let parameters: &[&str] = match signature {
             Signature::Event => &["cl_event passed", "cl_int passed_status"],
-            Signature::Error => &["const char *passed", "const void *passed_details", "size_t passed_size"],
-            Signature::SvmFree => &["cl_command_queue passed", "cl_uint passed_size", "void **passed_pointers"],
+            Signature::Error => {
+                &["const char *passed", "const void *passed_details", "size_t passed_size"]
+            }
+            Signature::SvmFree => {
+                &["cl_command_queue passed", "cl_uint passed_size", "void **passed_pointers"]
+            }
             Signature::Program => &["cl_program passed"],
             Signature::Context => &["cl_context passed"],
             Signature::Memory => &["cl_mem passed"],
@@ -265,23 +337,33 @@ impl Dialect for Plain<'_> {
         let count = "__sync_fetch_and_add(&self->calls, 1)";
         // Only the first call does the work.
         lines.extend(counts_on_entry.then(|| format!("if ({count}) return;")));
-        lines.extend(fields.iter().filter(|field| self.is_asked(routine, field.needed_by)).map(keep));
+        lines.extend(
+            fields.iter().filter(|field| self.is_asked(routine, field.needed_by)).map(keep),
+        );
         // A link's callback can use the new program before the call has returned it.
-        let linked = site.result.filter(|_| site.call.function.has(Effect::Links) && counts_on_entry);
-        lines.extend(linked.map(|program| format!("{} = passed;", self.shared.names.variable(program))));
+        let linked =
+            site.result.filter(|_| site.call.function.has(Effect::Links) && counts_on_entry);
+        lines.extend(
+            linked.map(|program| format!("{} = passed;", self.shared.names.variable(program))),
+        );
         lines.extend(body);
-        lines.extend((counts_on_entry || self.is_asked(routine, ended.needed_by)).then(|| keep(ended)));
+        lines.extend(
+            (counts_on_entry || self.is_asked(routine, ended.needed_by)).then(|| keep(ended)),
+        );
         lines.extend((!counts_on_entry).then(|| format!("{count};")));
 
         let names = parameters.iter().filter_map(|parameter| parameter.rsplit([' ', '*']).next());
-        let unused = names.filter(|name| !lines.iter().any(|line| line.ends_with(&format!("= {name};"))));
+        let unused =
+            names.filter(|name| !lines.iter().any(|line| line.ends_with(&format!("= {name};"))));
         let unused = Vec::from_iter(unused.map(|name| format!("(void){name}"))).join(", ");
         let own = match signature {
             Signature::NativeKernel => "Callback *self = *(Callback **)user_data;",
             _ => "Callback *self = (Callback *)user_data;",
         };
-        let opening = [own.to_owned()].into_iter().chain((!unused.is_empty()).then(|| unused + ";"));
-        let (name, parameters) = (self.function_of(routine), [parameters, &["void *user_data"]].concat().join(", "));
+        let opening =
+            [own.to_owned()].into_iter().chain((!unused.is_empty()).then(|| unused + ";"));
+        let (name, parameters) =
+            (self.function_of(routine), [parameters, &["void *user_data"]].concat().join(", "));
         let signature = format!("static void CL_CALLBACK {name}({parameters})");
         Some(Function { name, signature, lines: opening.chain(lines).collect() })
     }
@@ -289,23 +371,31 @@ impl Dialect for Plain<'_> {
     fn test(&self, fact: Fact) -> Option<Test> {
         let (writer, callback) = (self.writer, fact.subjects().next()?);
         let Subject::Routine(routine) = callback else { return None };
-        let (record, title, ran) = (writer.names.mark(routine), writer.title(callback), writer.ran(callback));
+        let (record, title, ran) =
+            (writer.names.mark(routine), writer.title(callback), writer.ran(callback));
         Some(match fact {
             Fact::Gets(_, expected) => {
                 let status = format!("{record}.status");
                 let holds = match expected {
                     Expected::Error => Condition::less(&status, "0"),
-                    _ => Condition::equal(&status, &writer.checks.value(expected, Some(Info::EventStatus))?),
+                    _ => Condition::equal(
+                        &status,
+                        &writer.checks.value(expected, Some(Info::EventStatus))?,
+                    ),
                 };
                 ran.and(holds).seeing(format!("{title} got status %d"), &status)
             }
-            Fact::Given(_, object) => {
-                writer.is_handle(ran, &format!("{title} was given"), &format!("{record}.given"), Handle::Of(object))?
-            }
+            Fact::Given(_, object) => writer.is_handle(
+                ran,
+                &format!("{title} was given"),
+                &format!("{record}.given"),
+                Handle::Of(object),
+            )?,
             Fact::On(_, Host::Queue(queue)) => {
                 let thread = writer.note(Subject::Call(writer.checks.maker(queue)?), Note::Thread);
                 let is_same = format!("pthread_equal({record}.id, {thread})");
-                ran.and(Condition::is(&is_same)).seeing("on that queue's thread: %d".to_owned(), &is_same)
+                ran.and(Condition::is(&is_same))
+                    .seeing("on that queue's thread: %d".to_owned(), &is_same)
             }
             _ => return None,
         })
@@ -314,7 +404,9 @@ impl Dialect for Plain<'_> {
     fn constants(&self) -> Vec<String> {
         let declare = |(name, source): (String, &str)| {
             let lines = source.lines().map(str::trim).filter(|line| !line.is_empty());
-            let lines = lines.map(|line| if line.starts_with('#') { format!("\n{line}\n") } else { line.to_owned() });
+            let lines = lines.map(|line| {
+                if line.starts_with('#') { format!("\n{line}\n") } else { line.to_owned() }
+            });
             let text = literal(&Vec::from_iter(lines).join(" ")).replace("\"\n    \"", "");
             format!("static const char *{name} = {text};")
         };
@@ -322,13 +414,16 @@ impl Dialect for Plain<'_> {
     }
 
     fn settings(&self) -> Vec<(&'static str, String)> {
-        let routines = (0..self.shared.scenario.routines.len()).filter(|&routine| self.writer.is_callback(routine));
+        let routines = (0..self.shared.scenario.routines.len())
+            .filter(|&routine| self.writer.is_callback(routine));
         let is_kept = |field: &&Field| {
             routines.clone().any(|routine| {
-                self.is_asked(routine, field.needed_by) || field.name == "ended" && self.writer.counts_on_entry(routine)
+                self.is_asked(routine, field.needed_by)
+                    || field.name == "ended" && self.writer.counts_on_entry(routine)
             })
         };
-        let fields = FIELDS.iter().filter(is_kept).map(|field| format!(" {}{};", field.ty, field.name));
+        let fields =
+            FIELDS.iter().filter(is_kept).map(|field| format!(" {}{};", field.ty, field.name));
         let mut settings = vec![
             ("target", self.target.name().replace('.', "") + "0"),
             ("members", format!("volatile int calls;{}", String::from_iter(fields))),

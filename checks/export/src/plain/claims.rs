@@ -67,10 +67,15 @@ impl Writer<'_> {
             Subject::Routine(routine) if self.is_callback(routine) => {
                 return format!("{}.{ending}", self.names.mark(routine));
             }
-            Subject::Call(site) if note == Note::Code && self.scenario.sites[site].label.is_some() => {
+            Subject::Call(site)
+                if note == Note::Code && self.scenario.sites[site].label.is_some() =>
+            {
                 self.pool.fresh(&self.title(subject))
             }
-            _ => self.pool.fresh(&format!("{}_{ending}", self.title(subject))),
+            _ => self.pool.fresh(&format!(
+                "{}_{ending}",
+                self.title(subject).replace("the fi_", "").replace(" of line", "")
+            )),
         };
         let variable = Variable::new(ty, &name);
         self.declare(match note {
@@ -106,8 +111,13 @@ impl Writer<'_> {
         match subject {
             Subject::Routine(routine) if self.is_callback(routine) => {
                 let calls = format!("{}.calls", self.names.mark(routine));
-                let verb = if self.scenario.operation_of(routine).is_some() { "completed" } else { "was called" };
-                Test::new(Condition::is(&calls)).seeing(format!("{title} {verb} %d time(s)"), &calls)
+                let verb = if self.scenario.operation_of(routine).is_some() {
+                    "completed"
+                } else {
+                    "was called"
+                };
+                Test::new(Condition::is(&calls))
+                    .seeing(format!("{title} {verb} %d time(s)"), &calls)
             }
             Subject::Call(site) if self.is_callback(self.scenario.sites[site].routine) => {
                 self.ran(Subject::Routine(self.scenario.sites[site].routine))
@@ -148,10 +158,13 @@ impl Writer<'_> {
         let test = test.seeing(format!("{words} %p"), &format!("(void *){value}"));
         let Handle::Of(object) = handle else { return Some(test.and(!Condition::is(value))) };
         let mut variables = 0..self.scenario.variables.len();
-        let variable = variables.find(|&variable| self.scenario.object_of(variable) == Some(object))?;
+        let variable =
+            variables.find(|&variable| self.scenario.object_of(variable) == Some(object))?;
         let expected = format!("(void *){}", self.names.variable(variable));
         let name = &self.scenario.variables[variable].name;
-        Some(test.and(Condition::equal(value, &expected)).seeing(format!("{name} is %p"), &expected))
+        Some(
+            test.and(Condition::equal(value, &expected)).seeing(format!("{name} is %p"), &expected),
+        )
     }
 
     fn test(&self, dialect: &impl Dialect, fact: Fact) -> Option<Test> {
@@ -165,22 +178,28 @@ impl Writer<'_> {
                 Test { holds: !Condition::less(&calls, "2"), ..self.ran(Subject::Routine(routine)) }
             }
             Fact::Before(first, second) => {
-                let (ended, began) = (self.note(first, Note::Ended), self.note(second, Note::Began));
+                let (ended, began) =
+                    (self.note(first, Note::Ended), self.note(second, Note::Began));
                 Test::new(Condition::all([Condition::is(&ended), Condition::less(&ended, &began)]))
                     .seeing(format!("{} ended at tick %d", self.title(first)), &ended)
                     .seeing(format!("{} began at tick %d", self.title(second)), &began)
             }
             Fact::On(routine, host @ (Host::Thread(_) | Host::Driver)) => {
-                let (callback, thread) = (Subject::Routine(routine), format!("{}.thread", self.names.mark(routine)));
+                let (callback, thread) =
+                    (Subject::Routine(routine), format!("{}.thread", self.names.mark(routine)));
                 let expected = match host {
                     Host::Thread(thread) => self.title(Subject::Routine(thread)),
                     _ => "the driver's thread".to_owned(),
                 };
                 let is_other = Condition::is(&format!("strcmp({thread}, {})", literal(&expected)));
                 let name = format!("{thread} ? {thread} : \"none\"");
-                self.ran(callback).and(!is_other).seeing(format!("{} ran on %s", self.title(callback)), &name)
+                self.ran(callback)
+                    .and(!is_other)
+                    .seeing(format!("{} ran on %s", self.title(callback)), &name)
             }
-            Fact::Returns(site, Expected::Error) => self.returned(site, |code| Condition::less(code, "0")),
+            Fact::Returns(site, Expected::Error) => {
+                self.returned(site, |code| Condition::less(code, "0"))
+            }
             Fact::Returns(site, expected) => {
                 let expected = self.checks.value(expected, None)?;
                 self.returned(site, |code| Condition::equal(code, &expected))
@@ -219,7 +238,8 @@ impl Writer<'_> {
     /// The call of `main` after which the claim is decided. A test there comes before whatever
     /// the fault may lead to.
     pub(super) fn deciding_call(&self, claim: &Claim) -> Option<usize> {
-        let in_main = |site: usize| Some(site).filter(|&site| self.scenario.sites[site].routine == 0);
+        let in_main =
+            |site: usize| Some(site).filter(|&site| self.scenario.sites[site].routine == 0);
         let site = |conjunct: &Conjunct| match conjunct.fact {
             Fact::Answers(site, Expected::Handle(Handle::Of(object))) => {
                 Some(in_main(site)?.max(in_main(self.checks.maker(object)?)?))
@@ -233,11 +253,15 @@ impl Writer<'_> {
     /// The flag that tells the helpers what a hang is.
     pub(super) fn meaning_of_a_hang(&self) -> &'static str {
         let says_deadlock = |quantifier| {
-            let is_deadlock = |conjunct: &Conjunct| conjunct.fact == Fact::Deadlock && !conjunct.negated;
+            let is_deadlock =
+                |conjunct: &Conjunct| conjunct.fact == Fact::Deadlock && !conjunct.negated;
             let mut claims = self.checks.claims.iter();
-            claims.any(|claim| claim.quantifier == quantifier && claim.conjuncts.iter().any(is_deadlock))
+            claims.any(|claim| {
+                claim.quantifier == quantifier && claim.conjuncts.iter().any(is_deadlock)
+            })
         };
-        let is_doubtful = self.checks.has_doubtful_claim() && self.checks.ends != ClaimStatus::Refuted;
+        let is_doubtful =
+            self.checks.has_doubtful_claim() && self.checks.ends != ClaimStatus::Refuted;
         if says_deadlock(Quantifier::Always) {
             "hang_passes"
         } else if self.checks.forbids_hang() || is_doubtful {

@@ -16,7 +16,12 @@ pub(super) struct Helpers {
 impl Helpers {
     pub fn new(file: &'static str) -> Helpers {
         let (before, after) = file.split_once("//+\n").expect("it has a place for the common ones");
-        Helpers { lines: [before, include_str!("helpers.c"), after].into_iter().flat_map(str::lines).collect() }
+        Helpers {
+            lines: [before, include_str!("helpers.c"), after]
+                .into_iter()
+                .flat_map(str::lines)
+                .collect(),
+        }
     }
 
     /// What they define, and so what nothing of the scenario's may be called.
@@ -26,7 +31,8 @@ impl Helpers {
     }
 
     pub fn needed_by(&self, code: &[String], settings: &[(&str, String)]) -> Vec<String> {
-        let mut mentioned: BTreeSet<String> = settings.iter().map(|(name, _)| format!("${name}")).collect();
+        let mut mentioned: BTreeSet<String> =
+            settings.iter().map(|(name, _)| format!("${name}")).collect();
         let mut chosen = code.to_vec();
         loop {
             let known = mentioned.len();
@@ -34,7 +40,9 @@ impl Helpers {
                 mentioned.extend(words(line).into_iter().map(|word| line[word].replace('>', ".")));
             }
             let fill = |line: &str| {
-                let put = |line: String, (name, value): &(&str, String)| line.replace(&format!("${name}"), value);
+                let put = |line: String, (name, value): &(&str, String)| {
+                    line.replace(&format!("${name}"), value)
+                };
                 settings.iter().fold(line.to_owned(), put)
             };
             chosen = self.chosen(&mentioned).map(fill).collect();

@@ -30,19 +30,23 @@ pub(super) fn page(heading: &str, notes: &[String], code: &[String]) -> String {
 }
 
 fn lines(heading: &str, notes: &[String], code: &[String], saving: Saving) -> Vec<String> {
-    let mut lines = comment(heading, if saving < Saving::Heading { HEADING_LINES } else { 1 }, notes);
+    let mut lines =
+        comment(heading, if saving < Saving::Heading { HEADING_LINES } else { 1 }, notes);
     for line in code {
         let last = lines.last_mut().expect("the comment is there");
         match line.trim() {
             "" if last.is_empty() => {}
             "#ifdef M_PERTURB" | "#endif" if saving >= Saving::Portability => {}
-            check @ "check(err);" if saving >= Saving::CheckLines && last.len() + check.len() < WIDTH => {
+            check @ "check(err);"
+                if saving >= Saving::CheckLines && last.len() + check.len() < WIDTH =>
+            {
                 *last += &format!(" {check}");
             }
             _ => lines.extend(wrap(line)),
         }
     }
-    let mut excess = if saving >= Saving::BlankLines { lines.len().saturating_sub(HEIGHT) } else { 0 };
+    let mut excess =
+        if saving >= Saving::BlankLines { lines.len().saturating_sub(HEIGHT) } else { 0 };
     lines.retain(|line| {
         let is_spare = line.is_empty() && excess > 0;
         excess -= usize::from(is_spare);
@@ -55,7 +59,8 @@ fn lines(heading: &str, notes: &[String], code: &[String], saving: Saving) -> Ve
 fn comment(heading: &str, room: usize, notes: &[String]) -> Vec<String> {
     let heading = Vec::from_iter(heading.split_whitespace()).join(" ");
     let ends = heading.match_indices(". ").map(|(at, _)| at + 1).chain([heading.len()]);
-    let fitting = ends.map(|end| prose(&heading[..end])).take_while(|lines| lines.len() <= room).last();
+    let fitting =
+        ends.map(|end| prose(&heading[..end])).take_while(|lines| lines.len() <= room).last();
     let cut = || {
         let mut lines = prose(&heading);
         lines.truncate(room);
@@ -67,7 +72,11 @@ fn comment(heading: &str, room: usize, notes: &[String]) -> Vec<String> {
     let count = lines.len();
     // A line spliced to the next begins with the margin, and so can end nothing.
     let frame = |(number, line)| {
-        format!("{} {line}{}", if number == 0 { "/*" } else { "  " }, if number + 1 == count { " */" } else { "" })
+        format!(
+            "{} {line}{}",
+            if number == 0 { "/*" } else { "  " },
+            if number + 1 == count { " */" } else { "" }
+        )
     };
     lines.into_iter().enumerate().map(frame).collect()
 }
@@ -90,7 +99,7 @@ fn wrap(line: &str) -> Vec<String> {
     let mut indent = " ".repeat(line.len() - line.trim_start().len() + 4);
     let line = line.strip_suffix(super::MAY_FAIL).filter(|_| line.len() > WIDTH).unwrap_or(line);
     let (mut lines, mut rest) = (Vec::new(), line.to_owned());
-    while rest.len() > WIDTH && !line.starts_with('#') {
+    while rest.len() > WIDTH && !line.starts_with('#') && !line.ends_with('\\') {
         let Some((at, is_in_string)) = best_break(&rest, indent.len()) else { break };
         let (quote, (head, tail)) = (if is_in_string { "\"" } else { "" }, rest.split_at(at + 1));
         // What continues the statement of an `if` lies deeper than that.
@@ -121,7 +130,9 @@ fn best_break(line: &str, indent: usize) -> Option<(usize, bool)> {
             b' ' if before.ends_with(')') && depth <= 0 && is_statement(after) => {
                 after_condition = after_condition.or(Some(at));
             }
-            b' ' if [",", ";", "&&", "||", " ="].iter().any(|end| before.ends_with(end)) => in_code = Some(at),
+            b' ' if [",", ";", "&&", "||", " ="].iter().any(|end| before.ends_with(end)) => {
+                in_code = Some(at)
+            }
             _ => {}
         }
         is_escaped = byte == b'\\' && !is_escaped;
@@ -147,6 +158,9 @@ mod tests {
     #[test]
     fn a_heading_is_cut_at_a_sentence() {
         let heading = format!("First. Second. {}", "word ".repeat(100));
-        assert_eq!(comment(&heading, 2, &["Note.".to_owned()]), ["/* First. Second.", "   Note. */"]);
+        assert_eq!(
+            comment(&heading, 2, &["Note.".to_owned()]),
+            ["/* First. Second.", "   Note. */"]
+        );
     }
 }

@@ -97,7 +97,8 @@ pub(crate) fn source(
     library: &str,
 ) -> Result<String, String> {
     let is_opencl = scenario.version.api() == Api::OpenCl;
-    let helpers = Helpers::new(if is_opencl { opencl::Plain::HELPERS } else { fabric::Plain::HELPERS });
+    let helpers =
+        Helpers::new(if is_opencl { opencl::Plain::HELPERS } else { fabric::Plain::HELPERS });
     let pool = Pool::reserving(helpers.names());
     let names = Names::own(scenario, &pool);
 
@@ -108,7 +109,8 @@ pub(crate) fn source(
     let mut succeeds = checks.ask(fails.chain(runs));
     let runs = succeeds.split_off(scenario.sites.len());
     let (variables, notes) = Default::default();
-    let writer = Writer { scenario, names: &names, checks, pool: &pool, variables, notes, succeeds, runs };
+    let writer =
+        Writer { scenario, names: &names, checks, pool: &pool, variables, notes, succeeds, runs };
 
     let (code, usage) = if is_opencl {
         let shared = OpenCl::new(&names, checks, options)?;
@@ -116,13 +118,21 @@ pub(crate) fn source(
     } else {
         let shared = Fabric::new(&names);
         let plain = fabric::Plain::new(&shared, &writer, options.provider.as_deref())?;
-        (writer.code(&plain, &helpers)?, if options.provider.is_none() { " [PROVIDER]" } else { "" })
+        (
+            writer.code(&plain, &helpers)?,
+            if options.provider.is_none() { " [PROVIDER]" } else { "" },
+        )
     };
     let omitted = checks.omissions.len();
-    let omitted = (omitted > 0).then(|| format!("{omitted} of the scenario's claims cannot be checked"));
+    let omitted =
+        (omitted > 0).then(|| format!("{omitted} of the scenario's claims cannot be checked"));
     let cautions = Vec::from_iter(omitted.into_iter().chain(checks.cautions.iter().cloned()));
-    let mut notes = Vec::from_iter((!cautions.is_empty()).then(|| format!("Caution: {}.", cautions.join("; "))));
-    notes.push(format!("cc this.c {library} -pthread && ./a.out{usage} # 0 is a pass, 1 a fault, 2 or 77 no answer"));
+    let mut notes = Vec::from_iter(
+        (!cautions.is_empty()).then(|| format!("Caution: {}.", cautions.join("; "))),
+    );
+    notes.push(format!(
+        "cc this.c {library} -pthread && ./a.out{usage} # 0 is a pass, 1 a fault, 2 or 77 no answer"
+    ));
     Ok(layout::page(&options.heading, &notes, &code))
 }
 

@@ -26,7 +26,10 @@ impl Writer<'_> {
                 Role::Callback { .. } => dialect.callback(routine, body),
                 Role::Thread => Some(self.thread(routine, body)),
                 Role::Main => {
-                    let last = tests.iter().filter(|(after, _)| after.is_none()).map(|(_, test)| test.clone());
+                    let last = tests
+                        .iter()
+                        .filter(|(after, _)| after.is_none())
+                        .map(|(_, test)| test.clone());
                     let ending = ending.iter().cloned().chain(last).collect();
                     Some(self.main(dialect, body, ending))
                 }
@@ -41,7 +44,8 @@ impl Writer<'_> {
     /// Every statement, with its routine.
     fn actions(&self) -> impl Iterator<Item = (usize, Action)> {
         let routines = self.scenario.routines.iter().enumerate();
-        routines.flat_map(|(index, routine)| routine.body.iter().map(move |step| (index, step.action)))
+        routines
+            .flat_map(|(index, routine)| routine.body.iter().map(move |step| (index, step.action)))
     }
 
     pub fn is_awaited(&self, routine: usize) -> bool {
@@ -63,7 +67,9 @@ impl Writer<'_> {
         for statement in &self.scenario.routines[routine].body {
             match statement.action {
                 Action::Call(site) => {
-                    let call = dialect.call(site).map_err(|reason| format!("line {}: {reason}", statement.line))?;
+                    let call = dialect
+                        .call(site)
+                        .map_err(|reason| format!("line {}: {reason}", statement.line))?;
                     lines.extend(self.timed(Subject::Call(site), call));
                     let due = tests.iter().filter(|(after, _)| *after == Some(site));
                     lines.extend(due.map(|(_, test)| test.clone()));
@@ -89,9 +95,8 @@ impl Writer<'_> {
         let joins = self.actions().filter(|&(_, action)| action == Action::Join(routine));
         let joiners: Vec<usize> = joins.map(|(joiner, _)| joiner).collect();
         let starter = self.actions().find(|&(_, action)| action == Action::Spawn(routine));
-        let is_simple = starter.is_some_and(|(starter, _)| {
-            joiners == [starter] || joiners.is_empty() && starter == 0
-        });
+        let is_simple = starter
+            .is_some_and(|(starter, _)| joiners == [starter] || joiners.is_empty() && starter == 0);
         if is_simple && self.scenario.version.api() == Api::OpenCl {
             return format!("CHECK(pthread_join({}, NULL));", self.names.mark(routine));
         }
@@ -124,9 +129,10 @@ impl Writer<'_> {
     /// Whether threads take turns with the API, which libfabric's closes need.
     pub fn holds_a_lock(&self) -> bool {
         self.scenario.version.api() == Api::Fabric
-            && (self.names_threads() || self.scenario.routines[1..].iter().any(|routine| {
-                routine.role == Role::Thread || !routine.body.is_empty()
-            }))
+            && (self.names_threads()
+                || self.scenario.routines[1..]
+                    .iter()
+                    .any(|routine| routine.role == Role::Thread || !routine.body.is_empty()))
     }
 
     fn opening(&self, routine: usize) -> Vec<String> {
@@ -145,11 +151,13 @@ impl Writer<'_> {
             "#endif",
         ];
         let set_up = dialect.set_up();
-        let parameters = if set_up.concat().contains("argv[") { "int argc, char **argv" } else { "void" };
+        let parameters =
+            if set_up.concat().contains("argv[") { "int argc, char **argv" } else { "void" };
         let (gap, pass) = (vec![String::new()], vec![r#"STOP(0, "PASS\n");"#.to_owned()]);
         let body = self.timed(Subject::Routine(0), body);
         let guards = guards.map(str::to_owned).to_vec();
-        let lines = [guards, self.opening(0), set_up, gap.clone(), body, gap, ending, pass].concat();
+        let lines =
+            [guards, self.opening(0), set_up, gap.clone(), body, gap, ending, pass].concat();
         Function { signature: format!("int main({parameters})"), name: "main".to_owned(), lines }
     }
 
@@ -158,19 +166,36 @@ impl Writer<'_> {
         let routines = &self.scenario.routines;
         let is_waited_for = |routine| {
             self.actions().any(|(waiter, action)| {
-                !self.is_callback(waiter) && [Action::Join(routine), Action::Await(routine)].contains(&action)
+                !self.is_callback(waiter)
+                    && [Action::Join(routine), Action::Await(routine)].contains(&action)
             })
         };
         let left = (1..routines.len()).filter(|&routine| !is_waited_for(routine));
-        let (callbacks, threads): (Vec<usize>, Vec<usize>) = left.partition(|&routine| self.is_callback(routine));
-        let mut lines: Vec<String> = threads.into_iter().map(|thread| self.wait_for(thread)).collect();
+        let (callbacks, threads): (Vec<usize>, Vec<usize>) =
+            left.partition(|&routine| self.is_callback(routine));
+        let mut lines: Vec<String> =
+            threads.into_iter().map(|thread| self.wait_for(thread)).collect();
 
         let is_due = |&&routine: &&usize| self.is_due(routine);
-        let due = callbacks.iter().filter(is_due).map(|&routine| Condition::is(&self.end_of(routine)));
+        let due =
+            callbacks.iter().filter(is_due).map(|&routine| Condition::is(&self.end_of(routine)));
         let is_early = !Condition::all(due);
         if is_early != Condition::FALSE {
-            let is_early = Condition::all([Condition::less("ms", &(1000 * patience).to_string()), is_early]);
-            lines.push(format!("for (int ms = 0; {is_early}; ms += 10) {};", self.sleep(10)));
+            // A poll of libfabric's can take much longer than the pause after it.
+            let (start, is_in_time, step) = match self.scenario.version.api() {
+                Api::Fabric => (
+                    format!("time_t deadline = time(NULL) + {patience}"),
+                    Condition::less("time(NULL)", "deadline"),
+                    "",
+                ),
+                _ => (
+                    "int ms = 0".to_owned(),
+                    Condition::less("ms", &(1000 * patience).to_string()),
+                    " ms += 10",
+                ),
+            };
+            let goes_on = Condition::all([is_in_time, is_early]);
+            lines.push(format!("for ({start}; {goes_on};{step}) {};", self.sleep(10)));
         }
         let mut calls = self.scenario.sites.iter().map(|site| site.call.function.operation());
         if routines.len() > 1 || calls.any(|operation| operation == Operation::Enqueue) {
@@ -187,13 +212,18 @@ impl Writer<'_> {
 
     /// Whether the end of the run waits for a callback: it matters, and it must come.
     fn is_due(&self, routine: usize) -> bool {
-        let concerns = |fact: Fact| fact.subjects().any(|subject| match subject {
-            Subject::Call(site) => self.scenario.sites[site].routine == routine,
-            _ => subject == Subject::Routine(routine),
-        });
+        let concerns = |fact: Fact| {
+            fact.subjects().any(|subject| match subject {
+                Subject::Call(site) => self.scenario.sites[site].routine == routine,
+                _ => subject == Subject::Routine(routine),
+            })
+        };
         let is_promised = self.checks.claims.iter().any(|claim| {
             let is_always = claim.quantifier == Quantifier::Always;
-            claim.conjuncts.iter().any(|conjunct| conjunct.negated != is_always && concerns(conjunct.fact))
+            claim
+                .conjuncts
+                .iter()
+                .any(|conjunct| conjunct.negated != is_always && concerns(conjunct.fact))
         });
         let matters = self.counts_on_entry(routine) || self.checks.facts().any(concerns);
         is_promised || matters && self.runs[routine] != ClaimStatus::Refuted

@@ -46,7 +46,8 @@ impl Variable {
 /// or the `>` of its arrow.
 pub(super) fn words(line: &str) -> Vec<Range<usize>> {
     let (bytes, mut found, mut at) = (line.as_bytes(), Vec::new(), 0);
-    let is_in_word = |at: usize| bytes.get(at).is_some_and(|&byte| byte == b'_' || byte.is_ascii_alphanumeric());
+    let is_in_word =
+        |at: usize| bytes.get(at).is_some_and(|&byte| byte == b'_' || byte.is_ascii_alphanumeric());
     while at < bytes.len() {
         let start = at;
         at += 1;
@@ -85,9 +86,15 @@ fn mentions(function: &Function) -> BTreeMap<String, Vec<usize>> {
 }
 
 /// The lines of the functions, with all that must be declared for them.
-pub(super) fn declare(mut functions: Vec<Function>, variables: &[Variable], shares_all: bool) -> Vec<String> {
+pub(super) fn declare(
+    mut functions: Vec<Function>,
+    variables: &[Variable],
+    shares_all: bool,
+) -> Vec<String> {
     let mentions: Vec<_> = functions.iter().map(mentions).collect();
-    let users = |variable: &Variable| mentions.iter().filter(|words| words.contains_key(&variable.name)).count();
+    let users = |variable: &Variable| {
+        mentions.iter().filter(|words| words.contains_key(&variable.name)).count()
+    };
     let (shared, locals): (Vec<&Variable>, Vec<&Variable>) =
         variables.iter().partition(|variable| users(variable) > usize::from(!shares_all));
 
@@ -112,16 +119,24 @@ pub(super) fn declare(mut functions: Vec<Function>, variables: &[Variable], shar
                 None => early.push(variable),
             }
         }
-        let ty = |variable: &Variable| format!("{}{}", if variable.is_static { "static " } else { "" }, variable.ty);
+        let ty = |variable: &Variable| {
+            format!("{}{}", if variable.is_static { "static " } else { "" }, variable.ty)
+        };
         function.lines.splice(0..0, grouped(&early, ty, true));
     }
 
     let mut lines = Vec::new();
     if !shared.is_empty() {
-        let ty = |variable: &Variable| format!("{}{}", if variable.is_awaited { "volatile " } else { "" }, variable.ty);
+        let ty = |variable: &Variable| {
+            format!("{}{}", if variable.is_awaited { "volatile " } else { "" }, variable.ty)
+        };
         let members = grouped(&shared, ty, false);
         let line = format!("static struct {{ {} }} shared;", members.join(" "));
-        lines.extend(if line.len() <= WIDTH { vec![line] } else { block("static struct", members, "} shared;") });
+        lines.extend(if line.len() <= WIDTH {
+            vec![line]
+        } else {
+            block("static struct", members, "} shared;")
+        });
     }
     for (index, function) in functions.iter().enumerate() {
         if mentions[..index].iter().any(|words| words.contains_key(&function.name)) {
@@ -136,18 +151,31 @@ pub(super) fn declare(mut functions: Vec<Function>, variables: &[Variable], shar
 }
 
 fn block(heading: &str, lines: Vec<String>, ending: &str) -> Vec<String> {
-    let indent = |line: String| if line.is_empty() || line.starts_with('#') { line } else { format!("    {line}") };
-    [format!("{heading} {{")].into_iter().chain(lines.into_iter().map(indent)).chain([ending.to_owned()]).collect()
+    let indent = |line: String| {
+        if line.is_empty() || line.starts_with('#') { line } else { format!("    {line}") }
+    };
+    [format!("{heading} {{")]
+        .into_iter()
+        .chain(lines.into_iter().map(indent))
+        .chain([ending.to_owned()])
+        .collect()
 }
 
 /// One declaration for each type.
-fn grouped(variables: &[&Variable], type_of: impl Fn(&Variable) -> String, initializes: bool) -> Vec<String> {
+fn grouped(
+    variables: &[&Variable],
+    type_of: impl Fn(&Variable) -> String,
+    initializes: bool,
+) -> Vec<String> {
     let mut groups: Vec<(String, String)> = Vec::new();
     for variable in variables {
         let initial = variable.initial.filter(|_| initializes).map(|value| format!(" = {value}"));
-        let (ty, declared) = (type_of(variable), variable.name.clone() + &initial.unwrap_or_default());
+        let (ty, declared) =
+            (type_of(variable), variable.name.clone() + &initial.unwrap_or_default());
         match groups.iter_mut().find(|(other, _)| *other == ty) {
-            Some((_, names)) => *names += &format!(", {}{declared}", if ty.ends_with('*') { "*" } else { "" }),
+            Some((_, names)) => {
+                *names += &format!(", {}{declared}", if ty.ends_with('*') { "*" } else { "" })
+            }
             None => groups.push((ty, declared)),
         }
     }

@@ -1,20 +1,22 @@
 //! `tenure export --c`: the programs compile cleanly, and say what `replay` says.
 
+mod plain;
+mod reports;
+
 use crate::common::{DESTRUCTORS, Ran, Sandbox, is_ci};
 use libtest_mimic::Trial;
 use tenure_export::{Options, to_c};
 use tenure_model::Api;
+use tenure_scenario::{Scenario, parse};
 
 const STRICT: &str = "-Wall -Wextra -Werror";
 const OCLGRIND: &str = "/usr/lib/oclgrind/liboclgrind-rt-icd.so";
-
-/// Unless `TENURE_DEEP` is set, one built-in scenario in so many is compiled.
-const ONE_IN_COMPILED: usize = 4;
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = crate::trials![
         "reference": the_suite_compiles_without_a_warning,
         "reference": a_scenarios_words_stay_text,
+        "pocl": a_use_of_freed_memory_fails_with_no_claim,
         "pocl": the_calls_that_a_replay_makes_succeed_in_c_too,
         "pocl": true_claims_of_every_kind_pass,
         "pocl": false_claims_of_every_kind_fail,
@@ -32,6 +34,7 @@ pub fn trials() -> Vec<Trial> {
         "fabric:sockets": every_form_of_post_delivers_its_message,
         "fabric:net@1.17": a_providers_fault_fails_on_it_alone,
     ];
+    trials.extend(plain::trials().into_iter().chain(reports::trials()));
     let headers = "#include <CL/cl.h>\n#include <rdma/fabric.h>\n";
     let sandbox = Sandbox::with_drivers().file("a.c", headers);
     if !is_ci()
@@ -74,35 +77,79 @@ fn claims(quantifier: &str, facts: &[&str]) -> Vec<String> {
     facts.iter().map(|fact| format!("{quantifier} {fact}")).collect()
 }
 
-fn the_suite_compiles_without_a_warning() {
-    let step = if std::env::var_os("TENURE_DEEP").is_some() { 1 } else { ONE_IN_COMPILED };
-    let parsed = tenure_spec::scenarios().into_iter().map(|file| {
-        (file.name.replace('/', "-") + ".c", tenure_scenario::parse(file.text).unwrap())
-    });
-    let (mut sandbox, mut files) = (Sandbox::with_drivers(), Vec::new());
-    for (name, scenario) in
-        parsed.filter(|(_, scenario)| scenario.version.api() != Api::Gni).step_by(step)
-    {
-        match to_c(&scenario, &Options::default()) {
-            Ok(program) => {
-                sandbox = sandbox.file(&name, program.source);
-                files.push(name);
-            }
-            Err(reason) => assert!(reason.contains("real driver"), "{name}: {reason}"),
-        }
+/// Of all that a test could try, it takes one in so many, unless `TENURE_DEEP` is set.
+fn one_in(many: usize) -> usize {
+    if std::env::var_os("TENURE_DEEP").is_some() { 1 } else { many }
+}
+
+fn suite() -> impl Iterator<Item = Scenario> {
+    let parsed = tenure_spec::scenarios().into_iter().map(|file| parse(file.text).unwrap());
+    parsed.filter(|scenario| scenario.version.api() != Api::Gni)
+}
+
+/// None for a scenario that only the reference driver can run.
+fn source(scenario: &Scenario, plain: bool) -> Option<String> {
+    let mut options = Options::default();
+    (options.plain, options.heading) = (plain, "One sentence. ".repeat(30));
+    let refused = |reason: String| assert!(reason.contains("real driver"), "{scenario}{reason}");
+    to_c(scenario, &options).map_err(refused).ok().map(|program| program.source)
+}
+
+fn assert_are_c_and_cpp(sources: &[String]) {
+    let (mut sandbox, mut files) = (Sandbox::with_drivers(), String::new());
+    for (number, source) in sources.iter().enumerate() {
+        sandbox = sandbox.file(&format!("{number}.c"), source);
+        files += &format!(" {number}.c");
     }
-    assert!(files.len() > 200 / step, "{files:?}");
-    run(&sandbox, "cc", &format!("{STRICT} -fsyntax-only {}", files.join(" "))).exits(0);
+    run(&sandbox, "cc", &format!("{STRICT} -std=c11 -fsyntax-only{files}")).exits(0);
+    run(&sandbox, "c++", &format!("{STRICT} -x c++ -fsyntax-only{files}")).exits(0);
+}
+
+fn the_suite_compiles_without_a_warning() {
+    let full = suite().step_by(one_in(50)).filter_map(|scenario| source(&scenario, false));
+    let plain = suite().step_by(one_in(20)).filter_map(|scenario| source(&scenario, true));
+    let sources = Vec::from_iter(full.chain(plain));
+    assert!(sources.len() > 25);
+    assert_are_c_and_cpp(&sources);
 }
 
 fn a_scenarios_words_stay_text() {
-    let text = "# */ #error out ??/\n# \\\nopencl 1.1
+    let opencl = "# */ #error out ??/\n# %s %n \\\nopencl 1.1
         int = clCreateContext(); code = clCreateBuffer(int); errno = clCreateBuffer(int)
-        clSetMemObjectDestructorCallback(code, exit)
-        thread while { return: clReleaseMemObject(code) }
-        clReleaseMemObject(errno); join while; clReleaseContext(int)
-        always exit given code and return returns CL_SUCCESS";
-    build(Sandbox::with_drivers().file("a*/b*/c.scenario", text), "'a*/b*/c.scenario'", "-lOpenCL");
+        class = clCreateCommandQueue(int); write = clEnqueueWriteBuffer(class, code)
+        EOF = clCreateUserEvent(int); device = clCreateUserEvent(int); int_ = clCreateUserEvent(int)
+        shared = clCreateUserEvent(int); __LINE__ = clCreateUserEvent(int); linux = clCreateSampler(int)
+        clFinish = clCreateSampler(int); cl_mem = clCreateSampler(int); check = clCreateSampler(int)
+        clSetMemObjectDestructorCallback(code, exit); clSetEventCallback(write, CL_COMPLETE, on_event)
+        thread while { return: clReleaseMemObject(code); stdout: clWaitForEvents([write]) }
+        callback exit { self: clReleaseSampler(linux); clReleaseSampler(check); clRetainEvent(shared) }
+        printf: clReleaseMemObject(errno); join while; clWaitForEvents([write, write])
+        clRetainEvent(EOF); clRetainEvent(device); clRetainEvent(int_); clRetainEvent(__LINE__)
+        clReleaseSampler(clFinish); clReleaseSampler(cl_mem); clFinish(class)
+        always exit given code and return returns CL_SUCCESS and stdout returns CL_SUCCESS
+        always printf returns CL_SUCCESS and self returns CL_SUCCESS";
+    let fabric = "libfabric rdm
+        new = fi_endpoint(); socket = fi_endpoint(); progress = fi_recv(new); time = fi_recv(new)
+        send = fi_send(socket, to: new); fi_recv = fi_sendv(socket, to: new, iov_count: 2)
+        callback progress { Operation = fi_recv(socket) }
+        always progress matches send and time matches fi_recv";
+    let export = |(text, flag)| {
+        let sandbox = Sandbox::with_drivers().file("a*/b*/c*.scenario", text);
+        sandbox.run(&format!("export --c {flag} 'a*/b*/c*.scenario'")).exits(0).stdout
+    };
+    let sources = [(opencl, ""), (opencl, "--plain"), (fabric, "--plain")].map(export);
+    assert!(sources[1].contains("FAIL: expected `always exit given code"), "{}", sources[1]);
+    assert_are_c_and_cpp(&sources);
+}
+
+/// PoCL reads the sub-device after freeing it, and gets away with that on an ordinary heap.
+fn a_use_of_freed_memory_fails_with_no_claim() {
+    let text = "opencl 1.2
+        context = clCreateContext(); device = clGetDeviceIDs(); part = clCreateSubDevices(device)
+        queue = clCreateCommandQueue(context, device: part)
+        clReleaseDevice(part); clReleaseContext(context); clReleaseCommandQueue(queue)";
+    on_pocl(text).exits(1).says(&["BROKEN: never crash", "clReleaseCommandQueue"]);
+    plain::on("pocl", text).exits(1).says(&["FAIL: crash", "clReleaseCommandQueue(queue)"]);
 }
 
 /// Between them, the drivers' own test scenarios have every kind of argument.
@@ -118,7 +165,9 @@ fn the_calls_that_a_replay_makes_succeed_in_c_too() {
             }
             labelled += &format!("{line}\n");
         }
-        on_pocl(&(labelled + &claims)).exits(0).says(&["No claim is broken"]);
+        let text = labelled + &claims;
+        on_pocl(&text).exits(0).says(&["No claim is broken"]);
+        plain::on("pocl", &text).exits(0).says(&["PASS"]);
     }
 }
 
@@ -168,6 +217,7 @@ fn true_claims_of_every_kind_pass() {
     let text = BUSY.to_owned() + &claims.join("\n");
     Sandbox::without_drivers().file("a.scenario", &text).run("check a.scenario").exits(0);
     on_pocl(&text).exits(0).says(&["No claim is broken in 2 runs"]);
+    plain::on("pocl", &text).exits(0);
 }
 
 fn false_claims_of_every_kind_fail() {
@@ -175,6 +225,9 @@ fn false_claims_of_every_kind_fail() {
     let ran = on_pocl(&(BUSY.to_owned() + &claims.join("\n"))).exits(1);
     assert_eq!(broken(&ran), claims);
     ran.says(&["is false in the model"]);
+    // A plain program's crash and hang are told by its signals.
+    let claims = Vec::from_iter(claims.into_iter().filter(|claim| !claim.ends_with("crash")));
+    plain::assert_breaks_each("pocl", BUSY, &claims);
 }
 
 fn a_callback_that_never_comes_is_a_failure() {
@@ -269,9 +322,12 @@ fn on_sockets(program: &str, claims: &[String]) -> Ran {
 }
 
 fn tell_apart(program: &str, truths: &[&str], lies: &[&str]) {
-    on_sockets(program, &[claims("always", truths), claims("never", lies)].concat()).exits(0);
+    let right = [claims("always", truths), claims("never", lies)].concat();
+    on_sockets(program, &right).exits(0);
     let wrong = [claims("never", truths), claims("always", lies)].concat();
     assert_eq!(broken(&on_sockets(program, &wrong).exits(1)), wrong);
+    plain::on("sockets", &format!("{program}\n{}", right.join("\n"))).exits(0);
+    plain::assert_breaks_each("sockets", program, &wrong);
 }
 
 fn claims_about_peeks_data_and_counters_are_checked() {
@@ -333,6 +389,7 @@ fn every_form_of_post_delivers_its_message() {
         }
     }
     on_sockets(&program, &truths).exits(0).says(&["No claim is broken in 2 runs"]);
+    plain::on("sockets", &(program + &truths.join("\n"))).exits(0);
 }
 
 fn a_providers_fault_fails_on_it_alone() {
@@ -354,6 +411,8 @@ fn what_cannot_be_c_is_refused() {
         ("--c mistaken.scenario", "clFlush"),
         ("--c nonesuch.scenario", "nonesuch.scenario"),
         ("--c .", "directory"),
+        ("--c --plain injected.scenario", "cannot be exported"),
+        ("--c --plain --runs 2 mistaken.scenario", "--runs"),
         ("gni.scenario", "--c"),
     ] {
         let ran = sandbox.run(&format!("export {arguments}")).exits(2);
