@@ -26,7 +26,8 @@ impl Cause {
     }
 
     pub fn of_saved(finding: &saved::Finding) -> Cause {
-        let (call, crash_site) = (finding.call.as_deref(), finding.crash_site.first());
+        let call = finding.call.as_deref();
+        let crash_site = finding.crash_site.first().map(tenure_judge::Frame::from);
         Cause::new(&finding.rule, !finding.disputed && !finding.warning, call, crash_site)
     }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use tenure_drivers::{Driver, Launcher};
-use tenure_hunt::Plan;
+use tenure_hunt::{Event, Plan};
 
 /// Far more than any fault here needs.
 const UNTIL_FOUND: &str = "--faults 1 --scenarios 20000 --jobs 2";
@@ -21,9 +21,14 @@ pub fn trials() -> Vec<Trial> {
         "reference": a_providers_fault_keeps_only_the_mechanism_that_it_needs,
         "reference": a_fault_that_is_found_again_is_one_result,
         "reference": an_earlier_file_is_never_overwritten,
+        "reference": hunts_that_share_a_directory_share_a_causes_file,
+        "reference": an_expected_fault_is_neither_saved_nor_failed_on,
+        "reference": a_replays_fault_can_be_expected,
+        "reference": an_expected_crash_hides_no_other,
         "reference": an_interrupt_keeps_what_was_found,
         "reference": bad_arguments_are_refused_before_the_hunt,
         "oclgrind": a_real_fault_is_found_and_reproduced,
+        "pocl": a_last_release_in_a_callback_is_tried_early,
         "pocl": few_processes_share_an_accelerator,
         "fabric:udp": a_provider_is_hunted_on_its_own_endpoints,
     ]
@@ -52,7 +57,28 @@ fn the_correct_driver_has_no_fault() {
         assert!(exercised.contains(&rule.into()), "{rule}");
     }
     assert_eq!(std::fs::read_dir(sandbox.path("findings")).unwrap().count(), 0);
-    ran.says(&["300 scenarios on reference", "Rule coverage:"]);
+    ran.says(&["300 scenarios on reference", "Rule coverage:", "not reached: ", "% finding"]);
+
+    let in_callbacks = &ran.json["situations"]["in_callbacks"];
+    let [reached, missed] =
+        ["reached", "missed"].map(|list| in_callbacks[list].as_array().unwrap());
+    for situation in [
+        "command's callback: last release on its own event",
+        "command's callback: last release on its parent queue",
+        "user event's callback: last release on its own user-event",
+        "memory destructor: last release on its parent context",
+        "context destructor: last release on its parent sub-device",
+        "SVM free function: last release on its parent context",
+        "native kernel: last release on its own event",
+    ] {
+        assert!(reached.contains(&situation.into()), "{situation}");
+    }
+    assert!(!missed.is_empty() && missed.iter().all(|situation| !reached.contains(situation)));
+    for family in ["outliving", "matches", "closes"] {
+        assert!(ran.json["situations"][family]["reached"][0].is_string(), "{family}");
+    }
+    let time = |part: &str| ran.json["time"][part].as_f64().unwrap();
+    assert!(time("finding") > 0.0 && time("known") == 0.0);
 }
 
 fn a_seed_decides_the_scenarios() {
@@ -133,6 +159,83 @@ fn an_earlier_file_is_never_overwritten() {
     assert_eq!(std::fs::read_to_string(sandbox.path(earlier)).unwrap(), "# mine");
 }
 
+const TWICE: &str = "--driver reference:DestructorsTwice --api opencl";
+
+fn files(sandbox: &Sandbox, directory: &str) -> usize {
+    std::fs::read_dir(sandbox.path(directory)).unwrap().count()
+}
+
+fn hunts_that_share_a_directory_share_a_causes_file() {
+    let sandbox = Sandbox::without_drivers();
+    let hunt = |seed| hunt(&sandbox, &format!("{TWICE} {UNTIL_FOUND} --seed {seed}")).exits(1);
+    let first = hunt(1).json["results"][0].take();
+    let path = sandbox.path(text(&first["subject"]));
+    let saved = std::fs::read_to_string(&path).unwrap();
+    let second = hunt(2);
+    second.says(&["found again"]);
+    assert_eq!(second.json["results"][0]["subject"], first["subject"]);
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), saved);
+    reproduce(&sandbox, &second.json["results"][0]).exits(1);
+
+    // A longer scenario makes way only if its shrinking was cut short, and nobody has edited it.
+    let spare = "other = clCreateContext()\nclReleaseContext(other)\n".repeat(4);
+    let spare = (0..4).fold(spare, |text, n| text.replacen("other", &format!("spare{n}"), 2));
+    let longer = saved.replacen("\n\n", &format!("\n\n{spare}"), 1);
+    let cut_short = format!("# The shrinking was cut short.\n{longer}");
+    for (text, stays) in [(format!("{cut_short}# mine\n"), true), (cut_short, false)] {
+        std::fs::write(&path, &text).unwrap();
+        hunt(2);
+        assert_eq!(std::fs::read_to_string(&path).unwrap() == text, stays);
+    }
+    assert_eq!(files(&sandbox, "findings"), 1);
+}
+
+fn an_expected_fault_is_neither_saved_nor_failed_on() {
+    let sandbox = Sandbox::without_drivers();
+    sandbox.run(&format!("hunt {TWICE} {UNTIL_FOUND} --out old --json old.json")).exits(1);
+    let again = format!("{TWICE} --scenarios 60 --jobs 2 --seed 5 --expect old.json");
+    let ran = hunt(&sandbox, &again).exits(0);
+    ran.says(&["expected: callback.once, as in old/", "0 new faults, and 1 expected"]);
+    assert_eq!(ran.json["results"][1]["findings"][0]["expected"], true);
+    assert_eq!(
+        (files(&sandbox, "findings"), ran.json["time"]["shrinking"].as_f64()),
+        (0, Some(0.0))
+    );
+    sandbox.run(&format!("hunt {again} --json old.json")).exits(2).complains(&["--expect"]);
+
+    let other = "--driver reference:DestructorsOldestFirst --api opencl --expect old.json";
+    let ran = hunt(&sandbox, &format!("{other} {UNTIL_FOUND}")).exits(1);
+    ran.complains(&["old.json has no results on a driver named"]);
+}
+
+fn a_replays_fault_can_be_expected() {
+    let (sandbox, driver) =
+        (Sandbox::without_drivers(), "--driver reference:DestructorsOldestFirst");
+    sandbox.run(&format!("replay destructor/reverse-order {driver} --json old.json")).exits(1);
+    let arguments = format!("{driver} --api opencl --scenarios 150 --jobs 2 --expect old.json");
+    hunt(&sandbox, &arguments).exits(0).says(&["expected: destructor.reverse-order"]);
+}
+
+/// The earlier results are as the first release wrote them, with no stacks.
+fn an_expected_crash_hides_no_other() {
+    let driver = "reference:CommandForgetsQueue";
+    let earlier = serde_json::json!({"version": 1, "results": [{
+        "subject": "crash.scenario", "driver": driver, "verdict": "violation", "opencl": "3.0",
+        "findings": [{"rule": "call.does-not-crash", "blame": "driver", "disputed": false,
+            "seen": "the process died in clFinish (SIGSEGV)"}],
+        "scenario": "opencl 1.1\nc = clCreateContext()\nq = clCreateCommandQueue(c)\nclFinish(NULL)",
+    }]});
+    let sandbox = Sandbox::without_drivers().file("old.json", earlier.to_string());
+    let arguments = format!(
+        "--driver {driver} --api opencl --faults 1 --scenarios 1000 --jobs 2 --expect old.json"
+    );
+    let finding = hunt(&sandbox, &arguments).exits(1).json["results"][0]["findings"][0].take();
+    assert_eq!(
+        (text(&finding["rule"]), &finding["expected"]),
+        ("call.does-not-crash", &false.into())
+    );
+}
+
 fn an_interrupt_keeps_what_was_found() {
     let sandbox = Sandbox::without_drivers();
     let arguments = "hunt --driver reference:DestructorsTwice --api opencl --jobs 2 --seconds 300 \
@@ -156,6 +259,7 @@ fn bad_arguments_are_refused_before_the_hunt() {
         ("--driver reference:Nonesuch", "Nonesuch"),
         ("--driver reference --seconds 0", "--seconds"),
         ("--driver reference --jobs 0", "--jobs"),
+        ("--driver reference --expect taken", "not results"),
         ("--driver reference --out taken", "cannot write in taken"),
         ("--driver reference --json nowhere/results.json", "cannot write nowhere/results.json"),
     ] {
@@ -172,6 +276,28 @@ fn a_real_fault_is_found_and_reproduced() {
     sandbox.run("replay findings --driver reference").exits(0);
     let again = sandbox.run("replay findings --driver oclgrind --patience 0.5 --runs 5");
     again.exits(1).says(&["violation"]);
+}
+
+/// PoCL 3.1 uses a user event after its callback, which may have released it.
+fn a_last_release_in_a_callback_is_tried_early() {
+    let launcher = Launcher::new(TENURE, &["host-driver"]);
+    let pocl = launcher.probe(&Driver::named("pocl").unwrap()).unwrap();
+    let mut plan = Plan { scenarios: 60, jobs: std::num::NonZeroUsize::new(4), ..Plan::default() };
+    plan.options.patience = std::time::Duration::from_millis(200);
+    let mut crashes = Vec::new();
+    let tally = tenure_hunt::hunt(&launcher, &pocl, &plan, |event| match event {
+        Event::Found(_, cause) if cause.finding.seen.contains("died in clSetUserEventStatus") => {
+            crashes.push(cause.scenario.to_string());
+        }
+        _ => {}
+    });
+    let wanted = "user event's callback: last release on its own user-event";
+    let mut situations = tally.situations.iter();
+    assert!(situations.any(|(situation, runs)| situation.to_string() == wanted && *runs > 0));
+    if pocl.capabilities.driver_version.starts_with("3.1") {
+        let released = "callback on_complete {\n    clReleaseEvent(user_event)\n}";
+        assert!(crashes.iter().any(|text| text.contains(released)), "{crashes:?}");
+    }
 }
 
 fn few_processes_share_an_accelerator() {

@@ -6,6 +6,8 @@
 //! or has borrowed until it is joined. A libfabric or GNI scenario waits only for what the
 //! generator has itself worked out to be certain.
 //!
+//! [`sketch`] goes the other way, from a [`Situation`] to a small scenario that reaches it.
+//!
 //! ```
 //! use tenure_generate::{Bounds, Mode, Unstructured, scenario};
 //!
@@ -29,6 +31,8 @@ mod refusals;
 mod routine;
 mod script;
 mod shadow;
+mod situation;
+mod sketch;
 mod svm;
 mod threads;
 mod user_events;
@@ -36,6 +40,8 @@ mod wild;
 mod writing;
 
 pub use arbitrary::Unstructured;
+pub use situation::{Act, Callback, Relation, Situation, Verb};
+pub use sketch::{situations, sketch};
 use tenure_model::{Api, Version};
 use tenure_scenario::{Scenario, limits};
 

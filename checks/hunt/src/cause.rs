@@ -1,13 +1,13 @@
 //! Failures, and when two have the same cause.
 
-use crate::posts::{self, Mechanism};
-use crate::shrink::simpler;
-use std::collections::BTreeSet;
+use crate::pattern::Pattern;
+use crate::site;
 use std::fmt;
-use tenure_drivers::{Evidence, Run};
+use std::sync::Arc;
+use tenure_drivers::Run;
 use tenure_judge::{End, Finding, Record};
-use tenure_model::{Api, Call, Effect, Operation, Param, Party, Rule, Type, Value, Version};
-use tenure_scenario::{Operand, Scenario};
+use tenure_model::{Function, Operation, Party, Rule, Version};
+use tenure_scenario::Scenario;
 
 /// A fault of the driver, with the smallest scenario that was found to show it.
 #[derive(Clone, Debug)]
@@ -16,8 +16,8 @@ pub struct Cause {
     pub scenario: Scenario,
     /// Its line is that of the scenario as it prints.
     pub finding: Finding,
-    /// What the driver printed in the failed run, and where its threads were.
-    pub evidence: Evidence,
+    /// The failed run, of the scenario before it was given its claim.
+    pub run: Arc<Run>,
     /// The version of the rules that the driver was held to.
     pub version: Version,
     /// The seed of the failed run's delays.
@@ -36,6 +36,13 @@ pub struct Rate {
     pub runs: u32,
 }
 
+impl Cause {
+    pub fn fingerprint(&self) -> Fingerprint {
+        let symptom = Symptom::of(&self.finding);
+        Fingerprint::new(symptom, site::of_run(&self.run, &self.finding), Some(&self.scenario))
+    }
+}
+
 impl Rate {
     /// How many runs show the failure nineteen times in twenty.
     pub fn runs_to_see(self) -> u32 {
@@ -49,42 +56,125 @@ impl fmt::Display for Rate {
     }
 }
 
-/// What stays the same of a failure while its scenario is shrunk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Symptom {
-    pub rule: Rule,
-    pub disputed: bool,
-}
-
 /// Whether a rule is so general that unrelated mistakes can break it.
 pub fn has_many_causes(rule: Rule) -> bool {
-    Symptom { rule, disputed: false }.is_generic()
+    use Rule::*;
+    matches!(rule, CallDoesNotCrash | CallReturns | CallSucceeds)
+        || matches!(rule, DestructorEventually | MessageArrives)
+        || is_of_a_missing_callback(rule)
+}
+
+/// A trace does not tell a command that never ended from one that did not call back.
+fn is_of_a_missing_callback(rule: Rule) -> bool {
+    matches!(rule, Rule::CallbackEventually | Rule::FlushStartsCommands | Rule::FlushOnQueueRelease)
+}
+
+/// What a finding says of a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Symptom {
+    pub rule: Rule,
+    pub disputed: bool,
+    /// If a call returned wrongly, its family. A driver checks each family in other code.
+    culprit: Option<Operation>,
+    /// The family of the call that crashed or hung.
+    during: Option<Operation>,
 }
 
 impl Symptom {
-    pub fn is_generic(self) -> bool {
-        use Rule::*;
-        matches!(self.rule, CallDoesNotCrash | CallReturns | CallSucceeds)
-            || matches!(self.rule, DestructorEventually | MessageArrives)
-            || self.is_of_a_missing_callback()
+    /// That of a finding with these fields, as saved results have them.
+    pub fn new(rule: Rule, disputed: bool, seen: &str) -> Symptom {
+        let family = |name| Function::from_name(name).map(Function::operation);
+        let culprit = seen.split_once(" returned ").and_then(|(name, _)| family(name));
+        let during = seen.split(' ').find_map(family).filter(|_| stops_the_run(rule));
+        Symptom { rule, disputed, culprit, during }
+    }
+
+    pub fn of(finding: &Finding) -> Symptom {
+        Symptom::new(finding.rule, finding.disputed, &finding.seen)
+    }
+
+    /// Whether it has all that must stay the same while a scenario is shrunk.
+    pub(crate) fn is_like(self, other: Symptom) -> bool {
+        Symptom { during: other.during, ..self } == other
     }
 
     /// Whether one mistake can show as both.
-    pub fn resembles(self, other: Symptom) -> bool {
-        self == other
+    fn resembles(self, other: Symptom) -> bool {
+        self.is_like(other)
             || self.disputed == other.disputed
-                && self.is_of_a_missing_callback()
-                && other.is_of_a_missing_callback()
+                && is_of_a_missing_callback(self.rule)
+                && is_of_a_missing_callback(other.rule)
     }
 
-    /// A trace does not tell a command that never ended from one that did not call back.
-    fn is_of_a_missing_callback(self) -> bool {
-        use Rule::*;
-        matches!(self.rule, CallbackEventually | FlushStartsCommands | FlushOnQueueRelease)
+    fn is_in_the_call_of(self, other: Symptom) -> bool {
+        self.during.zip(other.during).is_none_or(|(own, its)| own == its)
+    }
+}
+
+fn stops_the_run(rule: Rule) -> bool {
+    matches!(rule, Rule::CallDoesNotCrash | Rule::CallReturns)
+}
+
+/// All that tells the cause of one failure from that of another.
+#[derive(Clone, Debug)]
+pub struct Fingerprint {
+    pub symptom: Symptom,
+    /// [Where](site) in the driver it crashed or hung.
+    pub site: Option<String>,
+    pub(crate) pattern: Option<Pattern>,
+}
+
+impl Fingerprint {
+    /// The smaller the scenario is, the more it says. Without one, a failure under a rule that
+    /// [has many causes](has_many_causes) can be recognised only by its site.
+    pub fn new(symptom: Symptom, site: Option<String>, scenario: Option<&Scenario>) -> Fingerprint {
+        Fingerprint { symptom, site, pattern: scenario.map(Pattern::of) }
     }
 
-    pub fn of(run: &Run) -> Option<Symptom> {
-        first_fault(run).map(|found| Symptom { rule: found.rule, disputed: found.disputed })
+    pub fn is_same_cause(&self, other: &Fingerprint) -> bool {
+        let patterns = self.pattern.as_ref().zip(other.pattern.as_ref());
+        let is_in = || patterns.map_or([false; 2], |(own, its)| [own.is_in(its), its.is_in(own)]);
+        if !self.symptom.resembles(other.symptom) {
+            // One use of freed memory can end in a crash or in a hang.
+            return stops_the_run(self.symptom.rule)
+                && stops_the_run(other.symptom.rule)
+                && self.symptom.disputed == other.symptom.disputed
+                && is_in() == [true; 2];
+        }
+        match self.site.as_ref().zip(other.site.as_ref()) {
+            Some((own, its)) if own == its => true,
+            Some((own, its)) if site::end_alike(own, its) => {
+                is_in().contains(&true)
+                    || !site::is_abort(own)
+                        && patterns.is_some_and(|(own, its)| own.has_objects_of(its))
+            }
+            // It can also crash in several places.
+            Some(_) => is_in() == [true; 2],
+            None if !self.symptom.is_in_the_call_of(other.symptom) => is_in() == [true; 2],
+            None if has_many_causes(self.symptom.rule) => is_in().contains(&true),
+            None => {
+                patterns.is_none_or(|(own, its)| own.mechanisms() == its.mechanisms())
+                    || is_in().contains(&true)
+            }
+        }
+    }
+
+    /// Whether a larger scenario has all that this one fails by, and fails under the same rule.
+    pub(crate) fn is_part_of(&self, larger: &Fingerprint) -> bool {
+        let patterns = self.pattern.as_ref().zip(larger.pattern.as_ref());
+        self.symptom.resembles(larger.symptom) && patterns.is_some_and(|(own, its)| own.is_in(its))
+    }
+
+    /// Whether it does so in the same place too, as far as that is known.
+    pub(crate) fn explains(&self, larger: &Fingerprint) -> bool {
+        let sites = self.site.as_ref().zip(larger.site.as_ref());
+        let is_in_its_call = self.symptom.is_in_the_call_of(larger.symptom);
+        sites.map_or(is_in_its_call, |(own, its)| site::end_alike(own, its))
+            && self.is_part_of(larger)
+    }
+
+    pub(crate) fn calls(&self) -> usize {
+        self.pattern.as_ref().map_or(usize::MAX, |pattern| pattern.calls)
     }
 }
 
@@ -99,123 +189,83 @@ pub(crate) fn was_costly(run: &Run) -> bool {
     !matches!(run.records.last(), Some(Record::End { how: End::Finished, .. }))
 }
 
-/// The calls that a minimal scenario needs, whatever their order and their objects.
-///
-/// A scenario that has them all is likely to fail for the same cause, if it fails in the same way.
-#[derive(Clone, Debug)]
-pub(crate) struct Pattern {
-    significant: Vec<Call<Operand>>,
-    /// How many calls the scenario has in all.
-    pub calls: usize,
-}
-
-impl Pattern {
-    pub fn of(scenario: &Scenario) -> Pattern {
-        let calls = scenario.sites.iter().map(|site| &site.call);
-        // Every legal scenario releases what it has made, so releases say nothing. In
-        // libfabric, closing is optional.
-        let significant = calls.filter(|call| {
-            call.function.operation() != Operation::Release || call.function.api() == Api::Fabric
-        });
-        Pattern { significant: significant.cloned().collect(), calls: scenario.sites.len() }
-    }
-
-    pub fn is_in(&self, other: &Pattern) -> bool {
-        // Each needs a call of its own, so those with the fewest matches choose first.
-        let fits = |wanted| other.significant.iter().filter(|call| is_like(wanted, call)).count();
-        let mut wanted: Vec<_> = self.significant.iter().collect();
-        wanted.sort_by_cached_key(|call| fits(call));
-        let mut left: Vec<_> = other.significant.iter().collect();
-        wanted.into_iter().all(|wanted| {
-            let place = left.iter().position(|call| is_like(wanted, call));
-            place.map(|place| left.swap_remove(place)).is_some()
-        })
-    }
-
-    pub fn mechanisms(&self) -> BTreeSet<Mechanism> {
-        self.significant.iter().flat_map(Mechanism::used_by).collect()
-    }
-
-    /// Whether `other` also makes them in the same order, the creation of objects aside.
-    pub fn is_in_order_in(&self, other: &Pattern) -> bool {
-        let mut rest = other.significant.iter();
-        let mut uses = self
-            .significant
-            .iter()
-            .filter(|call| !matches!(call.function.operation(), Operation::Create(_)));
-        uses.all(|wanted| rest.any(|call| is_like(wanted, call)))
-    }
-}
-
-/// Whether shrinking could turn `call` into `wanted`.
-fn is_like(wanted: &Call<Operand>, call: &Call<Operand>) -> bool {
-    let is_same_function = wanted.function == call.function;
-    let has = |(param, value): (Param, &Value<Operand>)| match (param.ty(), call.get(param)) {
-        (_, None) => !is_same_function && wanted.function.required().contains(&param),
-        (Type::Handle(_) | Type::Handles(_) | Type::KernelArgument, Some(own)) => {
-            value.handles().contains(&Operand::Null) == own.handles().contains(&Operand::Null)
-                && value.handles().is_empty() == own.handles().is_empty()
-        }
-        (Type::Flags, Some(_)) => wanted.bits(param) & !call.bits(param) == 0,
-        // Shrinking leaves a message long only if the fault needs that.
-        (_, Some(_)) if param == Param::Length && wanted.function.has(Effect::Sends) => {
-            wanted.length() <= call.length()
-        }
-        (Type::Bits | Type::Bytes(_) | Type::UpTo(_) | Type::Signature, Some(_)) => true,
-        (_, Some(own)) => own == value,
-    };
-    posts::does_as_much(wanted, call)
-        && wanted.args().all(has)
-        && (is_same_function || simpler(call.function).contains(&wanted.function))
-}
-
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use super::*;
 
-    fn pattern(statements: &str) -> Pattern {
-        let text = format!(
-            "opencl 1.2; c = clCreateContext(); q = clCreateCommandQueue(c); u = clCreateUserEvent(c)
-             {statements}"
-        );
-        Pattern::of(&tenure_scenario::parse(&text).unwrap())
+    pub fn failure(rule: Rule, site: Option<&str>, statements: &str) -> Fingerprint {
+        let api = if statements.starts_with("fi_") { "libfabric rdm" } else { "opencl 1.2" };
+        let scenario = tenure_scenario::parse(&format!("{api}; {statements}")).unwrap();
+        Fingerprint::new(Symptom::new(rule, false, ""), site.map(str::to_owned), Some(&scenario))
+    }
+
+    const FLUSH: &str = "clFlush(NULL)";
+    const BOTH: &str = "clFlush(NULL); clFinish(NULL)";
+    const OTHER: &str = "clRetainEvent(NULL)";
+
+    #[test]
+    fn failures_share_a_cause_by_their_rule_unless_that_is_vague() {
+        let with_flush =
+            |rule, other| failure(rule, None, FLUSH).is_same_cause(&failure(rule, None, other));
+        assert!(with_flush(Rule::NullIsRefused, OTHER));
+        assert!(with_flush(Rule::CallDoesNotCrash, BOTH));
+        assert!(!with_flush(Rule::CallDoesNotCrash, OTHER));
     }
 
     #[test]
-    fn a_larger_scenario_has_the_ingredients_of_its_minimal_one() {
-        let minimal = pattern("clEnqueueMarkerWithWaitList(q, after: [u]); clReleaseEvent(u)");
-        let larger = pattern("b = clCreateBuffer(c); e = clEnqueueReadBuffer(q, b, after: [u])");
-        assert!(minimal.is_in(&larger) && !larger.is_in(&minimal));
-        for other in
-            ["clEnqueueMarkerWithWaitList(q)", "clEnqueueMarkerWithWaitList(q, after: [NULL])"]
-        {
-            assert!(!minimal.is_in(&pattern(other)), "{other}");
-        }
+    fn crashes_are_told_apart_by_their_sites() {
+        let crash = |site, calls| failure(Rule::CallDoesNotCrash, Some(site), calls);
+        assert!(crash("here", FLUSH).is_same_cause(&crash("here", OTHER)));
+        assert!(crash("here", FLUSH).is_same_cause(&crash("there", FLUSH)));
+        assert!(!crash("here", FLUSH).is_same_cause(&crash("there", BOTH)));
+        let sampler = "clCreateSampler(NULL)";
+        assert!(crash("here from a", FLUSH).is_same_cause(&crash("here from b", OTHER)));
+        assert!(!crash("here from a", FLUSH).is_same_cause(&crash("here from b", sampler)));
+        assert!(!crash("here", FLUSH).explains(&crash("there", BOTH)));
     }
 
     #[test]
-    fn statuses_and_numbers_of_calls_tell_causes_apart() {
-        let set = |status| format!("clSetUserEventStatus(u, {status});");
-        let twice = pattern(&set("CL_COMPLETE").repeat(2));
-        assert!(twice.is_in(&pattern(&set("CL_COMPLETE").repeat(3))));
-        assert!(!twice.is_in(&pattern(&(set("CL_COMPLETE") + &set("CL_RUNNING")))));
+    fn a_crash_and_a_hang_share_a_cause_only_if_they_need_the_same_calls() {
+        let crash = failure(Rule::CallDoesNotCrash, None, FLUSH);
+        assert!(crash.is_same_cause(&failure(Rule::CallReturns, None, FLUSH)));
+        assert!(!crash.is_same_cause(&failure(Rule::CallReturns, None, BOTH)));
     }
 
     #[test]
-    fn a_post_is_like_one_in_a_simpler_form_that_does_no_more() {
-        let pattern = |post: &str| {
-            let text = format!("libfabric rdm; a = fi_endpoint(); {post}");
-            Pattern::of(&tenure_scenario::parse(&text).unwrap())
+    fn without_sites_crashes_are_told_apart_by_the_call_in_progress() {
+        let crash = |call, calls| Fingerprint {
+            symptom: Symptom::new(
+                Rule::CallDoesNotCrash,
+                false,
+                &format!("it died in {call} (SIGBUS)"),
+            ),
+            ..failure(Rule::CallDoesNotCrash, None, calls)
         };
-        for (minimal, larger, other) in [
-            ("fi_inject(a, a)", "fi_tsendmsg(a, a, flags: [FI_INJECT])", "fi_tsendmsg(a, a)"),
-            ("fi_senddata(a, a, 1)", "fi_injectdata(a, a, 2)", "fi_sendmsg(a, a)"),
-            ("fi_send(a, a, len: 5000)", "fi_sendv(a, a, len: 9000)", "fi_send(a, a, len: 64)"),
-            ("fi_recv(a)", "fi_trecvmsg(a)", "fi_trecvmsg(a, flags: [FI_PEEK])"),
-        ] {
-            assert!(pattern(minimal).is_in(&pattern(larger)), "{larger}");
-            assert!(!pattern(minimal).is_in(&pattern(other)), "{other}");
-        }
+        let (known, other) = (crash("clFlush", FLUSH), crash("clFinish", BOTH));
+        assert!(known.explains(&crash("clFlush", BOTH)));
+        assert!(!known.explains(&other) && !known.is_same_cause(&other));
+    }
+
+    #[test]
+    fn wrong_returns_are_told_apart_by_the_family_of_the_call() {
+        let wrong = |call| Symptom::new(Rule::SameContext, false, &format!("{call} returned 0"));
+        assert_eq!(wrong("clEnqueueReadBuffer"), wrong("clEnqueueCopyImage"));
+        assert_ne!(wrong("clEnqueueReadBuffer"), wrong("clWaitForEvents"));
+    }
+
+    #[test]
+    fn a_missing_callback_is_one_cause_whichever_rule_it_shows_under() {
+        let known = failure(Rule::FlushStartsCommands, None, FLUSH);
+        assert!(known.is_same_cause(&failure(Rule::CallbackEventually, None, BOTH)));
+        assert!(!known.is_same_cause(&failure(Rule::DestructorEventually, None, BOTH)));
+    }
+
+    #[test]
+    fn one_rule_broken_through_different_mechanisms_has_a_cause_for_each() {
+        let posts = |posts| failure(Rule::PostedOrder, None, posts);
+        let tagged = posts("fi_trecv(NULL)");
+        assert!(tagged.is_same_cause(&posts("fi_recv(NULL); fi_recv(NULL)")));
+        assert!(!tagged.is_same_cause(&posts("fi_recvmsg(NULL, flags: [FI_MULTI_RECV])")));
     }
 
     #[test]

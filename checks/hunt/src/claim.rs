@@ -5,7 +5,7 @@ use crate::legality::explorer;
 use crate::naming;
 use crate::shrink::reparse;
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use tenure_drivers::Run;
 use tenure_explore::ClaimStatus;
 use tenure_model::{Basis, Question, Reading, Semantics};
@@ -16,8 +16,6 @@ use tenure_scenario::{Claim, Fact, Quantifier, Role, Scenario, Subject};
 /// Enough outcomes to suggest claims. Each is then checked in a search of its own.
 const SURVEY: usize = 10_000;
 const PROOF: usize = 60_000;
-/// For all those searches together.
-const LONGEST: Duration = Duration::from_secs(20);
 
 /// The scenario with such a claim if there is one, and the lowest version in which that holds.
 ///
@@ -27,6 +25,7 @@ pub(crate) fn attach(
     run: &Run,
     site: Option<usize>,
     semantics: &Semantics,
+    deadline: Instant,
 ) -> Scenario {
     let mut scenario = scenario.clone();
     let rule = first_fault(run).map(|found| found.rule);
@@ -49,7 +48,6 @@ pub(crate) fn attach(
     let attempts = watches
         .into_iter()
         .flat_map(|watch| variants.into_iter().flatten().map(move |variant| (variant, watch)));
-    let deadline = Instant::now() + LONGEST;
     let mut claimed = attempts.filter_map(|(scenario, watch)| {
         let claims = Evidence::gather(scenario, watch, run, site, deadline).claims();
         claims.into_iter().find_map(|claim| proven(&labelled(scenario, claim)?, deadline))

@@ -1,7 +1,7 @@
-//! Whether a shrunk scenario is still legal, for a driver with no promises of its own.
+//! Whether a sketch or a shrunk scenario is legal, for a driver with no promises of its own.
 
 use std::time::{Duration, Instant};
-use tenure_explore::{Explorer, Limits};
+use tenure_explore::{Exploration, Explorer, Limits};
 use tenure_model::Semantics;
 use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
@@ -11,18 +11,36 @@ pub(crate) fn portable(semantics: &Semantics) -> Semantics {
     Semantics::new(semantics.version()).with_readings(semantics.readings())
 }
 
+/// The most time for one search.
+pub(crate) const LONGEST: Duration = Duration::from_secs(10);
+const BRIEFLY: Duration = Duration::from_secs(1);
+
 /// A brief search finds no fault. The judge has passed one run already.
 pub(crate) fn seems_legal(scenario: &Scenario, semantics: &Semantics) -> bool {
-    has_no_fault(scenario, semantics, 600)
+    search(scenario, &portable(semantics), 600, BRIEFLY).faults.is_empty()
 }
 
-pub(crate) fn is_legal(scenario: &Scenario, semantics: &Semantics) -> bool {
-    has_no_fault(scenario, semantics, 30_000)
+pub(crate) fn is_legal(scenario: &Scenario, semantics: &Semantics, time: Duration) -> bool {
+    search(scenario, &portable(semantics), 30_000, time).faults.is_empty()
 }
 
-fn has_no_fault(scenario: &Scenario, semantics: &Semantics, max_states: usize) -> bool {
-    let explorer = explorer(max_states, Instant::now() + Duration::from_secs(10));
-    explorer.explore(scenario, &portable(semantics), &Watch::of_endings(scenario)).faults.is_empty()
+/// A search of every schedule, under every reading, finds no fault.
+pub(crate) fn is_surely_legal(scenario: &Scenario) -> bool {
+    let found = search(scenario, &scenario.semantics(), 2_000, LONGEST);
+    found.faults.is_empty() && found.cut.is_none()
+}
+
+fn search(
+    scenario: &Scenario,
+    semantics: &Semantics,
+    states: usize,
+    time: Duration,
+) -> Exploration {
+    explorer(states, Instant::now() + time).explore(
+        scenario,
+        semantics,
+        &Watch::of_endings(scenario),
+    )
 }
 
 /// The time that a state takes varies a hundredfold, so a hunt's searches have both limits.

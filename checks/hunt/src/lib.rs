@@ -1,7 +1,8 @@
 //! Hunts for a driver's faults with generated scenarios. `docs/hunt.md` is the guide.
 //!
-//! A stream of legal scenarios is run on the driver and judged. Each failure with a cause that is
-//! not known yet is shrunk, given the claim that it breaks, and confirmed in a new process.
+//! A stream of legal scenarios is run on the driver and judged, and steered by the situations that
+//! those runs reach. Each failure with a cause that is not known yet is shrunk in a share of the
+//! time, confirmed in a new process, and given the claim that it breaks.
 //!
 //! ```standalone_crate
 //! use tenure_drivers::{Driver, Launcher};
@@ -24,21 +25,32 @@
 
 #![forbid(unsafe_code)]
 
+mod aims;
+mod backlog;
+mod budget;
 mod campaign;
+mod case;
 mod cause;
 mod claim;
 mod coverage;
+mod harness;
+mod ledger;
 mod legality;
+mod lineage;
 mod naming;
+mod observe;
+mod pattern;
 mod plan;
 mod posts;
-mod reducer;
 mod shrink;
+pub mod site;
 mod stream;
+mod tally;
 mod triage;
 
 pub use campaign::{Event, hunt};
-pub use cause::{Cause, Rate, has_many_causes};
+pub use cause::{Cause, Fingerprint, Rate, Symptom, has_many_causes};
 pub use coverage::Coverage;
 pub use plan::Plan;
-pub use triage::Tally;
+pub use tally::{Tally, Time};
+pub use tenure_generate::Situation;

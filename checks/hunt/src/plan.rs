@@ -1,5 +1,6 @@
 //! What a hunt is asked to do.
 
+use crate::Fingerprint;
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::thread::available_parallelism;
@@ -9,13 +10,13 @@ use tenure_model::{Api, Party, Question, Reading, Rule, Semantics, Stance, Versi
 
 #[derive(Clone, Debug)]
 pub struct Plan {
-    /// With the driver's features, it decides every scenario.
+    /// With the driver's features, it decides the scenarios, as far as real runs do not steer them.
     pub seed: u64,
-    /// No scenario is begun after this time.
+    /// For the whole hunt. Only the confirming of the last failures can go on after it.
     pub duration: Duration,
     /// No more than this many are generated.
     pub scenarios: u64,
-    /// No scenario is begun once so many causes have been found.
+    /// The hunt ends once so many new causes have been found.
     pub causes: usize,
     /// How many processes run at once, if not as many as suit the driver.
     pub jobs: Option<NonZeroUsize>,
@@ -25,6 +26,8 @@ pub struct Plan {
     pub strict: bool,
     /// Limits a driver that implements several APIs to one.
     pub api: Option<Api>,
+    /// Failures whose causes are known. They are neither shrunk nor reported as new.
+    pub expected: Vec<Fingerprint>,
     /// For each run. The hunt chooses the seed, and first tries with less patience.
     pub options: Options,
 }
@@ -40,6 +43,7 @@ impl Default for Plan {
             fresh: false,
             strict: false,
             api: None,
+            expected: Vec::new(),
             options: Options::default(),
         }
     }
@@ -94,6 +98,10 @@ impl Plan {
             })
         };
         self.versions(on).into_iter().flat_map(in_force).collect()
+    }
+
+    pub(crate) fn counts(&self, is_disputed: bool) -> bool {
+        self.strict || !is_disputed
     }
 
     /// The options of a run. Unless disputes count, nobody waits for what only one reading owes.

@@ -1,240 +1,238 @@
-//! The failures that a hunt's workers have seen, which decide what is skipped and what is shrunk.
+//! The causes that a hunt knows, which decide what is skipped and what is shrunk.
 
-use crate::Coverage;
-use crate::cause::{Pattern, Symptom};
-use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use crate::cause::Fingerprint;
+use crate::pattern::Pattern;
+use std::time::Duration;
 
 /// The share of the time that the repeats of one shrunk failure may take.
-const ONE_IN_FOR_REPEATS: u32 = 200;
-/// The share for shrinking failures whose symptom has been shrunk before.
-const ONE_IN_FOR_RESHRINKING: u32 = 10;
+const ONE_IN_FOR_REPEATS: u32 = 400;
+/// Calls that fail less often than this say too little about a scenario to have it skipped.
+const ONE_IN_TO_PREDICT: u32 = 8;
 
-/// What a hunt has done so far.
-#[derive(Clone, Debug, Default)]
-pub struct Tally {
-    /// The generated scenarios that were run. The runs for shrinking are not counted.
-    pub scenarios: u64,
-    /// Those that were left out because they would most likely fail for a known cause.
-    pub skipped: u64,
-    /// Those that failed for a known cause, or in a known way when there was no time to look closer.
-    pub repeats: u64,
-    /// Those whose failure did not come again.
-    pub unconfirmed: u64,
-    /// Those that could not be judged, by the reason.
-    pub inconclusive: BTreeMap<String, u64>,
-    /// How many failures are being shrunk.
-    pub shrinking: usize,
-    pub coverage: Coverage,
-    pub elapsed: Duration,
+/// How a cause stands with the user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Reported,
+    /// It is the plan's expected failure with the cause's number.
+    Expected {
+        is_seen: bool,
+    },
+    /// It is only disputed, and known so that its repeats can be skipped.
+    Ignored,
 }
 
+/// What a failure is still needed for, the most pressing first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    /// It shows that an expected fault is still there.
+    Confirming,
+    /// It may have a new cause.
+    Shrinking,
+    /// It has the calls of a known crash, which may only have come in another place.
+    TellingApart,
+    /// It has a known cause, but may show that in fewer calls, or show how to avoid it.
+    Reshrinking,
+    Nothing,
+}
+
+#[derive(Default)]
 pub(crate) struct Triage {
-    pub tally: Tally,
-    began: Instant,
-    jobs: u32,
-    known: Vec<KnownFailure>,
-    /// The symptoms that some worker is shrinking.
-    shrinking: Vec<Symptom>,
-    /// Those that have been shrunk before, whatever came of it.
-    seen: Vec<Symptom>,
-    reshrinking_time: Duration,
+    /// By the number of the cause. The expected ones come first.
+    causes: Vec<Standing>,
+    known: Vec<Known>,
 }
 
-/// One shrunk failure.
-struct KnownFailure {
+/// One failure whose cause is known.
+struct Known {
     cause: usize,
-    symptom: Symptom,
-    pattern: Pattern,
+    fingerprint: Fingerprint,
+    is_minimal: bool,
     /// The time lost to its repeats: those with its calls in another order, and in the same.
     /// Another order may well show another fault, so it has a share of its own.
     wasted: [Duration; 2],
+    /// The scenarios with its calls that have been run, and those of them that repeated it.
+    runs: u32,
+    repeats: u32,
 }
 
-impl KnownFailure {
+impl Known {
+    fn is_in(&self, scenario: &Pattern) -> bool {
+        self.fingerprint.pattern.as_ref().is_some_and(|own| own.is_in(scenario))
+    }
+
     /// Which of the two times a repeat in this scenario counts against.
     fn account(&self, scenario: &Pattern) -> usize {
-        self.pattern.is_in_order_in(scenario).into()
+        self.fingerprint.pattern.as_ref().is_some_and(|own| own.is_in_order_in(scenario)).into()
     }
 }
 
 impl Triage {
-    pub fn new(jobs: usize) -> Triage {
-        let (tally, known, shrinking, seen, reshrinking_time) = Default::default();
-        let jobs = jobs.try_into().unwrap_or(u32::MAX);
-        Triage { tally, began: Instant::now(), jobs, known, shrinking, seen, reshrinking_time }
-    }
-
-    pub fn tally(&self) -> Tally {
-        Tally {
-            elapsed: self.began.elapsed(),
-            shrinking: self.shrinking.len(),
-            ..self.tally.clone()
+    pub fn new(expected: &[Fingerprint]) -> Triage {
+        let mut triage = Triage::default();
+        for (cause, fingerprint) in expected.iter().enumerate() {
+            triage.causes.push(Standing::Expected { is_seen: false });
+            triage.learn(cause, fingerprint.clone(), true);
         }
+        triage
     }
 
-    fn share(&self, one_in: u32) -> Duration {
-        self.began.elapsed().saturating_mul(self.jobs) / one_in
+    fn learn(&mut self, cause: usize, fingerprint: Fingerprint, is_minimal: bool) {
+        let (wasted, runs, repeats) = Default::default();
+        self.known.push(Known { cause, fingerprint, is_minimal, wasted, runs, repeats });
     }
 
-    /// Whether a scenario may well fail for a cause that has had its share of the time.
-    pub fn should_skip(&self, scenario: &Pattern) -> bool {
-        let share = self.share(ONE_IN_FOR_REPEATS);
-        let is_spent = |known: &KnownFailure| known.wasted[known.account(scenario)] > share;
-        self.known.iter().any(|known| is_spent(known) && known.pattern.is_in(scenario))
+    pub fn reported(&self) -> usize {
+        self.causes.iter().filter(|&&standing| standing == Standing::Reported).count()
     }
 
-    /// Whether a failure that took so long is worth shrinking. If so, its symptom is now being shrunk.
-    pub fn begin_shrinking(
-        &mut self,
-        symptom: Symptom,
-        scenario: &Pattern,
-        cost: Duration,
-    ) -> bool {
-        let has_time = !self.seen.contains(&symptom)
-            || self.reshrinking_time < self.share(ONE_IN_FOR_RESHRINKING);
-        if let Some(place) = self.explaining(symptom, scenario) {
-            let known = &mut self.known[place];
-            known.wasted[known.account(scenario)] += cost;
-        } else if has_time && !self.shrinking.contains(&symptom) {
-            self.shrinking.push(symptom);
-            return true;
-        }
-        self.tally.repeats += 1;
-        false
-    }
-
-    /// Ends the shrinking that [`Triage::begin_shrinking`] began.
-    pub fn end_shrinking(&mut self, symptom: Symptom, cost: Duration) {
-        self.shrinking.retain(|&other| other != symptom);
-        if self.seen.contains(&symptom) {
-            self.reshrinking_time += cost;
-        } else {
-            self.seen.push(symptom);
-        }
-    }
-
-    /// The known pattern that accounts for this failure.
-    fn explaining(&self, symptom: Symptom, scenario: &Pattern) -> Option<usize> {
-        self.known
-            .iter()
-            .position(|known| known.symptom == symptom && known.pattern.is_in(scenario))
-    }
-
-    /// The cause that a shrunk failure shares, if any.
-    fn cause_of(&self, symptom: Symptom, shrunk: &Pattern) -> Option<usize> {
-        let is_related = |known: &&KnownFailure| {
-            let is_precise =
-                !symptom.is_generic() && known.pattern.mechanisms() == shrunk.mechanisms();
-            is_precise || known.pattern.is_in(shrunk) || shrunk.is_in(&known.pattern)
+    /// Whether to run a scenario, when the jobs have had so much time. It is left out if it may
+    /// well fail for a cause that has had its share. One that aims at a situation which nothing has
+    /// reached is left out only if most like it have so failed.
+    pub fn admits(&mut self, scenario: &Pattern, is_novel: bool, time: Duration) -> bool {
+        let within = Vec::from_iter(self.known.iter_mut().filter(|known| known.is_in(scenario)));
+        let bars = |known: &&mut Known| {
+            known.wasted[known.account(scenario)] > time / ONE_IN_FOR_REPEATS
+                && known.repeats * if is_novel { 2 } else { ONE_IN_TO_PREDICT } > known.runs
         };
-        self.known
-            .iter()
-            .filter(|known| known.symptom.resembles(symptom))
-            .find(is_related)
-            .map(|known| known.cause)
+        let is_admitted = !within.iter().any(bars);
+        within.into_iter().for_each(|known| known.runs += u32::from(is_admitted));
+        is_admitted
     }
 
-    /// Whether a shrunk failure has a new cause, or shows a known one in fewer calls.
-    pub fn is_improvement(&self, symptom: Symptom, shrunk: &Pattern) -> bool {
-        let cause = self.cause_of(symptom, shrunk);
-        self.known
-            .iter()
-            .filter(|known| Some(known.cause) == cause)
-            .all(|known| shrunk.calls < known.pattern.calls)
+    /// Charges a generated scenario's failure to the known one that explains it. Says whether its
+    /// cause is known.
+    pub fn charge(&mut self, failure: &Fingerprint, cost: Duration) -> bool {
+        let known = self.known.iter_mut().find(|known| known.fingerprint.explains(failure));
+        if let (Some(known), Some(scenario)) = (known, &failure.pattern) {
+            known.wasted[known.account(scenario)] += cost;
+            known.repeats += 1;
+        }
+        self.cause_of(failure).is_some()
     }
 
-    /// Enters a shrunk failure, and gives the number of its cause.
-    pub fn enter(&mut self, symptom: Symptom, pattern: Pattern) -> usize {
-        let cause = self.cause_of(symptom, &pattern).unwrap_or(self.known.len());
-        self.known.push(KnownFailure { cause, symptom, pattern, wasted: Default::default() });
-        cause
+    /// The number and standing of the cause that a failure shares, if any.
+    pub fn cause_of(&self, failure: &Fingerprint) -> Option<(usize, Standing)> {
+        let explaining = self.known.iter().find(|known| known.fingerprint.explains(failure));
+        let same = || self.known.iter().find(|known| known.fingerprint.is_same_cause(failure));
+        explaining.or_else(same).map(|known| (known.cause, self.causes[known.cause]))
+    }
+
+    pub fn need(&self, failure: &Fingerprint, is_costly: bool) -> Need {
+        let Some((cause, standing)) = self.cause_of(failure) else {
+            let is_familiar = self.known.iter().any(|known| known.fingerprint.is_part_of(failure));
+            return if is_familiar { Need::TellingApart } else { Need::Shrinking };
+        };
+        let of_cause = || self.known.iter().filter(|known| known.cause == cause);
+        let is_avoidable = of_cause().any(|known| known.fingerprint.explains(failure));
+        let is_rough = standing == Standing::Reported && of_cause().all(|known| !known.is_minimal);
+        match standing {
+            Standing::Expected { is_seen: false } => Need::Confirming,
+            _ if is_costly && !is_avoidable || is_rough || self.is_news(failure) => {
+                Need::Reshrinking
+            }
+            _ => Need::Nothing,
+        }
+    }
+
+    /// Whether the user should hear of a failure: its cause is new, or is reported with more calls,
+    /// or is expected and has not been seen.
+    pub fn is_news(&self, failure: &Fingerprint) -> bool {
+        match self.cause_of(failure) {
+            None | Some((_, Standing::Expected { is_seen: false })) => true,
+            Some((cause, Standing::Reported)) => (self.known.iter())
+                .all(|known| known.cause != cause || failure.calls() < known.fingerprint.calls()),
+            Some(_) => false,
+        }
+    }
+
+    /// Enters a failure, and gives its cause. A new one gets this standing.
+    pub fn enter(
+        &mut self,
+        failure: Fingerprint,
+        is_minimal: bool,
+        standing: Standing,
+    ) -> (usize, Standing) {
+        let (cause, standing) = self.cause_of(&failure).unwrap_or((self.causes.len(), standing));
+        self.causes.resize(self.causes.len().max(cause + 1), standing);
+        if let Standing::Expected { is_seen } = &mut self.causes[cause] {
+            *is_seen = true;
+        }
+        // A larger scenario of a known cause has calls that have nothing to do with it, and another
+        // fault that needs only those would be taken for this one.
+        if is_minimal || self.is_news(&failure) {
+            self.learn(cause, failure, is_minimal);
+        }
+        (cause, standing)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cause::tests::failure;
     use tenure_model::Rule;
 
-    const CRASH: Symptom = Symptom { rule: Rule::CallDoesNotCrash, disputed: false };
-    const AGES: Duration = Duration::from_secs(1 << 20);
+    const MINUTE: Duration = Duration::from_secs(60);
+    const FORWARDS: &str = "clFlush(NULL); clFinish(NULL)";
 
-    fn calls(statements: &str) -> Pattern {
-        Pattern::of(&tenure_scenario::parse(&format!("opencl 1.2; {statements}")).unwrap())
+    fn crash(statements: &str) -> Fingerprint {
+        failure(Rule::CallDoesNotCrash, None, statements)
+    }
+
+    fn admits(triage: &mut Triage, statements: &str, is_novel: bool) -> bool {
+        triage.admits(&crash(statements).pattern.unwrap(), is_novel, MINUTE)
+    }
+
+    fn knowing(statements: &str) -> Triage {
+        let mut triage = Triage::default();
+        triage.enter(crash(statements), true, Standing::Reported);
+        triage
     }
 
     #[test]
     fn a_cause_is_avoided_once_it_has_had_its_time() {
-        let (mut triage, both) = (Triage::new(1), calls("clFinish(NULL); clFlush(NULL)"));
-        triage.enter(CRASH, calls("clFlush(NULL)"));
-        assert!(!triage.should_skip(&both));
-        assert!(!triage.begin_shrinking(CRASH, &both, AGES));
-        assert!(triage.should_skip(&both) && !triage.should_skip(&calls("clFinish(NULL)")));
+        let mut triage = knowing("clFlush(NULL)");
+        assert!(admits(&mut triage, FORWARDS, false));
+        assert!(triage.charge(&crash(FORWARDS), MINUTE));
+        assert!(!admits(&mut triage, FORWARDS, false) && !admits(&mut triage, FORWARDS, true));
+        assert!(admits(&mut triage, "clFinish(NULL)", false));
+    }
+
+    #[test]
+    fn a_new_situation_is_tried_if_the_known_calls_seldom_fail() {
+        let mut triage = knowing("clFlush(NULL)");
+        assert!((0..3).all(|_| admits(&mut triage, FORWARDS, false)));
+        triage.charge(&crash(FORWARDS), MINUTE);
+        assert!(!admits(&mut triage, FORWARDS, false) && admits(&mut triage, FORWARDS, true));
+        assert!((0..4).all(|_| admits(&mut triage, FORWARDS, true)));
+        assert!(admits(&mut triage, FORWARDS, false), "only one in eight has failed");
     }
 
     #[test]
     fn another_order_of_the_same_calls_is_still_tried() {
-        let forwards = calls("clFlush(NULL); clFinish(NULL)");
-        let backwards = calls("clFinish(NULL); clFlush(NULL)");
-        let mut triage = Triage::new(1);
-        triage.enter(CRASH, forwards.clone());
-        triage.begin_shrinking(CRASH, &forwards, AGES);
-        assert!(triage.should_skip(&forwards) && !triage.should_skip(&backwards));
-        triage.begin_shrinking(CRASH, &backwards, AGES);
-        assert!(triage.should_skip(&backwards));
+        let (mut triage, backwards) = (knowing(FORWARDS), "clFinish(NULL); clFlush(NULL)");
+        triage.charge(&crash(FORWARDS), MINUTE);
+        assert!(!admits(&mut triage, FORWARDS, false) && admits(&mut triage, backwards, false));
+        triage.charge(&crash(backwards), MINUTE);
+        assert!(!admits(&mut triage, backwards, false));
     }
 
     #[test]
-    fn a_missing_callback_is_one_cause_whichever_rule_it_shows_under() {
-        let (mut triage, under) = (Triage::new(1), |rule| Symptom { rule, ..CRASH });
-        let more = || calls("clFlush(NULL); clFinish(NULL)");
-        triage.enter(under(Rule::FlushStartsCommands), calls("clFlush(NULL)"));
-        assert!(!triage.is_improvement(under(Rule::CallbackEventually), &more()));
-        assert!(triage.is_improvement(under(Rule::DestructorEventually), &more()));
+    fn a_known_cause_is_news_only_in_fewer_calls() {
+        let mut triage = knowing(FORWARDS);
+        assert!(!triage.is_news(&crash(FORWARDS)) && triage.is_news(&crash("clFlush(NULL)")));
+        assert_eq!(triage.enter(crash("clFlush(NULL)"), true, Standing::Reported).0, 0);
+        assert_eq!(triage.enter(crash("clRetainEvent(NULL)"), true, Standing::Reported).0, 1);
+        assert_eq!(triage.reported(), 2);
     }
 
     #[test]
-    fn a_new_symptom_is_shrunk_even_when_old_ones_have_used_their_time() {
-        let (mut triage, scenario) = (Triage::new(1), calls("clFlush(NULL)"));
-        for _ in 0..2 {
-            assert!(triage.begin_shrinking(CRASH, &scenario, Duration::ZERO));
-            assert!(
-                !triage.begin_shrinking(CRASH, &scenario, Duration::ZERO),
-                "it is being shrunk"
-            );
-            triage.end_shrinking(CRASH, AGES);
-        }
-        assert!(!triage.begin_shrinking(CRASH, &scenario, Duration::ZERO));
-        assert!(triage.begin_shrinking(
-            Symptom { rule: Rule::CallReturns, ..CRASH },
-            &scenario,
-            AGES
-        ));
-    }
-
-    #[test]
-    fn failures_share_a_cause_by_their_rule_unless_that_is_vague() {
-        let shrunk = ["clFlush(NULL); clFinish(NULL)", "clRetainEvent(NULL)", "clFlush(NULL)"];
-        let enter_all = |symptom| {
-            let mut triage = Triage::new(1);
-            shrunk.map(|text| {
-                (triage.is_improvement(symptom, &calls(text)), triage.enter(symptom, calls(text)))
-            })
-        };
-        assert_eq!(enter_all(CRASH), [(true, 0), (true, 1), (true, 0)]);
-        let precise = Symptom { rule: Rule::NullIsRefused, ..CRASH };
-        assert_eq!(enter_all(precise), [(true, 0), (true, 0), (false, 0)]);
-    }
-
-    #[test]
-    fn one_rule_broken_through_different_mechanisms_has_a_cause_for_each() {
-        let (mut triage, symptom) = (Triage::new(1), Symptom { rule: Rule::PostedOrder, ..CRASH });
-        let multi = "fi_recvmsg(NULL, flags: [FI_MULTI_RECV])";
-        let causes = ["fi_trecv(NULL)", multi, "fi_recv(NULL); fi_recv(NULL)"].map(|posts| {
-            let scenario = tenure_scenario::parse(&format!("libfabric rdm; {posts}")).unwrap();
-            triage.enter(symptom, Pattern::of(&scenario))
-        });
-        assert_eq!(causes, [0, 1, 0]);
+    fn an_expected_crash_is_confirmed_once_and_hides_no_other() {
+        let mut triage = Triage::new(&[crash("clFlush(NULL)")]);
+        assert_eq!(triage.need(&crash(FORWARDS), true), Need::Confirming);
+        triage.enter(crash(FORWARDS), false, Standing::Reported);
+        assert_eq!(triage.need(&crash(FORWARDS), true), Need::Nothing);
+        assert_eq!(triage.need(&crash("clFinish(NULL)"), true), Need::Shrinking);
+        assert_eq!(triage.reported(), 0);
     }
 }

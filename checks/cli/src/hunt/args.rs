@@ -14,7 +14,7 @@ pub struct Args {
     #[arg(long, value_name = "D")]
     pub driver: String,
 
-    /// How long to hunt [default: 60, or no limit with --scenarios]
+    /// How long to hunt, shrinking included [default: 60, or no limit with --scenarios]
     #[arg(long, value_name = "N", value_parser = seconds)]
     seconds: Option<Duration>,
 
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     scenarios: Option<NonZeroU64>,
 
-    /// Stop once this many faults have been found
+    /// Stop once this many new faults have been found
     #[arg(long, value_name = "N")]
     faults: Option<NonZeroUsize>,
 
@@ -33,6 +33,10 @@ pub struct Args {
     /// Where to write a .scenario file for each fault
     #[arg(long, value_name = "DIR", default_value = "findings")]
     pub out: PathBuf,
+
+    /// Skip the faults in FILE, which --json of a hunt or replay has written, and fail only on new ones
+    #[arg(long, value_name = "FILE")]
+    pub expect: Vec<PathBuf>,
 
     /// How many processes run at once [default: two for each core, and eight more; on a GPU, four]
     #[arg(long, value_name = "N", value_parser = jobs_parser())]
@@ -74,6 +78,7 @@ impl Args {
             fresh: self.fresh,
             strict: self.common.strict,
             api: self.api,
+            expected: Vec::new(),
             options,
         }
     }

@@ -1,48 +1,48 @@
 //! Saves and reports each fault that a hunt finds.
 
 use super::args::Args;
-use super::files;
+use super::expected::Expected;
+use super::files::{Directory, Kept};
+use super::heading;
+use super::summary::Summary;
 use crate::findings;
 use crate::options::replay_command;
 use crate::results::Results;
 use crate::schema::{ClaimResult, Entry, Finding, Shrunk};
-use crate::terminal::{Stream, counted, is_control, print_error, show_progress};
-use serde_json::json;
-use std::collections::{BTreeMap, BTreeSet};
+use crate::terminal::{Stream, counted, print_error, show_progress};
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use tenure_drivers::Probed;
 use tenure_hunt::{Cause, Plan, Tally};
-use tenure_model::Rule;
+use tenure_scenario::Scenario;
 
 /// How often a log, which cannot rewrite a line, is told of progress.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
+/// For reproducing a fault with a scenario whose rate this hunt has not measured.
+const RUNS_OF_ANOTHER_SCENARIO: u32 = 10;
 
 pub struct Report<'a> {
     args: &'a Args,
     on: &'a Probed,
     plan: &'a Plan,
-    /// By the number of the cause.
+    directory: Directory<'a>,
+    /// By the number of the cause, with the file if this hunt has written it.
     found: BTreeMap<usize, (Entry, Option<PathBuf>)>,
+    /// The expected faults that have come again.
+    seen_again: Vec<Entry>,
     logged: Duration,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(args: &'a Args, on: &'a Probed, plan: &'a Plan) -> Report<'a> {
-        Report { args, on, plan, found: BTreeMap::new(), logged: Duration::ZERO }
+    pub fn new(args: &'a Args, on: &'a Probed, plan: &'a Plan, directory: Directory<'a>) -> Self {
+        let (found, seen_again, logged) = Default::default();
+        Report { args, on, plan, directory, found, seen_again, logged }
     }
 
     pub fn show_progress(&mut self, tally: &Tally) {
-        let line = format!(
-            "{} s: {}, {} rules, {} found, {} shrinking",
-            tally.elapsed.as_secs(),
-            counted(tally.scenarios as usize, "scenario"),
-            self.coverage(tally).0.len(),
-            self.found.len(),
-            tally.shrinking
-        );
+        let line = Summary { on: self.on, plan: self.plan, tally }.progress(self.found.len());
         show_progress(&line);
         if !std::io::stderr().is_terminal() && tally.elapsed >= self.logged + LOG_INTERVAL {
             self.logged += LOG_INTERVAL;
@@ -50,73 +50,62 @@ impl<'a> Report<'a> {
         }
     }
 
-    pub fn add(&mut self, number: usize, cause: Cause, results: &mut Results) {
-        let heading = self.heading(&cause);
-        let text = format!("{heading}{}", cause.scenario);
-        let driver = self.on.driver.name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let stem = format!("{}.{driver}", cause.finding.rule);
-        let saved = match self.found.remove(&number) {
-            Some((earlier, Some(path))) if earlier.findings[0].rule == cause.finding.rule => {
-                crate::outputs::save(&path, &text).map(|()| path)
-            }
-            // The earlier file is named after another rule.
-            Some((_, Some(path))) => files::create(&self.args.out, &stem, &text)
-                .inspect(|_| _ = std::fs::remove_file(path)),
-            _ => files::create(&self.args.out, &stem, &text),
-        };
+    pub fn add(&mut self, number: usize, cause: &Cause, results: &mut Results) {
+        let text = format!("{}{}", heading::write(cause, self.on, self.plan), cause.scenario);
+        let own = self.found.remove(&number).and_then(|(_, path)| path);
+        let kept = self.directory.keep(cause, &text, own.as_deref());
         show_progress("");
-        let path =
-            saved.map_err(|error| results.reject(&self.args.out.display().to_string(), error)).ok();
-        let subject = path.as_ref().map_or(stem, |path| path.display().to_string());
-        match path {
-            Some(_) => say!("found {subject}"),
-            None => say!("{text}"),
+        let as_saved = tenure_scenario::parse(&text).ok();
+        let (mut entry, own) = match kept {
+            Ok(Kept::Written(path)) => {
+                say!("found {}", path.display());
+                (self.entry(&path.display().to_string(), cause, as_saved.as_ref()), Some(path))
+            }
+            Ok(Kept::Earlier(path, saved)) => {
+                say!("found again {}", path.display());
+                (self.entry(&path.display().to_string(), cause, Some(&saved.scenario)), None)
+            }
+            Err(error) => {
+                results.reject(&self.args.out.display().to_string(), error);
+                say!("{text}");
+                (self.entry(&self.directory.stem(cause), cause, as_saved.as_ref()), None)
+            }
+        };
+        entry.findings[0].expected = (!self.args.expect.is_empty()).then_some(false);
+        // Two causes can turn out to be one only by way of another hunt's file.
+        if self.found.values().all(|(other, _)| other.subject != entry.subject) {
+            self.found.insert(number, (entry, own));
         }
-        let entry = self.entry(&subject, cause, heading.lines().count() as u32);
-        self.found.insert(number, (entry, path));
     }
 
-    fn heading(&self, cause: &Cause) -> String {
-        let Cause { finding, rate, found_in, .. } = cause;
-        let capabilities = &self.on.capabilities;
-        let version = capabilities.driver_version.trim_start_matches(&capabilities.platform);
-        let driver = format!("{} {}", capabilities.platform, version.trim_start());
-        let disputed =
-            finding.question.map(|question| format!(", which is disputed under {question}"));
-        let disputed = disputed.unwrap_or_default();
-        let mut lines = vec![
-            format!("{driver} breaks {}{disputed}.", finding.rule),
-            format!("Seen: {}.", finding.seen),
-            format!("Allowed: {}.", finding.allowed),
-            format!(
-                "It failed {rate}. It was shrunk from scenario {found_in} of seed {}.",
-                self.plan.seed
-            ),
-        ];
-        let is_separate = capabilities.separates(&self.plan.options);
-        lines.extend(is_separate.then(|| "It was run with --separate.".to_owned()));
-        lines.extend((!cause.is_minimal).then(|| "The shrinking was cut short.".to_owned()));
-        lines.extend(cause.scenario.claims.is_empty().then(|| NO_CLAIM.to_owned()));
-        // A driver's own words must stay inside the comment.
-        let comment =
-            |line: &String| format!("# {}\n", line.replace(|c| is_control(c) || c == '\n', " "));
-        lines.iter().map(comment).collect()
+    pub fn add_expected(&mut self, expected: &Expected, cause: &Cause) {
+        let mut entry = self.entry(&expected.subject, cause, expected.scenario.as_ref());
+        entry.findings[0].expected = Some(true);
+        // What came again has not been shrunk, and would tell a later `--expect` less.
+        if let (Some(shrunk), Some(scenario)) = (&mut entry.shrunk, &expected.scenario) {
+            (shrunk.scenario, shrunk.calls) = (scenario.to_string(), scenario.sites.len());
+        }
+        self.seen_again.push(entry);
     }
 
-    fn entry(&self, subject: &str, cause: Cause, heading_lines: u32) -> Entry {
-        let Cause { scenario, rate, seed, .. } = &cause;
+    /// `file` is what the subject holds. Its lines and claims apply if that is the cause's scenario.
+    fn entry(&self, subject: &str, cause: &Cause, file: Option<&Scenario>) -> Entry {
+        let Cause { scenario, rate, .. } = cause;
         let Args { common, conditions, .. } = self.args;
-        let command =
-            replay_command(subject, self.on, *seed, rate.runs_to_see(), common, conditions);
+        let file = file.filter(|file| file.to_string() == scenario.to_string());
+        let (seed, runs) = match file {
+            Some(_) => (cause.seed, rate.runs_to_see()),
+            None => (0, rate.runs_to_see().max(RUNS_OF_ANOTHER_SCENARIO)),
+        };
         let claim = |claim: &tenure_scenario::Claim| ClaimResult {
             claim: claim.text.clone(),
-            line: claim.line + heading_lines,
+            line: claim.line,
             result: "broken",
         };
         let mut entry = Entry {
-            seed: Some(*seed),
+            seed: Some(cause.seed),
             runs: Some(rate.runs as usize),
-            claims: scenario.claims.iter().map(claim).collect(),
+            claims: file.iter().flat_map(|file| &file.claims).map(claim).collect(),
             shrunk: Some(Shrunk {
                 failures: rate.failures,
                 calls: scenario.sites.len(),
@@ -131,18 +120,14 @@ impl<'a> Report<'a> {
                 &self.plan.semantics(self.on, cause.version),
             )
         };
+        let site = scenario.sites.iter().position(|site| Some(site.line) == cause.finding.line);
         entry.add(Finding {
-            line: cause.finding.line.map(|line| line + heading_lines),
+            line: file.zip(site).map(|(file, site)| file.sites[site].line),
             record: None,
-            reproduce: Some(command),
-            ..Finding::from(cause.finding).with(cause.evidence)
+            reproduce: Some(replay_command(subject, self.on, seed, runs, common, conditions)),
+            ..Finding::from(cause.finding.clone()).with(cause.run.evidence(&cause.finding))
         });
         entry
-    }
-
-    /// The driver's rules that were exercised, and those that were not.
-    fn coverage(&self, tally: &Tally) -> (BTreeSet<Rule>, BTreeSet<Rule>) {
-        self.plan.rules(self.on).into_iter().partition(|&rule| tally.coverage.of(rule) > 0)
     }
 
     pub fn finish(mut self, tally: &Tally, results: &mut Results) {
@@ -150,84 +135,47 @@ impl<'a> Report<'a> {
         let entries = self.found.values_mut().map(|(entry, _)| entry);
         super::reproducers::attach(entries.collect(), self.on, results);
         self.found.values().for_each(|(entry, _)| print_cause(entry));
-        let (exercised, missed) = self.coverage(tally);
-        let names = |rules: &BTreeSet<Rule>| Vec::from_iter(rules.iter().map(|rule| rule.name()));
-        let seconds = tally.elapsed.as_secs_f64();
-        let is_interrupted = self.plan.options.interrupted.load(Relaxed);
-        say!(
-            "\n{} on {}{} in {seconds:.1} s{}: {}",
-            counted(tally.scenarios as usize, "scenario"),
-            self.on.driver.name,
-            if self.on.capabilities.separates(&self.plan.options) {
-                " with --separate"
-            } else {
-                ""
-            },
-            if is_interrupted { ", then interrupted" } else { "" },
-            counted(self.found.len(), "fault")
-        );
-        let asides = [
-            (tally.repeats, "failed like an earlier one"),
-            (tally.skipped, "more were left out, as likely to"),
-            (tally.unconfirmed, "failed in a way that a new process did not repeat"),
-        ];
-        asides
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .for_each(|(count, what)| say!("  {count} {what}"));
-        tally
-            .inconclusive
-            .iter()
-            .for_each(|(reason, count)| say!("  {count} inconclusive: {reason}"));
-        say!(
-            "Rule coverage: {} of {} rules, and {} pairs of rules",
-            exercised.len(),
-            exercised.len() + missed.len(),
-            tally.coverage.pairs()
-        );
-        if !missed.is_empty() {
-            say!("  not exercised: {}", names(&missed).join(", "));
+        let summary = Summary { on: self.on, plan: self.plan, tally };
+        if self.args.expect.is_empty() {
+            summary.print(&counted(self.found.len(), "fault"));
+        } else {
+            if !self.seen_again.is_empty() {
+                say!();
+            }
+            for Entry { findings, subject, .. } in &self.seen_again {
+                say!("expected: {}, as in {subject}", findings[0].rule);
+            }
+            let new = counted(self.found.len(), "new fault");
+            summary.print(&format!("{new}, and {} expected", self.seen_again.len()));
         }
-
-        let inconclusive: u64 = tally.inconclusive.values().sum();
-        results.add_fields(json!({
-            "scenarios": tally.scenarios,
-            "seed": self.plan.seed,
-            "seconds": seconds,
-            "interrupted": is_interrupted,
-            "repeats": tally.repeats,
-            "skipped": tally.skipped,
-            "unconfirmed": tally.unconfirmed,
-            "inconclusive": inconclusive,
-            "coverage": {"exercised": names(&exercised), "missed": names(&missed), "pairs": tally.coverage.pairs()},
-        }));
+        results.add_fields(summary.fields());
         if self.found.is_empty() {
             let semantics = self.plan.semantics(self.on, self.plan.versions(self.on)[0]);
             let mut entry = Entry {
                 seed: Some(self.plan.seed),
                 ..Entry::on("hunt", self.on, &self.plan.options, &semantics)
             };
-            if is_interrupted {
+            if summary.is_interrupted() {
                 entry.cut_short("the hunt was interrupted".to_owned());
-            } else if 2 * inconclusive >= tally.scenarios {
+            } else if 2 * summary.inconclusive() >= tally.scenarios {
                 entry.cut_short("too few scenarios were judged".to_owned());
             }
             findings::print(&entry, Stream::Output);
             results.push(entry);
         }
-        self.found.into_values().for_each(|(entry, _)| results.push(entry));
+        let new = self.found.into_values().map(|(entry, _)| entry);
+        new.chain(self.seen_again).for_each(|entry| results.push(entry));
     }
 }
 
-const NO_CLAIM: &str = "No claim was found for it, so only `tenure replay` shows it.";
-
 fn print_cause(entry: &Entry) {
     findings::print(entry, Stream::Output);
-    let Some(Shrunk { failures, calls, .. }) = entry.shrunk else { return };
+    let Some(Shrunk { failures, calls, minimal, .. }) = entry.shrunk else { return };
     say!(
-        "  fails      {failures} of {} runs, in {}",
+        "  fails      {failures} of {} runs, in {}{}",
         entry.runs.unwrap_or(0),
-        counted(calls, "call")
+        counted(calls, "call"),
+        if minimal { "" } else { "; the shrinking was cut short" }
     );
     for ClaimResult { claim, .. } in &entry.claims {
         say!("  breaks     {claim}");

@@ -31,6 +31,8 @@ pub struct Entry {
     pub findings: Vec<Finding>,
     #[serde(default)]
     pub outcomes: Vec<Outcome>,
+    /// The text of a hunt's scenario.
+    pub scenario: Option<String>,
     api: Option<String>,
     version: Option<String>,
     /// OpenCL's version, which older files may have in place of `api` and `version`.
@@ -55,10 +57,31 @@ pub struct Finding {
     #[serde(default)]
     pub claimed: bool,
     pub aftermath: Option<String>,
-    #[serde(default)]
-    pub crash_site: Vec<serde_json::Value>,
     /// The source file of a recorded program.
     pub file: Option<String>,
+    #[serde(default)]
+    pub crash_site: Vec<Frame>,
+    #[serde(default)]
+    pub threads: Vec<Threads>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Threads {
+    pub stack: Vec<Frame>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Frame {
+    module: Option<String>,
+    offset: Option<u64>,
+}
+
+impl From<&Frame> for tenure_judge::Frame {
+    fn from(saved: &Frame) -> Self {
+        let mut frame = Self::default();
+        (frame.module, frame.offset) = (saved.module.clone(), saved.offset);
+        frame
+    }
 }
 
 #[derive(Debug, Deserialize)]

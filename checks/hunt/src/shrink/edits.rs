@@ -1,6 +1,7 @@
 //! The ways in which a scenario might be made smaller.
 
-use super::rewrite::{converted, statements, variables, without};
+use super::rewrite::{converted, statements, without};
+use crate::lineage::variables;
 use crate::posts;
 use std::collections::BTreeSet;
 use tenure_model::{Flag, Function, Intent, Kind, Operation, Param, Type, Value};
@@ -35,6 +36,7 @@ pub(crate) fn simpler(function: Function) -> Vec<Function> {
         EnqueueWriteImage => &[EnqueueMarkerWithWaitList, EnqueueReadImage],
         _ if function.operation() == Operation::Enqueue => &[EnqueueMarkerWithWaitList],
         CreateCommandQueueWithProperties => &[CreateCommandQueue],
+        CreateContextFromType => &[CreateContext],
         CreateImage => &[CreateBuffer],
         _ => &[],
     };
@@ -229,6 +231,9 @@ fn fewer_arguments(scenario: &Scenario) -> Vec<Scenario> {
                 for fewer in Flag::set_in(flags).map(|flag| flags & !flag.bit()) {
                     edit(call.clone().with(param, Value::Bits(fewer)));
                 }
+            }
+            if param == Param::After && call.function.required().contains(&param) {
+                edit(call.clone().with(param, Value::Handles(Vec::new())));
             }
             if let [_, _, ..] = value.handles() {
                 value.handles().iter().for_each(|&operand| {

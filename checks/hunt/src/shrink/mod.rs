@@ -15,76 +15,68 @@ use std::collections::HashSet;
 use tenure_model::{Operation, Param, Semantics, Type, Value};
 use tenure_scenario::{Action, Operand, Scenario};
 
-/// What came of trying a smaller scenario.
-#[derive(PartialEq, Eq)]
-pub(crate) enum Answer {
-    Fails,
-    Passes,
-    Stop,
-}
-
-/// Offers ever smaller scenarios to `test`, and goes on from each that fails.
-///
-/// `line` is where the failure shows, if that is known.
-pub(crate) fn shrink(
-    scenario: &Scenario,
-    line: Option<u32>,
-    semantics: &Semantics,
-    test: &mut dyn FnMut(&Scenario) -> Answer,
-) {
-    let semantics = crate::legality::portable(semantics);
-    let mut shrinker = Shrinker { best: scenario.clone(), semantics, tried: HashSet::new(), test };
-    let site = scenario.sites.iter().position(|site| Some(site.line) == line);
-    shrinker.run(site);
-}
-
-struct Shrinker<'a> {
+/// Offers ever smaller scenarios, one at a time, so that its work can be put aside between any two.
+pub(crate) struct Shrinker {
     best: Scenario,
     semantics: Semantics,
     tried: HashSet<String>,
-    test: &'a mut dyn FnMut(&Scenario) -> Answer,
+    /// The place in [`edits::ALL`] of the pass after the current one. It is 0 during the slices.
+    next_pass: usize,
+    edits: Vec<Scenario>,
+    /// How many of them have been taken.
+    taken: usize,
+    has_shrunk_in_round: bool,
 }
 
-impl Shrinker<'_> {
-    /// Returns `None` if the test has stopped it.
-    fn run(&mut self, site: Option<usize>) -> Option<()> {
-        // A run that fails may take a hundred times as long as one that passes, so the largest cuts come first.
-        for slice in
-            site.into_iter().flat_map(|site| edits::slices(&self.best, site)).collect::<Vec<_>>()
-        {
-            if self.offer(&slice)? {
-                break;
-            }
-        }
-        loop {
-            let before = size(&self.best);
-            for edit in edits::ALL {
-                // After a success the same place has a new edit, and the earlier ones have been tried.
-                let (mut place, mut candidates) = (0, edit(&self.best));
-                while let Some(candidate) = candidates.get(place) {
-                    match self.offer(candidate)? {
-                        true => candidates = edit(&self.best),
-                        false => place += 1,
-                    }
-                }
-            }
-            if size(&self.best) == before {
-                return Some(());
-            }
+impl Shrinker {
+    /// `site` is where the failure shows, if that is known.
+    pub fn new(scenario: &Scenario, site: Option<usize>, semantics: &Semantics) -> Shrinker {
+        Shrinker {
+            best: scenario.clone(),
+            semantics: crate::legality::portable(semantics),
+            tried: HashSet::new(),
+            next_pass: 0,
+            // A run that fails may take a hundred times as long as one that passes, so the largest
+            // cuts come first.
+            edits: site.map(|site| edits::slices(scenario, site)).unwrap_or_default(),
+            taken: 0,
+            has_shrunk_in_round: false,
         }
     }
 
-    /// Whether the edited scenario, once repaired, is smaller and still fails.
-    fn offer(&mut self, edited: &Scenario) -> Option<bool> {
-        let Some(repaired) = repair::repaired(edited, &self.semantics) else { return Some(false) };
-        if size(&repaired) >= size(&self.best) || !self.tried.insert(repaired.to_string()) {
-            return Some(false);
+    /// Goes on from the scenario that was offered last, which still fails.
+    pub fn accept(&mut self, smaller: Scenario) {
+        self.best = smaller;
+        let Some(pass) = self.next_pass.checked_sub(1) else { return self.edits.clear() };
+        // The same place has a new edit now, and the earlier ones have been tried.
+        (self.edits, self.has_shrunk_in_round) = (edits::ALL[pass](&self.best), true);
+        self.taken -= 1;
+    }
+}
+
+impl Iterator for Shrinker {
+    type Item = Scenario;
+
+    /// The next edit that is smaller once it has been repaired.
+    fn next(&mut self) -> Option<Scenario> {
+        loop {
+            let Some(edited) = self.edits.get(self.taken) else {
+                if self.next_pass == edits::ALL.len() {
+                    std::mem::take(&mut self.has_shrunk_in_round).then_some(())?;
+                    self.next_pass = 0;
+                }
+                (self.edits, self.taken) = (edits::ALL[self.next_pass](&self.best), 0);
+                self.next_pass += 1;
+                continue;
+            };
+            self.taken += 1;
+            if let Some(repaired) = repair::repaired(edited, &self.semantics)
+                && size(&repaired) < size(&self.best)
+                && self.tried.insert(repaired.to_string())
+            {
+                return Some(repaired);
+            }
         }
-        let answer = (self.test)(&repaired);
-        if answer == Answer::Fails {
-            self.best = repaired;
-        }
-        (answer != Answer::Stop).then_some(answer == Answer::Fails)
     }
 }
 
@@ -101,7 +93,7 @@ fn size(scenario: &Scenario) -> [usize; 8] {
         .skip_while(|&releases| releases)
         .filter(|&releases| releases);
     let released = calls().filter(|call| call.function.operation() == Operation::Release);
-    let released: Vec<usize> = released.flat_map(rewrite::variables).collect();
+    let released: Vec<usize> = released.flat_map(crate::lineage::variables).collect();
     let parents_first = released.windows(2).filter(|pair| pair[0] < pair[1]);
     [
         scenario.sites.len(),
@@ -130,19 +122,18 @@ mod tests {
 
     /// Shrinks for as long as the text has all of `needed`.
     fn shrunk(text: &str, needed: &[&str]) -> String {
-        let mut best = tenure_scenario::parse(text).unwrap();
-        let semantics = best.semantics();
-        shrink(&best.clone(), None, &semantics, &mut |candidate| {
+        let scenario = tenure_scenario::parse(text).unwrap();
+        let semantics = scenario.semantics();
+        let mut shrinker = Shrinker::new(&scenario, None, &semantics);
+        while let Some(candidate) = shrinker.next() {
             let text = candidate.to_string();
-            if !needed.iter().all(|piece| text.contains(piece))
-                || !legality::is_legal(candidate, &semantics)
+            if needed.iter().all(|piece| text.contains(piece))
+                && legality::is_legal(&candidate, &semantics, legality::LONGEST)
             {
-                return Answer::Passes;
+                shrinker.accept(candidate);
             }
-            best = candidate.clone();
-            Answer::Fails
-        });
-        naming::tidy(&best).to_string().lines().skip(2).collect::<Vec<_>>().join("; ")
+        }
+        naming::tidy(&shrinker.best).to_string().lines().skip(2).collect::<Vec<_>>().join("; ")
     }
 
     #[test]

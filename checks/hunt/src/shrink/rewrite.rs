@@ -21,13 +21,6 @@ pub(super) fn statements(scenario: &Scenario) -> impl Iterator<Item = (Place, Ac
     })
 }
 
-pub(super) fn variables(call: &Call<Operand>) -> impl Iterator<Item = usize> {
-    call.args().flat_map(|(_, value)| value.handles()).filter_map(|operand| match *operand {
-        Operand::Variable(variable) => Some(variable),
-        Operand::Null | Operand::Garbage => None,
-    })
-}
-
 /// A call of `function`, with those of the arguments that it takes and that `keeps` wants.
 pub(super) fn converted(
     call: &Call<Operand>,
