@@ -2,7 +2,7 @@
 
 use crate::cause::{Fingerprint, Symptom, first_fault, has_many_causes, was_costly};
 use crate::harness::Harness;
-use crate::lineage::callback_of;
+use crate::lineage::{callback_of, subject};
 use crate::observe::observe;
 use crate::shrink::Shrinker;
 use crate::{Cause, Rate, claim, legality, naming, site};
@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use tenure_drivers::{Error, Replay, Run};
 use tenure_generate::Callback;
 use tenure_judge::Finding;
-use tenure_model::{Function, Rule, Semantics};
+use tenure_model::{Class, Kind, Operation, Rule, Semantics};
 use tenure_scenario::Scenario;
 
 /// The most time for shrinking one failure.
@@ -36,8 +36,9 @@ const MOST_TRIES: u32 = 60;
 pub(crate) struct Signature {
     pub symptom: Symptom,
     site: Option<String>,
-    /// Failing a site, and under a rule with many causes: the call, and the callback that it is in.
-    call: Option<(Function, Option<Callback>)>,
+    /// Failing a site, and under a rule with many causes: the family of the call, the class of its
+    /// object, and the callback that it is in.
+    call: Option<(Operation, Option<Class>, Option<Callback>)>,
 }
 
 pub(crate) struct Failure {
@@ -107,7 +108,12 @@ impl Case {
         let is_vague = has_many_causes(symptom.rule) && site.is_none();
         let call = is_vague.then(|| failure.site()).flatten().map(|site| {
             let site = &failure.scenario.sites[site];
-            (site.call.function, callback_of(&failure.scenario, site.routine))
+            let kind = subject(&site.call).and_then(|object| failure.scenario.kind_of(object));
+            (
+                site.call.function.operation(),
+                kind.map(Kind::class),
+                callback_of(&failure.scenario, site.routine),
+            )
         });
         Case {
             signature: Signature { symptom, site, call },

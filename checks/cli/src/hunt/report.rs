@@ -4,6 +4,7 @@ use super::args::Args;
 use super::expected::Expected;
 use super::files::{Directory, Kept};
 use super::heading;
+use super::reproducers::Reproducers;
 use super::summary::Summary;
 use crate::findings;
 use crate::options::replay_command;
@@ -32,16 +33,18 @@ pub struct Report<'a> {
     found: BTreeMap<usize, (Entry, Option<PathBuf>)>,
     /// The expected faults that have come again.
     seen_again: Vec<Entry>,
+    reproducers: Reproducers,
     logged: Duration,
 }
 
 impl<'a> Report<'a> {
     pub fn new(args: &'a Args, on: &'a Probed, plan: &'a Plan, directory: Directory<'a>) -> Self {
-        let (found, seen_again, logged) = Default::default();
-        Report { args, on, plan, directory, found, seen_again, logged }
+        let (found, seen_again, reproducers, logged) = Default::default();
+        Report { args, on, plan, directory, found, seen_again, reproducers, logged }
     }
 
     pub fn show_progress(&mut self, tally: &Tally) {
+        self.reproducers.advance(self.found.values().map(|(entry, _)| entry), self.on);
         let line = Summary { on: self.on, plan: self.plan, tally }.progress(self.found.len());
         show_progress(&line);
         if !std::io::stderr().is_terminal() && tally.elapsed >= self.logged + LOG_INTERVAL {
@@ -133,7 +136,7 @@ impl<'a> Report<'a> {
     pub fn finish(mut self, tally: &Tally, results: &mut Results) {
         show_progress("");
         let entries = self.found.values_mut().map(|(entry, _)| entry);
-        super::reproducers::attach(entries.collect(), self.on, results);
+        self.reproducers.attach(entries.collect(), self.on, tally.elapsed, results);
         self.found.values().for_each(|(entry, _)| print_cause(entry));
         let summary = Summary { on: self.on, plan: self.plan, tally };
         if self.args.expect.is_empty() {

@@ -15,12 +15,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use tenure_drivers::Probed;
 use tenure_scenario::Scenario;
-use verify::Trial;
+pub use verify::{Trial, verify};
 
 /// The programs mostly wait, and a GPU takes no more.
 const JOBS: usize = 4;
 /// After this, a finding gets only one run of its plain program.
-const BUDGET: Duration = Duration::from_secs(60);
+pub const BUDGET: Duration = Duration::from_secs(60);
 
 /// A driver's fault, and the scenario that showed it.
 pub struct Case<'a> {
@@ -34,14 +34,14 @@ pub struct Case<'a> {
 }
 
 /// Writes each case's files. After an interrupt it still writes them all, but runs nothing.
-pub fn write_all(cases: &[Case]) -> Vec<io::Result<Reproducer>> {
-    let (next, deadline) = (AtomicUsize::new(0), Instant::now() + BUDGET);
+pub fn write_all(cases: &[Case], deadline: Instant) -> Vec<io::Result<Reproducer>> {
+    let next = AtomicUsize::new(0);
     let written: Vec<OnceLock<_>> = cases.iter().map(|_| OnceLock::new()).collect();
     let work = || loop {
         let index = next.fetch_add(1, Relaxed);
         let Some(case) = cases.get(index) else { break };
         show_progress(&format!("trying the C program of finding {} of {}", index + 1, cases.len()));
-        written[index].get_or_init(|| write(case, deadline));
+        written[index].get_or_init(|| write(case, &verify(case, deadline)));
     };
     std::thread::scope(|scope| (0..JOBS).for_each(|_| _ = scope.spawn(work)));
     show_progress("");
@@ -77,10 +77,10 @@ pub fn rows(reproducer: &Reproducer) -> Vec<(&'static str, String)> {
     vec![("as C", program), ("report", reproducer.report.clone())]
 }
 
-fn write(case: &Case, deadline: Instant) -> io::Result<Reproducer> {
-    let trial = verify::verify(case, deadline);
+/// Writes the files of a case whose program has been tried.
+pub fn write(case: &Case, trial: &Trial) -> io::Result<Reproducer> {
     for stem in stems(&case.stem) {
-        match save(case, &trial, &stem) {
+        match save(case, trial, &stem) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
             saved => return saved,
         }

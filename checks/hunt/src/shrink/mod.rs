@@ -19,6 +19,8 @@ use tenure_scenario::{Action, Operand, Scenario};
 pub(crate) struct Shrinker {
     best: Scenario,
     semantics: Semantics,
+    /// The texts of the edits so far, before and after their repair.
+    repaired: HashSet<String>,
     tried: HashSet<String>,
     /// The place in [`edits::ALL`] of the pass after the current one. It is 0 during the slices.
     next_pass: usize,
@@ -33,7 +35,8 @@ impl Shrinker {
     pub fn new(scenario: &Scenario, site: Option<usize>, semantics: &Semantics) -> Shrinker {
         Shrinker {
             best: scenario.clone(),
-            semantics: crate::legality::portable(semantics),
+            semantics: repair::semantics(semantics),
+            repaired: HashSet::from([scenario.to_string()]),
             tried: HashSet::new(),
             next_pass: 0,
             // A run that fails may take a hundred times as long as one that passes, so the largest
@@ -46,6 +49,7 @@ impl Shrinker {
 
     /// Goes on from the scenario that was offered last, which still fails.
     pub fn accept(&mut self, smaller: Scenario) {
+        self.repaired.insert(smaller.to_string());
         self.best = smaller;
         let Some(pass) = self.next_pass.checked_sub(1) else { return self.edits.clear() };
         // The same place has a new edit now, and the earlier ones have been tried.
@@ -70,7 +74,9 @@ impl Iterator for Shrinker {
                 continue;
             };
             self.taken += 1;
-            if let Some(repaired) = repair::repaired(edited, &self.semantics)
+            // Repairing costs more than anything else here, and many edits come out alike.
+            if self.repaired.insert(edited.to_string())
+                && let Some(repaired) = repair::repaired(edited, &self.semantics)
                 && size(&repaired) < size(&self.best)
                 && self.tried.insert(repaired.to_string())
             {

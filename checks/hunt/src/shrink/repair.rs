@@ -2,11 +2,22 @@
 
 use super::rewrite::{append, reparse, without};
 use tenure_explore::rehearse;
-use tenure_model::{Breach, Call, Flag, Id, Operation, Param, Rule, Semantics, Type, Value};
+use tenure_model::{
+    Breach, Call, Flag, Id, Operation, Param, Question, Reading, Rule, Semantics, Type, Value,
+};
 use tenure_scenario::{Action, Operand, Scenario};
 
 const MOST_REPAIRS: usize = 6;
 const CLEAN_RUNS: u64 = 2;
+
+/// Those under which to repair. A run that ended at a failure would not show what leaks after it.
+pub(super) fn semantics(held_to: &Semantics) -> Semantics {
+    let (portable, question) = (crate::legality::portable(held_to), Question::FailureScope);
+    match question.concerns(portable.version().api()) {
+        true => portable.with_readings(&[Reading { question, strict: true }]),
+        false => portable,
+    }
+}
 
 /// Releases what would leak, reserves nothing that is not claimed, and drops each call that would be a misuse.
 pub(super) fn repaired(edited: &Scenario, semantics: &Semantics) -> Option<Scenario> {
