@@ -1,9 +1,10 @@
 //! A scenario's claims as C, as far as a program can tell whether they hold.
 
+use crate::Options;
 use crate::names::Names;
 use crate::text::literal;
 use std::collections::BTreeSet;
-use tenure_explore::{ClaimStatus, Exploration, Explorer, Monitor};
+use tenure_explore::{ClaimStatus, Exploration, Explorer};
 use tenure_model::{Api, Handle, Id, Info, Version};
 use tenure_scenario::outcome::{Ending, Watch};
 use tenure_scenario::{Claim, Conjunct, Expected, Fact, Host, Quantifier, Scenario, Subject};
@@ -11,7 +12,7 @@ use tenure_scenario::{Claim, Conjunct, Expected, Fact, Host, Quantifier, Scenari
 /// The claims that the program checks.
 pub(crate) struct Checks<'a> {
     scenario: &'a Scenario,
-    monitor: &'a Monitor,
+    options: &'a Options,
     pub claims: Vec<&'a Claim>,
     /// The indices, among the scenario's claims, of those that are checked and true in the model.
     true_claims: Vec<usize>,
@@ -31,8 +32,12 @@ pub(crate) struct Checks<'a> {
 }
 
 /// It only decides what to be cautious of, so it may give up.
-fn search(scenario: &Scenario, monitor: &Monitor) -> Exploration {
-    let explorer = Explorer::modest().with_monitor(monitor);
+fn search(scenario: &Scenario, options: &Options) -> Exploration {
+    let explorer = Explorer::modest().with_monitor(&options.monitor);
+    let explorer = match options.search_time {
+        Some(limit) => explorer.with_time_limit(limit),
+        None => explorer,
+    };
     explorer.explore(scenario, &scenario.semantics(), &Watch::new(scenario, &[]))
 }
 
@@ -44,16 +49,16 @@ fn question(quantifier: Quantifier, fact: Fact) -> Claim {
 }
 
 impl<'a> Checks<'a> {
-    pub fn of(scenario: &'a Scenario, monitor: &'a Monitor) -> Checks<'a> {
+    pub fn of(scenario: &'a Scenario, options: &'a Options) -> Checks<'a> {
         let mut asked = scenario.clone();
         asked.claims.push(question(Quantifier::Never, Fact::Deadlock));
-        let mut found = search(&asked, monitor);
+        let mut found = search(&asked, options);
         let ends = found.claims.pop().map_or(ClaimStatus::Unknown, |result| result.status);
         let endings = || found.outcomes.iter().map(|allowed| &allowed.outcome.ending);
         let may_be_abandoned = endings().any(|ending| *ending == Ending::ImplementationDefined);
         let mut checks = Checks {
             scenario,
-            monitor,
+            options,
             claims: Vec::new(),
             true_claims: Vec::new(),
             may_be_abandoned,
@@ -91,15 +96,14 @@ impl<'a> Checks<'a> {
         for (place, result) in found.claims.iter().enumerate() {
             checks.consider(place, result.status);
         }
-        if checks.claims.is_empty() {
-            let only = if checks.forbids_hang() { "a crash or a hang" } else { "a crash" };
-            checks.cautions.push(format!("there is no claim to check, so only {only} fails"));
-        }
         checks
     }
 
     pub fn all_cautions(&self) -> Vec<String> {
-        [&self.omissions[..], &self.cautions].concat()
+        let only = if self.forbids_hang() { "a crash or a hang" } else { "a crash" };
+        let has_none = self.claims.is_empty() && !self.has_misuse;
+        let none = has_none.then(|| format!("there is no claim to check, so only {only} fails"));
+        [&self.omissions[..], &self.cautions, none.as_slice()].concat()
     }
 
     /// Whether a hang is the driver's fault under every reading, with or without a claim.
@@ -116,7 +120,7 @@ impl<'a> Checks<'a> {
     pub fn ask(&self, facts: impl Iterator<Item = (Quantifier, Fact)>) -> Vec<ClaimStatus> {
         let mut asked = self.scenario.clone();
         asked.claims = facts.map(|(quantifier, fact)| question(quantifier, fact)).collect();
-        search(&asked, self.monitor).claims.iter().map(|result| result.status).collect()
+        search(&asked, self.options).claims.iter().map(|result| result.status).collect()
     }
 
     /// The newer versions in which a claim that is true in the scenario's own is not. A driver is
@@ -127,7 +131,7 @@ impl<'a> Checks<'a> {
         let is_exempt = |&version: &Version| {
             let mut newer = self.scenario.clone();
             newer.version = version;
-            let claims = search(&newer, self.monitor).claims;
+            let claims = search(&newer, self.options).claims;
             self.true_claims.iter().any(|&claim| claims[claim].status != ClaimStatus::Holds)
         };
         self.scenario

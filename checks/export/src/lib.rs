@@ -27,6 +27,7 @@ mod text;
 pub use failure::Failure;
 
 use claims::Checks;
+use std::time::Duration;
 use tenure_explore::Monitor;
 use tenure_model::Api;
 use tenure_scenario::Scenario;
@@ -46,14 +47,16 @@ pub struct Options {
     pub device: usize,
     /// The one libfabric provider that a plain program is for. Without it, an argument chooses.
     pub provider: Option<String>,
+    /// Ends each search of the model sooner than its usual limits do.
+    pub search_time: Option<Duration>,
     /// Follows the searches that tell which claims are true in the model.
     pub monitor: Monitor,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        let (heading, plain, platform, device, provider, monitor) = Default::default();
-        Options { heading, plain, runs: 20, platform, device, provider, monitor }
+        let (heading, plain, platform, device, provider, search_time, monitor) = Default::default();
+        Options { heading, plain, runs: 20, platform, device, provider, search_time, monitor }
     }
 }
 
@@ -84,7 +87,7 @@ pub fn to_c(scenario: &Scenario, options: &Options) -> Result<Program, String> {
             return Err(format!("{} has no public interface for a C program to call", api.title()));
         }
     };
-    let checks = Checks::of(scenario, &options.monitor);
+    let checks = Checks::of(scenario, options);
     let source = match options.plain {
         true => plain::source(scenario, &checks, options, library),
         false => full::source(scenario, &checks, options),

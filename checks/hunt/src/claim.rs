@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 use tenure_drivers::Run;
 use tenure_explore::ClaimStatus;
-use tenure_model::{Basis, Question, Reading, Semantics};
+use tenure_model::{Basis, Question, Reading, Rule, Semantics};
 use tenure_runner::observe;
 use tenure_scenario::outcome::{Outcome, Watch};
 use tenure_scenario::{Claim, Fact, Quantifier, Role, Scenario, Subject};
@@ -27,8 +27,23 @@ pub(crate) fn attach(
     semantics: &Semantics,
     deadline: Instant,
 ) -> Scenario {
-    let mut scenario = scenario.clone();
     let rule = first_fault(run).map(|found| found.rule);
+    with_claim(scenario, run, rule, site, semantics, deadline)
+}
+
+/// The scenario with a claim that is true in the model and false of the run, if one is found in
+/// time. It prefers one about the call at `site`, where the run has broken `rule`.
+///
+/// The scenario must have no claims yet. Its sites keep their numbers.
+pub fn with_claim(
+    scenario: &Scenario,
+    run: &Run,
+    rule: Option<Rule>,
+    site: Option<usize>,
+    semantics: &Semantics,
+    deadline: Instant,
+) -> Scenario {
+    let mut scenario = scenario.clone();
     scenario.readings = semantics.readings().to_vec();
     match rule.map(|rule| rule.basis()) {
         Some(Basis::Promised(profile)) => scenario.profiles = vec![profile],

@@ -50,6 +50,7 @@ mod triage;
 
 pub use campaign::{Event, hunt};
 pub use cause::{Cause, Fingerprint, Rate, Symptom, has_many_causes};
+pub use claim::with_claim;
 pub use coverage::Coverage;
 pub use plan::Plan;
 pub use tally::{Tally, Time};

@@ -1,87 +1,120 @@
 //! What a program must check, and then show, for that to be the finding and no other fault.
 
 use super::Case;
+use crate::{drivers, interrupt};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+use tenure_drivers::{Options, Replay};
 use tenure_export::Failure;
-use tenure_model::{Code, Question, Reading, Rule};
-use tenure_scenario::{Claim, Conjunct, Expected, Fact, Quantifier, Role, Scenario, Subject};
+use tenure_model::{Profile, Question, Reading, Rule};
+use tenure_scenario::{Claim, Conjunct, Fact, Quantifier, Role, Scenario, Subject};
 
-/// The scenario with only the claims that are about the finding, if there is any to make.
+/// For seeing a finding again, and then as long for finding a claim about it.
+const SEARCH: Duration = Duration::from_secs(5);
+
+/// The scenario with one claim, which is about the finding.
 pub fn focused(case: &Case) -> Option<Scenario> {
     let (mut scenario, finding) = (case.scenario.clone(), case.finding);
-    scenario.claims = match finding.rule {
-        Rule::CallDoesNotCrash => vec![new(&scenario, Quantifier::Never, Fact::Crash)],
-        Rule::CallReturns => vec![new(&scenario, Quantifier::Never, Fact::Deadlock)],
-        _ => {
-            Some(own(case)).filter(|own| !own.is_empty()).or_else(|| Some(vec![implied(case)?]))?
-        }
+    let chosen =
+        Vec::from_iter(case.entry.readings.iter().filter_map(|name| Reading::from_name(name)));
+    scenario.readings = scenario.semantics().with_readings(&chosen).readings().to_vec();
+    scenario.claims.clear();
+    let claim = match finding.rule {
+        Rule::CallDoesNotCrash => never(&scenario, Fact::Crash),
+        Rule::CallReturns => never(&scenario, Fact::Deadlock),
+        _ => match own(case) {
+            Some(claim) => claim.clone(),
+            None => return derived(case, &scenario),
+        },
     };
-    let strict = finding
-        .question
-        .and_then(Question::from_name)
-        .map(|question| Reading { question, strict: true });
-    let chosen = case.entry.readings.iter().filter_map(|name| Reading::from_name(name));
-    let under = scenario.claims.iter().flat_map(|claim| claim.under.iter().copied());
-    let readings = Vec::from_iter(chosen.chain(strict).chain(under));
+    let question = finding.question.and_then(Question::from_name);
+    let strict = question.map(|question| Reading { question, strict: true });
+    let readings = [strict.as_slice(), &claim.under].concat();
     scenario.readings = scenario.semantics().with_readings(&readings).readings().to_vec();
+    scenario.claims = vec![claim];
     Some(scenario)
 }
 
-fn new(scenario: &Scenario, quantifier: Quantifier, fact: Fact) -> Claim {
+fn never(scenario: &Scenario, fact: Fact) -> Claim {
+    let (quantifier, conjuncts) = (Quantifier::Never, vec![Conjunct { negated: false, fact }]);
     let (under, text, payloads) = Default::default();
-    let conjuncts = vec![Conjunct { negated: false, fact }];
     Claim { quantifier, conjuncts, under, span: 0..0, line: 0, text, payloads }.respelt(scenario)
 }
 
-/// One that the driver broke, or else all that it may have broken under the strict reading.
-fn own(case: &Case) -> Vec<Claim> {
+/// Whether the claim is about a call that the finding names, or about that call's callback.
+fn concerns(case: &Case, claim: &Claim) -> bool {
     let (scenario, finding) = (&case.scenario, case.finding);
     let lines =
         Vec::from_iter(finding.related.iter().map(|other| other.line).chain([finding.line]));
-    let is_named = |subject| match subject {
-        Subject::Call(site) => lines.contains(&Some(scenario.sites[site].line)),
-        Subject::Routine(routine) => match scenario.routines[routine].role {
-            Role::Callback { site } => lines.contains(&Some(scenario.sites[site].line)),
-            _ => false,
+    let site = |subject| match subject {
+        Subject::Call(site) => Some(site),
+        Subject::Routine(routine) => match scenario.routines.get(routine)?.role {
+            Role::Callback { site } => Some(site),
+            _ => None,
         },
-        _ => false,
+        _ => None,
     };
-    let concerns = |claim: &&Claim| {
-        claim.conjuncts.iter().any(|conjunct| conjunct.fact.subjects().any(is_named))
-    };
+    let mut sites =
+        claim.conjuncts.iter().flat_map(|conjunct| conjunct.fact.subjects()).filter_map(site);
+    sites.any(|site| lines.contains(&Some(scenario.sites[site].line)))
+}
+
+/// One of the scenario's claims that the finding has broken.
+fn own<'a>(case: &'a Case) -> Option<&'a Claim> {
+    let entry = case.entry;
+    // A hunt's scenario has no other claim.
     let is_broken = |claim: &&Claim| {
-        // A hunt's scenario has no other claim.
-        case.entry.shrunk.is_some()
-            || case
-                .entry
+        entry.shrunk.is_some()
+            || entry
                 .claims
                 .iter()
                 .any(|result| result.claim == claim.text && result.result == "broken")
     };
-    let binding =
-        || scenario.claims.iter().filter(|claim| claim.quantifier != Quantifier::Sometimes);
+    let broken = || case.scenario.claims.iter().filter(is_broken);
     // With no other finding, whatever was broken follows from this one.
-    let consequence = || binding().find(is_broken).filter(|_| case.entry.findings.len() == 1);
-    match binding().filter(concerns).find(is_broken).or_else(consequence) {
-        Some(claim) => vec![claim.clone()],
-        None => binding().filter(concerns).filter(|_| finding.disputed).cloned().collect(),
-    }
+    broken()
+        .find(|claim| concerns(case, claim))
+        .or(broken().next().filter(|_| entry.findings.len() == 1))
 }
 
-/// What the finding itself says, where that is one fact.
-fn implied(case: &Case) -> Option<Claim> {
-    let (scenario, finding) = (&case.scenario, case.finding);
-    let is_meant = |site: &tenure_scenario::Site| {
-        Some(site.line) == finding.line && Some(site.call.function.name()) == finding.call
-    };
-    let site = scenario.sites.iter().position(is_meant)?;
-    let fact = match finding.rule {
-        Rule::CallSucceeds => Fact::Returns(site, Expected::Code(Code::SUCCESS)),
-        _ => Fact::Runs(Subject::Routine(finding.waited_ms.and(scenario.sites[site].callback)?)),
-    };
-    Some(new(scenario, Quantifier::Always, fact))
+/// Runs the scenario until it shows the finding again, and gives it a claim as a hunt would.
+fn derived(case: &Case, scenario: &Scenario) -> Option<Scenario> {
+    let (entry, finding, launcher) = (case.entry, case.finding, drivers::launcher().ok()?);
+    let mut options = Options::default();
+    options.separate = entry.separate.unwrap_or_default();
+    options.profiles = entry.profiles.iter().filter_map(|name| Profile::from_name(name)).collect();
+    options.interrupted = interrupt::flag();
+    let began = Instant::now();
+    let seeds = (0..).map(|run| entry.seed.unwrap_or_default().wrapping_add(run));
+    let mut runs = seeds
+        .take_while(|_| began.elapsed() < SEARCH && !interrupt::is_requested())
+        .map_while(|seed| {
+            options.seed = seed;
+            match launcher.run(case.on, scenario, &options) {
+                Ok(Replay::Ran(run)) => Some(run),
+                _ => None,
+            }
+        });
+    let run =
+        runs.find(|run| run.judgement.findings.iter().any(|found| found.rule == finding.rule))?;
+
+    let site = scenario.sites.iter().position(|site| Some(site.line) == finding.line);
+    let semantics = case.on.capabilities.semantics(scenario).with_readings(&scenario.readings);
+    let mut asked = scenario.clone();
+    asked.version = semantics.version();
+    let claimed = tenure_hunt::with_claim(
+        &asked,
+        &run,
+        Some(finding.rule),
+        site,
+        &semantics,
+        Instant::now() + SEARCH,
+    );
+    let is_alone = run.judgement.findings.iter().all(|found| found.rule == finding.rule);
+    let is_apt = claimed.claims.first().is_some_and(|claim| is_alone || concerns(case, claim));
+    is_apt.then_some(claimed)
 }
 
 /// Whether a program that ended so, and printed this, has shown the finding.

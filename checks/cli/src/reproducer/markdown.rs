@@ -95,8 +95,8 @@ fn rule(case: &Case, trial: &Trial) -> Vec<String> {
     let Some(rule) = tenure_spec::entry(finding.rule.name()) else { return Vec::new() };
     let field = |name| prose(&rule.with_addresses(rule.field(name).unwrap_or_default()));
     let mut parts = vec![
-        "## What the standard requires".to_owned(),
-        format!("In our words: {}", prose(&rule.with_addresses(rule.statement()))),
+        "## The rule".to_owned(),
+        format!("In Tenure's words: {}", prose(&rule.with_addresses(rule.statement()))),
         format!(
             "- **Source:** {}\n- **Strength:** {}\n- **Versions:** {}",
             field("Source"),

@@ -20,6 +20,9 @@ pub const NO_CACHE: [&str; 2] = ["GLIBC_TUNABLES", "glibc.malloc.tcache_count=0"
 const LONGEST_RUN: Duration = Duration::from_secs(70);
 const LONGEST_FULL_RUN: Duration = Duration::from_secs(25);
 const FULL_RUNS: u32 = 100;
+/// For each search of the model. One that is cut short only makes the report more cautious.
+const MODEL_TIME: Duration = Duration::from_secs(3);
+const INTERRUPTED: &str = "the command was interrupted";
 
 /// Runs that all show the finding make a program reliable. A hang leaves time for only one.
 const CONFIRMATION: (u32, Duration) = (5, Duration::from_secs(2));
@@ -121,6 +124,7 @@ fn export(case: &Case, scenario: &Scenario, plain: bool) -> Result<Program, Stri
     let mut options = Options::default();
     options.heading = markdown::summary(case);
     (options.plain, options.runs) = (plain, FULL_RUNS);
+    options.search_time = Some(MODEL_TIME);
     options.provider = case.on.capabilities.provider.as_ref().map(|provider| provider.name.clone());
     let can = &case.on.capabilities;
     for (nth, platform) in can.platforms.iter().enumerate() {
@@ -139,7 +143,11 @@ pub fn verify(case: &Case, deadline: Instant) -> Trial {
         return none("no C program can load the built-in driver");
     }
     let Some(scenario) = claim::focused(case) else {
-        return none("the scenario has no claim about this finding");
+        return none(if interrupt::is_requested() {
+            INTERRUPTED
+        } else {
+            "no claim was found that states this finding"
+        });
     };
     let plain = match export(case, &scenario, true) {
         Ok(plain) if plain.may_wrong_a_driver => return none(&plain.cautions.join("; ")),
@@ -155,7 +163,7 @@ pub fn verify(case: &Case, deadline: Instant) -> Trial {
     match tried {
         Ok(trial) if trial.has_shown() || !interrupt::is_requested() => trial,
         Err(reason) if !interrupt::is_requested() => untried(reason),
-        _ => untried("the command was interrupted".to_owned()),
+        _ => untried(INTERRUPTED.to_owned()),
     }
 }
 

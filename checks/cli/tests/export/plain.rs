@@ -58,9 +58,9 @@ const CROWDED: [&str; 4] = [
      callback done { clReleaseMemObject(image) }; clFinish(queue)
      always gone runs",
     "ctx = clCreateContext(); buffer = clCreateBuffer(ctx)
-     repeat 3 { clSetMemObjectDestructorCallback(buffer, gone) }; repeat 2 { clRetainMemObject(buffer) }
-     repeat 3 { thread worker { clReleaseMemObject(buffer) } }
-     always gone[3] before gone[1]",
+     repeat 2 { clSetMemObjectDestructorCallback(buffer, gone) }; clReleaseMemObject(buffer)
+     repeat 5 { thread worker { clRetainContext(ctx) } }
+     always gone[2] before gone[1]",
     "ctx = clCreateContext(); first = clCreateUserEvent(ctx); second = clCreateUserEvent(ctx)
      clSetEventCallback(first, CL_COMPLETE, one); clSetEventCallback(second, CL_COMPLETE, two)
      callback one { clSetUserEventStatus(second, CL_COMPLETE) }; callback two { clReleaseEvent(first) }
@@ -120,7 +120,7 @@ fn a_plain_program_ends_a_hang() {
 
 fn a_plain_program_tells_what_it_lacks() {
     let ran = on("oclgrind", built_in("device/outlives-queues"));
-    ran.exits(77).says(&["SKIP: it needs sub-devices"]);
+    ran.exits(77).says(&["SKIP: no sub-devices"]);
     on("oclgrind", "opencl 3.0\nclCreateContext()").exits(77).says(&["SKIP: not for OpenCL 1.2"]);
     on("nonesuch", "opencl 1.1\nclCreateContext()").exits(2).says(&["ERROR", "clGetPlatformIDs"]);
 }

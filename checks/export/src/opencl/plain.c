@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <string.h> //? strcmp|strncmp
 #include <unistd.h>
+#pragma GCC diagnostic ignored "-Wunused-parameter" //? $callbacks
 
 //+
 //: Callback on_event on_error on_svm_free on_program on_context on_memory on_native_kernel

@@ -108,10 +108,10 @@ impl<'a> Plain<'a> {
             number: writer.noted(subject, Note::Number),
             handle: writer.noted(subject, Note::Handle),
             function: site.callback.map(|routine| self.function_of(routine)).unwrap_or_default(),
-            user_data: site
-                .callback
-                .map(|routine| format!("&{}", names.mark(routine)))
-                .unwrap_or_default(),
+            user_data: match site.callback.filter(|&routine| !self.is_idle(routine)) {
+                Some(routine) => format!("&{}", names.mark(routine)),
+                None => "NULL".to_owned(),
+            },
             long_spins: "&long_spins".to_owned(),
             has_union: self.target >= Version::V2_0,
         };
@@ -172,9 +172,19 @@ impl<'a> Plain<'a> {
         lines
     }
 
+    /// Whether a callback does nothing, and nothing asks whether it has come.
+    fn is_idle(&self, routine: usize) -> bool {
+        let is_named =
+            |fact: Fact| fact.subjects().any(|subject| subject == Subject::Routine(routine));
+        self.shared.scenario.routines[routine].body.is_empty()
+            && !self.writer.is_awaited(routine)
+            && !self.writer.checks.facts().any(is_named)
+    }
+
     /// Callbacks that only take note of their call share a function.
     fn function_of(&self, routine: usize) -> String {
         match self.shared.scenario.registration_of(routine) {
+            _ if self.is_idle(routine) => self.shared.names.body(routine),
             Some(site) if !self.writer.counts_on_entry(routine) => {
                 Signature::of(site).name().to_owned()
             }
@@ -256,7 +266,7 @@ impl Dialect for Plain<'_> {
         let (shared, text) = (self.shared, self.writer.pool.fresh("text"));
         let mut lines = self.find(Kind::Platform, shared.options.platform, &self.platform);
         lines.extend(self.find(Kind::RootDevice, shared.options.device, &self.device));
-        lines.push(format!("char {text}[1024];"));
+        self.writer.declare(Variable::new("char", &text).array("[1024]"));
         lines.push(format!("CHECK({});", self.query("CL_DEVICE_NAME", &text, &text)));
         lines.push(format!("printf(\"On %s\\n\", {text}), fflush(stdout);"));
 
@@ -270,12 +280,15 @@ impl Dialect for Plain<'_> {
             lines.push(format!("if ({is_unfit}) STOP(77, \"SKIP: not for %s\\n\", {text});"));
         }
         for feature in shared.features().into_iter().filter(|&feature| self.needs_asking(feature)) {
-            let ((ty, name, test), answer) = (query_of(feature), self.writer.pool.fresh("feature"));
+            let ((ty, name, test), answer) = (query_of(feature), self.writer.pool.fresh("has"));
             self.writer.declare(Variable::new(ty, &answer).initially("0"));
             lines.push(format!("{};", self.query(name, &answer, &format!("&{answer}"))));
             let lacks =
                 if test == "!= 0" { format!("!{answer}") } else { format!("!({answer} {test})") };
-            lines.push(format!("if ({lacks}) STOP(77, \"SKIP: it needs {}\\n\");", feature.name()));
+            lines.push(format!(
+                "if ({lacks}) STOP(77, \"SKIP: no {}\\n\");",
+                feature.name().trim_start_matches("a ")
+            ));
         }
         lines
     }
@@ -317,21 +330,27 @@ impl Dialect for Plain<'_> {
 
     fn callback(&self, routine: usize, body: Vec<String>) -> Option<Function> {
         let site = self.shared.scenario.registration_of(routine)?;
-        let signature = Signature::of(site);
-        let parameters: &[&str] = match signature {
-            Signature::Event => &["cl_event passed", "cl_int passed_status"],
-            Signature::Error => {
-                &["const char *passed", "const void *passed_details", "size_t passed_size"]
-            }
-            Signature::SvmFree => {
-                &["cl_command_queue passed", "cl_uint passed_size", "void **passed_pointers"]
-            }
-            Signature::Program => &["cl_program passed"],
-            Signature::Context => &["cl_context passed"],
-            Signature::Memory => &["cl_mem passed"],
-            Signature::NativeKernel => &[],
+        let (name, signature) = (self.function_of(routine), Signature::of(site));
+        let parameters = match signature {
+            Signature::Event => "cl_event passed, cl_int passed_status, ",
+            Signature::Error => "const char *text, const void *info, size_t size, ",
+            Signature::SvmFree => "cl_command_queue passed, cl_uint count, void **pointers, ",
+            Signature::Program => "cl_program passed, ",
+            Signature::Context => "cl_context passed, ",
+            Signature::Memory => "cl_mem passed, ",
+            Signature::NativeKernel => "",
         };
-        let (mut lines, counts_on_entry) = (Vec::new(), self.writer.counts_on_entry(routine));
+        if self.is_idle(routine) {
+            let parameters = parameters.replace("passed_", "").replace("passed", "object");
+            let signature = format!("static void CL_CALLBACK {name}({parameters}void *data)");
+            return Some(Function { name, signature, lines: Vec::new() });
+        }
+
+        let mut lines = vec![match signature {
+            Signature::NativeKernel => "Callback *self = *(Callback **)user_data;".to_owned(),
+            _ => "Callback *self = (Callback *)user_data;".to_owned(),
+        }];
+        let counts_on_entry = self.writer.counts_on_entry(routine);
         let [fields @ .., ended] = &FIELDS;
         let keep = |field: &Field| format!("self->{} = {};", field.name, field.value);
         let count = "__sync_fetch_and_add(&self->calls, 1)";
@@ -352,20 +371,15 @@ impl Dialect for Plain<'_> {
         );
         lines.extend((!counts_on_entry).then(|| format!("{count};")));
 
-        let names = parameters.iter().filter_map(|parameter| parameter.rsplit([' ', '*']).next());
-        let unused =
-            names.filter(|name| !lines.iter().any(|line| line.ends_with(&format!("= {name};"))));
-        let unused = Vec::from_iter(unused.map(|name| format!("(void){name}"))).join(", ");
-        let own = match signature {
-            Signature::NativeKernel => "Callback *self = *(Callback **)user_data;",
-            _ => "Callback *self = (Callback *)user_data;",
+        // No variable of the scenario's may be hidden.
+        let own = |parameters: String, name| {
+            parameters.replace(&format!("{name},"), &format!("passed_{name},"))
         };
-        let opening =
-            [own.to_owned()].into_iter().chain((!unused.is_empty()).then(|| unused + ";"));
-        let (name, parameters) =
-            (self.function_of(routine), [parameters, &["void *user_data"]].concat().join(", "));
-        let signature = format!("static void CL_CALLBACK {name}({parameters})");
-        Some(Function { name, signature, lines: opening.chain(lines).collect() })
+        let parameters = ["text", "info", "size", "count", "pointers"]
+            .into_iter()
+            .fold(parameters.to_owned(), own);
+        let signature = format!("static void CL_CALLBACK {name}({parameters}void *user_data)");
+        Some(Function { name, signature, lines })
     }
 
     fn test(&self, fact: Fact) -> Option<Test> {
@@ -415,7 +429,7 @@ impl Dialect for Plain<'_> {
 
     fn settings(&self) -> Vec<(&'static str, String)> {
         let routines = (0..self.shared.scenario.routines.len())
-            .filter(|&routine| self.writer.is_callback(routine));
+            .filter(|&routine| self.writer.is_callback(routine) && !self.is_idle(routine));
         let is_kept = |field: &&Field| {
             routines.clone().any(|routine| {
                 self.is_asked(routine, field.needed_by)
@@ -430,6 +444,8 @@ impl Dialect for Plain<'_> {
             ("nap", "usleep(1000)".to_owned()),
             ("spins", SPINS.to_owned()),
         ];
+        let has_callback = self.shared.scenario.sites.iter().any(|site| site.callback.is_some());
+        settings.extend(has_callback.then(|| ("callbacks", String::new())));
         settings.extend((self.target > Version::V1_2).then(|| ("after_1_2", String::new())));
         settings
     }

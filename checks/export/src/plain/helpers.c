@@ -17,7 +17,7 @@ static __thread const char *thread_name = "the driver's thread";
 //: on_signal on_driver_exit
 
 static void on_signal(int number) {
-    if (number == SIGALRM) STOP(1, "FAIL: hang: over $deadline s; this thread's last call: %s\n", last_call); //? $hang_fails
+    if (number == SIGALRM) STOP(1, "FAIL: hang: over $deadline s; main's last call: %s\n", last_call); //? $hang_fails
     if (number == SIGALRM) STOP(0, "PASS: it hangs as claimed; the last call: %s\n", last_call); //? $hang_passes
     if (number == SIGALRM) STOP(2, "ERROR: it hangs, as it may; the last call: %s\n", last_call); //? $hang_is_open
     STOP(1, "FAIL: crash: signal %d; this thread's last call: %s\n", number, last_call); //? !$misuse

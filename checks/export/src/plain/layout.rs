@@ -17,6 +17,8 @@ enum Saving {
     Heading,
     /// It needs glibc's `M_PERTURB`.
     Portability,
+    /// Declarations that are neighbours share a line.
+    Declarations,
     /// As many as it takes.
     BlankLines,
 }
@@ -24,7 +26,7 @@ enum Saving {
 /// The whole file. One that cannot fit saves nothing.
 pub(super) fn page(heading: &str, notes: &[String], code: &[String]) -> String {
     use Saving::*;
-    let pages = [Nothing, CheckLines, Heading, Portability, BlankLines]
+    let pages = [Nothing, CheckLines, Heading, Portability, Declarations, BlankLines]
         .map(|saving| lines(heading, notes, code, saving));
     pages.iter().find(|lines| lines.len() <= HEIGHT).unwrap_or(&pages[0]).join("\n") + "\n"
 }
@@ -42,6 +44,13 @@ fn lines(heading: &str, notes: &[String], code: &[String], saving: Saving) -> Ve
             {
                 *last += &format!(" {check}");
             }
+            next if saving >= Saving::Declarations
+                && is_declaration(last)
+                && is_declaration(line)
+                && last.len() + next.len() < WIDTH =>
+            {
+                *last += &format!(" {next}");
+            }
             _ => lines.extend(wrap(line)),
         }
     }
@@ -53,6 +62,19 @@ fn lines(heading: &str, notes: &[String], code: &[String], saving: Saving) -> Ve
         !is_spare
     });
     lines
+}
+
+/// Whether it declares locals, and calls nothing.
+fn is_declaration(line: &str) -> bool {
+    let types = [
+        "    cl_",
+        "    char ",
+        "    int ",
+        "    pthread_t ",
+        "    size_t ",
+        "    static Callback ",
+    ];
+    types.iter().any(|ty| line.starts_with(ty)) && line.ends_with(';') && !line.contains('(')
 }
 
 /// The heading's first sentences, as far as they fit in so many lines, and then all the notes.

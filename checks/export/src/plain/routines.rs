@@ -1,7 +1,9 @@
 //! A function for `main`, for each thread and for each callback.
 
+use super::scope::words;
 use super::{Condition, Dialect, Function, Note, Variable, Writer};
 use crate::text::literal;
+use std::collections::BTreeMap;
 use tenure_explore::ClaimStatus;
 use tenure_model::{Api, Operation};
 use tenure_scenario::{Action, Fact, Host, Quantifier, Role, Subject};
@@ -38,7 +40,7 @@ impl Writer<'_> {
             let function = function.filter(is_new);
             functions.extend(function);
         }
-        Ok(functions)
+        Ok(merged(functions))
     }
 
     /// Every statement, with its routine.
@@ -225,7 +227,8 @@ impl Writer<'_> {
                 .iter()
                 .any(|conjunct| conjunct.negated != is_always && concerns(conjunct.fact))
         });
-        let matters = self.counts_on_entry(routine) || self.checks.facts().any(concerns);
+        let matters =
+            !self.scenario.routines[routine].body.is_empty() || self.checks.facts().any(concerns);
         is_promised || matters && self.runs[routine] != ClaimStatus::Refuted
     }
 
@@ -235,4 +238,34 @@ impl Writer<'_> {
             _ => format!("usleep({milliseconds} * 1000)"),
         }
     }
+}
+
+/// Functions that differ only in name, as those of a `repeat` do, become the last of them.
+fn merged(functions: Vec<Function>) -> Vec<Function> {
+    let shape = |function: &Function| {
+        (function.signature.replacen(&function.name, "", 1), function.lines.clone())
+    };
+    let kept: BTreeMap<_, &str> =
+        functions.iter().map(|function| (shape(function), function.name.as_str())).collect();
+    let names: BTreeMap<&str, &str> =
+        functions.iter().map(|function| (function.name.as_str(), kept[&shape(function)])).collect();
+    let rename = |line: &String| {
+        let mut renamed = line.clone();
+        for word in words(line).into_iter().rev() {
+            if let Some(name) = names.get(&line[word.clone()]) {
+                renamed.replace_range(word, name);
+            }
+        }
+        renamed
+    };
+    let renamed = |Function { name, signature, lines }: &Function| Function {
+        name: name.clone(),
+        signature: signature.clone(),
+        lines: lines.iter().map(rename).collect(),
+    };
+    functions
+        .iter()
+        .filter(|function| names[function.name.as_str()] == function.name)
+        .map(renamed)
+        .collect()
 }

@@ -2,7 +2,6 @@
 //!
 //! None is at file scope by itself, where a name such as `write` would clash with libc's.
 
-use super::layout::WIDTH;
 use crate::text::declaration;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -18,17 +17,30 @@ pub(crate) struct Variable {
     name: String,
     /// As a local. Anything shared begins as zero.
     initial: Option<&'static str>,
+    /// What follows its name.
+    bounds: &'static str,
     is_static: bool,
     is_awaited: bool,
 }
 
 impl Variable {
     pub fn new(ty: &'static str, name: &str) -> Variable {
-        Variable { ty, name: name.to_owned(), initial: None, is_static: false, is_awaited: false }
+        Variable {
+            ty,
+            name: name.to_owned(),
+            initial: None,
+            bounds: "",
+            is_static: false,
+            is_awaited: false,
+        }
     }
 
     pub fn initially(self, value: &'static str) -> Variable {
         Variable { initial: Some(value), ..self }
+    }
+
+    pub fn array(self, bounds: &'static str) -> Variable {
+        Variable { bounds, ..self }
     }
 
     /// It begins as zero, and outlives its function.
@@ -96,7 +108,9 @@ pub(super) fn declare(
         mentions.iter().filter(|words| words.contains_key(&variable.name)).count()
     };
     let (shared, locals): (Vec<&Variable>, Vec<&Variable>) =
-        variables.iter().partition(|variable| users(variable) > usize::from(!shares_all));
+        variables.iter().partition(|variable| {
+            users(variable) > usize::from(!shares_all || !variable.bounds.is_empty())
+        });
 
     let names: BTreeSet<&str> = shared.iter().map(|variable| variable.name.as_str()).collect();
     let err = Variable::new("cl_int", "err");
@@ -130,13 +144,8 @@ pub(super) fn declare(
         let ty = |variable: &Variable| {
             format!("{}{}", if variable.is_awaited { "volatile " } else { "" }, variable.ty)
         };
-        let members = grouped(&shared, ty, false);
-        let line = format!("static struct {{ {} }} shared;", members.join(" "));
-        lines.extend(if line.len() <= WIDTH {
-            vec![line]
-        } else {
-            block("static struct", members, "} shared;")
-        });
+        lines
+            .push(format!("static struct {{ {} }} shared;", grouped(&shared, ty, false).join(" ")));
     }
     for (index, function) in functions.iter().enumerate() {
         if mentions[..index].iter().any(|words| words.contains_key(&function.name)) {
@@ -145,19 +154,22 @@ pub(super) fn declare(
     }
     for function in functions {
         lines.push(String::new());
-        lines.extend(block(&function.signature, function.lines, "}"));
+        match function.lines.is_empty() {
+            true => lines.push(function.signature + " {}"),
+            false => lines.extend(block(&function.signature, function.lines)),
+        }
     }
     lines
 }
 
-fn block(heading: &str, lines: Vec<String>, ending: &str) -> Vec<String> {
+fn block(heading: &str, lines: Vec<String>) -> Vec<String> {
     let indent = |line: String| {
         if line.is_empty() || line.starts_with('#') { line } else { format!("    {line}") }
     };
     [format!("{heading} {{")]
         .into_iter()
         .chain(lines.into_iter().map(indent))
-        .chain([ending.to_owned()])
+        .chain(["}".to_owned()])
         .collect()
 }
 
@@ -170,8 +182,10 @@ fn grouped(
     let mut groups: Vec<(String, String)> = Vec::new();
     for variable in variables {
         let initial = variable.initial.filter(|_| initializes).map(|value| format!(" = {value}"));
-        let (ty, declared) =
-            (type_of(variable), variable.name.clone() + &initial.unwrap_or_default());
+        let (ty, declared) = (
+            type_of(variable),
+            variable.name.clone() + variable.bounds + &initial.unwrap_or_default(),
+        );
         match groups.iter_mut().find(|(other, _)| *other == ty) {
             Some((_, names)) => {
                 *names += &format!(", {}{declared}", if ty.ends_with('*') { "*" } else { "" })
