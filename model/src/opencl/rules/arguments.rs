@@ -84,6 +84,17 @@ impl State {
         self.forget_argument(call);
     }
 
+    /// A driver that takes a value which it had to refuse may or may not have set the argument.
+    pub(crate) fn accept_unfit_argument(&mut self, call: &Call) {
+        self.unsettle_arguments(call);
+        if self.parameter_kind(call).is_some()
+            && let Some(index) = call.number(Param::Index)
+            && let Some(kernel) = call.subject().and_then(|id| self.kernel_mut(id))
+        {
+            kernel.arguments.insert(index, Handle::Null);
+        }
+    }
+
     /// Without the signature, nothing shows what a failed call has left of the old argument.
     pub(crate) fn forget_argument(&mut self, call: &Call) {
         if call.function.operation() == Operation::SetArgument

@@ -35,6 +35,10 @@ impl State {
     /// From here on the program may or may not have an executable.
     pub(crate) fn lose_track_of_build(&mut self, call: &Call) {
         self.allow_stray_callback(call);
+        self.forget_build(call);
+    }
+
+    pub(crate) fn forget_build(&mut self, call: &Call) {
         let idle = call.subject().filter(|id| !self.opencl.builds.contains(id));
         if let Some(program) = idle.and_then(|id| self.program_mut(id)) {
             (program.build, program.is_object) = (Build::Unknown, false);
@@ -58,6 +62,11 @@ impl State {
         program.is_object = call.function.has(Effect::Compiles);
         self.opencl.builds.add(id);
         Some(Due::Built(id))
+    }
+
+    pub(crate) fn may_be_unbuilt(&self, id: Id) -> bool {
+        self.program(id)
+            .is_some_and(|program| matches!(program.build, Build::Presumed | Build::Unknown))
     }
 
     /// Whether a build that went on in the background may have failed unseen.

@@ -68,7 +68,12 @@ impl Machine<'_> {
         match (&activation.result, activation.due()) {
             (Some(Expected::Undefined), _) => return self.forget_argument(call),
             (None, _) => self.decline(activation, reply),
-            (_, None) => self.name_overlapped_map(call),
+            (_, None) => {
+                self.name_overlapped_map(call);
+                if code == Code::SUCCESS {
+                    self.follow_acceptance(call);
+                }
+            }
             _ if is_explained && may_act_and_fail => {}
             // It has called back, and then turned out to have a wrong option or the like.
             (_, Some(Due::Built(_))) if is_explained => self.lose_track_of_build(call),
@@ -106,6 +111,19 @@ impl Machine<'_> {
             seen: "{function} returned {code}", allowed: "CL_SUCCESS")
     }
 
+    /// The driver has accepted a call that it had to refuse. That is one fault, so a later call is
+    /// not blamed for what this one may have done.
+    fn follow_acceptance(&mut self, call: &Call) {
+        match (call.function.operation(), call.subject()) {
+            (Operation::SetArgument, _) => self.accept_unfit_argument(call),
+            (Operation::Build, _) => self.forget_build(call),
+            (Operation::SetEventCallback, Some(event)) if call.flag(Param::Notify) => {
+                self.register(call, event, Trigger::Stray);
+            }
+            _ => {}
+        }
+    }
+
     /// The call returns without having taken effect, which needs a reason.
     fn decline(&mut self, activation: &Activation, reply: Reply) {
         let (call, code) = (&*activation.call, reply.code);
@@ -132,7 +150,7 @@ impl Machine<'_> {
         // The standard leaves open what a NULL platform means.
         let null_platform = call.handles(Param::Platform) == [Handle::Null];
         let failed_dependency = call.ids(Param::After).any(|event| self.has_failed(event));
-        let unbuilt = |id| self.is_presumed_built(id);
+        let unbuilt = |id| self.may_be_unbuilt(id);
         match code {
             Code::INVALID_PLATFORM => null_platform,
             Code::INVALID_DEVICE => self.names_unlisted_device(call),

@@ -117,3 +117,30 @@ fn a_command_that_is_needed_in_two_ways_is_visited_once() {
         opencl("")(&format!("$write = 0 event=e0; {chain} WaitForEvents events=[e60] = 0"));
     assert_eq!(judgement.findings, []);
 }
+
+#[test]
+#[rustfmt::skip]
+fn a_call_that_is_wrongly_accepted_is_the_only_fault() {
+    let foreign = "$kernel; CreateContext = 0 handle=d; CreateBuffer context=d = 0 handle=x; SetKernelArg kernel=k index=0 value=x = 0";
+    let judge = |trace: &str| opencl("version=\"3.1\"")(&trace.replace("$foreign", foreign));
+    assert_verdicts(judge, &[
+        ("handle.same-context", "$foreign; EnqueueNDRangeKernel queue=q kernel=k = 0"),
+        ("handle.same-context", "$foreign; EnqueueNDRangeKernel queue=q kernel=k = -52"),
+        ("memory.kind-is-checked", "$kernel; CreateImage context=c = 0 handle=i; SetKernelArg kernel=k index=0 value=i = 0; EnqueueNDRangeKernel queue=q kernel=k = 0"),
+        // An argument that the kernel does not have stands for no other.
+        ("kernel.arguments-are-set", "$kernel; SetKernelArg kernel=k index=1 value=b = 0; EnqueueNDRangeKernel queue=q kernel=k = -52"),
+        ("build.needs-source", "$compiled; LinkProgram context=c programs=[p] = 0 handle=l; BuildProgram program=l notify=1 = 0; run 1; CreateKernel program=l = -45"),
+        ("build.no-attached-kernels", "$kernel; BuildProgram program=p notify=1 = 0; GetProgramBuildInfo program=p info=CL_PROGRAM_BUILD_STATUS = 0 value=-3; run 1"),
+        ("build.no-attached-kernels", "$kernel; CompileProgram program=p = 0; LinkProgram context=c programs=[p] = 0 handle=l"),
+        ("callback.registration-is-checked", "$written; SetEventCallback event=e status=3 notify=1 = 0; run 1 status=3"),
+        ("kernel.needs-built-program", "$program; CreateKernel program=p = 0 handle=k; EnqueueNDRangeKernel queue=q kernel=k = -45; ReleaseKernel kernel=k = 0"),
+        ("memory.kind-is-checked", "CreateSubBuffer buffer=b = 0 handle=s; CreateSubBuffer buffer=s = 0 handle=t; SetMemObjectDestructorCallback memory=t notify=1 = 0; ReleaseMemObject memory=t = 0; run 1"),
+        ("handle.same-context", "CreateContext = 0 handle=d; CreateUserEvent context=d = 0 handle=g; $write after=[g] = 0 event=e; SetEventCallback event=e status=0 notify=1 = 0;
+            SetUserEventStatus event=g status=0 = 0; WaitForEvents events=[e] = 0; run 1 status=0"),
+        ("map.overlap-is-refused", "EnqueueMapBuffer queue=q buffer=b blocking=true bytes=[0,8] access=write = 0 handle=m name=m; EnqueueMapBuffer queue=q buffer=b blocking=true bytes=[0,8] access=write = 0 handle=n name=n;
+            EnqueueUnmapMemObject queue=q memory=b mapping=n = 0; EnqueueUnmapMemObject queue=q memory=b mapping=m = 0"),
+        // A driver that does refuse the call gets no such allowance.
+        ("kernel.arguments-are-set", "$kernel; CreateImage context=c = 0 handle=i; SetKernelArg kernel=k index=0 value=i = -38; EnqueueNDRangeKernel queue=q kernel=k = 0"),
+        ("callback.once", "$written; SetEventCallback event=e status=3 notify=1 = -30; run 1 status=3"),
+    ]);
+}
