@@ -19,6 +19,7 @@ Examples:
 pub const REPLAY: &str = "\
 Examples:
   tenure replay
+  tenure replay callback destructor --driver pocl --report reports
   tenure replay buffer/outlives-sub-buffers --driver oclgrind --html report.html
   tenure replay my.scenario --driver pocl --device 1 --wrap valgrind
   tenure replay --driver pocl --expect known.json --junit junit.xml";

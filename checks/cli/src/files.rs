@@ -35,6 +35,17 @@ pub fn unique(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     candidates.find(|name| !is_taken(name)).expect("the numbers do not run out")
 }
 
+/// A driver's name as part of a file's.
+pub fn plain(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+}
+
+/// Makes a directory, and sees that files can be written in it.
+pub fn prepare_directory(path: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(path)?;
+    tempfile::tempfile_in(path).map(drop)
+}
+
 pub fn stem(path: impl AsRef<Path>) -> String {
     path.as_ref().file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }

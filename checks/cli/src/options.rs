@@ -10,6 +10,9 @@ use tenure_model::{Profile, Reading, Semantics, Version};
 
 const MAX_JOBS: u64 = 256;
 
+/// A provider compiles no program and runs no kernel.
+const PROVIDER_DEADLINE: Duration = Duration::from_secs(5);
+
 #[derive(clap::Args, Debug)]
 pub struct Common {
     /// Add a driver's own promises to the standard's
@@ -85,7 +88,7 @@ pub struct Conditions {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     patience: Option<Duration>,
 
-    /// How long a busy driver may stay silent [default: 15]
+    /// How long a busy driver may stay silent [default: 15, or 5 in libfabric]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     deadline: Option<Duration>,
 }
@@ -97,6 +100,15 @@ impl Conditions {
         options.separate = self.separate;
         options.patience = self.patience.unwrap_or(options.patience);
         options.deadline = self.deadline.unwrap_or(options.deadline);
+        options
+    }
+
+    /// The same, with the deadline that suits this driver.
+    pub fn options_on(&self, on: &Probed) -> Options {
+        let mut options = self.options();
+        if on.driver.provider.is_some() {
+            options.deadline = self.deadline.unwrap_or(PROVIDER_DEADLINE);
+        }
         options
     }
 

@@ -36,8 +36,8 @@ const PROVIDERS: [[&str; 6]; 2] = [
     ],
 ];
 
-/// Loading Debian's libfabric is mostly sleep.
-const PARALLEL_PROVIDER_RUNS: &str = "6";
+/// Several drivers are replayed at once.
+const JOBS: usize = 4;
 
 /// Known hangs use up these waits, so the first replay keeps them short.
 const SHORT_WAITS: &str = "--patience 0.3 --deadline 2";
@@ -97,13 +97,9 @@ fn scenarios_of_provider(index: usize) -> Vec<&'static str> {
 }
 
 fn replay(driver: &str, arguments: &str) -> Ran {
-    let (sandbox, selector) = match driver.split_once('@') {
-        Some((selector, _)) => {
-            (Sandbox::with_drivers().env("RAYON_NUM_THREADS", PARALLEL_PROVIDER_RUNS), selector)
-        }
-        None => (Sandbox::with_drivers(), driver),
-    };
-    sandbox.report(&format!("replay {arguments} --driver {selector}"))
+    let selector = driver.split_once('@').map_or(driver, |(selector, _)| selector);
+    Sandbox::with_drivers()
+        .report(&format!("replay {arguments} --driver {selector} --jobs {JOBS} --verbose"))
 }
 
 pub fn trials(arguments: &Arguments) -> Vec<Trial> {

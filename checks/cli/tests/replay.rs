@@ -42,6 +42,9 @@ pub fn trials() -> Vec<Trial> {
         "pocl": a_profile_needs_the_drivers_promise,
         "pocl": a_saved_trace_can_be_judged_and_replayed,
         "oclgrind": a_violation_comes_with_a_command_that_reproduces_it,
+        "oclgrind": many_scenarios_end_with_one_row_for_each_cause,
+        "oclgrind": each_cause_gets_one_verified_report,
+        "pocl": a_driver_that_is_left_out_is_named_with_the_reason,
         "fabric:tcp@1.17": the_provider_that_was_given_is_named,
         "fabric:shm": separate_processes_spare_a_sender_whose_peer_has_closed,
         "fabric:udp": a_missing_capability_is_unsupported,
@@ -137,6 +140,65 @@ fn a_violation_comes_with_a_command_that_reproduces_it() {
     let command = result["findings"][0]["reproduce"].as_str().unwrap();
     let again = sandbox.run(command.strip_prefix("tenure ").unwrap()).exits(1);
     again.says(&["violation: buffer.outlives-sub-buffers", command, "not among"]);
+}
+
+/// Ten scenarios, of which three break one rule on Oclgrind. `small` has the fewest calls.
+fn ten_scenarios() -> Sandbox {
+    let larger = PARENT_FIRST.replace(
+        "clReleaseContext(ctx)",
+        "clRetainContext(ctx)\nclReleaseContext(ctx)\nclReleaseContext(ctx)",
+    );
+    let sandbox = Sandbox::with_drivers().file("all/small.scenario", PARENT_FIRST);
+    let sandbox = sandbox.file("all/a.scenario", &larger).file("all/z.scenario", &larger);
+    let sandbox = sandbox.file("all/mistake.scenario", DOUBLE_RELEASE);
+    (0..6).fold(sandbox, |sandbox, number| {
+        sandbox.file(&format!("all/{number}.scenario"), DESTRUCTORS)
+    })
+}
+
+fn many_scenarios_end_with_one_row_for_each_cause() {
+    let (sandbox, command) = (ten_scenarios(), "replay all --driver oclgrind --runs 1");
+    let ran = sandbox.report(command).exits(1);
+    let rows = ran.stdout.lines().filter(|line| line.starts_with("  ") && !line.contains("tenure"));
+    let rows = Vec::from_iter(rows.map(|row| Vec::from_iter(row.split_whitespace()).join(" ")));
+    let expected = [
+        "violation 3 buffer.outlives-sub-buffers all/small.scenario",
+        "misuse 1 handle.double-release all/mistake.scenario",
+    ];
+    assert_eq!(rows, expected);
+    assert!(!ran.stdout.contains("all/z.scenario"), "{}", ran.stdout);
+    sandbox
+        .run(&format!("{command} --verbose"))
+        .exits(1)
+        .says(&["all/z.scenario:7", "violation    3"]);
+
+    // Only what is new is printed in full.
+    let sandbox = sandbox.file("all/new.scenario", PARENT_FIRST);
+    let ran = sandbox.run(&format!("{command} --expect results.json")).exits(1);
+    ran.says(&["all/new.scenario:7", "handle.double-release (expected)"]);
+    assert_eq!(ran.stdout.matches("  seen  ").count(), 1, "{}", ran.stdout);
+}
+
+fn each_cause_gets_one_verified_report() {
+    let (sandbox, command) =
+        (ten_scenarios(), "replay all --driver oclgrind --runs 1 --report out");
+    let ran = sandbox.report(command).exits(1);
+    ran.says(&["out/buffer.outlives-sub-buffers.oclgrind.md  reproduces it"]);
+    let results = ran.json["results"].as_array().unwrap();
+    let has_report = |result: &&serde_json::Value| result["findings"][0]["reproducer"].is_object();
+    let reported =
+        Vec::from_iter(results.iter().filter(has_report).map(|result| &result["subject"]));
+    assert_eq!(reported, ["all/small.scenario"]);
+    sandbox.run(command).exits(1).complains(&["has a verified report already"]);
+    assert_eq!(std::fs::read_dir(sandbox.path("out")).unwrap().count(), 2);
+}
+
+fn a_driver_that_is_left_out_is_named_with_the_reason() {
+    let pocl = std::fs::read("/etc/OpenCL/vendors/pocl.icd").unwrap_or("libpocl.so.2".into());
+    let sandbox = with(DESTRUCTORS).file("icd/pocl.icd", pocl).file("icd/acme.icd", "libabsent.so");
+    let ran = sandbox.env("OCL_ICD_VENDORS", "icd").report("replay a.scenario --runs 1").exits(0);
+    ran.complains(&["left out: acme: ", "libabsent.so"]);
+    assert_eq!(ran.json["left_out"][0]["driver"], "acme");
 }
 
 fn the_provider_that_was_given_is_named() {

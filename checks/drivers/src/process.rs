@@ -198,6 +198,12 @@ impl Process {
         processes.into_iter()
     }
 
+    pub fn processor_time(&self) -> Duration {
+        let stats = self.processes().filter_map(|process| process.stat().ok());
+        let ticks: u64 = stats.map(|stat| stat.utime + stat.stime).sum();
+        Duration::from_millis(ticks * 1000 / procfs::ticks_per_second())
+    }
+
     /// Its resident memory and that of its ranks, in bytes.
     pub fn size(&self) -> u64 {
         let pages = self.processes().filter_map(|process| Some(process.statm().ok()?.resident));

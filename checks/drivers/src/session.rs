@@ -3,11 +3,15 @@
 use crate::job::{Role, Script};
 use crate::process::Process;
 use crate::{Error, Launcher, Options, Probed, Replay, supervisor};
+use std::time::Duration;
 use tenure_judge::Header;
 use tenure_scenario::Scenario;
 
 /// A run's transfers are never freed, so a process is replaced once it has grown by this much.
 const MAX_GROWTH: u64 = 256 << 20;
+
+/// The processor time for loading a driver up to which each run of a scenario may as well do that.
+const QUICK_LOAD: Duration = Duration::from_millis(100);
 
 /// When a process is kept for the next run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,11 +48,10 @@ impl<'a> Session<'a> {
         Session { reuse: Reuse::WhileAtRest, ..Session::fresh(launcher, on) }
     }
 
-    /// For the runs of one scenario. They share a process until one has a finding, if the driver
-    /// is an OpenCL vendor's. Those can take far longer to load than a scenario takes to run.
+    /// For the runs of one scenario. If the driver is slow to load, they share a process until one
+    /// has a finding.
     pub fn for_one_scenario(launcher: &'a Launcher, on: &'a Probed) -> Session<'a> {
-        let reuse = if on.driver.is_vendors() { Reuse::WhileClean } else { Reuse::Never };
-        Session { reuse, ..Session::fresh(launcher, on) }
+        Session { reuse: Reuse::WhileClean, ..Session::fresh(launcher, on) }
     }
 
     /// How many runs the latest run's process had made, that one included.
@@ -114,6 +117,9 @@ impl<'a> Session<'a> {
             return Ok((process, Some(first_size)));
         }
         let (mut process, _) = self.launcher.start(&self.on.driver, Role::Host)?;
+        if self.reuse == Reuse::WhileClean && process.processor_time() <= QUICK_LOAD {
+            self.reuse = Reuse::Never;
+        }
         let unusable = |reason| Error::Unusable { driver: self.on.driver.selector.clone(), reason };
         process.begin(script, true).map_err(unusable)?;
         Ok((process, None))

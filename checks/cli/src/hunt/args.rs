@@ -5,6 +5,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
+use tenure_drivers::Probed;
 use tenure_hunt::Plan;
 use tenure_model::Api;
 
@@ -63,8 +64,8 @@ fn api_parser() -> impl TypedValueParser<Value = Api> {
 }
 
 impl Args {
-    pub fn plan(&self) -> Plan {
-        let mut options = self.conditions.options();
+    pub fn plan(&self, on: &Probed) -> Plan {
+        let mut options = self.conditions.options_on(on);
         options.profiles = self.common.profiles.clone();
         options.readings = self.common.readings.clone();
         let duration =

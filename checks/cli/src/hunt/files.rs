@@ -25,13 +25,12 @@ pub enum Kept {
 impl<'a> Directory<'a> {
     /// Makes it, and sees that files can be written in it.
     pub fn prepare(path: &'a Path, on: &'a Probed) -> io::Result<Directory<'a>> {
-        fs::create_dir_all(path)?;
-        tempfile::tempfile_in(path)?;
+        files::prepare_directory(path)?;
         Ok(Directory { path, on })
     }
 
     fn driver(&self) -> String {
-        self.on.driver.name.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+        files::plain(&self.on.driver.name)
     }
 
     pub fn stem(&self, cause: &Cause) -> String {

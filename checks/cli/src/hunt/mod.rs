@@ -30,7 +30,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         return Ok(results.conclude(&args.common));
     };
     args.conditions.note_exceptions(std::slice::from_ref(&on));
-    let mut plan = args.plan();
+    let mut plan = args.plan(&on);
     if let (Some(api), []) = (plan.api, &plan.versions(&on)[..]) {
         results.reject("--api", format!("{} does not implement {}", on.driver.name, api.title()));
         return Ok(results.conclude(&args.common));

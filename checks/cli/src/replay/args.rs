@@ -29,13 +29,17 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = jobs_parser())]
     pub jobs: Option<NonZeroUsize>,
 
-    /// Start a new process for every run, and not only for every scenario
+    /// Start a new process for every run, even if the driver is slow to load
     #[arg(long)]
     pub fresh: bool,
 
     /// With many scenarios, print every verdict and finding before the summary
     #[arg(long)]
     pub verbose: bool,
+
+    /// For each cause, write a C program that is tried on the driver, and a report to paste
+    #[arg(long, value_name = "DIR")]
+    pub report: Option<PathBuf>,
 
     /// Keep every run's trace in DIR
     #[arg(long, value_name = "DIR")]

@@ -3,6 +3,7 @@
 mod args;
 mod expectation;
 mod report;
+mod reproducers;
 mod runs;
 mod schedule;
 mod script;
@@ -12,7 +13,7 @@ use crate::drivers::Choice;
 use crate::results::Results;
 use crate::terminal::note;
 use crate::verdict::Status;
-use crate::{drivers, inputs, interrupt};
+use crate::{drivers, files, inputs, interrupt};
 use anyhow::Context;
 pub use args::Args;
 use runs::{DriverResult, Replayer};
@@ -26,9 +27,9 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let scripts =
         script::load(inputs::scenarios_and_traces(&args.inputs, &mut results), &mut results);
     args.drivers.iter().for_each(|driver| results.guard.protect(driver, "a driver"));
-    if let Some(directory) = &args.save {
-        std::fs::create_dir_all(directory)
-            .with_context(|| format!("cannot create {}", directory.display()))?;
+    for directory in args.save.iter().chain(&args.report) {
+        files::prepare_directory(directory)
+            .with_context(|| format!("cannot write in {}", directory.display()))?;
     }
     results.check_outputs(&args.common)?;
     let wrapper = args.wrap.as_deref().unwrap_or_default();
@@ -51,6 +52,10 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     }
     let mut rows = schedule::replay_all(&replayer, &scripts, &drivers)?;
     rows.iter_mut().flatten().for_each(|result| results.mark_expected(&mut result.entry));
+    if let Some(directory) = &args.report {
+        let subjects = (&scripts[..], &drivers[..]);
+        reproducers::attach(directory, args.common.strict, subjects, &mut rows, &mut results);
+    }
     let is_many = rows.len() > FEW;
     if args.verbose || !is_many {
         report::print(&rows);
@@ -62,6 +67,10 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
             say!();
         }
         summary::print(&rows, &drivers);
+        match args.report {
+            Some(_) => reproducers::print(&rows),
+            None => summary::print_next_steps(&rows, &drivers),
+        }
     }
     left_out.iter().for_each(|driver| note(&driver.to_string()));
     results.add_fields(serde_json::json!({"left_out": left_out}));

@@ -20,7 +20,8 @@ pub const INTERRUPTED: &str = "the replay was interrupted";
 
 pub struct DriverResult {
     pub entry: Entry,
-    /// How many calls its script has.
+    /// Its script's place among all, and how many calls that has.
+    pub script: usize,
     pub calls: usize,
     /// Why the model's outcomes in the entry may be incomplete.
     pub gap: Option<String>,
@@ -169,7 +170,13 @@ impl Replayer<'_> {
             _ => {}
         }
         let calls = script.scenario.sites.len();
-        DriverResult { entry, calls, gap: expectation.and_then(Expectation::gap), unsaved }
+        DriverResult {
+            entry,
+            script: script.place,
+            calls,
+            gap: expectation.and_then(Expectation::gap),
+            unsaved,
+        }
     }
 
     /// Adds what the model knows and the runs alone do not show.
@@ -198,7 +205,7 @@ impl Replayer<'_> {
     }
 
     fn options(&self, script: &Script, on: &Probed, seed: u64) -> Options {
-        let mut options = self.args.conditions.options();
+        let mut options = self.args.conditions.options_on(on);
         (options.seed, options.interrupted) = (seed, interrupt::flag());
         let semantics = self.semantics(script, on);
         options.profiles = semantics.profiles().to_vec();

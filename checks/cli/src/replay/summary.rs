@@ -29,7 +29,8 @@ pub fn groups<'a>(results: &[&'a DriverResult]) -> Vec<Group<'a>> {
         }
     }
     let mut groups = Vec::from_iter(members.into_iter().map(|(cause, mut members)| {
-        members.sort_by_key(|(result, _)| result.calls);
+        // Of two as short, the one that shows fewer other faults is the clearer.
+        members.sort_by_key(|(result, _)| (result.calls, result.entry.findings.len()));
         Group { cause, members }
     }));
     groups.sort_by_key(|group| Reverse((group.finding().verdict(), group.members.len())));
@@ -81,21 +82,20 @@ pub fn print_new(rows: &[Vec<DriverResult>], drivers: &[Probed]) {
 }
 
 pub fn print(rows: &[Vec<DriverResult>], drivers: &[Probed]) {
-    let mut example = None;
-    for on in drivers {
-        let results = of_driver(rows, on);
-        let groups = groups(&results);
-        print_driver(on, &results, &groups);
-        example = example.or(groups.first().and_then(|group| group.finding().reproduce.clone()));
-    }
-    if let Some(command) = example {
+    drivers.iter().for_each(|on| print_driver(on, &of_driver(rows, on)));
+}
+
+pub fn print_next_steps(rows: &[Vec<DriverResult>], drivers: &[Probed]) {
+    let mut groups = drivers.iter().flat_map(|on| groups(&of_driver(rows, on)));
+    if let Some(command) = groups.find_map(|group| group.finding().reproduce.as_ref()) {
         say!("\nEach row has a cause, how many scenarios show it, and the smallest. To see one:");
         say!("  {command}");
-        say!("--verbose prints every result.");
+        say!("--report DIR writes a bug report for each fault. --verbose prints every result.");
     }
 }
 
-fn print_driver(on: &Probed, results: &[&DriverResult], groups: &[Group]) {
+fn print_driver(on: &Probed, results: &[&DriverResult]) {
+    let groups = groups(results);
     let verdicts = tally(results.iter().map(|result| result.entry.verdict));
     say!("{} ({}), {verdicts}", on.driver.name, drivers::release(&on.capabilities));
 

@@ -55,25 +55,31 @@ pub fn is_verified(stem: &Path, on: &Probed) -> bool {
     texts.any(|text| markdown::is_verified(&String::from_utf8_lossy(&text), on))
 }
 
-/// The rows that follow a finding's own.
-pub fn rows(reproducer: &Reproducer) -> Vec<(&'static str, String)> {
-    let Reproducer { program, needs, failures, runs, reason, .. } = reproducer;
+/// What its program does, as the end of a sentence.
+pub fn outcome(reproducer: &Reproducer) -> String {
+    let Reproducer { needs, failures, runs, reason, .. } = reproducer;
     let reason = reason.as_deref().unwrap_or_default();
     let need = |need: &Need| match need {
         Need::Repeats => String::new(),
         Need::Environment => format!(", with {}", verify::NO_CACHE.join("=")),
         Need::Delays => ", only as the full program with its delays".to_owned(),
     };
-    let outcome = match reproducer.result {
+    match reproducer.result {
         Verification::Reproduced => {
             let needs = String::from_iter(needs.iter().map(need));
             format!("reproduces it in {failures} of {}{needs}", counted(*runs as usize, "run"))
         }
         Verification::NotReproduced => format!("did not reproduce it: {reason}"),
         Verification::NotTried => format!("was not tried: {reason}"),
+    }
+}
+
+/// The rows that follow a finding's own.
+pub fn rows(reproducer: &Reproducer) -> Vec<(&'static str, String)> {
+    let program = match &reproducer.program {
+        Some(file) => format!("{file} {}", outcome(reproducer)),
+        None => format!("none: {}", reproducer.reason.as_deref().unwrap_or_default()),
     };
-    let program =
-        program.as_ref().map_or(format!("none: {reason}"), |file| format!("{file} {outcome}"));
     vec![("as C", program), ("report", reproducer.report.clone())]
 }
 

@@ -3,6 +3,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 /* Places in a dispatch table. */
 enum { FIRST_TAG, PLATFORM_INFO, DEVICE_IDS, DEVICE_INFO, CREATE_CONTEXT, RELEASE_CONTEXT = 7,
@@ -11,6 +12,14 @@ enum { PLATFORM, DEVICE, CONTEXT, EVENT, CLASSES };
 enum { INVALID_VALUE = -30, INVALID_CONTEXT = -34 };
 enum { PLATFORM_VERSION = 0x901, PLATFORM_NAME, MAX_ALLOCATION = 0x1010, DRIVER_VERSION = 0x102D, DEVICE_VERSION = 0x102F };
 #define TAG ((void *)(sizeof(void *) == 8 ? (uintptr_t)0x4F50454E434C3331 : 0x434C3331))
+
+#ifndef RELEASE
+#define RELEASE "7"
+#endif
+
+#ifdef LOADS_SLOWLY
+__attribute__((constructor)) static void load(void) { while (clock() < CLOCKS_PER_SEC / 6) {} }
+#endif
 
 typedef struct { void **table, *data; } Object;
 static Object objects[CLASSES];
@@ -39,7 +48,7 @@ static int info(Object *it, unsigned name, size_t room, void *value, size_t *siz
         return 0;
     }
     const char *text = name == PLATFORM_VERSION || name == DEVICE_VERSION ? "OpenCL 1.2 mock"
-                       : name == PLATFORM_NAME ? "Acme" : name == DRIVER_VERSION ? "Acme 7" : NULL;
+                       : name == PLATFORM_NAME ? "Acme" : name == DRIVER_VERSION ? "Acme " RELEASE : NULL;
     if (!text) return INVALID_VALUE;
     if (value) strcpy(value, text);
     if (size) *size = strlen(text) + 1;

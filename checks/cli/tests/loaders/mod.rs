@@ -67,6 +67,47 @@ fn each_variable_finds_a_driver() {
 }
 
 #[test]
+fn two_releases_are_named_apart_and_keep_their_expected_findings() {
+    let sandbox = with_driver("-DCRASHES").file("vendors/acme.new.icd", "lib/libnew.so");
+    let newer = r#"-shared -fPIC -DRELEASE='"8.1"' lib/driver.c -o lib/libnew.so"#;
+    Ran::from(sandbox.command("cc", newer).output().unwrap()).exits(0);
+    let both = |arguments: &str| run(&sandbox, "OCL_ICD_VENDORS=vendors", arguments);
+    both("drivers").says(&["acme-7 ", "acme-8.1 "]);
+    both("replay a.scenario --json both.json").exits(1).says(&["--driver acme-7 "]);
+    both("replay a.scenario --driver acme-7 --expect both.json").exits(0);
+    both("replay a.scenario --driver acme-8.1").exits(0);
+    both("replay a.scenario --driver acme-2").exits(0);
+    both("replay a.scenario --driver acme-9").exits(2);
+
+    // Alone it has no release in its name.
+    let alone = "replay a.scenario --driver vendors/acme.icd";
+    sandbox
+        .run(&format!("{alone} --expect both.json --json alone.json"))
+        .exits(0)
+        .says(&["on acme\n"]);
+    both("replay a.scenario --expect alone.json").exits(0);
+}
+
+/// This driver can release only one context in its life.
+#[test]
+fn only_a_driver_that_loads_slowly_gets_several_runs_in_a_process() {
+    let command = "replay a.scenario --driver vendors/acme.icd --runs 2";
+    with_driver("").run(command).exits(0);
+    let slow = with_driver("-DLOADS_SLOWLY");
+    slow.run(command).exits(1).says(&["call.succeeds", "--seed 0 --runs 2"]);
+    slow.run(&format!("{command} --fresh")).exits(0);
+}
+
+#[test]
+fn a_built_in_folder_stands_for_its_scenarios() {
+    let ran =
+        Sandbox::without_drivers().report("replay buffer --driver reference --runs 1").exits(0);
+    let subjects = ran.json["results"].as_array().unwrap().iter().map(|result| &result["subject"]);
+    let expected = ["buffer/outlives-images.scenario", "buffer/outlives-sub-buffers.scenario"];
+    assert_eq!(Vec::from_iter(subjects), expected);
+}
+
+#[test]
 fn a_variable_that_gives_no_driver_is_an_error() {
     let sandbox = with_driver("").file("blank/a.icd", "\r\n").file("stale/a.icd", "libgone.so");
     for (settings, cause) in [

@@ -83,7 +83,7 @@ fn machines_merge_and_versions_stay_apart() {
     let text = report(&[&passed, &failed], "");
     assert!(text.contains("| Rule | acme<br>1 | acme<br>2 |"), "{text}");
     has_rows(&text, &[(rule, "[**fault**](#destructorreverse-orderscenario) | ok")]);
-    assert!(text.contains("| acme 1 |  | 1 result: 1 violation | `run 1` |"), "{text}");
+    assert!(text.contains("| acme 1 |  | 1 | 1 result: 1 violation | `run 1` |"), "{text}");
 
     let mut chosen = failed.clone();
     chosen[0]["readings"] = json!(["failure-stays-local"]);
