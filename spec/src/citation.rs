@@ -1,5 +1,24 @@
 //! Links to the standards. A page cites with `[label]`, and gives each label's address at its foot.
 
+/// The standards that are published. GNI has none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standard {
+    OpenCl,
+    Libfabric,
+}
+
+impl Standard {
+    /// How the address of each of its sections begins.
+    pub fn site(self) -> &'static str {
+        match self {
+            Standard::OpenCl => {
+                "https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html"
+            }
+            Standard::Libfabric => "https://ofiwg.github.io/libfabric/",
+        }
+    }
+}
+
 /// A section of a published standard or man page.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Citation {

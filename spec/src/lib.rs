@@ -9,7 +9,7 @@
 
 mod citation;
 
-pub use citation::Citation;
+pub use citation::{Citation, Standard};
 use citation::{Definitions, one_line};
 use include_dir::{Dir, File, include_dir};
 use std::sync::LazyLock;
@@ -18,6 +18,9 @@ static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
 static QUESTIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/questions");
 static PROFILES: &str = include_str!("../profiles.md");
+
+/// How a rule says that it rests on the description of whichever function is called.
+const ERROR_LISTS: &str = "the error list of each";
 
 /// A scenario of the suite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,10 +108,25 @@ impl Entry {
         all.iter().enumerate().filter(is_first).map(|(_, citation)| citation.clone()).collect()
     }
 
-    /// The address of the section that a rule chiefly rests on, if a standard is behind the rule.
-    pub fn source_url(&self) -> Option<&'static str> {
-        let source = self.field("Source").filter(|source| !source.starts_with("none"))?;
-        self.definitions.citations(source).first().map(|citation| citation.url)
+    /// The address of the section of a standard that a breach of this rule goes against, if there is
+    /// one. That is the section of the function at fault if the rule rests on it, or else the first.
+    pub fn source_url(&self, standard: Standard, function: Option<&str>) -> Option<String> {
+        let source = one_line(self.field("Source").filter(|source| !source.starts_with("none"))?);
+        let mut cited = self.definitions.citations(&source);
+        cited.retain(|citation| citation.url.starts_with(standard.site()));
+        let first = cited.first()?.url;
+        let own = cited.iter().find(|citation| citation.section.rsplit(' ').next() == function);
+        // A suffix such as INTEL marks a function that the unified specification may lack.
+        let listed = function.filter(|name| {
+            standard == Standard::OpenCl
+                && source.contains(ERROR_LISTS)
+                && name.ends_with(char::is_lowercase)
+        });
+        Some(match (own, listed) {
+            (Some(own), _) => own.url.to_owned(),
+            (None, Some(function)) => format!("{}#{function}", standard.site()),
+            (None, None) => first.to_owned(),
+        })
     }
 
     /// Some of its Markdown, with each citation as an inline link.

@@ -4,10 +4,9 @@ use pulldown_cmark::{BrokenLink, Event, LinkType, Options, Parser, Tag};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use tenure_model::{Api, Basis, Rule};
-use tenure_spec::{Entry, Topic, entries, entry};
+use tenure_spec::{Entry, Standard, Topic, entries, entry};
 
 const OPENCL: &str = "https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#";
-const LIBFABRIC: &str = "https://ofiwg.github.io/libfabric/v";
 
 /// The entries of each file that has some.
 fn pages() -> BTreeMap<String, Vec<Entry>> {
@@ -26,14 +25,14 @@ fn read(file: &str) -> String {
 #[test]
 fn a_rule_links_to_its_standard_if_it_has_one() {
     for rule in Rule::ALL {
-        let url = entry(rule.name()).unwrap().source_url();
-        let standard = match rule.basis() {
-            Basis::Promised(_) => None,
-            _ if rule.concerns(Api::OpenCl) => Some(OPENCL),
-            _ => rule.concerns(Api::Fabric).then_some(LIBFABRIC),
-        };
-        let site = |url: &str| [OPENCL, LIBFABRIC].into_iter().find(|site| url.starts_with(site));
-        assert_eq!(url.map(site), standard.map(Some), "{rule}");
+        for (api, standard) in [(Api::OpenCl, Standard::OpenCl), (Api::Fabric, Standard::Libfabric)]
+        {
+            let is_unwritten = matches!(rule.basis(), Basis::Promised(_))
+                || api == Api::Fabric
+                    && matches!(rule, Rule::CallDoesNotCrash | Rule::ProgramDeadlock);
+            let url = entry(rule.name()).unwrap().source_url(standard, None);
+            assert_eq!(url.is_some(), rule.concerns(api) && !is_unwritten, "{rule} in {api:?}");
+        }
     }
 }
 
@@ -100,4 +99,21 @@ fn a_source_stands_alone_as_one_line_of_markdown() {
     assert_eq!(rule.source().unwrap(), format!("{link}, and the other release functions"));
     let section = &rule.citations()[0].section;
     assert_eq!(section, "Retaining and Releasing Memory Objects, clReleaseMemObject");
+}
+
+#[test]
+fn a_breach_links_to_its_own_function_where_the_rule_rests_on_that() {
+    for (rule, function, anchor) in [
+        ("handle.same-context", "clSetKernelArg", "clSetKernelArg"),
+        ("handle.same-context", "clEnqueueCopyBuffer", "clEnqueueCopyBuffer"),
+        ("call.succeeds", "clMemFreeINTEL", "introduction-error-codes"),
+        ("buffer.outlives-sub-buffers", "clFinish", "clReleaseMemObject"),
+        ("call.succeeds", "fi_send", "return-value"),
+        ("receive.posted-order", "fi_trecv", "fi_trecv"),
+    ] {
+        let standard =
+            if function.starts_with("cl") { Standard::OpenCl } else { Standard::Libfabric };
+        let url = entry(rule).unwrap().source_url(standard, Some(function)).unwrap();
+        assert_eq!(url.split_once('#').unwrap().1, anchor);
+    }
 }

@@ -117,7 +117,7 @@ fn a_rule_shows_its_code_and_its_scenario() {
         for piece in ["Strength:", "Source:", call, "<ol>"]
             .into_iter()
             .chain(guard.as_deref())
-            .chain(prose.source_url())
+            .chain(prose.citations().iter().map(|citation| citation.url))
         {
             assert!(section.unwrap().contains(piece), "{rule} lacks {piece}");
         }

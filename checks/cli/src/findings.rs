@@ -168,7 +168,7 @@ pub fn rows(entry: &Entry, finding: &Finding) -> Vec<Row> {
         ("test", test),
         ("command", command),
         // An accusation of a driver goes to its vendor, who will ask where the standard says so.
-        ("source", finding.source.filter(|_| finding.blame == Party::Driver).map(str::to_owned)),
+        ("source", finding.source.clone().filter(|_| finding.blame == Party::Driver)),
         ("reproduce", finding.reproduce.clone()),
     ];
     rows.extend(optional.into_iter().filter_map(|(label, text)| Some((label, text?))));

@@ -6,7 +6,7 @@ use crate::schema::{Entry, Finding, Run, Sites, Stack, Wait};
 use crate::suppressions::Suppressions;
 use crate::verdict::Verdict;
 use tenure_judge::{Frame, Judgement};
-use tenure_model::Version;
+use tenure_model::{Function, Version};
 
 /// Until the program's first context shows its driver's.
 pub const ASSUMED_VERSION: Version = Version::V3_0;
@@ -72,7 +72,11 @@ pub fn sift(
             driver: found.driver.clone(),
             caution: found.caution.clone(),
         };
-        Finding { line, reproduce, sites: Some(sites), ..found.into() }
+        // It may be printed at once, before it has a result to tell it the API.
+        let api = found.call.map(Function::api);
+        let mut finding = Finding { line, reproduce, sites: Some(sites), ..found.into() };
+        api.into_iter().for_each(|api| finding.cite(api));
+        finding
     };
     (judgement.findings.into_iter().map(convert).collect(), suppressed)
 }

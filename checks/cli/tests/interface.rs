@@ -221,3 +221,16 @@ fn explain_knows_rules_questions_and_readings() {
     sandbox.run("explain message.arrives").exits(0).says(&["in libfabric rdm only"]);
     sandbox.run("explain count-may-exceed").exits(0).says(&[statement("idle-count")]);
 }
+
+#[test]
+fn a_finding_links_to_the_standard_of_its_own_api() {
+    let source = |api: &str, version: &str| {
+        let header = format!(r#"{{"tenure_trace": 1, "api": "{api}", "version": "{version}"}}"#);
+        let trace = format!("{header}\n{}\n", r#"{"thread": 0, "end": "crash"}"#);
+        let ran =
+            Sandbox::without_drivers().file("t.jsonl", trace).report("judge t.jsonl").exits(1);
+        ran.json["results"][0]["findings"][0]["source"].as_str().map(str::to_owned)
+    };
+    assert!(source("opencl", "3.0").unwrap().ends_with("OpenCL_API.html#valid-usage"));
+    assert_eq!(source("libfabric", "rdm"), None);
+}

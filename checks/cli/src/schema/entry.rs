@@ -8,7 +8,7 @@ use serde::Serialize;
 use std::sync::Arc;
 use tenure_drivers::{Options, Probed};
 use tenure_judge::Unchecked;
-use tenure_model::Semantics;
+use tenure_model::{Api, Semantics};
 
 /// The result for one subject, on one driver if any.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -110,7 +110,10 @@ impl Entry {
     }
 
     /// Adds a finding, and raises the verdict to match.
-    pub fn add(&mut self, finding: Finding) {
+    pub fn add(&mut self, mut finding: Finding) {
+        if let Some(api) = Api::from_name(self.api) {
+            finding.cite(api);
+        }
         self.raise(finding.verdict());
         if let Some(Scene { output, threads, .. }) = &finding.scene
             && (self.driver_output.as_ref().is_none_or(String::is_empty)

@@ -9,7 +9,8 @@ use std::fmt::Display;
 use std::sync::Arc;
 use tenure_drivers::Evidence;
 use tenure_judge::History;
-use tenure_model::{Function, Party, Question, Rule};
+use tenure_model::{Api, Function, Party, Question, Rule};
+use tenure_spec::Standard;
 
 /// A broken rule.
 #[derive(Clone, Debug, Serialize)]
@@ -30,7 +31,7 @@ pub struct Finding {
     /// One of the scenario's claims announces it, so it does not count against the verdict.
     pub claimed: bool,
     /// The address of the section of the standard that its rule rests on.
-    pub source: Option<&'static str>,
+    pub source: Option<String>,
     /// The scenario's line.
     pub line: Option<u32>,
     pub related: Vec<Related>,
@@ -109,7 +110,7 @@ impl Finding {
             seen,
             allowed,
             claimed: false,
-            source: tenure_spec::entry(rule.name()).and_then(|prose| prose.source_url()),
+            source: None,
             line: None,
             related: Vec::new(),
             record: None,
@@ -128,6 +129,17 @@ impl Finding {
     /// Adds what the driver's process has shown of it.
     pub fn with(self, evidence: Evidence) -> Finding {
         Finding { scene: Some(evidence.into()), ..self }
+    }
+
+    /// Links it to this API's standard. A few rules are common to all APIs.
+    pub fn cite(&mut self, api: Api) {
+        let standard = match api {
+            Api::OpenCl => Standard::OpenCl,
+            Api::Fabric => Standard::Libfabric,
+            Api::Gni => return,
+        };
+        let prose = tenure_spec::entry(self.rule.name());
+        self.source = prose.and_then(|prose| prose.source_url(standard, self.call));
     }
 
     pub fn verdict(&self) -> Verdict {
