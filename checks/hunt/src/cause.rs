@@ -160,7 +160,7 @@ impl Fingerprint {
     }
 
     /// Whether a larger scenario has all that this one fails by, and fails under the same rule.
-    pub(crate) fn is_part_of(&self, larger: &Fingerprint) -> bool {
+    fn is_part_of(&self, larger: &Fingerprint) -> bool {
         let patterns = self.pattern.as_ref().zip(larger.pattern.as_ref());
         self.symptom.resembles(larger.symptom) && patterns.is_some_and(|(own, its)| own.is_in(its))
     }
@@ -171,6 +171,13 @@ impl Fingerprint {
         let is_in_its_call = self.symptom.is_in_the_call_of(larger.symptom);
         sites.map_or(is_in_its_call, |(own, its)| site::end_alike(own, its))
             && self.is_part_of(larger)
+    }
+
+    /// Whether a failure that is not shrunk yet may well turn out to have this one's cause.
+    pub(crate) fn foreshadows(&self, larger: &Fingerprint) -> bool {
+        let sites = self.site.as_ref().zip(larger.site.as_ref());
+        self.is_part_of(larger)
+            || sites.is_some_and(|(own, its)| site::end_alike(own, its) && !site::is_abort(own))
     }
 
     pub(crate) fn calls(&self) -> usize {

@@ -8,6 +8,8 @@ use tenure_model::Rule;
 
 const CALLED_FROM: &str = " from ";
 const STACK: &str = "stack ";
+/// A stripped library does not say where its functions end, so this many bytes stand for one.
+const NEAR: u64 = 512;
 /// The signals that an instruction itself raises.
 const FAULTS: [&str; 4] = ["SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE"];
 
@@ -59,9 +61,16 @@ fn place(frame: &Frame) -> Option<String> {
     Some(format!("{}+{:#x}", frame.module_name(), frame.offset?))
 }
 
-/// Whether two sites have one innermost frame.
+/// Whether two sites' innermost frames are near enough to be in one function.
 pub(crate) fn end_alike(one: &str, other: &str) -> bool {
-    one.split(CALLED_FROM).next() == other.split(CALLED_FROM).next()
+    let [one, other] = [one, other].map(|site| site.split(CALLED_FROM).next().unwrap_or(site));
+    let distance = || {
+        let ((module, own), (its_module, its)) =
+            (one.rsplit_once("+0x")?, other.rsplit_once("+0x")?);
+        let [own, its] = [own, its].map(|offset| u64::from_str_radix(offset, 16).ok());
+        (module == its_module).then_some(own?.abs_diff(its?))
+    };
+    one == other || distance().is_some_and(|bytes| bytes < NEAR)
 }
 
 /// Whether its innermost frame may be no more than the driver's way of giving up.
@@ -92,6 +101,8 @@ mod tests {
         let [one, other] = sites("died (SIGABRT)");
         assert!(one != other && end_alike(&one, &other));
         assert_eq!(of_crash("died (SIGSEGV)", &[]), None);
+        assert!(end_alike("a.so+0x1000", "a.so+0x1010 from a.so+0x9000"));
+        assert!(!end_alike("a.so+0x1000", "a.so+0x2000") && !end_alike("a.so+0x10", "b.so+0x10"));
     }
 
     #[test]

@@ -28,7 +28,7 @@ pub(crate) enum Need {
     Confirming,
     /// It may have a new cause.
     Shrinking,
-    /// It has the calls of a known crash, which may only have come in another place.
+    /// It has the calls of a known crash but not its site, or nearly its site but not its calls.
     TellingApart,
     /// It has a known cause, but may show that in fewer calls, or show how to avoid it.
     Reshrinking,
@@ -119,7 +119,7 @@ impl Triage {
 
     pub fn need(&self, failure: &Fingerprint, is_costly: bool) -> Need {
         let Some((cause, standing)) = self.cause_of(failure) else {
-            let is_familiar = self.known.iter().any(|known| known.fingerprint.is_part_of(failure));
+            let is_familiar = self.known.iter().any(|known| known.fingerprint.foreshadows(failure));
             return if is_familiar { Need::TellingApart } else { Need::Shrinking };
         };
         let of_cause = || self.known.iter().filter(|known| known.cause == cause);

@@ -15,6 +15,7 @@ use tenure_scenario::Scenario;
 pub struct Expected {
     pub subject: String,
     pub scenario: Option<Scenario>,
+    pub is_minimal: bool,
     pub fingerprint: Fingerprint,
 }
 
@@ -58,7 +59,8 @@ fn findings(entry: &Entry, document: &Path, on: Identity) -> Vec<Expected> {
         let symptom = Symptom::new(rule, finding.disputed, &finding.seen);
         let site = site_of(rule, finding).filter(|_| is_same_release);
         let fingerprint = Fingerprint::new(symptom, site, scenario.as_ref());
-        expected.push(Expected { subject: entry.subject.clone(), scenario, fingerprint });
+        let (subject, is_minimal) = (entry.subject.clone(), entry.minimal);
+        expected.push(Expected { subject, scenario, is_minimal, fingerprint });
     }
     expected
 }

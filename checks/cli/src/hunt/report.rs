@@ -87,6 +87,7 @@ impl<'a> Report<'a> {
         // What came again has not been shrunk, and would tell a later `--expect` less.
         if let (Some(shrunk), Some(scenario)) = (&mut entry.shrunk, &expected.scenario) {
             (shrunk.scenario, shrunk.calls) = (scenario.to_string(), scenario.sites.len());
+            shrunk.minimal = expected.is_minimal;
         }
         self.seen_again.push(entry);
     }

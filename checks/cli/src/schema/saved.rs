@@ -33,6 +33,8 @@ pub struct Entry {
     pub outcomes: Vec<Outcome>,
     /// The text of a hunt's scenario.
     pub scenario: Option<String>,
+    #[serde(default)]
+    pub minimal: bool,
     api: Option<String>,
     version: Option<String>,
     /// OpenCL's version, which older files may have in place of `api` and `version`.
