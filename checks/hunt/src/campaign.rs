@@ -22,9 +22,9 @@ use tenure_drivers::{Launcher, Probed, Replay};
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 const CLOCK_INTERVAL: Duration = Duration::from_millis(20);
 /// The percentage of the time after which shrinking comes before finding.
-const LATE: u32 = 85;
+const LATE: u32 = 90;
 /// What concluding a failure takes besides the patience, roughly. Shrinking ends early enough to
-/// conclude all that it leaves, but never before the last quarter of the time.
+/// conclude all that it leaves, but never before the last fifth of the time.
 const FOR_CONCLUDING: Duration = Duration::from_millis(1500);
 /// How long the last failures may take to confirm once the time is up, besides the patience.
 const GRACE: Duration = Duration::from_secs(3);
@@ -130,7 +130,7 @@ impl Campaign<'_> {
     fn phase(&self, ledger: &Ledger) -> Phase {
         let Plan { duration, causes, ref options, .. } = *self.plan;
         let turns = (ledger.backlog.unexplained().count() as u32).div_ceil(self.jobs);
-        let closing = duration - ((FOR_CONCLUDING + options.patience) * turns).min(duration / 4);
+        let closing = duration - ((FOR_CONCLUDING + options.patience) * turns).min(duration / 5);
         match self.began.elapsed() {
             elapsed if elapsed >= closing || self.stop.load(Relaxed) => Phase::Closing,
             _ if ledger.stream.is_spent() => Phase::Draining,

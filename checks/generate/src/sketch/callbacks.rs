@@ -204,14 +204,15 @@ impl Sketch<'_, '_> {
         (event, cue)
     }
 
-    /// The command waits at a gate, since its function may use the event that the enqueue returns.
+    /// Only behind a gate may its function use the event that the enqueue returns.
     fn function_cue(&mut self, function: &str, more: &str, parent: Option<Var>) -> (Var, Cue) {
         let queue = self.provide(Kind::Queue, parent);
-        let (gate, event) = (self.unset_event(), self.declare(Kind::Event));
-        let [queue, after, name] = [queue, gate, event].map(|object| self.name(object));
-        let enqueue = format!("{function}({queue}, notify: reaction, after: [{after}]{more})");
-        let start = vec![format!("{name} = {enqueue}"), format!("clFlush({queue})")];
-        (event, Cue { start, ..self.gated(gate) })
+        let gate = (!self.choices.one_in(2)).then(|| self.unset_event());
+        let after = gate.map(|gate| format!(", after: [{}]", self.name(gate))).unwrap_or_default();
+        let (queue, event) = (self.name(queue), self.declare(Kind::Event));
+        let enqueue = format!("{function}({queue}, notify: reaction{after}{more})");
+        let start = vec![format!("{} = {enqueue}", self.name(event)), format!("clFlush({queue})")];
+        (event, Cue { start, ..gate.map(|gate| self.gated(gate)).unwrap_or_default() })
     }
 
     fn gated(&mut self, gate: Var) -> Cue {
