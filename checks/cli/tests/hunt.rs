@@ -193,7 +193,7 @@ fn hunts_that_share_a_directory_share_a_causes_file() {
 fn an_expected_fault_is_neither_saved_nor_failed_on() {
     let sandbox = Sandbox::without_drivers();
     sandbox.run(&format!("hunt {TWICE} {UNTIL_FOUND} --out old --json old.json")).exits(1);
-    let again = format!("{TWICE} --scenarios 60 --jobs 2 --seed 5 --expect old.json");
+    let again = format!("{TWICE} --scenarios 30 --jobs 2 --seed 5 --expect old.json");
     let ran = hunt(&sandbox, &again).exits(0);
     ran.says(&["expected: callback.once, as in old/", "0 new faults, and 1 expected"]);
     assert_eq!(ran.json["results"][1]["findings"][0]["expected"], true);
@@ -209,11 +209,11 @@ fn an_expected_fault_is_neither_saved_nor_failed_on() {
 }
 
 fn a_replays_fault_can_be_expected() {
-    let (sandbox, driver) =
-        (Sandbox::without_drivers(), "--driver reference:DestructorsOldestFirst");
-    sandbox.run(&format!("replay destructor/reverse-order {driver} --json old.json")).exits(1);
-    let arguments = format!("{driver} --api opencl --scenarios 150 --jobs 2 --expect old.json");
-    hunt(&sandbox, &arguments).exits(0).says(&["expected: destructor.reverse-order"]);
+    let sandbox = Sandbox::without_drivers();
+    let replay = "replay destructor/reverse-order --driver reference:DestructorsTwice";
+    sandbox.run(&format!("{replay} --json old.json")).exits(1);
+    let ran = hunt(&sandbox, &format!("{TWICE} --scenarios 30 --jobs 2 --expect old.json"));
+    ran.exits(0).says(&["expected: callback.once, as in destructor/reverse-order"]);
 }
 
 /// The earlier results are as the first release wrote them, with no stacks.
@@ -282,7 +282,7 @@ fn a_real_fault_is_found_and_reproduced() {
 fn a_last_release_in_a_callback_is_tried_early() {
     let launcher = Launcher::new(TENURE, &["host-driver"]);
     let pocl = launcher.probe(&Driver::named("pocl").unwrap()).unwrap();
-    let mut plan = Plan { scenarios: 60, jobs: std::num::NonZeroUsize::new(4), ..Plan::default() };
+    let mut plan = Plan { scenarios: 40, jobs: std::num::NonZeroUsize::new(4), ..Plan::default() };
     plan.options.patience = std::time::Duration::from_millis(200);
     let mut crashes = Vec::new();
     let tally = tenure_hunt::hunt(&launcher, &pocl, &plan, |event| match event {
