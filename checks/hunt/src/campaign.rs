@@ -110,9 +110,12 @@ impl Campaign<'_> {
     fn watch_clock(&self) {
         let (elapsed, plan) = (self.began.elapsed(), self.plan);
         let is_interrupted = plan.options.interrupted.load(Relaxed);
-        self.stop.fetch_or(is_interrupted || elapsed >= plan.duration, Relaxed);
         let latest = plan.duration.saturating_add(GRACE + plan.options.patience);
-        self.stop_all.fetch_or(is_interrupted || elapsed >= latest, Relaxed);
+        let must_end = is_interrupted || elapsed >= latest;
+        // A driver may take longer to start than a short hunt has.
+        let is_over = elapsed >= plan.duration && self.ledger().has_run();
+        self.stop.fetch_or(must_end || is_over, Relaxed);
+        self.stop_all.fetch_or(must_end, Relaxed);
     }
 
     /// The time that the jobs have had together.

@@ -53,6 +53,10 @@ impl Ledger {
         tally
     }
 
+    pub fn has_run(&self) -> bool {
+        self.tally.scenarios > 0
+    }
+
     fn counts(&self, case: &Case) -> bool {
         self.is_strict || !case.signature.symptom.disputed
     }
