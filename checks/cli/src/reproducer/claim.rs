@@ -14,27 +14,24 @@ use tenure_scenario::{Claim, Conjunct, Fact, Quantifier, Role, Scenario, Subject
 /// For seeing a finding again, and then as long for finding a claim about it.
 const SEARCH: Duration = Duration::from_secs(5);
 
-/// The scenario with one claim, which is about the finding.
-pub fn focused(case: &Case) -> Option<Scenario> {
+/// The scenario with one claim, which is about the finding. If that is disputed, its question is
+/// read in the given way.
+pub fn focused(case: &Case, strict: bool) -> Option<Scenario> {
     let (mut scenario, finding) = (case.scenario.clone(), case.finding);
-    let chosen =
-        Vec::from_iter(case.entry.readings.iter().filter_map(|name| Reading::from_name(name)));
-    scenario.readings = scenario.semantics().with_readings(&chosen).readings().to_vec();
     scenario.claims.clear();
     let claim = match finding.rule {
-        Rule::CallDoesNotCrash => never(&scenario, Fact::Crash),
-        Rule::CallReturns => never(&scenario, Fact::Deadlock),
-        _ => match own(case) {
-            Some(claim) => claim.clone(),
-            None => return derived(case, &scenario),
-        },
+        Rule::CallDoesNotCrash => Some(never(&scenario, Fact::Crash)),
+        Rule::CallReturns => Some(never(&scenario, Fact::Deadlock)),
+        _ => own(case).cloned(),
     };
+    let chosen = case.entry.readings.iter().filter_map(|name| Reading::from_name(name));
     let question = finding.question.and_then(Question::from_name);
-    let strict = question.map(|question| Reading { question, strict: true });
-    let readings = [strict.as_slice(), &claim.under].concat();
+    let disputed = question.map(|question| Reading { question, strict });
+    let under = claim.iter().flat_map(|claim| claim.under.iter().copied());
+    let readings = Vec::from_iter(chosen.chain(disputed).chain(under));
     scenario.readings = scenario.semantics().with_readings(&readings).readings().to_vec();
-    scenario.claims = vec![claim];
-    Some(scenario)
+    scenario.claims.extend(claim);
+    if scenario.claims.is_empty() { derived(case, &scenario) } else { Some(scenario) }
 }
 
 fn never(scenario: &Scenario, fact: Fact) -> Claim {

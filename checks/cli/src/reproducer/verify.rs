@@ -142,16 +142,24 @@ pub fn verify(case: &Case, deadline: Instant) -> Trial {
     if case.on.driver.library.is_none() {
         return none("no C program can load the built-in driver");
     }
-    let Some(scenario) = claim::focused(case) else {
-        return none(if interrupt::is_requested() {
-            INTERRUPTED
-        } else {
-            "no claim was found that states this finding"
-        });
+    let write = |strict| {
+        let lack = || {
+            if interrupt::is_requested() {
+                INTERRUPTED
+            } else {
+                "no claim was found that states this finding"
+            }
+        };
+        let scenario = claim::focused(case, strict).ok_or_else(lack)?;
+        match export(case, &scenario, true)? {
+            plain if plain.may_wrong_a_driver => Err(plain.cautions.join("; ")),
+            plain => Ok((scenario, plain)),
+        }
     };
-    let plain = match export(case, &scenario, true) {
-        Ok(plain) if plain.may_wrong_a_driver => return none(&plain.cautions.join("; ")),
-        Ok(plain) => plain,
+    // Where the strict reading binds the application, it is the lenient one that binds the driver.
+    let leniently = |reason| if case.finding.disputed { write(false) } else { Err(reason) };
+    let (scenario, plain) = match write(true).or_else(leniently) {
+        Ok(written) => written,
         Err(reason) => return none(&reason),
     };
     let untried = |reason: String| Trial::new(case, Some(plain.clone())).because(reason);
@@ -201,25 +209,23 @@ impl Bench<'_> {
             counted(simple.runs as usize, "run"),
             gist(&simple.output)
         );
+        let mut rest = ", and no time was left for more";
         // Overwriting freed memory can bring out another fault first.
-        for flags in [vec![], vec!["-DPERTURB=0"]] {
-            if !self.has_time() {
-                reason += ", and no time was left for more";
-                break;
-            }
-            let arguments = Vec::from_iter(
-                self.case.on.capabilities.provider.iter().map(|provider| provider.name.clone()),
-            );
+        for flags in [vec![], vec!["-DPERTURB=0"]].into_iter().take_while(|_| self.has_time()) {
+            let provider = self.case.on.capabilities.provider.iter();
+            let arguments = Vec::from_iter(provider.map(|provider| provider.name.clone()));
             let full = new(&export(self.case, scenario, false)?);
             let mut trial = Trial { flags, arguments, needs: vec![Need::Delays], ..full };
             let ended = self.run(&self.compile(&trial)?, &mut trial, LONGEST_FULL_RUN)?;
             if trial.has_shown() {
                 return Ok(trial);
-            } else if ended.status.is_none_or(|status| status.code() != Some(1)) {
-                reason += ", and the full one did not show it either";
+            }
+            rest = ", and the full one did not show it either";
+            if ended.status.is_none_or(|status| status.code() != Some(1)) {
                 break;
             }
         }
+        reason += rest;
         Ok(Trial { result: Verification::NotReproduced, ..simple }.because(reason))
     }
 

@@ -289,7 +289,7 @@ static int read_queue(struct fid_cq *cq, int blocks) { //? $blocking_reads
     if (count <= 0) return count && count != -FI_ETIMEDOUT ? (int)count : -FI_EAGAIN;
     Operation *op = (Operation *)entry->op_context;
     if (!op) op = last_inject; //? last_inject
-    if (!op) STOP(2, "ERROR: an entry has no context\n");
+    if (!op) return puts("An entry has no context."), 0;
     if (op->claim) op = op->claim; //? .claim
     if (op->seeks && entry->err == FI_ENOMSG) return op->missed = 1, -FI_EAGAIN; //? .seeks
     op->entry = *entry;
