@@ -1,6 +1,7 @@
 //! What a program must check, and then show, for that to be the finding and no other fault.
 
 use super::Case;
+use crate::schema::Finding;
 use crate::{drivers, interrupt};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use std::os::unix::process::ExitStatusExt;
@@ -22,6 +23,7 @@ pub fn focused(case: &Case, strict: bool) -> Option<Scenario> {
     let claim = match finding.rule {
         Rule::CallDoesNotCrash => Some(never(&scenario, Fact::Crash)),
         Rule::CallReturns => Some(never(&scenario, Fact::Deadlock)),
+        _ if !is_first_at_its_call(case) => return None,
         _ => own(case).cloned(),
     };
     let chosen = case.entry.readings.iter().filter_map(|name| Reading::from_name(name));
@@ -32,6 +34,15 @@ pub fn focused(case: &Case, strict: bool) -> Option<Scenario> {
     scenario.readings = scenario.semantics().with_readings(&readings).readings().to_vec();
     scenario.claims.extend(claim);
     if scenario.claims.is_empty() { derived(case, &scenario) } else { Some(scenario) }
+}
+
+/// A claim about a call does not tell one of its findings from another, so it stands for the first.
+fn is_first_at_its_call(case: &Case) -> bool {
+    let finding = case.finding;
+    let is_alike = |other: &&Finding| {
+        (other.blame, other.line, other.disputed) == (finding.blame, finding.line, finding.disputed)
+    };
+    case.entry.findings.iter().find(is_alike).is_none_or(|first| first.rule == finding.rule)
 }
 
 fn never(scenario: &Scenario, fact: Fact) -> Claim {

@@ -65,7 +65,8 @@ static int watch(pid_t child) {
         double now = seconds(CLOCK_MONOTONIC), limit = record->is_staged ? patience() : 60;
         if (clock != record->clock) clock = record->clock, since = now, worked = seconds(processor);
         double work = seconds(processor) - worked;
-        int is_busy = limit == PATIENCE && work > (now - since) / 5;
+        /* On a loaded machine, a compiler gets only a small share of the time. */
+        int is_busy = limit == PATIENCE && work > (now - since) / (record->compiles ? 50 : 5);
         if (now - since < (is_busy ? 10 * limit : limit)) continue;
         kill(child, SIGKILL);
         waitpid(child, &status, 0);

@@ -14,7 +14,7 @@ typedef struct {
 /* It is shared with the parent process, and so outlasts a crash. */
 static struct Record {
     ATOMIC(int) clock, running, slots, is_staged, gave_up, has_long_kernel;
-    int is_accelerator, has_crashed, is_stuck, may_be_computing;
+    int is_accelerator, compiles, has_crashed, is_stuck, may_be_computing;
     double silence;
     ATOMIC(const char *) statements[SLOTS]; /* What each thread is in the middle of. */
     char waits[MARKS][128];

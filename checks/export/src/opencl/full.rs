@@ -7,7 +7,7 @@ use crate::names::Pool;
 use crate::text::{declaration, literal};
 use tenure_model::c::Returns;
 use tenure_model::{Effect, Kind, Operation, Param, Stage, Version};
-use tenure_staging::{c_type, kernels};
+use tenure_staging::{Feature, c_type, kernels};
 
 /// What starts a further line of a statement, and of a call's arguments.
 const NEW_LINE: &str = "\n         ";
@@ -133,6 +133,8 @@ impl OpenCl<'_> {
             lines
                 .push(format!("require(device_has({query}) {test}, {});", literal(feature.name())));
         }
+        let compiles = self.features().contains(&Feature::Compiler);
+        lines.extend(compiles.then(|| "note_compiler();".to_owned()));
         lines.extend(self.has_long_launch.then(|| "time_a_kernel();".to_owned()));
         function("check_features", "void", &lines)
     }

@@ -63,6 +63,8 @@ const size_t *long_launch(const size_t *spins) {
     return spins;
 }
 
+void note_compiler(void) { record->compiles = 1; }
+
 int nap(void) { return usleep(1000), 1; }
 
 void *calling(int mark, void (*body)(void)) {

@@ -12,6 +12,7 @@ const size_t *long_launch(const size_t *spins);
 cl_device_id nth_device(cl_uint n);
 cl_ulong device_has(cl_device_info feature);
 int version(void), nap(void);
+void note_compiler(void);
 
 cl_platform_id platform;
 cl_device_id device;

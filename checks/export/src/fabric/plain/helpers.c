@@ -62,6 +62,7 @@ typedef struct Operation {
     const char *thread; //? .thread
     struct Operation *claim; /* A peek's context goes to its claim. */ //? .claim
     void (*body)(void); //? .body
+    size_t room; /* Of a receive that is given only the first of its bytes. */ //? .room
     char holds[64]; /* The letter of each message: ? if that does not show, ! if it is mixed. */ //? .holds
     char bytes[$bytes];
 } Operation;
@@ -273,6 +274,7 @@ static void note_message(Operation *op, const struct fi_cq_err_entry *entry) {
     char letter = room && *bytes ? *bytes : length ? '!' : '?';
     for (size_t at = 0; at < length && letter != '!'; at++)
         if (at == room || bytes[at] != letter) letter = '!';
+    if (op->room && op->bytes[op->room]) letter = '!'; /* It has run over. */ //? .room
     op->holds[strlen(op->holds)] = letter;
 }
 
