@@ -152,7 +152,11 @@ impl Writer<'_> {
             "mallopt(M_PERTURB, 0xa5); /* Overwrites freed memory, so that a use of it shows. */",
             "#endif",
         ];
-        let set_up = dialect.set_up();
+        let mut set_up = dialect.set_up();
+        let bind = |profile| {
+            format!(r#"printf("This binds only a driver that promises the profile {profile}.\n");"#)
+        };
+        set_up.extend(self.scenario.profiles.iter().map(bind));
         let parameters =
             if set_up.concat().contains("argv[") { "int argc, char **argv" } else { "void" };
         let (gap, pass) = (vec![String::new()], vec![r#"STOP(0, "PASS\n");"#.to_owned()]);

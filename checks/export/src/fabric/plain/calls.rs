@@ -66,9 +66,22 @@ impl Plain<'_> {
     fn retried(&self, index: usize, call: &str) -> String {
         let site = &self.shared.scenario.sites[index];
         let is_awaited = site.callback.is_some_and(|routine| self.writer.is_awaited(routine));
+        // A provider may refuse for ever to send to a peer that has gone.
+        let peer = site.call.handles(Param::To);
+        let may_be_gone = self.shared.scenario.sites.iter().enumerate().any(|(at, other)| {
+            let may_precede = at < index || other.routine != site.routine;
+            other.call.function == FiClose && other.call.handles(Param::Fid) == peer && may_precede
+        });
         match self.writer.noted(Subject::Call(index), Note::Code) {
             Some(code) => format!("TRY({code}, {call});"),
-            None if self.writer.must_succeed(index) || is_awaited => format!("POST({call});"),
+            None if (self.writer.must_succeed(index) || is_awaited) && !may_be_gone => {
+                format!("POST({call});")
+            }
+            // The wait for it could never end, so a refusal leaves no answer.
+            None if is_awaited => {
+                let code = self.writer.note(Subject::Call(index), Note::Code);
+                format!("TRY({code}, {call}); CHECK({code});")
+            }
             None => format!("TRY({}, {call});", self.writer.note(Subject::Call(index), Note::Code)),
         }
     }
