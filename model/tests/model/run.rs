@@ -194,6 +194,11 @@ impl Run {
             Type::Info => Value::Info(Info::from_name(text).expect(text)),
             Type::Signature => Value::Signature(vec![Kind::from_name(text).expect(text)]),
             Type::Bytes(_) => Value::Bytes(text.into()),
+            Type::Bits => Value::Bits(text.parse().expect(text)),
+            Type::Region => {
+                let (start, length) = text.split_once('+').expect(text);
+                Value::Region(Region::run(start.parse().unwrap(), length.parse().unwrap()))
+            }
             Type::Choice(all) => {
                 Value::Number(all.iter().position(|choice| *choice == text).unwrap() as i32)
             }

@@ -30,6 +30,9 @@ const CASES: &[Case] = &[
     // An error needs a cause, such as a receive that is too short for the message.
     ("completion.error-needs-a-cause", "$recv endpoint=a op=1 = 0; @9 done 1 status=5"),
     ("", "$short; @9 done 2 status=265"),
+    // A wait for a counter may end in an error once one of its operations can have failed.
+    ("", "$counted; $recv endpoint=e op=1 = 0 handle=r; fi_cancel operation=r = 0; fi_cntr_wait cntr=e threshold=1 = -259"),
+    ("", "$counted; $recv endpoint=e len=4 op=1 = 0; $send endpoint=b to=e op=2 = 0; fi_cntr_wait cntr=e threshold=1 = -259"),
     // A stranger may be named once its address has been inserted.
     ("", "$assembled; $recv endpoint=e op=1 = 0; $send endpoint=b to=e op=2 = 0; fi_av_insert av=v endpoint=b = 0; @9 done 1 message=2 source=b"),
     // A source that is ignored is to blame only if it is not the sender.

@@ -24,6 +24,12 @@ const HANDLES: &[Case] = &[
     ("", "CreateImage context=c = 0 handle=i; EnqueueWriteBuffer queue=q buffer=i = -30; CreateSubBuffer buffer=i = -30"),
     ("memory.kind-is-checked", "CreateSubBuffer buffer=b = 0 handle=s; CreateSubBuffer buffer=s = -30"),
     ("memory.kind-is-checked", "$kernel; CreateImage context=c = 0 handle=i; SetKernelArg kernel=k index=0 value=i = -30"),
+    // A device may lack SVM, and a fill refuses NULL.
+    ("", "SVMAlloc context=c = 0 handle=v; EnqueueSVMMemFill queue=q svm=v = -59"),
+    ("call.succeeds", "EnqueueWriteBuffer queue=q buffer=b = -59"),
+    ("", "EnqueueSVMMemFill queue=q svm=null = -30"),
+    // Maps for writing are refused only if they overlap.
+    ("", "EnqueueMapBuffer queue=q buffer=b bytes=[0,8] access=write = 0 handle=m; EnqueueMapBuffer queue=q buffer=b bytes=[8,8] access=write = 0 handle=n"),
     // A mapping ends as its unmap is enqueued.
     ("memory.unmap-needs-mapping", "EnqueueMapBuffer queue=q buffer=b blocking=true = 0 handle=m name=m;
         EnqueueUnmapMemObject queue=q memory=b mapping=m = 0; EnqueueUnmapMemObject queue=q memory=b mapping=m = 0"),
@@ -40,6 +46,9 @@ const DELETION: &[Case] = &[
     ("", "SVMAlloc context=c = 0 handle=v; $drop; ReleaseCommandQueue queue=q = 0; $context; run 1"),
     ("callback.event-needs-reference?", "$gate; SetEventCallback event=g status=0 notify=2 = 0; SetUserEventStatus event=g status=0 = 0;
         ReleaseEvent event=g = 0; $drop; ReleaseCommandQueue queue=q = 0; $context; @8 in 1; @9 in 2 status=0; @9 RetainEvent event=g = 0"),
+    // No reading lets a query bring back an object whose deletion has begun.
+    ("handle.use-after-release", "CreateImage context=c buffer=b = 0 handle=i; $destructor=1 = 0; $drop; GetMemObjectInfo memory=i info=CL_MEM_ASSOCIATED_MEMOBJECT = 0 handle=b;
+        ReleaseMemObject memory=i = 0; @9 in 1; RetainMemObject memory=b"),
     // The driver has deleted the buffer under its image, rather than the context over the buffer.
     ("buffer.outlives-images? context.outlives-attached", "CreateImage context=c buffer=b = 0 handle=i; $drop; ReleaseCommandQueue queue=q = 0; $context; run 1"),
     // The limits on callbacks are spelt out for a buffer's destructor, and not for a program's.
@@ -77,6 +86,10 @@ const BUILDS: &[Case] = &[
     ("", "$program; BuildProgram program=p notify=1 = 0; run 1; GetProgramBuildInfo program=p info=CL_PROGRAM_BUILD_STATUS = 0 value=-2"),
     ("call.succeeds", "$program; BuildProgram program=p notify=1 = 0; run 1; RetainProgram program=p = -45"),
     ("call.succeeds", "$built; CreateKernel program=p = -45"),
+    // An executable is no input for a link.
+    ("link.needs-compiled-inputs", "$compiled; CreateProgramWithSource context=c = 0 handle=x; BuildProgram program=x = 0; LinkProgram context=c programs=[p,x] = 0 handle=l"),
+    // Only the last reference is needed by a build in progress.
+    ("", "$program; RetainProgram program=p = 0; BuildProgram program=p notify=1; in 1; ReleaseProgram program=p = 0; out 1; = 0"),
     ("build.status", "$built; GetProgramBuildInfo program=p info=CL_PROGRAM_BUILD_STATUS = 0 value=-2"),
     ("build.status", "GetDeviceIDs = 0 handle=d; GetDeviceIDs index=1 = 0 handle=e; CreateContext devices=[d,e] = 0 handle=x;
         CreateProgramWithSource context=x = 0 handle=p; BuildProgram program=p = 0; GetProgramBuildInfo program=p info=CL_PROGRAM_BUILD_STATUS = 0 value=-1"),
