@@ -19,6 +19,7 @@ const ABBREVIATIONS: &[(&str, &str)] = &[
         "$unordered",
         "CreateCommandQueue context=c out_of_order=true = 0 handle=o; $gate; EnqueueWriteBuffer queue=o buffer=b after=[g] = 0",
     ),
+    ("$apart", "CreateCommandQueue context=c out_of_order=true = 0 handle=o"),
     ("$gate", "CreateUserEvent context=c = 0 handle=g"),
     ("$kernel", "$built; CreateKernel program=p parameters=[buffer] = 0 handle=k"),
     ("$built", "$program; BuildProgram program=p = 0"),

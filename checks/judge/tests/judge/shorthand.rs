@@ -63,7 +63,9 @@ pub fn expand(shorthand: &str) -> String {
                     let lifted = [("op", "operation"), ("name", "name")].map(lift);
                     let rest =
                         lifted.into_iter().flatten().chain([("args".to_owned(), json!(args))]);
-                    let prefix = if function.contains('_') { "" } else { "cl" };
+                    let is_whole =
+                        function.contains('_') || function.starts_with(char::is_lowercase);
+                    let prefix = if is_whole { "" } else { "cl" };
                     emit("call", json!(format!("{prefix}{function}")), rest.collect());
                 }
             }

@@ -33,6 +33,13 @@ const CASES: &[Case] = &[
     // A wait for a counter may end in an error once one of its operations can have failed.
     ("", "$counted; $recv endpoint=e op=1 = 0 handle=r; fi_cancel operation=r = 0; fi_cntr_wait cntr=e threshold=1 = -259"),
     ("", "$counted; $recv endpoint=e len=4 op=1 = 0; $send endpoint=b to=e op=2 = 0; fi_cntr_wait cntr=e threshold=1 = -259"),
+    // The release of a multi-receive buffer may be counted, beside its message, which must be.
+    ("", "$counted; $filled; fi_cntr_read cntr=e = 0 value=2"),
+    ("counter.counts-completions", "$counted; $filled; fi_cntr_read cntr=e = 0 value=3"),
+    ("counter.wait-ends", "$counted; $filled; @9 done 2; fi_cntr_wait cntr=e threshold=1; $hang"),
+    // A silent send's buffer is free once there is any news from its endpoint.
+    ("operation.buffer-in-use", "$silent; free host=h"),
+    ("", "$silent; fi_recvmsg endpoint=e flags=[FI_COMPLETION] op=2 = 0; $send endpoint=a to=e op=3 = 0; @9 done 2 message=3; free host=h = 0"),
     // A stranger may be named once its address has been inserted.
     ("", "$assembled; $recv endpoint=e op=1 = 0; $send endpoint=b to=e op=2 = 0; fi_av_insert av=v endpoint=b = 0; @9 done 1 message=2 source=b"),
     // A source that is ignored is to blame only if it is not the sender.

@@ -80,6 +80,23 @@ const PROGRESS: &[Case] = &[
 
 /// A build may fail incidentally, and one in the background may do so unseen.
 #[rustfmt::skip]
+const BYTES: &[Case] = &[
+    // A later write stands for an earlier one only where it covers it.
+    ("command.needs-order", "$apart; EnqueueWriteBuffer queue=o buffer=b bytes=[0,16] want_event=true = 0 event=e; EnqueueWriteBuffer queue=o buffer=b bytes=[0,8] after=[e] = 0;
+        EnqueueReadBuffer queue=q buffer=b bytes=[8,8]"),
+    // The end of one command leaves the claims of the others in its queue.
+    ("command.needs-order", "$apart; $write bytes=[0,8] = 0 event=e; $write bytes=[8,8] = 0 event=f; WaitForEvents events=[e] = 0; EnqueueReadBuffer queue=o buffer=b bytes=[8,8]"),
+    // A marker with no wait list orders all that came before it in an out-of-order queue.
+    ("", "$apart; EnqueueWriteBuffer queue=o buffer=b bytes=[0,8] = 0; EnqueueWriteBuffer queue=o buffer=b bytes=[8,8] = 0;
+        EnqueueMarkerWithWaitList queue=o want_event=true = 0 event=m; EnqueueReadBuffer queue=q buffer=b bytes=[0,16] after=[m] = 0"),
+    // An event of an in-order queue stands for the commands before its own too.
+    ("", "$apart; $write bytes=[0,8] = 0 event=e; $write bytes=[8,8] = 0 event=f; EnqueueReadBuffer queue=o buffer=b bytes=[0,8] after=[f] = 0"),
+    // A thread's launch ends its claim to the argument that it has set.
+    ("", "$kernel; CreateBuffer context=c = 0 handle=x; SetKernelArg kernel=k index=0 value=b access=read = 0; EnqueueNDRangeKernel queue=q kernel=k = 0;
+        @1 SetKernelArg kernel=k index=0 value=x access=read = 0; EnqueueNDRangeKernel queue=q kernel=k = 0"),
+];
+
+#[rustfmt::skip]
 const BUILDS: &[Case] = &[
     ("", "$program; BuildProgram program=p = -11"),
     ("", "$program; BuildProgram program=p notify=1 = 0; run 1; CreateKernel program=p = -45"),
@@ -97,7 +114,7 @@ const BUILDS: &[Case] = &[
 
 #[test]
 fn under_the_standard() {
-    assert_verdicts(opencl(""), &[HANDLES, DELETION, PROGRESS, BUILDS].concat());
+    assert_verdicts(opencl(""), &[HANDLES, DELETION, PROGRESS, BYTES, BUILDS].concat());
 }
 
 #[test]

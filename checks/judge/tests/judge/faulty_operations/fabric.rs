@@ -29,6 +29,16 @@ const ABBREVIATIONS: &[(&str, &str)] = &[
     ),
     ("$peek", "fi_trecvmsg endpoint=a flags=[FI_PEEK"),
     ("$pool", "fi_recvmsg endpoint=a len=1024 flags=[FI_MULTI_RECV] op=1 = 0"),
+    (
+        "$filled",
+        "fi_recvmsg endpoint=e len=1024 flags=[FI_MULTI_RECV] op=1 = 0;
+        $send endpoint=b to=e len=1024 op=2 = 0; @9 done 1 message=2",
+    ),
+    (
+        "$silent",
+        "malloc = 0 handle=h; fi_endpoint selective=true = 0 handle=e;
+        $send endpoint=e to=a host=h op=1 = 0",
+    ),
     ("$counted", "fi_endpoint counts=[FI_SEND,FI_RECV] = 0 handle=e"),
     ("$hang", "timeout waited_ms=2000"),
 ];
