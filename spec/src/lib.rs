@@ -20,7 +20,7 @@ static QUESTIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/questions");
 static PROFILES: &str = include_str!("../profiles.md");
 
 /// How a rule says that it rests on the description of whichever function is called.
-const ERROR_LISTS: &str = "the error list of each";
+const EACH_FUNCTION: [&str; 2] = ["the error list of each", ", and the other "];
 
 /// A scenario of the suite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,7 +119,7 @@ impl Entry {
         // A suffix such as INTEL marks a function that the unified specification may lack.
         let listed = function.filter(|name| {
             standard == Standard::OpenCl
-                && source.contains(ERROR_LISTS)
+                && EACH_FUNCTION.iter().any(|phrase| source.contains(phrase))
                 && name.ends_with(char::is_lowercase)
         });
         Some(match (own, listed) {

@@ -108,6 +108,8 @@ fn a_breach_links_to_its_own_function_where_the_rule_rests_on_that() {
         ("handle.same-context", "clEnqueueCopyBuffer", "clEnqueueCopyBuffer"),
         ("call.succeeds", "clMemFreeINTEL", "introduction-error-codes"),
         ("buffer.outlives-sub-buffers", "clFinish", "clReleaseMemObject"),
+        ("query.names-owner", "clGetEventInfo", "clGetEventInfo"),
+        ("call.returns", "clReleaseContext", "_glossary"),
         ("call.succeeds", "fi_send", "return-value"),
         ("receive.posted-order", "fi_trecv", "fi_trecv"),
     ] {
