@@ -64,21 +64,28 @@ impl<'a> Identity<'a> {
             .is_some_and(|(stem, number)| stem == other.family() && number.parse::<u8>().is_ok())
     }
 
+    /// How likely it is to be `old`, if it may be at all.
+    fn closeness(self, old: Identity) -> Option<(bool, bool, usize)> {
+        let [own, its] = [self.version, old.version].map(|version| number(version).split('.'));
+        let shared = own.zip(its).take_while(|(own, its)| own == its).count();
+        let is_akin = old.name == self.name
+            || old.family() == self.family()
+            || (old.is_numbered_like(self) || self.is_numbered_like(old)) && shared > 0;
+        is_akin.then_some((old.version == self.version, old.name == self.name, shared))
+    }
+
     /// The name under which saved results have this driver. It may have had other namesakes
-    /// then, or been another release.
-    pub fn name_among(self, saved: impl Iterator<Item = Identity<'a>>) -> Option<&'a str> {
-        let closeness = |old: &Identity| {
-            let [own, its] = [self.version, old.version].map(|version| number(version).split('.'));
-            let shared = own.zip(its).take_while(|(own, its)| own == its).count();
-            (old.version == self.version, old.name == self.name, shared)
+    /// then, or been another release. A saved driver that is nearer to one of `others` is that one's.
+    pub fn name_among(
+        self,
+        saved: impl Iterator<Item = Identity<'a>>,
+        others: &[Identity],
+    ) -> Option<&'a str> {
+        let is_free = |&old: &Identity| {
+            let own = self.closeness(old);
+            own.is_some() && others.iter().all(|other| other.closeness(old) <= own)
         };
-        let is_akin = |old: &Identity| {
-            old.name == self.name
-                || old.family() == self.family()
-                || (old.is_numbered_like(self) || self.is_numbered_like(*old))
-                    && closeness(old).2 > 0
-        };
-        saved.filter(is_akin).max_by_key(closeness).map(|old| old.name)
+        saved.filter(is_free).max_by_key(|&old| self.closeness(old)).map(|old| old.name)
     }
 }
 
@@ -114,7 +121,14 @@ mod tests {
             ("pocl-2 7.1", "pocl-2 7.1,pocl 7.1", Some("pocl-2")),
             ("acme-2 2.0", "acme 1.0,pocl 2.0", None),
         ] {
-            assert_eq!(identity(now).name_among(saved.split(',').map(identity)), found, "{now}");
+            assert_eq!(
+                identity(now).name_among(saved.split(',').map(identity), &[]),
+                found,
+                "{now}"
+            );
         }
+        let both = ["pocl-3.1 3.1", "pocl-7.1 7.1"].map(identity);
+        let names = both.map(|now| now.name_among([identity("pocl 3.1")].into_iter(), &both));
+        assert_eq!(names, [Some("pocl"), None]);
     }
 }

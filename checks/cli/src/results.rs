@@ -12,6 +12,7 @@ use crate::{interrupt, reports};
 use std::fmt::Display;
 use std::io::{BufWriter, IntoInnerError, Write};
 use std::path::{Path, PathBuf};
+use tenure_drivers::Probed;
 
 /// Everything that one command has found so far.
 #[derive(Default)]
@@ -56,6 +57,11 @@ impl Results {
         if let Some(baseline) = &mut self.baseline {
             baseline.mark(entry);
         }
+    }
+
+    /// Call it before any entry is marked.
+    pub fn note_drivers(&mut self, drivers: &[Probed]) {
+        self.baseline.iter_mut().for_each(|baseline| baseline.set_present(drivers));
     }
 
     pub fn baseline(&self) -> Option<&Baseline> {

@@ -182,7 +182,11 @@ fn hunts_that_share_a_directory_share_a_causes_file() {
     let spare = (0..4).fold(spare, |text, n| text.replacen("other", &format!("spare{n}"), 2));
     let longer = saved.replacen("\n\n", &format!("\n\n{spare}"), 1);
     let cut_short = format!("# The shrinking was cut short.\n{longer}");
-    for (text, stays) in [(format!("{cut_short}# mine\n"), true), (cut_short, false)] {
+    for (text, stays) in [
+        (format!("{cut_short}# mine\n"), true),
+        (format!("# mine\n{cut_short}"), true),
+        (cut_short, false),
+    ] {
         std::fs::write(&path, &text).unwrap();
         hunt(2);
         assert_eq!(std::fs::read_to_string(&path).unwrap() == text, stays);

@@ -183,7 +183,7 @@ fn each_cause_gets_one_verified_report() {
     let (sandbox, command) =
         (ten_scenarios(), "replay all --driver oclgrind --runs 1 --report out");
     let ran = sandbox.report(command).exits(1);
-    ran.says(&["out/buffer.outlives-sub-buffers.oclgrind.md  reproduces it"]);
+    ran.says(&["out/buffer.outlives-sub-buffers.small.oclgrind.md  reproduces it"]);
     let results = ran.json["results"].as_array().unwrap();
     let has_report = |result: &&serde_json::Value| result["findings"][0]["reproducer"].is_object();
     let reported =

@@ -5,7 +5,7 @@ use crate::names::Names;
 use crate::text::literal;
 use std::collections::BTreeSet;
 use tenure_explore::{ClaimStatus, Exploration, Explorer};
-use tenure_model::{Api, Handle, Id, Info, Version};
+use tenure_model::{Api, Code, Handle, Id, Info, Version};
 use tenure_scenario::outcome::{Ending, Watch};
 use tenure_scenario::{Claim, Conjunct, Expected, Fact, Host, Quantifier, Scenario, Subject};
 
@@ -260,6 +260,14 @@ impl<'a> Checks<'a> {
         self.claims.iter().map(statement).chain(implied).chain(cautions).collect()
     }
 
+    /// An OpenCL driver chooses which error a callback gets, so any one stands for them all.
+    pub fn status(&self, expected: Expected) -> Expected {
+        match (self.scenario.version.api(), expected) {
+            (Api::OpenCl, Expected::Number(..0) | Expected::Code(Code(..0))) => Expected::Error,
+            _ => expected,
+        }
+    }
+
     /// A code or a number, as C writes it.
     pub fn value(&self, expected: Expected, info: Option<Info>) -> Option<String> {
         match expected {
@@ -294,7 +302,7 @@ impl<'a> Checks<'a> {
             Fact::On(..) => format!("ran_on({own}, DRIVER)"),
             Fact::Returns(_, code) => format!("returned({own}, {})", value(code, None)?),
             Fact::Gets(_, status) => {
-                format!("got({own}, {})", value(status, Some(Info::EventStatus))?)
+                format!("got({own}, {})", value(self.status(status), Some(Info::EventStatus))?)
             }
             Fact::Answers(_, Expected::AtLeast(count)) => {
                 format!("answered_at_least({own}, {count})")

@@ -59,7 +59,7 @@ impl fmt::Display for Rate {
 /// Whether a rule is so general that unrelated mistakes can break it.
 pub fn has_many_causes(rule: Rule) -> bool {
     use Rule::*;
-    matches!(rule, CallDoesNotCrash | CallReturns | CallSucceeds)
+    matches!(rule, CallDoesNotCrash | CallReturns | CallSucceeds | CommandArguments)
         || matches!(rule, DestructorEventually | MessageArrives)
         || is_of_a_missing_callback(rule)
 }
@@ -258,6 +258,13 @@ pub(crate) mod tests {
         let wrong = |call| Symptom::new(Rule::SameContext, false, &format!("{call} returned 0"));
         assert_eq!(wrong("clEnqueueReadBuffer"), wrong("clEnqueueCopyImage"));
         assert_ne!(wrong("clEnqueueReadBuffer"), wrong("clWaitForEvents"));
+    }
+
+    #[test]
+    fn each_commands_own_check_is_a_cause() {
+        let unchecked = |call| failure(Rule::CommandArguments, None, call);
+        let marker = unchecked("clEnqueueMarker(NULL)");
+        assert!(!marker.is_same_cause(&unchecked("clEnqueueCopyBufferToImage(NULL, NULL, NULL)")));
     }
 
     #[test]

@@ -25,7 +25,7 @@ pub fn read(paths: &[PathBuf], on: &Probed) -> anyhow::Result<Vec<Expected>> {
     for path in paths {
         let mut entries = Document::read(path)?.results;
         entries.retain(|entry| entry.verdict != Verdict::Unsupported);
-        let Some(name) = own.name_among(entries.iter().filter_map(identity)) else {
+        let Some(name) = own.name_among(entries.iter().filter_map(identity), &[]) else {
             note(&format!("{} has no results on a driver named {}", path.display(), own.name));
             continue;
         };

@@ -7,6 +7,9 @@ use tenure_model::Rule;
 use tenure_scenario::Scenario;
 
 const SEEN: &str = "Seen: ";
+const ALLOWED: &str = "Allowed: ";
+const RATE: &str = "It failed ";
+const SEPARATE: &str = "It was run with --separate.";
 const SITE: &str = "It stopped at ";
 const DISPUTED: &str = ", which is disputed under ";
 const CUT_SHORT: &str = "The shrinking was cut short.";
@@ -29,12 +32,12 @@ pub fn write(cause: &Cause, on: &Probed, plan: &Plan) -> String {
     let mut lines = vec![
         format!("{}{}{}.", opening(on), finding.rule, disputed.unwrap_or_default()),
         format!("{SEEN}{}.", finding.seen),
-        format!("Allowed: {}.", finding.allowed),
-        format!("It failed {rate}. It was shrunk from scenario {found_in} of seed {}.", plan.seed),
+        format!("{ALLOWED}{}.", finding.allowed),
+        format!("{RATE}{rate}. It was shrunk from scenario {found_in} of seed {}.", plan.seed),
     ];
     lines.extend(cause.fingerprint().site.map(|site| format!("{SITE}{site}.")));
     let is_separate = on.capabilities.separates(&plan.options);
-    lines.extend(is_separate.then(|| "It was run with --separate.".to_owned()));
+    lines.extend(is_separate.then(|| SEPARATE.to_owned()));
     lines.extend((!cause.is_minimal).then(|| CUT_SHORT.to_owned()));
     lines.extend(cause.scenario.claims.is_empty().then(|| NO_CLAIM.to_owned()));
     lines.iter().map(|line| comment(line) + "\n").collect()
@@ -45,7 +48,7 @@ pub struct Saved {
     pub scenario: Scenario,
     pub fingerprint: Fingerprint,
     pub is_cut_short: bool,
-    /// Below its heading, it is as a hunt would print it.
+    /// It has nothing but what a hunt prints.
     pub is_untouched: bool,
 }
 
@@ -64,10 +67,14 @@ pub fn read(text: &str, on: &Probed) -> Option<Saved> {
         .map_or((verdict, None), |(rule, question)| (rule, Some(question)));
     let symptom = Symptom::new(Rule::from_name(rule)?, question.is_some(), field(SEEN)?);
     let scenario = tenure_scenario::parse(text).ok()?;
+    let starts =
+        [&opening(on), SEEN, ALLOWED, RATE, SITE, SEPARATE, CUT_SHORT, NO_CLAIM].map(comment);
+    let is_own = |line: &&str| starts.iter().any(|start| line.starts_with(start));
     Some(Saved {
         fingerprint: Fingerprint::new(symptom, field(SITE).map(str::to_owned), Some(&scenario)),
         is_cut_short: heading.contains(&comment(CUT_SHORT).as_str()),
-        is_untouched: text == format!("{}\n{scenario}", heading.join("\n")),
+        is_untouched: heading.iter().all(is_own)
+            && text == format!("{}\n{scenario}", heading.join("\n")),
         scenario,
     })
 }

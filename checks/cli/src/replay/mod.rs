@@ -44,6 +44,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     }
 
     args.conditions.note_exceptions(&drivers);
+    results.note_drivers(&drivers);
     let replayer = Replayer { launcher, args };
     if let Some(directory) = &args.save {
         let pairs = || scripts.iter().flat_map(|script| drivers.iter().map(move |on| (script, on)));

@@ -8,6 +8,7 @@ use crate::verdict::Verdict;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
+use tenure_drivers::Probed;
 
 /// What earlier runs have found on each subject that they could run.
 #[derive(Clone)]
@@ -15,6 +16,8 @@ pub struct Baseline {
     runs: BTreeMap<Run, Allowances>,
     /// The name and version of each driver in them.
     drivers: BTreeSet<(String, String)>,
+    /// The same for the drivers of this command, if it has several.
+    present: Vec<(String, String)>,
     files: Vec<PathBuf>,
     /// A line for each expected finding that the results marked so far lack.
     unseen: Vec<String>,
@@ -116,18 +119,33 @@ impl Baseline {
                 }
             }
         }
-        Ok(Baseline { runs, drivers, files: paths.to_vec(), unseen: Vec::new() })
+        Ok(Baseline {
+            runs,
+            drivers,
+            present: Vec::new(),
+            files: paths.to_vec(),
+            unseen: Vec::new(),
+        })
     }
 
     pub fn files(&self) -> &[PathBuf] {
         &self.files
     }
 
+    /// Keeps one release's findings from excusing those of another that runs beside it.
+    pub fn set_present(&mut self, drivers: &[Probed]) {
+        let identity =
+            |on: &Probed| (on.driver.name.clone(), on.capabilities.driver_version.clone());
+        self.present = drivers.iter().map(identity).collect();
+    }
+
     /// What the earlier runs call an entry's driver, if they have it.
     fn name_of(&self, entry: &Entry) -> Option<String> {
         let version = entry.driver_version.as_deref().unwrap_or_default();
         let saved = self.drivers.iter().map(|(name, version)| Identity { name, version });
-        Identity { name: entry.driver.as_ref()?, version }.name_among(saved).map(str::to_owned)
+        let present = self.present.iter().map(|(name, version)| Identity { name, version });
+        let own = Identity { name: entry.driver.as_ref()?, version };
+        own.name_among(saved, &Vec::from_iter(present)).map(str::to_owned)
     }
 
     /// Whether a finding of a run in progress is expected. If so, it uses up what it matches.
@@ -140,8 +158,9 @@ impl Baseline {
     /// Marks the findings that are expected, and notes the expected ones that the entry lacks.
     pub fn mark(&mut self, entry: &mut Entry) {
         let run = Run::new(&entry.subject, entry.driver.as_ref());
-        let driver = self.name_of(entry).or(run.driver.clone());
-        let earlier = self.runs.get(&Run { driver, ..run.clone() });
+        let driver = self.name_of(entry);
+        let is_known = driver.is_some() || entry.driver.is_none();
+        let earlier = self.runs.get(&Run { driver, ..run.clone() }).filter(|_| is_known);
         let mut left = earlier.cloned().unwrap_or_default();
         entry.is_newly_unsupported = entry.verdict == Verdict::Unsupported && earlier.is_some();
         let mut findings: Vec<_> =

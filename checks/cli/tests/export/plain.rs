@@ -12,6 +12,7 @@ pub fn trials() -> Vec<Trial> {
         "reference": ten_calls_fit_in_eighty_lines,
         "oclgrind": a_plain_program_fails_on_a_known_fault_alone,
         "oclgrind": a_plain_program_ends_a_hang,
+        "oclgrind": a_callback_may_get_any_error,
         "oclgrind": a_plain_program_tells_what_it_lacks,
         "fabric:net@1.17": a_plain_program_fails_on_the_faulty_provider_alone,
     ]
@@ -108,6 +109,16 @@ fn a_plain_program_fails_on_a_known_fault_alone() {
         on("oclgrind", built_in(name)).exits(1).says(&["On Oclgrind", "FAIL: ", seen]);
         on("pocl", built_in(name)).exits(i32::from(is_known("pocl")));
     }
+}
+
+fn a_callback_may_get_any_error() {
+    let text = "opencl 1.1; ctx = clCreateContext(); gate = clCreateUserEvent(ctx)
+        clSetEventCallback(gate, CL_COMPLETE, done); clSetUserEventStatus(gate, -5); await done
+        clReleaseEvent(gate); clReleaseContext(ctx)
+        always done gets -5";
+    let passing = |status| move |source: String| source.replace(", -5)", &format!(", {status})"));
+    changed_on("oclgrind", text, passing("-14")).exits(0);
+    changed_on("oclgrind", text, passing("CL_COMPLETE")).exits(1);
 }
 
 fn a_plain_program_ends_a_hang() {

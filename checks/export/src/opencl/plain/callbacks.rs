@@ -172,7 +172,7 @@ impl Plain<'_> {
         Some(match fact {
             Fact::Gets(_, expected) => {
                 let status = format!("{record}.status");
-                let holds = match expected {
+                let holds = match writer.checks.status(expected) {
                     Expected::Error => Condition::less(&status, "0"),
                     _ => Condition::equal(
                         &status,
