@@ -133,7 +133,10 @@ impl Finding {
 
     /// Links it to this API's standard. A few rules are common to all APIs.
     pub fn cite(&mut self, api: Api) {
-        let standard = match api {
+        // One program can use two APIs, so the finding's own call and rule count first.
+        let of_call = self.call.and_then(Function::from_name).map(Function::api);
+        let mut apis = of_call.into_iter().chain([api]).chain(Api::ALL.iter().copied());
+        let standard = match apis.find(|&api| self.rule.concerns(api)).unwrap_or(api) {
             Api::OpenCl => Standard::OpenCl,
             Api::Fabric => Standard::Libfabric,
             Api::Gni => return,

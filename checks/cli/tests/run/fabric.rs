@@ -163,7 +163,8 @@ fn a_hang_names_the_receive_and_the_closest_messages() {
         waits.into_iter().find(|wait| wait["related"][1].is_object()).cloned()
     };
     let bench = bench();
-    let ran = bench.run_into_hang(&case("mistagged"), |ran| explained(ran).is_some()).exits(3);
+    let both_wait = |ran: &Ran| explained(ran).is_some() && ran.stderr.contains("wants tag 0x20");
+    let ran = bench.run_into_hang(&case("mistagged"), both_wait).exits(3);
     assert_eq!(rules(&ran), [""; 0]);
     ran.complains(&[
         "wants tag 0x10 from endpoint#",
