@@ -211,10 +211,7 @@ fn differences(result: &Value, known: &[KnownFault]) -> BTreeSet<Difference> {
             differences.insert(Difference::Vanished(name));
         }
     }
-    // A use of freed memory that does not crash can make a command fail instead.
-    let may_crash = |fault: &KnownFault| fault.is_racy && fault.rule == "call.does-not-crash";
-    let has_failed = result["reason"].as_str().is_some_and(|why| why.contains("fails by itself"));
-    if result["verdict"] == "inconclusive" && !(has_failed && known.iter().any(may_crash)) {
+    if result["verdict"] == "inconclusive" {
         differences.insert(Difference::Inconclusive);
     }
     differences

@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 use tenure_drivers::Run;
 use tenure_judge::{End, Finding, Record};
-use tenure_model::{Function, Operation, Party, Rule, Version};
+use tenure_model::{Code, Function, Operation, Party, Rule, Version};
 use tenure_scenario::Scenario;
 
 /// A fault of the driver, with the smallest scenario that was found to show it.
@@ -78,6 +78,8 @@ pub struct Symptom {
     culprit: Option<Operation>,
     /// The family of the call that crashed or hung.
     during: Option<Operation>,
+    /// The function that refused a legal call, and its code.
+    refusal: Option<(Function, Code)>,
 }
 
 impl Symptom {
@@ -86,7 +88,8 @@ impl Symptom {
         let family = |name| Function::from_name(name).map(Function::operation);
         let culprit = seen.split_once(" returned ").and_then(|(name, _)| family(name));
         let during = seen.split(' ').find_map(family).filter(|_| stops_the_run(rule));
-        Symptom { rule, disputed, culprit, during }
+        let refusal = refusal_in(seen).filter(|_| rule == Rule::CallSucceeds);
+        Symptom { rule, disputed, culprit, during, refusal }
     }
 
     pub fn of(finding: &Finding) -> Symptom {
@@ -95,7 +98,7 @@ impl Symptom {
 
     /// Whether it has all that must stay the same while a scenario is shrunk.
     pub(crate) fn is_like(self, other: Symptom) -> bool {
-        Symptom { during: other.during, ..self } == other
+        Symptom { during: other.during, refusal: other.refusal, ..self } == other
     }
 
     /// Whether one mistake can show as both.
@@ -106,9 +109,23 @@ impl Symptom {
                 && is_of_a_missing_callback(other.rule)
     }
 
+    /// One function's refusals with one code come from one check, whatever calls led up to them.
+    fn is_same_refusal(self, other: Symptom) -> bool {
+        self.refusal.is_some() && self == other
+    }
+
     fn is_in_the_call_of(self, other: Symptom) -> bool {
         self.during.zip(other.during).is_none_or(|(own, its)| own == its)
     }
+}
+
+fn refusal_in(seen: &str) -> Option<(Function, Code)> {
+    let (function, rest) = seen.split_once(" returned ")?;
+    let (function, name) = (Function::from_name(function)?, rest.split([' ', ',']).next()?);
+    let mut codes = function.api().codes().iter();
+    codes
+        .find(|(known, _)| *known == name.trim_start_matches('-'))
+        .map(|&(_, code)| (function, code))
 }
 
 fn stops_the_run(rule: Rule) -> bool {
@@ -150,6 +167,7 @@ impl Fingerprint {
             }
             // It can also crash in several places.
             Some(_) => is_in() == [true; 2],
+            None if self.symptom.is_same_refusal(other.symptom) => true,
             None if !self.symptom.is_in_the_call_of(other.symptom) => is_in() == [true; 2],
             None if has_many_causes(self.symptom.rule) => is_in().contains(&true),
             None => {
@@ -169,14 +187,15 @@ impl Fingerprint {
     pub(crate) fn explains(&self, larger: &Fingerprint) -> bool {
         let sites = self.site.as_ref().zip(larger.site.as_ref());
         let is_in_its_call = self.symptom.is_in_the_call_of(larger.symptom);
-        sites.map_or(is_in_its_call, |(own, its)| site::end_alike(own, its))
-            && self.is_part_of(larger)
+        let is_in_its_place = sites.map_or(is_in_its_call, |(own, its)| site::end_alike(own, its));
+        is_in_its_place && self.is_part_of(larger) || self.symptom.is_same_refusal(larger.symptom)
     }
 
     /// Whether a failure that is not shrunk yet may well turn out to have this one's cause.
     pub(crate) fn foreshadows(&self, larger: &Fingerprint) -> bool {
         let sites = self.site.as_ref().zip(larger.site.as_ref());
         self.is_part_of(larger)
+            || self.symptom.is_same_refusal(larger.symptom)
             || sites.is_some_and(|(own, its)| site::end_alike(own, its) && !site::is_abort(own))
     }
 
@@ -258,6 +277,17 @@ pub(crate) mod tests {
         let wrong = |call| Symptom::new(Rule::SameContext, false, &format!("{call} returned 0"));
         assert_eq!(wrong("clEnqueueReadBuffer"), wrong("clEnqueueCopyImage"));
         assert_ne!(wrong("clEnqueueReadBuffer"), wrong("clWaitForEvents"));
+    }
+
+    #[test]
+    fn one_functions_refusals_with_one_code_are_one_cause() {
+        let refused = |code, calls| Fingerprint {
+            symptom: Symptom::new(Rule::CallSucceeds, false, &format!("clFlush returned {code}")),
+            ..failure(Rule::CallSucceeds, None, calls)
+        };
+        let known = refused("CL_INVALID_VALUE", FLUSH);
+        assert!(known.is_same_cause(&refused("CL_INVALID_VALUE", OTHER)));
+        assert!(!known.is_same_cause(&refused("CL_INVALID_DEVICE", OTHER)));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use crate::schema::{Finding, OutcomeResult};
 use std::collections::BTreeMap;
 use tenure_explore::{ClaimStatus, Exploration, Explorer, Fault, Monitor};
-use tenure_model::{Party, Semantics};
+use tenure_model::{Party, Reading, Semantics};
 use tenure_runner::observe;
 use tenure_scenario::outcome::{Outcome, Watch};
 use tenure_scenario::{Claim, Quantifier, Scenario, parse_observation};
@@ -13,6 +13,8 @@ pub struct Expectation<'a> {
     semantics: Semantics,
     pub watch: Watch,
     exploration: Exploration,
+    /// The allowed outcomes as a trace would show them, and the readings that each needs.
+    needs: BTreeMap<Outcome, Vec<Reading>>,
 }
 
 impl<'a> Expectation<'a> {
@@ -24,8 +26,16 @@ impl<'a> Expectation<'a> {
         let monitor = Monitor::interrupted_by(crate::interrupt::flag());
         let explorer = Explorer::modest().with_monitor(&monitor);
         let search = || explorer.explore(scenario, &semantics, &watch);
-        let exploration = crate::progress::during(subject, &monitor, search);
-        Expectation { scenario, semantics, watch, exploration }
+        let mut exploration = crate::progress::during(subject, &monitor, search);
+        // Their schedules are dropped, or they would count against the memory of later searches.
+        let mut needs = BTreeMap::new();
+        for allowed in std::mem::take(&mut exploration.outcomes) {
+            // Outcomes that look alike in a trace need only what all of them need.
+            let outcome = watch.visible(&allowed.outcome);
+            let readings: &mut Vec<_> = needs.entry(outcome).or_insert(allowed.readings.clone());
+            readings.retain(|reading| allowed.readings.contains(reading));
+        }
+        Expectation { scenario, semantics, watch, exploration, needs }
     }
 
     /// Why some allowed outcomes may be missing.
@@ -35,13 +45,7 @@ impl<'a> Expectation<'a> {
 
     /// The allowed outcomes as a trace would show them, each with how often it was `seen`.
     pub fn outcomes(&self, seen: &BTreeMap<Outcome, usize>) -> Vec<OutcomeResult> {
-        let mut needs = BTreeMap::new();
-        for allowed in &self.exploration.outcomes {
-            // Outcomes that look alike in a trace need only what all of them need.
-            let outcome = self.watch.visible(&allowed.outcome);
-            let readings: &mut Vec<_> = needs.entry(outcome).or_insert(allowed.readings.clone());
-            readings.retain(|reading| allowed.readings.contains(reading));
-        }
+        let needs = &self.needs;
         // One with something unrecorded is not the model's own, and is listed as it was seen.
         let others = seen.keys().filter(|outcome| !needs.contains_key(outcome));
         let describe = |outcome: &Outcome| OutcomeResult {

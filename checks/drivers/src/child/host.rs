@@ -45,6 +45,7 @@ impl Host {
             (None, _) => (Loaded::Reference, reference::capabilities()),
             (Some(path), None) => {
                 let (platform, capabilities) = probe::open(path, job.driver.device)?;
+                overwrite_freed_memory();
                 (Loaded::Vendor(platform.into()), capabilities)
             }
             (Some(path), Some(provider)) => {
@@ -98,6 +99,16 @@ impl Host {
         };
         Ok(Stage { runner, pipe, header, teardown })
     }
+}
+
+/// So a driver's use of freed memory shows, whatever the heap is like. An export does the same.
+/// It waits until the driver is loaded, which it would slow down.
+fn overwrite_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only sets a parameter, under the allocator's lock.
+    unsafe {
+        libc::mallopt(libc::M_PERTURB, 0xa5)
+    };
 }
 
 impl Stage {
