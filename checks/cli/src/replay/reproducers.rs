@@ -38,8 +38,9 @@ pub fn attach(
                 continue;
             }
             // One rule can have several causes, and a name must mean the same one next time.
-            let is_rules_own = finding.rule.name().ends_with(&format!(".{}", script.stem));
-            let scenario = if is_rules_own { String::new() } else { format!(".{}", script.stem) };
+            let name = files::stem(&script.subject);
+            let is_rules_own = finding.rule.name().ends_with(&format!(".{name}"));
+            let scenario = if is_rules_own { String::new() } else { format!(".{name}") };
             let stem = format!("{}{scenario}.{}", finding.rule, files::plain(&on.driver.name));
             stems.push(unique(&stem, |stem| stems.iter().any(|other| other == stem)));
             let stem = directory.join(&stems[stems.len() - 1]);

@@ -80,7 +80,11 @@ fn own<'a>(case: &'a Case) -> Option<&'a Claim> {
                 .iter()
                 .any(|result| result.claim == claim.text && result.result == "broken")
     };
-    let broken = || case.scenario.claims.iter().filter(is_broken);
+    // What is misuse in the scenario's version may have a required result in the driver's.
+    let is_checkable = |claim: &&Claim| {
+        claim.conjuncts.iter().all(|conjunct| !matches!(conjunct.fact, Fact::Misuse(_)))
+    };
+    let broken = || case.scenario.claims.iter().filter(is_broken).filter(is_checkable);
     // With no other finding, whatever was broken follows from this one.
     broken()
         .find(|claim| concerns(case, claim))
