@@ -1,6 +1,7 @@
 //! When two findings are counted as one fault.
 
 use crate::schema::{Finding, saved};
+use std::fmt::Debug;
 use tenure_model::Rule;
 
 /// Findings under one rule are taken to have one cause, unless unrelated mistakes can break it.
@@ -15,29 +16,25 @@ pub struct Cause {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Place {
     /// Where in the driver it crashed.
-    Frame(String),
+    Frames(Vec<String>),
     Call(String),
 }
 
 impl Cause {
     pub fn of(finding: &Finding) -> Cause {
-        let crash_site = finding.scene.as_ref().and_then(|scene| scene.crash_site.0.first());
+        let crash_site = finding.scene.as_ref().map_or(&[][..], |scene| &scene.crash_site.0);
         Cause::new(finding.rule.name(), finding.is_firm(), finding.call, crash_site)
     }
 
     pub fn of_saved(finding: &saved::Finding) -> Cause {
-        let call = finding.call.as_deref();
-        let crash_site = finding.crash_site.first().map(tenure_judge::Frame::from);
-        Cause::new(&finding.rule, !finding.disputed && !finding.warning, call, crash_site)
+        let is_firm = !finding.disputed && !finding.warning;
+        Cause::new(&finding.rule, is_firm, finding.call.as_deref(), &finding.crash_site)
     }
 
-    fn new(
-        rule: &str,
-        is_firm: bool,
-        call: Option<&str>,
-        crash_site: Option<impl ToString>,
-    ) -> Cause {
-        let frame = crash_site.map(|frame| Place::Frame(frame.to_string()));
+    fn new(rule: &str, is_firm: bool, call: Option<&str>, crash_site: &[impl Debug]) -> Cause {
+        // The innermost alone may be a helper that many mistakes end in, such as a lock's.
+        let frames = Vec::from_iter(crash_site.iter().take(2).map(|frame| format!("{frame:?}")));
+        let frame = (!frames.is_empty()).then_some(Place::Frames(frames));
         let place = frame.or(call.map(|call| Place::Call(call.to_owned())));
         let has_many = Rule::from_name(rule).is_some_and(tenure_hunt::has_many_causes);
         Cause { rule: rule.to_owned(), is_firm, place: place.filter(|_| has_many) }
