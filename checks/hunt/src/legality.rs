@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 use tenure_explore::{Exploration, Explorer, Limits};
-use tenure_model::{Call, Function, Param, Semantics};
+use tenure_model::Semantics;
+use tenure_scenario::Scenario;
 use tenure_scenario::outcome::Watch;
-use tenure_scenario::{Operand, Scenario};
 
 /// The semantics that a scenario must be legal under.
 pub(crate) fn portable(semantics: &Semantics) -> Semantics {
@@ -21,21 +21,7 @@ pub(crate) fn seems_legal(scenario: &Scenario, semantics: &Semantics) -> bool {
 }
 
 pub(crate) fn is_legal(scenario: &Scenario, semantics: &Semantics, time: Duration) -> bool {
-    !enables_twice(scenario)
-        && search(scenario, &portable(semantics), 30_000, time).faults.is_empty()
-}
-
-/// The man pages do not say what that does, so a provider's author would reject such a report.
-fn enables_twice(scenario: &Scenario) -> bool {
-    let calls = || scenario.sites.iter().map(|site| &site.call);
-    let is_enabling = |call: &&Call<Operand>| call.function == Function::FiEnable;
-    let is_bound = |endpoint| {
-        calls().any(|call| {
-            call.function == Function::FiEpBind && call.handles(Param::Endpoint) == endpoint
-        })
-    };
-    // A bare endpoint is enabled already, and is the only kind that needs no binding.
-    calls().filter(is_enabling).any(|call| !is_bound(call.handles(Param::Endpoint)))
+    search(scenario, &portable(semantics), 30_000, time).faults.is_empty()
 }
 
 /// A search of every schedule, under every reading, finds no fault.
@@ -61,22 +47,4 @@ fn search(
 pub(crate) fn explorer(max_states: usize, deadline: Instant) -> Explorer {
     let explorer = Explorer::new(Limits { max_states, ..Limits::default() });
     explorer.with_time_limit(deadline.saturating_duration_since(Instant::now()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_endpoint_is_enabled_only_once() {
-        let is_legal = |statements: &str| {
-            let scenario = tenure_scenario::parse(&format!("libfabric rdm; {statements}")).unwrap();
-            is_legal(&scenario, &scenario.semantics(), LONGEST)
-        };
-        assert!(!is_legal("a = fi_endpoint(); fi_enable(a)"));
-        assert!(is_legal(
-            "f = fi_fabric(); d = fi_domain(f); av = fi_av_open(d); cq = fi_cq_open(d)
-             a = fi_endpoint(d); fi_ep_bind(a, av); fi_ep_bind(a, cq); fi_enable(a)"
-        ));
-    }
 }

@@ -173,6 +173,8 @@ mod tests {
             shrunk(text, &["fi_cancel"]),
             "endpoint = fi_endpoint(); receive = fi_recv(endpoint); fi_cancel(receive)"
         );
+        // It is never enabled a second time.
+        assert!(shrunk(text, &["fi_enable"]).contains("fi_ep_bind"));
     }
 
     #[test]

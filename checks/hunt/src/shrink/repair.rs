@@ -3,7 +3,8 @@
 use super::rewrite::{append, reparse, without};
 use tenure_explore::rehearse;
 use tenure_model::{
-    Breach, Call, Flag, Id, Operation, Param, Question, Reading, Rule, Semantics, Type, Value,
+    Breach, Call, Flag, Function, Id, Operation, Param, Question, Reading, Rule, Semantics, Type,
+    Value,
 };
 use tenure_scenario::{Action, Operand, Scenario};
 
@@ -27,7 +28,7 @@ pub(super) fn repaired(edited: &Scenario, semantics: &Semantics) -> Option<Scena
         let Some(run) = runs
             .find(|run| !run.as_ref().is_ok_and(|run| run.faults.is_empty() && !run.is_doubtful))
         else {
-            return Some(scenario);
+            return reparse(&without(&scenario, |action| enables_again(&scenario, action)));
         };
         let mut faults = run.ok()?.faults;
         if faults.first()?.rule == Rule::LeakedReference {
@@ -44,6 +45,18 @@ pub(super) fn repaired(edited: &Scenario, semantics: &Semantics) -> Option<Scena
         scenario = reparse(&scenario)?;
     }
     None
+}
+
+/// An endpoint with no binding is a bare one, which is enabled already. The man pages do not say what
+/// enabling it again does, so a provider's author would reject a report that rests on that.
+fn enables_again(scenario: &Scenario, action: Action) -> bool {
+    let Action::Call(site) = action else { return false };
+    let call = &scenario.sites[site].call;
+    let binds_it = |other: &Call<Operand>| {
+        other.function == Function::FiEpBind
+            && other.handles(Param::Endpoint) == call.handles(Param::Endpoint)
+    };
+    call.function == Function::FiEnable && !scenario.sites.iter().any(|site| binds_it(&site.call))
 }
 
 fn release(scenario: &mut Scenario, leak: &Breach) -> Option<()> {
