@@ -4,7 +4,7 @@ mod report;
 mod save;
 mod schedule;
 
-use crate::options::Common;
+use crate::options::{Common, MAX_JOBS};
 use crate::results::Results;
 use crate::verdict::{Status, Verdict};
 use crate::{inputs, interrupt};
@@ -15,8 +15,6 @@ use std::path::PathBuf;
 use tenure_explore::{Cut, Explorer, Limits, Monitor};
 use tenure_scenario::outcome::{Observation, Watch};
 use tenure_scenario::{Scenario, parse_observation};
-
-const MAX_JOBS: u64 = 256;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

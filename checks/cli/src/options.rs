@@ -8,7 +8,7 @@ use std::time::Duration;
 use tenure_drivers::{Driver, Options, Probed};
 use tenure_model::{Profile, Reading, Semantics, Version};
 
-const MAX_JOBS: u64 = 256;
+pub const MAX_JOBS: u64 = 256;
 
 /// A provider compiles no program and runs no kernel.
 const PROVIDER_DEADLINE: Duration = Duration::from_secs(5);

@@ -26,9 +26,12 @@ impl Sample {
                 thread.stat().is_ok_and(|stat| matches!(stat.state, 'R' | 'D' | 'T' | 't'))
             });
         }
-        let processor_time = Duration::from_millis(ticks * 1000 / procfs::ticks_per_second());
-        Sample { processor_time, runnable }
+        Sample { processor_time: from_ticks(ticks), runnable }
     }
+}
+
+pub(crate) fn from_ticks(ticks: u64) -> Duration {
+    Duration::from_millis(ticks * 1000 / procfs::ticks_per_second())
 }
 
 /// Only these are opened, since a machine may have thousands of other processes.

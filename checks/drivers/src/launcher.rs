@@ -6,7 +6,9 @@ use crate::shared_memory::FilePrefix;
 use crate::template::Templates;
 use crate::wrapper::Wrapper;
 use crate::{Capabilities, Driver, Error, Probed, Session, Stacks, sanitizer};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -157,6 +159,14 @@ impl Launcher {
         options: &Options,
     ) -> Result<Replay, Error> {
         Session::fresh(self, on).run(scenario, options)
+    }
+
+    /// Starts a child for this driver with no wrapper, in a process group of its own.
+    pub(crate) fn command(&self, driver: &Driver) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.args).envs(driver.sanitizer.as_deref().map(sanitizer::preload));
+        command.process_group(0);
+        command
     }
 
     pub(crate) fn start(

@@ -2,7 +2,7 @@
 
 mod wrapped;
 
-use crate::activity::{Allowance, Expiry, Silence, members};
+use crate::activity::{Allowance, Expiry, Silence, from_ticks, members};
 use crate::job::{Dying, Handshake, Job, Role, Script};
 use crate::messages::{self, Message};
 use crate::output::{Capture, Output};
@@ -12,9 +12,9 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use serde::Serialize;
 use std::ffi::OsString;
 use std::io::{self, PipeReader, PipeWriter, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus};
+use std::process::ExitStatus;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -31,7 +31,8 @@ const EXIT_WAIT: Duration = Duration::from_secs(5);
 /// How many times as long an emulator may compute.
 const EMULATION: u32 = 20;
 
-const SIGNALS: [(libc::c_int, &str); 7] = [
+/// The signals that stand for a crash.
+pub(crate) const SIGNALS: [(libc::c_int, &str); 7] = [
     (libc::SIGSEGV, "SIGSEGV"),
     (libc::SIGABRT, "SIGABRT"),
     (libc::SIGBUS, "SIGBUS"),
@@ -200,8 +201,7 @@ impl Process {
 
     pub fn processor_time(&self) -> Duration {
         let stats = self.processes().filter_map(|process| process.stat().ok());
-        let ticks: u64 = stats.map(|stat| stat.utime + stat.stime).sum();
-        Duration::from_millis(ticks * 1000 / procfs::ticks_per_second())
+        from_ticks(stats.map(|stat| stat.utime + stat.stime).sum())
     }
 
     /// Its resident memory and that of its ranks, in bytes.
@@ -340,9 +340,7 @@ fn spawn(launcher: &Launcher, job: &Job) -> io::Result<(u32, PipeWriter, PipeRea
         return Ok((id, orders, answers, output));
     }
     let [stdin, stdout, stderr] = streams;
-    let mut command = Command::new(&launcher.program);
-    command.args(&launcher.args).envs(job.driver.sanitizer.as_deref().map(sanitizer::preload));
-    let child = command.process_group(0).stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
+    let child = launcher.command(&job.driver).stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
     Ok((child.id(), orders, answers, output))
 }
 

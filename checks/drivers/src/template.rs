@@ -5,17 +5,16 @@
 //!
 //! The parent sends a new host's three standard streams over a socket, and is answered with its id.
 
+use crate::Launcher;
 use crate::job::{Job, Role};
 use crate::process::{adopt_orphans, line_of};
-use crate::{Launcher, sanitizer};
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use std::collections::HashMap;
 use std::io::{self, IoSlice, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -53,11 +52,10 @@ impl Template {
         adopt_orphans();
         let (mut socket, its) = UnixStream::pair()?;
         socket.set_read_timeout(Some(ANSWER_WAIT))?;
-        let mut command = Command::new(&launcher.program);
-        command.args(&launcher.args).envs(job.driver.sanitizer.as_deref().map(sanitizer::preload));
+        let mut command = launcher.command(&job.driver);
         command.stdin(OwnedFd::from(its)).stdout(Stdio::null()).stderr(Stdio::null());
         socket.write_all(line_of(&Job { role: Role::Template, ..job.clone() }).as_bytes())?;
-        Ok(Template { child: command.process_group(0).spawn()?, socket })
+        Ok(Template { child: command.spawn()?, socket })
     }
 
     fn fork(&mut self, streams: &[OwnedFd; 3]) -> io::Result<u32> {

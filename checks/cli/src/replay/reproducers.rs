@@ -32,7 +32,9 @@ pub fn attach(
             let Some(&(result, finding)) = new.find(|(_, found)| is_wanted(found)) else {
                 continue;
             };
-            let (entry, script) = (&result.entry, &scripts[result.script]);
+            let entry = &result.entry;
+            let script = scripts.iter().find(|script| script.subject == entry.subject);
+            let script = script.expect("each result is of a script");
             if script.saved.is_some() {
                 note(&format!("{} gets no report, since it is a trace", script.subject));
                 continue;

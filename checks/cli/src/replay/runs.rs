@@ -20,8 +20,7 @@ pub const INTERRUPTED: &str = "the replay was interrupted";
 
 pub struct DriverResult {
     pub entry: Entry,
-    /// Its script's place among all, and how many calls that has.
-    pub script: usize,
+    /// How many calls its script has.
     pub calls: usize,
     /// Why the model's outcomes in the entry may be incomplete.
     pub gap: Option<String>,
@@ -170,13 +169,7 @@ impl Replayer<'_> {
             _ => {}
         }
         let calls = script.scenario.sites.len();
-        DriverResult {
-            entry,
-            script: script.place,
-            calls,
-            gap: expectation.and_then(Expectation::gap),
-            unsaved,
-        }
+        DriverResult { entry, calls, gap: expectation.and_then(Expectation::gap), unsaved }
     }
 
     /// Adds what the model knows and the runs alone do not show.

@@ -15,8 +15,6 @@ use tenure_scenario::Scenario;
 const DIFF_TIME: Duration = Duration::from_secs(2);
 
 pub struct Script {
-    /// Its index among all the scripts.
-    pub place: usize,
     pub subject: String,
     /// How the names of its saved traces begin. No two scripts share one.
     pub stem: String,
@@ -44,14 +42,13 @@ pub fn load(sources: Vec<Source>, results: &mut Results) -> Vec<Script> {
             false => (source.parse(results)?, None),
         };
         let stem = unique(&files::stem(&source.subject), |stem| stems.contains(stem));
-        let place = stems.len();
         stems.insert(stem.clone());
         let origin = if saved.is_some() {
             Origin::Other
         } else {
             Origin::Scenario(files::with_line_feeds(&source.text).into())
         };
-        Some(Script { place, subject: source.subject, stem, scenario, origin, saved })
+        Some(Script { subject: source.subject, stem, scenario, origin, saved })
     };
     sources.into_iter().filter_map(script).collect()
 }

@@ -23,8 +23,9 @@ pub fn groups<'a>(results: &[&'a DriverResult]) -> Vec<Group<'a>> {
     for &result in results {
         let mut seen = BTreeSet::new();
         for finding in result.entry.findings.iter().filter(|finding| !finding.claimed) {
-            if seen.insert(Cause::of(finding)) {
-                members.entry(Cause::of(finding)).or_default().push((result, finding));
+            let cause = Cause::of(finding);
+            if seen.insert(cause.clone()) {
+                members.entry(cause).or_default().push((result, finding));
             }
         }
     }

@@ -138,10 +138,6 @@ fn export(case: &Case, scenario: &Scenario, plain: bool) -> Result<Program, Stri
 }
 
 pub fn verify(case: &Case, deadline: Instant) -> Trial {
-    let none = |reason: &str| Trial::new(case, None).because(reason.to_owned());
-    if case.on.driver.library.is_none() {
-        return none("no C program can load the built-in driver");
-    }
     let write = |strict| {
         let lack = || {
             if interrupt::is_requested() {
@@ -160,7 +156,7 @@ pub fn verify(case: &Case, deadline: Instant) -> Trial {
     let leniently = |reason| if case.finding.disputed { write(false) } else { Err(reason) };
     let (scenario, plain) = match write(true).or_else(leniently) {
         Ok(written) => written,
-        Err(reason) => return none(&reason),
+        Err(reason) => return Trial::new(case, None).because(reason),
     };
     let untried = |reason: String| Trial::new(case, Some(plain.clone())).because(reason);
     let tried =

@@ -1,21 +1,12 @@
 //! Lets the parent see a dying process's stacks. It then dies as it would have.
 
 use crate::job::Dying;
+use crate::process::SIGNALS;
 use libc::{c_int, c_void};
 use std::fs::File;
 use std::mem::{transmute, zeroed};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
-
-const FAULTS: [c_int; 7] = [
-    libc::SIGSEGV,
-    libc::SIGBUS,
-    libc::SIGABRT,
-    libc::SIGILL,
-    libc::SIGFPE,
-    libc::SIGTRAP,
-    libc::SIGSYS,
-];
 
 /// Where to say it, and this process's id. A process that the driver forks has another.
 static PARENT: OnceLock<(File, i32)> = OnceLock::new();
@@ -26,7 +17,7 @@ pub(super) fn announce_to(out: File) {
     // SAFETY: the actions are plain data, and outlive the calls. The sanitizers' function has
     // this type, and each handler does only what a signal handler may.
     unsafe {
-        for signal in FAULTS {
+        for (signal, _) in SIGNALS {
             let mut action: libc::sigaction = zeroed();
             libc::sigaction(signal, null(), &mut action);
             let ours = on_fault as *const () as usize;
